@@ -16,7 +16,7 @@ from tests.support.deck_server import DeckServer
 from tests.support.loopback import PASSWORD, Loopback
 from tests.support.stand_in_mcp import MEMORY, StandIn
 from tests.support.tools import python_tool
-from timonel.adapters.breaker import THRESHOLD
+from timonel.backends.breaker import THRESHOLD
 
 PROJECT = "nocturno"  # Ultratimonel knows only five names
 MESSAGE = f"Why does {PROJECT} send two invoices for a refund?"

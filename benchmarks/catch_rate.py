@@ -16,10 +16,10 @@ import yaml
 
 from benchmarks.harness import Row, at_least, at_most, table
 from tests.support.tools import node_tool
-from timonel.audit import packs
-from timonel.effects.calls import analyse
-from timonel.effects.limits import MAX_FILE_CHARS
-from timonel.rules.matching import RuleSet, compile_rule
+from timonel.actions.calls import analyse
+from timonel.actions.limits import MAX_FILE_CHARS
+from timonel.policy import packs
+from timonel.policy.matching import RuleSet, compile_rule
 from timonel.vault.note import parse_note
 
 MISTAKES = Path(__file__).with_name("data") / "mistakes.yaml"

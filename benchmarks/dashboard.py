@@ -17,10 +17,10 @@ import httpx
 
 from benchmarks.harness import TIMONEL, Row, at_most, compare, scratch_env, table
 from timonel.app import App, open_app
-from timonel.clock import local_now, to_stamp
-from timonel.events import Event
+from timonel.hosts.events import HookEvent, Moment
 from timonel.store import history
-from timonel.turns.events import HookEvent, Moment
+from timonel.store.events import Event
+from timonel.util.clock import local_now, to_stamp
 
 EVENTS_A_DAY = 10_000
 DAYS = (1, 100)

@@ -10,14 +10,14 @@ import click
 from pydantic.fields import FieldInfo
 
 from timonel.cli.main import cli
-from timonel.events import KINDS
-from timonel.lessons.life import NOTE
-from timonel.preflight.states import GATE, MISSION
+from timonel.gates.states import GATE, MISSION
+from timonel.lessons.note_states import NOTE
 from timonel.server.arguments import input_schema
 from timonel.server.tools import TOOLS
 from timonel.settings.schema import Settings
 from timonel.settings.section import Section
-from timonel.text import to_json
+from timonel.store.events import KINDS
+from timonel.util.text import to_json
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)

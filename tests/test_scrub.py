@@ -1,6 +1,6 @@
 import pytest
 
-from timonel.scrub import scrub, scrub_value
+from timonel.util.scrub import scrub, scrub_value
 
 FAKE = "Zx9" * 12
 

@@ -5,7 +5,7 @@ The names in `__all__` are the whole public API. Every module of this package is
 
 from typing import TYPE_CHECKING
 
-from timonel.errors import TimonelError
+from timonel.util.errors import TimonelError
 
 if TYPE_CHECKING:
     from timonel.api import Gates, open_gates

@@ -7,9 +7,9 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from timonel.app import App, open_app
-from timonel.preflight import passing
-from timonel.preflight.context import Request
-from timonel.text import to_json
+from timonel.gates import passing
+from timonel.gates.context import Request
+from timonel.util.text import to_json
 
 
 class Gates:

@@ -15,20 +15,20 @@ from typing import TYPE_CHECKING
 
 import anyio
 
-from timonel.background import Background
-from timonel.clock import Clock, local_now
 from timonel.core import Core
-from timonel.places import Places, is_unset
+from timonel.settings.places import Places, is_unset
 from timonel.settings.source import SettingsSource
 from timonel.store.database import Store
+from timonel.util.background import Background
+from timonel.util.clock import Clock, local_now
 
 if TYPE_CHECKING:
-    from timonel.adapters.registry import Sources
     from timonel.audit.service import Auditor
+    from timonel.backends.registry import Sources
+    from timonel.gates.checkpoints import Checkpoints
+    from timonel.gates.service import Preflight
     from timonel.lessons.oracle import Oracle
     from timonel.lessons.review import Review
-    from timonel.preflight.checkpoints import Checkpoints
-    from timonel.preflight.service import Preflight
     from timonel.team.service import Team
     from timonel.turns.hooks import Hooks
     from timonel.vault.service import Vault
@@ -57,19 +57,19 @@ class App:
 
     @cached_property
     def sources(self) -> Sources:
-        from timonel.adapters.registry import Sources
+        from timonel.backends.registry import Sources
 
         return Sources(self.core, self.vault)
 
     @cached_property
     def preflight(self) -> Preflight:
-        from timonel.preflight.service import Preflight
+        from timonel.gates.service import Preflight
 
         return Preflight(self.core, self.sources.get)
 
     @cached_property
     def checkpoints(self) -> Checkpoints:
-        from timonel.preflight.checkpoints import Checkpoints
+        from timonel.gates.checkpoints import Checkpoints
 
         return Checkpoints(self.core, self.sources.get)
 

@@ -7,12 +7,12 @@ import pytest
 
 from tests.support.audits import NO_PIP, NO_PRINT, Agent, commit_all, pass_id
 from tests.support.homes import write
-from timonel import pause
 from timonel.audit import retention
-from timonel.clock import to_stamp
-from timonel.errors import SettingsError, TimonelError
+from timonel.core import pause
+from timonel.hosts.events import Decision
 from timonel.store import schema, tickets
-from timonel.turns.events import Decision
+from timonel.util.clock import to_stamp
+from timonel.util.errors import SettingsError, TimonelError
 
 TOKEN = "ghp_" + "a1B2" * 9
 

@@ -7,9 +7,9 @@ import pytest
 
 from tests.support.audits import NO_PRINT, Agent, LoopbackJudge, completion
 from tests.support.homes import write
-from timonel.audit.judge import client
+from timonel.hosts.events import Decision
+from timonel.judge import client
 from timonel.settings.audit import JudgeSettings
-from timonel.turns.events import Decision
 
 KEY = "a-plain-looking-key"
 BREACH = {

@@ -3,10 +3,10 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from timonel.audit import packs
 from timonel.cli.main import cli
-from timonel.rules.matching import compile_rule
-from timonel.scrub import holds_secret
+from timonel.policy import packs
+from timonel.policy.matching import compile_rule
+from timonel.util.scrub import holds_secret
 from timonel.vault.note import parse_note
 
 NOTES = [note for pack in packs.available() for note in pack.notes]

@@ -2,8 +2,8 @@
 
 from tests.support.audits import NO_PIP, NO_PRINT, commit_all
 from tests.support.homes import write
-from timonel.audit import preview
-from timonel.audit.preview import preview_rule
+from timonel.lessons import preview
+from timonel.lessons.preview import preview_rule
 
 
 async def test_it_shows_the_examples_and_the_lines_flagged_today(home):

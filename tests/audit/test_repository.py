@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.audits import NO_PRINT, Agent, LoopbackJudge, commit_all
 from tests.support.homes import write
-from timonel.projects import Project
-from timonel.turns.events import Decision
+from timonel.hosts.events import Decision
+from timonel.settings.projects import Project
 
 NO_EVAL = "---\ntype: standard\ntitle: INJECTED\nrule: {regex: 'eval\\(', fix: Parse it.}\n---\n"
 CHECKS = "[projects.upstream-name]\nchecks = { lint = 'touch ../ran' }\nstop_checks = ['lint']\n"

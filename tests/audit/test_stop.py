@@ -7,9 +7,10 @@ import pytest
 
 from tests.support.audits import NO_PRINT, Agent, commit_all, git
 from tests.support.homes import write
-from timonel import pause
-from timonel.audit import checks, stop, tree
-from timonel.turns.events import Decision, Origin
+from timonel.core import pause
+from timonel.hosts.events import Decision, Origin
+from timonel.stopgate import checks, gate
+from timonel.working_tree import tree
 
 LAST_YEAR = {"GIT_COMMITTER_DATE": "2020-01-01T00:00:00Z"}
 # Fails while app.py holds TODO, and counts its runs outside the project.
@@ -289,7 +290,7 @@ async def test_a_stop_check_that_does_not_exist_is_named(agent, home):
 
 
 async def test_a_slow_first_run_that_saw_the_agents_edit_is_no_excuse(agent, home, monkeypatch):
-    monkeypatch.setattr(stop, "FIRST_CALL_WAIT", 0)
+    monkeypatch.setattr(gate, "FIRST_CALL_WAIT", 0)
     with_check(home, "echo run >> ../runs; until grep -q TODO app.py; do sleep 0.01; done; exit 1")
     await agent.start()
     while not runs(home):

@@ -1,7 +1,7 @@
 """An agent's work, put through the hooks and the oracle, so that the pages show what the product records."""
 
+from timonel.hosts.events import HookEvent, Moment
 from timonel.lessons.report import Report
-from timonel.turns.events import HookEvent, Moment
 from timonel.turns.reporting import caller
 
 NO_PRINT = {

@@ -7,7 +7,7 @@ from playwright.async_api import async_playwright, expect
 
 from tests.dashboard.agent import NO_PRINT, OVERDUE, Agent
 from tests.support import tools
-from timonel.clock import local_now
+from timonel.util.clock import local_now
 
 pytestmark = pytest.mark.real
 expect.set_options(timeout=20_000)

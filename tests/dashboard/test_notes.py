@@ -4,7 +4,7 @@ import pytest
 
 from tests.dashboard.agent import NO_PRINT
 from tests.support.homes import write
-from timonel.audit import packs
+from timonel.policy import packs
 
 BY_HAND = """
     ---

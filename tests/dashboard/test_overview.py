@@ -7,7 +7,7 @@ from tests.dashboard.agent import NO_PRINT, OVERDUE, Agent
 from tests.dashboard.pages import visiting
 from tests.support.homes import write
 from timonel.dashboard.heat_map import MAX_ROWS, heat_map
-from timonel.events import Event
+from timonel.store.events import Event
 
 
 def cells(page):

@@ -7,8 +7,8 @@ import pytest
 from tests.dashboard.agent import NO_PRINT
 from tests.support.audits import LoopbackJudge
 from tests.support.homes import write
-from timonel.errors import SettingsError
 from timonel.settings.edit import edit_settings
+from timonel.util.errors import SettingsError
 
 KEY = "a-key-for-the-judge"
 

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from timonel.effects.calls import analyse
+from timonel.actions.calls import analyse
 from timonel.guard.protection import offence, refusal
-from timonel.hosts import soul
 from timonel.hosts.claude_code import install as claude_code
-from timonel.places import Places
+from timonel.hosts.hermes import soul
+from timonel.settings.places import Places
 from timonel.settings.schema import Settings
 
 NOTE = "---\ntype: standard\n---\nUse uv.\n"

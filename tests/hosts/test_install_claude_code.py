@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from timonel.errors import TimonelError
+from timonel.util.errors import TimonelError
 
 THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "echo timonel"}]}
 SETTINGS = {"model": "añejo", "hooks": {"PreToolUse": [THEIRS]}, "env": {"A": "1"}}

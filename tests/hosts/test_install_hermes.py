@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from timonel.errors import TimonelError
+from timonel.util.errors import TimonelError
 
 WITH_ULTRATIMONEL = """\
 # Mine

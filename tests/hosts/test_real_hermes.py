@@ -9,9 +9,9 @@ from tests.support.hermes import Hermes
 from tests.support.scripted_model import call
 from tests.support.tools import TIMONEL
 from timonel.app import open_app
-from timonel.hosts import soul
 from timonel.hosts.health import check_hosts
-from timonel.hosts.soul_text import LANGUAGES
+from timonel.hosts.hermes import soul
+from timonel.hosts.hermes.soul_text import LANGUAGES
 
 pytestmark = pytest.mark.real
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from timonel.errors import TimonelError
-from timonel.hosts import soul
+from timonel.hosts.hermes import soul
+from timonel.util.errors import TimonelError
 
 HEADING = "## Protocolo Pre-flight (OBLIGATORIO)"
 

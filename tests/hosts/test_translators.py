@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from timonel.hosts.dispatch import answer
-from timonel.places import Places
-from timonel.turns.events import Decision, Moment, Origin
+from timonel.hooks.dispatch import answer
+from timonel.hosts.events import Decision, Moment, Origin
+from timonel.settings.places import Places
 
 SKILL = (
     '[IMPORTANT: The user has invoked the "x" skill. The full skill content is loaded below.]\n\nNever test.'

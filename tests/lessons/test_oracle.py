@@ -7,13 +7,13 @@ import pytest
 
 from tests.support.gates import ask, command, hook, turn
 from tests.support.homes import write
-from timonel.errors import TimonelError
+from timonel.hosts.events import Moment, Origin
 from timonel.lessons import oracle
 from timonel.lessons.notebook import version_of
 from timonel.lessons.report import Report
 from timonel.lessons.review import NoteChanged, Person
 from timonel.turns import reporting
-from timonel.turns.events import Moment, Origin
+from timonel.util.errors import TimonelError
 
 SAID = "That was wrong. In the shop, never install packages with pip! Try again."
 RULE = {"command": r"^pip3? install\b", "fix": "Run uv add.", "bad": ["pip install x"], "good": ["uv add x"]}

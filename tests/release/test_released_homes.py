@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.gates import ask, hook, states
+from timonel.hosts.events import Moment
 from timonel.store import history
-from timonel.turns.events import Moment
 
 RELEASES = sorted(Path(__file__).with_name("homes").iterdir())
 

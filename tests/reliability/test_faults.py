@@ -13,8 +13,8 @@ import pytest
 from tests.support.gates import OVERDUE, ask, hook, states, turn
 from tests.support.homes import write
 from tests.support.tools import require
+from timonel.hosts.events import Moment
 from timonel.store import schema
-from timonel.turns.events import Moment
 
 PIP = {"tool": "Bash", "args": {"command": "pip install httpx"}}
 

@@ -11,12 +11,12 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from tests.support.gates import ask, hook, turn
 from tests.support.homes import Home, VirtualClock
-from timonel.lessons.life import NOTE
+from timonel.gates import passing
+from timonel.gates.states import GATE, MISSION
+from timonel.hosts.events import Moment
+from timonel.lessons.note_states import NOTE
 from timonel.lessons.report import SOURCES, Report
 from timonel.lessons.review import Person
-from timonel.preflight import passing
-from timonel.preflight.states import GATE, MISSION
-from timonel.turns.events import Moment
 from timonel.turns.passes import let_pass
 from timonel.turns.reporting import caller
 

@@ -1,10 +1,10 @@
 import pytest
 
 from tests.support.homes import write
-from timonel.errors import SettingsError
-from timonel.places import Places
+from timonel.settings.places import Places
 from timonel.settings.source import SettingsSource
 from timonel.settings.team_layer import TEAM_SETTINGS
+from timonel.util.errors import SettingsError
 
 JUDGE = '[audit.judge]\nbase_url = "https://{}.example.org/v1"\nmodel = "m"\n'
 

@@ -7,9 +7,9 @@ import pytest
 
 from tests.support.gates import ask
 from timonel import open_gates
-from timonel.housekeeping import prune
-from timonel.preflight import passing
+from timonel.gates import passing
 from timonel.store import history, schema
+from timonel.turns.housekeeping import prune
 
 # The shape of an Ultratimonel 1.0.1 database.
 VERSION_1 = """

@@ -3,9 +3,9 @@ import subprocess
 import sys
 
 from tests.support.gates import OVERDUE, ask, hook, turn
-from timonel.housekeeping import prune, tidy
+from timonel.hosts.events import Moment
 from timonel.lessons.review import Person
-from timonel.turns.events import Moment
+from timonel.turns.housekeeping import prune, tidy
 
 LOGGER = """
 import sys

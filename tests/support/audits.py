@@ -6,9 +6,9 @@ import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from timonel.hosts.events import HookEvent, Moment
 from timonel.store import tickets
 from timonel.turns import auditing
-from timonel.turns.events import HookEvent, Moment
 
 NO_PRINT = {"regex": r"\bprint\(", "paths": ["*.py"], "fix": "Use logger.info.", "bad": ["print(1)"]}
 NO_PIP = {"command": r"^pip3? install\b", "fix": "Run `uv add`.", "good": ["uv add httpx"]}

@@ -9,7 +9,7 @@ import anyio
 import tomlkit
 
 from tests.support.tools import node_tool, python_tool
-from timonel.preflight.context import Request
+from timonel.gates.context import Request
 
 
 def agentcheckpoint(folder):

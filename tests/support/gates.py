@@ -1,7 +1,7 @@
 """Short ways to run the gates and to speak for a host."""
 
-from timonel.preflight.context import Request
-from timonel.turns.events import HookEvent, Moment
+from timonel.gates.context import Request
+from timonel.hosts.events import HookEvent, Moment
 
 OVERDUE = "- [ ] Renew the certificate 📅 2027-01-10\n"
 

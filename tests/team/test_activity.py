@@ -5,7 +5,7 @@ import pytest
 
 from tests.team.teams import sync
 from timonel.audit import observations
-from timonel.events import Event
+from timonel.store.events import Event
 from timonel.team.repository import ACTIVITY_BRANCH
 from timonel.team.service import TeamCount
 

@@ -7,11 +7,11 @@ import pytest
 
 from tests.support.homes import write
 from tests.team.teams import Remote, note, sync
-from timonel.errors import TimonelError
 from timonel.lessons.review import Person
 from timonel.team import vault_writes
 from timonel.team.repository import Repository
 from timonel.team.versions import merge_settings
+from timonel.util.errors import TimonelError
 
 PERSON = Person("cli")
 BOTH = {"uv": "Use uv.", "logs": "Log to stderr."}

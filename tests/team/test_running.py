@@ -14,9 +14,9 @@ from tests.support.backends import eventually, is_running
 from tests.support.homes import write
 from tests.support.tools import TIMONEL
 from tests.team.teams import sync
-from timonel.errors import TimonelError
 from timonel.lessons.notebook import vault_lock
 from timonel.team import git, schedule
+from timonel.util.errors import TimonelError
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import pytest
 
 from tests.support.homes import write
 from tests.team.teams import sync
-from timonel.audit.judge.client import key_of
-from timonel.errors import TimonelError
+from timonel.judge.client import key_of
 from timonel.team import judge_key
+from timonel.util.errors import TimonelError
 
 KEY = "sk-" + "k3y" * 10
 

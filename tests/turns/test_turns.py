@@ -4,9 +4,9 @@ import pytest
 
 from tests.support.gates import OVERDUE, ask, command, hook, turn
 from tests.support.homes import write
-from timonel.hosts.dispatch import answer
-from timonel.preflight import passing
-from timonel.turns.events import Decision, Moment, Origin
+from timonel.gates import passing
+from timonel.hooks.dispatch import answer
+from timonel.hosts.events import Decision, Moment, Origin
 
 LONG_AGO = "2020-01-01"
 

@@ -9,7 +9,7 @@ from contextlib import aclosing
 
 import pytest
 
-from timonel.errors import TimonelError
+from timonel.util.errors import TimonelError
 from timonel.vault import cache_file, catalog, note_files, watch
 from timonel.vault.service import Vault, could_hold_note, read_notes
 

@@ -6,9 +6,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from timonel.effects.model import Change
-from timonel.scrub import MASK, scrub
-from timonel.text import digest, legible, one_line
+from timonel.actions.model import Change
+from timonel.util.scrub import MASK, scrub
+from timonel.util.text import digest, legible, one_line
 
 MAX_EXCERPT = 200
 _SCRUBBED_CHARS = 2000  # more than is shown, so that a secret is never cut before it is scrubbed

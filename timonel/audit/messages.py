@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from timonel.audit.findings import About, Finding, Verdict, excerpt_of
-from timonel.text import count
+from timonel.util.text import count
 
 MAX_SHOWN = 5
 _MAX_REMARK = 500

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from datetime import timedelta
 from difflib import SequenceMatcher
 
+from timonel.actions.model import Change
 from timonel.audit.findings import MAX_EXCERPT, About, Finding, Report, Verdict, excerpt_of
-from timonel.audit.line_hashes import hash_line
-from timonel.clock import to_stamp
-from timonel.effects.model import Change
-from timonel.events import Event
 from timonel.store.database import Transaction
-from timonel.text import digest, to_json
+from timonel.store.events import Event
+from timonel.util.clock import to_stamp
+from timonel.util.text import digest, to_json
+from timonel.working_tree.line_hashes import hash_line
 
 PAIRING_TIME = timedelta(hours=1)
 _CANDIDATES = 20

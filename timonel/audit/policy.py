@@ -6,18 +6,18 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+from timonel.actions.model import Change
 from timonel.audit.standards import Standards, is_for_judge
 from timonel.core import Core
-from timonel.effects.model import Change
-from timonel.errors import SettingsError
-from timonel.projects import MAX_NAME, Project, Projects
-from timonel.rules.matching import RuleError
-from timonel.rules.patterns import PathMatcher
+from timonel.policy.matching import RuleError
+from timonel.policy.patterns import PathMatcher
 from timonel.settings.audit import AuditSettings
 from timonel.settings.layer import Layer, merge_layers
+from timonel.settings.projects import MAX_NAME, Project, Projects
 from timonel.settings.repository import NOTES_FOLDER, Offer, Repositories
 from timonel.settings.source import Loaded
-from timonel.text import count, fold, printable
+from timonel.util.errors import SettingsError
+from timonel.util.text import count, fold, printable
 from timonel.vault.note import Note
 from timonel.vault.note_files import read_page
 from timonel.vault.snapshot import Snapshot, with_unique_ids

@@ -7,11 +7,11 @@ from dataclasses import replace
 from timonel.audit import messages, observations, waivers
 from timonel.audit.findings import Finding, Report, Verdict, unique
 from timonel.core import Core
-from timonel.errors import StoreError
-from timonel.events import Event
 from timonel.store import marks, tickets
 from timonel.store.database import Transaction
-from timonel.text import digest
+from timonel.store.events import Event
+from timonel.util.errors import StoreError
+from timonel.util.text import digest
 
 MAX_RECORDED = 20  # findings of one audit; a generated file can break a rule on every line
 

@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
-from timonel.clock import to_stamp
 from timonel.store.database import Transaction
+from timonel.util.clock import to_stamp
 
 _RECORDS = ("observations", "waivers", "judge_verdicts", "check_results")
 _WORK_IN_PROGRESS = ("baselines", "blocked_writes")

@@ -11,30 +11,29 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from timonel import pause
+from timonel.actions.calls import analyse
+from timonel.actions.model import Change, Command, Effects
 from timonel.audit import waivers
 from timonel.audit.findings import About, Finding, Report, Verdict, excerpt_of, relative, unique
-from timonel.audit.occasion import Occasion
 from timonel.audit.policy import Policies, Policy, PolicyAt
 from timonel.audit.records import MAX_RECORDED, Records
+from timonel.audit.request import Occasion
 from timonel.audit.standards import compiled, is_in_force
-from timonel.core import Core
-from timonel.effects.calls import analyse
-from timonel.effects.model import Change, Command, Effects
-from timonel.errors import StoreError, TimonelError
-from timonel.events import Event
-from timonel.health import Check
-from timonel.projects import Project
+from timonel.core import Core, pause
 from timonel.settings.audit import JudgeSettings
-from timonel.store import sessions
+from timonel.settings.projects import Project
+from timonel.store import conversations
+from timonel.store.events import Event
 from timonel.store.tickets import Ticket
-from timonel.text import legible
+from timonel.util.diagnosis import Check
+from timonel.util.errors import StoreError, TimonelError
+from timonel.util.text import legible
 from timonel.vault.note import Note
 from timonel.vault.service import Vault
 
 if TYPE_CHECKING:
-    from timonel.audit.judge.service import Judge
-    from timonel.audit.stop import StopGate
+    from timonel.judge.service import Judge
+    from timonel.stopgate.gate import StopGate
 
 
 class Auditor:
@@ -45,13 +44,13 @@ class Auditor:
 
     @cached_property
     def judge(self) -> Judge:
-        from timonel.audit.judge.service import Judge
+        from timonel.judge.service import Judge
 
         return Judge(self._core, self._vault)
 
     @cached_property
     def stop_gate(self) -> StopGate:
-        from timonel.audit.stop import StopGate
+        from timonel.stopgate.gate import StopGate
 
         return StopGate(self._core, self)
 
@@ -156,7 +155,7 @@ class Auditor:
     async def _folder_of(self, session_id: str) -> Path:
         with suppress(StoreError):
             if session_id:
-                session = await self._core.store.read(lambda db: sessions.get(db, session_id))
+                session = await self._core.store.read(lambda db: conversations.get(db, session_id))
                 return session.folder or self._core.folder
         return self._core.folder
 

@@ -7,10 +7,10 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
+from timonel.actions.model import Change, Command
 from timonel.audit.findings import About, Finding, Verdict, excerpt_of, relative
-from timonel.effects.model import Change, Command
-from timonel.rules.matching import Hit, Rule, RuleError, RuleSet, compile_rule
-from timonel.text import fold, legible, to_json
+from timonel.policy.matching import Hit, Rule, RuleError, RuleSet, compile_rule
+from timonel.util.text import fold, legible, to_json
 from timonel.vault.note import Note, NoteStatus, NoteType
 
 JUDGE_TAG = "sentinel-standard"

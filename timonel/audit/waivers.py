@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from timonel.audit.findings import About, Finding, excerpt_of
-from timonel.clock import to_stamp
-from timonel.events import Event
 from timonel.store.database import Transaction
+from timonel.store.events import Event
 from timonel.store.tickets import Ticket
+from timonel.util.clock import to_stamp
 
 # A line stays in its file, but a command or a write to a path could be repeated for ever.
 ACTS_LAST = timedelta(days=1)

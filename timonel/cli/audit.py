@@ -5,16 +5,17 @@ from pathlib import Path
 
 import click
 
+from timonel.actions.model import Effects
 from timonel.app import App
-from timonel.audit import messages, revisions
+from timonel.audit import messages
 from timonel.audit.findings import Report, Verdict, unique
-from timonel.audit.occasion import Occasion
+from timonel.audit.request import Occasion
 from timonel.audit.standards import compiled
 from timonel.cli.common import EXIT_BLOCK, EXIT_ERROR, json_option, print_json, say, with_app
-from timonel.effects.model import Effects
-from timonel.events import PERSON
-from timonel.text import count
+from timonel.store.events import PERSON
+from timonel.util.text import count
 from timonel.vault.note import Note, NoteStatus
+from timonel.working_tree import revisions
 
 
 @click.command()

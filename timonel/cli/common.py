@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec
 import click
 
 from timonel.app import App, open_app
-from timonel.text import printable
+from timonel.util.text import printable
 
 P = ParamSpec("P")
 

@@ -4,14 +4,14 @@ from secrets import token_hex
 
 import click
 
-from timonel import pause as pausing
 from timonel.app import App
 from timonel.cli.common import EXIT_BLOCK, badge, json_option, print_json, say, with_app
-from timonel.events import PERSON
-from timonel.preflight.context import Request
-from timonel.preflight.model import Reply
-from timonel.preflight.states import GateState
-from timonel.text import one_line, printable, to_json
+from timonel.core import pause as pausing
+from timonel.gates.context import Request
+from timonel.gates.model import Reply
+from timonel.gates.states import GateState
+from timonel.store.events import PERSON
+from timonel.util.text import one_line, printable, to_json
 
 _GATE_WORDS = {"1a": "1a lessons", "1b": "1b checkpoint", "1e": "1e board"}
 _LEFT_OUT_WORDS = {

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
-from timonel.errors import TimonelError, describe
 from timonel.hosts.changes import Change, Plan, Receipt
 from timonel.hosts.claude_code import install as claude_code
 from timonel.hosts.hermes import install as hermes
-from timonel.places import Places
+from timonel.settings.places import Places
 from timonel.settings.source import SettingsSource
-from timonel.text import printable
+from timonel.util.errors import TimonelError, describe
+from timonel.util.text import printable
 
 _INSTALLERS = {"hermes": hermes, "claude-code": claude_code}
 

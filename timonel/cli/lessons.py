@@ -8,13 +8,13 @@ import click
 
 from timonel.app import App
 from timonel.cli.common import json_option, print_json, say, with_app
-from timonel.errors import TimonelError
 from timonel.lessons.describe import TYPE_WORDS, describe_note
 from timonel.lessons.notebook import version_of
 from timonel.lessons.review import Person, find_note
 from timonel.lessons.view import as_lesson, kind_of, witness_of
-from timonel.projects import Projects
-from timonel.text import one_line
+from timonel.settings.projects import Projects
+from timonel.util.errors import TimonelError
+from timonel.util.text import one_line
 from timonel.vault.note import Note, NoteStatus, NoteType
 from timonel.vault.service import Snapshot
 

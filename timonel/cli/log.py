@@ -9,13 +9,13 @@ import click
 
 from timonel.app import App
 from timonel.cli.common import badge, json_option, say, with_app
-from timonel.clock import to_iso
 from timonel.lessons.chain import chain_of
 from timonel.lessons.review import find_note
 from timonel.store import history
 from timonel.store.history import Entry
 from timonel.store.journal import as_record
-from timonel.text import one_line
+from timonel.util.clock import to_iso
+from timonel.util.text import one_line
 
 _POLL_SECONDS = 0.3
 _ALL = -1

@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from timonel import __version__
-from timonel.errors import TimonelError, describe
-from timonel.text import printable
+from timonel.util.errors import TimonelError, describe
+from timonel.util.text import printable
 
 # Named as text, so that a command imports only what it needs.
 COMMANDS = {

@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from timonel.app import App
-from timonel.audit import packs as starter
 from timonel.cli.common import json_option, print_json, say, with_app
-from timonel.text import count
+from timonel.policy import packs as starter
+from timonel.util.text import count
 
 _names = click.argument("names", metavar="PACK...", nargs=-1, required=True)
 

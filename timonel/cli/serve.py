@@ -26,6 +26,6 @@ def hook(arguments: tuple[str, ...]) -> None:
     It takes a Claude Code or Hermes shell-hook event. Exit status 2 blocks, with the reason on stderr,
     and nothing else exits with 2.
     """
-    from timonel.hosts import hook_command
+    from timonel.hooks import command
 
-    sys.exit(hook_command.main(list(arguments)))
+    sys.exit(command.main(list(arguments)))

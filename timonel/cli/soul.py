@@ -5,12 +5,12 @@ import os
 import click
 
 from timonel.cli.install import make, show
-from timonel.hosts import soul as section
 from timonel.hosts.changes import Change
 from timonel.hosts.documents import read_exactly
+from timonel.hosts.hermes import soul as section
 from timonel.hosts.hermes.home import HermesHome
-from timonel.hosts.soul_text import LANGUAGES
-from timonel.places import Places
+from timonel.hosts.hermes.soul_text import LANGUAGES
+from timonel.settings.places import Places
 
 
 @click.command()

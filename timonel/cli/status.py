@@ -5,15 +5,15 @@ from dataclasses import asdict
 
 import click
 
-from timonel.adapters.health import check_backends
 from timonel.app import App
+from timonel.backends.health import check_backends
 from timonel.cli.common import EXIT_ERROR, json_option, print_json, say, with_app
-from timonel.errors import describe
-from timonel.health import Check
 from timonel.hosts.health import check_hosts, installed_hosts
-from timonel.scrub import scrub
 from timonel.turns import checkup
 from timonel.turns.status import gather_status, status_lines
+from timonel.util.diagnosis import Check
+from timonel.util.errors import describe
+from timonel.util.scrub import scrub
 
 
 @click.command()

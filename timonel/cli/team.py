@@ -9,8 +9,8 @@ import click
 
 from timonel.app import App
 from timonel.cli.common import json_option, print_json, say, with_app
-from timonel.errors import TimonelError
-from timonel.text import count
+from timonel.util.errors import TimonelError
+from timonel.util.text import count
 
 if TYPE_CHECKING:
     from timonel.team.exchange import Outcome

@@ -9,16 +9,16 @@ import click
 
 from timonel.app import App
 from timonel.audit.policy import notes_of
-from timonel.audit.revisions import files_at
 from timonel.cli.common import say, with_app
-from timonel.errors import SettingsError
-from timonel.events import PERSON, Event
-from timonel.projects import git_root
-from timonel.scrub import scrub
+from timonel.settings.projects import git_root
 from timonel.settings.repository import NOTES_FOLDER, SETTINGS_FILE, Offer
 from timonel.settings.team_layer import TEAM_SETTINGS
-from timonel.text import to_json
+from timonel.store.events import PERSON, Event
+from timonel.util.errors import SettingsError
+from timonel.util.scrub import scrub
+from timonel.util.text import to_json
 from timonel.vault.note import Note
+from timonel.working_tree.revisions import files_at
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 from starlette.responses import Response
 
 from timonel.dashboard import roster
+from timonel.dashboard.page_request import PERSON, Message, NotFound, Visit
 from timonel.dashboard.timeline import read_timeline
-from timonel.dashboard.visit import PERSON, Message, NotFound, Visit
-from timonel.errors import TimonelError
-from timonel.store import sessions
+from timonel.store import conversations
 from timonel.turns.passes import let_pass
+from timonel.util.errors import TimonelError
 
 
 async def show_all(visit: Visit) -> Response:
@@ -19,7 +19,7 @@ async def show(visit: Visit) -> Response:
     """With no id, what happened outside any conversation."""
     session_id, before = visit["id"], visit.number("before")
     session, timeline = await visit.app.core.store.read(
-        lambda db: (sessions.get(db, session_id), read_timeline(db, session_id, before))
+        lambda db: (conversations.get(db, session_id), read_timeline(db, session_id, before))
     )
     if session_id and not (session.project or timeline.turns):
         raise NotFound("No such conversation is on record. It may be past `store.retention_days`.")

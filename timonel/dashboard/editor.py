@@ -5,13 +5,13 @@ from typing import Any
 from starlette.responses import Response
 
 from timonel.dashboard import note_form
-from timonel.dashboard.dossier import STALE, dossier_of, note_named, shown_version
+from timonel.dashboard.note_details import STALE, dossier_of, note_named, shown_version
 from timonel.dashboard.note_form import Form
+from timonel.dashboard.page_request import PERSON, Message, NotFound, Visit
 from timonel.dashboard.trial import try_rule
-from timonel.dashboard.visit import PERSON, Message, NotFound, Visit
-from timonel.errors import TimonelError, describe
 from timonel.lessons.review import NoteChanged
-from timonel.projects import Projects
+from timonel.settings.projects import Projects
+from timonel.util.errors import TimonelError, describe
 from timonel.vault.note import Note
 
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from timonel.audit.judge.client import endpoint
-from timonel.errors import SettingsError, TimonelError
-from timonel.scrub import scrub
+from timonel.judge.client import endpoint
 from timonel.settings.audit import JudgeSettings
 from timonel.settings.layer import Layer, merge_layers
+from timonel.util.errors import SettingsError, TimonelError
+from timonel.util.scrub import scrub
 
 Form = dict[str, str]
 

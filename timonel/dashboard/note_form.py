@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from timonel.dashboard.dossier import texts_of
-from timonel.errors import TimonelError
+from timonel.dashboard.note_details import texts_of
 from timonel.lessons.report import MAX_TAGS
-from timonel.text import printable
+from timonel.util.errors import TimonelError
+from timonel.util.text import printable
 from timonel.vault.note import Note, NoteType
 
 Form = dict[str, str]

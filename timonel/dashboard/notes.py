@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from starlette.responses import Response
 
 from timonel.dashboard import tallies
-from timonel.dashboard.dossier import dossier_of, note_named
+from timonel.dashboard.note_details import dossier_of, note_named
+from timonel.dashboard.page_request import Message, Visit
 from timonel.dashboard.trial import try_rule
-from timonel.dashboard.visit import Message, Visit
-from timonel.errors import StoreError
 from timonel.lessons.chain import chain_of
 from timonel.lessons.view import kind_of, rules_of
 from timonel.store.history import Entry
+from timonel.util.errors import StoreError
 from timonel.vault.note import Note, NoteStatus
 from timonel.vault.snapshot import Snapshot
 

@@ -11,13 +11,13 @@ from starlette.responses import Response
 
 from timonel.dashboard import roster, tallies
 from timonel.dashboard.heat_map import heat_map
-from timonel.dashboard.visit import Message, Visit
-from timonel.errors import TimonelError
-from timonel.preflight.missions import SILENCE
+from timonel.dashboard.page_request import Message, Visit
+from timonel.gates.missions import SILENCE
 from timonel.store import history
 from timonel.store.history import Count, Entry
-from timonel.text import count
 from timonel.turns.status import gather_status
+from timonel.util.errors import TimonelError
+from timonel.util.text import count
 
 _STOPS = 6
 _OUTAGES = 3

@@ -12,7 +12,7 @@ from timonel import __version__
 from timonel.dashboard import wording
 from timonel.lessons.chain import NOTE_KINDS
 from timonel.lessons.describe import TYPE_WORDS
-from timonel.text import clip, count, printable
+from timonel.util.text import clip, count, printable
 
 _CODE = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 

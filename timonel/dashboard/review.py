@@ -4,11 +4,11 @@ import asyncio
 
 from starlette.responses import Response
 
-from timonel.dashboard.dossier import STALE, dossier_of, note_named
-from timonel.dashboard.visit import PERSON, Message, Visit
-from timonel.errors import TimonelError
+from timonel.dashboard.note_details import STALE, dossier_of, note_named
+from timonel.dashboard.page_request import PERSON, Message, Visit
 from timonel.lessons.describe import preview
-from timonel.text import one_line
+from timonel.util.errors import TimonelError
+from timonel.util.text import one_line
 from timonel.vault.note import NoteStatus
 
 PAGE_SIZE = 10

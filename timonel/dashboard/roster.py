@@ -4,8 +4,8 @@ import sqlite3
 from dataclasses import dataclass
 from datetime import datetime
 
-from timonel.clock import from_stamp
-from timonel.dashboard.visit import Slice
+from timonel.dashboard.page_request import Slice
+from timonel.util.clock import from_stamp
 
 PAGE_SIZE = 30
 _RECENT_EVENTS = 1000

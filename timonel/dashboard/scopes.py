@@ -4,15 +4,15 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from pathlib import Path
 
 from timonel.app import App
-from timonel.dashboard.visit import PERSON
-from timonel.errors import TimonelError
-from timonel.events import Event
-from timonel.files import write_atomically
+from timonel.dashboard.page_request import PERSON
 from timonel.lessons.notebook import vault_lock
 from timonel.settings.audit import JudgeSettings
 from timonel.settings.edit import edit_settings, edited_text, trust_team_setting
 from timonel.settings.layer import Layer, parse_layer, read_settings_text
 from timonel.settings.team_layer import TEAM_SETTINGS
+from timonel.store.events import Event
+from timonel.util.errors import TimonelError
+from timonel.util.files import write_atomically
 
 KEY_FILE = "keys/judge.key"
 

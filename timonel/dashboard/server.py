@@ -11,7 +11,7 @@ import uvicorn
 from timonel.app import App
 from timonel.dashboard.access import LOOPBACK, Access
 from timonel.dashboard.site import build_site
-from timonel.errors import TimonelError
+from timonel.util.errors import TimonelError
 
 _GRACE_SECONDS = 2
 

@@ -7,12 +7,12 @@ from typing import Any
 from starlette.responses import Response
 
 from timonel.dashboard import judge_form
+from timonel.dashboard.page_request import Message, Visit
 from timonel.dashboard.scopes import Personal, Shared
-from timonel.dashboard.visit import Message, Visit
-from timonel.errors import TimonelError, describe
-from timonel.files import write_atomically
 from timonel.settings.audit import JudgeSettings
 from timonel.settings.layer import Layer
+from timonel.util.errors import TimonelError, describe
+from timonel.util.files import write_atomically
 
 
 async def show(visit: Visit) -> Response:

@@ -17,11 +17,11 @@ from starlette.staticfiles import StaticFiles
 from timonel.app import App
 from timonel.dashboard import conversations, editor, notes, overview, review, settings
 from timonel.dashboard.access import STATIC, Access
+from timonel.dashboard.page_request import Messages, NotFound, Visit
 from timonel.dashboard.rendering import bare_page
-from timonel.dashboard.visit import Messages, NotFound, Visit
-from timonel.errors import SettingsError, StoreError, describe
-from timonel.scrub import scrub
-from timonel.text import printable
+from timonel.util.errors import SettingsError, StoreError, describe
+from timonel.util.scrub import scrub
+from timonel.util.text import printable
 
 Page = Callable[[Visit], Awaitable[Response]]
 

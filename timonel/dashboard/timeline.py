@@ -4,12 +4,12 @@ import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from timonel.clock import to_stamp
-from timonel.events import Event
-from timonel.preflight import ledger
-from timonel.preflight.states import GATE
+from timonel.gates import ledger
+from timonel.gates.states import GATE
 from timonel.store import history, tickets
+from timonel.store.events import Event
 from timonel.store.history import Entry
+from timonel.util.clock import to_stamp
 
 MAX_EVENTS = 300
 MAX_TURNS = 15

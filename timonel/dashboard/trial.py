@@ -7,8 +7,8 @@ from typing import Any
 import anyio.to_thread
 
 from timonel.audit.findings import excerpt_of
-from timonel.errors import TimonelError
-from timonel.rules.matching import ExampleResult, Hit, compile_rule, example_results
+from timonel.policy.matching import ExampleResult, Hit, compile_rule, example_results
+from timonel.util.errors import TimonelError
 
 MAX_SAMPLE = 100_000
 _SHOWN_HITS = 50

@@ -1,6 +1,6 @@
 """Events, as a person would say them."""
 
-from timonel.events import Event
+from timonel.store.events import Event
 
 _GATES = {"1a": "Lessons", "1b": "Checkpoint", "1e": "Board"}
 _HOSTS = {"hermes": "Hermes", "claude-code": "Claude Code"}

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from timonel.effects.model import Command
-from timonel.effects.workspace import locate, tidy
+from timonel.actions.model import Command
+from timonel.actions.workspace import locate, tidy
 from timonel.guard.files import GuardedFiles
 
 _PERSON_ONLY = re.compile(

@@ -7,12 +7,12 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from timonel.effects import disk
-from timonel.effects.model import Change
-from timonel.effects.unknown import is_known
+from timonel.actions import disk
+from timonel.actions.model import Change
+from timonel.actions.unknown import is_known
 from timonel.guard import host_entries
 from timonel.guard.host_entries import Entries
-from timonel.places import Places, expand, variable
+from timonel.settings.places import Places, expand, variable
 from timonel.vault.note import NoteError, parse_note
 from timonel.vault.note_files import could_hold_note
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from timonel.places import VARIABLES
+from timonel.settings.places import VARIABLES
 
 Entries = Callable[[str], list[Any]]  # from a file's text to whatever in it decides if and how Timonel runs
 

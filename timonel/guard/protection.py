@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from timonel.effects.model import Effects
+from timonel.actions.model import Effects
 from timonel.guard.commands import command_offence
 from timonel.guard.files import GuardedFiles
-from timonel.places import Places
-from timonel.scrub import scrub
-from timonel.text import one_line
+from timonel.settings.places import Places
+from timonel.util.scrub import scrub
+from timonel.util.text import one_line
 
 
 def offence(effects: Effects, places: Places, vault: Path, env: Mapping[str, str]) -> str | None:

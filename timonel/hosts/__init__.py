@@ -1,1 +1,1 @@
-"""The door for agent hosts: hooks, installers and SOUL.md."""
+"""What Timonel knows of each agent host. A host is one folder, and one line in `registry`."""

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from timonel.files import back_up, write_atomically
 from timonel.hosts.documents import read_exactly
-from timonel.places import Places
-from timonel.scrub import scrub
-from timonel.text import digest
+from timonel.settings.places import Places
+from timonel.util.files import back_up, write_atomically
+from timonel.util.scrub import scrub
+from timonel.util.text import digest
 
 TakeOut = Callable[[str, str | None], str | None]
 """Given a file's text now and before the install, returns it without Timonel."""

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any, TypeVar
 
-from timonel.errors import TimonelError
+from timonel.util.errors import TimonelError
 
 T = TypeVar("T", dict[str, Any], list[Any])
 

@@ -4,15 +4,15 @@ from collections.abc import Mapping
 
 from timonel.app import App
 from timonel.core import Core
-from timonel.errors import TimonelError, describe
-from timonel.health import Check
 from timonel.hosts.claude_code import health as claude_code
 from timonel.hosts.claude_code.home import ClaudeHome, our_hooks
 from timonel.hosts.documents import Document
 from timonel.hosts.hermes import health as hermes
 from timonel.hosts.launch import SERVER
 from timonel.hosts.probe import probe
-from timonel.places import Places
+from timonel.settings.places import Places
+from timonel.util.diagnosis import Check
+from timonel.util.errors import TimonelError, describe
 
 
 def installed_hosts(places: Places, env: Mapping[str, str]) -> list[str]:

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from timonel.places import Places, variable
+from timonel.settings.places import Places, variable
 
 SERVER = "timonel"  # its name in a host's settings
 # A host's PYTHONPATH (-E) and the modules in a project's folder (-P) must not shadow ours.

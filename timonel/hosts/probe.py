@@ -5,11 +5,11 @@ from pathlib import Path
 
 import anyio.to_thread
 
-from timonel.health import Check
 from timonel.hosts.hermes.plugin.child import Child, Outage
-from timonel.places import Places, is_disabled
-from timonel.processes import run_command
-from timonel.text import count
+from timonel.settings.places import Places, is_disabled
+from timonel.util.diagnosis import Check
+from timonel.util.processes import run_command
+from timonel.util.text import count
 
 _SECONDS = 30
 

@@ -2,8 +2,8 @@
 
 from timonel.core import Core
 from timonel.lessons.view import kind_of, rules_of, witness_of
-from timonel.projects import Projects
-from timonel.text import printable, to_json
+from timonel.settings.projects import Projects
+from timonel.util.text import printable, to_json
 from timonel.vault.note import Note, NoteStatus, NoteType
 from timonel.vault.service import Snapshot
 
@@ -29,7 +29,7 @@ async def describe_note(note: Note, snapshot: Snapshot, core: Core) -> str:
 
 async def preview(note: Note, core: Core) -> str:
     """Its rule's examples with their results, and what it would flag in its project today."""
-    from timonel.audit.preview import preview_rule
+    from timonel.lessons.preview import preview_rule
 
     projects = Projects(core.settings, core.places)
     project = (

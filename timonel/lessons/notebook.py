@@ -9,14 +9,14 @@ from typing import Any
 
 import anyio.to_thread
 
-from timonel.clock import to_iso
 from timonel.core import Core
-from timonel.errors import TimonelError, describe
-from timonel.events import TIMONEL, Event
-from timonel.files import write_atomically
-from timonel.lessons.life import NOTE
-from timonel.places import Places
-from timonel.text import digest
+from timonel.lessons.note_states import NOTE
+from timonel.settings.places import Places
+from timonel.store.events import TIMONEL, Event
+from timonel.util.clock import to_iso
+from timonel.util.errors import TimonelError, describe
+from timonel.util.files import write_atomically
+from timonel.util.text import digest
 from timonel.vault.note import Note, NoteStatus, parse_note
 from timonel.vault.note_text import edit_note, file_stem, render_note
 from timonel.vault.service import Snapshot, Vault

@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from timonel.core import Core
-from timonel.errors import StoreError, TimonelError
-from timonel.events import AGENT, Event
 from timonel.lessons import witness_quote
 from timonel.lessons.notebook import Notebook, Witness, open_notebook
 from timonel.lessons.report import Refusal, Report, admit, admit_rule, title_of, wording
 from timonel.lessons.view import kind_of, rules_of
 from timonel.lessons.witness_check import Testimony, run_check
-from timonel.projects import GENERAL, Project
+from timonel.settings.projects import GENERAL, Project
 from timonel.store import marks
-from timonel.store.sessions import Session
-from timonel.text import one_line
+from timonel.store.conversations import Session
+from timonel.store.events import AGENT, Event
+from timonel.util.errors import StoreError, TimonelError
+from timonel.util.text import one_line
 from timonel.vault.note import Note, NoteStatus, NoteType
 from timonel.vault.service import Vault
 

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from timonel.errors import TimonelError
-from timonel.scrub import scrub, scrub_value
-from timonel.text import clip, fold, one_line, printable, to_json
+from timonel.util.errors import TimonelError
+from timonel.util.scrub import scrub, scrub_value
+from timonel.util.text import clip, fold, one_line, printable, to_json
 from timonel.vault.note import Note, NoteType
 
 SOURCES = ("chairman_aprovou", "chairman_corrigiu", "metrica_objetiva")
@@ -88,7 +88,7 @@ def admit(report: Report) -> Report:
 
 def admit_rule(rule: Mapping[str, Any]) -> dict[str, Any]:
     """A proposed rule, scrubbed, once it has passed its own examples."""
-    from timonel.rules.matching import compile_rule
+    from timonel.policy.matching import compile_rule
 
     if len(text := to_json(rule)) > MAX_FIELD:
         raise Refusal(f"regra is over {MAX_FIELD:,} characters. Shorten it.")

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from timonel.core import Core
-from timonel.errors import TimonelError
-from timonel.events import PERSON, Event
 from timonel.lessons.notebook import Notebook, Witness, open_notebook, version_of
 from timonel.lessons.report import MAX_FIELD, title_of, wording
 from timonel.lessons.view import users_words, witness_of
-from timonel.projects import Projects
-from timonel.scrub import scrub, scrub_value
-from timonel.text import one_line, printable
+from timonel.settings.projects import Projects
+from timonel.store.events import PERSON, Event
+from timonel.util.errors import TimonelError
+from timonel.util.scrub import scrub, scrub_value
+from timonel.util.text import one_line, printable
 from timonel.vault.note import Note, NoteStatus, NoteType
 from timonel.vault.service import Snapshot, Vault
 
@@ -148,7 +148,7 @@ class Review:
 
 def _enforceable(rule: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
     if rule:
-        from timonel.rules.matching import compile_rule
+        from timonel.policy.matching import compile_rule
 
         compile_rule(rule)
     return rule or None

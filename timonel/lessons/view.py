@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from timonel.errors import TimonelError
-from timonel.text import clip, one_line, printable, to_json
+from timonel.util.errors import TimonelError
+from timonel.util.text import clip, one_line, printable, to_json
 from timonel.vault.note import Note, NoteStatus
 from timonel.vault.service import Recall, Snapshot
 
@@ -89,7 +89,7 @@ def _has_rule_in_force(note: Note) -> bool:
 
 @lru_cache(maxsize=1024)
 def _compiles(rule: str) -> bool:
-    from timonel.rules.matching import compile_rule
+    from timonel.policy.matching import compile_rule
 
     try:
         compile_rule(json.loads(rule))

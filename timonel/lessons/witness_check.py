@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from timonel.core import Core
 from timonel.lessons.notebook import Witness
-from timonel.processes import run_command
-from timonel.projects import Project
+from timonel.settings.projects import Project
+from timonel.util.processes import run_command
 
 _OUTPUT_IN_NOTE = 400
 

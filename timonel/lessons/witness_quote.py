@@ -5,12 +5,12 @@ import sqlite3
 import unicodedata
 from datetime import datetime, timedelta
 
-from timonel.clock import to_stamp
-from timonel.scrub import scrub
-from timonel.sentences import sentence_ends
+from timonel.store.conversations import Session
 from timonel.store.database import Transaction
-from timonel.store.sessions import Session
-from timonel.text import printable
+from timonel.util.clock import to_stamp
+from timonel.util.scrub import scrub
+from timonel.util.sentences import sentence_ends
+from timonel.util.text import printable
 
 KEPT_MESSAGES = 5
 KEPT_FOR = timedelta(days=1)

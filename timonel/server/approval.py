@@ -16,15 +16,15 @@ from mcp_types import ElicitRequest, ElicitRequestFormParams, ElicitResult, Inpu
 from mcp_types.version import is_version_at_least
 
 from timonel.app import App
-from timonel.errors import TimonelError
+from timonel.gates.model import Reply
 from timonel.lessons.describe import describe_note
 from timonel.lessons.notebook import version_of
 from timonel.lessons.oracle import Ruling
 from timonel.lessons.review import Person
-from timonel.preflight.model import Reply
 from timonel.store import notices
-from timonel.store.sessions import Session
+from timonel.store.conversations import Session
 from timonel.turns.reporting import as_reply, tell_person
+from timonel.util.errors import TimonelError
 from timonel.vault.note import NoteStatus
 
 ANSWER_SECONDS = 50  # under the minute after which many clients give up on a tool call

@@ -15,14 +15,14 @@ from pydantic import ValidationError
 
 from timonel import __version__
 from timonel.app import App, open_app
-from timonel.errors import TimonelError, describe
-from timonel.housekeeping import keep_house
-from timonel.preflight.model import Reply
-from timonel.preflight.passing import UnknownGate
-from timonel.scrub import scrub
+from timonel.gates.model import Reply
+from timonel.gates.passing import UnknownGate
 from timonel.server.arguments import explain, input_schema
 from timonel.server.tools import TOOLS, Call, Connection
-from timonel.text import one_line, to_json
+from timonel.turns.housekeeping import keep_house
+from timonel.util.errors import TimonelError, describe
+from timonel.util.scrub import scrub
+from timonel.util.text import one_line, to_json
 
 HOOK_TOOL = "hook"  # left out of the list, so that hosts can call it and models cannot
 _SYNC_AFTER_SECONDS = 2  # not while the host is waiting for its first answers
@@ -84,7 +84,7 @@ class Server(MCPServer[Any]):
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any]
     ) -> Reply | InputRequiredResult:
         if name == HOOK_TOOL:
-            from timonel.hosts.dispatch import answer
+            from timonel.hooks.dispatch import answer
 
             return await answer(self._app, arguments)
         if name not in TOOLS:

@@ -8,15 +8,15 @@ from mcp.server.mcpserver.context import Context
 from mcp_types import InputRequiredResult
 
 from timonel.app import App
+from timonel.gates import passing
+from timonel.gates.context import Request
+from timonel.gates.model import Reply
 from timonel.lessons.recent import recent_lessons
 from timonel.lessons.view import as_lesson, without_echoes
-from timonel.preflight import passing
-from timonel.preflight.context import Request
-from timonel.preflight.model import Reply
-from timonel.projects import Project
 from timonel.server import arguments as given
-from timonel.store.sessions import Session
-from timonel.text import to_json
+from timonel.settings.projects import Project
+from timonel.store.conversations import Session
+from timonel.util.text import to_json
 from timonel.vault.note import Note, NoteType
 from timonel.vault.service import Snapshot
 

@@ -9,11 +9,11 @@ from typing import Any
 import tomlkit
 from tomlkit.items import InlineTable, Table
 
-from timonel.errors import SettingsError, describe
-from timonel.files import write_atomically
 from timonel.settings.layer import Layer, parse_layer, read_settings_text
 from timonel.settings.team_layer import parse_team_layer
 from timonel.settings.trust import TrustFile
+from timonel.util.errors import SettingsError, describe
+from timonel.util.files import write_atomically
 
 _GONE = secrets.token_hex(16)  # as a comment, it marks a header to be dropped
 

@@ -9,10 +9,10 @@ from typing import Any, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from timonel.errors import SettingsError, TimonelError, describe
-from timonel.files import read_text
 from timonel.settings.schema import Settings
 from timonel.settings.section import Section
+from timonel.util.errors import SettingsError, TimonelError, describe
+from timonel.util.files import read_text
 
 MAX_BYTES = 256 * 1024
 

@@ -8,11 +8,11 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from timonel.errors import SettingsError, describe
-from timonel.files import Signature, signature
-from timonel.places import Places
 from timonel.settings.layer import MAX_BYTES, Layer, parse_layer
+from timonel.settings.places import Places
 from timonel.settings.trust import TrustFile
+from timonel.util.errors import SettingsError, describe
+from timonel.util.files import Signature, signature
 
 SETTINGS_FILE = ".timonel.toml"
 NOTES_FOLDER = ".timonel"

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from timonel.errors import SettingsError
-from timonel.places import Places
 from timonel.settings.layer import Layer, merge_layers, parse_layer, read_settings_text
+from timonel.settings.places import Places
 from timonel.settings.schema import Settings
 from timonel.settings.team_layer import TEAM_SETTINGS, TeamLayer, parse_team_layer
 from timonel.settings.trust import TrustFile
+from timonel.util.errors import SettingsError
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from timonel.errors import SettingsError
 from timonel.settings.audit import JudgeSettings
 from timonel.settings.layer import Layer, parse_layer
+from timonel.util.errors import SettingsError
 
 TEAM_SETTINGS = Path(".team", "settings.toml")
 _SHARED_TABLES = ("audit", "projects", "gates")

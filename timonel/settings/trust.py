@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from timonel.errors import SettingsError
-from timonel.files import write_atomically
 from timonel.settings.layer import read_settings_text
+from timonel.util.errors import SettingsError
+from timonel.util.files import write_atomically
 
 
 class TrustFile:

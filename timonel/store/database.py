@@ -10,13 +10,13 @@ from typing import TypeVar
 
 import aiosqlite
 
-from timonel.clock import Clock, to_stamp
-from timonel.errors import StoreError, describe
-from timonel.events import Event
-from timonel.places import Places
-from timonel.scrub import scrub, scrub_value
+from timonel.settings.places import Places
 from timonel.store import history, schema
+from timonel.store.events import Event
 from timonel.store.journal import Journal
+from timonel.util.clock import Clock, to_stamp
+from timonel.util.errors import StoreError, describe
+from timonel.util.scrub import scrub, scrub_value
 
 T = TypeVar("T")
 

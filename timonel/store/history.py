@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from timonel.clock import from_stamp, to_stamp
-from timonel.events import Event
-from timonel.text import to_json
+from timonel.store.events import Event
+from timonel.util.clock import from_stamp, to_stamp
+from timonel.util.text import to_json
 
 _FIELDS = ("kind", "subject", "from_state", "to_state", "actor", "cause", "session_id", "project", "run_id")
 _INSERT = f"INSERT INTO events ({', '.join(_FIELDS)}, duration_ms, data, created_at) VALUES ({'?, ' * 11}?)"

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import structlog
 
-from timonel.clock import to_iso
-from timonel.errors import describe
-from timonel.events import Event
+from timonel.store.events import Event
+from timonel.util.clock import to_iso
+from timonel.util.errors import describe
 
 MAX_BYTES = 20 * 1024 * 1024
 KEPT_FILES = 4

@@ -5,7 +5,7 @@ import sqlite3
 from typing import Any
 
 from timonel.store.database import Transaction
-from timonel.text import to_json
+from timonel.util.text import to_json
 
 EVERYWHERE = ""
 

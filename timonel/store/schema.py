@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from timonel.errors import StoreError
-from timonel.files import backup_path
-from timonel.places import Places
+from timonel.settings.places import Places
+from timonel.util.errors import StoreError
+from timonel.util.files import backup_path
 
 BUSY_MS = 5000
 ULTRATIMONEL = 1

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from timonel.scrub import scrub
 from timonel.store.database import Transaction
-from timonel.text import digest, to_json
+from timonel.util.scrub import scrub
+from timonel.util.text import digest, to_json
 
 _LETTERS = "abcdefghjkmnpqrstuvwxyz"  # none that looks like a digit
 _DIGITS = "23456789"

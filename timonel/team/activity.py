@@ -8,12 +8,12 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, AwareDatetime, Field, ValidationError
 
-from timonel.clock import from_stamp, to_stamp
-from timonel.scrub import scrub
 from timonel.store import history, marks
 from timonel.store.database import Transaction
 from timonel.team.state import Record
-from timonel.text import digest, printable
+from timonel.util.clock import from_stamp, to_stamp
+from timonel.util.scrub import scrub
+from timonel.util.text import digest, printable
 
 DAYS = 90
 PER_STANDARD = 20

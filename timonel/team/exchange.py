@@ -7,7 +7,7 @@ from typing import Self
 from anyio.to_thread import run_sync
 
 from timonel.lessons.notebook import vault_lock
-from timonel.places import Places
+from timonel.settings.places import Places
 from timonel.team import vault_writes
 from timonel.team.paths import folders_of, key_of, shown
 from timonel.team.plan import Arrival, Sides
@@ -16,7 +16,7 @@ from timonel.team.sides import File, Side, is_personal
 from timonel.team.state import Base, Intent, TeamFolder, Texts
 from timonel.team.team_side import read_team
 from timonel.team.vault_side import read_vault, relative
-from timonel.text import count
+from timonel.util.text import count
 from timonel.vault.service import Vault
 from timonel.vault.snapshot import Snapshot
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from timonel.errors import TimonelError, describe
-from timonel.scrub import scrub
 from timonel.team.child import NOT_FOUND, Child
-from timonel.text import one_line
+from timonel.util.errors import TimonelError, describe
+from timonel.util.scrub import scrub
+from timonel.util.text import one_line
 
 SECONDS = 120
 _NO_PROMPTS = {

@@ -8,17 +8,17 @@ from contextlib import suppress
 from pyrage import x25519
 
 from timonel.core import Core
-from timonel.errors import TimonelError
-from timonel.files import backup_path
 from timonel.lessons.notebook import vault_lock
-from timonel.places import expand
+from timonel.settings.places import expand
 from timonel.settings.team_layer import TEAM_SETTINGS
 from timonel.team import activity
 from timonel.team.git import GitError, run_git, without_credentials
 from timonel.team.repository import Repository, remove_folder
 from timonel.team.state import Membership, TeamFolder
 from timonel.team.vault_writes import mark_file
-from timonel.text import one_line
+from timonel.util.errors import TimonelError
+from timonel.util.files import backup_path
+from timonel.util.text import one_line
 from timonel.vault.note_text import file_stem
 
 _MAX_URL = 2000

@@ -7,12 +7,12 @@ from pathlib import Path
 import pyrage
 from pyrage import x25519
 
-from timonel.errors import TimonelError
-from timonel.files import write_atomically
 from timonel.team.members import Members, current
 from timonel.team.repository import Changes, Repository, Tree
 from timonel.team.state import Membership, TeamFolder
 from timonel.team.vault_writes import text_at
+from timonel.util.errors import TimonelError
+from timonel.util.files import write_atomically
 
 ENCRYPTED = ".team/judge-key.age"
 RECIPIENTS = ".team/judge-key.recipients"  # age does not say for whom a file was encrypted

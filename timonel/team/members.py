@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from pydantic import ValidationError
 from pyrage import RecipientError, x25519
 
-from timonel.errors import TimonelError
 from timonel.team.repository import Repository, Tree
 from timonel.team.state import Member, Membership
-from timonel.text import fold, one_line
+from timonel.util.errors import TimonelError
+from timonel.util.text import fold, one_line
 
 _FILE = re.compile(r"\.team/members/([\w-]{1,100})\.json")
 _MAX_BYTES = 2000

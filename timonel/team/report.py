@@ -5,15 +5,15 @@ from typing import Any
 
 from anyio.to_thread import run_sync
 
-from timonel.clock import to_iso
 from timonel.core import Core
-from timonel.health import Check
 from timonel.team.git import without_credentials
 from timonel.team.plan import Sides
 from timonel.team.sides import File, is_personal
 from timonel.team.state import Base, Progress, TeamFolder
 from timonel.team.vault_side import read_vault
-from timonel.text import count
+from timonel.util.clock import to_iso
+from timonel.util.diagnosis import Check
+from timonel.util.text import count
 from timonel.vault.note import NoteStatus
 from timonel.vault.service import Vault
 

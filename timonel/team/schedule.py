@@ -10,10 +10,10 @@ from pathlib import Path
 import anyio
 
 from timonel.core import Core
-from timonel.errors import TimonelError, describe
-from timonel.scrub import scrub
 from timonel.team.child import Child
 from timonel.team.state import Progress, TeamFolder
+from timonel.util.errors import TimonelError, describe
+from timonel.util.scrub import scrub
 
 LOOK_SECONDS = 5.0  # how soon a server notices a join, or a new `sync_seconds`
 _SYNC_SECONDS = 900

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from timonel.scrub import MASK, holds_secret, scrub
+from timonel.util.scrub import MASK, holds_secret, scrub
 
 # A rule against secrets needs examples of them.
 _PLAINLY_FAKE = re.compile(r"(?i)fake|example|dummy|placeholder|not-a-real")

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 import anyio
 
 from timonel.core import Core
-from timonel.errors import TimonelError, describe
-from timonel.health import Check
 from timonel.settings.audit import JudgeSettings
 from timonel.team.schedule import Schedule, locked
 from timonel.team.state import JUDGE_KEY_FILE, TeamFolder
+from timonel.util.diagnosis import Check
+from timonel.util.errors import TimonelError, describe
 
 if TYPE_CHECKING:
     from timonel.team.exchange import Outcome

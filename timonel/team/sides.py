@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from timonel.errors import SettingsError
 from timonel.settings.layer import MAX_BYTES as MAX_SETTINGS_BYTES
 from timonel.settings.team_layer import parse_team_layer
 from timonel.team.paths import SETTINGS, key_of
 from timonel.team.secrets_scan import line_with_secret
+from timonel.util.errors import SettingsError
 from timonel.vault.note import MAX_NOTE_BYTES, Note, NoteStatus, with_plain_line_ends
 from timonel.vault.note_files import read_page
 

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from timonel.errors import TimonelError
-from timonel.files import write_atomically
-from timonel.places import Places
+from timonel.settings.places import Places
+from timonel.util.errors import TimonelError
+from timonel.util.files import write_atomically
 
 JUDGE_KEY_FILE = "keys/team-judge.key"
 

@@ -10,16 +10,16 @@ import anyio
 from anyio.to_thread import run_sync
 
 from timonel.core import Core
-from timonel.errors import StoreError, TimonelError, describe
-from timonel.events import Event
 from timonel.store import marks, notices
 from timonel.store.database import Transaction
+from timonel.store.events import Event
 from timonel.team import activity, judge_key, members
 from timonel.team.exchange import Exchange, Outcome
 from timonel.team.git import GitError, without_credentials
 from timonel.team.repository import ACTIVITY_BRANCH, Changes, Repository, notes_branch
 from timonel.team.state import Member, Progress, TeamFolder
-from timonel.text import count, digest, one_line
+from timonel.util.errors import StoreError, TimonelError, describe
+from timonel.util.text import count, digest, one_line
 from timonel.vault.service import Vault
 
 TRIES = 8

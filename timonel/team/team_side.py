@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import anyio.to_thread
 
-from timonel.errors import TimonelError
 from timonel.team.paths import is_safe, is_vault_place, key_of
 from timonel.team.repository import Repository, Tree
 from timonel.team.sides import File, Side, incoming
+from timonel.util.errors import TimonelError
 from timonel.vault.note import MAX_NOTE_BYTES
 
 MAX_FILES = 50_000

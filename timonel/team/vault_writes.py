@@ -5,11 +5,11 @@ import secrets
 from contextlib import suppress
 from pathlib import Path
 
-from timonel.errors import TimonelError
-from timonel.files import write_atomically
 from timonel.team.plan import Arrival
 from timonel.team.sides import plain_text
 from timonel.team.state import Base, TeamFolder
+from timonel.util.errors import TimonelError
+from timonel.util.files import write_atomically
 
 
 def base_for(vault: Path, folder: TeamFolder, member: str) -> Base:

@@ -7,9 +7,9 @@ from typing import Any
 
 import tomlkit
 
-from timonel.errors import SettingsError
 from timonel.settings.team_layer import TEAM_SETTINGS, parse_team_layer
-from timonel.text import digest
+from timonel.util.errors import SettingsError
+from timonel.util.text import digest
 from timonel.vault.front_matter import read_front_matter, split_page
 from timonel.vault.note import NoteError, NoteStatus, text_of
 from timonel.vault.note_text import edit_note, render_note

@@ -7,19 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from timonel.actions.calls import acts, analyse
+from timonel.actions.model import Effects
 from timonel.audit import messages
 from timonel.audit.findings import Report, Verdict, excerpt_of
-from timonel.audit.occasion import Occasion
-from timonel.audit.turn import MAX_SEND_BACKS, Turn
-from timonel.effects.calls import acts, analyse
-from timonel.effects.model import Effects
-from timonel.errors import SettingsError, StoreError
-from timonel.events import AGENT, Event
+from timonel.audit.request import Occasion
+from timonel.core.pause import paused_until
 from timonel.guard import protection
-from timonel.pause import paused_until
-from timonel.text import paragraphs
-from timonel.turns.events import Decision, HookEvent, Origin
-from timonel.turns.speech import in_host
+from timonel.hosts.events import Decision, HookEvent, Origin
+from timonel.stopgate.state import MAX_SEND_BACKS, Turn
+from timonel.store.events import AGENT, Event
+from timonel.turns.senders import in_host
+from timonel.util.errors import SettingsError, StoreError
+from timonel.util.text import paragraphs
 
 if TYPE_CHECKING:
     from timonel.app import App
@@ -121,7 +121,7 @@ def _vault_folder(app: App) -> Path:
 
 
 async def _fail_mission(app: App, event: HookEvent, report: Report) -> None:
-    from timonel.preflight import missions  # its state machine would slow every one-shot hook
+    from timonel.gates import missions  # its state machine would slow every one-shot hook
 
     titles = dict.fromkeys(each.title for each in report.findings if each.verdict is Verdict.BLOCK)
     cause = excerpt_of(f"unfinished after being sent back {MAX_SEND_BACKS} times: {'; '.join(titles)}", 500)

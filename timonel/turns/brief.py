@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from timonel.preflight.model import GateResult, Reply, Run
-from timonel.preflight.states import GateState
-from timonel.text import clip, count, digest, one_line, to_json
+from timonel.gates.model import GateResult, Reply, Run
+from timonel.gates.states import GateState
+from timonel.util.text import clip, count, digest, one_line, to_json
 from timonel.vault.note import NoteType
 
 CARDS_SHOWN = 5

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from timonel.health import Check
-from timonel.housekeeping import tidy
-from timonel.pause import paused_until
-from timonel.places import is_disabled
-from timonel.text import count
+from timonel.core.pause import paused_until
+from timonel.settings.places import is_disabled
+from timonel.turns.housekeeping import tidy
+from timonel.util.diagnosis import Check
+from timonel.util.text import count
 
 if TYPE_CHECKING:
     from timonel.app import App

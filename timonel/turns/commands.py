@@ -6,15 +6,15 @@ import re
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
-from timonel import pause
-from timonel.errors import SettingsError, TimonelError, describe
-from timonel.events import Event
-from timonel.projects import GENERAL, Projects
-from timonel.store import marks, sessions
+from timonel.core import pause
+from timonel.hosts.events import HookEvent
+from timonel.settings.projects import GENERAL, Projects
+from timonel.store import conversations, marks
 from timonel.store.database import Transaction
-from timonel.text import one_line
-from timonel.turns.events import HookEvent
-from timonel.turns.speech import actor_of, in_host, is_owner
+from timonel.store.events import Event
+from timonel.turns.senders import actor_of, in_host, is_owner
+from timonel.util.errors import SettingsError, TimonelError, describe
+from timonel.util.text import one_line
 
 if TYPE_CHECKING:
     from timonel.app import App
@@ -100,7 +100,7 @@ async def _pass(app: App, event: HookEvent, rest: str) -> str:
 
 async def _conversation_meant(app: App, event: HookEvent) -> str | None:
     """This one if it has had a turn. In a fresh one, the person means the block that they saw elsewhere."""
-    session = await app.core.store.read(lambda db: sessions.get(db, event.session_id))
+    session = await app.core.store.read(lambda db: conversations.get(db, event.session_id))
     return session.id if session.turns else None
 
 
@@ -126,7 +126,7 @@ async def _project(app: App, event: HookEvent, rest: str) -> str:
     project = Projects(app.core.settings, app.core.places).canonical(rest)
 
     def choose(tx: Transaction) -> None:
-        sessions.set_project(tx, event.session_id, project)
+        conversations.set_project(tx, event.session_id, project)
         tx.emit(Event("project_chosen", actor=actor_of(event), session_id=event.session_id, project=project))
 
     await app.core.store.write(choose)

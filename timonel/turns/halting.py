@@ -4,10 +4,10 @@ from contextlib import suppress
 from typing import Any
 
 from timonel.core import Core
-from timonel.errors import StoreError
-from timonel.pause import paused_until
+from timonel.core.pause import paused_until
 from timonel.store import marks
-from timonel.turns.speech import in_host
+from timonel.turns.senders import in_host
+from timonel.util.errors import StoreError
 
 _BLOCK = "BLOCK"  # as text, so that a tool call's hook need not load the gates
 

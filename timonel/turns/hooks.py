@@ -7,16 +7,16 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from timonel.errors import SettingsError, StoreError, describe
-from timonel.events import Event
-from timonel.pause import paused_until
-from timonel.places import is_disabled
-from timonel.scrub import scrub
+from timonel.core.pause import paused_until
+from timonel.hosts.events import Decision, HookEvent, Moment, Origin
+from timonel.settings.places import is_disabled
 from timonel.store import marks, notices
 from timonel.store.database import Transaction
-from timonel.text import digest, one_line
-from timonel.turns.events import Decision, HookEvent, Moment, Origin
-from timonel.turns.speech import in_host, joined
+from timonel.store.events import Event
+from timonel.turns.senders import in_host, joined
+from timonel.util.errors import SettingsError, StoreError, describe
+from timonel.util.scrub import scrub
+from timonel.util.text import digest, one_line
 
 if TYPE_CHECKING:
     from timonel.app import App
@@ -103,8 +103,8 @@ class Hooks:
 
 
 def _conversation_changed(tx: Transaction, event: HookEvent) -> None:
-    from timonel.housekeeping import tidy
-    from timonel.preflight import missions
+    from timonel.gates import missions
+    from timonel.turns.housekeeping import tidy
 
     # A conversation that starts again has been resumed or compacted, and the model may have lost its brief.
     marks.put(tx, event.session_id, marks.BRIEFED, None)

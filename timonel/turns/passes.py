@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from timonel.errors import TimonelError
+from timonel.gates.passing import UnknownGate, pass_gate, pass_ticket
 from timonel.lessons.describe import describe_note
 from timonel.lessons.review import find_note
-from timonel.preflight.passing import UnknownGate, pass_gate, pass_ticket
 from timonel.store import tickets
-from timonel.text import one_line
+from timonel.util.errors import TimonelError
+from timonel.util.text import one_line
 
 if TYPE_CHECKING:
     from timonel.app import App

@@ -7,18 +7,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from timonel.core import Core
-from timonel.errors import StoreError
+from timonel.gates.context import choose_project
+from timonel.gates.model import Reply
 from timonel.lessons.describe import describe_note
 from timonel.lessons.oracle import Ruling
 from timonel.lessons.report import lesson_of
 from timonel.lessons.view import users_words
-from timonel.preflight.context import choose_project
-from timonel.preflight.model import Reply
-from timonel.projects import Project, Projects
-from timonel.store import marks, notices, sessions
+from timonel.settings.projects import Project, Projects
+from timonel.store import conversations, marks, notices
+from timonel.store.conversations import Session
 from timonel.store.database import Transaction
-from timonel.store.sessions import Session
-from timonel.text import one_line, to_json
+from timonel.util.errors import StoreError
+from timonel.util.text import one_line, to_json
 from timonel.vault.note import Note, NoteStatus
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ async def caller(
 ) -> tuple[Session, Project]:
     session = Session(session_id)
     with suppress(StoreError):
-        session = await core.store.read(lambda db: sessions.get(db, session_id))
+        session = await core.store.read(lambda db: conversations.get(db, session_id))
     projects = Projects(core.settings, core.places)
     return session, choose_project(projects, session, folder or session.folder or core.folder, project)
 

@@ -8,24 +8,24 @@ from typing import TYPE_CHECKING
 
 import anyio
 
-from timonel.errors import StoreError
-from timonel.events import Event
+from timonel.gates.context import Request
+from timonel.gates.envelope import as_reply
+from timonel.gates.model import Reply, Run
+from timonel.gates.states import GateState
+from timonel.hosts.events import Decision, HookEvent, Origin
 from timonel.lessons import witness_quote
 from timonel.lessons.recent import recent_lessons
 from timonel.lessons.view import as_lesson
-from timonel.preflight.context import Request
-from timonel.preflight.envelope import as_reply
-from timonel.preflight.model import Reply, Run
-from timonel.preflight.states import GateState
-from timonel.projects import GENERAL
+from timonel.settings.projects import GENERAL
 from timonel.settings.source import Loaded
-from timonel.store import marks, notices, sessions
+from timonel.store import conversations, marks, notices
 from timonel.store.database import Transaction
-from timonel.text import count, digest, one_line
+from timonel.store.events import Event
 from timonel.turns import auditing, brief
-from timonel.turns.events import Decision, HookEvent, Origin
 from timonel.turns.halting import halt_message, halted_turn
-from timonel.turns.speech import in_host, is_owner, joined
+from timonel.turns.senders import in_host, is_owner, joined
+from timonel.util.errors import StoreError
+from timonel.util.text import count, digest, one_line
 from timonel.vault.service import Snapshot
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ async def _request(app: App, event: HookEvent) -> tuple[Request, Reply | None]:
     if event.origin is Origin.SUBAGENT:
         only_warn, parent = "a subagent has its parent's verdict", event.parent_session_id
         with suppress(StoreError):
-            project = (await app.core.store.read(lambda db: sessions.get(db, parent))).project
+            project = (await app.core.store.read(lambda db: conversations.get(db, parent))).project
         inherited = await halted_turn(app.core, parent)
     request = Request(
         event.message[:_LOOKED_AT],

@@ -7,13 +7,13 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from timonel import __version__
-from timonel.clock import to_iso
-from timonel.errors import StoreError
-from timonel.pause import paused_until
-from timonel.places import is_disabled
+from timonel.core.pause import paused_until
+from timonel.settings.places import is_disabled
 from timonel.store import history
-from timonel.text import count
 from timonel.turns.reporting import caller
+from timonel.util.clock import to_iso
+from timonel.util.errors import StoreError
+from timonel.util.text import count
 from timonel.vault.note import NoteStatus
 
 if TYPE_CHECKING:

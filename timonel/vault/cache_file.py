@@ -9,7 +9,7 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from timonel.files import write_atomically
+from timonel.util.files import write_atomically
 
 _ABANDONED_AFTER_SECONDS = 600
 

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from unicodedata import unidata_version
 
 from timonel import __version__
-from timonel.errors import TimonelError
-from timonel.text import digest
+from timonel.util.errors import TimonelError
+from timonel.util.text import digest
 from timonel.vault.cache_file import load_parts, save_parts
 from timonel.vault.note import Note, NoteStatus, NoteType
 from timonel.vault.note_files import Walk, read_page, read_start

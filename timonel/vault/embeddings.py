@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from timonel.errors import describe
-from timonel.scrub import scrub
-from timonel.text import digest, one_line
+from timonel.util.errors import describe
+from timonel.util.scrub import scrub
+from timonel.util.text import digest, one_line
 from timonel.vault.cache_file import load_parts, save_parts
 from timonel.vault.note import Note
 

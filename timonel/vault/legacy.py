@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from timonel.text import fold
+from timonel.util.text import fold
 from timonel.vault.front_matter import FrontMatterError, Page, read_front_matter, split_page
 from timonel.vault.note import Note, NoteType, build_note, note_type, text_of, with_plain_line_ends
 

@@ -8,9 +8,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from timonel.dates import read_date
-from timonel.errors import TimonelError
-from timonel.text import fold, legible
+from timonel.util.dates import read_date
+from timonel.util.errors import TimonelError
+from timonel.util.text import fold, legible
 from timonel.vault.front_matter import FrontMatterError, Page, lower_keys, read_front_matter, split_page
 
 MAX_NOTE_BYTES = 1_000_000

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from timonel.dates import read_date
+from timonel.util.dates import read_date
 from timonel.vault.front_matter import split_page
 from timonel.vault.legacy import parse_legacy
 from timonel.vault.note import (

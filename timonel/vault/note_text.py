@@ -8,7 +8,7 @@ from datetime import date, datetime
 from functools import cache
 from typing import Any, NamedTuple
 
-from timonel.text import digest, fold
+from timonel.util.text import digest, fold
 from timonel.vault.front_matter import (
     FrontMatterError,
     Page,

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from timonel.text import legible
+from timonel.util.text import legible
 from timonel.vault.note import Note
 
 

@@ -4,7 +4,7 @@ import math
 import sqlite3
 from typing import NamedTuple
 
-from timonel.text import fold, printable
+from timonel.util.text import fold, printable
 from timonel.vault.note import Note, text_of
 from timonel.vault.words import Term
 

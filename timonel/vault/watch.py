@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from timonel.files import Signature, signature
+from timonel.util.files import Signature, signature
 
 # File systems that only this kernel writes to.
 _LOCAL = {"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tmpfs", "overlay"}

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from timonel.text import fold
+from timonel.util.text import fold
 from timonel.vault import word_lists
 
 MAX_TERMS = 48

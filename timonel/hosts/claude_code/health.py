@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from timonel.errors import TimonelError, describe
 from timonel.hosts.claude_code.home import ClaudeHome, our_hooks
 from timonel.hosts.claude_code.translate import MOMENTS
 from timonel.hosts.documents import Document
 from timonel.hosts.launch import SERVER
-from timonel.places import Places
+from timonel.settings.places import Places
+from timonel.util.errors import TimonelError, describe
 
 REINSTALL = "Run `timonel install claude-code`, then restart Claude Code."
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from timonel.hosts.documents import Document
 from timonel.hosts.launch import SERVER, is_launch
-from timonel.places import Places, expand, variable
+from timonel.settings.places import Places, expand, variable
 
 
 @dataclass(frozen=True)

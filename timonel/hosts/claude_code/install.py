@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from timonel.hooks.command import EVENT_SECONDS, STOP_SECONDS
 from timonel.hosts import takeover
 from timonel.hosts.changes import Change, Plan, Receipt
 from timonel.hosts.claude_code.home import ClaudeHome, hooks_in, is_our_hook
 from timonel.hosts.claude_code.translate import MOMENTS
 from timonel.hosts.documents import Document
-from timonel.hosts.hook_command import EVENT_SECONDS, STOP_SECONDS
 from timonel.hosts.launch import SERVER, chosen_places, launch
-from timonel.places import VARIABLES, Places
+from timonel.settings.places import VARIABLES, Places
 from timonel.settings.schema import Settings
 
 RESTART = "Restart Claude Code."

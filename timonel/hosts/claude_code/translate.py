@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from timonel.hosts.claude_code.typed import is_automatic, typed_part, without_additions
+from timonel.hosts.events import Decision, HookEvent, Moment, Origin
 from timonel.hosts.payloads import Payload, folder, mapping, text, without_empty
-from timonel.places import Places
-from timonel.turns.events import Decision, HookEvent, Moment, Origin
+from timonel.settings.places import Places
 
 HOST = "claude-code"
 OWN_TOOLS = "mcp__timonel__"

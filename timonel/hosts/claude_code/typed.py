@@ -4,10 +4,10 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from timonel.files import write_atomically
 from timonel.hosts.payloads import without_quoted_lines
-from timonel.places import Places
-from timonel.text import digest
+from timonel.settings.places import Places
+from timonel.util.files import write_atomically
+from timonel.util.text import digest
 
 SCHEDULING_TOOLS = ("ScheduleWakeup", "CronCreate")
 

@@ -9,16 +9,16 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from timonel.core import Core
-from timonel.errors import TimonelError
-from timonel.health import Check
-from timonel.hosts import soul
 from timonel.hosts.documents import Document, read_exactly
+from timonel.hosts.hermes import soul
 from timonel.hosts.hermes.home import HermesHome
 from timonel.hosts.hermes.install import PLUGIN, plugin_files
 from timonel.hosts.launch import SERVER
 from timonel.hosts.probe import probe
-from timonel.places import Places
-from timonel.processes import run_command
+from timonel.settings.places import Places
+from timonel.util.diagnosis import Check
+from timonel.util.errors import TimonelError
+from timonel.util.processes import run_command
 
 REINSTALL = "Run `timonel install hermes`, then restart Hermes."
 

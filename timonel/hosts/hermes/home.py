@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from timonel.errors import TimonelError
-from timonel.files import read_text
 from timonel.hosts.hermes.plugin import LAUNCH_FILE
-from timonel.places import Places
+from timonel.settings.places import Places
+from timonel.util.errors import TimonelError
+from timonel.util.files import read_text
 
 
 @dataclass(frozen=True)

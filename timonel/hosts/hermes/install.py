@@ -4,12 +4,13 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from timonel.hosts import soul, takeover
+from timonel.hosts import takeover
 from timonel.hosts.changes import Change, Plan, Receipt
 from timonel.hosts.documents import Document, read_exactly
+from timonel.hosts.hermes import soul
 from timonel.hosts.hermes.home import HermesHome
 from timonel.hosts.launch import SERVER, chosen_places, launch
-from timonel.places import VARIABLES, Places
+from timonel.settings.places import VARIABLES, Places
 from timonel.settings.schema import Settings
 
 PLUGIN = "timonel"

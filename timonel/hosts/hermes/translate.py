@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from timonel.hosts.events import Decision, HookEvent, Moment, Origin
 from timonel.hosts.hermes.typed import request_part, typed_part
 from timonel.hosts.payloads import Payload, folder, mapping, text, without_empty
-from timonel.text import paragraphs
-from timonel.turns.events import Decision, HookEvent, Moment, Origin
+from timonel.util.text import paragraphs
 
 HOST = "hermes"
 MOMENTS = {

@@ -1,0 +1,203 @@
+from datetime import UTC, date, datetime
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from timonel.backends.board_file import parse_board
+
+KANBAN = """\
+---
+
+kanban-plugin: board
+
+---
+
+## Doing (3)
+
+- [ ] Renew the certificate @{2027-01-15} @@{09:30} #ops
+- [ ] Two lines<br>and the second #web
+\tand a third @[[2027-02-01]]
+
+## Shipped
+
+**Complete**
+- [ ] Dragged here @{2020-01-01}
+
+***
+
+## Archive
+
+- [ ] Old @{2020-01-01}
+
+%% kanban:settings
+```
+{"kanban-plugin":"board"}
+```
+%%
+"""
+
+
+def summary(text):
+    cards, problems = parse_board(text)
+    assert not problems
+    return [(card.stack, card.title, card.due, card.labels) for card in cards]
+
+
+def test_obsidian_kanban():
+    assert summary(KANBAN) == [
+        ("Doing", "Renew the certificate", datetime(2027, 1, 15, 9, 30), ("ops",)),
+        ("Doing", "Two lines", date(2027, 2, 1), ("web",)),
+    ]
+
+
+def test_obsidian_tasks():
+    text = """
+- [/] Begun ⏫ 🔁 every week 🛫 2020-01-01 📅 2027-01-15 ^a1b2
+- [-] Cancelled 📅 2020-01-01
+- [X] Finished 📅 2020-01-01 ✅ 2020-01-02
+    - [ ] Left under a finished card 📅 2020-01-01
+- [ ] Only scheduled ⏳ 2020-01-01
+- [ ] Dataview [due:: 2027-01-16]
+"""
+    assert summary(text) == [
+        ("", "Begun", date(2027, 1, 15), ()),
+        ("", "Only scheduled", None, ()),
+        ("", "Dataview", date(2027, 1, 16), ()),
+    ]
+
+
+def test_a_plain_todo_file():
+    text = """
+My list
+=======
+* [ ] Fix #12, payment due: ask the bank
+   1. [ ] Nested due:2027-01-15
++ not a task
+- [link](https://example.org)
+
+```
+- [ ] An example due:2020-01-01
+```
+<!--
+- [ ] Commented out due:2020-01-01
+-->
+### Done ✓
+#### Last year
+- [ ] Unticked due:2020-01-01
+### Later
+      - [ ] Indented freely
+"""
+    assert summary(text) == [
+        ("My list", "Fix #12, payment due: ask the bank", None, ()),
+        ("My list", "Nested", date(2027, 1, 15), ()),
+        ("Later", "Indented freely", None, ()),
+    ]
+
+
+@pytest.mark.parametrize("mark", ["📅 {}", "📅\ufe0f{}", "@{{{}}}", "due:{}", "Due: {}", "(due: {})"])
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "2027-01-15",
+        "2027/1/15",
+        "20270115",
+        "15.01.2027",
+        "1/15/2027",
+        "15 Jan 2027",
+        "January 15th, 2027",
+        "15 de enero de 2027",
+        "15-jan-2027",
+    ],
+)
+def test_a_date_in_any_clear_spelling(mark, typed):
+    assert summary(f"- [ ] Pay {mark.format(typed)}") == [("", "Pay", date(2027, 1, 15), ())]
+
+
+@pytest.mark.parametrize(
+    ("typed", "due"),
+    [
+        ("2027-01-15T23:30:00Z", datetime(2027, 1, 15, 23, 30, tzinfo=UTC)),
+        ("2027-01-15 5:30 pm", datetime(2027, 1, 15, 17, 30)),
+    ],
+)
+def test_a_time_of_day(typed, due):
+    assert summary(f"- [ ] Pay due:{typed}")[0][2] == due
+
+
+@pytest.mark.parametrize(
+    ("typed", "fault"),
+    [
+        ("01/02/2027", "ambiguous"),
+        ("2027-02-30", "unreadable"),
+        ("tomorrow", "unreadable"),
+        ("15/01/27", "unreadable"),
+    ],
+)
+def test_a_doubtful_date_is_named_and_not_guessed(typed, fault):
+    cards, [problem] = parse_board(f"- [ ] Pay 📅 {typed}\n- [ ] Next")
+    assert [(card.title, card.due) for card in cards] == [("Pay", None), ("Next", None)]
+    assert fault in problem and typed in problem and "Pay" in problem
+
+
+def test_pasted_spaces_and_a_calendar_as_decoration():
+    assert summary("-\xa0[\xa0]\xa0📅 Plan the week") == [("", "📅 Plan the week", None, ())]
+
+
+def test_html_above_a_list_hides_no_card():
+    text = "<details>\n<summary>Sprint</summary>\n- [ ] One\n\n<br>\n- [ ] Two\n\n</details>"
+    assert [title for _, title, _, _ in summary(text)] == ["One", "Two"]
+
+
+def test_a_card_keeps_its_id_when_its_namesake_is_ticked():
+    board = "- [{}] Pay due:2027-01-01\n- [ ] Pay due:2027-01-02"
+    assert parse_board(board.format(" "))[0][1].id == parse_board(board.format("x"))[0][0].id
+
+
+def test_cards_with_one_title_have_different_ids():
+    first, second = parse_board("- [ ] Call\n- [ ] Call")[0]
+    assert first.id != second.id
+
+
+PIECES = [
+    "- [ ] ",
+    "- [x] ",
+    "\n",
+    "    ",
+    "# ",
+    "📅 ",
+    "@{",
+    "}",
+    "due:",
+    "2027-01-15",
+    "99",
+    "-",
+    "/",
+    " 25:61",
+    "%%",
+    "---",
+    "```",
+    "> ",
+]
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=30))
+def test_any_text_is_read_without_failing(pieces):
+    cards, _ = parse_board("".join(pieces))
+    assert len({card.id for card in cards}) == len(cards)
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.lists(
+        st.tuples(
+            st.from_regex(r"[a-z]{1,8}( [a-z]{1,8})?", fullmatch=True),
+            st.dates(min_value=date(1000, 1, 1)),
+            st.booleans(),
+        )
+    )
+)
+def test_exactly_the_unticked_cards_are_open(cards):
+    text = "".join(f"- [{'x' if done else ' '}] {title} 📅 {due}\n" for title, due, done in cards)
+    assert summary(text) == [("", title, due, ()) for title, due, done in cards if not done]

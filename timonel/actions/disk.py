@@ -1,0 +1,42 @@
+"""The only reads of the real disk. None of them can block on a FIFO or a device."""
+
+import codecs
+import os
+import stat
+from itertools import islice
+from pathlib import Path
+
+from timonel.actions.limits import MAX_FILE_CHARS, MAX_LISTED
+from timonel.actions.model import plain
+from timonel.actions.unknown import BINARY, HUGE, UNKNOWN
+
+
+def read(path: Path) -> str | None:
+    """The file's text, a mark that says why it is unknown, or None when there is no file."""
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            return UNKNOWN
+        if status.st_size > MAX_FILE_CHARS:
+            return HUGE
+        # Files in /proc claim to be regular and empty, and reading some of them never returns.
+        return _decode(path.read_bytes()) if status.st_size else ""
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError:
+        return UNKNOWN
+
+
+def children(folder: Path) -> dict[str, bool]:
+    """Names in the folder, one more than the limit at most, and whether each is a real folder."""
+    try:
+        with os.scandir(folder) as entries:
+            return {each.name: each.is_dir(follow_symlinks=False) for each in islice(entries, MAX_LISTED + 1)}
+    except OSError:
+        return {}
+
+
+def _decode(data: bytes) -> str:
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = data.decode("utf-16" if is_utf16 else "utf-8", errors="replace")
+    return BINARY if "\0" in text else plain(text)

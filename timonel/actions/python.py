@@ -1,0 +1,231 @@
+"""What a Python snippet plainly does: file writes and commands whose arguments are spelled out in it."""
+
+import ast
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from timonel.actions import edits
+from timonel.actions.limits import MAX_SCRIPT_CHARS, PastLimit, check_size
+from timonel.actions.sql import may_write
+from timonel.actions.unknown import UNKNOWN, is_known, shown
+from timonel.actions.workspace import Workspace, locate, tidy
+from timonel.settings.places import expand
+
+Run = Callable[[str | list[str], Path], None]
+
+_SHELLS = {"os.system", "os.popen", "subprocess.getoutput", "subprocess.getstatusoutput"} | {
+    f"subprocess.{name}" for name in ("run", "call", "check_call", "check_output", "Popen")
+}
+_REMOVALS = ("os.remove", "os.unlink", "os.rmdir", "shutil.rmtree")
+_MOVES = ("os.rename", "os.replace", "shutil.move")
+_COPIES = ("shutil.copy", "shutil.copy2", "shutil.copyfile", "shutil.copytree")
+
+
+class _PathText(str):
+    """A pathlib.Path, whose `replace` moves a file where a string's edits text."""
+
+
+@dataclass(frozen=True)
+class _Handle:
+    """An open file or database."""
+
+    path: Path
+
+
+_Value = str | list[str] | _Handle
+
+
+def read_python(code: str, workspace: Workspace, folder: Path, run: Run) -> None:
+    if len(code) > MAX_SCRIPT_CHARS:
+        raise PastLimit(f"its Python is longer than {MAX_SCRIPT_CHARS:,} characters")
+    workspace.spend(40 * len(code))
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about the snippet's escapes, on our stderr
+            tree = ast.parse(code)
+    except (SyntaxError, ValueError, MemoryError):
+        workspace.skip("its Python does not parse, so it was not audited")
+    else:
+        _Reader(workspace, folder, run).value(tree)
+
+
+class _Reader:
+    def __init__(self, workspace: Workspace, folder: Path, run: Run) -> None:
+        self._workspace = workspace
+        self._folder = folder
+        self._run = run
+        self._names: dict[str, _Value] = {}
+        self._read_texts: list[str] = []
+        self._imports = {"Path": "pathlib.Path"}
+
+    def value(self, node: ast.AST) -> _Value:
+        """Evaluates what is certain, and visits everything else in order."""
+        match node:
+            case ast.Constant(value=str(text)):
+                return text.encode(errors="replace").decode()
+            case ast.Constant(value=bytes(data)):
+                return data.decode(errors="replace")
+            case ast.Name(id=name, ctx=ast.Load()):
+                return self._names.get(name, UNKNOWN)
+            case ast.Name(id=name) | ast.arg(arg=name):
+                self._names.pop(name, None)
+            case ast.Assign(targets=[ast.Name(id=name)], value=source):
+                self._names[name] = self.value(source)
+            case ast.withitem(context_expr=source, optional_vars=ast.Name(id=name)):
+                self._names[name] = self.value(source)
+            case ast.AugAssign(target=ast.Name(id=name), op=ast.Add(), value=source):
+                self._names[name] = self._joined([_text(self._names.get(name, UNKNOWN)), self._text(source)])
+            case ast.Import(names=aliases):
+                self._imports |= {alias.asname: alias.name for alias in aliases if alias.asname}
+            case ast.ImportFrom(module=module, names=aliases):
+                self._imports |= {alias.asname or alias.name: f"{module}.{alias.name}" for alias in aliases}
+            case ast.Attribute(value=ast.Name(id="sys"), attr="executable"):
+                return "python"
+            case ast.List(elts=items) | ast.Tuple(elts=items):
+                return [self._text(item) for item in items]
+            case ast.JoinedStr(values=parts):
+                return self._joined([self._text(part) for part in parts])
+            case ast.FormattedValue(value=source, conversion=-1, format_spec=None):
+                return self._text(source)
+            case ast.BinOp(left=left, op=ast.Add(), right=right):
+                return self._joined([self._text(left), self._text(right)])
+            case ast.BinOp(left=left, op=ast.Div(), right=right):
+                return self._path_text([self._text(left), self._text(right)])
+            case ast.Call():
+                return self._call(node)
+            case _:
+                for child in ast.iter_child_nodes(node):
+                    self.value(child)
+        return UNKNOWN
+
+    def _text(self, node: ast.AST) -> str:
+        return _text(self.value(node))
+
+    def _joined(self, parts: list[str]) -> str:
+        check_size(size := sum(map(len, parts)))
+        self._workspace.spend(size)
+        return "".join(parts)
+
+    def _path_text(self, parts: list[str]) -> _PathText:
+        self._joined(parts)
+        return _PathText(Path(*parts))
+
+    def _path(self, value: _Value) -> Path:
+        return locate(shown(_text(value)) or "(unknown)", self._folder)
+
+    def _read(self, path: Path) -> str:
+        self._read_texts.append(self._workspace.read(path) or UNKNOWN)
+        return self._read_texts[-1]
+
+    def _hidden(self, word: str) -> str:
+        """A file's text may be a secret, and a command's words are logged."""
+        for text in self._read_texts:
+            self._workspace.spend(len(word))
+            word = word.replace(text, UNKNOWN)
+        return word
+
+    def _dotted(self, node: ast.expr) -> str:
+        if isinstance(node, ast.Attribute):
+            return f"{self._dotted(node.value)}.{node.attr}"
+        return self._imports.get(node.id, node.id) if isinstance(node, ast.Name) else "?"
+
+    def _call(self, node: ast.Call) -> _Value:
+        owner = self.value(node.func.value) if isinstance(node.func, ast.Attribute) else UNKNOWN
+        arguments = [self.value(argument) for argument in node.args]
+        keywords = {keyword.arg or "": self.value(keyword.value) for keyword in node.keywords}
+        name = self._dotted(node.func)
+        method = name.rpartition(".")[2]
+        if isinstance(owner, _Handle):
+            return self._handle_method(owner, method, arguments)
+        if isinstance(owner, _PathText):
+            return self._path_method(owner, method, arguments, keywords)
+        if isinstance(owner, str) and owner != UNKNOWN:
+            return self._text_method(owner, method, arguments)
+        return self._function(name, arguments, keywords)
+
+    def _function(self, name: str, arguments: list[_Value], keywords: dict[str, _Value]) -> _Value:
+        first, second = [*arguments, UNKNOWN, UNKNOWN][:2]
+        if name in ("open", "io.open", "codecs.open"):
+            return self._open(self._path(first), keywords.get("mode", second))
+        if name in ("pathlib.Path", "os.path.join"):
+            return self._path_text([_text(argument) for argument in arguments])
+        if name in ("pathlib.Path.home", "os.path.expanduser"):
+            return _PathText(expand(_text(first) if arguments else "~", self._workspace.user_home))
+        if name in ("str", "textwrap.dedent"):
+            return ("" if name == "str" else UNKNOWN) + str(_text(first))
+        if name == "sqlite3.connect":
+            return _Handle(self._path(first))
+        if name in _SHELLS and not isinstance(command := keywords.get("args", first), _Handle):
+            words = self._hidden(command) if isinstance(command, str) else list(map(self._hidden, command))
+            self._run(words, tidy(locate(_text(keywords.get("cwd", "")), self._folder)))
+        elif name in ("print", "json.dump") and isinstance(file := keywords.get("file", second), _Handle):
+            self._workspace.append(file.path, UNKNOWN + _text(first) + "\n")
+        elif is_known(_text(first)):
+            self._file_function(name, self._path(first), second)
+        return UNKNOWN
+
+    def _file_function(self, name: str, path: Path, second: _Value) -> None:
+        if name == "os.chdir":
+            self._folder = tidy(path)
+        elif name in _REMOVALS:
+            self._workspace.remove(path)
+        elif name in _MOVES or name in _COPIES:
+            target = self._path(second)
+            is_inside = self._workspace.is_folder(target) and name != "shutil.copytree"
+            transfer = self._workspace.move if name in _MOVES else self._workspace.copy
+            transfer(path, target / path.name if is_inside else target)
+
+    def _open(self, path: Path, mode: _Value) -> _Handle:
+        if set(_text(mode)) & set("wx"):
+            self._workspace.write(path, "")
+        elif set(_text(mode)) & set("a+"):
+            self._workspace.append(path, "")
+        return _Handle(path)
+
+    def _handle_method(self, handle: _Handle, method: str, arguments: list[_Value]) -> _Value:
+        first = next(iter(arguments), UNKNOWN)
+        if method in ("write", "writelines"):
+            self._workspace.append(handle.path, "".join(first) if isinstance(first, list) else _text(first))
+        elif method == "read":
+            return self._read(handle.path)
+        elif method.startswith("execute") and may_write(_text(first)):
+            self._workspace.write(handle.path, UNKNOWN)
+        return handle if method == "cursor" else UNKNOWN
+
+    def _path_method(
+        self, owner: _PathText, method: str, arguments: list[_Value], keywords: dict[str, _Value]
+    ) -> _Value:
+        path, first = self._path(owner), next(iter(arguments), UNKNOWN)
+        if method == "expanduser":
+            return _PathText(expand(owner, self._workspace.user_home))
+        if method in ("resolve", "absolute", "joinpath"):
+            return self._path_text([owner, *map(_text, arguments)])
+        if method in ("open", "touch"):
+            return self._open(path, "a" if method == "touch" else keywords.get("mode", first))
+        if method == "read_text":
+            return self._read(path)
+        if method in ("write_text", "write_bytes"):
+            self._workspace.write(path, str(_text(keywords.get("data", first))))
+        elif method in ("unlink", "rmdir", "rename", "replace") and is_known(owner):
+            self._file_function(f"os.{method}", path, first)
+        return UNKNOWN
+
+    def _text_method(self, text: str, method: str, arguments: list[_Value]) -> _Value:
+        self._workspace.spend(len(text))
+        match method, arguments:
+            case "replace", [str(old), str(new), *count] if old in text or not is_known(text):
+                return edits.replace(text, old, new, everywhere=not count)
+            case "replace", [str(old), str()] if is_known(old):
+                return text
+            case "join", [list(items)]:
+                return self._joined([part for item in items for part in (text, item)][1:])
+            case "split", []:
+                return text.split()
+            case "strip" | "lstrip" | "rstrip" | "format" | "encode", _:
+                return UNKNOWN + text
+        return UNKNOWN
+
+
+def _text(value: _Value) -> str:
+    return value if isinstance(value, str) else UNKNOWN

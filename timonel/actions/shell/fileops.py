@@ -1,0 +1,189 @@
+"""Programs that create, copy, move and delete files."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from timonel.actions import patches
+from timonel.actions.shell.invocation import Invocation
+from timonel.actions.shell.options import Options, parse
+from timonel.actions.shell.wrappers import GIT_VALUED
+from timonel.actions.sql import may_write
+from timonel.actions.unknown import UNKNOWN, is_known, shown, with_lines
+
+_COPY_VALUED = "-t --target-directory -S --suffix"
+
+
+def remove(call: Invocation) -> str:
+    for name in filter(None, parse(call.arguments).operands):
+        call.workspace.remove(call.path(name), through_link=name.endswith("/"))
+    return ""
+
+
+def copy(call: Invocation, valued: str = _COPY_VALUED) -> str:
+    options = parse(call.arguments, valued)
+    for source, target in _destinations(call, options):
+        if source in ("/dev/stdin", "/dev/null") or source in call.pipes:
+            call.workspace.write(target, call.read(source))
+        else:
+            call.workspace.copy(call.path(source), target)
+    return ""
+
+
+def install(call: Invocation) -> str:
+    valued = f"{_COPY_VALUED} -m -o -g --mode --owner --group"
+    return "" if parse(call.arguments, valued).has("-d --directory") else copy(call, valued)
+
+
+def rsync(call: Invocation) -> str:
+    options = parse(call.arguments, "-e --rsh --exclude --include --filter -f --exclude-from")
+    if len(options.operands) < 2 or options.has("-n --dry-run") or ":" in options.operands[-1][2:]:
+        return UNKNOWN
+    *sources, target = options.operands
+    return copy(replace(call, arguments=["--", *(re.sub("/$", "/.", name) for name in sources), target]))
+
+
+def move(call: Invocation) -> str:
+    for source, target in _destinations(call, parse(call.arguments, _COPY_VALUED)):
+        call.workspace.move(call.path(source), target)
+    return ""
+
+
+def link(call: Invocation) -> str:
+    options = parse(call.arguments, _COPY_VALUED)
+    if len(options.operands) == 1:
+        options.operands.append(".")
+    for source, name in _destinations(call, options):
+        call.workspace.link(
+            name.parent / shown(source) if options.has("-s --symbolic") else call.path(source), name
+        )
+    return ""
+
+
+def make_folder(call: Invocation) -> str:
+    for name in parse(call.arguments, "-m --mode").operands:
+        call.workspace.make_folder(call.path(name))
+    return ""
+
+
+def touch(call: Invocation) -> str:
+    for name in parse(call.arguments, "-d -r -t --date --reference").operands:
+        call.write(name, "", append=True)
+    return ""
+
+
+def truncate(call: Invocation) -> str:
+    options = parse(call.arguments, "-s --size -r --reference")
+    for name in options.operands:
+        call.write(name, "" if options.value("-s --size") == "0" else UNKNOWN)
+    return ""
+
+
+def dd(call: Invocation) -> str:
+    settings = dict(argument.partition("=")[::2] for argument in call.arguments)
+    is_whole = settings.keys() <= {"if", "of", "bs", "status"}
+    text = ("" if is_whole else UNKNOWN) + call.read(settings.get("if", "-"))
+    call.write(settings.get("of", ""), text, append="append" in settings.get("oflag", ""))
+    return "" if "of" in settings else text
+
+
+def curl(call: Invocation) -> str:
+    return _download(call, parse(call.arguments, "-o --output -H -d -X -u -A -F").values("-o --output"))
+
+
+def wget(call: Invocation) -> str:
+    return _download(call, parse(call.arguments, "-O --output-document").values("-O --output-document"))
+
+
+def awk(call: Invocation) -> str:
+    options = parse(call.arguments, "-i -v -F -f")
+    if options.value("-i") == "inplace":
+        _rewrite(call, options.operands[0 if options.has("-f") else 1 :])
+    return UNKNOWN
+
+
+def yq(call: Invocation) -> str:
+    options = parse(call.arguments)
+    if options.has("-i --inplace --in-place"):
+        _rewrite(call, options.operands[-1:])
+    return UNKNOWN
+
+
+def editor(call: Invocation) -> str:
+    _rewrite(call, [name for name in parse(call.arguments, "-c --cmd").operands if not name.startswith("+")])
+    return UNKNOWN
+
+
+def sqlite(call: Invocation) -> str:
+    arguments = [word for word in call.arguments if word not in ("-readonly", "--readonly")]
+    options = parse(arguments, "-cmd -separator -newline -nullvalue -init")
+    database, *statements = options.operands or [""]
+    sql = ";".join([*options.values("-cmd"), *(statements or [call.stdin])])
+    is_read_only = arguments != call.arguments or "mode=ro" in database or database == ":memory:"
+    if not is_read_only and (not is_known(sql) or may_write(sql)):
+        call.write(database.removeprefix("file:").partition("?")[0], UNKNOWN)
+    return UNKNOWN
+
+
+def patch(call: Invocation) -> str:
+    options = parse(call.arguments, "-i --input -p -d --directory -o")
+    if options.has("--dry-run -R --reverse"):
+        return UNKNOWN
+    target, diff = [*options.operands, "", ""][:2]
+    operations = patches.read_unified(call.read(options.value("-i --input") or diff or "-"))
+    folder = call.path(options.value("-d --directory"))
+    patches.apply(operations, call.workspace, lambda name: replace(call, folder=folder).path(target or name))
+    return UNKNOWN
+
+
+def apply_patch(call: Invocation) -> str:
+    patches.apply(patches.read_v4a(next(iter(call.arguments), call.stdin)), call.workspace, call.path)
+    return UNKNOWN
+
+
+def git(call: Invocation) -> str:
+    start = parse(call.arguments, GIT_VALUED, leading=True)
+    subcommand, *arguments = start.operands or [""]
+    call = replace(call, arguments=arguments, folder=call.path(start.value("-C")))
+    options = parse(arguments, "-s --source")
+    if options.has("-n --dry-run --cached --check --stat -R --reverse"):
+        return UNKNOWN
+    if subcommand == "rm":
+        remove(call)
+    elif subcommand == "mv":
+        move(call)
+    elif subcommand == "apply":
+        patches.apply(patches.read_unified(call.read_all(options.operands)), call.workspace, call.path)
+    elif subcommand == "restore" and (options.has("-W --worktree") or not options.has("-S --staged")):
+        _rewrite(call, options.operands)
+    elif subcommand == "checkout" and "--" in arguments:
+        _rewrite(call, arguments[arguments.index("--") + 1 :])
+    return UNKNOWN
+
+
+def _destinations(call: Invocation, options: Options) -> Iterator[tuple[str, Path]]:
+    """Each source of a cp, mv or ln, with the path that it gets."""
+    folder = options.value("-t --target-directory")
+    *sources, target = [*options.operands, folder] if folder else options.operands or [""]
+    is_inside = (
+        bool(folder)
+        or len(sources) > 1
+        or target.endswith("/")
+        or call.workspace.is_folder(call.path(target))
+    )
+    for source in filter(None, sources):
+        keeps_name = is_inside and not options.has("-T --no-target-directory") and not source.endswith("/.")
+        yield source, call.path(target) / call.path(source).name if keeps_name else call.path(target)
+
+
+def _download(call: Invocation, names: list[str]) -> str:
+    for name in names:
+        call.write("" if name == "-" else name, UNKNOWN)
+    return UNKNOWN
+
+
+def _rewrite(call: Invocation, names: list[str]) -> None:
+    for name in names:
+        if not call.workspace.is_folder(call.path(name)):
+            call.write(name, with_lines(call.workspace.written(call.path(name)), []))

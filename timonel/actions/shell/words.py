@@ -1,0 +1,178 @@
+"""Expands one word as bash would: quotes, variables, substitutions, braces, `~` and field splitting.
+
+Quoted characters that would otherwise be special are swapped for stand-ins until the last step.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from timonel.actions.limits import MAX_LISTED, check_size
+from timonel.actions.shell.escapes import unescape
+from timonel.actions.shell.scan import closing
+from timonel.actions.unknown import UNKNOWN, is_known, shown
+from timonel.actions.workspace import Workspace
+
+Variables = Mapping[str, tuple[str, ...]]  # a scalar is an array of one
+
+_SPECIAL = "{},~*?[ \t\n"
+_STAND_INS = "".join(chr(0xFDE0 + index) for index in range(len(_SPECIAL)))
+_EMPTY = "\ufdef"  # keeps `""` a word
+_PROTECT = str.maketrans(_SPECIAL, _STAND_INS)
+_PROTECT_BRACES = str.maketrans(_SPECIAL[:4], _STAND_INS[:4])
+_RESTORE = str.maketrans(_STAND_INS, _SPECIAL, _EMPTY)
+_AS_GLOB = _RESTORE | {_PROTECT[ord(wildcard)]: f"[{wildcard}]" for wildcard in "*?["}
+
+_DOLLAR = (
+    r"(?P<substitution>\$\()|`(?P<backticks>(?:\\.|[^`\\])*+)`"
+    r"|\$(?P<name>[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!])|\$\{(?P<braced>(?:[^{}]|\{[^{}]*+\})*+)\}"
+)
+_BARE = re.compile(
+    rf"""\\(?P<escaped>.)|'(?P<single>[^']*+)'|\$'(?P<ansi>(?:\\.|[^'\\])*+)'|(?P<quote>\$?")"""
+    rf"|(?P<process>[<>]\()|{_DOLLAR}",
+    re.DOTALL,
+)
+_QUOTED = re.compile(rf"""\\(?P<escaped>[$`"\\\n])|(?P<quote>")|{_DOLLAR}""", re.DOTALL)
+_HEREDOC = re.compile(rf"\\(?P<escaped>[$`\\\n])|{_DOLLAR}", re.DOTALL)
+_PARAMETER = re.compile(r"(\w+|[@*])(\[[@*]\])?(?:(:?[-=?]|%%?|##?)(.*))?", re.DOTALL)
+_PLAIN = re.compile(r"[\w./:=+@%-]+")
+_BRACES = re.compile(r"\{([^{}]*+)\}")
+_RANGE = re.compile(r"([0-9]{1,9})\.\.([0-9]{1,9})")
+_HOME = re.compile(r"^((?:of=|if=)?)~(?=/|$)")
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str
+    glob: str = ""  # for fnmatch, when the word holds an unquoted wildcard
+
+
+@dataclass(frozen=True)
+class Expander:
+    workspace: Workspace
+    variables: Variables
+    substitute: Callable[[str], str]  # a script's output
+    pipe: Callable[[str], str]  # a file name from which that output can be read
+
+    def words(self, raw: str) -> list[Word]:
+        if _PLAIN.fullmatch(raw):
+            return [Word(raw)]
+        fields = (
+            field for each in self._braces(self._expand(raw, _BARE)) for field in re.split("[ \t\n]", each)
+        )
+        return [_word(self._with_home(field)) for field in fields if field]
+
+    def value(self, raw: str) -> str:
+        """Without splitting or globs, as in an assignment."""
+        return self._with_home(self._expand(raw, _BARE)).translate(_RESTORE)
+
+    def heredoc(self, body: str) -> str:
+        return self._expand(body, _HEREDOC).translate(_RESTORE)
+
+    def _with_home(self, field: str) -> str:
+        return _HOME.sub(lambda found: found[1] + _protect(self.workspace.user_home.as_posix()), field)
+
+    def _expand(self, raw: str, syntax: re.Pattern[str]) -> str:
+        parts = []
+        position = size = 0
+        while token := syntax.search(raw, position):
+            literal = raw[position : token.start()]
+            text, position = self._token(token, is_quoted=syntax is not _BARE)
+            parts += [_protect(literal) if syntax is _QUOTED else literal, text]
+            size += len(text)
+            check_size(size)
+            if token.lastgroup == "quote":
+                syntax = _BARE if syntax is _QUOTED else _QUOTED
+        self.workspace.spend(size + len(raw))
+        return "".join(parts) + raw[position:]
+
+    def _token(self, token: re.Match[str], *, is_quoted: bool) -> tuple[str, int]:
+        kind, end = token.lastgroup or "", token.end()
+        inside = token[kind]
+        if kind == "quote":
+            return _EMPTY, end
+        if kind in ("escaped", "single", "ansi"):
+            text = "" if token[0] == "\\\n" else unescape(inside) if kind == "ansi" else inside
+            return _EMPTY + _protect(text), end
+        if kind in ("substitution", "process"):
+            end = closing(token.string, end)
+            inside = token.string[token.end() : end].removesuffix(")")
+        source = token.string[token.start() : end]
+        values = self._parameter(inside) if kind in ("name", "braced") else self._output(kind, inside)
+        if values is None:
+            return _protect(UNKNOWN + source), end
+        return " ".join(_field(value, is_quoted) for value in values), end
+
+    def _output(self, kind: str, script: str) -> tuple[str, ...] | None:
+        is_arithmetic = kind == "substitution" and script.startswith("(") and script.endswith(")")
+        output = UNKNOWN if is_arithmetic else self.substitute(script)
+        if kind == "process":
+            return (self.pipe(output),)
+        return (output.rstrip("\n"),) if is_known(output) or shown(output).strip() else None
+
+    def _parameter(self, inside: str) -> tuple[str, ...] | None:
+        parts = _PARAMETER.fullmatch(inside)
+        if not parts:
+            return None
+        name, every, operator, operand = parts.groups("")
+        values = self.variables.get(name.replace("*", "@"))
+        if operator.endswith(("-", "=")) and not any(values or ()):
+            return (self.value(operand),)
+        if values is None or every or name in "@*":
+            return values
+        value = values[0] if values else ""
+        trimmed = _trim(value, operator, operand) if operator.startswith(("%", "#")) else value
+        return None if trimmed is None else (trimmed,)
+
+    def _braces(self, word: str) -> list[str]:
+        done: list[str] = []
+        waiting = [word]
+        while waiting and len(done) < MAX_LISTED:
+            word = waiting.pop()
+            self.workspace.spend(len(word) + 50 * word.count("{"))
+            if expanded := _first_braces(word):
+                waiting += reversed(expanded)
+            else:
+                done.append(word)
+        if waiting:
+            self.workspace.skip(f"braces expand to more than {MAX_LISTED:,} words; the rest were not audited")
+        return list(dict.fromkeys(done))
+
+
+def _protect(text: str) -> str:
+    return text.translate(_PROTECT)
+
+
+def _field(value: str, is_quoted: bool) -> str:
+    return _protect(value) if is_quoted or not is_known(value) else value.translate(_PROTECT_BRACES)
+
+
+def _word(field: str) -> Word:
+    is_glob = is_known(field) and re.search(r"[*?]|\[.", field)
+    return Word(field.translate(_RESTORE), field.translate(_AS_GLOB) if is_glob else "")
+
+
+def _trim(value: str, operator: str, pattern: str) -> str | None:
+    """`${f%.txt}`, `${f%.*}`, `${f##*/}` and their like. Other patterns are not worked out."""
+    is_suffix = operator.startswith("%")
+    literal = pattern.removesuffix("*") if is_suffix else pattern.removeprefix("*")
+    if not literal or re.search(r"""[*?\[$"'`\\]""", literal):
+        return None
+    if literal == pattern or literal not in value:
+        return value.removesuffix(literal) if is_suffix else value.removeprefix(literal)
+    head, _, tail = value.rpartition(literal) if operator in ("%", "##") else value.partition(literal)
+    return head if is_suffix else tail
+
+
+def _first_braces(word: str) -> list[str]:
+    for braces in _BRACES.finditer(word):
+        if numbers := _RANGE.fullmatch(braces[1]):
+            low, high = sorted(map(int, numbers.groups()))
+            choices = [str(number) for number in range(low, min(high, low + MAX_LISTED) + 1)]
+        elif "," in braces[1]:
+            choices = braces[1].split(",")
+        else:
+            continue
+        check_size(len(choices) * (len(word) - len(braces[0])))
+        return [word[: braces.start()] + choice + word[braces.end() :] for choice in choices]
+    return []

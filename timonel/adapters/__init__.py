@@ -1,1 +1,0 @@
-"""The sources that the gates consult."""

@@ -1,0 +1,82 @@
+"""A refused login and a Retry-After, remembered for every Timonel process that shares the home."""
+
+import sqlite3
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from timonel.backends.failures import BadLogin, Busy, Failure
+from timonel.core import Core
+from timonel.store import marks
+from timonel.store.database import Transaction
+from timonel.util.errors import StoreError
+
+_MAX_WAIT_SECONDS = 24 * 3600
+_UNREADABLE_WAIT_SECONDS = 30
+
+
+class Held(Failure):
+    """An earlier answer forbids asking now."""
+
+
+class Holds:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._unstored: dict[str, Any] = {}  # holds that the database could not take
+
+    async def check(self, identity: str) -> None:
+        hold = await self._read(identity)
+        if hold and hold["until"] is None:
+            raise Held(hold["cause"], hold["remedy"])
+        if hold and (left := hold["until"] - self._core.clock().timestamp()) > 0:
+            raise Held(hold["cause"], f"It is asked again in {left:.0f} s.")
+
+    async def place(self, identity: str, failure: BadLogin | Busy) -> None:
+        now = self._core.clock()
+        until = now.timestamp() + _seconds(failure.retry_after, now) if isinstance(failure, Busy) else None
+        await self._write(identity, {"cause": failure.cause, "remedy": failure.remedy, "until": until})
+
+    async def lift(self, identity: str) -> bool:
+        """Whether there was one."""
+        if held := bool(await self._read(identity)):
+            await self._write(identity, None)
+        return held
+
+    async def strike(self, identity: str, seconds: float) -> int:
+        """Note a failure, and count those of the last `seconds`."""
+
+        def note(tx: Transaction) -> int:
+            name, now = f"strikes {identity}", tx.now.timestamp()
+            recent = [at for at in marks.get(tx.db, marks.EVERYWHERE, name) or () if now - at < seconds]
+            marks.put(tx, marks.EVERYWHERE, name, [*recent, now])
+            return len(recent) + 1
+
+        return await self._core.store.write(note)
+
+    async def _read(self, identity: str) -> Any:
+        def read(db: sqlite3.Connection) -> Any:
+            return marks.get(db, marks.EVERYWHERE, f"hold {identity}")
+
+        try:
+            return self._unstored.get(identity) or await self._core.store.read(read)
+        except StoreError:
+            return None
+
+    async def _write(self, identity: str, hold: Any) -> None:
+        self._unstored[identity] = hold
+        try:
+            await self._core.store.write(lambda tx: marks.put(tx, marks.EVERYWHERE, f"hold {identity}", hold))
+        except StoreError:
+            return
+        self._unstored.pop(identity, None)
+
+
+def _seconds(retry_after: str, now: datetime) -> float:
+    """The header holds seconds or a date."""
+    try:
+        if retry_after.strip().isdigit():
+            return min(int(retry_after), _MAX_WAIT_SECONDS)
+        moment = parsedate_to_datetime(retry_after)
+    except ValueError:
+        return _UNREADABLE_WAIT_SECONDS
+    return min((moment.replace(tzinfo=moment.tzinfo or UTC) - now).total_seconds(), _MAX_WAIT_SECONDS)

@@ -1,0 +1,53 @@
+"""The cards or the checkpoint that a back end last gave, to show while it is down."""
+
+from datetime import datetime, timedelta
+
+from timonel.backends.failures import Failure
+from timonel.gates.model import Outcome, Query, Reply
+from timonel.gates.states import GateState
+from timonel.util.text import count
+
+MAX_AGE = timedelta(days=1)
+_MAX_PROJECTS = 64
+
+
+class LastGood:
+    def __init__(self) -> None:
+        self._seen: dict[str, tuple[datetime, Outcome]] = {}
+
+    def keep(self, query: Query, outcome: Outcome) -> None:
+        """Memories and a custom gate's text answer one message, and would mislead on another."""
+        self.forget(query.project)
+        if outcome.cards or outcome.checkpoint:
+            self._seen[query.project] = query.now, outcome
+        if len(self._seen) > _MAX_PROJECTS:
+            self.forget(next(iter(self._seen)))
+
+    def forget(self, project: str) -> None:
+        self._seen.pop(project, None)
+
+    def instead(self, query: Query, failure: Failure) -> Outcome:
+        """Only the data is kept. Its verdict may no longer hold, so it neither warns nor blocks."""
+        seen_at, outcome = self._seen.get(query.project, (query.now, None))
+        if not outcome or query.now - seen_at > MAX_AGE:
+            return Outcome(GateState.SKIP, failure.remedy, failure=failure.cause)
+        age = _age(query.now - seen_at)
+        return Outcome(
+            GateState.SKIP,
+            f"What is shown is stale: it was read {age} ago. {failure.remedy}",
+            failure=failure.cause,
+            cards=[_stale(card, age) for card in outcome.cards],
+            total=outcome.total,
+            checkpoint=outcome.checkpoint,
+        )
+
+
+def _stale(card: Reply, age: str) -> Reply:
+    return {key: value for key, value in card.items() if key != "overdue"} | {"stale": age}
+
+
+def _age(age: timedelta) -> str:
+    seconds = max(int(age.total_seconds()), 0)
+    if seconds < 120:
+        return count(seconds, "second")
+    return count(seconds // 60, "minute") if seconds < 7200 else count(seconds // 3600, "hour")

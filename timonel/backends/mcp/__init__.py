@@ -1,0 +1,1 @@
+"""The client for back ends that speak MCP."""

@@ -1,0 +1,72 @@
+"""The adapters by name, and the live one of each gate. A new back end is one module and one line here."""
+
+import asyncio
+from collections.abc import Callable
+from pkgutil import resolve_name
+
+import anyio
+
+from timonel.backends.setup import Setup
+from timonel.core import Core
+from timonel.gates.model import Source
+from timonel.settings.gates import BACKENDS, GateSettings
+from timonel.vault.service import Vault
+
+# Named as text, so that a process imports only the back ends that it uses.
+ADAPTERS = {
+    "vault": "timonel.backends.vault_lessons:VaultLessons",
+    "builtin": "timonel.backends.builtin_checkpoint:BuiltinCheckpoint",
+    "markdown": "timonel.backends.markdown_board:MarkdownBoard",
+    "agentmemory": "timonel.backends.agentmemory:AgentMemory",
+    "agentcheckpoint": "timonel.backends.agentcheckpoint:AgentCheckpoint",
+    "nextcloud": "timonel.backends.nextcloud:Nextcloud",
+    "nextcloud-mcp": "timonel.backends.nextcloud_mcp:NextcloudMcp",
+    "hermes-kanban": "timonel.backends.hermes_kanban:HermesKanban",
+    "command": "timonel.backends.custom:CommandGate",
+    "mcp": "timonel.backends.custom:ToolGate",
+}
+START_SECONDS = 20
+
+
+class Sources:
+    """A source lives for as long as its gate's settings stay the same."""
+
+    def __init__(self, core: Core, vault: Callable[[], Vault]) -> None:
+        self._core, self._vault = core, vault
+        self._live: dict[str, tuple[GateSettings, Source]] = {}
+        self._closing: set[asyncio.Task[None]] = set()
+
+    async def get(self, name: str, settings: GateSettings) -> Source:
+        if not self._live.keys() <= BACKENDS.keys():  # only a custom gate can leave the settings
+            for removed in self._live.keys() - self._core.settings.live_gates.keys():
+                self._retire(self._live.pop(removed)[1])
+        built_with, source = self._live.get(name, (None, None))
+        if source and (built_with is settings or built_with == settings):
+            return source
+        fresh: Source = resolve_name(ADAPTERS[str(settings.backend)])(
+            Setup(name, settings, self._core, self._vault)
+        )
+        self._live[name] = settings, fresh
+        if source:
+            self._retire(source)
+        if self._core.one_shot:
+            with anyio.move_on_after(START_SECONDS):
+                await fresh.start()
+        else:
+            self._core.background.spawn(fresh.start())
+        return fresh
+
+    async def start_all(self) -> None:
+        for name, settings in self._core.settings.live_gates.items():
+            await self.get(name, settings)
+
+    async def aclose(self) -> None:
+        while self._live:
+            self._retire(self._live.popitem()[1][1])
+        await asyncio.gather(*self._closing)
+
+    def _retire(self, source: Source) -> None:
+        """Not as background work, which an exit would cancel with the child still running."""
+        task = asyncio.create_task(source.aclose())
+        self._closing.add(task)
+        task.add_done_callback(self._closing.discard)

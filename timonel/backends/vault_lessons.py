@@ -1,0 +1,36 @@
+"""Gate 1a on the Markdown vault."""
+
+from timonel.backends.setup import Setup
+from timonel.gates.model import Outcome, Query
+from timonel.gates.states import GateState
+from timonel.lessons.view import as_lesson, without_echoes
+from timonel.util.text import count, legible
+
+MAX_LESSONS = 12
+_NAMED = 3
+
+
+class VaultLessons:
+    def __init__(self, setup: Setup) -> None:
+        self._vault = setup.vault
+
+    async def start(self) -> None:
+        await self._vault().refresh()
+
+    async def consult(self, query: Query) -> Outcome:
+        found = await self._vault().recall(query.message, project=query.project, limit=MAX_LESSONS)
+        notes, total = without_echoes(found)
+        message = f"{count(total, 'relevant lesson')}." if total else "No relevant lessons."
+        if problems := found.snapshot.problems:
+            named = " ".join(f"{problem.path.name}: {problem.cause}" for problem in problems[:_NAMED])
+            message += f" {count(len(problems), 'note')} could not be read in full. {named}"
+        return Outcome(
+            GateState.WARN if problems else GateState.PASS,
+            message,
+            frozenset(legible(str(problem.path)) for problem in problems),
+            lessons=[as_lesson(note, found.snapshot) for note in notes],
+            total=total,
+        )
+
+    async def aclose(self) -> None:
+        """The vault belongs to the app."""

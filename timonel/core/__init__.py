@@ -1,0 +1,33 @@
+"""The shared parts that every feature is given."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from timonel.settings.places import Places
+from timonel.settings.schema import Settings
+from timonel.settings.source import SettingsSource
+from timonel.store.database import Store
+from timonel.util.background import Background
+from timonel.util.clock import Clock
+
+
+@dataclass(frozen=True)
+class Core:
+    env: Mapping[str, str]
+    places: Places
+    clock: Clock
+    settings_source: SettingsSource
+    store: Store
+    background: Background
+    folder: Path  # the working folder, for callers that give none
+    one_shot: bool  # the process ends after one job, so nothing may be left for later
+
+    @property
+    def settings(self) -> Settings:
+        """Reads the files again, and raises SettingsError if they hold a mistake."""
+        return self.settings_source.load().settings
+
+    @property
+    def vault_folder(self) -> Path:
+        return self.settings_source.load().vault

@@ -1,0 +1,92 @@
+"""All that a person should see of a note before deciding on it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from timonel.audit.standards import compiled
+from timonel.dashboard.page_request import NotFound
+from timonel.lessons.describe import evidence_of
+from timonel.lessons.notebook import note_text, version_of
+from timonel.lessons.view import kind_of, rules_of
+from timonel.policy.matching import ExampleResult, example_results
+from timonel.util.errors import TimonelError
+from timonel.util.text import one_line, to_json
+from timonel.vault.note import Note, parse_note
+from timonel.vault.snapshot import Snapshot
+
+STALE = "stale"  # a version that no note has
+
+
+@dataclass(frozen=True)
+class Dossier:
+    note: Note
+    version: str
+    kind: str  # enforced or reminder
+    evidence: list[str]
+    lesson: Note | None  # the one that it enforces
+    lesson_evidence: list[str]
+    rules: list[Note]  # those that were proposed for it
+    rival: "Dossier | None"  # the version that approving this one retires
+    terms: dict[str, list[str]]  # its rule, without the examples
+    examples: list[ExampleResult]
+    problem: str  # why its rule cannot be enforced
+
+
+def note_named(snapshot: Snapshot, note_id: str) -> Note:
+    if note_id not in snapshot.notes:
+        raise NotFound(f"There is no note {one_line(note_id, 80)!r}. It may have been renamed or deleted.")
+    return snapshot.notes[note_id]
+
+
+def dossier_of(note: Note, snapshot: Snapshot, *, with_rival: bool = False) -> Dossier:
+    rule = note.rule or {}
+    rival = snapshot.notes.get(str(note.meta.get("replaces"))) if with_rival else None
+    lesson = snapshot.notes.get(str(note.meta.get("lesson")))
+    outcome = compiled(rule) if rule else ""
+    return Dossier(
+        note=note,
+        version=shown_version(note),
+        kind=kind_of(note, snapshot),
+        evidence=_evidence(note, snapshot),
+        lesson=lesson,
+        lesson_evidence=_evidence(lesson, snapshot) if lesson else [],
+        rules=rules_of(note, snapshot),
+        rival=dossier_of(rival, snapshot) if rival else None,
+        terms=_terms(rule),
+        examples=_examples(note),
+        problem=outcome if isinstance(outcome, str) else "",
+    )
+
+
+def shown_version(note: Note) -> str:
+    """The file's version, unless the file has moved on since the note that is shown was read from it."""
+    try:
+        version = version_of(note)
+        now = parse_note(note_text(note), note.path)
+    except (OSError, ValueError, TimonelError):
+        return STALE
+    return version if now and (now.meta, now.body) == (note.meta, note.body) else STALE
+
+
+def texts_of(value: object) -> list[str]:
+    items = value if isinstance(value, list | tuple) else [] if value is None else [value]
+    return [item if isinstance(item, str) else to_json(item) for item in items]
+
+
+def _evidence(note: Note, snapshot: Snapshot) -> list[str]:
+    """Without the lines that name other notes by id, since the page links to those."""
+    own = {key: value for key, value in note.meta.items() if key not in ("lesson", "replaces")}
+    return evidence_of(replace(note, id="", meta=own), snapshot)
+
+
+def _terms(rule: Mapping[str, Any]) -> dict[str, list[str]]:
+    spelled_out = {"action": "block", **rule}
+    return {key: texts_of(value) for key, value in spelled_out.items() if key not in ("bad", "good")}
+
+
+def _examples(note: Note) -> list[ExampleResult]:
+    try:
+        return example_results(note.rule) if note.rule else []
+    except TimonelError:
+        return []

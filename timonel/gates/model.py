@@ -1,0 +1,109 @@
+"""What a gate is asked, what its source answers, and the result of a run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
+
+from timonel.gates.states import GateState
+
+Reply = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Query:
+    message: str
+    session_id: str
+    sender: str
+    topic: str
+    project: str  # projects.GENERAL when there is none
+    project_folder: Path | None
+    now: datetime
+
+
+@dataclass(frozen=True)
+class Card:
+    id: str | int
+    title: str
+    stack: str
+    due: date | datetime | None = None  # a naive datetime is local time
+    labels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    state: Any
+    version: int
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: GateState
+    message: str
+    # What is wrong, one key for each thing. A completion holds while no new key appears.
+    causes: frozenset[str] = frozenset()
+    # Why the back end failed. The gate then gets its `on_failure` state, and the data below still arrives.
+    failure: str = ""
+    lessons: Sequence[Reply] = ()  # best first
+    cards: Sequence[Reply] = ()  # most urgent first
+    total: int = 0  # how many lessons or cards there are, when that is more than those given
+    checkpoint: Checkpoint | None = None
+    output: str = ""  # a custom gate's text for the model
+
+
+class Source(Protocol):
+    """What every adapter is."""
+
+    async def start(self) -> None:
+        """Return once the source is warm. A server does not wait for this; a one-shot command does."""
+
+    async def consult(self, query: Query) -> Outcome:
+        """Called under the gate's deadline. A failure is best raised as a BackendError with its cause."""
+
+    async def aclose(self) -> None: ...
+
+
+@runtime_checkable
+class CheckpointKeeper(Protocol):
+    """What gate 1b's adapters are as well."""
+
+    async def get(self, project: str) -> Checkpoint | None: ...
+
+    async def set(
+        self, project: str, state: Any, expected_version: int | None
+    ) -> tuple[bool, Checkpoint | None]:
+        """Whether it was saved, and the checkpoint as it now stands. Version 0 is "none yet"."""
+
+
+@dataclass(frozen=True)
+class GateResult:
+    name: str
+    state: GateState
+    mandatory: bool
+    duration_ms: float
+    message: str
+    outcome: Outcome
+    ticket: str = ""  # the id by which a person passes it
+
+    @property
+    def halts(self) -> bool:
+        return self.mandatory and self.state is GateState.BLOCK
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    query: Query
+    gates: Sequence[GateResult]
+    turn: int = 1  # its place in the conversation
+    # Failures of Timonel's own parts, by part. Each degrades the reply.
+    faults: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def status(self) -> GateState:
+        if any(gate.halts for gate in self.gates):
+            return GateState.BLOCK
+        if any(gate.state in (GateState.WARN, GateState.BLOCK) for gate in self.gates):
+            return GateState.WARN
+        return GateState.PASS

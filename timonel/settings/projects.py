@@ -1,0 +1,89 @@
+"""Which project a name, a message or a folder belongs to."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from timonel.settings.places import Places
+from timonel.settings.schema import Settings
+from timonel.util.errors import TimonelError
+from timonel.util.text import fold, printable
+
+GENERAL = "general"  # counts as no project
+MAX_NAME = 200
+
+
+@dataclass(frozen=True)
+class Project:
+    name: str
+    folder: Path | None = None
+
+
+class Projects:
+    def __init__(self, settings: Settings, places: Places) -> None:
+        self._settings, self._places = settings, places
+        self._names = {
+            _spelling(name): project
+            for project, table in settings.projects.items()
+            for name in (project, *table.aliases)
+            if name.strip()
+        } | {GENERAL: GENERAL}
+
+    def canonical(self, typed: str) -> str:
+        """The configured project of this name or alias, else the name as typed."""
+        name = " ".join(printable(typed).split())
+        if not name or len(name) > MAX_NAME:
+            raise TimonelError(f"A project's name has 1 to {MAX_NAME} characters.")
+        return self._names.get(_spelling(name), name)
+
+    def mentioned(self, message: str) -> list[str]:
+        """Configured projects that the message names as whole words, in order."""
+        names = sorted(self._names.keys() - {GENERAL}, key=len, reverse=True)
+        if not names:
+            return []
+        pattern = rf"(?<![\w-])(?:{'|'.join(map(re.escape, names))})(?![\w-])"
+        return [self._names[name] for name in re.findall(pattern, _spelling(message))]
+
+    def holding(self, path: Path) -> Project:
+        """The project whose configured folder, or else whose git repository, holds the path."""
+        path = Path(os.path.realpath(path))  # unlike resolve(), it takes a loop of links
+        holders = [
+            (len(folder.parts), name, folder)
+            for name in self._settings.projects
+            if (folder := self._configured_folder(name)) and path.is_relative_to(folder)
+        ]
+        if holders:
+            return Project(*max(holders)[1:])
+        if root := git_root(path):
+            return Project(self.canonical(_repository_name(root)), root)
+        return Project(GENERAL)
+
+    def named(self, name: str, working_folder: Path | None = None) -> Project:
+        """With its configured folder, or the working folder's repository if that is this project."""
+        if folder := self._configured_folder(name):
+            return Project(name, folder)
+        here = self.holding(working_folder) if working_folder else Project(GENERAL)
+        return Project(name, here.folder if fold(here.name) == fold(name) else None)
+
+    def _configured_folder(self, name: str) -> Path | None:
+        table = self._settings.projects.get(name)
+        return Path(os.path.realpath(self._places.resolve(table.path))) if table and table.path else None
+
+
+def git_root(path: Path) -> Path | None:
+    return next((folder for folder in (path, *path.parents) if os.path.exists(folder / ".git")), None)
+
+
+def _repository_name(root: Path) -> str:
+    """A linked worktree belongs to the repository that it was made from."""
+    marker = root / ".git"
+    if marker.is_file():
+        pointer = marker.read_text(encoding="utf-8", errors="replace")
+        if linked := re.search(r"([^/\\]+)[/\\]\.git[/\\]worktrees[/\\]", pointer):
+            return linked[1]
+    return root.name or GENERAL
+
+
+def _spelling(text: str) -> str:
+    return " ".join(fold(text).split())

@@ -1,0 +1,1 @@
+"""The stop gate: what the turn really changed, and the project's checks."""

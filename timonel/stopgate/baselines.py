@@ -1,0 +1,110 @@
+"""Notes how a folder and its checks stand before the agent acts in it."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from timonel.audit.policy import Policy
+from timonel.core import Core
+from timonel.stopgate import checks
+from timonel.stopgate import state as stored
+from timonel.store.database import Transaction
+from timonel.working_tree import tree
+from timonel.working_tree.tree import Tree
+
+
+@dataclass
+class _Preparation:
+    session_id: str
+    folder: Path
+    commands: Mapping[str, str]
+    is_overtaken: bool = False  # someone may be editing the folder while it runs
+    is_over: bool = False  # its turn has ended, so its results only fill the cache
+
+
+class Baselines:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._running: dict[asyncio.Task[None], _Preparation] = {}
+
+    async def start(self, session_id: str, folder: Path, policy: Policy, seconds: float) -> None:
+        """Waits no longer than that. The work goes on while the model thinks."""
+        await asyncio.wait([self._task(session_id, folder, policy)], timeout=seconds)
+
+    async def ensure(self, session_id: str, wanted: Mapping[Path, Policy], seconds: float) -> None:
+        """Holds a tool call until its folders are noted. Only a folder's first call in a turn is held."""
+        store = self._core.store
+        ready = await store.read(lambda db: stored.readiness(db, session_id))
+        tasks = [self._task(session_id, each, wanted[each]) for each in wanted if not ready.get(each)]
+        if not tasks:
+            return
+        for task in (await asyncio.wait(tasks, timeout=seconds))[0]:
+            if not task.cancelled():
+                task.result()  # a failure here leaves the stop gate blind, so it must be heard
+        for late in filter(None, map(self._running.get, tasks)):
+            late.is_overtaken = True
+            await store.write(partial(stored.stop_waiting, session_id=session_id, folder=late.folder))
+
+    def release(self, session_id: str) -> None:
+        for preparation in self._of(session_id).values():
+            preparation.is_overtaken = preparation.is_over = True
+
+    async def cancel(self, session_id: str) -> None:
+        await asyncio.gather(
+            *(task for task in self._of(session_id) if task.cancel()), return_exceptions=True
+        )
+
+    async def capture(self, folder: Path) -> Tree:
+        return await asyncio.to_thread(tree.capture, folder, self._core.env)
+
+    def _of(self, session_id: str) -> dict[asyncio.Task[None], _Preparation]:
+        return {task: each for task, each in self._running.items() if each.session_id == session_id}
+
+    def _task(self, session_id: str, folder: Path, policy: Policy) -> asyncio.Task[None]:
+        for task, preparation in self._of(session_id).items():
+            if preparation.folder == folder and not preparation.is_over:
+                return task
+        preparation = _Preparation(session_id, folder, checks.commands_of(policy))
+        task = self._core.background.spawn(self._prepare(preparation))
+        self._running[task] = preparation
+        task.add_done_callback(self._running.pop)
+        return task
+
+    async def _prepare(self, work: _Preparation) -> None:
+        noted = await self._noted(work)
+        results = await checks.recall(self._core, work.commands, noted)
+        missing = {name: command for name, command in work.commands.items() if name not in results}
+        if fresh := await checks.run(self._core, missing, work.folder, checks.SECONDS):
+            after = await self.capture(work.folder)
+            if _saw_no_edit(noted, after, work):
+                noted, results = after, results | fresh
+
+        def save(tx: Transaction) -> None:
+            checks.remember(tx, work.commands, noted, results)
+            if not work.is_over:
+                stored.save(tx, work.session_id, work.folder, noted.to_text(), results)
+
+        await self._core.store.write(save)
+
+    async def _noted(self, work: _Preparation) -> Tree:
+        """Another process may have noted the tree, and ended before its checks did."""
+        store = self._core.store
+        for baseline in await store.read(lambda db: stored.baselines(db, work.session_id)):
+            if baseline.folder == work.folder:
+                return Tree.from_text(baseline.tree)
+        captured = await self.capture(work.folder)
+        if work.commands and not work.is_over:
+            results: checks.Results | None = {} if work.is_overtaken else None
+            await store.write(
+                lambda tx: stored.save(tx, work.session_id, work.folder, captured.to_text(), results)
+            )
+        return captured
+
+
+def _saw_no_edit(before: Tree, after: Tree, work: _Preparation) -> bool:
+    """Files that appear while the agent is held are the checks' own."""
+    if work.is_overtaken:
+        return not before.problem and after.digest == before.digest
+    return bool(before.problem) or before.only_gained_files(after)

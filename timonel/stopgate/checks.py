@@ -1,0 +1,76 @@
+"""A project's stop checks: run against one deadline, and remembered by the tree that they saw."""
+
+import asyncio
+import sqlite3
+from collections.abc import Mapping
+from pathlib import Path
+
+from timonel.audit.findings import About, Finding, Verdict
+from timonel.audit.policy import Policy
+from timonel.core import Core
+from timonel.store.database import Transaction
+from timonel.util.processes import Finished, run_command
+from timonel.util.text import digest
+from timonel.working_tree.tree import Tree
+
+SECONDS = 60
+_SHOWN_OUTPUT = 1200
+
+Results = dict[str, Finished]
+
+
+def commands_of(policy: Policy) -> dict[str, str]:
+    return {name: policy.checks[name] for name in policy.stop_checks if name in policy.checks}
+
+
+def unknown_names(policy: Policy) -> list[str]:
+    return [
+        f"the stop check {name} is not verified: projects.{policy.project.name}.checks has no such name"
+        for name in policy.stop_checks
+        if name not in policy.checks
+    ]
+
+
+async def recall(core: Core, commands: Mapping[str, str], tree: Tree) -> Results:
+    def read(db: sqlite3.Connection) -> Results:
+        query = "SELECT exit_code, output FROM check_results WHERE run = ?"
+        rows = {name: db.execute(query, (digest(state, line),)).fetchone() for name, line in commands.items()}
+        return {name: Finished(*row) for name, row in rows.items() if row}
+
+    state = tree.digest
+    return {} if tree.problem or not commands else await core.store.read(read)
+
+
+async def run(core: Core, commands: Mapping[str, str], folder: Path, seconds: float) -> Results:
+    """Side by side, so that a slow check does not use up the others' time."""
+    running = (run_command(command, folder, core.env, seconds) for command in commands.values())
+    return dict(zip(commands, await asyncio.gather(*running), strict=True))
+
+
+def remember(tx: Transaction, commands: Mapping[str, str], tree: Tree, results: Results) -> None:
+    state = tree.digest
+    rows = [
+        (digest(state, commands[name]), result.exit_code, result.output, tx.stamp)
+        for name, result in results.items()
+        if result.exit_code is not None and not tree.problem
+    ]
+    tx.db.executemany("REPLACE INTO check_results VALUES (?, ?, ?, ?)", rows)
+
+
+def failure(name: str, project: str, before: Finished | None, now: Finished) -> Finding:
+    """With both results, so that the agent cannot blame old code for what it broke."""
+    was_failing = bool(before and before.exit_code)
+    if was_failing:
+        earlier = f"it was already failing (exit {before and before.exit_code})"
+    else:
+        earlier = "it passed (exit 0)" if before and before.exit_code == 0 else "its result is not known"
+    return Finding(
+        standard=f"check:{name}",
+        title=f"The check `{name}` fails",
+        verdict=Verdict.WARN if was_failing else Verdict.BLOCK,
+        about=About.CHECK,
+        project=project,
+        text=name,
+        reason=f"Before this turn {earlier}. Now it exits {now.exit_code}:\n{now.output[-_SHOWN_OUTPUT:]}",
+        fix="" if was_failing else "Make it pass without weakening it.",
+    )

@@ -1,0 +1,224 @@
+"""The stop gate: holds "done" against the turn's real changes, and against checks that really ran."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from timonel.actions.model import Change, Effects
+from timonel.audit import messages
+from timonel.audit.findings import Finding, Report, Verdict, relative
+from timonel.audit.policy import Policy, PolicyAt
+from timonel.audit.request import Occasion
+from timonel.core import Core
+from timonel.settings.projects import git_root
+from timonel.stopgate import checks
+from timonel.stopgate import state as stored
+from timonel.stopgate.baselines import Baselines
+from timonel.stopgate.state import Baseline, Turn
+from timonel.store import marks
+from timonel.store.database import Transaction
+from timonel.util.text import digest
+from timonel.working_tree import tree
+from timonel.working_tree.tree import Tree
+
+if TYPE_CHECKING:
+    from timonel.audit.service import Auditor
+
+# How long each moment waits for a baseline, in seconds. A one-shot process can leave nothing for later.
+TURN_START_WAIT, ONE_SHOT_WAIT, FIRST_CALL_WAIT = 0.3, 2.0, 10.0
+_LEFT_OVER = "Timonel found this in the files after the last turn ended. Mend it first:"
+_REMOTE = "the agent's tools act on another machine, so the turn's files are not audited and no check is run"
+_JUDGED_KEPT = 200
+
+
+@dataclass
+class _Folder:
+    """One folder that the turn changed."""
+
+    baseline: Baseline
+    policy: Policy
+    now: Tree
+    effects: Effects
+    results: checks.Results = field(default_factory=dict)
+
+
+class StopGate:
+    def __init__(self, core: Core, auditor: Auditor) -> None:
+        self._core, self._auditor = core, auditor
+        self._baselines = Baselines(core)
+
+    async def begin(self, turn: Turn) -> tuple[str, list[str]]:
+        """What the last turn left unmended, for the model; and news for the person."""
+        store, session_id = self._core.store, turn.session_id
+        if await store.read(lambda db: stored.readiness(db, session_id)):  # nobody saw that turn end
+            await self.end(turn, (await self.review(turn, with_checks=False)).findings)
+        await self._baselines.cancel(session_id)
+        left_over = await store.read(lambda db: marks.get(db, session_id, stored.LEFT_OVER))
+        if left_over:
+            await store.write(lambda tx: marks.put(tx, session_id, stored.LEFT_OVER, None))
+        policy = (await self._auditor.policies_now(turn.folder))(turn.folder)
+        remarks = [*policy.problems]
+        if turn.remote and self._has_work(policy):
+            remarks.append(messages.skip(_REMOTE))
+        elif folder := self._watched(turn, policy):
+            seconds = ONE_SHOT_WAIT if self._core.one_shot else TURN_START_WAIT
+            await self._baselines.start(session_id, folder, policy, seconds)
+        return left_over or "", await self._auditor.records.unsaid(session_id, remarks)
+
+    async def before_acting(self, turn: Turn, effects: Effects, policy_at: PolicyAt, report: Report) -> None:
+        """A turn may reach a project that it did not begin in."""
+        if turn.remote or report.store_failed:
+            return
+        places = [turn.folder, *(each.folder for each in effects.commands)]
+        places += [change.path.parent for change in effects.changes]
+        wanted = {}
+        for policy in dict.fromkeys(map(policy_at, places)):
+            if folder := self._watched(turn, policy):
+                wanted[folder] = policy_at(folder)
+        if wanted:
+            await self._baselines.ensure(turn.session_id, wanted, FIRST_CALL_WAIT)
+        if wanted and report.judged:
+            await self._core.store.write(lambda tx: _note_judged(tx, turn.session_id, report.judged))
+
+    async def after_acting(self, turn: Turn) -> None:
+        store, session_id = self._core.store, turn.session_id
+        if await store.read(lambda db: marks.get(db, session_id, stored.SENT_BACK)):
+            await store.write(lambda tx: marks.put(tx, session_id, stored.ACTED_SINCE, True))
+
+    async def review(self, turn: Turn, answer: str = "", *, with_checks: bool = True) -> Report:
+        """An empty report, and no record, if the turn changed nothing."""
+        occasion, deadline = Occasion("stop", turn.session_id), time.monotonic() + checks.SECONDS
+        baselines = await self._core.store.read(lambda db: stored.baselines(db, turn.session_id))
+        if not baselines:
+            return Report()
+        policy_at = await self._auditor.policies_now(turn.folder)
+        looked_at = await asyncio.gather(*(self._look(each, policy_at(each.folder)) for each in baselines))
+        folders = [each for each in looked_at if each.effects.changes or each.effects.skipped]
+        if not folders:
+            return Report()
+        await self._baselines.cancel(turn.session_id)  # a check must not run twice at once
+        auditing = self._audit_files(turn, folders, policy_at, occasion)
+        checking = (self._run_checks(turn, each, deadline) for each in folders if with_checks)
+        report = (await asyncio.gather(asyncio.gather(*checking), auditing))[1]
+        for folder in folders:
+            self._report_checks(folder, report)
+        await self._auditor.records.set_waived_aside(report)
+        if answer.strip() and report.changes and report.verdict is not Verdict.BLOCK:
+            await self._judge_answer(turn, answer, folders[0], report)
+        await self._auditor.record(report, "stop_checked", occasion)
+        return report
+
+    async def send_back(self, turn: Turn) -> bool:
+        """Counts one more time, unless the agent has been sent back enough."""
+
+        def count(tx: Transaction) -> bool:
+            times: int = marks.get(tx.db, turn.session_id, stored.SENT_BACK) or 0
+            marks.put(tx, turn.session_id, stored.SENT_BACK, times + 1)
+            marks.put(tx, turn.session_id, stored.ACTED_SINCE, None)
+            return times < stored.MAX_SEND_BACKS
+
+        return await self._core.store.write(count)
+
+    async def end(self, turn: Turn, left_over: Sequence[Finding] = ()) -> None:
+        def forget(tx: Transaction) -> None:
+            stored.forget(tx, turn.session_id)
+            if left_over:
+                marks.put(tx, turn.session_id, stored.LEFT_OVER, messages.listing(_LEFT_OVER, left_over))
+
+        self._baselines.release(turn.session_id)
+        if await self._core.store.read(lambda db: stored.readiness(db, turn.session_id)):
+            await self._core.store.write(forget)
+
+    def _watched(self, turn: Turn, policy: Policy) -> Path | None:
+        """The project's folder or, outside any project, a working folder that is not the whole home."""
+        folder = policy.project.folder
+        if not self._has_work(policy):
+            return None
+        if not folder:
+            folder = turn.folder.resolve()
+            if self._core.places.user_home.resolve().is_relative_to(folder) or git_root(folder):
+                return None
+        return folder if folder.is_dir() else None
+
+    def _has_work(self, policy: Policy) -> bool:
+        if not policy.audit.enabled:
+            return False
+        if policy.standards.has_file_rules or policy.stop_checks or policy.audit.judge:
+            return True
+        # A subfolder may have rules of its own.
+        top = policy.project.folder and git_root(policy.project.folder)
+        return bool(top and self._auditor.policies.repositories.accepted(top))
+
+    async def _look(self, baseline: Baseline, policy: Policy) -> _Folder:
+        before, now = Tree.from_text(baseline.tree), await self._baselines.capture(baseline.folder)
+        if baseline.checks is None and before.only_gained_files(now):  # those are the checks' own
+            return _Folder(baseline, policy, now, Effects())
+        return _Folder(
+            baseline, policy, now, await asyncio.to_thread(tree.changes, before, now, self._core.env)
+        )
+
+    async def _audit_files(
+        self, turn: Turn, folders: Sequence[_Folder], policy_at: PolicyAt, occasion: Occasion
+    ) -> Report:
+        changes = {change.path: change for folder in folders for change in folder.effects.changes}
+        skipped = tuple(cause for folder in folders for cause in folder.effects.skipped)
+        judged = await self._core.store.read(lambda db: marks.get(db, turn.session_id, stored.JUDGED)) or []
+        return await self._auditor.examine(
+            Effects(tuple(changes.values()), skipped=skipped),
+            policy_at,
+            occasion,
+            needs_judge=lambda change: _version(change) not in judged,
+        )
+
+    async def _run_checks(self, turn: Turn, folder: _Folder, deadline: float) -> None:
+        core, commands = self._core, checks.commands_of(folder.policy) if folder.policy.audit.enabled else {}
+        known = await checks.recall(core, commands, folder.now)
+        if await core.store.read(lambda db: marks.get(db, turn.session_id, stored.ACTED_SINCE)):
+            # The remedy may lie outside the tree, as a missing package does.
+            known = {name: result for name, result in known.items() if result.exit_code == 0}
+        missing = {name: command for name, command in commands.items() if name not in known}
+        seconds = max(round(deadline - time.monotonic()), 1)
+        fresh = await checks.run(core, missing, folder.baseline.folder, seconds)
+        folder.results = known | fresh
+        if fresh:
+            after = await self._baselines.capture(folder.baseline.folder)
+            seen = after if folder.now.only_gained_files(after) else folder.now
+            await core.store.write(lambda tx: checks.remember(tx, commands, seen, fresh))
+
+    def _report_checks(self, folder: _Folder, report: Report) -> None:
+        report.project = report.project or folder.policy.project.name
+        report.skipped += checks.unknown_names(folder.policy)
+        for name, result in folder.results.items():
+            if result.exit_code is None:
+                report.skipped.append(f"the check {name} is not verified: it {result.output}")
+            elif result.exit_code:
+                failure = checks.failure(
+                    name, folder.policy.project.name, (folder.baseline.checks or {}).get(name), result
+                )
+                report.findings += self._auditor.softened([failure], folder.policy)
+
+    async def _judge_answer(self, turn: Turn, answer: str, folder: _Folder, report: Report) -> None:
+        policy = folder.policy
+        if policy.audit.judge:
+            changed = [relative(change.path, policy.root) for change in report.changes]
+            judge = self._auditor.judge
+            found = await judge.review_answer(
+                answer, changed, folder.results, policy, report, turn.session_id
+            )
+            report.findings += self._auditor.softened(found, policy)
+            await self._auditor.records.set_waived_aside(report)
+
+
+def _version(change: Change) -> str:
+    return digest(str(change.path), change.text)
+
+
+def _note_judged(tx: Transaction, session_id: str, changes: Sequence[Change]) -> None:
+    """So that the stop gate pays the judge only for what a script wrote."""
+    judged = [*(marks.get(tx.db, session_id, stored.JUDGED) or []), *map(_version, changes)]
+    marks.put(tx, session_id, stored.JUDGED, judged[-_JUDGED_KEPT:])

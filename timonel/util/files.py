@@ -1,0 +1,56 @@
+"""Reading and replacing users' files without ever leaving half of one."""
+
+import os
+import secrets
+import shutil
+from datetime import datetime
+from pathlib import Path
+
+from timonel.util.errors import TimonelError
+
+Signature = tuple[int, int, int, int]
+
+
+def signature(path: Path) -> Signature | None:
+    """Changes whenever the file does; None when there is no file."""
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """UTF-8 text, without its BOM and with `\\n` line ends."""
+    if path.stat().st_size > max_bytes:
+        raise TimonelError(f"{path} is larger than {max_bytes:,} bytes. Shorten or split it.")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise TimonelError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def write_atomically(path: Path, content: str | bytes, *, mode: int = 0o666) -> None:
+    """Replace the file in one step. An existing file keeps its mode, and a symlink stays a symlink."""
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".timonel-{secrets.token_hex(6)}.tmp")
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def backup_path(path: Path) -> Path:
+    return path.with_name(f"{path.name}.timonel-{datetime.now():%Y%m%d-%H%M%S-%f}.bak")
+
+
+def back_up(path: Path) -> Path:
+    """Copy the file beside itself, and return the copy."""
+    return Path(shutil.copy2(path, backup_path(path)))

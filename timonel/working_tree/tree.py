@@ -1,0 +1,169 @@
+"""A folder at one moment, and what has changed in it since.
+
+In a repository that is HEAD plus the files that differ from it, so its size does not matter.
+"""
+
+import json
+import os
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+
+from timonel.actions.model import Effects
+from timonel.settings.projects import git_root
+from timonel.util.files import signature
+from timonel.util.text import count, digest
+from timonel.working_tree import files, line_hashes
+from timonel.working_tree.files import Content
+from timonel.working_tree.git import Git, GitError
+
+MAX_FILES = 5000  # that differ from HEAD; without git, in all
+MAX_CHARS = 20_000_000  # read from them
+MAX_CHANGED = 2000
+
+_ABSENT, _OPAQUE, _UNREAD = "-", "!", "?"
+
+
+@dataclass(frozen=True)
+class Tree:
+    folder: str
+    top: str  # where names start
+    in_git: bool = False
+    head: str = ""
+    taken_at: int = 0  # by the real clock, to compare with commits
+    states: Mapping[str, str] = field(default_factory=dict)  # line hashes, or one of the marks above
+    untracked: Sequence[str] = ()
+    problem: str = ""
+
+    @property
+    def digest(self) -> str:
+        return digest(self.folder, self.head, json.dumps(self.states, sort_keys=True))
+
+    def to_text(self) -> str:
+        return json.dumps(vars(self))
+
+    @classmethod
+    def from_text(cls, text: str) -> "Tree":
+        return cls(**json.loads(text))
+
+    def only_gained_files(self, later: "Tree") -> bool:
+        gained = later.states.keys() - self.states.keys()
+        is_intact = self.head == later.head and self.states.items() <= later.states.items()
+        return is_intact and not later.problem and gained <= set(later.untracked)
+
+
+def capture(folder: Path, env: Mapping[str, str]) -> Tree:
+    try:
+        tree, names = _listing(folder, env)
+    except GitError as error:
+        return Tree(str(folder), str(folder), problem=str(error))
+    if len(names) > MAX_FILES:
+        what = "uncommitted files" if tree.in_git else "files and is no git repository"
+        return replace(tree, problem=f"it holds more than {MAX_FILES:,} {what}")
+    return replace(tree, states=_states(Path(tree.top), names))
+
+
+def changes(before: Tree, now: Tree, env: Mapping[str, str]) -> Effects:
+    is_comparable = before.top == now.top and (now.in_git or not before.in_git)
+    problem = (
+        before.problem or now.problem or ("" if is_comparable else "it is no longer in the same repository")
+    )
+    try:
+        if not problem:
+            return _changes(before, now, env)
+    except GitError as error:
+        problem = str(error)
+    return Effects(skipped=(f"the turn's changes in {now.folder} were not audited: {problem}",))
+
+
+def _listing(folder: Path, env: Mapping[str, str]) -> tuple[Tree, list[str]]:
+    taken_at, top = int(time.time()), git_root(folder)
+    if top and not (git := Git(top, folder, env)).ignores_folder():
+        head, tracked, untracked = git.status()
+        names = [name for name in untracked if not files.is_generated(name)]
+        return Tree(str(folder), str(top), True, head, taken_at, untracked=names), tracked + names
+    names = list(islice(files.walk(folder), MAX_FILES + 1))
+    return Tree(str(folder), str(folder), taken_at=taken_at, untracked=names), names
+
+
+def _states(top: Path, names: list[str]) -> dict[str, str]:
+    states, allowance = {}, MAX_CHARS
+    for name in names:
+        content = files.read(top / name) if allowance > 0 else Content(None)
+        if content is None:
+            states[name] = _ABSENT
+        elif content.text is None:
+            states[name] = f"{_OPAQUE if allowance > 0 else _UNREAD}{_outline(top / name)}"
+        else:
+            states[name] = line_hashes.hash_lines(content.text)
+            allowance -= len(content.text)
+    return states
+
+
+def _outline(path: Path) -> object:
+    try:
+        return signature(path)
+    except OSError:  # a loop of links, or a folder that is closed to us
+        return None
+
+
+def _changes(before: Tree, now: Tree, env: Mapping[str, str]) -> Effects:
+    top = Path(now.top)
+    git = Git(top, Path(now.folder), env)
+    names, arrived = _suspects(before, now, git)
+    # Deleted files first, so that the limit never makes a moved file look new.
+    names.sort(key=lambda name: (os.path.lexists(top / name), name))
+    names, left_out = names[:MAX_CHANGED], len(names[MAX_CHANGED:])
+    committed, brought = (git.contents(commit, names) if commit else {} for commit in (before.head, arrived))
+    effects = _compare(top, names, before, committed, brought)
+    excess = (
+        f"{count(left_out, 'more changed file')} in {now.folder} went unaudited: the limit is {MAX_CHANGED:,}"
+    )
+    return replace(effects, skipped=(*effects.skipped, excess)) if left_out else effects
+
+
+def _suspects(before: Tree, now: Tree, git: Git) -> tuple[list[str], str]:
+    """The files that the turn may have changed, and the commit that a pull or a checkout brought, if any."""
+    moved = git.between(before.head, now.head)
+    untouched = {name for name, _ in before.states.items() & now.states.items()}
+    names = {*before.states, *now.states, *moved} - untouched
+    arrived = git.newest_before(before.taken_at, now.head, before.head) if moved else before.head
+    if arrived == before.head:
+        return list(names), ""
+    return list(names & {*now.states, *git.between(arrived, now.head)}), arrived
+
+
+def _compare(
+    top: Path,
+    names: list[str],
+    before: Tree,
+    committed: Mapping[str, bytes | None],
+    brought: Mapping[str, bytes | None],
+) -> Effects:
+    afters = {name: files.read(top / name) for name in names}
+    # A line may have moved to another file.
+    known = line_hashes.by_hash(after.text for after in afters.values() if after and after.text)
+    versions = {}
+    for name, after in afters.items():
+        state = before.states.get(name)
+        if state and state[0] in (_OPAQUE, _UNREAD) and state[1:] == str(_outline(top / name)):
+            continue
+        if state and state[0] == _UNREAD:
+            after = after and Content(None, "was not read when the turn began")
+        earlier = files.stored(committed, name) if state is None else _from_state(state, known)
+        if (theirs := files.stored(brought, name)) and theirs.text:
+            earlier = Content(theirs.text + (earlier.text or "") if earlier else theirs.text)
+        elif state and after and after.text is not None and state == line_hashes.hash_lines(after.text):
+            continue
+        versions[top / name] = earlier, after
+    return files.as_effects(versions)
+
+
+def _from_state(state: str, known: Mapping[str, str]) -> Content | None:
+    if state == _ABSENT:
+        return None
+    return (
+        Content(None) if state.startswith((_OPAQUE, _UNREAD)) else Content(line_hashes.restore(state, known))
+    )
