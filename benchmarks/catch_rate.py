@@ -40,9 +40,9 @@ class Audit:
         self.rule_set = RuleSet(self.rules)
 
     def broken_rules(self, tool: str, args: dict[str, Any]) -> set[str]:
-        effects = analyse(tool, args, self.folder, user_home=self.folder / "home")
-        hits = [hit for change in effects.changes for hit in self.rule_set.check_change(change, self.folder)]
-        hits += [hit for command in effects.commands for hit in self.rule_set.check_command(command)]
+        action = analyse(tool, args, self.folder, user_home=self.folder / "home")
+        hits = [hit for change in action.changes for hit in self.rule_set.check_change(change, self.folder)]
+        hits += [hit for command in action.commands for hit in self.rule_set.check_command(command)]
         return {hit.rule_id for hit in hits}
 
     def blocking_rules(self, name: Path, content: str) -> list[str]:

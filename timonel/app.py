@@ -24,7 +24,7 @@ from timonel.util.clock import Clock, local_now
 
 if TYPE_CHECKING:
     from timonel.audit.service import Auditor
-    from timonel.backends.registry import Sources
+    from timonel.backends.registry import Backends
     from timonel.gates.checkpoints import Checkpoints
     from timonel.gates.service import Preflight
     from timonel.lessons.oracle import Oracle
@@ -56,22 +56,22 @@ class App:
         return self._vault[1]
 
     @cached_property
-    def sources(self) -> Sources:
-        from timonel.backends.registry import Sources
+    def backends(self) -> Backends:
+        from timonel.backends.registry import Backends
 
-        return Sources(self.core, self.vault)
+        return Backends(self.core, self.vault)
 
     @cached_property
     def preflight(self) -> Preflight:
         from timonel.gates.service import Preflight
 
-        return Preflight(self.core, self.sources.get)
+        return Preflight(self.core, self.backends.get)
 
     @cached_property
     def checkpoints(self) -> Checkpoints:
         from timonel.gates.checkpoints import Checkpoints
 
-        return Checkpoints(self.core, self.sources.get)
+        return Checkpoints(self.core, self.backends.get)
 
     @cached_property
     def oracle(self) -> Oracle:
@@ -104,8 +104,8 @@ class App:
         return Hooks(self)
 
     async def aclose(self) -> None:
-        if "sources" in vars(self):
-            await self.sources.aclose()
+        if "backends" in vars(self):
+            await self.backends.aclose()
         await self.core.background.aclose()
         if "auditor" in vars(self):
             await self.auditor.aclose()

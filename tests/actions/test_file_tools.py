@@ -7,8 +7,8 @@ from timonel.actions.calls import acts
 from timonel.actions.limits import MAX_FILE_CHARS
 
 
-def added(effects):
-    (change,) = effects.changes
+def added(action):
+    (change,) = action.changes
     return list(change.added)
 
 
@@ -50,9 +50,9 @@ def test_edits_apply_once_everywhere_or_in_turn(call, project):
 
 def test_an_edit_that_cannot_be_placed_still_shows_what_it_adds(call, project):
     (project / "a").write_text("def f():\n\told()\n")
-    effects = call("patch", path="a", old_string="old()\n  claimed()", new_string="old()\nclaimed()\nnew()")
-    assert effects.changes[0].after is None
-    assert [line for _, line in added(effects)] == ["claimed()", "new()"]
+    action = call("patch", path="a", old_string="old()\n  claimed()", new_string="old()\nclaimed()\nnew()")
+    assert action.changes[0].after is None
+    assert [line for _, line in added(action)] == ["claimed()", "new()"]
 
 
 def test_a_v4a_patch_covers_many_files(call, project):
@@ -74,8 +74,8 @@ def test_a_v4a_patch_covers_many_files(call, project):
 
 def test_a_notebook_is_audited_as_its_cell(call, project):
     (project / "n.ipynb").write_text(json.dumps({"cells": [{"id": "c1", "source": ["old()\n"]}]}))
-    effects = call("NotebookEdit", notebook_path="n.ipynb", cell_id="c1", new_source="old()\nnew()")
-    assert added(effects) == [(2, "new()")]
+    action = call("NotebookEdit", notebook_path="n.ipynb", cell_id="c1", new_source="old()\nnew()")
+    assert added(action) == [(2, "new()")]
 
 
 def test_a_remote_call_never_reads_the_local_disk(call, project, monkeypatch):
@@ -95,16 +95,16 @@ def test_a_remote_call_never_reads_the_local_disk(call, project, monkeypatch):
     ("content", "reason"), [("a\0b", "binary"), ("x" * (MAX_FILE_CHARS + 1), "larger")], ids=[0, 1]
 )
 def test_binary_and_huge_content_is_a_visible_skip(call, content, reason):
-    effects = call("Write", file_path="a", content=content)
-    assert reason in effects.skipped[0]
-    assert (effects.changes[0].after, added(effects)) == (None, [])
+    action = call("Write", file_path="a", content=content)
+    assert reason in action.skipped[0]
+    assert (action.changes[0].after, added(action)) == (None, [])
 
 
 def test_an_edit_to_a_huge_file_is_still_audited(call, project):
     (project / "a").write_text("x" * (MAX_FILE_CHARS + 1))
-    effects = call("Edit", file_path="a", old_string="x", new_string="new")
-    assert [line for _, line in added(effects)] == ["new"]
-    assert "larger" in effects.skipped[0]
+    action = call("Edit", file_path="a", old_string="x", new_string="new")
+    assert [line for _, line in added(action)] == ["new"]
+    assert "larger" in action.skipped[0]
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs FIFOs")
@@ -133,12 +133,12 @@ def test_wrong_arguments_are_named(call, args):
 )
 def test_plain_python_is_read_in_every_place_that_runs_it(call, shell, project, code):
     (project / "a.py").write_text("good\n")
-    for effects in (call("execute_code", code=code), shell(f"python3 - <<'END'\n{code}\nEND")):
-        assert effects.changes[0].path == project / "a.py"
-        assert [line for _, line in added(effects)] == ["bad"]
+    for action in (call("execute_code", code=code), shell(f"python3 - <<'END'\n{code}\nEND")):
+        assert action.changes[0].path == project / "a.py"
+        assert [line for _, line in added(action)] == ["bad"]
 
 
 def test_python_that_only_reads_changes_nothing(call):
-    effects = call("execute_code", code="print(open('a').read(), '\\d', 'os.system(\"rm x\")')")
-    assert (effects.changes, effects.commands, effects.skipped) == ((), (), ())
+    action = call("execute_code", code="print(open('a').read(), '\\d', 'os.system(\"rm x\")')")
+    assert (action.changes, action.commands, action.skipped) == ((), (), ())
     assert "does not parse" in call("execute_code", code="def (").skipped[0]

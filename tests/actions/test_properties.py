@@ -42,32 +42,32 @@ def remote(tool, **args):
 @settings(seeded, max_examples=1000)
 @given(st.lists(st.sampled_from(SHELL_PIECES), max_size=12), st.sampled_from([" ", ""]))
 def test_any_shell_line_gives_absolute_paths_and_whole_commands(shell, pieces, gap):
-    effects = shell(gap.join(pieces).replace("/", "./").replace("..", "up"))
-    assert all(change.path.is_absolute() and ".." not in change.path.parts for change in effects.changes)
-    assert all(command.words for command in effects.commands)
+    action = shell(gap.join(pieces).replace("/", "./").replace("..", "up"))
+    assert all(change.path.is_absolute() and ".." not in change.path.parts for change in action.changes)
+    assert all(command.words for command in action.commands)
 
 
 @seeded
 @given(st.lists(LINE, max_size=5))
 def test_quoted_words_come_back_as_they_were(words):
-    effects = remote("Bash", command=shlex.join(["program", *words]))
-    assert [command.words for command in effects.commands] == [("program", *words)]
+    action = remote("Bash", command=shlex.join(["program", *words]))
+    assert [command.words for command in action.commands] == [("program", *words)]
 
 
 @seeded
 @given(st.lists(LINE, max_size=5))
 def test_a_quoted_heredoc_is_content_and_never_a_command(lines):
     body = "".join(f"{line}\n" for line in lines)
-    effects = remote("Bash", command=f"cat > f <<'THE_END'\n{body}THE_END\nafter")
-    assert effects.changes[0].after == body
-    assert [command.text for command in effects.commands] == ["cat", "after"]
+    action = remote("Bash", command=f"cat > f <<'THE_END'\n{body}THE_END\nafter")
+    assert action.changes[0].after == body
+    assert [command.text for command in action.commands] == ["cat", "after"]
 
 
 @seeded
 @given(st.lists(st.sampled_from([*PATCH_PIECES, "+a", "-a", " a", "\\", ""]) | st.text(), max_size=10))
 def test_any_patch_gives_absolute_paths(lines):
-    effects = remote("patch", mode="patch", patch="\n".join(lines))
-    assert all(change.path.is_absolute() for change in effects.changes)
+    action = remote("patch", mode="patch", patch="\n".join(lines))
+    assert all(change.path.is_absolute() for change in action.changes)
 
 
 @seeded
@@ -113,5 +113,5 @@ def test_past_a_limit_the_reason_is_given(case):
 
 
 def test_what_came_before_a_limit_still_counts():
-    effects = remote("Bash", command="echo a > f; " + PAST_A_LIMIT["doubling"][0])
-    assert effects.changes[0].after == "a\n"
+    action = remote("Bash", command="echo a > f; " + PAST_A_LIMIT["doubling"][0])
+    assert action.changes[0].after == "a\n"

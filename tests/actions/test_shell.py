@@ -89,8 +89,8 @@ WRITES = [
 ]
 
 
-def texts(effects):
-    return [command.text for command in effects.commands]
+def texts(action):
+    return [command.text for command in action.commands]
 
 
 def files_in(folder):
@@ -99,16 +99,16 @@ def files_in(folder):
 
 @pytest.mark.parametrize("line", RUNS_PIP)
 def test_a_command_is_found_wherever_it_runs(shell, line):
-    effects = shell(line)
-    assert "pip install x" in texts(effects)
-    assert effects.skipped == ()
+    action = shell(line)
+    assert "pip install x" in texts(action)
+    assert action.skipped == ()
 
 
 @pytest.mark.parametrize("line", ONLY_MENTIONS_PIP)
 def test_prose_is_not_a_command(shell, line):
-    effects = shell(line)
-    assert "pip install x" not in texts(effects)
-    assert effects.skipped == ()
+    action = shell(line)
+    assert "pip install x" not in texts(action)
+    assert action.skipped == ()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="compares with GNU sed")
@@ -177,9 +177,9 @@ def test_a_large_folder_does_not_hide_the_rest_of_the_line(shell, project):
     (project / "big").mkdir()
     for number in range(MAX_LISTED + 1):
         (project / "big" / str(number)).write_text("x" * 20_000)
-    effects = shell("mv big moved; pip install x")
-    assert texts(effects)[-1] == "pip install x"
-    assert "more than 2,000 entries" in effects.skipped[0]
+    action = shell("mv big moved; pip install x")
+    assert texts(action)[-1] == "pip install x"
+    assert "more than 2,000 entries" in action.skipped[0]
 
 
 def test_a_secret_on_disk_never_enters_a_command(shell, project):

@@ -6,7 +6,7 @@ from timonel.backends.health import check_backends
 
 async def doctor(home):
     async with home.open(one_shot=True) as app:
-        return {check.name: check for check in await check_backends(app.sources, app.core)}
+        return {check.name: check for check in await check_backends(app.backends, app.core)}
 
 
 async def test_working_back_ends_pass(home, configure, deck, child):

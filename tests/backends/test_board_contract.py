@@ -139,7 +139,7 @@ async def test_nextcloud_mcp_on_stdio_has_its_failures_explained(home, app, cloc
     )
     command = nextcloud_mcp("--transport", "stdio")
     configure({"1e": {"backend": "nextcloud-mcp", "command": command, "env": deck.mcp_env}})
-    await app.sources.start_all()
+    await app.backends.start_all()
     [card] = (await healthy_turn(app))["context_envelope"]["deck_cards"]
     assert (card["title"], card["labels"]) == ("Ship it", ["Urgent"])
     deck.retry_after = "60"

@@ -4,7 +4,7 @@ import textwrap
 import pytest
 
 from tests.support.tools import ROOT
-from timonel.backends.registry import ADAPTERS
+from timonel.backends.registry import BACKEND_CLASSES
 from timonel.settings.gates import BACKENDS, CUSTOM_BACKENDS, GateSettings
 from timonel.settings.layer import parse_layer
 from timonel.util.errors import SettingsError
@@ -56,7 +56,10 @@ async def test_every_variable_that_a_gate_uses_is_listed(app, configure):
 
 
 def test_the_settings_and_the_registry_name_the_same_back_ends():
-    assert set(ADAPTERS) == {*CUSTOM_BACKENDS, *(name for names in BACKENDS.values() for name in names)}
+    assert set(BACKEND_CLASSES) == {
+        *CUSTOM_BACKENDS,
+        *(name for names in BACKENDS.values() for name in names),
+    }
 
 
 @pytest.mark.parametrize(

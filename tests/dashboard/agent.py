@@ -1,7 +1,7 @@
 """An agent's work, put through the hooks and the oracle, so that the pages show what the product records."""
 
 from timonel.hosts.events import HookEvent, Moment
-from timonel.lessons.report import Report
+from timonel.lessons.report import LessonReport
 from timonel.turns.reporting import caller
 
 NO_PRINT = {
@@ -31,18 +31,18 @@ class Agent:
         return await self._send(Moment.BEFORE_TOOL, tool="Bash", args={"command": command})
 
     async def learn(self, lesson, evidence="", rule=None):
-        report = Report(
+        report = LessonReport(
             "coder", "Total the cart", "", "error", lesson, "chairman_corrigiu", evidence=evidence, rule=rule
         )
-        return await self.app.oracle.rule_on(report, *await caller(self.app.core, self.session_id))
+        return await self.app.oracle.record(report, *await caller(self.app.core, self.session_id))
 
     async def propose_rule(self):
         """The id of a pending rule against `print`."""
         await self.turn("Stop using print in the shop, we have a logger")
-        ruling = await self.learn(
+        result = await self.learn(
             "Log with the logger, never with print.", "stop using print in the shop", NO_PRINT
         )
-        return ruling.rule_id
+        return result.rule_id
 
     async def _send(self, moment, **fields):
         return await self.app.hooks.handle(HookEvent(moment, **self._fields, **fields))

@@ -9,7 +9,7 @@ from tests.support.homes import write
 from timonel.core import pause
 from timonel.gates import passing
 from timonel.gates.context import Request
-from timonel.gates.model import Outcome
+from timonel.gates.model import GateAnswer
 from timonel.gates.service import Preflight
 from timonel.gates.states import GATE, GateState
 from timonel.turns.passes import let_pass
@@ -124,7 +124,7 @@ async def test_gates_run_at_once_and_report_in_order(app):
         if len(arrived) == 3:
             everyone.set()
         await everyone.wait()
-        return Outcome(GateState.PASS, "met")
+        return GateAnswer(GateState.PASS, "met")
 
     reply = await run_with(app, gate_1a=meet, gate_1b=meet, gate_1e=meet)
     assert list(states(reply).items()) == [("1a", "PASS"), ("1b", "PASS"), ("1e", "PASS")]
@@ -145,7 +145,7 @@ async def test_a_crash_or_a_hang_touches_no_other_gate(app, home, on_failure, st
 
     async def answer(query):
         await anyio.sleep(0.05)
-        return Outcome(GateState.PASS, "fine")
+        return GateAnswer(GateState.PASS, "fine")
 
     reply = await run_with(app, gate_1a=crash, gate_1b=hang, gate_1e=answer)
     assert states(reply) == {"1a": state, "1b": "SKIP", "1e": "PASS"}

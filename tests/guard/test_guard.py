@@ -40,8 +40,8 @@ def ask(user_home):
     def answer(command=None, tool="Bash", env=None, **args):
         env = {"HOME": str(user_home), **(env or {})}
         places = Places.from_environment(env)
-        effects = analyse(tool, args or {"command": command}, user_home / "project", user_home=user_home)
-        found = offence(effects, places, places.vault_override or places.home / "vault", env)
+        action = analyse(tool, args or {"command": command}, user_home / "project", user_home=user_home)
+        found = offence(action, places, places.vault_override or places.home / "vault", env)
         return found and refusal(found)
 
     return answer

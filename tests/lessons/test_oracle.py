@@ -10,7 +10,7 @@ from tests.support.homes import write
 from timonel.hosts.events import Moment, Origin
 from timonel.lessons import oracle
 from timonel.lessons.notebook import version_of
-from timonel.lessons.report import Report
+from timonel.lessons.report import LessonReport
 from timonel.lessons.review import NoteChanged, Person
 from timonel.turns import reporting
 from timonel.util.errors import TimonelError
@@ -30,9 +30,9 @@ async def report(app, session="s1", project="shop", **changes):
         "detail": "Install packages with uv, never with pip.",
     }
     session, project = await reporting.caller(app.core, session, project)
-    ruling = await app.oracle.rule_on(Report(**fields | changes), session, project)
-    await reporting.tell_person(app, ruling, session)
-    return ruling
+    result = await app.oracle.record(LessonReport(**fields | changes), session, project)
+    await reporting.tell_person(app, result, session)
+    return result
 
 
 async def recalled(app, project="shop"):
@@ -58,16 +58,16 @@ BY_CHECK = {"source": "metrica_objetiva", "evidence": "tests", "verdict": "suces
     ],
 )
 async def test_a_refusal_says_what_would_be_accepted_and_writes_nothing(app, home, changes, accepted):
-    ruling = await report(app, **changes)
-    assert (ruling.status, accepted in ruling.reason) == ("refused", True)
+    result = await report(app, **changes)
+    assert (result.status, accepted in result.reason) == ("refused", True)
     assert not home.vault.exists()
     assert len(home.log("report_refused")) == 1
 
 
 async def test_a_real_quote_activates_a_correction_with_the_whole_sentence_first(app, home):
     await turn(app, SAID)
-    ruling = await report(app, evidence='"install   PACKAGES with\npip"')
-    assert (ruling.status, ruling.note.private, ruling.wants_rule) == ("recorded", True, True)
+    result = await report(app, evidence='"install   PACKAGES with\npip"')
+    assert (result.status, result.note.private, result.wants_rule) == ("recorded", True, True)
     [lesson] = await recalled(app)
     assert lesson["text"].startswith(
         'The user said: "In the shop, never install packages with pip!" The agent\'s'
@@ -78,7 +78,7 @@ async def test_a_real_quote_activates_a_correction_with_the_whole_sentence_first
         ("pending", "active"),
     ]
     told = (await hook(app, Moment.TURN_END, host="hermes")).notice
-    assert f"/timonel reject {ruling.note.id}" in told
+    assert f"/timonel reject {result.note.id}" in told
     assert (await hook(app, Moment.TURN_END)).notice == ""
 
 
@@ -149,7 +149,7 @@ async def test_twenty_reports_make_one_note(app, home):
         rulings = await asyncio.gather(
             *(report((app, other)[n % 2], detail=spellings[n % 2]) for n in range(20))
         )
-    assert sorted(ruling.status for ruling in rulings) == ["duplicate"] * 19 + ["pending"]
+    assert sorted(result.status for result in rulings) == ["duplicate"] * 19 + ["pending"]
     [note] = (await app.vault().refresh()).notes.values()
     assert (note.status, note.meta["repeats"]) == ("pending", 19)
     assert (await report(app, detail="Install packages with pip, never with uv.")).status == "pending"
@@ -204,9 +204,9 @@ async def test_a_witnessed_repeat_activates_a_pending_note_but_not_a_retired_one
 )
 async def test_a_check_must_agree_with_the_verdict(app, home, exit_code, verdict, status):
     checks(home, f"print('x' * 500_000, '3 tests ran'); raise SystemExit({exit_code})")
-    ruling = await report(app, **BY_CHECK | {"verdict": verdict})
-    assert ruling.status == status
-    evidence = ruling.note.meta["witness"]["output"] if ruling.note else ruling.reason
+    result = await report(app, **BY_CHECK | {"verdict": verdict})
+    assert result.status == status
+    evidence = result.note.meta["witness"]["output"] if result.note else result.reason
     assert evidence.endswith("3 tests ran") and len(evidence) < 2500
 
 
@@ -214,14 +214,14 @@ async def test_a_check_that_gives_no_verdict_leaves_the_note_pending(app, home):
     checks(home, "import time; time.sleep(600)", "[lessons]\ncheck_timeout_ms = 200")
     assert "ran out of time" in (await report(app, **BY_CHECK)).reason
     home.settings(shop="checks = { tests = 'no-such-program' }")
-    ruling = await report(app, **BY_CHECK | {"verdict": "erro"})
-    assert (ruling.status, "could not start" in ruling.reason) == ("pending", True)
+    result = await report(app, **BY_CHECK | {"verdict": "erro"})
+    assert (result.status, "could not start" in result.reason) == ("pending", True)
 
 
 async def test_the_agent_cannot_supply_a_command(app, home):
     checks(home, "")
-    ruling = await report(app, **BY_CHECK | {"evidence": "touch proof"})
-    assert (ruling.status, "(tests)" in ruling.reason) == ("pending", True)
+    result = await report(app, **BY_CHECK | {"evidence": "touch proof"})
+    assert (result.status, "(tests)" in result.reason) == ("pending", True)
     assert not (home.shop / "proof").exists()
 
 
@@ -232,13 +232,13 @@ async def test_a_slow_check_settles_the_note_later(app, home, monkeypatch, exit_
         home,
         f"import os, time\nwhile not os.path.exists('go'): time.sleep(0.01)\nraise SystemExit({exit_code})",
     )
-    ruling = await report(app, **BY_CHECK)
-    assert (ruling.status, ruling.checking) == ("pending", True)
+    result = await report(app, **BY_CHECK)
+    assert (result.status, result.checking) == ("pending", True)
     write(home.shop / "go", "")
     with anyio.fail_after(30):
         while (await app.vault().refresh()).pending:
             await anyio.sleep(0.02)
-    assert (await app.vault().refresh()).notes[ruling.note.id].status == settled
+    assert (await app.vault().refresh()).notes[result.note.id].status == settled
     monkeypatch.setattr(oracle, "CHECK_PATIENCE_SECONDS", 60)
     checks(home, "")
     assert (await report(app, **BY_CHECK)).note.status == "active"
@@ -246,24 +246,24 @@ async def test_a_slow_check_settles_the_note_later(app, home, monkeypatch, exit_
 
 async def test_declared_trust_activates_a_lesson_but_never_a_rule(app, home):
     home.settings('[lessons]\ntrust = "declared"')
-    ruling = await report(app, rule=RULE)
-    assert (ruling.note.status, ruling.note.meta["witness"]["kind"]) == ("active", "declared")
-    assert (ruling.rule.status, ruling.rule.meta["lesson"], ruling.note.rule) == (
+    result = await report(app, rule=RULE)
+    assert (result.note.status, result.note.meta["witness"]["kind"]) == ("active", "declared")
+    assert (result.rule.status, result.rule.meta["lesson"], result.note.rule) == (
         "pending",
-        ruling.note.id,
+        result.note.id,
         None,
     )
-    assert (await report(app, rule=RULE)).rule_id == ruling.rule.id
+    assert (await report(app, rule=RULE)).rule_id == result.rule.id
     assert [it["kind"] for it in await recalled(app)] == ["reminder"]
     assert "pip install x" in (await hook(app, Moment.TURN_END)).notice
-    await command(app, f"approve {ruling.rule.id}")
-    assert [(it["id"], it["kind"]) for it in await recalled(app)] == [(ruling.note.id, "enforced")]
+    await command(app, f"approve {result.rule.id}")
+    assert [(it["id"], it["kind"]) for it in await recalled(app)] == [(result.note.id, "enforced")]
 
 
 @pytest.mark.parametrize("rule", [RULE | {"command": "("}, RULE | {"bad": ["ls"]}, {"command": "x"}])
 async def test_a_faulty_rule_is_explained_and_its_lesson_kept(app, rule):
-    ruling = await report(app, rule=rule)
-    assert (ruling.status, ruling.rule, bool(ruling.rule_error)) == ("pending", None, True)
+    result = await report(app, rule=rule)
+    assert (result.status, result.rule, bool(result.rule_error)) == ("pending", None, True)
 
 
 @pytest.mark.parametrize(
@@ -290,8 +290,8 @@ async def test_any_text_is_only_text(app, home, detail):
 
 
 async def test_a_rule_from_a_conversation_with_no_project_is_proposed_for_every_project(app):
-    ruling = await report(app, project=None, rule=RULE)
-    assert (ruling.note.projects, ruling.rule.projects) == (("general",), ())
+    result = await report(app, project=None, rule=RULE)
+    assert (result.note.projects, result.rule.projects) == (("general",), ())
 
 
 async def test_approving_keeps_what_a_person_wrote(app, home):

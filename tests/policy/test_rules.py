@@ -17,9 +17,9 @@ EVAL = {"pattern": "eval($A)", "language": "python"}
 def hits(tmp_path):
     def check(rule, tool="Bash", **args):
         rules = RuleSet({"rule": compile_rule(rule)})
-        effects = analyse(tool, args, tmp_path, user_home=tmp_path / "user")
-        found = [hit for change in effects.changes for hit in rules.check_change(change, tmp_path)]
-        return found + [hit for command in effects.commands for hit in rules.check_command(command)]
+        action = analyse(tool, args, tmp_path, user_home=tmp_path / "user")
+        found = [hit for change in action.changes for hit in rules.check_change(change, tmp_path)]
+        return found + [hit for command in action.commands for hit in rules.check_command(command)]
 
     return check
 
@@ -177,8 +177,8 @@ def test_an_expression_that_would_backtrack_for_ever_returns(hits):
 
 def test_rules_too_large_for_one_set_all_count(tmp_path):
     rules = RuleSet({f"r{n}": compile_rule({"command": rf"^tool{n} .{{0,900}}$"}) for n in range(30)})
-    effects = analyse("Bash", {"command": "tool0 a; tool29 b"}, tmp_path, user_home=tmp_path)
-    assert [hit.rule_id for each in effects.commands for hit in rules.check_command(each)] == ["r0", "r29"]
+    action = analyse("Bash", {"command": "tool0 a; tool29 b"}, tmp_path, user_home=tmp_path)
+    assert [hit.rule_id for each in action.commands for hit in rules.check_command(each)] == ["r0", "r29"]
 
 
 def test_a_pattern_with_countless_matches_on_one_line_reports_the_line(hits):

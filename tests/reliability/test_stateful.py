@@ -15,7 +15,7 @@ from timonel.gates import passing
 from timonel.gates.states import GATE, MISSION
 from timonel.hosts.events import Moment
 from timonel.lessons.note_states import NOTE
-from timonel.lessons.report import SOURCES, Report
+from timonel.lessons.report import SOURCES, LessonReport
 from timonel.lessons.review import Person
 from timonel.turns.passes import let_pass
 from timonel.turns.reporting import caller
@@ -96,11 +96,11 @@ class Timonel(RuleBasedStateMachine):
     )
     def report(self, session, number, source, verdict, evidence, with_rule):
         detail = f"This is lesson number {number}"
-        report = Report(
+        report = LessonReport(
             "a", "task", "", verdict, detail, source, evidence=evidence, rule=RULE if with_rule else None
         )
-        ruling = self.runner.run(
-            self.app.oracle.rule_on(report, *self.runner.run(caller(self.app.core, session, "shop")))
+        result = self.runner.run(
+            self.app.oracle.record(report, *self.runner.run(caller(self.app.core, session, "shop")))
         )
         quoted = source.startswith("chairman") and (verdict, evidence) == ("erro", SAID) and self.said_in
         checked = source == "metrica_objetiva" and (verdict, evidence) in (
@@ -108,7 +108,7 @@ class Timonel(RuleBasedStateMachine):
             ("erro", "bad"),
         )
         if quoted or checked:
-            self.witnessed.add(ruling.note.id)
+            self.witnessed.add(result.note.id)
 
     @precondition(lambda self: self.notes)
     @rule(choice=st.integers(0, 50), approve=st.booleans())

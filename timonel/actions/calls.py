@@ -8,7 +8,7 @@ from typing import Any
 
 from timonel.actions import edits, patches
 from timonel.actions.limits import MAX_FILE_CHARS, PastLimit
-from timonel.actions.model import Effects, plain
+from timonel.actions.model import Action, plain
 from timonel.actions.workspace import Workspace, locate, tidy
 from timonel.settings.places import expand
 
@@ -52,10 +52,10 @@ def acts(tool: str) -> bool:
 
 def analyse(
     tool: str, args: Mapping[str, Any], folder: Path, *, user_home: Path, remote: bool = False
-) -> Effects:
+) -> Action:
     """What the call would do in `folder`. With `remote`, the local disk is not read."""
     if not acts(tool):
-        return Effects()
+        return Action()
     workspace = Workspace(user_home, remote=remote)
     try:
         _READERS[tool](_Call(args, folder.absolute(), workspace))
@@ -63,7 +63,7 @@ def analyse(
         workspace.skip(f"the {tool} call was not audited in full: {cause}")
     except RecursionError:
         workspace.skip(f"the {tool} call was not audited in full: it is nested too deeply")
-    return workspace.effects()
+    return workspace.action()
 
 
 def _write(call: _Call) -> None:

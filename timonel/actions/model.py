@@ -49,7 +49,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Effects:
+class Action:
     changes: tuple[Change, ...] = ()
     commands: tuple[Command, ...] = ()
     skipped: tuple[str, ...] = ()  # what was not looked at, and why

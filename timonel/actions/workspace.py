@@ -15,7 +15,7 @@ from timonel.actions.limits import (
     MAX_WORK_CHARS,
     PastLimit,
 )
-from timonel.actions.model import Change, Command, Effects
+from timonel.actions.model import Action, Change, Command
 from timonel.actions.unknown import HUGE, UNKNOWN, is_known, shown
 
 _LONGEST_PATH = 4096
@@ -164,10 +164,10 @@ class Workspace:
             self.copy(source, target, moving=True)
             self.remove(source)
 
-    def effects(self) -> Effects:
+    def action(self) -> Action:
         entries = (*self._alternatives, *self._entries.items())
         changes = tuple(self._change(path, entry) for path, entry in entries)
-        return Effects(changes, tuple(self.commands), tuple(dict.fromkeys(self._skipped)))
+        return Action(changes, tuple(self.commands), tuple(dict.fromkeys(self._skipped)))
 
     def _real(self, path: Path) -> Path:
         return tidy(path) if self.remote else Path(os.path.realpath(path))

@@ -76,7 +76,7 @@ class Finding:
 
 
 @dataclass
-class Report:
+class AuditResult:
     findings: list[Finding] = field(default_factory=list)
     waived: list[Finding] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # what should have been audited and was not, and why

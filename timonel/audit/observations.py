@@ -8,7 +8,7 @@ from datetime import timedelta
 from difflib import SequenceMatcher
 
 from timonel.actions.model import Change
-from timonel.audit.findings import MAX_EXCERPT, About, Finding, Report, Verdict, excerpt_of
+from timonel.audit.findings import MAX_EXCERPT, About, AuditResult, Finding, Verdict, excerpt_of
 from timonel.store.database import Transaction
 from timonel.store.events import Event
 from timonel.util.clock import to_stamp
@@ -47,7 +47,7 @@ def last_mended(db: sqlite3.Connection, standard: str) -> tuple[str, str] | None
     return next(((each.bad, each.good) for each in recent(db, standard, 1) if each.good), None)
 
 
-def learn(tx: Transaction, session_id: str, report: Report, findings: Sequence[Finding]) -> None:
+def learn(tx: Transaction, session_id: str, report: AuditResult, findings: Sequence[Finding]) -> None:
     """`findings` are those of the report that go on record."""
     for finding in findings:
         if finding.verdict is Verdict.WARN and finding.breaks_a_note:
@@ -70,7 +70,7 @@ def _begin_pair(tx: Transaction, session_id: str, finding: Finding, change: Chan
     )
 
 
-def _complete_pairs(tx: Transaction, session_id: str, report: Report) -> None:
+def _complete_pairs(tx: Transaction, session_id: str, report: AuditResult) -> None:
     rows = tx.db.execute(
         "SELECT * FROM blocked_writes WHERE session_id = ? AND created_at > ?",
         (session_id, to_stamp(tx.now - PAIRING_TIME)),

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from timonel.audit import messages, observations, waivers
-from timonel.audit.findings import Finding, Report, Verdict, unique
+from timonel.audit.findings import AuditResult, Finding, Verdict, unique
 from timonel.core import Core
 from timonel.store import marks, tickets
 from timonel.store.database import Transaction
@@ -21,7 +21,7 @@ class Records:
         self._core = core
         self._said_without_store: set[tuple[str, str]] = set()
 
-    async def set_waived_aside(self, report: Report) -> None:
+    async def set_waived_aside(self, report: AuditResult) -> None:
         now = self._core.clock()
         with suppress(StoreError):
             if findings := report.findings:
@@ -30,7 +30,7 @@ class Records:
                 )
                 report.waived += waived
 
-    async def save(self, report: Report, summary: Event) -> None:
+    async def save(self, report: AuditResult, summary: Event) -> None:
         """Gives the findings their ids, and the report its news."""
         report.findings.sort(key=lambda finding: finding.verdict is not Verdict.BLOCK)
         recorded = report.findings[:MAX_RECORDED]

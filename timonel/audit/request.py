@@ -7,7 +7,7 @@ from timonel.store.events import AGENT
 
 
 @dataclass(frozen=True)
-class Occasion:
+class AuditRequest:
     name: str  # a tool, or one of Timonel's own doors
     session_id: str = ""
     is_tool: bool = False  # `match_tools` applies

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from timonel.actions.calls import analyse
-from timonel.actions.model import Change, Command, Effects
+from timonel.actions.model import Action, Change, Command
 from timonel.audit import waivers
-from timonel.audit.findings import About, Finding, Report, Verdict, excerpt_of, relative, unique
+from timonel.audit.findings import About, AuditResult, Finding, Verdict, excerpt_of, relative, unique
 from timonel.audit.policy import Policies, Policy, PolicyAt
 from timonel.audit.records import MAX_RECORDED, Records
-from timonel.audit.request import Occasion
+from timonel.audit.request import AuditRequest
 from timonel.audit.standards import compiled, is_in_force
 from timonel.core import Core, pause
 from timonel.settings.audit import JudgeSettings
@@ -25,7 +25,7 @@ from timonel.settings.projects import Project
 from timonel.store import conversations
 from timonel.store.events import Event
 from timonel.store.tickets import Ticket
-from timonel.util.diagnosis import Check
+from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import StoreError, TimonelError
 from timonel.util.text import legible
 from timonel.vault.note import Note
@@ -59,38 +59,38 @@ class Auditor:
         loaded, snapshot = self._core.settings_source.load(), await self._vault().refresh()
         return cache(lambda folder: self.policies.at(folder, loaded, snapshot, working_folder))
 
-    async def audit(self, effects: Effects, policy_at: PolicyAt, occasion: Occasion) -> Report:
-        report = await self.examine(effects, policy_at, occasion)
+    async def audit(self, action: Action, policy_at: PolicyAt, request: AuditRequest) -> AuditResult:
+        report = await self.examine(action, policy_at, request)
         if report.changes or report.commands or report.skipped:
-            await self.record(report, "change_audited", occasion)
+            await self.record(report, "change_audited", request)
         else:
-            report.news = await self.records.unsaid(occasion.session_id, unique(report.problems))
+            report.news = await self.records.unsaid(request.session_id, unique(report.problems))
         return report
 
     async def examine(
         self,
-        effects: Effects,
+        action: Action,
         policy_at: PolicyAt,
-        occasion: Occasion,
+        request: AuditRequest,
         needs_judge: Callable[[Change], bool] = lambda _: True,
-    ) -> Report:
+    ) -> AuditResult:
         """The audit, without its record."""
-        run = _Run(occasion, self.softened)
-        for change in effects.changes:
+        run = _Run(request, self.softened)
+        for change in action.changes:
             for policy in dict.fromkeys(policy_at(path.parent) for path in change.paths):
                 run.check_change(change, policy)
-        for command in effects.commands:
+        for command in action.commands:
             run.check_command(command, policy_at(command.folder))
         report = run.report
         report.findings = list(dict.fromkeys(report.findings))  # a loop runs one command many times
         if report.changes or report.commands or not report.exempt:
-            report.skipped += effects.skipped
+            report.skipped += action.skipped
         await self.records.set_waived_aside(report)
         # The judge costs money and time, and a blocked change comes back mended anyway.
         if run.for_judge and report.verdict is not Verdict.BLOCK:
             for policy, changes in run.for_judge.items():
                 unseen = [*filter(needs_judge, changes)]
-                found = await self.judge.review(unseen, policy, report, occasion.session_id)
+                found = await self.judge.review(unseen, policy, report, request.session_id)
                 report.findings += self.softened(found, policy)
             await self.records.set_waived_aside(report)
         return report
@@ -100,28 +100,28 @@ class Auditor:
             return [replace(finding, verdict=Verdict.WARN) for finding in findings]
         return findings
 
-    async def record(self, report: Report, kind: str, occasion: Occasion) -> None:
+    async def record(self, report: AuditResult, kind: str, request: AuditRequest) -> None:
         causes = [finding.standard for finding in report.findings] or report.skipped
         summary = Event(
             kind,
-            occasion.name,
+            request.name,
             to_state=report.verdict,
-            actor=occasion.actor,
+            actor=request.actor,
             cause=excerpt_of("; ".join(unique(causes)), 500),
-            session_id=occasion.session_id,
+            session_id=request.session_id,
             project=legible(report.project),
             run_id=secrets.token_hex(6),
-            duration_ms=round((time.perf_counter() - occasion.started) * 1000, 2),
+            duration_ms=round((time.perf_counter() - request.started) * 1000, 2),
         )
         await self.records.save(report, summary)
 
     async def audit_change(self, path: str, content: str, session_id: str = "") -> dict[str, Any]:
         if not path.strip():
             raise TimonelError("`path` is empty. Give the path of the file that would be written.")
-        occasion, folder = Occasion("audit_change", session_id), await self._folder_of(session_id)
+        request, folder = AuditRequest("audit_change", session_id), await self._folder_of(session_id)
         args = {"path": path, "content": content}
-        effects = analyse("write_file", args, folder, user_home=self._core.places.user_home)
-        return (await self.audit(effects, await self.policies_now(folder), occasion)).as_json(MAX_RECORDED)
+        action = analyse("write_file", args, folder, user_home=self._core.places.user_home)
+        return (await self.audit(action, await self.policies_now(folder), request)).as_json(MAX_RECORDED)
 
     async def waive(self, ticket: Ticket, reason: str, actor: str) -> str:
         await self._core.store.write(lambda tx: waivers.grant(tx, ticket, reason, actor))
@@ -138,11 +138,11 @@ class Auditor:
         notes = filter(is_in_force, await self.notes_with_rules())
         return [(note.id, cause) for note in notes if isinstance(cause := compiled(note.rule or {}), str)]
 
-    async def test_judge(self, judge: JudgeSettings | None = None) -> Check:
+    async def test_judge(self, judge: JudgeSettings | None = None) -> Diagnosis:
         folder = self._core.folder
         if judge := judge or (await self.policies_now(folder))(folder).audit.judge:
             return await self.judge.try_sample(judge)
-        return Check("judge", True, "There is none, so only rules are enforced.")
+        return Diagnosis("judge", True, "There is none, so only rules are enforced.")
 
     def checks_for(self, project: Project) -> Mapping[str, str]:
         """The user's checks, and those of the project's repository if it is trusted."""
@@ -155,17 +155,19 @@ class Auditor:
     async def _folder_of(self, session_id: str) -> Path:
         with suppress(StoreError):
             if session_id:
-                session = await self._core.store.read(lambda db: conversations.get(db, session_id))
-                return session.folder or self._core.folder
+                conversation = await self._core.store.read(lambda db: conversations.get(db, session_id))
+                return conversation.folder or self._core.folder
         return self._core.folder
 
 
 class _Run:
     """The part of one audit that needs no waiting: the skip check and the rules."""
 
-    def __init__(self, occasion: Occasion, soften: Callable[[list[Finding], Policy], list[Finding]]) -> None:
-        self._occasion, self._soften = occasion, soften
-        self.report = Report()
+    def __init__(
+        self, request: AuditRequest, soften: Callable[[list[Finding], Policy], list[Finding]]
+    ) -> None:
+        self._request, self._soften = request, soften
+        self.report = AuditResult()
         self.for_judge: dict[Policy, list[Change]] = {}
 
     def check_change(self, change: Change, policy: Policy) -> None:
@@ -191,8 +193,8 @@ class _Run:
         self._note(policy.problems)
         if not policy.audit.enabled:
             self.report.exempt.append("audit.enabled is false")
-        elif self._occasion.is_tool and not policy.audits(self._occasion.name):
-            self.report.exempt.append(f"{self._occasion.name} is not in audit.match_tools")
+        elif self._request.is_tool and not policy.audits(self._request.name):
+            self.report.exempt.append(f"{self._request.name} is not in audit.match_tools")
         else:
             return True
         return False

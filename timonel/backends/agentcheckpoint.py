@@ -9,7 +9,7 @@ from timonel.backends.failures import Failure
 from timonel.backends.mcp.backend import McpBackend
 from timonel.backends.shapes import Shape
 from timonel.gates.checkpoints import consult_checkpoint, decode_state, encode_state
-from timonel.gates.model import Checkpoint, Outcome, Query
+from timonel.gates.model import Checkpoint, GateAnswer, Query
 
 _OVERWRITE = -1
 _TOOL_SECONDS = 9  # within the time that the checkpoint tools allow
@@ -49,7 +49,7 @@ class _Keeper:
 
 
 class AgentCheckpoint(McpBackend):
-    async def fetch(self, query: Query, endpoint: Endpoint) -> Outcome:
+    async def fetch(self, query: Query, endpoint: Endpoint) -> GateAnswer:
         return await consult_checkpoint(_Keeper(partial(self._answer, endpoint)), query)
 
     async def get(self, project: str) -> Checkpoint | None:

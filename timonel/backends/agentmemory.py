@@ -20,7 +20,7 @@ from timonel.backends.mcp.backend import McpBackend
 from timonel.backends.setup import Setup
 from timonel.backends.shapes import Shape
 from timonel.backends.vault_lessons import VaultLessons
-from timonel.gates.model import Outcome, Query, Reply
+from timonel.gates.model import GateAnswer, Query, Reply
 from timonel.gates.states import GateState
 from timonel.lessons.view import MAX_TEXT, MAX_TITLE
 from timonel.settings.projects import GENERAL
@@ -66,7 +66,7 @@ class AgentMemory(McpBackend):
     async def start(self) -> None:
         await _together(self._vault.start(), super().start())
 
-    async def consult(self, query: Query) -> Outcome:
+    async def consult(self, query: Query) -> GateAnswer:
         recalling = asyncio.create_task(self._vault.consult(query))
         try:
             memories = await super().consult(query)
@@ -81,8 +81,8 @@ class AgentMemory(McpBackend):
             total=max(notes.total, len(notes.lessons)) + memories.total,
         )
 
-    def settle_unasked(self, query: Query) -> Outcome | None:
-        return None if _words(query) else Outcome(GateState.PASS, "")
+    def settle_unasked(self, query: Query) -> GateAnswer | None:
+        return None if _words(query) else GateAnswer(GateState.PASS, "")
 
     def read_at_start(self, endpoint: Endpoint) -> object:
         """Its file, to which the agent's own copy of the server saves."""
@@ -90,14 +90,14 @@ class AgentMemory(McpBackend):
         file = endpoint.env.get("STANDALONE_PERSIST_PATH") or home / ".agentmemory" / "standalone.json"
         return None if endpoint.url else signature(Path(file))
 
-    async def fetch(self, query: Query, endpoint: Endpoint) -> Outcome:
+    async def fetch(self, query: Query, endpoint: Endpoint) -> GateAnswer:
         words = _words(query)
         found = None if self._expects_full_server(endpoint) else await self._search_file(endpoint, words)
         where = "" if found is None else " (in its own file: no full server answered)"
         if found is None:
             found = await self._search_full_server(endpoint, " ".join(words))
         noun = "memory" if len(found) == 1 else "memories"
-        return Outcome(
+        return GateAnswer(
             GateState.PASS,
             f"AgentMemory: {len(found)} unverified {noun}{where}.",
             lessons=[_as_lesson(memory, endpoint) for memory in found[:MAX_MEMORIES]],

@@ -15,21 +15,21 @@ _MAX_WAIT_SECONDS = 24 * 3600
 _UNREADABLE_WAIT_SECONDS = 30
 
 
-class Held(Failure):
+class BackingOff(Failure):
     """An earlier answer forbids asking now."""
 
 
-class Holds:
+class Backoff:
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._unstored: dict[str, Any] = {}  # holds that the database could not take
+        self._unstored: dict[str, Any] = {}  # waits that the database could not take
 
     async def check(self, identity: str) -> None:
-        hold = await self._read(identity)
-        if hold and hold["until"] is None:
-            raise Held(hold["cause"], hold["remedy"])
-        if hold and (left := hold["until"] - self._core.clock().timestamp()) > 0:
-            raise Held(hold["cause"], f"It is asked again in {left:.0f} s.")
+        wait = await self._read(identity)
+        if wait and wait["until"] is None:
+            raise BackingOff(wait["cause"], wait["remedy"])
+        if wait and (left := wait["until"] - self._core.clock().timestamp()) > 0:
+            raise BackingOff(wait["cause"], f"It is asked again in {left:.0f} s.")
 
     async def place(self, identity: str, failure: BadLogin | Busy) -> None:
         now = self._core.clock()
@@ -38,9 +38,9 @@ class Holds:
 
     async def lift(self, identity: str) -> bool:
         """Whether there was one."""
-        if held := bool(await self._read(identity)):
+        if is_waiting := bool(await self._read(identity)):
             await self._write(identity, None)
-        return held
+        return is_waiting
 
     async def strike(self, identity: str, seconds: float) -> int:
         """Note a failure, and count those of the last `seconds`."""
@@ -62,10 +62,10 @@ class Holds:
         except StoreError:
             return None
 
-    async def _write(self, identity: str, hold: Any) -> None:
-        self._unstored[identity] = hold
+    async def _write(self, identity: str, wait: Any) -> None:
+        self._unstored[identity] = wait
         try:
-            await self._core.store.write(lambda tx: marks.put(tx, marks.EVERYWHERE, f"hold {identity}", hold))
+            await self._core.store.write(lambda tx: marks.put(tx, marks.EVERYWHERE, f"hold {identity}", wait))
         except StoreError:
             return
         self._unstored.pop(identity, None)

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import anyio
 
-from timonel.backends.backoff import Held
+from timonel.backends.backoff import BackingOff
 from timonel.backends.failures import BadLogin, Busy, Failure, Mistake
 
 THRESHOLD = 3
@@ -33,7 +33,7 @@ class Breaker:
 
     def note(self, failure: Failure | None) -> None:
         # A back end that is on hold is already skipped at once, and must not be probed.
-        if failure is None or isinstance(failure, Mistake | BadLogin | Busy | Held):
+        if failure is None or isinstance(failure, Mistake | BadLogin | Busy | BackingOff):
             self._outages = 0
             return
         self._outages, self._latest = self._outages + 1, failure

@@ -5,7 +5,7 @@ from typing import Any
 
 from timonel.backends.setup import Setup
 from timonel.gates.checkpoints import consult_checkpoint, decode_state, encode_state
-from timonel.gates.model import Checkpoint, Outcome, Query
+from timonel.gates.model import Checkpoint, GateAnswer, Query
 from timonel.store.database import Transaction
 
 
@@ -16,7 +16,7 @@ class BuiltinCheckpoint:
     async def start(self) -> None:
         """The store opens itself on first use."""
 
-    async def consult(self, query: Query) -> Outcome:
+    async def consult(self, query: Query) -> GateAnswer:
         return await consult_checkpoint(self, query)
 
     async def get(self, project: str) -> Checkpoint | None:

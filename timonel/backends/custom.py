@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from timonel.backends.endpoint import Endpoint
-from timonel.backends.external import Backend
+from timonel.backends.external import ExternalBackend
 from timonel.backends.failures import Failure, Mistake, ToolFailed
 from timonel.backends.mcp.backend import McpBackend
-from timonel.gates.model import Outcome, Query
+from timonel.gates.model import GateAnswer, Query
 from timonel.gates.states import GateState
 from timonel.settings.gates import PLACEHOLDER
 from timonel.settings.projects import GENERAL
@@ -19,28 +19,28 @@ _SCRUBBED_CHARS = 64 * 1024
 _NOTHING = ("", "[]", "{}", "null")
 
 
-class _Custom(Backend):
-    def settle_unasked(self, query: Query) -> Outcome | None:
+class _Custom(ExternalBackend):
+    def settle_unasked(self, query: Query) -> GateAnswer | None:
         used = {name for text in self.setup.settings.templates() for name in PLACEHOLDER.findall(text)}
         if query.project == GENERAL and used & {"project", "folder"}:
-            return Outcome(GateState.SKIP, "No project.")
+            return GateAnswer(GateState.SKIP, "No project.")
         if "folder" in used and not query.project_folder:
-            return Outcome(GateState.SKIP, f"{query.project} has no folder.")
+            return GateAnswer(GateState.SKIP, f"{query.project} has no folder.")
         return None
 
-    def _judge_output(self, output: str) -> Outcome:
+    def _judge_output(self, output: str) -> GateAnswer:
         if output in _NOTHING:
-            return Outcome(GateState.PASS, "Nothing to report.")
+            return GateAnswer(GateState.PASS, "Nothing to report.")
         state = GateState((self.setup.settings.on_output or "pass").upper())
         if state is GateState.PASS:
-            return Outcome(state, "It answered.", output=output)
+            return GateAnswer(state, "It answered.", output=output)
         # A cause for each line, so that a completion holds until a new one appears.
         causes = frozenset(digest(line.strip()) for line in output.splitlines() if line.strip())
-        return Outcome(state, f"It reports: {one_line(output, 300)}", causes, output=output)
+        return GateAnswer(state, f"It reports: {one_line(output, 300)}", causes, output=output)
 
 
 class ToolGate(_Custom, McpBackend):
-    async def fetch(self, query: Query, endpoint: Endpoint) -> Outcome:
+    async def fetch(self, query: Query, endpoint: Endpoint) -> GateAnswer:
         settings = self.setup.settings
         arguments = _filled(settings.arguments, _values(query, MAX_FILLED_MESSAGE))
         try:
@@ -51,7 +51,7 @@ class ToolGate(_Custom, McpBackend):
 
 
 class CommandGate(_Custom):
-    async def fetch(self, query: Query, endpoint: Endpoint) -> Outcome:
+    async def fetch(self, query: Query, endpoint: Endpoint) -> GateAnswer:
         settings = self.setup.settings
         command = _with_arguments(endpoint.command, _values(query, MAX_FILLED_MESSAGE))
         folder = query.project_folder or self.setup.core.places.user_home
@@ -69,7 +69,7 @@ class CommandGate(_Custom):
         if settings.on_output:  # its text is the verdict, so this is an error and no verdict
             raise Mistake(f"it {cause}", remedy)
         causes = frozenset([f"status {done.exit_code}", *map(digest, output.splitlines())])
-        return Outcome(GateState.BLOCK, f"It {cause}", causes, output=output)
+        return GateAnswer(GateState.BLOCK, f"It {cause}", causes, output=output)
 
 
 def _values(query: Query, message_chars: int) -> dict[str, str]:

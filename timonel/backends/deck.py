@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 
 from timonel.backends.board_choice import Board, choose_board
 from timonel.backends.endpoint import Endpoint
-from timonel.backends.external import Backend
+from timonel.backends.external import ExternalBackend
 from timonel.backends.failures import Failure, Forbidden, Mistake
 from timonel.backends.setup import Setup
 from timonel.backends.shapes import Shape
 from timonel.gates.board import judge_board
-from timonel.gates.model import Card, Outcome, Query
+from timonel.gates.model import Card, GateAnswer, Query
 from timonel.gates.states import GateState
 from timonel.util.scrub import scrub
 from timonel.util.text import one_line
@@ -57,7 +57,7 @@ class DeckStack(_Item):
     is_done_column: bool | None = None
 
 
-class Deck(Backend):
+class Deck(ExternalBackend):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._chosen: dict[tuple[str, str, str | None], tuple[datetime, Board]] = {}
@@ -68,7 +68,7 @@ class Deck(Backend):
     @abstractmethod
     async def stacks(self, endpoint: Endpoint, board_id: int) -> Sequence[DeckStack]: ...
 
-    async def fetch(self, query: Query, endpoint: Endpoint) -> Outcome:
+    async def fetch(self, query: Query, endpoint: Endpoint) -> GateAnswer:
         configured = self.setup.core.settings.project(query.project).board
         key = endpoint.identity, query.project, configured
         chosen_at, board = self._chosen.get(key, (query.now, None))
@@ -81,15 +81,15 @@ class Deck(Backend):
                     raise
         listed = [Board(str(it.id), it.title) for it in await self.boards(endpoint) if not it.is_gone]
         if not (board := choose_board(listed, query.project, configured)):
-            return Outcome(GateState.SKIP, f"{query.project} has no board.")
+            return GateAnswer(GateState.SKIP, f"{query.project} has no board.")
         try:
-            outcome = await self._judge(board, query, endpoint)
+            answer = await self._judge(board, query, endpoint)
         except Forbidden as failure:
             raise Mistake(f'{failure.cause} to the board "{board.title}"', failure.remedy) from None
         self._chosen[key] = query.now, board
-        return outcome
+        return answer
 
-    async def _judge(self, board: Board, query: Query, endpoint: Endpoint) -> Outcome:
+    async def _judge(self, board: Board, query: Query, endpoint: Endpoint) -> GateAnswer:
         cards, problems = [], []
         for stack in _live(await self.stacks(endpoint, int(board.id))):
             for card in _live(stack.cards or ()):

@@ -1,4 +1,4 @@
-"""What every source outside Timonel shares: a deadline, holds, a breaker, and masked secrets."""
+"""What every back end outside Timonel shares: a deadline, a back-off, a breaker, and masked secrets."""
 
 import asyncio
 from abc import ABC, abstractmethod
@@ -9,13 +9,13 @@ from typing import TypeVar
 
 import anyio
 
-from timonel.backends.backoff import Holds
+from timonel.backends.backoff import Backoff
 from timonel.backends.breaker import Breaker
 from timonel.backends.endpoint import Endpoint, Endpoints
 from timonel.backends.failures import BadLogin, Busy, Failure, as_failure
 from timonel.backends.last_good import LastGood
 from timonel.backends.setup import Setup
-from timonel.gates.model import Outcome, Query
+from timonel.gates.model import GateAnswer, Query
 from timonel.gates.states import GateState
 from timonel.settings.projects import GENERAL
 from timonel.util.text import one_line
@@ -26,25 +26,25 @@ _MARGIN_SECONDS = 0.03  # before the gate's own deadline, which would discard wh
 _MAX_CAUSE = 300
 
 
-class Backend(ABC):
-    """An adapter writes `fetch`, and `connect` and `disconnect` if it keeps a connection."""
+class ExternalBackend(ABC):
+    """A subclass writes `fetch`, and `connect` and `disconnect` if it keeps a connection."""
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
         self.last_good = LastGood()
-        self._endpoints, self.holds = Endpoints(setup), Holds(setup.core)
+        self._endpoints, self.backoff = Endpoints(setup), Backoff(setup.core)
         self._breaker = Breaker(self._probe)
         self._latest_query: Query | None = None
         self._first_login = asyncio.Lock()
         self._accepted: Endpoint | None = None
 
     @abstractmethod
-    async def fetch(self, query: Query, endpoint: Endpoint) -> Outcome:
+    async def fetch(self, query: Query, endpoint: Endpoint) -> GateAnswer:
         """Must change nothing, because the breaker's probe repeats it."""
 
-    def settle_unasked(self, query: Query) -> Outcome | None:
+    def settle_unasked(self, query: Query) -> GateAnswer | None:
         """The outcome, if it needs no back end."""
-        return Outcome(GateState.SKIP, "No project.") if query.project == GENERAL else None
+        return GateAnswer(GateState.SKIP, "No project.") if query.project == GENERAL else None
 
     async def connect(self, endpoint: Endpoint) -> object:
         return None
@@ -62,9 +62,9 @@ class Backend(ABC):
         with suppress(Failure):  # the first turn meets it again, and reports it
             await self._guarded(self.connect)
 
-    async def consult(self, query: Query) -> Outcome:
-        if outcome := self.settle_unasked(query):
-            return outcome
+    async def consult(self, query: Query) -> GateAnswer:
+        if answer := self.settle_unasked(query):
+            return answer
         self._latest_query = query
         try:
             self._breaker.check()
@@ -72,19 +72,19 @@ class Backend(ABC):
         except Failure as failure:
             return self.last_good.instead(query, failure)
 
-    async def ask(self, query: Query) -> Outcome:
+    async def ask(self, query: Query) -> GateAnswer:
         """One attempt, whatever the breaker says."""
         seconds = self.setup.settings.timeout_ms / 1000
         try:
-            outcome = await self.attempt(
+            answer = await self.attempt(
                 partial(self.fetch, query), max(seconds - _MARGIN_SECONDS, seconds / 2)
             )
         except Failure as failure:
             self._breaker.note(failure)
             raise
         self._breaker.note(None)
-        self.last_good.keep(query, outcome)
-        return outcome
+        self.last_good.keep(query, answer)
+        return answer
 
     async def attempt(self, work: Callable[[Endpoint], Awaitable[T]], seconds: float) -> T:
         """Whatever goes wrong is raised as a Failure that holds no secret."""
@@ -93,9 +93,9 @@ class Backend(ABC):
                 return await self._guarded(work)
         raise self.explain_silence()
 
-    async def lift_hold(self) -> bool:
+    async def end_backoff(self) -> bool:
         try:
-            return await self.holds.lift((await self._endpoints.current()).identity)
+            return await self.backoff.lift((await self._endpoints.current()).identity)
         except Failure:
             return False
 
@@ -112,14 +112,14 @@ class Backend(ABC):
         endpoint = None
         try:
             endpoint = await self._endpoints.current()
-            await self.holds.check(endpoint.identity)
+            await self.backoff.check(endpoint.identity)
             return await work(endpoint)
         except Exception as error:
             failure = as_failure(error)
         if endpoint:
             failure.cause = one_line(endpoint.mask(failure.cause), _MAX_CAUSE)
             if isinstance(failure, BadLogin | Busy):
-                await self.holds.place(endpoint.identity, failure)
+                await self.backoff.place(endpoint.identity, failure)
         raise failure
 
     @asynccontextmanager

@@ -4,50 +4,50 @@ import asyncio
 
 import anyio
 
-from timonel.backends.external import Backend
+from timonel.backends.external import ExternalBackend
 from timonel.backends.failures import Failure, Mistake, as_failure
-from timonel.backends.registry import START_SECONDS, Sources
+from timonel.backends.registry import START_SECONDS, Backends
 from timonel.core import Core
-from timonel.gates.model import Outcome, Query, Source
+from timonel.gates.model import Backend, GateAnswer, Query
 from timonel.settings.gates import GateSettings
 from timonel.settings.projects import Projects
-from timonel.util.diagnosis import Check
+from timonel.util.diagnosis import Diagnosis
 
 _MESSAGE = "timonel doctor"
 _ANY_PROJECT = "timonel-doctor"  # with none configured, this still tries the address and the login
 _OWN_STORES = ("vault", "builtin")
 
 
-async def check_backends(sources: Sources, core: Core) -> list[Check]:
+async def check_backends(backends: Backends, core: Core) -> list[Diagnosis]:
     """Asks each back end for real, whatever its breaker, a refused login or a Retry-After says."""
     gates = {name: gate for name, gate in core.settings.live_gates.items() if gate.backend not in _OWN_STORES}
-    checks = await asyncio.gather(*(_check_gate(name, gate, sources, core) for name, gate in gates.items()))
+    checks = await asyncio.gather(*(_check_gate(name, gate, backends, core) for name, gate in gates.items()))
     return [check for found in checks for check in found]
 
 
-async def _check_gate(name: str, gate: GateSettings, sources: Sources, core: Core) -> list[Check]:
+async def _check_gate(name: str, gate: GateSettings, backends: Backends, core: Core) -> list[Diagnosis]:
     label = f"Gate {name} ({gate.backend})"
-    source = await sources.get(name, gate)
-    if isinstance(source, Backend) and (await source.lift_hold() or not core.one_shot):
+    backend = await backends.get(name, gate)
+    if isinstance(backend, ExternalBackend) and (await backend.end_backoff() or not core.one_shot):
         with anyio.move_on_after(START_SECONDS):
-            await source.start()
+            await backend.start()
     failed = []
     for query in _queries(name, core):
         try:
-            await _ask(source, query, gate)
+            await _ask(backend, query, gate)
         except Failure as failure:
-            failed.append(Check(label, False, f"{failure.cause}.", failure.remedy))
+            failed.append(Diagnosis(label, False, f"{failure.cause}.", failure.remedy))
             if not isinstance(failure, Mistake):
                 break
-    return list(dict.fromkeys(failed)) or [Check(label, True, "It answers.")]
+    return list(dict.fromkeys(failed)) or [Diagnosis(label, True, "It answers.")]
 
 
-async def _ask(source: Source, query: Query, gate: GateSettings) -> Outcome:
-    if isinstance(source, Backend):
-        return source.settle_unasked(query) or await source.ask(query)
+async def _ask(backend: Backend, query: Query, gate: GateSettings) -> GateAnswer:
+    if isinstance(backend, ExternalBackend):
+        return backend.settle_unasked(query) or await backend.ask(query)
     try:
         with anyio.fail_after(gate.timeout_ms / 1000):
-            return await source.consult(query)
+            return await backend.consult(query)
     except Exception as error:
         raise Mistake(as_failure(error).cause) from None
 

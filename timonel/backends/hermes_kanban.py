@@ -10,10 +10,10 @@ import anyio.to_thread
 
 from timonel.backends.board_choice import Board, choose_board
 from timonel.backends.endpoint import Endpoint
-from timonel.backends.external import Backend
+from timonel.backends.external import ExternalBackend
 from timonel.backends.failures import Mistake
 from timonel.gates.board import judge_board
-from timonel.gates.model import Card, Outcome, Query
+from timonel.gates.model import Card, GateAnswer, Query
 from timonel.gates.states import GateState
 from timonel.settings.gates import KANBAN_VARIABLES
 from timonel.settings.places import expand, variable
@@ -29,22 +29,22 @@ _OPEN_TASKS = """
 """
 
 
-class HermesKanban(Backend):
-    async def fetch(self, query: Query, endpoint: Endpoint) -> Outcome:
+class HermesKanban(ExternalBackend):
+    async def fetch(self, query: Query, endpoint: Endpoint) -> GateAnswer:
         configured = self.setup.core.settings.project(query.project).board
         return await anyio.to_thread.run_sync(self._judge, query, configured, abandon_on_cancel=True)
 
-    def _judge(self, query: Query, configured: str | None) -> Outcome:
+    def _judge(self, query: Query, configured: str | None) -> GateAnswer:
         found = self._find(query.project, configured)
         if not found:
-            return Outcome(GateState.SKIP, f"{query.project} has no board.")
+            return GateAnswer(GateState.SKIP, f"{query.project} has no board.")
         name, cards = f"Board {found[0]}", _open_tasks(found[1])
-        outcome = judge_board(name, cards, query.now)
+        answer = judge_board(name, cards, query.now)
         if not (blocked := [card for card in cards if card.stack == "blocked"]):
-            return outcome
+            return answer
         titles = "; ".join(f'"{one_line(card.title, 80)}"' for card in blocked[:_NAMED])
         return replace(
-            outcome,
+            answer,
             state=GateState.WARN,
             message=f"{name} has {count(len(blocked), 'blocked task')}: {titles}.",
             causes=frozenset(f"{card.id} blocked" for card in blocked),

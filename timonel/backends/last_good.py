@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from timonel.backends.failures import Failure
-from timonel.gates.model import Outcome, Query, Reply
+from timonel.gates.model import GateAnswer, Query, Reply
 from timonel.gates.states import GateState
 from timonel.util.text import count
 
@@ -13,32 +13,32 @@ _MAX_PROJECTS = 64
 
 class LastGood:
     def __init__(self) -> None:
-        self._seen: dict[str, tuple[datetime, Outcome]] = {}
+        self._seen: dict[str, tuple[datetime, GateAnswer]] = {}
 
-    def keep(self, query: Query, outcome: Outcome) -> None:
+    def keep(self, query: Query, answer: GateAnswer) -> None:
         """Memories and a custom gate's text answer one message, and would mislead on another."""
         self.forget(query.project)
-        if outcome.cards or outcome.checkpoint:
-            self._seen[query.project] = query.now, outcome
+        if answer.cards or answer.checkpoint:
+            self._seen[query.project] = query.now, answer
         if len(self._seen) > _MAX_PROJECTS:
             self.forget(next(iter(self._seen)))
 
     def forget(self, project: str) -> None:
         self._seen.pop(project, None)
 
-    def instead(self, query: Query, failure: Failure) -> Outcome:
+    def instead(self, query: Query, failure: Failure) -> GateAnswer:
         """Only the data is kept. Its verdict may no longer hold, so it neither warns nor blocks."""
-        seen_at, outcome = self._seen.get(query.project, (query.now, None))
-        if not outcome or query.now - seen_at > MAX_AGE:
-            return Outcome(GateState.SKIP, failure.remedy, failure=failure.cause)
+        seen_at, answer = self._seen.get(query.project, (query.now, None))
+        if not answer or query.now - seen_at > MAX_AGE:
+            return GateAnswer(GateState.SKIP, failure.remedy, failure=failure.cause)
         age = _age(query.now - seen_at)
-        return Outcome(
+        return GateAnswer(
             GateState.SKIP,
             f"What is shown is stale: it was read {age} ago. {failure.remedy}",
             failure=failure.cause,
-            cards=[_stale(card, age) for card in outcome.cards],
-            total=outcome.total,
-            checkpoint=outcome.checkpoint,
+            cards=[_stale(card, age) for card in answer.cards],
+            total=answer.total,
+            checkpoint=answer.checkpoint,
         )
 
 

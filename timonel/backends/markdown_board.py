@@ -8,7 +8,7 @@ import anyio.to_thread
 from timonel.backends.board_file import parse_board
 from timonel.backends.setup import Setup
 from timonel.gates.board import judge_board
-from timonel.gates.model import Outcome, Query
+from timonel.gates.model import GateAnswer, Query
 from timonel.gates.states import GateState
 from timonel.settings.projects import GENERAL
 from timonel.util.errors import BackendError
@@ -25,15 +25,15 @@ class MarkdownBoard:
     async def start(self) -> None:
         """Files need no warming."""
 
-    async def consult(self, query: Query) -> Outcome:
+    async def consult(self, query: Query) -> GateAnswer:
         if query.project == GENERAL:
-            return Outcome(GateState.SKIP, "No project.")
+            return GateAnswer(GateState.SKIP, "No project.")
         loaded = self._core.settings_source.load()
         title = loaded.settings.project(query.project).board
         # On a thread, because the folder may be on a network drive that hangs.
         return await anyio.to_thread.run_sync(self._judge, query, loaded.vault, title, abandon_on_cancel=True)
 
-    def _judge(self, query: Query, vault: Path, title: str | None) -> Outcome:
+    def _judge(self, query: Query, vault: Path, title: str | None) -> GateAnswer:
         name = f"{(title or query.project).removesuffix('.md')}.md"
         boards = _entry(vault, "boards") or vault / "boards"
         if path := _entry(boards, name):
@@ -45,9 +45,9 @@ class MarkdownBoard:
         if query.project_folder and (path := _entry(query.project_folder, "TODO.md")):
             # Nobody asked for this file to be enforced, so by default it only warns.
             return self._judge_file(path, path.name, self._overdue or "warn", query)
-        return Outcome(GateState.SKIP, f"{query.project} has no board.")
+        return GateAnswer(GateState.SKIP, f"{query.project} has no board.")
 
-    def _judge_file(self, path: Path, board: str, overdue: str, query: Query) -> Outcome:
+    def _judge_file(self, path: Path, board: str, overdue: str, query: Query) -> GateAnswer:
         if not path.is_file():
             raise BackendError(f"{path} is not a file")
         cards, problems = parse_board(read_text(path, MAX_BOARD_BYTES))

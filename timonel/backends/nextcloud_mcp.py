@@ -15,7 +15,7 @@ from timonel.backends.failures import Busy, ToolFailed
 from timonel.backends.mcp.backend import McpBackend
 from timonel.backends.setup import Setup
 from timonel.backends.shapes import Shape
-from timonel.gates.model import Outcome, Query
+from timonel.gates.model import GateAnswer, Query
 
 Answer = TypeVar("Answer", bound=Shape)
 
@@ -38,13 +38,13 @@ class NextcloudMcp(Deck, McpBackend):
         super().__init__(setup)
         self._rest = DeckRest()
 
-    async def fetch(self, query: Query, endpoint: Endpoint) -> Outcome:
+    async def fetch(self, query: Query, endpoint: Endpoint) -> GateAnswer:
         try:
             return await super().fetch(query, endpoint)
         except ToolFailed as failure:
             if _has_login(endpoint):  # which Nextcloud has just accepted
                 raise
-            strikes = await self.holds.strike(endpoint.identity, _THROTTLE_SECONDS)
+            strikes = await self.backoff.strike(endpoint.identity, _THROTTLE_SECONDS)
             remedy = "See its log: it does not say whether the login, the board or Nextcloud failed."
             raise Busy(failure.cause, remedy, str(_PAUSES[min(strikes, len(_PAUSES)) - 1])) from None
 

@@ -1,4 +1,4 @@
-"""The adapters by name, and the live one of each gate. A new back end is one module and one line here."""
+"""The back ends by name, and the live one of each gate. A new back end is one module and one line here."""
 
 import asyncio
 from collections.abc import Callable
@@ -8,12 +8,12 @@ import anyio
 
 from timonel.backends.setup import Setup
 from timonel.core import Core
-from timonel.gates.model import Source
+from timonel.gates.model import Backend
 from timonel.settings.gates import BACKENDS, GateSettings
 from timonel.vault.service import Vault
 
 # Named as text, so that a process imports only the back ends that it uses.
-ADAPTERS = {
+BACKEND_CLASSES = {
     "vault": "timonel.backends.vault_lessons:VaultLessons",
     "builtin": "timonel.backends.builtin_checkpoint:BuiltinCheckpoint",
     "markdown": "timonel.backends.markdown_board:MarkdownBoard",
@@ -28,27 +28,27 @@ ADAPTERS = {
 START_SECONDS = 20
 
 
-class Sources:
-    """A source lives for as long as its gate's settings stay the same."""
+class Backends:
+    """A back end lives for as long as its gate's settings stay the same."""
 
     def __init__(self, core: Core, vault: Callable[[], Vault]) -> None:
         self._core, self._vault = core, vault
-        self._live: dict[str, tuple[GateSettings, Source]] = {}
+        self._live: dict[str, tuple[GateSettings, Backend]] = {}
         self._closing: set[asyncio.Task[None]] = set()
 
-    async def get(self, name: str, settings: GateSettings) -> Source:
+    async def get(self, name: str, settings: GateSettings) -> Backend:
         if not self._live.keys() <= BACKENDS.keys():  # only a custom gate can leave the settings
             for removed in self._live.keys() - self._core.settings.live_gates.keys():
                 self._retire(self._live.pop(removed)[1])
-        built_with, source = self._live.get(name, (None, None))
-        if source and (built_with is settings or built_with == settings):
-            return source
-        fresh: Source = resolve_name(ADAPTERS[str(settings.backend)])(
+        built_with, backend = self._live.get(name, (None, None))
+        if backend and (built_with is settings or built_with == settings):
+            return backend
+        fresh: Backend = resolve_name(BACKEND_CLASSES[str(settings.backend)])(
             Setup(name, settings, self._core, self._vault)
         )
         self._live[name] = settings, fresh
-        if source:
-            self._retire(source)
+        if backend:
+            self._retire(backend)
         if self._core.one_shot:
             with anyio.move_on_after(START_SECONDS):
                 await fresh.start()
@@ -65,8 +65,8 @@ class Sources:
             self._retire(self._live.popitem()[1][1])
         await asyncio.gather(*self._closing)
 
-    def _retire(self, source: Source) -> None:
+    def _retire(self, backend: Backend) -> None:
         """Not as background work, which an exit would cancel with the child still running."""
-        task = asyncio.create_task(source.aclose())
+        task = asyncio.create_task(backend.aclose())
         self._closing.add(task)
         task.add_done_callback(self._closing.discard)

@@ -1,4 +1,4 @@
-"""What an adapter is built from."""
+"""What a back end is built from."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,7 +1,7 @@
 """Gate 1a on the Markdown vault."""
 
 from timonel.backends.setup import Setup
-from timonel.gates.model import Outcome, Query
+from timonel.gates.model import GateAnswer, Query
 from timonel.gates.states import GateState
 from timonel.lessons.view import as_lesson, without_echoes
 from timonel.util.text import count, legible
@@ -17,14 +17,14 @@ class VaultLessons:
     async def start(self) -> None:
         await self._vault().refresh()
 
-    async def consult(self, query: Query) -> Outcome:
+    async def consult(self, query: Query) -> GateAnswer:
         found = await self._vault().recall(query.message, project=query.project, limit=MAX_LESSONS)
         notes, total = without_echoes(found)
         message = f"{count(total, 'relevant lesson')}." if total else "No relevant lessons."
         if problems := found.snapshot.problems:
             named = " ".join(f"{problem.path.name}: {problem.cause}" for problem in problems[:_NAMED])
             message += f" {count(len(problems), 'note')} could not be read in full. {named}"
-        return Outcome(
+        return GateAnswer(
             GateState.WARN if problems else GateState.PASS,
             message,
             frozenset(legible(str(problem.path)) for problem in problems),

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
-from timonel.actions.model import Effects
+from timonel.actions.model import Action
 from timonel.app import App
 from timonel.audit import messages
-from timonel.audit.findings import Report, Verdict, unique
-from timonel.audit.request import Occasion
+from timonel.audit.findings import AuditResult, Verdict, unique
+from timonel.audit.request import AuditRequest
 from timonel.audit.standards import compiled
 from timonel.cli.common import EXIT_BLOCK, EXIT_ERROR, json_option, print_json, say, with_app
 from timonel.store.events import PERSON
@@ -30,9 +30,9 @@ async def audit(app: App, paths: tuple[Path, ...], staged: bool, revision: str |
     Each FILE or folder is audited whole; with --staged or --diff it narrows what is looked at.
     With no arguments, audits what is not yet committed.
     """
-    effects = _effects(app, paths, staged, revision)
+    action = _action(app, paths, staged, revision)
     policy_at = await app.auditor.policies_now(app.core.folder)
-    report = await app.auditor.audit(effects, policy_at, Occasion("timonel audit", actor=PERSON))
+    report = await app.auditor.audit(action, policy_at, AuditRequest("timonel audit", actor=PERSON))
     # In CI, a note that cannot be read or a repository that is not trusted must not pass unseen.
     report.problems += [
         *policy_at(app.core.folder).problems,
@@ -69,7 +69,7 @@ async def test(app: App, as_json: bool) -> int:
     return 0 if is_fine else EXIT_ERROR
 
 
-def _effects(app: App, paths: tuple[Path, ...], staged: bool, revision: str | None) -> Effects:
+def _action(app: App, paths: tuple[Path, ...], staged: bool, revision: str | None) -> Action:
     folder, env = app.core.folder, app.core.env
     if staged and revision is not None:
         raise click.UsageError("Use --staged or --diff, not both.")
@@ -82,7 +82,7 @@ def _effects(app: App, paths: tuple[Path, ...], staged: bool, revision: str | No
     return revisions.whole_files(paths, env)
 
 
-def _print_report(report: Report) -> None:
+def _print_report(report: AuditResult) -> None:
     for finding in report.findings:
         say(messages.describe(finding), state=finding.verdict)
         if finding.verdict is Verdict.BLOCK and finding.pass_id:

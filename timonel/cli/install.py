@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from timonel.hosts.changes import Change, Plan, Receipt
+from timonel.hosts.changes import FileEdit, Plan, Receipt
 from timonel.hosts.claude_code import install as claude_code
 from timonel.hosts.hermes import install as hermes
 from timonel.settings.places import Places
@@ -64,11 +64,11 @@ def uninstall(host: str, dry_run: bool) -> None:
     return None
 
 
-def show(change: Change) -> None:
+def show(change: FileEdit) -> None:
     click.echo(f"Would write {change.path}" if change.ours else printable(change.diff()))
 
 
-def make(change: Change) -> Path | None:
+def make(change: FileEdit) -> Path | None:
     """Returns the backup."""
     try:
         backup = change.make()

@@ -46,12 +46,12 @@ async def list_(app: App, as_json: bool) -> None:
 async def add(app: App, names: tuple[str, ...]) -> None:
     """Copy packs into the vault. Notes that you edited are kept."""
     for name in names:
-        outcome = starter.add(name, _vault(app))
-        if outcome.changed:
-            say(f"Added {count(len(outcome.changed), 'standard')} to {outcome.changed[0].parent}.")
+        update = starter.add(name, _vault(app))
+        if update.changed:
+            say(f"Added {count(len(update.changed), 'standard')} to {update.changed[0].parent}.")
         else:
             say(f"The pack {name} is already in the vault.")
-        for note in outcome.kept:
+        for note in update.kept:
             say(f"Kept {note}, because you edited it. Delete it and add the pack again for the original.")
 
 
@@ -61,12 +61,12 @@ async def add(app: App, names: tuple[str, ...]) -> None:
 async def remove(app: App, names: tuple[str, ...]) -> None:
     """Take packs out of the vault. Notes that you edited are kept."""
     for name in names:
-        outcome = starter.remove(name, _vault(app))
-        if outcome.changed or outcome.kept:
-            say(f"Removed {count(len(outcome.changed), 'standard')} of the pack {name}.")
+        update = starter.remove(name, _vault(app))
+        if update.changed or update.kept:
+            say(f"Removed {count(len(update.changed), 'standard')} of the pack {name}.")
         else:
             say(f"The pack {name} is not in the vault.")
-        for note in outcome.kept:
+        for note in update.kept:
             say(
                 f"Kept {note}, because you wrote or edited it. It still counts until you delete or retire it."
             )

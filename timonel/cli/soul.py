@@ -5,7 +5,7 @@ import os
 import click
 
 from timonel.cli.install import make, show
-from timonel.hosts.changes import Change
+from timonel.hosts.changes import FileEdit
 from timonel.hosts.documents import read_exactly
 from timonel.hosts.hermes import soul as section
 from timonel.hosts.hermes.home import HermesHome
@@ -33,6 +33,6 @@ def soul(force: bool, dry_run: bool, remove: bool, language: str | None) -> None
     if after == before:
         click.echo(f"{home.soul} {'has no pre-flight section' if remove else 'is up to date'}.")
         return
-    (show if dry_run else make)(Change(home.soul, before, after))
+    (show if dry_run else make)(FileEdit(home.soul, before, after))
     for remark in section.remarks(before or "", after or ""):
         click.echo(remark)

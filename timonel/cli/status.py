@@ -11,7 +11,7 @@ from timonel.cli.common import EXIT_ERROR, json_option, print_json, say, with_ap
 from timonel.hosts.health import check_hosts, installed_hosts
 from timonel.turns import checkup
 from timonel.turns.status import gather_status, status_lines
-from timonel.util.diagnosis import Check
+from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import describe
 from timonel.util.scrub import scrub
 
@@ -45,7 +45,7 @@ async def doctor(app: App, as_json: bool) -> int:
     checks += await _examine("database", lambda: checkup.check_store(app))
     if usable:
         checks += await _examine("vault", lambda: checkup.check_vault(app))
-        checks += await _examine("back ends", lambda: check_backends(app.sources, app.core))
+        checks += await _examine("back ends", lambda: check_backends(app.backends, app.core))
         checks += await _examine("judge", lambda: checkup.check_judge(app))
         checks += await _examine("team", app.team.check)
     checks += await _examine("hosts", lambda: check_hosts(app))
@@ -61,9 +61,9 @@ async def doctor(app: App, as_json: bool) -> int:
     return 0 if healthy else EXIT_ERROR
 
 
-async def _examine(name: str, examine: Callable[[], Awaitable[list[Check]]]) -> list[Check]:
+async def _examine(name: str, examine: Callable[[], Awaitable[list[Diagnosis]]]) -> list[Diagnosis]:
     """One part's failure must not hide the others."""
     try:
         return await examine()
     except Exception as error:
-        return [Check(name, False, scrub(describe(error)))]
+        return [Diagnosis(name, False, scrub(describe(error)))]

@@ -13,7 +13,7 @@ from timonel.util.errors import TimonelError
 from timonel.util.text import count
 
 if TYPE_CHECKING:
-    from timonel.team.exchange import Outcome
+    from timonel.team.exchange import SyncResult
 
 _LISTED = 10
 _MAX_INPUT = 10_000
@@ -40,12 +40,12 @@ async def join(app: App, git_url: str, dry_run: bool, as_json: bool) -> None:
     preview = await app.team.preview(git_url)
     if not as_json:
         _say_preview(preview, dry_run)
-    outcome = None if dry_run else await app.team.join(git_url)
+    result = None if dry_run else await app.team.join(git_url)
     if as_json:
-        print_json(preview | (asdict(outcome) if outcome else {}))
-    elif outcome:
+        print_json(preview | (asdict(result) if result else {}))
+    elif result:
         say("You are in the team.", bold=True)
-        _say_outcome(app, outcome)
+        _say_result(app, result)
 
 
 @team.command()
@@ -53,11 +53,11 @@ async def join(app: App, git_url: str, dry_run: bool, as_json: bool) -> None:
 @with_app
 async def sync(app: App, as_json: bool) -> None:
     """Receive the team's changes and send yours. A running server does this by itself."""
-    outcome = await app.team.sync()
+    result = await app.team.sync()
     if as_json:
-        print_json(asdict(outcome))
+        print_json(asdict(result))
     else:
-        _say_outcome(app, outcome)
+        _say_result(app, result)
 
 
 @team.command()
@@ -152,16 +152,16 @@ def _say_preview(preview: Mapping[str, Any], in_full: bool) -> None:
         _say_held(preview["held"])
 
 
-def _say_outcome(app: App, outcome: "Outcome") -> None:
-    for verb, paths in (("Received", outcome.received), ("Sent", outcome.sent)):
+def _say_result(app: App, result: "SyncResult") -> None:
+    for verb, paths in (("Received", result.received), ("Sent", result.sent)):
         if paths:
             say(f"{verb} {count(len(paths), 'change')}:")
             _say_paths(paths, _LISTED)
-    if not (outcome.received or outcome.sent):
+    if not (result.received or result.sent):
         say("No note to receive or send.")
-    for notice in outcome.notices:
+    for notice in result.notices:
         say(f"Note: {notice}")
-    _say_held(outcome.held)
+    _say_held(result.held)
     if waiting := app.core.settings_source.load().team.waiting:
         say(f"The team's {', '.join(waiting)} will apply once you run `timonel trust`.", state="WARN")
 

@@ -5,9 +5,9 @@ from typing import Any
 from starlette.responses import Response
 
 from timonel.dashboard import note_form
-from timonel.dashboard.note_details import STALE, dossier_of, note_named, shown_version
+from timonel.dashboard.note_details import STALE, details_of, note_named, shown_version
 from timonel.dashboard.note_form import Form
-from timonel.dashboard.page_request import PERSON, Message, NotFound, Visit
+from timonel.dashboard.page_request import PERSON, Message, NotFound, PageRequest
 from timonel.dashboard.trial import try_rule
 from timonel.lessons.review import NoteChanged
 from timonel.settings.projects import Projects
@@ -15,76 +15,76 @@ from timonel.util.errors import TimonelError, describe
 from timonel.vault.note import Note
 
 
-async def show(visit: Visit) -> Response:
-    if not visit["id"]:
-        return await _editor(visit, note_form.BLANK)
-    note = note_named(await visit.app.vault().refresh(), visit["id"])
-    return await _editor(visit, note_form.form_of(note), version=shown_version(note))
+async def show(request: PageRequest) -> Response:
+    if not request["id"]:
+        return await _editor(request, note_form.BLANK)
+    note = note_named(await request.app.vault().refresh(), request["id"])
+    return await _editor(request, note_form.form_of(note), version=shown_version(note))
 
 
-async def submit(visit: Visit) -> Response:
-    form = note_form.typed_form(visit.fields)
+async def submit(request: PageRequest) -> Response:
+    form = note_form.typed_form(request.fields)
     try:
-        return await _submit(visit, form)
+        return await _submit(request, form)
     except NotFound as error:
         gone = Message(f"{error} Your text is below: save it as a new note.", ok=False)
-        return await _editor(visit, form, 409, note_id="", message=gone)
+        return await _editor(request, form, 409, note_id="", message=gone)
     except (TimonelError, OSError) as error:
-        return await _editor(visit, form, 400, message=Message(describe(error), ok=False))
+        return await _editor(request, form, 400, message=Message(describe(error), ok=False))
 
 
-async def _submit(visit: Visit, form: Form) -> Response:
-    snapshot = await visit.app.vault().refresh()
-    note = note_named(snapshot, visit["id"]) if visit["id"] else None
-    if visit["do"] == "try":
+async def _submit(request: PageRequest, form: Form) -> Response:
+    snapshot = await request.app.vault().refresh()
+    note = note_named(snapshot, request["id"]) if request["id"] else None
+    if request["do"] == "try":
         return await _editor(
-            visit, form, trial=await try_rule(note_form.rule_of(form, note), visit["sample"])
+            request, form, trial=await try_rule(note_form.rule_of(form, note), request["sample"])
         )
     if not note:
-        added = await _add(visit, form)
+        added = await _add(request, form)
         said = "This note already says that." if added.id in snapshot.notes else "Saved, and active from now."
-        return visit.go("note", Message(said), id=added.id)
+        return request.go("note", Message(said), id=added.id)
     try:
-        await _edit(visit, form, note)
+        await _edit(request, form, note)
     except NoteChanged:
-        return await _conflict(visit, form)
-    return visit.go("note", Message("Saved."), id=note.id)
+        return await _conflict(request, form)
+    return request.go("note", Message("Saved."), id=note.id)
 
 
-async def _add(visit: Visit, form: Form) -> Note:
-    return await visit.app.review.add(
+async def _add(request: PageRequest, form: Form) -> Note:
+    return await request.app.review.add(
         form["body"],
         PERSON,
         type=note_form.type_of(form),
         title=note_form.title_of(form),
-        project=", ".join(_projects(visit, form)),
+        project=", ".join(_projects(request, form)),
         tags=note_form.tags_of(form),
         rule=note_form.rule_of(form, None),
     )
 
 
-async def _edit(visit: Visit, form: Form, note: Note) -> None:
+async def _edit(request: PageRequest, form: Form, note: Note) -> None:
     # `overwrite` is the version that a conflict showed, and comes only from the button beside it.
-    version = visit["overwrite"] or visit["version"] or STALE
+    version = request["overwrite"] or request["version"] or STALE
     if version != shown_version(note):
         raise NoteChanged
     changed = {name for name, value in note_form.form_of(note).items() if form[name] != value}
-    changes = _changes(visit, form, changed)
+    changes = _changes(request, form, changed)
     if (rule := note_form.rule_of(form, note)) != note.rule:
         changes["rule"] = rule
     body = form["body"] if "body" in changed else None
     if changes or body is not None:
-        await visit.app.review.edit(note.id, PERSON, changes, body, version=version)
+        await request.app.review.edit(note.id, PERSON, changes, body, version=version)
 
 
-def _changes(visit: Visit, form: Form, changed: set[str]) -> dict[str, Any]:
+def _changes(request: PageRequest, form: Form, changed: set[str]) -> dict[str, Any]:
     changes: dict[str, Any] = {}
     if "title" in changed:
         changes["title"] = note_form.title_of(form) or None
     if "type" in changed:
         changes["type"] = note_form.type_of(form)
     if "project" in changed:
-        changes |= {"project": _projects(visit, form) or None, "projects": None}
+        changes |= {"project": _projects(request, form) or None, "projects": None}
     if "tags" in changed:
         changes |= {"tags": note_form.tags_of(form) or None, "tag": None}
     if "private" in changed:
@@ -92,20 +92,20 @@ def _changes(visit: Visit, form: Form, changed: set[str]) -> dict[str, Any]:
     return changes
 
 
-def _projects(visit: Visit, form: Form) -> list[str]:
-    projects = Projects(visit.app.core.settings, visit.app.core.places)
+def _projects(request: PageRequest, form: Form) -> list[str]:
+    projects = Projects(request.app.core.settings, request.app.core.places)
     return [projects.canonical(name) for name in note_form.names_in(form["project"])]
 
 
-async def _conflict(visit: Visit, form: Form) -> Response:
-    snapshot = await visit.app.vault().refresh()
-    theirs = dossier_of(note_named(snapshot, visit["id"]), snapshot)
+async def _conflict(request: PageRequest, form: Form) -> Response:
+    snapshot = await request.app.vault().refresh()
+    theirs = details_of(note_named(snapshot, request["id"]), snapshot)
     message = Message(
         "Not saved: this note has changed since you opened it. Your text is kept below.", ok=False
     )
-    return await _editor(visit, form, 409, theirs=theirs, message=message)
+    return await _editor(request, form, 409, theirs=theirs, message=message)
 
 
-async def _editor(visit: Visit, form: Form, status: int = 200, **context: Any) -> Response:
-    usual = {"note_id": visit["id"], "version": visit["version"], "trial": None, "theirs": None}
-    return await visit.page("editor", status, form=form, sample=visit["sample"], **usual | context)
+async def _editor(request: PageRequest, form: Form, status: int = 200, **context: Any) -> Response:
+    usual = {"note_id": request["id"], "version": request["version"], "trial": None, "theirs": None}
+    return await request.page("editor", status, form=form, sample=request["sample"], **usual | context)

@@ -19,7 +19,7 @@ STALE = "stale"  # a version that no note has
 
 
 @dataclass(frozen=True)
-class Dossier:
+class NoteDetails:
     note: Note
     version: str
     kind: str  # enforced or reminder
@@ -27,7 +27,7 @@ class Dossier:
     lesson: Note | None  # the one that it enforces
     lesson_evidence: list[str]
     rules: list[Note]  # those that were proposed for it
-    rival: "Dossier | None"  # the version that approving this one retires
+    rival: "NoteDetails | None"  # the version that approving this one retires
     terms: dict[str, list[str]]  # its rule, without the examples
     examples: list[ExampleResult]
     problem: str  # why its rule cannot be enforced
@@ -39,12 +39,12 @@ def note_named(snapshot: Snapshot, note_id: str) -> Note:
     return snapshot.notes[note_id]
 
 
-def dossier_of(note: Note, snapshot: Snapshot, *, with_rival: bool = False) -> Dossier:
+def details_of(note: Note, snapshot: Snapshot, *, with_rival: bool = False) -> NoteDetails:
     rule = note.rule or {}
     rival = snapshot.notes.get(str(note.meta.get("replaces"))) if with_rival else None
     lesson = snapshot.notes.get(str(note.meta.get("lesson")))
     outcome = compiled(rule) if rule else ""
-    return Dossier(
+    return NoteDetails(
         note=note,
         version=shown_version(note),
         kind=kind_of(note, snapshot),
@@ -52,7 +52,7 @@ def dossier_of(note: Note, snapshot: Snapshot, *, with_rival: bool = False) -> D
         lesson=lesson,
         lesson_evidence=_evidence(lesson, snapshot) if lesson else [],
         rules=rules_of(note, snapshot),
-        rival=dossier_of(rival, snapshot) if rival else None,
+        rival=details_of(rival, snapshot) if rival else None,
         terms=_terms(rule),
         examples=_examples(note),
         problem=outcome if isinstance(outcome, str) else "",

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from starlette.responses import Response
 
 from timonel.dashboard import tallies
-from timonel.dashboard.note_details import dossier_of, note_named
-from timonel.dashboard.page_request import Message, Visit
+from timonel.dashboard.note_details import details_of, note_named
+from timonel.dashboard.page_request import Message, PageRequest
 from timonel.dashboard.trial import try_rule
 from timonel.lessons.chain import chain_of
 from timonel.lessons.view import kind_of, rules_of
@@ -31,10 +31,10 @@ class Listed:
     waived: int
 
 
-async def show_all(visit: Visit) -> Response:
-    vault, query = visit.app.vault(), visit["q"].strip()[:MAX_QUERY]
+async def show_all(request: PageRequest) -> Response:
+    vault, query = request.app.vault(), request["q"].strip()[:MAX_QUERY]
     snapshot = await vault.refresh()
-    usage, outage = await _usage(visit)
+    usage, outage = await _usage(request)
     if query:
         found = await vault.search(query, _MAX_FOUND)
     else:
@@ -42,9 +42,9 @@ async def show_all(visit: Visit) -> Response:
             snapshot.notes.values(),
             key=lambda note: (-_total(usage.fired, note, snapshot), note.title.casefold()),
         )
-    status = visit["status"] if visit["status"] in tuple(NoteStatus) else ""
-    page = visit.slice_of([note for note in found if status in ("", note.status)], PAGE_SIZE)
-    return await visit.page(
+    status = request["status"] if request["status"] in tuple(NoteStatus) else ""
+    page = request.slice_of([note for note in found if status in ("", note.status)], PAGE_SIZE)
+    return await request.page(
         "notes",
         page=page,
         listed=[_listed(note, snapshot, usage) for note in page.rows],
@@ -56,28 +56,28 @@ async def show_all(visit: Visit) -> Response:
     )
 
 
-async def show(visit: Visit) -> Response:
+async def show(request: PageRequest) -> Response:
     """Posted to, it also tries the note's rule on the form's sample."""
-    snapshot = await visit.app.vault().refresh()
-    note = note_named(snapshot, visit["id"])
-    usage, outage = await _usage(visit)
-    read = visit.app.core.store.read
-    return await visit.page(
+    snapshot = await request.app.vault().refresh()
+    note = note_named(snapshot, request["id"])
+    usage, outage = await _usage(request)
+    read = request.app.core.store.read
+    return await request.page(
         "note",
-        dossier=dossier_of(note, snapshot),
+        details=details_of(note, snapshot),
         listed=_listed(note, snapshot, usage),
         chain=[] if outage else await read(lambda db: _chain(db, note, snapshot)),
         chain_length=_CHAIN_LENGTH,
-        sample=visit["sample"],
-        trial=await try_rule(note.rule, visit["sample"]) if "sample" in visit.fields else None,
+        sample=request["sample"],
+        trial=await try_rule(note.rule, request["sample"]) if "sample" in request.fields else None,
         days=tallies.DAYS,
         outage=outage,
     )
 
 
-async def _usage(visit: Visit) -> tuple[tallies.Usage, Message | None]:
+async def _usage(request: PageRequest) -> tuple[tallies.Usage, Message | None]:
     """Notes are files, so their pages work without the database."""
-    core = visit.app.core
+    core = request.app.core
     try:
         return await core.store.read(lambda db: tallies.usage(db, core.clock().date())), None
     except StoreError as error:

@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from timonel.dashboard import roster, tallies
 from timonel.dashboard.heat_map import heat_map
-from timonel.dashboard.page_request import Message, Visit
+from timonel.dashboard.page_request import Message, PageRequest
 from timonel.gates.missions import SILENCE
 from timonel.store import history
 from timonel.store.history import Count, Entry
@@ -29,7 +29,7 @@ class Record:
     findings: list[Count]
     stops: list[Entry]
     outages: list[Entry]
-    blocked: list[roster.Conversation]
+    blocked: list[roster.ConversationRow]
     turn_ms: list[float]  # of today's latest turns, quickest first
     mean_ms: dict[tuple[str, str], float]  # today's, by kind and gate
 
@@ -42,17 +42,17 @@ class Record:
         return self.turn_ms[int(len(self.turn_ms) * 0.95)]
 
 
-async def show(visit: Visit) -> Response:
-    app, now = visit.app, visit.app.core.clock()
+async def show(request: PageRequest) -> Response:
+    app, now = request.app, request.app.core.clock()
     today, record = now.date(), await app.core.store.read(lambda db: _read(db, now))
     findings = [(row.subject, row.day, row.total) for row in record.findings]
     members: Counter[str] = Counter()
-    for_team = visit["scope"] == "team"
+    for_team = request["scope"] == "team"
     for row in await app.team.counts(tallies.first_day(today)) if for_team and app.team.joined else ():
         if row.outcome in ("BLOCK", "WARN"):
             findings.append((row.standard, row.day, row.total))
             members[row.member] += row.total
-    return await visit.page(
+    return await request.page(
         "overview",
         status=await gather_status(app),
         record=record,
@@ -62,14 +62,14 @@ async def show(visit: Visit) -> Response:
     )
 
 
-async def sync(visit: Visit) -> Response:
+async def sync(request: PageRequest) -> Response:
     try:
-        outcome = await visit.app.team.sync()
+        outcome = await request.app.team.sync()
     except TimonelError as error:
-        return visit.go("", Message(str(error), ok=False), scope="team")
+        return request.go("", Message(str(error), ok=False), scope="team")
     said = f"Synced: {count(len(outcome.sent), 'file')} sent, and {len(outcome.received)} received."
     held = [f"{path} is held back: {cause}" for path, cause in outcome.held.items()]
-    return visit.go("", Message(" ".join([said, *held[:3], *outcome.notices]), ok=not held), scope="team")
+    return request.go("", Message(" ".join([said, *held[:3], *outcome.notices]), ok=not held), scope="team")
 
 
 def _read(db: sqlite3.Connection, now: datetime) -> Record:
@@ -88,7 +88,7 @@ def _read(db: sqlite3.Connection, now: datetime) -> Record:
     )
 
 
-def _blocked_lately(db: sqlite3.Connection, now: datetime) -> list[roster.Conversation]:
+def _blocked_lately(db: sqlite3.Connection, now: datetime) -> list[roster.ConversationRow]:
     """One that was abandoned stays blocked for ever, and is no longer news."""
     latest = roster.latest(db, 1).rows
     return [each for each in latest if each.state == "BLOCK" and each.at and now - each.at < SILENCE]

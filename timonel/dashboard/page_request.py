@@ -56,7 +56,7 @@ class Slice(Generic[T]):
 
 
 @dataclass(frozen=True)
-class Visit:
+class PageRequest:
     app: App
     access: Access
     messages: Messages

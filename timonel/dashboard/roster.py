@@ -24,7 +24,7 @@ _UNGATED = f"""
 
 
 @dataclass(frozen=True)
-class Conversation:
+class ConversationRow:
     id: str
     topic: str
     project: str
@@ -34,17 +34,17 @@ class Conversation:
     state: str  # of its gates as they stand; empty if they never ran
 
 
-def latest(db: sqlite3.Connection, page: int) -> Slice[Conversation]:
+def latest(db: sqlite3.Connection, page: int) -> Slice[ConversationRow]:
     rows = db.execute(_SESSIONS, (PAGE_SIZE + 1, (page - 1) * PAGE_SIZE)).fetchall()
     shown = rows[:PAGE_SIZE] + (db.execute(_UNGATED).fetchall() if page == 1 else [])
     shown.sort(key=lambda row: row["at"] or "", reverse=True)
     return Slice([_conversation(db, row) for row in shown], page, len(rows) > PAGE_SIZE)
 
 
-def _conversation(db: sqlite3.Connection, row: sqlite3.Row) -> Conversation:
+def _conversation(db: sqlite3.Connection, row: sqlite3.Row) -> ConversationRow:
     topic, project, host = (row[name] or "" for name in ("topic", "project", "host"))
     at = from_stamp(row["at"]) if row["at"] else None
-    return Conversation(row["id"], topic, project, host, row["turns"], at, _state(db, row["id"], project))
+    return ConversationRow(row["id"], topic, project, host, row["turns"], at, _state(db, row["id"], project))
 
 
 def _state(db: sqlite3.Connection, session_id: str, project: str) -> str:

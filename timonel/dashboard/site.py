@@ -17,13 +17,13 @@ from starlette.staticfiles import StaticFiles
 from timonel.app import App
 from timonel.dashboard import conversations, editor, notes, overview, review, settings
 from timonel.dashboard.access import STATIC, Access
-from timonel.dashboard.page_request import Messages, NotFound, Visit
+from timonel.dashboard.page_request import Messages, NotFound, PageRequest
 from timonel.dashboard.rendering import bare_page
 from timonel.util.errors import SettingsError, StoreError, describe
 from timonel.util.scrub import scrub
 from timonel.util.text import printable
 
-Page = Callable[[Visit], Awaitable[Response]]
+Page = Callable[[PageRequest], Awaitable[Response]]
 
 ROUTES: list[tuple[str, str, Page]] = [
     ("GET", "", overview.show),
@@ -54,14 +54,14 @@ def build_site(app: App, access: Access) -> Starlette:
     messages = Messages()
 
     def endpoint(page: Page) -> Callable[[Request], Awaitable[Response]]:
-        async def answer(request: Request) -> Response:
-            visit = Visit(app, access, messages, await _fields(request))
-            if request.method == "POST" and not access.is_own_form(visit["csrf"]):
+        async def answer(http_request: Request) -> Response:
+            request = PageRequest(app, access, messages, await _fields(http_request))
+            if http_request.method == "POST" and not access.is_own_form(request["csrf"]):
                 return bare_page(403, "That form is not this dashboard's", "Reload its page, and try again.")
             try:
-                return await page(visit)
+                return await page(request)
             except Exception as error:
-                return await _failure(visit, error)
+                return await _failure(request, error)
 
         return answer
 
@@ -75,21 +75,21 @@ def build_site(app: App, access: Access) -> Starlette:
     )
 
 
-async def _fields(request: Request) -> dict[str, str]:
-    if request.method != "POST":
-        return dict(request.query_params)
-    async with request.form(max_files=0, max_fields=_MAX_FIELDS) as form:
+async def _fields(http_request: Request) -> dict[str, str]:
+    if http_request.method != "POST":
+        return dict(http_request.query_params)
+    async with http_request.form(max_files=0, max_fields=_MAX_FIELDS) as form:
         return {name: str(value).replace("\r\n", "\n") for name, value in form.items()}
 
 
-async def _failure(visit: Visit, error: Exception) -> Response:
+async def _failure(request: PageRequest, error: Exception) -> Response:
     cause = printable(scrub(describe(error)))
     status, title = _FAILURES.get(type(error), (500, "Timonel could not do that"))
     if status == 500:
         logging.getLogger(__name__).warning("A page failed: %s", cause)
-    return await visit.page("failure", status, title=title, cause=cause, is_broken=status != 404)
+    return await request.page("failure", status, title=title, cause=cause, is_broken=status != 404)
 
 
-def _unanswerable(request: Request, error: Exception) -> Response:
+def _unanswerable(http_request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     return bare_page(error.status_code, error.detail, "Go back, and use the dashboard's own links and forms.")

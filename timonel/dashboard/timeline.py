@@ -24,7 +24,7 @@ class Step:
 
 
 @dataclass
-class Turn:
+class TurnSteps:
     run_id: str  # empty for what happened outside a turn, or in one that began on an older page
     first: Entry
     summary: Event | None = None
@@ -33,7 +33,7 @@ class Turn:
 
 @dataclass(frozen=True)
 class Timeline:
-    turns: list[Turn]  # newest first
+    turns: list[TurnSteps]  # newest first
     older: int | None  # the `before` of the next page
 
 
@@ -49,18 +49,18 @@ def read_timeline(db: sqlite3.Connection, session_id: str, before: int) -> Timel
     return Timeline(shown[::-1], shown[0].first.id if is_cut or len(shown) < len(turns) else None)
 
 
-def _turns(entries: Sequence[Entry]) -> list[Turn]:
-    turns: list[Turn] = []
+def _turns(entries: Sequence[Entry]) -> list[TurnSteps]:
+    turns: list[TurnSteps] = []
     for entry in entries:
         event = entry.event
         run_id = event.run_id if event.kind in ("gate_decided", "preflight_ran") else ""
         if not turns or run_id not in ("", turns[-1].run_id):
-            turns.append(Turn(run_id, entry))
+            turns.append(TurnSteps(run_id, entry))
         _add(turns[-1], entry)
     return turns
 
 
-def _add(turn: Turn, entry: Entry) -> None:
+def _add(turn: TurnSteps, entry: Entry) -> None:
     event = entry.event
     if event.kind == "preflight_ran":
         turn.summary = event

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date, datetime, time
 
-from timonel.gates.model import Card, Outcome, Reply
+from timonel.gates.model import Card, GateAnswer, Reply
 from timonel.gates.states import GateState
 from timonel.util.text import count, digest, one_line
 
@@ -13,10 +13,10 @@ _NAMED = 3
 
 def judge_board(
     board: str, cards: Sequence[Card], now: datetime, overdue: str = "block", problems: Sequence[str] = ()
-) -> Outcome:
+) -> GateAnswer:
     """`cards` are the open ones only. `problems` are things that could not be read."""
     if not cards:
-        return Outcome(GateState.WARN, f"{board} has no open cards.", frozenset(["no open cards"]))
+        return GateAnswer(GateState.WARN, f"{board} has no open cards.", frozenset(["no open cards"]))
     local_now = now.replace(tzinfo=None)
     dated = sorted(((_deadline(card.due, now), card) for card in cards if card.due), key=lambda it: it[0])
     late = [card for deadline, card in dated if deadline < local_now]
@@ -29,7 +29,7 @@ def judge_board(
     if problems:
         state = state if late else GateState.WARN
         message += f" {_some(problems)}."
-    return Outcome(
+    return GateAnswer(
         state,
         message,
         # Once overdue cards are excused, a new unreadable date must not bring their block back.

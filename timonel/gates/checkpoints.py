@@ -8,8 +8,8 @@ from typing import Any
 import anyio
 
 from timonel.core import Core
-from timonel.gates.model import Checkpoint, CheckpointKeeper, Outcome, Query, Reply
-from timonel.gates.runner import SourceOf
+from timonel.gates.model import Checkpoint, CheckpointKeeper, GateAnswer, Query, Reply
+from timonel.gates.runner import BackendOf
 from timonel.gates.states import GateState
 from timonel.settings.projects import GENERAL, Projects
 from timonel.store.events import AGENT, Event
@@ -25,16 +25,16 @@ class UnreadableCheckpoint(TimonelError):
         super().__init__(f"The checkpoint of {project} is not readable JSON. Replace it with set_checkpoint.")
 
 
-async def consult_checkpoint(keeper: CheckpointKeeper, query: Query) -> Outcome:
+async def consult_checkpoint(keeper: CheckpointKeeper, query: Query) -> GateAnswer:
     if query.project == GENERAL:
-        return Outcome(GateState.SKIP, "No project.")
+        return GateAnswer(GateState.SKIP, "No project.")
     try:
         checkpoint = await keeper.get(query.project)
     except UnreadableCheckpoint as error:
-        return Outcome(GateState.WARN, str(error))
+        return GateAnswer(GateState.WARN, str(error))
     if checkpoint is None:
-        return Outcome(GateState.PASS, f"{query.project} is a new project: it has no checkpoint yet.")
-    return Outcome(GateState.PASS, f"Checkpoint version {checkpoint.version}.", checkpoint=checkpoint)
+        return GateAnswer(GateState.PASS, f"{query.project} is a new project: it has no checkpoint yet.")
+    return GateAnswer(GateState.PASS, f"Checkpoint version {checkpoint.version}.", checkpoint=checkpoint)
 
 
 def decode_state(text: str, project: str) -> Any:
@@ -67,8 +67,8 @@ def _children(value: Any) -> Any:
 
 
 class Checkpoints:
-    def __init__(self, core: Core, source_of: SourceOf) -> None:
-        self._core, self._source_of = core, source_of
+    def __init__(self, core: Core, backend_of: BackendOf) -> None:
+        self._core, self._backend_of = core, backend_of
 
     async def get(self, project: str) -> Reply:
         project = self._canonical(project)
@@ -99,11 +99,11 @@ class Checkpoints:
     @asynccontextmanager
     async def _keeper(self) -> AsyncIterator[CheckpointKeeper]:
         settings = self._core.settings.live_gates["1b"]
-        source = await self._source_of("1b", settings)
-        assert isinstance(source, CheckpointKeeper)
+        backend = await self._backend_of("1b", settings)
+        assert isinstance(backend, CheckpointKeeper)
         try:
             with anyio.fail_after(max(_TOOL_SECONDS, settings.timeout_ms / 1000)):
-                yield source
+                yield backend
         except TimeoutError:
             raise BackendError(
                 f"{settings.backend} did not answer in time. Read the checkpoint again."

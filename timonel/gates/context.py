@@ -7,7 +7,7 @@ from timonel.core import Core
 from timonel.gates.model import Query
 from timonel.gates.topic import extract_topic
 from timonel.settings.projects import GENERAL, Project, Projects
-from timonel.store.conversations import Session
+from timonel.store.conversations import Conversation
 from timonel.util.errors import TimonelError
 from timonel.util.text import one_line, printable
 
@@ -42,15 +42,19 @@ def check_session_id(session_id: str) -> None:
         )
 
 
-def extract_context(request: Request, session: Session, projects: Projects, core: Core) -> Query:
+def extract_context(request: Request, conversation: Conversation, projects: Projects, core: Core) -> Query:
     project = choose_project(
-        projects, session, request.folder or session.folder or core.folder, request.project, request.message
+        projects,
+        conversation,
+        request.folder or conversation.folder or core.folder,
+        request.project,
+        request.message,
     )
     return Query(
         message=printable(request.message),
         session_id=request.session_id,
         sender=one_line(request.sender, 100) or "user",
-        topic=extract_topic(request.message) or session.topic or one_line(request.message[:100], 100),
+        topic=extract_topic(request.message) or conversation.topic or one_line(request.message[:100], 100),
         project=project.name,
         project_folder=project.folder,
         now=core.clock(),
@@ -58,13 +62,19 @@ def extract_context(request: Request, session: Session, projects: Projects, core
 
 
 def choose_project(
-    projects: Projects, session: Session, folder: Path, argument: str | None = None, message: str = ""
+    projects: Projects,
+    conversation: Conversation,
+    folder: Path,
+    argument: str | None = None,
+    message: str = "",
 ) -> Project:
     if argument and argument.strip():
         return projects.named(projects.canonical(argument), folder)
     if mentioned := projects.mentioned(message[:_SEARCHED_FOR_PROJECT]):
         # "Do it in shop as we did in blog" does not leave the project that the conversation is in.
-        return projects.named(session.project if session.project in mentioned else mentioned[0], folder)
-    if session.project not in ("", GENERAL):
-        return projects.named(session.project, folder)
+        return projects.named(
+            conversation.project if conversation.project in mentioned else mentioned[0], folder
+        )
+    if conversation.project not in ("", GENERAL):
+        return projects.named(conversation.project, folder)
     return projects.holding(folder)

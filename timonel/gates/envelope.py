@@ -21,7 +21,7 @@ def as_reply(run: Run, envelope_chars: int) -> Reply:
         "gates": [_gate(gate) for gate in run.gates],
         "context": {"sender": query.sender, "topic": query.topic, "project": query.project},
         "context_envelope": _envelope(run.gates, envelope_chars),
-        "degraded": [gate.name for gate in run.gates if gate.outcome.failure] + list(run.faults),
+        "degraded": [gate.name for gate in run.gates if gate.answer.failure] + list(run.faults),
         "timestamp": to_iso(query.now),
     }
     if run.faults:
@@ -43,13 +43,13 @@ def _gate(gate: GateResult) -> Reply:
 def _envelope(gates: Sequence[GateResult], limit: int) -> Reply:
     envelope: Reply = {"memory_snippets": [], "checkpoint_state": None, "deck_cards": []}
     left_out: Counter[str] = Counter()
-    for outcome in (gate.outcome for gate in gates):
-        if outcome.checkpoint:
-            state, left_out["checkpoint_chars"] = _fitted(outcome.checkpoint.state, limit // 3)
-            envelope |= {"checkpoint_state": state, "checkpoint_version": outcome.checkpoint.version}
-        left_out["memory_snippets"] += len(outcome.lessons) and max(outcome.total, len(outcome.lessons))
-        left_out["deck_cards"] += len(outcome.cards) and max(outcome.total, len(outcome.cards))
-        left_out["gate_output"] += bool(outcome.output)
+    for answer in (gate.answer for gate in gates):
+        if answer.checkpoint:
+            state, left_out["checkpoint_chars"] = _fitted(answer.checkpoint.state, limit // 3)
+            envelope |= {"checkpoint_state": state, "checkpoint_version": answer.checkpoint.version}
+        left_out["memory_snippets"] += len(answer.lessons) and max(answer.total, len(answer.lessons))
+        left_out["deck_cards"] += len(answer.cards) and max(answer.total, len(answer.cards))
+        left_out["gate_output"] += bool(answer.output)
     room = limit - len(to_json(envelope)) - _ROOM_FOR_LEFT_OUT
     full = set()  # once an item does not fit, no less urgent one of its kind may take its place
     for key, item in _most_urgent_first(gates, limit):
@@ -65,16 +65,16 @@ def _envelope(gates: Sequence[GateResult], limit: int) -> Reply:
 def _most_urgent_first(gates: Sequence[GateResult], limit: int) -> Iterator[tuple[str, Reply]]:
     """The kinds take turns, so that 300 lessons cannot crowd out the overdue card."""
     text_limit = min(_MAX_LESSON_TEXT, limit // 5)
-    cards = (("deck_cards", card) for gate in gates for card in gate.outcome.cards)
+    cards = (("deck_cards", card) for gate in gates for card in gate.answer.cards)
     lessons = (
         ("memory_snippets", lesson | {"text": clip(lesson["text"], text_limit)})
         for gate in gates
-        for lesson in gate.outcome.lessons
+        for lesson in gate.answer.lessons
     )
     outputs = (
-        ("gate_output", {"gate": gate.name, "text": clip(gate.outcome.output, min(_MAX_OUTPUT, limit // 4))})
+        ("gate_output", {"gate": gate.name, "text": clip(gate.answer.output, min(_MAX_OUTPUT, limit // 4))})
         for gate in gates
-        if gate.outcome.output
+        if gate.answer.output
     )
     for turn in zip_longest(lessons, cards, outputs):
         yield from filter(None, turn)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from timonel.gates import completions, missions
-from timonel.gates.model import GateResult, Outcome, Run
+from timonel.gates.model import GateAnswer, GateResult, Run
 from timonel.gates.states import GATE, GateState
 from timonel.store import conversations, tickets
 from timonel.store.database import Transaction
@@ -53,9 +53,9 @@ def open_gates(
     return sorted(map(_from_row, rows), key=lambda gate: gate.state is not GateState.BLOCK)
 
 
-def record_run(tx: Transaction, run: Run, session: conversations.Session, softened_by: str) -> Run:
+def record_run(tx: Transaction, run: Run, conversation: conversations.Conversation, softened_by: str) -> Run:
     """The run as it stands once completions have been applied. `softened_by` says why nothing may block."""
-    conversations.count_turn(tx, session)
+    conversations.count_turn(tx, conversation)
     run = replace(run, gates=[_record_gate(tx, run, gate, softened_by) for gate in run.gates])
     missions.note_run(tx, run)
     tx.emit(*closing_events(run))
@@ -97,7 +97,7 @@ def closing_events(run: Run) -> list[Event]:
     failures = [
         replace(summary, kind="source_failed", subject=gate.name, to_state=gate.state, cause=gate.message)
         for gate in run.gates
-        if gate.outcome.failure
+        if gate.answer.failure
     ]
     return [*failures, summary]
 
@@ -118,7 +118,7 @@ def _record_gate(tx: Transaction, run: Run, gate: GateResult, softened_by: str) 
     session_id, project = run.query.session_id, run.query.project
     before = stored_gate(tx.db, session_id, project, gate.name)
     causes = _causes(gate)
-    if not gate.outcome.failure and gate.state is not GateState.SKIP:  # it really looked
+    if not gate.answer.failure and gate.state is not GateState.SKIP:  # it really looked
         completions.forget_others(tx, project, session_id, gate.name, causes)
     if causes and (excuse := completions.excuse(tx.db, project, session_id, gate.name, causes)):
         gate = replace(gate, state=GateState.PASS, message=f"{excuse} {gate.message}")
@@ -128,7 +128,7 @@ def _record_gate(tx: Transaction, run: Run, gate: GateResult, softened_by: str) 
         )
         gate = soften(replace(gate, ticket=tickets.issue(tx, ticket)), softened_by)
     log_transition(tx, decision(run, gate, before.state))
-    snapshot = _snapshot(gate.outcome)
+    snapshot = _snapshot(gate.answer)
     tx.db.execute(
         """
         INSERT INTO gate_state (session_id, project, gate_name, state, mandatory, duration_ms, message,
@@ -154,17 +154,17 @@ def _record_gate(tx: Transaction, run: Run, gate: GateResult, softened_by: str) 
 def _causes(gate: GateResult) -> frozenset[str]:
     if not GATE.allows(gate.state, "complete"):
         return frozenset()
-    return gate.outcome.causes or frozenset([gate.message])
+    return gate.answer.causes or frozenset([gate.message])
 
 
-def _snapshot(outcome: Outcome) -> str:
+def _snapshot(answer: GateAnswer) -> str:
     seen = {
         "memory_snippets": [
-            {"id": it["id"], "title": it["title"]} for it in outcome.lessons[:_SNAPSHOT_ITEMS]
+            {"id": it["id"], "title": it["title"]} for it in answer.lessons[:_SNAPSHOT_ITEMS]
         ],
-        "checkpoint_state": outcome.checkpoint and outcome.checkpoint.state,
-        "deck_cards": outcome.cards[:_SNAPSHOT_ITEMS],
-        "output": outcome.output,
+        "checkpoint_state": answer.checkpoint and answer.checkpoint.state,
+        "deck_cards": answer.cards[:_SNAPSHOT_ITEMS],
+        "output": answer.output,
     }
     return _scrubbed_and_bounded(to_json({key: value for key, value in seen.items() if value}))
 

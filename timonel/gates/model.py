@@ -1,4 +1,4 @@
-"""What a gate is asked, what its source answers, and the result of a run."""
+"""What a gate is asked, what its back end answers, and the result of a run."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -38,7 +38,7 @@ class Checkpoint:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class GateAnswer:
     state: GateState
     message: str
     # What is wrong, one key for each thing. A completion holds while no new key appears.
@@ -52,13 +52,13 @@ class Outcome:
     output: str = ""  # a custom gate's text for the model
 
 
-class Source(Protocol):
-    """What every adapter is."""
+class Backend(Protocol):
+    """What every back end is."""
 
     async def start(self) -> None:
-        """Return once the source is warm. A server does not wait for this; a one-shot command does."""
+        """Return once the back end is warm. A server does not wait for this; a one-shot command does."""
 
-    async def consult(self, query: Query) -> Outcome:
+    async def consult(self, query: Query) -> GateAnswer:
         """Called under the gate's deadline. A failure is best raised as a BackendError with its cause."""
 
     async def aclose(self) -> None: ...
@@ -66,7 +66,7 @@ class Source(Protocol):
 
 @runtime_checkable
 class CheckpointKeeper(Protocol):
-    """What gate 1b's adapters are as well."""
+    """What gate 1b's back ends are as well."""
 
     async def get(self, project: str) -> Checkpoint | None: ...
 
@@ -83,7 +83,7 @@ class GateResult:
     mandatory: bool
     duration_ms: float
     message: str
-    outcome: Outcome
+    answer: GateAnswer
     ticket: str = ""  # the id by which a person passes it
 
     @property

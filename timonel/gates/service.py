@@ -11,49 +11,49 @@ from timonel.gates import ledger
 from timonel.gates.context import Request, extract_context
 from timonel.gates.envelope import as_reply
 from timonel.gates.model import Reply, Run
-from timonel.gates.runner import SourceOf, run_gates
+from timonel.gates.runner import BackendOf, run_gates
 from timonel.gates.states import GATE, GateState
 from timonel.settings.projects import Projects
 from timonel.settings.schema import Settings
 from timonel.store import conversations, marks
-from timonel.store.conversations import Session
+from timonel.store.conversations import Conversation
 from timonel.util.errors import StoreError
 
 _LONGEST_TURN = timedelta(minutes=15)  # an interrupted turn is never closed
 
 
 class Preflight:
-    def __init__(self, core: Core, source_of: SourceOf) -> None:
-        self._core, self._source_of = core, source_of
+    def __init__(self, core: Core, backend_of: BackendOf) -> None:
+        self._core, self._backend_of = core, backend_of
 
     async def assert_gates(self, request: Request) -> Reply:
         settings = self._core.settings
-        session, answered = await self._recall(request.session_id)
+        conversation, answered = await self._recall(request.session_id)
         if answered and self._still_answers(request, answered, settings):
             return answered
-        return as_reply(await self._run(request, session, settings), settings.preflight.envelope_chars)
+        return as_reply(await self._run(request, conversation, settings), settings.preflight.envelope_chars)
 
     async def run(self, request: Request) -> Run:
-        session, _ = await self._recall(request.session_id)
-        return await self._run(request, session, self._core.settings)
+        conversation, _ = await self._recall(request.session_id)
+        return await self._run(request, conversation, self._core.settings)
 
-    async def _run(self, request: Request, session: Session, settings: Settings) -> Run:
+    async def _run(self, request: Request, conversation: Conversation, settings: Settings) -> Run:
         core = self._core
-        query = extract_context(request, session, Projects(settings, core.places), core)
-        gates = await run_gates(settings.live_gates, self._source_of, query)
-        run = Run(secrets.token_hex(6), query, gates, session.turns + 1)
-        session = replace(
-            session,
+        query = extract_context(request, conversation, Projects(settings, core.places), core)
+        gates = await run_gates(settings.live_gates, self._backend_of, query)
+        run = Run(secrets.token_hex(6), query, gates, conversation.turns + 1)
+        conversation = replace(
+            conversation,
             sender=query.sender,
             topic=query.topic,
             project=query.project,
-            host=request.host or session.host,
-            folder=request.folder or session.folder,
+            host=request.host or conversation.host,
+            folder=request.folder or conversation.folder,
         )
         paused = run.status is GateState.BLOCK and paused_until(core)
         only_warn = "Timonel is paused" if paused else request.only_warn
         try:
-            run = await core.store.write(lambda tx: ledger.record_run(tx, run, session, only_warn))
+            run = await core.store.write(lambda tx: ledger.record_run(tx, run, conversation, only_warn))
         except StoreError as error:
             run = self._unrecorded(run, error)
         if problem := core.store.journal.problem:
@@ -68,15 +68,15 @@ class Preflight:
         self._core.store.log_only([*decisions, *ledger.closing_events(run)])
         return run
 
-    async def _recall(self, session_id: str) -> tuple[Session, Reply | None]:
-        def read(db: sqlite3.Connection) -> tuple[Session, Reply | None]:
-            session = conversations.get(db, session_id)
-            return session, marks.get(db, session_id, marks.OPEN_TURN) if session.host else None
+    async def _recall(self, session_id: str) -> tuple[Conversation, Reply | None]:
+        def read(db: sqlite3.Connection) -> tuple[Conversation, Reply | None]:
+            conversation = conversations.get(db, session_id)
+            return conversation, marks.get(db, session_id, marks.OPEN_TURN) if conversation.host else None
 
         try:
             return await self._core.store.read(read)
         except StoreError:
-            return Session(session_id), None
+            return Conversation(session_id), None
 
     def _still_answers(self, request: Request, answered: Reply, settings: Settings) -> bool:
         if self._core.clock() - datetime.fromisoformat(answered["timestamp"]) > _LONGEST_TURN:

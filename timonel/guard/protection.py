@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from timonel.actions.model import Effects
+from timonel.actions.model import Action
 from timonel.guard.commands import command_offence
 from timonel.guard.files import GuardedFiles
 from timonel.settings.places import Places
@@ -11,9 +11,9 @@ from timonel.util.scrub import scrub
 from timonel.util.text import one_line
 
 
-def offence(effects: Effects, places: Places, vault: Path, env: Mapping[str, str]) -> str | None:
+def offence(action: Action, places: Places, vault: Path, env: Mapping[str, str]) -> str | None:
     """What the call would do to Timonel, or None when it leaves Timonel alone."""
-    found = next(filter(None, _offences(effects, GuardedFiles(places, vault, env))), None)
+    found = next(filter(None, _offences(action, GuardedFiles(places, vault, env))), None)
     return found and one_line(scrub(found), 500)
 
 
@@ -25,8 +25,8 @@ def refusal(offence: str) -> str:
     )
 
 
-def _offences(effects: Effects, files: GuardedFiles) -> Iterator[str | None]:
-    for command in effects.commands:
+def _offences(action: Action, files: GuardedFiles) -> Iterator[str | None]:
+    for command in action.commands:
         yield command_offence(command, files)
-    for change in effects.changes:
+    for change in action.changes:
         yield files.offence(change)

@@ -17,7 +17,7 @@ TakeOut = Callable[[str, str | None], str | None]
 
 
 @dataclass(frozen=True)
-class Change:
+class FileEdit:
     path: Path
     before: str | None  # None: there is no file
     after: str | None
@@ -46,7 +46,7 @@ class Receipt:
     places: Places
     path: Path
 
-    def record(self, change: Change, backup: Path | None) -> None:
+    def record(self, change: FileEdit, backup: Path | None) -> None:
         earlier = self._read()
         untouched = not earlier or earlier["digest"] == digest(change.before or "")
         entry = {
@@ -56,16 +56,16 @@ class Receipt:
         self.places.make_home()
         write_atomically(self._file, json.dumps(entry))
 
-    def undo(self, take_out: TakeOut) -> Change:
+    def undo(self, take_out: TakeOut) -> FileEdit:
         """The original if the file is as we left it, so that every byte comes back."""
         current, entry = read_exactly(self.path), self._read()
         if current is None:
-            return Change(self.path, None, None)
+            return FileEdit(self.path, None, None)
         original = read_exactly(Path(entry["backup"])) if entry.get("backup") else None
         backup_lost = entry.get("backup") and original is None
         if entry.get("digest") == digest(current) and not backup_lost:
-            return Change(self.path, current, original)
-        return Change(self.path, current, take_out(current, original))
+            return FileEdit(self.path, current, original)
+        return FileEdit(self.path, current, take_out(current, original))
 
     def discard(self) -> None:
         self._file.unlink(missing_ok=True)
@@ -84,12 +84,12 @@ class Receipt:
 
 @dataclass
 class Plan:
-    changes: list[Change] = field(default_factory=list)
+    changes: list[FileEdit] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     spent: list[Receipt] = field(default_factory=list)
     folder: Path | None = None  # Timonel's own, to be deleted whole
 
-    def add(self, change: Change) -> None:
+    def add(self, change: FileEdit) -> None:
         if change.before != change.after:
             self.changes.append(change)
 

@@ -11,7 +11,7 @@ from timonel.hosts.hermes import health as hermes
 from timonel.hosts.launch import SERVER
 from timonel.hosts.probe import probe
 from timonel.settings.places import Places
-from timonel.util.diagnosis import Check
+from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import TimonelError, describe
 
 
@@ -20,29 +20,29 @@ def installed_hosts(places: Places, env: Mapping[str, str]) -> list[str]:
     return [host for host, installed in found.items() if installed]
 
 
-async def check_hosts(app: App) -> list[Check]:
+async def check_hosts(app: App) -> list[Diagnosis]:
     checks = []
     for host in installed_hosts(app.core.places, app.core.env):
         try:
             checks += await (hermes.checks if host == "hermes" else _claude_code_checks)(app.core)
         except (TimonelError, OSError) as error:
-            checks.append(Check(host, False, describe(error), f"Then run `timonel install {host}`."))
+            checks.append(Diagnosis(host, False, describe(error), f"Then run `timonel install {host}`."))
     how = (
         "None is set up. To enforce the gates, run `timonel install hermes` or `timonel install claude-code`."
     )
-    return checks or [Check("Hosts", True, how)]
+    return checks or [Diagnosis("Hosts", True, how)]
 
 
-async def _claude_code_checks(core: Core) -> list[Check]:
+async def _claude_code_checks(core: Core) -> list[Diagnosis]:
     home = ClaudeHome.find(core.places, core.env)
     settings, state = Document.read(home.settings), Document.read(home.state)
     return [await _claude_code_server(core, settings, state), _claude_code_hooks(core, settings)]
 
 
-async def _claude_code_server(core: Core, settings: Document, state: Document) -> Check:
+async def _claude_code_server(core: Core, settings: Document, state: Document) -> Diagnosis:
     name = "Claude Code server"
     if fault := claude_code.server_fault(state, str(core.folder)):
-        return Check(name, False, *fault)
+        return Diagnosis(name, False, *fault)
     entry = state.get("mcpServers", SERVER, empty={})
     command = [str(word) for word in (entry["command"], *state.get("mcpServers", SERVER, "args", empty=[]))]
     given = settings.get("env", empty={}) | state.get("mcpServers", SERVER, "env", empty={})
@@ -50,17 +50,17 @@ async def _claude_code_server(core: Core, settings: Document, state: Document) -
     return await probe(name, core.places, command, env, claude_code.REINSTALL)
 
 
-def _claude_code_hooks(core: Core, settings: Document) -> Check:
+def _claude_code_hooks(core: Core, settings: Document) -> Diagnosis:
     name = "Claude Code hooks"
     if fault := claude_code.hook_fault(settings):
-        return Check(name, False, *fault)
+        return Diagnosis(name, False, *fault)
     can_fail_closed = any("command" in hook for hook in our_hooks(settings, "PreToolUse"))
     if _should_fail_closed(core) and not can_fail_closed:
         detail = (
             'The settings say on_failure = "block", but these hooks allow everything when the server is down.'
         )
-        return Check(name, False, detail, claude_code.REINSTALL)
-    return Check(name, True, f"They are all in {settings.path}.")
+        return Diagnosis(name, False, detail, claude_code.REINSTALL)
+    return Diagnosis(name, True, f"They are all in {settings.path}.")
 
 
 def _should_fail_closed(core: Core) -> bool:

@@ -7,7 +7,7 @@ import anyio.to_thread
 
 from timonel.hosts.hermes.plugin.child import Child, Outage
 from timonel.settings.places import Places, is_disabled
-from timonel.util.diagnosis import Check
+from timonel.util.diagnosis import Diagnosis
 from timonel.util.processes import run_command
 from timonel.util.text import count
 
@@ -16,18 +16,18 @@ _SECONDS = 30
 
 async def probe(
     name: str, places: Places, command: Sequence[str], env: Mapping[str, str], remedy: str
-) -> Check:
+) -> Diagnosis:
     if is_disabled(env):
-        return Check(name, False, "TIMONEL_DISABLE is set, so every hook allows everything.", "Unset it.")
+        return Diagnosis(name, False, "TIMONEL_DISABLE is set, so every hook allows everything.", "Unset it.")
     theirs = Places.from_environment(env)
     for mine, other in ((places.home, theirs.home), (places.database, theirs.database)):
         if mine.resolve() != other.resolve():
-            return Check(name, False, f"It uses {other}, but this command uses {mine}.", remedy)
+            return Diagnosis(name, False, f"It uses {other}, but this command uses {mine}.", remedy)
     try:
         tools = await anyio.to_thread.run_sync(_list_tools, command, env)
     except Outage as error:
-        return Check(name, False, f"It does not start: {error}.{await _last_words(command, env)}", remedy)
-    return Check(name, True, f"It starts, answers hooks and offers {count(tools, 'tool')}.")
+        return Diagnosis(name, False, f"It does not start: {error}.{await _last_words(command, env)}", remedy)
+    return Diagnosis(name, True, f"It starts, answers hooks and offers {count(tools, 'tool')}.")
 
 
 def _list_tools(command: Sequence[str], env: Mapping[str, str]) -> int:

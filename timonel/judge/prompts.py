@@ -44,7 +44,7 @@ _THOUGHTS = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Ruling:
+class JudgeVerdict:
     verdict: Verdict
     standard: str = ""
     path: str = ""
@@ -62,12 +62,12 @@ def about_answer(answer: str, changed: Sequence[str], checks: Mapping[str, str])
     return _question(_ON_ANSWER, [_UNFINISHED_STANDARD], material)
 
 
-def read_ruling(reply: str, question: Question) -> Ruling:
+def read_verdict(reply: str, question: Question) -> JudgeVerdict:
     """Raises BackendError: a reply that is unclear is never a violation."""
     fields = _object_in(reply)
     verdict = str(fields.get("verdict")).strip().upper()
     if verdict == Verdict.PASS:
-        return Ruling(Verdict.PASS)
+        return JudgeVerdict(Verdict.PASS)
     if verdict not in (Verdict.WARN, Verdict.BLOCK):
         raise BackendError("its reply holds no verdict")
     standard = fields.get("standard")
@@ -75,7 +75,7 @@ def read_ruling(reply: str, question: Question) -> Ruling:
         raise BackendError("its verdict cites none of the standards that it was given")
     path, reason, fix = (excerpt_of(str(fields.get(name) or ""), 300) for name in ("path", "reason", "fix"))
     line = fields.get("line")
-    return Ruling(Verdict(verdict), standard, path, line if type(line) is int else 0, reason, fix)
+    return JudgeVerdict(Verdict(verdict), standard, path, line if type(line) is int else 0, reason, fix)
 
 
 def _question(task: str, standards: Sequence[Mapping[str, Any]], material: Mapping[str, Any]) -> Question:

@@ -10,20 +10,20 @@ from typing import Any
 
 from timonel.actions.model import Change
 from timonel.audit import observations
-from timonel.audit.findings import About, Finding, Report, Verdict, excerpt_of
+from timonel.audit.findings import About, AuditResult, Finding, Verdict, excerpt_of
 from timonel.audit.policy import Policy
 from timonel.audit.standards import MAX_TITLE
 from timonel.core import Core
 from timonel.judge import material, prompts
 from timonel.judge.client import JudgeClient, Question, endpoint, key_of
 from timonel.judge.material import Diff
-from timonel.judge.prompts import Ruling
+from timonel.judge.prompts import JudgeVerdict
 from timonel.policy.matching import RuleError
 from timonel.settings.audit import JudgeSettings
 from timonel.store import marks
 from timonel.store.database import Transaction
 from timonel.store.events import Event
-from timonel.util.diagnosis import Check
+from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import BackendError, StoreError
 from timonel.util.processes import Finished
 from timonel.util.text import count, digest, to_json
@@ -49,7 +49,7 @@ class Judge:
         self._client = JudgeClient()
 
     async def review(
-        self, changes: Sequence[Change], policy: Policy, report: Report, session_id: str
+        self, changes: Sequence[Change], policy: Policy, report: AuditResult, session_id: str
     ) -> list[Finding]:
         """What could not be judged is added to the report."""
         notes, concerned = _applicable(changes, policy, report)
@@ -60,13 +60,13 @@ class Judge:
         limit = policy.audit.max_diff_lines
         diff = material.diff_of(concerned, policy.root, limit, secrets)
         question = prompts.about_changes(await self._described(notes), diff.files)
-        if not (ruling := await self._ruling(question, policy, report, session_id)):
+        if not (judged := await self._verdict(question, policy, report, session_id)):
             return []
         report.judged += concerned
         if diff.unseen:
             report.skipped.append(f"the judge saw only the first {limit} added lines (audit.max_diff_lines)")
-        note = next((note for note in notes if note.id == ruling.standard), None)
-        return [_finding(ruling, note, diff, policy, secrets)] if note else []
+        note = next((note for note in notes if note.id == judged.standard), None)
+        return [_finding(judged, note, diff, policy, secrets)] if note else []
 
     async def review_answer(
         self,
@@ -74,7 +74,7 @@ class Judge:
         changed: Sequence[str],
         results: Mapping[str, Finished],
         policy: Policy,
-        report: Report,
+        report: AuditResult,
         session_id: str,
     ) -> list[Finding]:
         outcomes = {None: "not verified", 0: "passed"}
@@ -82,40 +82,40 @@ class Judge:
         # Excuses come at the end.
         ending = excerpt_of(answer[-2 * MAX_ANSWER_CHARS :], 2 * MAX_ANSWER_CHARS)[-MAX_ANSWER_CHARS:]
         question = prompts.about_answer(ending, changed[:_MAX_FILE_NAMES], checks)
-        ruling = await self._ruling(question, policy, report, session_id)
-        if not ruling or ruling.verdict is Verdict.PASS:
+        judged = await self._verdict(question, policy, report, session_id)
+        if not judged or judged.verdict is Verdict.PASS:
             return []
         title, project = "The answer explains away unfinished work", policy.project.name
-        fix = ruling.fix or "Finish the work, or say plainly what is not done and why."
+        fix = judged.fix or "Finish the work, or say plainly what is not done and why."
         # Every retry has other words, so a waiver is for the conversation's answers.
         return [
             Finding(
-                ruling.standard,
+                judged.standard,
                 title,
-                ruling.verdict,
+                judged.verdict,
                 About.ANSWER,
                 project,
                 session_id,
-                reason=ruling.reason,
+                reason=judged.reason,
                 fix=fix,
             )
         ]
 
-    async def try_sample(self, settings: JudgeSettings) -> Check:
+    async def try_sample(self, settings: JudgeSettings) -> Diagnosis:
         try:
-            ruling = await self._ask(_SAMPLE, settings, "", "")
+            judged = await self._ask(_SAMPLE, settings, "", "")
         except BackendError as error:
-            return Check(
+            return Diagnosis(
                 "judge", False, f"Judge unavailable: {error}.", "Mend [audit.judge] in the settings."
             )
-        caveat = ", though the sample breaks its standard" if ruling.verdict is Verdict.PASS else ""
-        return Check("judge", True, f"{settings.model} gave a valid verdict: {ruling.verdict}{caveat}.")
+        caveat = ", though the sample breaks its standard" if judged.verdict is Verdict.PASS else ""
+        return Diagnosis("judge", True, f"{settings.model} gave a valid verdict: {judged.verdict}{caveat}.")
 
     async def aclose(self) -> None:
         await self._client.aclose()
 
     async def _most_relevant(
-        self, notes: list[Note], changes: Sequence[Change], report: Report
+        self, notes: list[Note], changes: Sequence[Change], report: AuditResult
     ) -> list[Note]:
         """Search only ranks an overflow: with a whole file for a query, it misses too much to choose."""
         if len(notes) <= MAX_STANDARDS:
@@ -138,44 +138,44 @@ class Judge:
             seen = await self._core.store.read(examples)
         return [_describe(note, seen.get(note.id, [])) for note in notes]
 
-    async def _ruling(
-        self, question: Question, policy: Policy, report: Report, session_id: str
-    ) -> Ruling | None:
+    async def _verdict(
+        self, question: Question, policy: Policy, report: AuditResult, session_id: str
+    ) -> JudgeVerdict | None:
         settings = policy.audit.judge
         assert settings
         key = digest(endpoint(settings), settings.model, question.identity)
         try:
             if known := await self._recall(key):
                 return known
-            ruling = await self._ask(question, settings, session_id, policy.project.name)
+            judged = await self._ask(question, settings, session_id, policy.project.name)
         except BackendError as error:
             report.skipped.append(f"judge unavailable: {error}")
             return None
         with suppress(StoreError):
-            await self._core.store.write(lambda tx: _remember(tx, key, ruling))
-        return ruling
+            await self._core.store.write(lambda tx: _remember(tx, key, judged))
+        return judged
 
-    async def _recall(self, key: str) -> Ruling | None:
+    async def _recall(self, key: str) -> JudgeVerdict | None:
         query = "SELECT verdict FROM judge_verdicts WHERE question = ?"
         with suppress(StoreError):
             if row := await self._core.store.read(lambda db: db.execute(query, (key,)).fetchone()):
                 verdict, *rest = json.loads(row["verdict"])
-                return Ruling(Verdict(verdict), *rest)
+                return JudgeVerdict(Verdict(verdict), *rest)
         return None
 
     async def _ask(
         self, question: Question, settings: JudgeSettings, session_id: str, project: str
-    ) -> Ruling:
+    ) -> JudgeVerdict:
         key = key_of(settings, self._core)
         await self._count_call(settings.daily_limit)
         started = time.perf_counter()
         try:
-            ruling = prompts.read_ruling(await self._client.ask(settings, key, question), question)
+            judged = prompts.read_verdict(await self._client.ask(settings, key, question), question)
         except BackendError as error:
             await self._record(settings, Verdict.SKIP, str(error), session_id, project, started)
             raise
-        await self._record(settings, ruling.verdict, ruling.reason, session_id, project, started)
-        return ruling
+        await self._record(settings, judged.verdict, judged.reason, session_id, project, started)
+        return judged
 
     async def _record(
         self,
@@ -209,7 +209,9 @@ class Judge:
             raise BackendError("its daily limit cannot be kept while the database is down") from None
 
 
-def _applicable(changes: Sequence[Change], policy: Policy, report: Report) -> tuple[list[Note], list[Change]]:
+def _applicable(
+    changes: Sequence[Change], policy: Policy, report: AuditResult
+) -> tuple[list[Note], list[Change]]:
     """The standards that apply to any of the changes, and the changes that any of them applies to."""
     notes, concerned = {}, {}
     for change in changes:
@@ -235,30 +237,30 @@ def _describe(note: Note, seen: Sequence[observations.Observation]) -> dict[str,
     return {name: value for name, value in described.items() if value}
 
 
-def _finding(ruling: Ruling, note: Note, diff: Diff, policy: Policy, secrets: set[str]) -> Finding:
-    path = ruling.path if ruling.path in diff.changes else next(iter(diff.changes))
+def _finding(judged: JudgeVerdict, note: Note, diff: Diff, policy: Policy, secrets: set[str]) -> Finding:
+    path = judged.path if judged.path in diff.changes else next(iter(diff.changes))
     change = diff.changes[path]
-    cited = dict(change.added).get(ruling.line)
+    cited = dict(change.added).get(judged.line)
     # With no line that can be believed, the finding and its waiver are about all that was added.
     text = material.added_text(change) if cited is None else cited
     return Finding(
         standard=note.id,
         title=excerpt_of(note.title, MAX_TITLE),
-        verdict=ruling.verdict,
+        verdict=judged.verdict,
         about=About.LINE,
         project=policy.project.name,
         text=text,
         path=path,
-        line=None if cited is None else ruling.line,
-        reason=ruling.reason and f"The judge: {ruling.reason}",
-        fix=ruling.fix or excerpt_of(note.body),
+        line=None if cited is None else judged.line,
+        reason=judged.reason and f"The judge: {judged.reason}",
+        fix=judged.fix or excerpt_of(note.body),
         is_secret=any(secret in text for secret in secrets),
         change=change,
     )
 
 
-def _remember(tx: Transaction, key: str, ruling: Ruling) -> None:
-    tx.db.execute("REPLACE INTO judge_verdicts VALUES (?, ?, ?)", (key, to_json(astuple(ruling)), tx.stamp))
+def _remember(tx: Transaction, key: str, judged: JudgeVerdict) -> None:
+    tx.db.execute("REPLACE INTO judge_verdicts VALUES (?, ?, ?)", (key, to_json(astuple(judged)), tx.stamp))
 
 
 def _take_one(tx: Transaction, limit: int) -> bool:

@@ -8,12 +8,12 @@ from typing import Any
 from timonel.core import Core
 from timonel.lessons import witness_quote
 from timonel.lessons.notebook import Notebook, Witness, open_notebook
-from timonel.lessons.report import Refusal, Report, admit, admit_rule, title_of, wording
+from timonel.lessons.report import LessonReport, Refusal, admit, admit_rule, title_of, wording
 from timonel.lessons.view import kind_of, rules_of
 from timonel.lessons.witness_check import Testimony, run_check
 from timonel.settings.projects import GENERAL, Project
 from timonel.store import marks
-from timonel.store.conversations import Session
+from timonel.store.conversations import Conversation
 from timonel.store.events import AGENT, Event
 from timonel.util.errors import StoreError, TimonelError
 from timonel.util.text import one_line
@@ -25,7 +25,7 @@ _DECLARED = Witness("declared", 'the agent\'s word, under trust = "declared"', A
 
 
 @dataclass(frozen=True)
-class Ruling:
+class ReportResult:
     status: str  # recorded, pending, duplicate or refused
     reason: str
     note: Note | None = None
@@ -43,10 +43,12 @@ class Oracle:
     ) -> None:
         self._core, self._vault, self._checks_for = core, vault, checks_for
 
-    async def rule_on(self, report: Report, session: Session, project: Project) -> Ruling:
+    async def record(
+        self, report: LessonReport, conversation: Conversation, project: Project
+    ) -> ReportResult:
         try:
             report = admit(report)
-            hearing = self._core.background.spawn(self._hear(report, session, project))
+            hearing = self._core.background.spawn(self._hear(report, conversation, project))
             # Hermes stalls every conversation's calls while one of them is open.
             await asyncio.wait([hearing], timeout=CHECK_PATIENCE_SECONDS)
             slow = not hearing.done()
@@ -58,22 +60,22 @@ class Oracle:
         except Refusal as refusal:
             cause = one_line(str(refusal), 500)
             refused = Event(
-                "report_refused", actor=AGENT, cause=cause, session_id=session.id, project=project.name
+                "report_refused", actor=AGENT, cause=cause, session_id=conversation.id, project=project.name
             )
             await self._core.store.record(refused)
-            return Ruling("refused", str(refusal))
-        async with open_notebook(self._core, self._vault, session.id) as notebook:
-            ruling = await _write_lesson(notebook, report, project, testimony)
-            ruling = await _propose_rule(notebook, report, ruling)
-        if slow and ruling.note and _awaits_witness(ruling.note):
-            self._core.background.spawn(self._settle(hearing, ruling.note, session))
-            return replace(ruling, checking=True)
-        return ruling
+            return ReportResult("refused", str(refusal))
+        async with open_notebook(self._core, self._vault, conversation.id) as notebook:
+            result = await _write_lesson(notebook, report, project, testimony)
+            result = await _propose_rule(notebook, report, result)
+        if slow and result.note and _awaits_witness(result.note):
+            self._core.background.spawn(self._settle(hearing, result.note, conversation))
+            return replace(result, checking=True)
+        return result
 
-    async def _hear(self, report: Report, session: Session, project: Project) -> Testimony:
+    async def _hear(self, report: LessonReport, conversation: Conversation, project: Project) -> Testimony:
         by_check = report.source == "metrica_objetiva"
         try:
-            testimony = await (self._check if by_check else self._quote)(report, session, project)
+            testimony = await (self._check if by_check else self._quote)(report, conversation, project)
         except StoreError as error:
             testimony = Testimony(f"No witness could be looked up. {error}")
         if self._core.settings.lessons.trust == "declared" and not (
@@ -82,22 +84,24 @@ class Oracle:
             return Testimony("Accepted as declared.", _DECLARED)
         return testimony
 
-    async def _check(self, report: Report, session: Session, project: Project) -> Testimony:
+    async def _check(self, report: LessonReport, conversation: Conversation, project: Project) -> Testimony:
         checks = self._checks_for(project)
         name = next((name for name in checks if name.casefold() == report.evidence.casefold()), None)
         if not name:
             known = ", ".join(checks) or "it has none"
             return Testimony(f"evidencia must be the name of one of {project.name}'s checks ({known}).")
-        if session.host and await self._core.store.read(lambda db: marks.get(db, session.id, marks.REMOTE)):
+        if conversation.host and await self._core.store.read(
+            lambda db: marks.get(db, conversation.id, marks.REMOTE)
+        ):
             return Testimony(f"The check {name} is skipped, because the agent works on another machine.")
         return await run_check(self._core, name, checks[name], project, report.type is NoteType.SUCCESS)
 
-    async def _quote(self, report: Report, session: Session, project: Project) -> Testimony:
+    async def _quote(self, report: LessonReport, conversation: Conversation, project: Project) -> Testimony:
         if report.type is NoteType.SUCCESS:
             return Testimony("Only a person or a check can confirm a success.")
         now = self._core.clock()
         messages = await self._core.store.read(
-            lambda db: witness_quote.recent(db, session, project.name, now)
+            lambda db: witness_quote.recent(db, conversation, project.name, now)
         )
         if sentence := witness_quote.find_sentence(report.evidence, messages):
             witness = Witness("quote", "the user's own words", details={"quote": sentence})
@@ -107,9 +111,11 @@ class Oracle:
             f"{witness_quote.MIN_WORDS} or more, or a whole message."
         )
 
-    async def _settle(self, hearing: asyncio.Task[Testimony], written: Note, session: Session) -> None:
+    async def _settle(
+        self, hearing: asyncio.Task[Testimony], written: Note, conversation: Conversation
+    ) -> None:
         testimony = await hearing
-        async with open_notebook(self._core, self._vault, session.id) as notebook:
+        async with open_notebook(self._core, self._vault, conversation.id) as notebook:
             note = notebook.snapshot.notes.get(written.id)
             if not note or not _awaits_witness(note) or note.body != written.body:
                 return
@@ -119,7 +125,9 @@ class Oracle:
                 await notebook.move(note, "retire", testimony.contradiction, {})
 
 
-async def _write_lesson(notebook: Notebook, report: Report, project: Project, testimony: Testimony) -> Ruling:
+async def _write_lesson(
+    notebook: Notebook, report: LessonReport, project: Project, testimony: Testimony
+) -> ReportResult:
     witness = testimony.witness
     holds_quote = bool(report.evidence) and report.source != "metrica_objetiva"
     privacy = {"private": True} if holds_quote else {}
@@ -130,10 +138,10 @@ async def _write_lesson(notebook: Notebook, report: Report, project: Project, te
             # What was witnessed is this report, so its text takes the place of the earlier one's.
             changes = repeats | privacy | {"source": report.source, "claimed_evidence": None}
             note = await notebook.move(known, "activate", witness, changes, report.body)
-            return Ruling("recorded", testimony.reason, note, is_news=True)
+            return ReportResult("recorded", testimony.reason, note, is_news=True)
         # A note without a date has its file's, which this edit would make today.
         note = await notebook.edit(known, repeats | ({} if "date" in known.meta else {"date": known.date}))
-        return Ruling("duplicate", f"Already known, and {note.status}. The repeat was counted.", note)
+        return ReportResult("duplicate", f"Already known, and {note.status}. The repeat was counted.", note)
     meta = {
         "type": report.type,
         "title": title_of(report.lesson),
@@ -147,28 +155,28 @@ async def _write_lesson(notebook: Notebook, report: Report, project: Project, te
     }
     note = await notebook.create(meta, report.body, AGENT, witness)
     if witness:
-        return Ruling("recorded", testimony.reason, note, is_news=True)
-    return Ruling(
+        return ReportResult("recorded", testimony.reason, note, is_news=True)
+    return ReportResult(
         "pending", f"{testimony.reason} Until it is witnessed, it is not recalled.", note, is_news=True
     )
 
 
-async def _propose_rule(notebook: Notebook, report: Report, ruling: Ruling) -> Ruling:
+async def _propose_rule(notebook: Notebook, report: LessonReport, result: ReportResult) -> ReportResult:
     """Always as a pending note of its own, whatever witnessed the lesson."""
-    lesson = ruling.note
+    lesson = result.note
     assert lesson
     proposed = rules_of(lesson, notebook.snapshot)
     if not report.rule:
         enforced = proposed or kind_of(lesson, notebook.snapshot) == "enforced"
         return replace(
-            ruling, wants_rule=ruling.status == "recorded" and report.type is NoteType.ERROR and not enforced
+            result, wants_rule=result.status == "recorded" and report.type is NoteType.ERROR and not enforced
         )
     try:
         rule = admit_rule(report.rule)
     except TimonelError as error:
-        return replace(ruling, rule_error=str(error))
+        return replace(result, rule_error=str(error))
     if same := next((note for note in proposed if _without_action(note.rule) == _without_action(rule)), None):
-        return replace(ruling, rule_id=same.id)
+        return replace(result, rule_id=same.id)
     meta = {
         "type": NoteType.STANDARD,
         "title": lesson.title,
@@ -179,10 +187,10 @@ async def _propose_rule(notebook: Notebook, report: Report, ruling: Ruling) -> R
         "rule": rule,
     }
     note = await notebook.create(meta, report.lesson, AGENT, None, name=f"rule {lesson.title}")
-    return replace(ruling, rule=note, rule_id=note.id)
+    return replace(result, rule=note, rule_id=note.id)
 
 
-def _same_lesson(notebook: Notebook, report: Report, project: Project) -> Note | None:
+def _same_lesson(notebook: Notebook, report: LessonReport, project: Project) -> Note | None:
     words = wording(report.lesson)
     candidates = (
         n for n in notebook.snapshot.notes.values() if n.type is report.type and n.applies_to(project.name)

@@ -19,7 +19,7 @@ VERDICTS = {"sucesso": NoteType.SUCCESS, "success": NoteType.SUCCESS} | dict.fro
 MAX_FIELD = 10_000
 MAX_TAGS = 20
 _MAX_TITLE = 90
-_OCCASION = "\n\nTask: "
+_TASK_MARK = "\n\nTask: "
 _TOKEN = re.compile(r"(?<![\w-])--?\w+|\w+|!=+|[<>=~+*&|^%/\\$@#]+")
 _FILLER = frozenset(("a", "an", "the", "el", "la", "los", "las", "un", "una", "o", "os", "as", "um", "uma"))
 
@@ -29,7 +29,7 @@ class Refusal(TimonelError):
 
 
 @dataclass(frozen=True)
-class Report:
+class LessonReport:
     """`reportar_resultado`'s arguments, in English."""
 
     agent: str
@@ -54,10 +54,10 @@ class Report:
 
     @property
     def body(self) -> str:
-        return f"{self.lesson}{_OCCASION}{self.task}" + (f"\n\nResult: {self.result}" if self.result else "")
+        return f"{self.lesson}{_TASK_MARK}{self.task}" + (f"\n\nResult: {self.result}" if self.result else "")
 
 
-def admit(report: Report) -> Report:
+def admit(report: LessonReport) -> LessonReport:
     source, verdict = fold(report.source.strip()[:50]), fold(report.verdict.strip()[:50])
     if source not in SOURCES:
         raise Refusal(
@@ -108,12 +108,12 @@ def title_of(lesson: str) -> str:
 
 def lesson_of(note: Note) -> str:
     """Without the task and the result that gave rise to it."""
-    return note.body.partition(_OCCASION)[0]
+    return note.body.partition(_TASK_MARK)[0]
 
 
 def wording(text: str) -> list[str]:
     """Two lessons are the same when this is. Order, operators and a flag's case all change the meaning."""
-    tokens = _TOKEN.findall(unicodedata.normalize("NFC", text.partition(_OCCASION)[0]))
+    tokens = _TOKEN.findall(unicodedata.normalize("NFC", text.partition(_TASK_MARK)[0]))
     words = (token if token.startswith("-") else fold(token) for token in tokens)
     return [word for word in words if word not in _FILLER]
 

@@ -5,7 +5,7 @@ import sqlite3
 import unicodedata
 from datetime import datetime, timedelta
 
-from timonel.store.conversations import Session
+from timonel.store.conversations import Conversation
 from timonel.store.database import Transaction
 from timonel.util.clock import to_stamp
 from timonel.util.scrub import scrub
@@ -41,10 +41,12 @@ def forget_old(tx: Transaction) -> None:
     tx.db.execute("DELETE FROM user_messages WHERE created_at < ?", (to_stamp(tx.now - KEPT_FOR),))
 
 
-def recent(db: sqlite3.Connection, session: Session, project: str, now: datetime) -> list[str]:
+def recent(db: sqlite3.Connection, conversation: Conversation, project: str, now: datetime) -> list[str]:
     """This conversation's messages or, if no hook knows the conversation, the project's of the last hour."""
     column, value, window = (
-        ("session_id", session.id, KEPT_FOR) if session.host else ("project", project, PROJECT_WINDOW)
+        ("session_id", conversation.id, KEPT_FOR)
+        if conversation.host
+        else ("project", project, PROJECT_WINDOW)
     )
     rows = db.execute(
         f"SELECT text FROM user_messages WHERE {column} = ? AND created_at >= ? ORDER BY id DESC LIMIT 50",

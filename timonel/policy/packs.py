@@ -28,7 +28,7 @@ class Pack:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class PackUpdate:
     changed: list[Path] = field(default_factory=list)  # written, or deleted
     kept: list[Path] = field(default_factory=list)  # the user's own, or edited by the user
 
@@ -43,39 +43,39 @@ def installed(vault: Path) -> set[str]:
     return {name for name in _SUMMARIES if any(_notes_in(_folder(name, vault)))}
 
 
-def add(name: str, vault: Path) -> Outcome:
+def add(name: str, vault: Path) -> PackUpdate:
     """Copy the pack's notes, and bring unedited ones up to date."""
     pack = _named(name)
     folder = _folder(pack.name, vault)
-    shipped, outcome = _shipped(pack, folder), Outcome()
+    shipped, update = _shipped(pack, folder), PackUpdate()
     for source in pack.notes:
         target = folder / source.name
         present = _digest(target) if target.exists() else None
         if present and present not in shipped:
-            outcome.kept.append(target)
+            update.kept.append(target)
         elif present != _digest(source):
             write_atomically(target, source.read_bytes())
-            outcome.changed.append(target)
-    if outcome.changed:
+            update.changed.append(target)
+    if update.changed:
         write_atomically(folder / _RECEIPT, "".join(f"{each}\n" for each in sorted(shipped)))
-    return outcome
+    return update
 
 
-def remove(name: str, vault: Path) -> Outcome:
+def remove(name: str, vault: Path) -> PackUpdate:
     pack = _named(name)
     folder = _folder(pack.name, vault)
-    shipped, outcome = _shipped(pack, folder), Outcome()
+    shipped, update = _shipped(pack, folder), PackUpdate()
     for note in sorted(_notes_in(folder)):
         if _digest(note) in shipped:
             note.unlink()
-            outcome.changed.append(note)
+            update.changed.append(note)
         else:
-            outcome.kept.append(note)
+            update.kept.append(note)
     (folder / _RECEIPT).unlink(missing_ok=True)
     with suppress(OSError):  # a folder that still holds something stays
         folder.rmdir()
         folder.parent.rmdir()
-    return outcome
+    return update
 
 
 def _named(name: str) -> Pack:

@@ -19,10 +19,10 @@ from timonel.app import App
 from timonel.gates.model import Reply
 from timonel.lessons.describe import describe_note
 from timonel.lessons.notebook import version_of
-from timonel.lessons.oracle import Ruling
+from timonel.lessons.oracle import ReportResult
 from timonel.lessons.review import Person
 from timonel.store import notices
-from timonel.store.conversations import Session
+from timonel.store.conversations import Conversation
 from timonel.turns.reporting import as_reply, tell_person
 from timonel.util.errors import TimonelError
 from timonel.vault.note import NoteStatus
@@ -43,19 +43,19 @@ class _Question:
 
 
 async def conclude(
-    app: App, context: Context[Any, Any], ruling: Ruling, session: Session
+    app: App, context: Context[Any, Any], result: ReportResult, conversation: Conversation
 ) -> Reply | InputRequiredResult:
-    await tell_person(app, ruling, session)
-    waiting = [ruling.note] if ruling.status == "pending" and not ruling.checking else []
-    notes = [note for note in (*waiting, ruling.rule) if note and note.status is NoteStatus.PENDING]
+    await tell_person(app, result, conversation)
+    waiting = [result.note] if result.status == "pending" and not result.checking else []
+    notes = [note for note in (*waiting, result.rule) if note and note.status is NoteStatus.PENDING]
     if not notes or not _can_ask(context):
-        return as_reply(ruling)
-    question = _Question(as_reply(ruling), {note.id: version_of(note) for note in notes}, session.id)
+        return as_reply(result)
+    question = _Question(as_reply(result), {note.id: version_of(note) for note in notes}, conversation.id)
     snapshot = await app.vault().refresh()
     shown = [await describe_note(note, snapshot, app.core) for note in notes]
     form = ElicitRequestFormParams(
         message="\n\n".join(["Timonel: the agent proposes this. Accept to keep it from now on.", *shown]),
-        requested_schema={"type": "object", "properties": {"warn_only": _WARN_ONLY} if ruling.rule else {}},
+        requested_schema={"type": "object", "properties": {"warn_only": _WARN_ONLY} if result.rule else {}},
     )
     if is_version_at_least(context.protocol_version or "", _ASKS_BY_RETRY):
         state = json.dumps(asdict(question))

@@ -108,7 +108,7 @@ async def serve_stdio() -> None:
 
 async def _warm_up(app: App) -> None:
     with suppress(TimonelError):  # the first call reports it
-        await app.sources.start_all()
+        await app.backends.start_all()
 
 
 async def _keep_syncing(app: App) -> None:

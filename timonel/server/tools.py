@@ -15,7 +15,7 @@ from timonel.lessons.recent import recent_lessons
 from timonel.lessons.view import as_lesson, without_echoes
 from timonel.server import arguments as given
 from timonel.settings.projects import Project
-from timonel.store.conversations import Session
+from timonel.store.conversations import Conversation
 from timonel.util.text import to_json
 from timonel.vault.note import Note, NoteType
 from timonel.vault.service import Snapshot
@@ -41,14 +41,14 @@ class Call:
     def app(self) -> App:
         return self.connection.app
 
-    async def project(self, arguments: given.Arguments, named: str) -> tuple[Session, Project]:
+    async def project(self, arguments: given.Arguments, named: str) -> tuple[Conversation, Project]:
         from timonel.turns.reporting import caller
 
-        session, project = await caller(
+        conversation, project = await caller(
             self.app.core, arguments.session_id or self.connection.last_session_id, named
         )
         # The last conversation's project is a fair guess, but its messages are no witness.
-        return session if arguments.session_id else Session(""), project
+        return conversation if arguments.session_id else Conversation(""), project
 
 
 async def assert_gates(call: Call, it: given.AssertGates) -> Reply:
@@ -89,18 +89,18 @@ async def session_brief(call: Call, it: given.SessionBrief) -> Reply:
 
 
 async def reportar_resultado(call: Call, it: given.ReportarResultado) -> Reply | InputRequiredResult:
-    from timonel.lessons.report import Report
+    from timonel.lessons.report import LessonReport
     from timonel.server import approval
 
     if answered := await approval.resume(call.app, call.context):
         return answered
-    session, project = await call.project(it, it.project)
-    report = Report(
+    conversation, project = await call.project(it, it.project)
+    report = LessonReport(
         *(it.agente, it.tarefa, it.resultado, it.veredito, it.detalhe, it.fonte_veredito),
         *(it.tags, it.braco, it.evidencia, it.regra),
     )
-    ruling = await call.app.oracle.rule_on(report, session, project)
-    return await approval.conclude(call.app, call.context, ruling, session)
+    result = await call.app.oracle.record(report, conversation, project)
+    return await approval.conclude(call.app, call.context, result, conversation)
 
 
 async def audit_change(call: Call, it: given.AuditChange) -> Reply:

@@ -9,17 +9,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from timonel.actions.model import Change, Effects
+from timonel.actions.model import Action, Change
 from timonel.audit import messages
-from timonel.audit.findings import Finding, Report, Verdict, relative
+from timonel.audit.findings import AuditResult, Finding, Verdict, relative
 from timonel.audit.policy import Policy, PolicyAt
-from timonel.audit.request import Occasion
+from timonel.audit.request import AuditRequest
 from timonel.core import Core
 from timonel.settings.projects import git_root
-from timonel.stopgate import checks
-from timonel.stopgate import state as stored
+from timonel.stopgate import checks, state
 from timonel.stopgate.baselines import Baselines
-from timonel.stopgate.state import Baseline, Turn
+from timonel.stopgate.state import Baseline, TurnPlace
 from timonel.store import marks
 from timonel.store.database import Transaction
 from timonel.util.text import digest
@@ -43,7 +42,7 @@ class _Folder:
     baseline: Baseline
     policy: Policy
     now: Tree
-    effects: Effects
+    action: Action
     results: checks.Results = field(default_factory=dict)
 
 
@@ -52,15 +51,15 @@ class StopGate:
         self._core, self._auditor = core, auditor
         self._baselines = Baselines(core)
 
-    async def begin(self, turn: Turn) -> tuple[str, list[str]]:
+    async def begin(self, turn: TurnPlace) -> tuple[str, list[str]]:
         """What the last turn left unmended, for the model; and news for the person."""
         store, session_id = self._core.store, turn.session_id
-        if await store.read(lambda db: stored.readiness(db, session_id)):  # nobody saw that turn end
+        if await store.read(lambda db: state.readiness(db, session_id)):  # nobody saw that turn end
             await self.end(turn, (await self.review(turn, with_checks=False)).findings)
         await self._baselines.cancel(session_id)
-        left_over = await store.read(lambda db: marks.get(db, session_id, stored.LEFT_OVER))
+        left_over = await store.read(lambda db: marks.get(db, session_id, state.LEFT_OVER))
         if left_over:
-            await store.write(lambda tx: marks.put(tx, session_id, stored.LEFT_OVER, None))
+            await store.write(lambda tx: marks.put(tx, session_id, state.LEFT_OVER, None))
         policy = (await self._auditor.policies_now(turn.folder))(turn.folder)
         remarks = [*policy.problems]
         if turn.remote and self._has_work(policy):
@@ -70,12 +69,14 @@ class StopGate:
             await self._baselines.start(session_id, folder, policy, seconds)
         return left_over or "", await self._auditor.records.unsaid(session_id, remarks)
 
-    async def before_acting(self, turn: Turn, effects: Effects, policy_at: PolicyAt, report: Report) -> None:
+    async def before_acting(
+        self, turn: TurnPlace, action: Action, policy_at: PolicyAt, report: AuditResult
+    ) -> None:
         """A turn may reach a project that it did not begin in."""
         if turn.remote or report.store_failed:
             return
-        places = [turn.folder, *(each.folder for each in effects.commands)]
-        places += [change.path.parent for change in effects.changes]
+        places = [turn.folder, *(each.folder for each in action.commands)]
+        places += [change.path.parent for change in action.changes]
         wanted = {}
         for policy in dict.fromkeys(map(policy_at, places)):
             if folder := self._watched(turn, policy):
@@ -85,24 +86,24 @@ class StopGate:
         if wanted and report.judged:
             await self._core.store.write(lambda tx: _note_judged(tx, turn.session_id, report.judged))
 
-    async def after_acting(self, turn: Turn) -> None:
+    async def after_acting(self, turn: TurnPlace) -> None:
         store, session_id = self._core.store, turn.session_id
-        if await store.read(lambda db: marks.get(db, session_id, stored.SENT_BACK)):
-            await store.write(lambda tx: marks.put(tx, session_id, stored.ACTED_SINCE, True))
+        if await store.read(lambda db: marks.get(db, session_id, state.SENT_BACK)):
+            await store.write(lambda tx: marks.put(tx, session_id, state.ACTED_SINCE, True))
 
-    async def review(self, turn: Turn, answer: str = "", *, with_checks: bool = True) -> Report:
+    async def review(self, turn: TurnPlace, answer: str = "", *, with_checks: bool = True) -> AuditResult:
         """An empty report, and no record, if the turn changed nothing."""
-        occasion, deadline = Occasion("stop", turn.session_id), time.monotonic() + checks.SECONDS
-        baselines = await self._core.store.read(lambda db: stored.baselines(db, turn.session_id))
+        request, deadline = AuditRequest("stop", turn.session_id), time.monotonic() + checks.SECONDS
+        baselines = await self._core.store.read(lambda db: state.baselines(db, turn.session_id))
         if not baselines:
-            return Report()
+            return AuditResult()
         policy_at = await self._auditor.policies_now(turn.folder)
         looked_at = await asyncio.gather(*(self._look(each, policy_at(each.folder)) for each in baselines))
-        folders = [each for each in looked_at if each.effects.changes or each.effects.skipped]
+        folders = [each for each in looked_at if each.action.changes or each.action.skipped]
         if not folders:
-            return Report()
+            return AuditResult()
         await self._baselines.cancel(turn.session_id)  # a check must not run twice at once
-        auditing = self._audit_files(turn, folders, policy_at, occasion)
+        auditing = self._audit_files(turn, folders, policy_at, request)
         checking = (self._run_checks(turn, each, deadline) for each in folders if with_checks)
         report = (await asyncio.gather(asyncio.gather(*checking), auditing))[1]
         for folder in folders:
@@ -110,31 +111,31 @@ class StopGate:
         await self._auditor.records.set_waived_aside(report)
         if answer.strip() and report.changes and report.verdict is not Verdict.BLOCK:
             await self._judge_answer(turn, answer, folders[0], report)
-        await self._auditor.record(report, "stop_checked", occasion)
+        await self._auditor.record(report, "stop_checked", request)
         return report
 
-    async def send_back(self, turn: Turn) -> bool:
+    async def send_back(self, turn: TurnPlace) -> bool:
         """Counts one more time, unless the agent has been sent back enough."""
 
         def count(tx: Transaction) -> bool:
-            times: int = marks.get(tx.db, turn.session_id, stored.SENT_BACK) or 0
-            marks.put(tx, turn.session_id, stored.SENT_BACK, times + 1)
-            marks.put(tx, turn.session_id, stored.ACTED_SINCE, None)
-            return times < stored.MAX_SEND_BACKS
+            times: int = marks.get(tx.db, turn.session_id, state.SENT_BACK) or 0
+            marks.put(tx, turn.session_id, state.SENT_BACK, times + 1)
+            marks.put(tx, turn.session_id, state.ACTED_SINCE, None)
+            return times < state.MAX_SEND_BACKS
 
         return await self._core.store.write(count)
 
-    async def end(self, turn: Turn, left_over: Sequence[Finding] = ()) -> None:
+    async def end(self, turn: TurnPlace, left_over: Sequence[Finding] = ()) -> None:
         def forget(tx: Transaction) -> None:
-            stored.forget(tx, turn.session_id)
+            state.forget(tx, turn.session_id)
             if left_over:
-                marks.put(tx, turn.session_id, stored.LEFT_OVER, messages.listing(_LEFT_OVER, left_over))
+                marks.put(tx, turn.session_id, state.LEFT_OVER, messages.listing(_LEFT_OVER, left_over))
 
         self._baselines.release(turn.session_id)
-        if await self._core.store.read(lambda db: stored.readiness(db, turn.session_id)):
+        if await self._core.store.read(lambda db: state.readiness(db, turn.session_id)):
             await self._core.store.write(forget)
 
-    def _watched(self, turn: Turn, policy: Policy) -> Path | None:
+    def _watched(self, turn: TurnPlace, policy: Policy) -> Path | None:
         """The project's folder or, outside any project, a working folder that is not the whole home."""
         folder = policy.project.folder
         if not self._has_work(policy):
@@ -157,28 +158,28 @@ class StopGate:
     async def _look(self, baseline: Baseline, policy: Policy) -> _Folder:
         before, now = Tree.from_text(baseline.tree), await self._baselines.capture(baseline.folder)
         if baseline.checks is None and before.only_gained_files(now):  # those are the checks' own
-            return _Folder(baseline, policy, now, Effects())
+            return _Folder(baseline, policy, now, Action())
         return _Folder(
             baseline, policy, now, await asyncio.to_thread(tree.changes, before, now, self._core.env)
         )
 
     async def _audit_files(
-        self, turn: Turn, folders: Sequence[_Folder], policy_at: PolicyAt, occasion: Occasion
-    ) -> Report:
-        changes = {change.path: change for folder in folders for change in folder.effects.changes}
-        skipped = tuple(cause for folder in folders for cause in folder.effects.skipped)
-        judged = await self._core.store.read(lambda db: marks.get(db, turn.session_id, stored.JUDGED)) or []
+        self, turn: TurnPlace, folders: Sequence[_Folder], policy_at: PolicyAt, request: AuditRequest
+    ) -> AuditResult:
+        changes = {change.path: change for folder in folders for change in folder.action.changes}
+        skipped = tuple(cause for folder in folders for cause in folder.action.skipped)
+        judged = await self._core.store.read(lambda db: marks.get(db, turn.session_id, state.JUDGED)) or []
         return await self._auditor.examine(
-            Effects(tuple(changes.values()), skipped=skipped),
+            Action(tuple(changes.values()), skipped=skipped),
             policy_at,
-            occasion,
+            request,
             needs_judge=lambda change: _version(change) not in judged,
         )
 
-    async def _run_checks(self, turn: Turn, folder: _Folder, deadline: float) -> None:
+    async def _run_checks(self, turn: TurnPlace, folder: _Folder, deadline: float) -> None:
         core, commands = self._core, checks.commands_of(folder.policy) if folder.policy.audit.enabled else {}
         known = await checks.recall(core, commands, folder.now)
-        if await core.store.read(lambda db: marks.get(db, turn.session_id, stored.ACTED_SINCE)):
+        if await core.store.read(lambda db: marks.get(db, turn.session_id, state.ACTED_SINCE)):
             # The remedy may lie outside the tree, as a missing package does.
             known = {name: result for name, result in known.items() if result.exit_code == 0}
         missing = {name: command for name, command in commands.items() if name not in known}
@@ -190,7 +191,7 @@ class StopGate:
             seen = after if folder.now.only_gained_files(after) else folder.now
             await core.store.write(lambda tx: checks.remember(tx, commands, seen, fresh))
 
-    def _report_checks(self, folder: _Folder, report: Report) -> None:
+    def _report_checks(self, folder: _Folder, report: AuditResult) -> None:
         report.project = report.project or folder.policy.project.name
         report.skipped += checks.unknown_names(folder.policy)
         for name, result in folder.results.items():
@@ -202,7 +203,7 @@ class StopGate:
                 )
                 report.findings += self._auditor.softened([failure], folder.policy)
 
-    async def _judge_answer(self, turn: Turn, answer: str, folder: _Folder, report: Report) -> None:
+    async def _judge_answer(self, turn: TurnPlace, answer: str, folder: _Folder, report: AuditResult) -> None:
         policy = folder.policy
         if policy.audit.judge:
             changed = [relative(change.path, policy.root) for change in report.changes]
@@ -220,5 +221,5 @@ def _version(change: Change) -> str:
 
 def _note_judged(tx: Transaction, session_id: str, changes: Sequence[Change]) -> None:
     """So that the stop gate pays the judge only for what a script wrote."""
-    judged = [*(marks.get(tx.db, session_id, stored.JUDGED) or []), *map(_version, changes)]
-    marks.put(tx, session_id, stored.JUDGED, judged[-_JUDGED_KEPT:])
+    judged = [*(marks.get(tx.db, session_id, state.JUDGED) or []), *map(_version, changes)]
+    marks.put(tx, session_id, state.JUDGED, judged[-_JUDGED_KEPT:])

@@ -22,7 +22,7 @@ LEFT_OVER = "audit-left-over"
 
 
 @dataclass(frozen=True)
-class Turn:
+class TurnPlace:
     session_id: str
     folder: Path
     remote: bool = False

@@ -8,7 +8,7 @@ from timonel.store.database import Transaction
 
 
 @dataclass(frozen=True)
-class Session:
+class Conversation:
     id: str
     sender: str = ""
     topic: str = ""
@@ -18,17 +18,17 @@ class Session:
     turns: int = 0
 
 
-def get(db: sqlite3.Connection, session_id: str) -> Session:
+def get(db: sqlite3.Connection, session_id: str) -> Conversation:
     """An unknown conversation is an empty one."""
     row = db.execute("SELECT * FROM sessions WHERE id = ?", (session_id,)).fetchone()
     if not row:
-        return Session(session_id)
+        return Conversation(session_id)
     sender, topic, project, host = (row[name] or "" for name in ("sender", "topic", "project", "host"))
     folder = Path(row["folder"]) if row["folder"] else None
-    return Session(session_id, sender, topic, project, host, folder, row["turns"])
+    return Conversation(session_id, sender, topic, project, host, folder, row["turns"])
 
 
-def count_turn(tx: Transaction, session: Session) -> None:
+def count_turn(tx: Transaction, conversation: Conversation) -> None:
     tx.db.execute(
         """
         INSERT INTO sessions (id, sender, topic, project, host, folder, turns, created_at, seen_at)
@@ -38,8 +38,14 @@ def count_turn(tx: Transaction, session: Session) -> None:
             seen_at = excluded.seen_at
         """,
         (
-            *(session.id, session.sender, session.topic, session.project, session.host),
-            *(session.folder and str(session.folder), tx.stamp, tx.stamp),
+            *(
+                conversation.id,
+                conversation.sender,
+                conversation.topic,
+                conversation.project,
+                conversation.host,
+            ),
+            *(conversation.folder and str(conversation.folder), tx.stamp, tx.stamp),
         ),
     )
 

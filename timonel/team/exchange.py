@@ -24,7 +24,7 @@ _WRITES_PER_LOCK = 25  # so that a first sync keeps neither a lesson nor the ser
 
 
 @dataclass
-class Outcome:
+class SyncResult:
     received: list[str] = field(default_factory=list)  # paths that were written or deleted here
     sent: list[str] = field(default_factory=list)
     conflicts: list[str] = field(default_factory=list)  # where my versions were put
@@ -39,8 +39,8 @@ class Exchange:
     _sides: Sides
     _tree: Tree
 
-    def __init__(self, places: Places, vault: Vault, repository: Repository, outcome: Outcome) -> None:
-        self._places, self._vault, self._repository, self._outcome = places, vault, repository, outcome
+    def __init__(self, places: Places, vault: Vault, repository: Repository, result: SyncResult) -> None:
+        self._places, self._vault, self._repository, self._outcome = places, vault, repository, result
         self._folder = TeamFolder(places)
         self._failures: dict[str, str] = {}
 

@@ -12,7 +12,7 @@ from timonel.team.sides import File, is_personal
 from timonel.team.state import Base, Progress, TeamFolder
 from timonel.team.vault_side import read_vault
 from timonel.util.clock import to_iso
-from timonel.util.diagnosis import Check
+from timonel.util.diagnosis import Diagnosis
 from timonel.util.text import count
 from timonel.vault.note import NoteStatus
 from timonel.vault.service import Vault
@@ -54,22 +54,28 @@ async def status(core: Core, vault: Vault, folder: TeamFolder) -> dict[str, Any]
     return {"summary": _summary(state, progress.synced_at, core.clock()), **state}
 
 
-def checks(state: dict[str, Any]) -> list[Check]:
+def checks(state: dict[str, Any]) -> list[Diagnosis]:
     failing = state["error"]
     remedy = "Check that `git ls-remote URL` works without a prompt, and run `timonel team sync`."
     found = [
-        Check("team", not failing, f"{state['summary']}. {failing or ''}".strip(), remedy if failing else "")
+        Diagnosis(
+            "team", not failing, f"{state['summary']}. {failing or ''}".strip(), remedy if failing else ""
+        )
     ]
     found += [
-        Check("team note", False, f"{path} is not synced: {cause}", "Mend it, and run `timonel team sync`.")
+        Diagnosis(
+            "team note", False, f"{path} is not synced: {cause}", "Mend it, and run `timonel team sync`."
+        )
         for path, cause in state["held"].items()
     ]
     if state["conflicts"]:
         detail = f"Your versions await a choice: {', '.join(state['conflicts'])}."
-        found.append(Check("team conflicts", False, detail, "Run `timonel lessons`."))
+        found.append(Diagnosis("team conflicts", False, detail, "Run `timonel lessons`."))
     if state["judge_key"] == "waiting":
         detail = "The shared judge key is not yet encrypted for you."
-        found.append(Check("team key", False, detail, "Have a teammate run `timonel team sync`, then sync."))
+        found.append(
+            Diagnosis("team key", False, detail, "Have a teammate run `timonel team sync`, then sync.")
+        )
     return found
 
 

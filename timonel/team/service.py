@@ -14,11 +14,11 @@ from timonel.core import Core
 from timonel.settings.audit import JudgeSettings
 from timonel.team.schedule import Schedule, locked
 from timonel.team.state import JUDGE_KEY_FILE, TeamFolder
-from timonel.util.diagnosis import Check
+from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import TimonelError, describe
 
 if TYPE_CHECKING:
-    from timonel.team.exchange import Outcome
+    from timonel.team.exchange import SyncResult
     from timonel.team.sync import Sync
     from timonel.vault.service import Vault
 
@@ -52,7 +52,7 @@ class Team:
         observations = self._core.settings.team.share_observations
         return {"url": shown, **await report.preview(self._vault()), "observations": observations}
 
-    async def join(self, url: str) -> Outcome:
+    async def join(self, url: str) -> SyncResult:
         from timonel.team import joining
 
         url = joining.checked_url(self._core, url)
@@ -63,7 +63,7 @@ class Team:
             except TimonelError as error:
                 raise TimonelError(f"You have joined, but the first sync did not finish. {error}") from None
 
-    async def sync(self) -> Outcome:
+    async def sync(self) -> SyncResult:
         async with self._locked():
             return await self._sync().run()
 
@@ -124,7 +124,7 @@ class Team:
         except (TimonelError, OSError) as error:
             return {"summary": describe(error), "error": describe(error)}
 
-    async def check(self) -> list[Check]:
+    async def check(self) -> list[Diagnosis]:
         if not self.joined:
             return []
         from timonel.team import report

@@ -14,7 +14,7 @@ from timonel.store import marks, notices
 from timonel.store.database import Transaction
 from timonel.store.events import Event
 from timonel.team import activity, judge_key, members
-from timonel.team.exchange import Exchange, Outcome
+from timonel.team.exchange import Exchange, SyncResult
 from timonel.team.git import GitError, without_credentials
 from timonel.team.repository import ACTIVITY_BRANCH, Changes, Repository, notes_branch
 from timonel.team.state import Member, Progress, TeamFolder
@@ -41,11 +41,11 @@ class Sync:
         self._folder = TeamFolder(core.places)
         self._me = self._folder.membership()
         self._progress = self._folder.load(Progress)
-        self._outcome = Outcome(held=self._progress.held)
+        self._outcome = SyncResult(held=self._progress.held)
         self._tips: dict[str, str] = {}
         self._shared: set[str] = set()
 
-    async def run(self) -> Outcome:
+    async def run(self) -> SyncResult:
         before, progress = self._progress.model_copy(), self._progress
         try:
             await self._note_private_standards()
@@ -193,13 +193,13 @@ class Sync:
             raise _PushRefused(error, branch, self._tips.get(branch, "")) from None
 
     async def _record(self, before: Progress) -> None:
-        progress, outcome = self._progress, self._outcome
-        progress.tried_at, progress.held = time.time(), outcome.held
+        progress, result = self._progress, self._outcome
+        progress.tried_at, progress.held = time.time(), result.held
         await run_sync(self._folder.save, progress)
-        outcome.notices = list(dict.fromkeys(outcome.notices))
-        newly_held = [path for path, cause in outcome.held.items() if before.held.get(path) != cause]
-        told = [*_held_notice(newly_held, outcome.held), *outcome.notices]
-        events = _events(outcome, "" if before.error else progress.error)
+        result.notices = list(dict.fromkeys(result.notices))
+        newly_held = [path for path, cause in result.held.items() if before.held.get(path) != cause]
+        told = [*_held_notice(newly_held, result.held), *result.notices]
+        events = _events(result, "" if before.error else progress.error)
 
         def write(tx: Transaction) -> None:
             tx.emit(*events)
@@ -223,8 +223,8 @@ def _held_notice(paths: list[str], causes: Mapping[str, str]) -> list[str]:
     return [f"{path} is not synced with the team: {causes[path]}{more}" for path in paths[:1]]
 
 
-def _events(outcome: Outcome, new_error: str) -> list[Event]:
-    moved = {"received": outcome.received, "sent": outcome.sent, "conflicts": outcome.conflicts}
+def _events(result: SyncResult, new_error: str) -> list[Event]:
+    moved = {"received": result.received, "sent": result.sent, "conflicts": result.conflicts}
     cause = ", ".join(f"{len(paths)} {name}" for name, paths in moved.items() if paths)
     data = {name: paths[:_LOGGED_PATHS] for name, paths in moved.items() if paths}
     events = [Event("team_synced", to_state="PASS", cause=cause, data=data)] if cause else []

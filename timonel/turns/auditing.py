@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from timonel.actions.calls import acts, analyse
-from timonel.actions.model import Effects
+from timonel.actions.model import Action
 from timonel.audit import messages
-from timonel.audit.findings import Report, Verdict, excerpt_of
-from timonel.audit.request import Occasion
+from timonel.audit.findings import AuditResult, Verdict, excerpt_of
+from timonel.audit.request import AuditRequest
 from timonel.core.pause import paused_until
 from timonel.guard import protection
 from timonel.hosts.events import Decision, HookEvent, Origin
-from timonel.stopgate.state import MAX_SEND_BACKS, Turn
+from timonel.stopgate.state import MAX_SEND_BACKS, TurnPlace
 from timonel.store.events import AGENT, Event
 from timonel.turns.senders import in_host
 from timonel.util.errors import SettingsError, StoreError
@@ -37,19 +37,19 @@ async def turn_started(app: App, event: HookEvent) -> Decision:
 async def before_tool(app: App, event: HookEvent) -> Decision:
     if not acts(event.tool):
         return Decision()
-    occasion, turn = Occasion(event.tool, event.session_id, is_tool=True), _turn(app, event)
+    request, turn = AuditRequest(event.tool, event.session_id, is_tool=True), _turn(app, event)
     home = app.core.places.user_home
-    effects = analyse(event.tool, event.args, turn.folder, user_home=home, remote=event.remote)
-    guarded = await _protect_self(app, event, effects)
+    action = analyse(event.tool, event.args, turn.folder, user_home=home, remote=event.remote)
+    guarded = await _protect_self(app, event, action)
     if guarded.block:
         return guarded
     policy_at = await app.auditor.policies_now(turn.folder)
-    report = await app.auditor.audit(effects, policy_at, occasion)
+    report = await app.auditor.audit(action, policy_at, request)
     notice = paragraphs(guarded.notice, messages.remarks(report.news))
     if report.verdict is Verdict.BLOCK:
         return Decision(block=messages.refusal(report.findings, event.host), notice=notice)
     with suppress(StoreError):  # the audit's record has reported it
-        await app.auditor.stop_gate.before_acting(turn, effects, policy_at, report)
+        await app.auditor.stop_gate.before_acting(turn, action, policy_at, report)
     return Decision(context=messages.warning(report.findings), notice=notice)
 
 
@@ -94,15 +94,15 @@ def _owns_turn(event: HookEvent) -> bool:
     return event.origin in (Origin.PERSON, Origin.SCHEDULED)
 
 
-def _turn(app: App, event: HookEvent) -> Turn:
+def _turn(app: App, event: HookEvent) -> TurnPlace:
     is_child = event.origin is Origin.SUBAGENT and event.parent_session_id
     session_id = event.parent_session_id if is_child else event.session_id
-    return Turn(session_id, event.folder or app.core.folder, event.remote)
+    return TurnPlace(session_id, event.folder or app.core.folder, event.remote)
 
 
-async def _protect_self(app: App, event: HookEvent, effects: Effects) -> Decision:
+async def _protect_self(app: App, event: HookEvent, action: Action) -> Decision:
     core = app.core
-    offence = protection.offence(effects, core.places, _vault_folder(app), core.env)
+    offence = protection.offence(action, core.places, _vault_folder(app), core.env)
     if not offence:
         return Decision()
     blocked = Event("tampering_blocked", event.tool, "", Verdict.BLOCK, AGENT, offence, event.session_id)
@@ -120,7 +120,7 @@ def _vault_folder(app: App) -> Path:
         return app.core.places.vault_override or app.core.places.resolve("vault")
 
 
-async def _fail_mission(app: App, event: HookEvent, report: Report) -> None:
+async def _fail_mission(app: App, event: HookEvent, report: AuditResult) -> None:
     from timonel.gates import missions  # its state machine would slow every one-shot hook
 
     titles = dict.fromkeys(each.title for each in report.findings if each.verdict is Verdict.BLOCK)

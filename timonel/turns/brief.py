@@ -43,10 +43,10 @@ class Brief:
 
 def fingerprints(run: Run) -> dict[Part, str]:
     """Of the parts that are sent only when they change."""
-    outcomes = [gate.outcome for gate in run.gates]
+    answers = [gate.answer for gate in run.gates]
     return {
-        Part.CHECKPOINT: digest(run.query.project, repr([outcome.checkpoint for outcome in outcomes])),
-        Part.CARD: digest(run.query.project, repr([(o.cards, o.total) for o in outcomes if o.cards])),
+        Part.CHECKPOINT: digest(run.query.project, repr([answer.checkpoint for answer in answers])),
+        Part.CARD: digest(run.query.project, repr([(o.cards, o.total) for o in answers if o.cards])),
     }
 
 
@@ -56,7 +56,7 @@ def warnings(run: Run) -> list[str]:
 
 
 def is_troubled(gate: GateResult) -> bool:
-    degraded = bool(gate.outcome.failure) and gate.state is not GateState.PASS
+    degraded = bool(gate.answer.failure) and gate.state is not GateState.PASS
     return degraded or gate.state in (GateState.WARN, GateState.BLOCK)
 
 
@@ -74,24 +74,24 @@ def compose(
 
 
 def _by_urgency(run: Run, limit: int, recent: Sequence[Reply], requests: Sequence[str]) -> Iterator[Line]:
-    outcomes = [gate.outcome for gate in run.gates]
-    lessons = [(_part_of(it), _lesson(it, limit // 5)) for outcome in outcomes for it in outcome.lessons]
+    answers = [gate.answer for gate in run.gates]
+    lessons = [(_part_of(it), _lesson(it, limit // 5)) for answer in answers for it in answer.lessons]
     corrections = [line for line in lessons if line[0] is Part.CORRECTION]
-    cards = [(Part.CARD, _card(card)) for outcome in outcomes for card in outcome.cards[:CARDS_SHOWN]]
+    cards = [(Part.CARD, _card(card)) for answer in answers for card in answer.cards[:CARDS_SHOWN]]
     yield from corrections[:1]
     yield from ((Part.WARNING, one_line(text, limit // 8)) for text in warnings(run))
     yield from ((Part.REQUEST, clip(text, limit // 3)) for text in requests if text)
     yield from corrections[1:3]
-    for saved in filter(None, (outcome.checkpoint for outcome in outcomes)):
+    for saved in filter(None, (answer.checkpoint for answer in answers)):
         yield Part.CHECKPOINT, one_line(f"version {saved.version}: {to_json(saved.state)}", limit // 5)
     yield from cards[:2]
     yield from corrections[3:]
     for gate in run.gates:
-        if gate.outcome.output:
-            yield Part.OUTPUT, one_line(f"{gate.name}: {gate.outcome.output}", limit // 5)
+        if gate.answer.output:
+            yield Part.OUTPUT, one_line(f"{gate.name}: {gate.answer.output}", limit // 5)
     yield from (line for line in lessons if line[0] is not Part.CORRECTION)
     yield from cards[2:]
-    recalled = {lesson["id"] for outcome in outcomes for lesson in outcome.lessons}
+    recalled = {lesson["id"] for answer in answers for lesson in answer.lessons}
     yield from ((Part.DIGEST, _headline(lesson)) for lesson in recent if lesson["id"] not in recalled)
 
 
@@ -115,11 +115,11 @@ def _defused(text: str, part: Part) -> str:
 
 
 def _left_out(run: Run, shown: Counter[Part], unchanged: set[Part]) -> str:
-    outcomes = [gate.outcome for gate in run.gates]
-    lessons = sum(max(o.total, len(o.lessons)) for o in outcomes if o.lessons) - sum(
+    answers = [gate.answer for gate in run.gates]
+    lessons = sum(max(o.total, len(o.lessons)) for o in answers if o.lessons) - sum(
         shown[p] for p in _LESSONS
     )
-    cards = sum(max(o.total, len(o.cards)) for o in outcomes if o.cards) - shown[Part.CARD]
+    cards = sum(max(o.total, len(o.cards)) for o in answers if o.cards) - shown[Part.CARD]
     numbers = {"lesson": lessons, "card": 0 if Part.CARD in unchanged else cards}
     missing = [count(number, noun) for noun, number in numbers.items() if number]
     return f"\nLeft out: {' and '.join(missing)}." if missing else ""

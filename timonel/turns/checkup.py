@@ -8,62 +8,74 @@ from typing import TYPE_CHECKING
 from timonel.core.pause import paused_until
 from timonel.settings.places import is_disabled
 from timonel.turns.housekeeping import tidy
-from timonel.util.diagnosis import Check
+from timonel.util.diagnosis import Diagnosis
 from timonel.util.text import count
 
 if TYPE_CHECKING:
     from timonel.app import App
 
 
-async def check_settings(app: App) -> list[Check]:
+async def check_settings(app: App) -> list[Diagnosis]:
     core = app.core
     loaded, path = core.settings_source.load(), core.places.settings
-    checks = [Check("settings", True, str(path) if path.exists() else f"the defaults; there is no {path}")]
+    checks = [
+        Diagnosis("settings", True, str(path) if path.exists() else f"the defaults; there is no {path}")
+    ]
     if loaded.team_problem:
-        checks.append(Check("team settings", False, loaded.team_problem, "Mend the file, and sync."))
+        checks.append(Diagnosis("team settings", False, loaded.team_problem, "Mend the file, and sync."))
     for name, project in loaded.settings.projects.items():
         key = f"projects.{name}"
         if project.path and not core.places.resolve(project.path).is_dir():
-            checks.append(Check(key, False, f"there is no folder {project.path}", f"Mend {key}.path."))
+            checks.append(Diagnosis(key, False, f"there is no folder {project.path}", f"Mend {key}.path."))
         if unknown := [check for check in project.stop_checks if check not in project.checks]:
-            checks.append(Check(key, False, f"stop_checks names {unknown[0]!r}", f"Add it to {key}.checks."))
+            checks.append(
+                Diagnosis(key, False, f"stop_checks names {unknown[0]!r}", f"Add it to {key}.checks.")
+            )
     if is_disabled(core.env):
-        checks.append(Check("blocking", False, "TIMONEL_DISABLE is set", "Unset it, and restart the host."))
+        checks.append(
+            Diagnosis("blocking", False, "TIMONEL_DISABLE is set", "Unset it, and restart the host.")
+        )
     if until := paused_until(core):
         checks.append(
-            Check("blocking", True, f"paused until {until:%Y-%m-%d %H:%M}", "Run `timonel resume`.")
+            Diagnosis("blocking", True, f"paused until {until:%Y-%m-%d %H:%M}", "Run `timonel resume`.")
         )
     return checks
 
 
-async def check_store(app: App) -> list[Check]:
+async def check_store(app: App) -> list[Diagnosis]:
     store, places = app.core.store, app.core.places
     await store.write(tidy)
     verdict = await store.read(lambda db: db.execute("PRAGMA quick_check(1)").fetchone()[0])
     if verdict != "ok":
         return [
-            Check("database", False, f"{places.database} is damaged", "Move it aside, and a new one is made.")
+            Diagnosis(
+                "database", False, f"{places.database} is damaged", "Move it aside, and a new one is made."
+            )
         ]
-    checks = [Check("database", True, str(places.database))]
+    checks = [Diagnosis("database", True, str(places.database))]
     if not os.access(places.audit_log if places.audit_log.exists() else places.home, os.W_OK):
-        checks.append(Check("log", False, f"{places.audit_log} is read-only", "Make it writable."))
+        checks.append(Diagnosis("log", False, f"{places.audit_log} is read-only", "Make it writable."))
     return checks
 
 
-async def check_vault(app: App) -> list[Check]:
+async def check_vault(app: App) -> list[Diagnosis]:
     snapshot, folder = await app.vault().refresh(), app.core.vault_folder
     chosen = app.core.places.vault_override or app.core.settings.vault
     if chosen and not folder.is_dir():
         return [
-            Check("vault", False, f"there is no folder {folder}", "Create it, or mend the setting `vault`.")
+            Diagnosis(
+                "vault", False, f"there is no folder {folder}", "Create it, or mend the setting `vault`."
+            )
         ]
-    checks = [Check("vault", True, f"{count(len(snapshot.notes), 'note')} in {folder}")]
-    checks += [Check("note", False, f"{it.path}: {it.cause}", "Mend that file.") for it in snapshot.problems]
+    checks = [Diagnosis("vault", True, f"{count(len(snapshot.notes), 'note')} in {folder}")]
+    checks += [
+        Diagnosis("note", False, f"{it.path}: {it.cause}", "Mend that file.") for it in snapshot.problems
+    ]
     remedy = "Mend the rule. Until then it is not enforced."
     return checks + [
-        Check(f"rule {name}", False, cause, remedy) for name, cause in await app.auditor.broken_rules()
+        Diagnosis(f"rule {name}", False, cause, remedy) for name, cause in await app.auditor.broken_rules()
     ]
 
 
-async def check_judge(app: App) -> list[Check]:
+async def check_judge(app: App) -> list[Diagnosis]:
     return [await app.auditor.test_judge()] if app.core.settings.audit.judge else []

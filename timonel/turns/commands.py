@@ -100,8 +100,8 @@ async def _pass(app: App, event: HookEvent, rest: str) -> str:
 
 async def _conversation_meant(app: App, event: HookEvent) -> str | None:
     """This one if it has had a turn. In a fresh one, the person means the block that they saw elsewhere."""
-    session = await app.core.store.read(lambda db: conversations.get(db, event.session_id))
-    return session.id if session.turns else None
+    conversation = await app.core.store.read(lambda db: conversations.get(db, event.session_id))
+    return conversation.id if conversation.turns else None
 
 
 async def _why(app: App, event: HookEvent, rest: str) -> str:

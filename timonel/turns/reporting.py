@@ -10,12 +10,12 @@ from timonel.core import Core
 from timonel.gates.context import choose_project
 from timonel.gates.model import Reply
 from timonel.lessons.describe import describe_note
-from timonel.lessons.oracle import Ruling
+from timonel.lessons.oracle import ReportResult
 from timonel.lessons.report import lesson_of
 from timonel.lessons.view import users_words
 from timonel.settings.projects import Project, Projects
 from timonel.store import conversations, marks, notices
-from timonel.store.conversations import Session
+from timonel.store.conversations import Conversation
 from timonel.store.database import Transaction
 from timonel.util.errors import StoreError
 from timonel.util.text import one_line, to_json
@@ -29,12 +29,14 @@ _HOW = "regra = {one of command, regex, pattern + language, paths; fix; bad: [ex
 
 async def caller(
     core: Core, session_id: str, project: str | None = None, folder: Path | None = None
-) -> tuple[Session, Project]:
-    session = Session(session_id)
+) -> tuple[Conversation, Project]:
+    conversation = Conversation(session_id)
     with suppress(StoreError):
-        session = await core.store.read(lambda db: conversations.get(db, session_id))
+        conversation = await core.store.read(lambda db: conversations.get(db, session_id))
     projects = Projects(core.settings, core.places)
-    return session, choose_project(projects, session, folder or session.folder or core.folder, project)
+    return conversation, choose_project(
+        projects, conversation, folder or conversation.folder or core.folder, project
+    )
 
 
 def rule_request(note: Note) -> str:
@@ -44,25 +46,25 @@ def rule_request(note: Note) -> str:
     )
 
 
-def as_reply(ruling: Ruling) -> Reply:
-    reply: Reply = {"status": ruling.status, "id": ruling.note and ruling.note.id, "reason": ruling.reason}
-    if ruling.rule_id:
-        reply |= {"rule_id": ruling.rule_id, "next": "The rule is enforced once a person approves it."}
-    elif ruling.rule_error:
+def as_reply(result: ReportResult) -> Reply:
+    reply: Reply = {"status": result.status, "id": result.note and result.note.id, "reason": result.reason}
+    if result.rule_id:
+        reply |= {"rule_id": result.rule_id, "next": "The rule is enforced once a person approves it."}
+    elif result.rule_error:
         reply |= {
-            "rule_error": ruling.rule_error,
+            "rule_error": result.rule_error,
             "next": "The rule was not saved. Mend regra and report again.",
         }
-    elif ruling.wants_rule:
+    elif result.wants_rule:
         reply["next"] = f"If a pattern can catch this mistake, repeat this call now, adding {_HOW}."
     return reply
 
 
-async def tell_person(app: App, ruling: Ruling, session: Session) -> None:
+async def tell_person(app: App, result: ReportResult, conversation: Conversation) -> None:
     told = {}
-    if ruling.note and ruling.is_news and not ruling.checking:
-        told[ruling.note.id] = _lesson_notice(ruling.note)
-    if rule := ruling.rule:
+    if result.note and result.is_news and not result.checking:
+        told[result.note.id] = _lesson_notice(result.note)
+    if rule := result.rule:
         shown = await describe_note(rule, await app.vault().refresh(), app.core)
         how = f"To enforce it: timonel approve {rule.id} (add `warn` to only warn)"
         told[rule.id] = f"Timonel: the agent proposes a rule.\n{shown}\n{how}"
@@ -70,7 +72,7 @@ async def tell_person(app: App, ruling: Ruling, session: Session) -> None:
     def post(tx: Transaction) -> None:
         for about, text in told.items():
             if text:
-                notices.post(tx, session.id if session.host else marks.EVERYWHERE, text, about)
+                notices.post(tx, conversation.id if conversation.host else marks.EVERYWHERE, text, about)
 
     if any(told.values()):
         with suppress(StoreError):  # `status` and each day's first turn still count what is pending

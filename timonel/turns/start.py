@@ -49,7 +49,7 @@ async def start_turn(app: App, event: HookEvent) -> Decision:
     snapshot = None
     with anyio.move_on_after(_VAULT_SECONDS):
         snapshot = await app.vault().refresh()
-    turn = _Turn(event, run, app.core.settings_source.load(), snapshot, audited.context)
+    turn = _TurnStart(event, run, app.core.settings_source.load(), snapshot, audited.context)
     try:
         decision = await app.core.store.write(turn.open)
     except StoreError as error:
@@ -80,7 +80,7 @@ async def _request(app: App, event: HookEvent) -> tuple[Request, Reply | None]:
 
 
 @dataclass(frozen=True)
-class _Turn:
+class _TurnStart:
     event: HookEvent
     run: Run
     loaded: Loaded
@@ -139,7 +139,7 @@ class _Turn:
             return ""
         session_id, lines = self.event.session_id, []
         for gate in self.run.gates:
-            trouble = sorted(gate.outcome.causes or [gate.message]) if brief.is_troubled(gate) else None
+            trouble = sorted(gate.answer.causes or [gate.message]) if brief.is_troubled(gate) else None
             if (
                 marks.changes(tx, session_id, f"told of {gate.name}", trouble and digest(*trouble))
                 and trouble

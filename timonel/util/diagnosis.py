@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Check:
+class Diagnosis:
     name: str
     ok: bool
     detail: str

@@ -14,7 +14,7 @@ class StoreError(TimonelError):
 
 
 class BackendError(TimonelError):
-    """A gate's source, or the judge, gave no usable answer."""
+    """A gate's back end, or the judge, gave no usable answer."""
 
 
 def describe(error: BaseException) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from timonel.actions.limits import MAX_FILE_CHARS
-from timonel.actions.model import Change, Effects, lines_of, plain
+from timonel.actions.model import Action, Change, lines_of, plain
 
 # Tools fill these, and a project that forgot to ignore them has not written them.
 _GENERATED = frozenset(
@@ -60,9 +60,9 @@ def walk(folder: Path) -> Iterator[str]:
         yield from ((above / name).as_posix() for name in sorted(names))
 
 
-def as_effects(
+def as_action(
     versions: Mapping[Path, tuple[Content | None, Content | None]], only: Collection[Path] = ()
-) -> Effects:
+) -> Action:
     """From each file's content before and after. `only` narrows it to some files or folders."""
     deleted = (before.text for before, after in versions.values() if before and before.text and not after)
     gone = {line for text in deleted for line in lines_of(text)}
@@ -75,7 +75,7 @@ def as_effects(
         changes.append(Change(path, after is None, old, new, carried=None if before else _moved(new, gone)))
         if after and after.why_not:
             skipped.append(f"{path} {after.why_not}, so its content was not audited")
-    return Effects(tuple(changes), skipped=tuple(skipped))
+    return Action(tuple(changes), skipped=tuple(skipped))
 
 
 def _moved(text: str | None, gone: set[str]) -> str | None:

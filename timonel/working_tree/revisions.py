@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from timonel.actions.model import Effects
+from timonel.actions.model import Action
 from timonel.settings.projects import git_root
 from timonel.util.errors import TimonelError
 from timonel.util.text import one_line
@@ -11,25 +11,25 @@ from timonel.working_tree import files
 from timonel.working_tree.git import Git
 
 
-def whole_files(paths: Sequence[Path], env: Mapping[str, str]) -> Effects:
+def whole_files(paths: Sequence[Path], env: Mapping[str, str]) -> Action:
     """Every line counts as added."""
     found = (file for path in paths for file in files_at(path.resolve(), env))
-    return files.as_effects({file: (None, files.read(file)) for file in found})
+    return files.as_action({file: (None, files.read(file)) for file in found})
 
 
-def staged(folder: Path, only: Sequence[Path], env: Mapping[str, str]) -> Effects:
+def staged(folder: Path, only: Sequence[Path], env: Mapping[str, str]) -> Action:
     # For `git commit -a`, git hands its hooks another index.
     git = _repository(folder, env, env.get("GIT_INDEX_FILE", ""))
     head = git.commit("HEAD")
     names = git.staged(head)
     befores, afters = git.contents(head, names) if head else {}, git.contents("", names)
-    return files.as_effects(
+    return files.as_action(
         {git.top / name: (files.stored(befores, name), files.stored(afters, name)) for name in names},
         {path.resolve() for path in only},
     )
 
 
-def since(revision: str | None, folder: Path, only: Sequence[Path], env: Mapping[str, str]) -> Effects:
+def since(revision: str | None, folder: Path, only: Sequence[Path], env: Mapping[str, str]) -> Action:
     """The working tree with its untracked files, against the revision or else HEAD."""
     git = _repository(folder, env)
     head, tracked, untracked = git.status()
@@ -39,7 +39,7 @@ def since(revision: str | None, folder: Path, only: Sequence[Path], env: Mapping
     written = [name for name in untracked if not files.is_generated(name)]
     names = sorted({*git.between(base, head), *tracked, *written})
     befores = git.contents(base, names) if base else {}
-    return files.as_effects(
+    return files.as_action(
         {git.top / name: (files.stored(befores, name), files.read(git.top / name)) for name in names},
         {path.resolve() for path in only},
     )

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
-from timonel.actions.model import Effects
+from timonel.actions.model import Action
 from timonel.settings.projects import git_root
 from timonel.util.files import signature
 from timonel.util.text import count, digest
@@ -65,7 +65,7 @@ def capture(folder: Path, env: Mapping[str, str]) -> Tree:
     return replace(tree, states=_states(Path(tree.top), names))
 
 
-def changes(before: Tree, now: Tree, env: Mapping[str, str]) -> Effects:
+def changes(before: Tree, now: Tree, env: Mapping[str, str]) -> Action:
     is_comparable = before.top == now.top and (now.in_git or not before.in_git)
     problem = (
         before.problem or now.problem or ("" if is_comparable else "it is no longer in the same repository")
@@ -75,7 +75,7 @@ def changes(before: Tree, now: Tree, env: Mapping[str, str]) -> Effects:
             return _changes(before, now, env)
     except GitError as error:
         problem = str(error)
-    return Effects(skipped=(f"the turn's changes in {now.folder} were not audited: {problem}",))
+    return Action(skipped=(f"the turn's changes in {now.folder} were not audited: {problem}",))
 
 
 def _listing(folder: Path, env: Mapping[str, str]) -> tuple[Tree, list[str]]:
@@ -109,7 +109,7 @@ def _outline(path: Path) -> object:
         return None
 
 
-def _changes(before: Tree, now: Tree, env: Mapping[str, str]) -> Effects:
+def _changes(before: Tree, now: Tree, env: Mapping[str, str]) -> Action:
     top = Path(now.top)
     git = Git(top, Path(now.folder), env)
     names, arrived = _suspects(before, now, git)
@@ -117,11 +117,11 @@ def _changes(before: Tree, now: Tree, env: Mapping[str, str]) -> Effects:
     names.sort(key=lambda name: (os.path.lexists(top / name), name))
     names, left_out = names[:MAX_CHANGED], len(names[MAX_CHANGED:])
     committed, brought = (git.contents(commit, names) if commit else {} for commit in (before.head, arrived))
-    effects = _compare(top, names, before, committed, brought)
+    action = _compare(top, names, before, committed, brought)
     excess = (
         f"{count(left_out, 'more changed file')} in {now.folder} went unaudited: the limit is {MAX_CHANGED:,}"
     )
-    return replace(effects, skipped=(*effects.skipped, excess)) if left_out else effects
+    return replace(action, skipped=(*action.skipped, excess)) if left_out else action
 
 
 def _suspects(before: Tree, now: Tree, git: Git) -> tuple[list[str], str]:
@@ -141,7 +141,7 @@ def _compare(
     before: Tree,
     committed: Mapping[str, bytes | None],
     brought: Mapping[str, bytes | None],
-) -> Effects:
+) -> Action:
     afters = {name: files.read(top / name) for name in names}
     # A line may have moved to another file.
     known = line_hashes.by_hash(after.text for after in afters.values() if after and after.text)
@@ -158,7 +158,7 @@ def _compare(
         elif state and after and after.text is not None and state == line_hashes.hash_lines(after.text):
             continue
         versions[top / name] = earlier, after
-    return files.as_effects(versions)
+    return files.as_action(versions)
 
 
 def _from_state(state: str, known: Mapping[str, str]) -> Content | None:

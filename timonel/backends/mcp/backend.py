@@ -9,7 +9,7 @@ import anyio
 from pydantic import BaseModel, ValidationError
 
 from timonel.backends.endpoint import Endpoint
-from timonel.backends.external import Backend
+from timonel.backends.external import ExternalBackend
 from timonel.backends.failures import Failure, SessionLost, unreadable
 from timonel.backends.mcp.connection import Connection
 from timonel.backends.setup import Setup
@@ -22,7 +22,7 @@ _MIN_PATIENCE_SECONDS = 3
 _CLOSED = "its settings changed, or Timonel is stopping"
 
 
-class McpBackend(Backend):
+class McpBackend(ExternalBackend):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._connection: Connection | None = None

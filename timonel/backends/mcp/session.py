@@ -37,7 +37,7 @@ class Session:
         name = Implementation(name="timonel", version=__version__)
         async with (
             self.transport.open() as streams,
-            # Validating costs a `tools/list`, and the adapters check what they use.
+            # Validating costs a `tools/list`, and the back ends check what they use.
             ClientSession(*streams, client_info=name, validate_tool_results=False) as self._client,
         ):
             yield

@@ -6,7 +6,7 @@ from typing import Any
 
 from timonel.hooks.command import EVENT_SECONDS, STOP_SECONDS
 from timonel.hosts import takeover
-from timonel.hosts.changes import Change, Plan, Receipt
+from timonel.hosts.changes import FileEdit, Plan, Receipt
 from timonel.hosts.claude_code.home import ClaudeHome, hooks_in, is_our_hook
 from timonel.hosts.claude_code.translate import MOMENTS
 from timonel.hosts.documents import Document
@@ -44,7 +44,7 @@ def install(places: Places, env: Mapping[str, str], settings: Settings) -> Plan:
         if ours not in groups:
             user_settings.put("hooks", event, value=[*_without_ours(groups), ours])
     for document in (state, user_settings):
-        plan.add(Change(document.path, document.text, document.render()))
+        plan.add(FileEdit(document.path, document.text, document.render()))
     return plan
 
 

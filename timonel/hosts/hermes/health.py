@@ -16,7 +16,7 @@ from timonel.hosts.hermes.install import PLUGIN, plugin_files
 from timonel.hosts.launch import SERVER
 from timonel.hosts.probe import probe
 from timonel.settings.places import Places
-from timonel.util.diagnosis import Check
+from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import TimonelError
 from timonel.util.processes import run_command
 
@@ -40,7 +40,7 @@ def is_installed(places: Places) -> bool:
         return False
 
 
-async def checks(core: Core) -> list[Check]:
+async def checks(core: Core) -> list[Diagnosis]:
     home = HermesHome.find(core.places)
     config = Document.read(home.config)
     env = {**core.env, **_dotenv(home)}
@@ -53,48 +53,54 @@ async def checks(core: Core) -> list[Check]:
     ]
 
 
-async def _server(core: Core, config: Document, env: Mapping[str, str]) -> Check:
+async def _server(core: Core, config: Document, env: Mapping[str, str]) -> Diagnosis:
     name = "Hermes server"
     entry = config.get("mcp_servers", SERVER, empty={})
     if not entry.get("command") or entry.get("enabled") is False:
-        return Check(name, False, f"`mcp_servers.{SERVER}` is missing or off in {config.path}.", REINSTALL)
+        return Diagnosis(
+            name, False, f"`mcp_servers.{SERVER}` is missing or off in {config.path}.", REINSTALL
+        )
     given = config.get("mcp_servers", SERVER, "env", empty={})
     if missing := [variable for variable in _secret_names(core) if variable not in given]:
-        return Check(name, False, f"Hermes does not pass it {', '.join(missing)}.", REINSTALL)
+        return Diagnosis(name, False, f"Hermes does not pass it {', '.join(missing)}.", REINSTALL)
     inherited = {key: value for key, value in env.items() if _INHERITED.fullmatch(key)}
     expanded = {str(key): _expand(value, env) for key, value in given.items()}
     words = [entry["command"], *config.get("mcp_servers", SERVER, "args", empty=[])]
     return await probe(name, core.places, [_expand(w, env) for w in words], inherited | expanded, REINSTALL)
 
 
-async def _plugin(core: Core, home: HermesHome, config: Document, env: Mapping[str, str]) -> Check:
+async def _plugin(core: Core, home: HermesHome, config: Document, env: Mapping[str, str]) -> Diagnosis:
     name = "Hermes plugin"
     enabled, disabled = (config.get("plugins", key, empty=[]) for key in ("enabled", "disabled"))
     if PLUGIN not in enabled or PLUGIN in disabled:
-        return Check(name, False, f"It is not enabled in {config.path}, so nothing is enforced.", REINSTALL)
+        return Diagnosis(
+            name, False, f"It is not enabled in {config.path}, so nothing is enforced.", REINSTALL
+        )
     if any(read_exactly(home.plugin / file) != content for file, content in plugin_files().items()):
-        return Check(name, False, f"{home.plugin} is missing, edited or of another release.", REINSTALL)
+        return Diagnosis(name, False, f"{home.plugin} is missing, edited or of another release.", REINSTALL)
     try:
         start = json.loads(home.launch.read_bytes())
         command, plugin_env = start["command"], {**env, **start["env"]}
     except (OSError, ValueError, KeyError, TypeError):
-        return Check(name, False, f"{home.launch} is missing or damaged.", REINSTALL)
+        return Diagnosis(name, False, f"{home.launch} is missing or damaged.", REINSTALL)
     return await probe(name, core.places, command, plugin_env, REINSTALL)
 
 
-async def _soul(core: Core, home: HermesHome) -> Check:
+async def _soul(core: Core, home: HermesHome) -> Diagnosis:
     name = "Hermes SOUL.md"
     text = read_exactly(home.soul) or ""
     found = soul.sections(text)
     if not found:
-        return Check(name, False, f"{home.soul} has no pre-flight section.", "Run `timonel soul`.")
+        return Diagnosis(name, False, f"{home.soul} has no pre-flight section.", "Run `timonel soul`.")
     edited = any(section.edited for section in found)
     if not edited and soul.deploy(text, with_plugin=home.launch.exists()) != text:
-        return Check(name, False, "Its pre-flight section is out of date.", "Run `timonel soul`.")
+        return Diagnosis(name, False, "Its pre-flight section is out of date.", "Run `timonel soul`.")
     if refusal := await _refused_by_hermes(core, home):
-        return Check(name, False, f"Hermes drops the whole file: {refusal}", f"Reword that in {home.soul}.")
+        return Diagnosis(
+            name, False, f"Hermes drops the whole file: {refusal}", f"Reword that in {home.soul}."
+        )
     detail = "It has the pre-flight section" + (", with your edits." if edited else ".")
-    return Check(name, True, " ".join([detail, *soul.remarks(text, text)]))
+    return Diagnosis(name, True, " ".join([detail, *soul.remarks(text, text)]))
 
 
 async def _refused_by_hermes(core: Core, home: HermesHome) -> str:
@@ -110,15 +116,15 @@ async def _refused_by_hermes(core: Core, home: HermesHome) -> str:
     return refusal[1] if refusal else ""
 
 
-def _terminal(config: Document, env: Mapping[str, str]) -> Check:
+def _terminal(config: Document, env: Mapping[str, str]) -> Diagnosis:
     backend = config.get("terminal", empty={}).get("backend") or env.get("TERMINAL_ENV") or "local"
     if str(backend).lower() == "local":
-        return Check("Hermes terminal", True, "It runs on this machine.")
+        return Diagnosis("Hermes terminal", True, "It runs on this machine.")
     detail = f"It runs on another machine ({backend}): only arguments are audited, and checks are skipped."
-    return Check("Hermes terminal", True, detail)
+    return Diagnosis("Hermes terminal", True, detail)
 
 
-def _runtime(config: Document) -> list[Check]:
+def _runtime(config: Document) -> list[Diagnosis]:
     model = config.data.get("model")
     if not isinstance(model, dict) or "codex_app_server" not in (
         model.get("openai_runtime"),
@@ -126,7 +132,7 @@ def _runtime(config: Document) -> list[Check]:
     ):
         return []
     detail = "Codex's app server runs each turn outside Hermes's hooks, so nothing is halted or audited."
-    return [Check("Hermes runtime", False, detail, f"Remove `codex_app_server` from {config.path}.")]
+    return [Diagnosis("Hermes runtime", False, detail, f"Remove `codex_app_server` from {config.path}.")]
 
 
 def _secret_names(core: Core) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from timonel.hosts import takeover
-from timonel.hosts.changes import Change, Plan, Receipt
+from timonel.hosts.changes import FileEdit, Plan, Receipt
 from timonel.hosts.documents import Document, read_exactly
 from timonel.hosts.hermes import soul
 from timonel.hosts.hermes.home import HermesHome
@@ -29,12 +29,12 @@ def install(places: Places, env: Mapping[str, str], settings: Settings) -> Plan:
     _enable_plugin(config, plan)
     start = {"command": [launch("serve")["command"], *launch("serve")["args"]], "env": pinned}
     for name, content in {**plugin_files(), home.launch.name: json.dumps(start, indent=2) + "\n"}.items():
-        plan.add(Change(home.plugin / name, read_exactly(home.plugin / name), content, ours=True))
-    plan.add(Change(home.config, config.text, config.render()))
+        plan.add(FileEdit(home.plugin / name, read_exactly(home.plugin / name), content, ours=True))
+    plan.add(FileEdit(home.config, config.text, config.render()))
     try:
         before = read_exactly(home.soul)
         after = soul.deploy(before or "", with_plugin=True)
-        plan.add(Change(home.soul, before, after))
+        plan.add(FileEdit(home.soul, before, after))
         plan.notices += soul.remarks(before or "", after)
     except soul.EditedError as error:
         plan.notices.append(str(error))
