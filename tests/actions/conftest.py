@@ -1,6 +1,6 @@
 import pytest
 
-from timonel.actions.calls import analyse
+from tests.support.actions import analyse
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from timonel.actions.calls import acts
+from tests.support.actions import acts
 from timonel.actions.limits import MAX_FILE_CHARS
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from timonel.actions.calls import analyse
+from tests.support.actions import analyse
 from timonel.actions.model import added_lines
 from timonel.actions.shell.programs import LAUNCHERS, PROGRAMS
 

@@ -24,10 +24,10 @@ def test_every_note_is_a_standard_whose_rule_passes_its_examples(path):
 def test_adding_and_removing_are_idempotent_and_leave_nothing(tmp_path):
     vault = tmp_path / "vault"
     assert packs.add("Secrets", vault).changed
-    assert packs.add("secrets", vault) == packs.Outcome()
+    assert packs.add("secrets", vault) == packs.PackUpdate()
     assert packs.installed(vault) == {"secrets"}
     assert packs.remove("secrets", vault).changed
-    assert packs.remove("secrets", vault) == packs.Outcome()
+    assert packs.remove("secrets", vault) == packs.PackUpdate()
     assert list(vault.iterdir()) == []
 
 
@@ -35,7 +35,7 @@ def test_an_edited_note_is_kept_and_a_resaved_one_is_not_an_edit(tmp_path):
     edited, resaved, *_ = packs.add("security", tmp_path).changed
     edited.write_text("mine")
     resaved.write_bytes(b"\xef\xbb\xbf" + resaved.read_bytes().replace(b"\n", b"\r\n"))
-    assert packs.add("security", tmp_path) == packs.Outcome(kept=[edited])
+    assert packs.add("security", tmp_path) == packs.PackUpdate(kept=[edited])
     assert packs.remove("security", tmp_path).kept == [edited]
     assert [path.read_text() for path in edited.parent.iterdir()] == ["mine"]
 

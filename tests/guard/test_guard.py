@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from timonel.actions.calls import analyse
+from tests.support.actions import analyse
 from timonel.guard.protection import offence, refusal
 from timonel.hosts.claude_code import install as claude_code
 from timonel.hosts.hermes import soul

@@ -4,8 +4,8 @@ import unicodedata
 
 import pytest
 
+from tests.support.actions import analyse
 from tests.support.tools import bare_env
-from timonel.actions.calls import analyse
 from timonel.policy.languages import LANGUAGES
 from timonel.policy.matching import ExampleResult, Hit, RuleError, RuleSet, compile_rule, example_results
 

@@ -1,8 +1,8 @@
-"""From a host's tool call to its effects. Nothing is ever run or written."""
+"""From a tool call to its action. Nothing is ever run or written."""
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,14 @@ from timonel.settings.places import expand
 _SURROGATES = re.compile("[\ud800-\udfff]")
 
 
-class _Malformed(Exception):
+class Malformed(Exception):
     """The arguments are not what the tool takes."""
 
 
 @dataclass(frozen=True)
-class _Call:
+class Call:
+    """A call's arguments, and the operations in which a host says what its tool does with them."""
+
     args: Mapping[str, Any]
     folder: Path
     workspace: Workspace
@@ -29,7 +31,7 @@ class _Call:
         value = self.args.get(key)
         value = default if value is None else value
         if not isinstance(value, str):
-            raise _Malformed(f"its `{key}` is missing or is not text")
+            raise Malformed(f"its `{key}` is missing or is not text")
         # JSON can hold half a surrogate pair, which neither the parsers nor the file system accept.
         return plain(value if value.isascii() else _SURROGATES.sub("\ufffd", value))
 
@@ -39,89 +41,61 @@ class _Call:
     def place(self, name: str) -> Path:
         return locate(str(expand(name, self.workspace.user_home)), self.folder)
 
-    @property
-    def path(self) -> Path:
-        key = next((key for key in ("file_path", "notebook_path") if key in self.args), "path")
-        return self.place(self.text(key))
+    def write(self, name: str, content: str) -> None:
+        self.workspace.write(self.place(name), content)
+
+    def edit(self, name: str, old: str, new: str, *, everywhere: bool = False) -> None:
+        self.workspace.step()
+        path = self.place(name)
+        self.workspace.write(path, edits.replace(self.workspace.read(path), old, new, everywhere=everywhere))
+
+    def edit_cell(self, name: str, cell_id: str, source: str) -> None:
+        edits.edit_cell(self.workspace, self.place(name), cell_id, source)
+
+    def patch(self, text: str) -> None:
+        """In the V4A format."""
+        if len(text) > MAX_FILE_CHARS:
+            raise PastLimit(f"its patch is longer than {MAX_FILE_CHARS:,} characters")
+        patches.apply(patches.read_v4a(text), self.workspace, self.place)
+
+    def run_shell(self, line: str, folder: str = "") -> None:
+        from timonel.actions.shell.interpreter import Shell  # a one-shot hook for a write should not load it
+
+        Shell(self.workspace, tidy(self.place(folder))).run(line)
+
+    def run_python(self, code: str) -> None:
+        from timonel.actions.shell.interpreter import Shell
+
+        Shell(self.workspace, self.folder).run_python(code)
 
 
-def acts(tool: str) -> bool:
-    """Whether the tool may write a file or run a command."""
-    return tool in _READERS
+Reader = Callable[[Call], None]
+"""Says what one tool does, by calling the operations of `Call`."""
 
 
 def analyse(
-    tool: str, args: Mapping[str, Any], folder: Path, *, user_home: Path, remote: bool = False
+    reader: Reader, tool: str, args: Mapping[str, Any], folder: Path, *, user_home: Path, remote: bool = False
 ) -> Action:
     """What the call would do in `folder`. With `remote`, the local disk is not read."""
-    if not acts(tool):
-        return Action()
-    workspace = Workspace(user_home, remote=remote)
+    workspace, folder = Workspace(user_home, remote=remote), folder.absolute()
     try:
-        _READERS[tool](_Call(args, folder.absolute(), workspace))
-    except (PastLimit, _Malformed) as cause:
+        reader(Call(args, folder, workspace))
+    except (PastLimit, Malformed) as cause:
         workspace.skip(f"the {tool} call was not audited in full: {cause}")
     except RecursionError:
         workspace.skip(f"the {tool} call was not audited in full: it is nested too deeply")
-    return workspace.action()
+    return replace(workspace.action(), tool=tool, arguments=args, folder=folder)
 
 
-def _write(call: _Call) -> None:
-    call.workspace.write(call.path, call.text("content"))
+def shell_action(line: str, folder: Path, *, user_home: Path, remote: bool = False) -> Action:
+    def run(call: Call) -> None:
+        call.run_shell(call.text("command"))
+
+    return analyse(run, "shell", {"command": line}, folder, user_home=user_home, remote=remote)
 
 
-def _edit(call: _Call) -> None:
-    call.workspace.step()
-    old, new = call.text("old_string"), call.text("new_string")
-    content = edits.replace(call.workspace.read(call.path), old, new, everywhere=call.flag("replace_all"))
-    call.workspace.write(call.path, content)
+def write_action(name: str, content: str, folder: Path, *, user_home: Path) -> Action:
+    def write(call: Call) -> None:
+        call.write(call.text("path"), call.text("content"))
 
-
-def _edit_many(call: _Call) -> None:
-    steps = call.args.get("edits")
-    if not isinstance(steps, list) or not all(isinstance(step, Mapping) for step in steps):
-        raise _Malformed("its `edits` is not a list of edits")
-    for step in steps:
-        _edit(_Call({**step, "file_path": call.text("file_path")}, call.folder, call.workspace))
-
-
-def _edit_notebook(call: _Call) -> None:
-    mode = call.text("edit_mode", "replace")
-    source = "" if mode == "delete" else call.text("new_source")
-    edits.edit_cell(call.workspace, call.path, "" if mode == "insert" else call.text("cell_id", ""), source)
-
-
-def _patch(call: _Call) -> None:
-    if call.text("mode", "replace") != "patch":
-        _edit(call)
-    elif len(patch := call.text("patch")) > MAX_FILE_CHARS:
-        raise PastLimit(f"its patch is longer than {MAX_FILE_CHARS:,} characters")
-    else:
-        patches.apply(patches.read_v4a(patch), call.workspace, call.place)
-
-
-def _run_shell(call: _Call) -> None:
-    from timonel.actions.shell.interpreter import Shell  # a one-shot hook for a write should not load it
-
-    Shell(call.workspace, tidy(call.place(call.text("workdir", "")))).run(call.text("command"))
-
-
-def _run_python(call: _Call) -> None:
-    from timonel.actions.shell.interpreter import Shell
-
-    Shell(call.workspace, call.folder).run_python(call.text("code"))
-
-
-_READERS: dict[str, Callable[[_Call], None]] = {
-    # Hermes
-    "write_file": _write,
-    "patch": _patch,
-    "terminal": _run_shell,
-    "execute_code": _run_python,
-    # Claude Code
-    "Write": _write,
-    "Edit": _edit,
-    "MultiEdit": _edit_many,
-    "NotebookEdit": _edit_notebook,
-    "Bash": _run_shell,
-}
+    return analyse(write, "write", {"path": name, "content": content}, folder, user_home=user_home)

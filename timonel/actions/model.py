@@ -1,10 +1,11 @@
 """What a tool call would do."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,12 @@ class Command:
     folder: Path
     runners: tuple[str, ...] = ()  # such as `uv run`, outermost first
     variants: tuple["Command", ...] = ()  # other spellings: with its wrappers, with its globs expanded, …
+    env: tuple[tuple[str, str], ...] = ()  # the variables that the line sets for it
+    chained: tuple["Command", ...] = field(default=(), compare=False, repr=False)
+    """The commands before it in its `&&` chain, since the chain's last change to a file."""
+    can_fail_call: bool = True  # false before a `;`, `|` or `||`, where the call's status is not its own
+    commit_message: str | None = None  # as much of it as is known, if it makes a commit
+    switched_to: str | None = None  # the branch that the line has switched its repository to; "" if unknown
 
     @property
     def text(self) -> str:
@@ -31,6 +38,8 @@ class Change:
     draft: str = ""  # what is known of the content when `after` is None
     carried: str | None = None  # text that is not new although `before` lacks it, as after a move
     is_folder: bool = False
+    is_new: bool | None = None  # nothing was at the path before; None if that cannot be known
+    by_hand: bool = False  # the agent's own edit, and not the output of a program that it runs
 
     @property
     def paths(self) -> tuple[Path, ...]:
@@ -49,10 +58,30 @@ class Change:
 
 
 @dataclass(frozen=True)
+class Read:
+    """A file whose content the model would be shown."""
+
+    path: Path  # absolute, with `..` and symlinks resolved
+    named: Path | None = None
+    is_whole: bool = True  # false for a search, which shows only some lines
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return (self.path, self.named) if self.named else (self.path,)
+
+
+@dataclass(frozen=True)
 class Action:
+    """One tool call, in terms that fit every host."""
+
     changes: tuple[Change, ...] = ()
     commands: tuple[Command, ...] = ()
     skipped: tuple[str, ...] = ()  # what was not looked at, and why
+    reads: tuple[Read, ...] = ()
+    tool: str = ""  # the host's own name for it; empty for changes that no call made
+    tool_aliases: tuple[str, ...] = ()  # an MCP tool's name as `SERVER.TOOL`
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    folder: Path | None = None
 
 
 def plain(text: str) -> str:

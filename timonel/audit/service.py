@@ -11,7 +11,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from timonel.actions.calls import analyse
+from timonel.actions.calls import write_action
 from timonel.actions.model import Action, Change, Command
 from timonel.audit import waivers
 from timonel.audit.findings import About, AuditResult, Finding, Verdict, excerpt_of, relative, unique
@@ -119,8 +119,7 @@ class Auditor:
         if not path.strip():
             raise TimonelError("`path` is empty. Give the path of the file that would be written.")
         request, folder = AuditRequest("audit_change", session_id), await self._folder_of(session_id)
-        args = {"path": path, "content": content}
-        action = analyse("write_file", args, folder, user_home=self._core.places.user_home)
+        action = write_action(path, content, folder, user_home=self._core.places.user_home)
         return (await self.audit(action, await self.policies_now(folder), request)).as_json(MAX_RECORDED)
 
     async def waive(self, ticket: Ticket, reason: str, actor: str) -> str:

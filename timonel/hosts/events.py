@@ -12,6 +12,9 @@ class Moment(StrEnum):
     TURN_START = "turn_start"
     BEFORE_TOOL = "before_tool"
     AFTER_TOOL = "after_tool"
+    ASK_ANSWERED = "ask_answered"  # the person answered the host's prompt for a call; `failed` is a no
+    REMARK = "remark"  # the person typed words that are no prompt, as when refusing `tool`; see `typed`
+    COMPACTED = "compacted"  # the model's context was summarised or cleared, and the conversation goes on
     STOP = "stop"
     TURN_END = "turn_end"  # the turn is over, and the agent can no longer be sent back
     CONVERSATION_END = "conversation_end"
@@ -42,6 +45,8 @@ class HookEvent:
     typed: str = ""  # the part of a turn's message that a person surely typed
     tool: str = ""
     args: Mapping[str, Any] = field(default_factory=dict)
+    call_id: str = ""  # the same in each event of one tool call
+    can_ask: bool = False  # the host would put `Decision.ask` to a person, and wait for the answer
     failed: bool = False  # the tool call failed, or the conversation was interrupted
 
 
@@ -52,3 +57,4 @@ class Decision:
     block: str = ""  # why the turn is halted, the tool refused, or the agent sent back from stopping
     context: str = ""  # for the model
     notice: str = ""  # for the person; also the answer to a command
+    ask: str = ""  # the call waits for the person's yes to this. Only for an event with `can_ask`

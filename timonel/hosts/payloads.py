@@ -37,3 +37,10 @@ def without_quoted_lines(message: str) -> str:
 
 def without_empty(fields: Payload) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value}
+
+
+def mcp_aliases(tool: str) -> tuple[str, ...]:
+    """`mcp__SERVER__TOOL` as `SERVER.TOOL`. Either name may hold `__` itself."""
+    prefix, *parts = tool.split("__")
+    cuts = range(1, len(parts)) if prefix == "mcp" else ()
+    return tuple(f"{'__'.join(parts[:cut])}.{'__'.join(parts[cut:])}" for cut in cuts)

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from timonel.actions.calls import analyse
+from timonel.actions.calls import shell_action
 from timonel.actions.model import Change, Command
 from timonel.policy.code import CodePattern, compile_patterns, language_of, matching_lines
 from timonel.policy.patterns import PathMatcher, RegexSet, check_globs, check_regex
@@ -189,4 +189,4 @@ def _results(rule: Rule) -> list[ExampleResult]:
 
 @lru_cache(maxsize=64)  # a good example is read twice
 def _commands_in(line: str) -> tuple[Command, ...]:
-    return analyse("Bash", {"command": line}, _EXAMPLE_FOLDER, user_home=_EXAMPLE_HOME, remote=True).commands
+    return shell_action(line, _EXAMPLE_FOLDER, user_home=_EXAMPLE_HOME, remote=True).commands

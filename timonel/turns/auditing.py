@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from timonel.actions.calls import acts, analyse
 from timonel.actions.model import Action
 from timonel.audit import messages
 from timonel.audit.findings import AuditResult, Verdict, excerpt_of
@@ -15,6 +14,8 @@ from timonel.audit.request import AuditRequest
 from timonel.core.pause import paused_until
 from timonel.guard import protection
 from timonel.hosts.events import Decision, HookEvent, Origin
+from timonel.hosts.registry import HOSTS
+from timonel.hosts.tool_calls import action_of
 from timonel.stopgate.state import MAX_SEND_BACKS, TurnPlace
 from timonel.store.events import AGENT, Event
 from timonel.turns.senders import in_host
@@ -35,11 +36,10 @@ async def turn_started(app: App, event: HookEvent) -> Decision:
 
 
 async def before_tool(app: App, event: HookEvent) -> Decision:
-    if not acts(event.tool):
+    if event.tool not in HOSTS[event.host].tools:
         return Decision()
     request, turn = AuditRequest(event.tool, event.session_id, is_tool=True), _turn(app, event)
-    home = app.core.places.user_home
-    action = analyse(event.tool, event.args, turn.folder, user_home=home, remote=event.remote)
+    action = action_of(event, turn.folder, app.core.places.user_home)
     guarded = await _protect_self(app, event, action)
     if guarded.block:
         return guarded
@@ -54,7 +54,7 @@ async def before_tool(app: App, event: HookEvent) -> Decision:
 
 
 async def after_tool(app: App, event: HookEvent) -> Decision:
-    if acts(event.tool):
+    if event.tool in HOSTS[event.host].tools:
         with suppress(StoreError):
             await app.auditor.stop_gate.after_acting(_turn(app, event))
     return Decision()

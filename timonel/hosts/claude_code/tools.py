@@ -1,0 +1,34 @@
+"""What each of Claude Code's tools does with its arguments."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from timonel.actions.calls import Call, Malformed, Reader
+
+
+def _edit(call: Call) -> None:
+    old, new = call.text("old_string"), call.text("new_string")
+    call.edit(call.text("file_path"), old, new, everywhere=call.flag("replace_all"))
+
+
+def _edit_many(call: Call) -> None:
+    steps = call.args.get("edits")
+    if not isinstance(steps, list) or not all(isinstance(step, Mapping) for step in steps):
+        raise Malformed("its `edits` is not a list of edits")
+    for step in steps:
+        _edit(replace(call, args={**step, "file_path": call.text("file_path")}))
+
+
+def _edit_notebook(call: Call) -> None:
+    mode = call.text("edit_mode", "replace")
+    source = "" if mode == "delete" else call.text("new_source")
+    call.edit_cell(call.text("notebook_path"), "" if mode == "insert" else call.text("cell_id", ""), source)
+
+
+TOOLS: dict[str, Reader] = {
+    "Write": lambda call: call.write(call.text("file_path"), call.text("content")),
+    "Edit": _edit,
+    "MultiEdit": _edit_many,
+    "NotebookEdit": _edit_notebook,
+    "Bash": lambda call: call.run_shell(call.text("command")),
+}
