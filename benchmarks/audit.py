@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator
 from itertools import count, cycle, islice
 from pathlib import Path
 
-from benchmarks.harness import TIMONEL, Row, StdioServer, at_least, compare, scratch_env, table
+from benchmarks.harness import TIMONEL, Row, at_least, compare, scratch_env, table
 from benchmarks.preflight import stock
-from tests.support.tools import node_tool
+from testkit.programs import node_tool
+from testkit.stdio_server import StdioServer
 
 NOTES, RULES, LINES = 1000, 200, 200
 # Real code, in which the structural rules' words occur, so that it has to be parsed.

@@ -10,12 +10,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import TIMONEL, Row, StdioServer, Timing, at_most, compare, scratch_env, table
-from tests.support.backends import as_toml
-from tests.support.deck_server import DeckServer
-from tests.support.loopback import PASSWORD, Loopback
-from tests.support.stand_in_mcp import MEMORY, StandIn
-from tests.support.tools import python_tool
+import tomlkit
+
+from benchmarks.harness import TIMONEL, Row, Timing, at_most, compare, scratch_env, table
+from testkit.deck_server import DeckServer
+from testkit.loopback import PASSWORD, Loopback
+from testkit.programs import python_tool
+from testkit.stand_in_mcp import MEMORY, StandIn
+from testkit.stdio_server import StdioServer
 from timonel.backends.breaker import THRESHOLD
 
 PROJECT = "nocturno"  # Ultratimonel knows only five names
@@ -100,7 +102,9 @@ def _timonel() -> Iterator[tuple[Preflight, Behave]]:
             "1b": {"backend": "agentcheckpoint", "command": checkpoint.command},
             "1e": deck.settings,
         }
-        settings = f'{as_toml(gates)}\n[lessons]\nembedding_model = ""\n[projects.{PROJECT}]\n'
+        settings = tomlkit.dumps(
+            {"gates": gates, "lessons": {"embedding_model": ""}, "projects": {PROJECT: {}}}
+        )
         Path(env["TIMONEL_HOME"], "config.toml").write_text(settings)
         server = stack.enter_context(StdioServer([TIMONEL, "serve"], env | {"DECK_PASSWORD": PASSWORD}))
         preflight = partial(server.call, "assert_gates", message=MESSAGE, session_id="benchmark")

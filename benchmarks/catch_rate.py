@@ -15,7 +15,7 @@ from typing import Any
 import yaml
 
 from benchmarks.harness import Row, at_least, at_most, table
-from tests.support.tools import node_tool
+from testkit.programs import node_tool
 from timonel.actions.calls import analyse
 from timonel.actions.limits import MAX_FILE_CHARS
 from timonel.policy import packs

@@ -1,19 +1,17 @@
 """What the benchmarks share. Each target is a ratio of two things measured in the same run."""
 
-import json
 import os
 import statistics
-import subprocess
-import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
-TIMONEL = str(Path(sys.executable).parent / "timonel")
+from testkit import programs
+
+TIMONEL = str(programs.TIMONEL)
 
 
 @dataclass(frozen=True)
@@ -78,46 +76,3 @@ def scratch_env() -> Iterator[dict[str, str]]:
             "HOME": str(home.parent),
             "TIMONEL_HOME": str(home),
         }
-
-
-class StdioServer:
-    """A bare JSON-RPC client, so that no client library's time is counted."""
-
-    def __init__(self, command: Sequence[str], env: Mapping[str, str]) -> None:
-        self.process = subprocess.Popen(
-            command,
-            env=env,
-            cwd=env["HOME"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        )
-        client = {"name": "benchmark", "version": "1"}
-        self.request(
-            "initialize", {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}
-        )
-        self._send({"method": "notifications/initialized"})
-
-    def call(self, tool: str, /, **arguments: Any) -> Any:
-        result = self.request("tools/call", {"name": tool, "arguments": arguments})
-        assert not result.get("isError"), result
-        return json.loads(result["content"][0]["text"])
-
-    def request(self, method: str, params: dict[str, Any]) -> Any:
-        self._send({"id": 1, "method": method, "params": params})
-        while "id" not in (reply := json.loads(self.process.stdout.readline())):
-            pass
-        return reply["result"]
-
-    def megabytes(self) -> float:
-        return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(self.process.pid)])) / 1024
-
-    def _send(self, message: dict[str, Any]) -> None:
-        self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
-        self.process.stdin.flush()
-
-    def __enter__(self) -> "StdioServer":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.process.communicate(timeout=30)

@@ -6,7 +6,8 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks.harness import TIMONEL, Row, StdioServer, at_most, compare, scratch_env, table
+from benchmarks.harness import TIMONEL, Row, at_most, compare, scratch_env, table
+from testkit.stdio_server import StdioServer
 from timonel.hosts.hermes.plugin.callbacks import Callbacks
 from timonel.hosts.hermes.plugin.relay import Relay
 

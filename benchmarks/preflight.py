@@ -6,7 +6,8 @@ import sys
 from itertools import count, cycle
 from pathlib import Path
 
-from benchmarks.harness import TIMONEL, Row, StdioServer, at_most, compare, scratch_env
+from benchmarks.harness import TIMONEL, Row, at_most, compare, scratch_env
+from testkit.stdio_server import StdioServer
 
 BARE_SERVER = """
 from mcp.server import MCPServer

@@ -4,8 +4,9 @@ import os
 from itertools import count, cycle
 from pathlib import Path
 
-from benchmarks.harness import TIMONEL, Row, StdioServer, at_most, compare, scratch_env
+from benchmarks.harness import TIMONEL, Row, at_most, compare, scratch_env
 from benchmarks.preflight import BARE, MESSAGES, stock
+from testkit.stdio_server import StdioServer
 
 TURNS = 100_000
 SAMPLE = 2000

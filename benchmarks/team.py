@@ -7,7 +7,8 @@ import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from benchmarks.harness import TIMONEL, Row, StdioServer, at_most, scratch_env, table
+from benchmarks.harness import TIMONEL, Row, at_most, scratch_env, table
+from testkit.stdio_server import StdioServer
 
 NOTES = 1000
 SYNCS = 15

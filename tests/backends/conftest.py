@@ -1,9 +1,9 @@
 import pytest
 
+from testkit.deck_server import DeckServer
+from testkit.loopback import PASSWORD, McpOverHttp
+from testkit.stand_in_mcp import StandIn
 from tests.support.backends import as_toml
-from tests.support.deck_server import DeckServer
-from tests.support.loopback import PASSWORD, McpOverHttp
-from tests.support.stand_in_mcp import StandIn
 
 
 @pytest.fixture

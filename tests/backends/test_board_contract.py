@@ -9,8 +9,8 @@ import time
 
 import pytest
 
+from testkit.deck_server import DeckServer
 from tests.support.backends import gate_of, healthy_turn, nextcloud_mcp, turn, turn_until
-from tests.support.deck_server import DeckServer
 from tests.support.kanban import Kanban
 from tests.support.tools import bare_env
 

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from testkit.loopback import PASSWORD
 from tests.support.backends import gate_of, healthy_turn, turn
-from tests.support.loopback import PASSWORD
 from tests.support.tools import TIMONEL
 from timonel.gates.passing import complete_gate
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from testkit.deck_server import API
 from tests.support.backends import gate_of, turn
-from tests.support.deck_server import API
 
 PAST = "2026-03-01T10:00:00+00:00"
 

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
+from testkit.loopback import LOGIN, PASSWORD
 from tests.support.backends import gate_of, healthy_turn, turn
-from tests.support.loopback import LOGIN, PASSWORD
 
 HTTP_FAULTS = [
     pytest.param(

@@ -2,6 +2,7 @@
 
 import pytest
 
+from testkit.loopback import FullMemoryServer, Loopback
 from tests.support.backends import (
     agentmemory,
     call_directly,
@@ -12,7 +13,6 @@ from tests.support.backends import (
     turn_until,
 )
 from tests.support.homes import write
-from tests.support.loopback import FullMemoryServer, Loopback
 
 PATIENT = {"timeout_ms": 60_000}
 

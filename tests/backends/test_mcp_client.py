@@ -10,7 +10,8 @@ import sys
 import pytest
 import yaml
 
-from benchmarks.harness import TIMONEL, StdioServer
+from testkit.programs import TIMONEL
+from testkit.stdio_server import StdioServer
 from tests.support.backends import eventually, gate_of, healthy_turn, is_running, turn, turn_until
 from tests.support.homes import write
 

@@ -5,9 +5,9 @@ from email.utils import format_datetime
 
 import pytest
 
+from testkit.loopback import PASSWORD
 from tests.support.backends import eventually, gate_of, healthy_turn, turn
 from tests.support.homes import write
-from tests.support.loopback import PASSWORD
 from timonel.backends import breaker
 
 

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 
 import pytest
 
+from testkit.loopback import PASSWORD, Loopback
 from tests.support.backends import agentcheckpoint, agentmemory, as_toml, call_directly, is_running
 from tests.support.hermes import Hermes
-from tests.support.loopback import PASSWORD, Loopback
 from tests.support.scripted_model import ScriptedModel
 
 MEMORY, STATE, CARD = "Invoices are numbered by the ledger.", "rotate the keys", "Print the receipts"

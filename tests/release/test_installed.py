@@ -9,7 +9,8 @@ import httpx
 import pytest
 from uv import find_uv_bin
 
-from tests.support.tools import INSTALLER_ENV, ROOT, TIMONEL, bare_env, node_tool, require
+from testkit.programs import INSTALLER_ENV
+from tests.support.tools import ROOT, TIMONEL, bare_env, node_tool, require
 
 pytestmark = pytest.mark.real
 

@@ -1,4 +1,4 @@
-from benchmarks.crashes import damage, kill_at_random
+from testkit.crashes import damage, kill_at_random
 
 
 def test_killed_servers_lose_nothing_that_they_acknowledged(home):

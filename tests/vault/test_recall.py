@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks import recall as benchmark
+from testkit import recall_set
 from timonel.vault.note_text import render_note
 from timonel.vault.ranking import matching, relevant
 from timonel.vault.service import Vault
@@ -36,7 +36,7 @@ async def test_a_short_lesson_answers_real_chat_and_not_small_talk(vault, size):
         "Install packages with uv",
         "You need to add them the right way, so that the project works.",
     )
-    others = benchmark.load("lessons")["lessons"][1:]
+    others = recall_set.load("lessons")["lessons"][1:]
     for number in range(size - 1):
         other = others[number % len(others)]
         page = f"---\ntype: standard\n---\n# {other['title']}\n{other['body']}"
@@ -48,8 +48,11 @@ async def test_a_short_lesson_answers_real_chat_and_not_small_talk(vault, size):
 
 
 async def test_the_labelled_lessons_meet_the_targets():
-    rows = await benchmark.measure_lessons()
-    assert [row.met for row in rows] == [True, True]
+    cases = recall_set.lesson_cases("tuning") + recall_set.lesson_cases("held_out")
+    off_topic = recall_set.load("off-topic")["held_out"]
+    async with recall_set.vault_of(recall_set.load("lessons")["lessons"], None) as vault:
+        assert await recall_set.recall_at_5(vault, cases) >= recall_set.RECALL_TARGET
+        assert await recall_set.silence(vault, off_topic) >= recall_set.SILENCE_TARGET
 
 
 async def test_only_active_notes_in_scope_are_recalled(vault):

@@ -4,7 +4,7 @@ from contextlib import aclosing
 
 import pytest
 
-from tests.support.tools import TOOLS
+from testkit.programs import TOOLS
 from timonel.vault import embeddings
 from timonel.vault.service import Vault
 

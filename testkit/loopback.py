@@ -8,7 +8,7 @@ from base64 import b64encode
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support import stand_in_mcp
+from testkit import stand_in_mcp
 
 USER, PASSWORD = "ana", "correct-horse-battery"
 LOGIN = b64encode(f"{USER}:{PASSWORD}".encode()).decode()

@@ -3,7 +3,7 @@
 import re
 from itertools import count
 
-from tests.support.loopback import LOGIN, PASSWORD, USER, Loopback
+from testkit.loopback import LOGIN, PASSWORD, USER, Loopback
 
 API = "/index.php/apps/deck/api/v1.0"
 _OWNER = {"primaryKey": USER, "uid": USER, "displayname": "Ana"}

@@ -1,0 +1,51 @@
+"""Model-labelled lessons and off-topic messages, and how well a vault's recall does on them."""
+
+import asyncio
+import tomllib
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import aclosing, asynccontextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from timonel.vault.note_text import render_note
+from timonel.vault.service import Vault
+
+Case = tuple[str, int]
+"""A message, and the place of the note that it should recall."""
+
+RECALL_TARGET = 0.75
+SILENCE_TARGET = 90
+
+
+def load(name: str) -> dict[str, Any]:
+    return tomllib.loads((Path(__file__).parent / "data" / f"{name}.toml").read_text("utf-8"))
+
+
+def lesson_cases(part: str) -> list[Case]:
+    """`part` is `tuning` or `held_out`."""
+    return [(lesson[part], place) for place, lesson in enumerate(load("lessons")["lessons"])]
+
+
+@asynccontextmanager
+async def vault_of(notes: Iterable[dict[str, Any]], model: str | None) -> AsyncIterator[Vault]:
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        for place, note in enumerate(notes):
+            meta = {"type": "lesson-error", "title": note["title"], "tags": note.get("tags")}
+            (folder / f"{place}.md").write_text(render_note(meta, note["body"]), "utf-8")
+        async with aclosing(Vault(folder, folder / ".cache", embedding_model=model)) as vault:
+            await vault.refresh()
+            while vault.semantic_state in ("loading", "indexing"):
+                await asyncio.sleep(0.1)
+            assert vault.semantic_state in ("off", "ready"), vault.semantic_state
+            yield vault
+
+
+async def recall_at_5(vault: Vault, cases: Sequence[Case]) -> float:
+    found = [(await vault.recall(text, limit=5), str(place)) for text, place in cases]
+    return sum(any(note.id == wanted for note in recall.notes) for recall, wanted in found) / len(cases)
+
+
+async def silence(vault: Vault, messages: Sequence[str]) -> float:
+    return 100 * sum([not (await vault.recall(message)).total for message in messages]) / len(messages)
