@@ -27,8 +27,10 @@ if TYPE_CHECKING:
     from timonel.backends.registry import Backends
     from timonel.gates.checkpoints import Checkpoints
     from timonel.gates.service import Preflight
+    from timonel.judge.service import Judge
     from timonel.lessons.oracle import Oracle
     from timonel.lessons.review import Review
+    from timonel.stopgate.gate import StopGate
     from timonel.team.service import Team
     from timonel.turns.hooks import Hooks
     from timonel.vault.service import Vault
@@ -89,7 +91,19 @@ class App:
     def auditor(self) -> Auditor:
         from timonel.audit.service import Auditor
 
-        return Auditor(self.core, self.vault)
+        return Auditor(self.core, self.vault, lambda: self.judge)
+
+    @cached_property
+    def stop_gate(self) -> StopGate:
+        from timonel.stopgate.gate import StopGate
+
+        return StopGate(self.core, self.auditor, lambda: self.judge)
+
+    @cached_property
+    def judge(self) -> Judge:
+        from timonel.judge.service import Judge
+
+        return Judge(self.core, self.vault)
 
     @cached_property
     def team(self) -> Team:
@@ -107,8 +121,8 @@ class App:
         if "backends" in vars(self):
             await self.backends.aclose()
         await self.core.background.aclose()
-        if "auditor" in vars(self):
-            await self.auditor.aclose()
+        if "judge" in vars(self):
+            await self.judge.aclose()
         if self._vault:
             await self._vault[1].aclose()
         await self.core.store.aclose()

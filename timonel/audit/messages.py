@@ -18,12 +18,12 @@ def describe(finding: Finding) -> str:
     return "\n  ".join([heading, *(line for text in lines for line in text.splitlines())])
 
 
-def refusal(findings: Sequence[Finding], host: str) -> str:
-    return _with_way_out("Timonel blocked this call, and nothing was changed or run.", findings, host)
+def refusal(findings: Sequence[Finding], prefix: str) -> str:
+    return _with_way_out("Timonel blocked this call, and nothing was changed or run.", findings, prefix)
 
 
-def send_back(findings: Sequence[Finding], host: str) -> str:
-    return _with_way_out("Timonel: this turn's work is not finished. Mend this, then stop.", findings, host)
+def send_back(findings: Sequence[Finding], prefix: str) -> str:
+    return _with_way_out("Timonel: this turn's work is not finished. Mend this, then stop.", findings, prefix)
 
 
 def warning(findings: Sequence[Finding]) -> str:
@@ -50,15 +50,11 @@ def skip(cause: str) -> str:
     return f"SKIP: {cause.removesuffix('.')}."
 
 
-def pass_command(host: str, pass_id: str) -> str:
-    return f"{'/' if host == 'hermes' else ''}timonel pass {pass_id}"
-
-
-def _with_way_out(opening: str, findings: Sequence[Finding], host: str) -> str:
+def _with_way_out(opening: str, findings: Sequence[Finding], prefix: str) -> str:
     ids = [each.pass_id for each in findings[:MAX_SHOWN] if each.verdict is Verdict.BLOCK and each.pass_id]
-    commands = ", ".join(f"`{pass_command(host, each)}`" for each in dict.fromkeys(ids))
+    commands = ", ".join(f"`{prefix} pass {each}`" for each in dict.fromkeys(ids))
     # With the database down there are no ids, and a pause needs none.
-    way_out = commands or f"`{'/' if host == 'hermes' else ''}timonel pause`"
+    way_out = commands or f"`{prefix} pause`"
     return (
         f"{listing(opening, findings)}\nDo not work around it. Only the user can let it through: {way_out}."
     )

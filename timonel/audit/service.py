@@ -1,20 +1,19 @@
 """The audit: skip check, choose the standards, rules, judge, verdict."""
 
-from __future__ import annotations
-
 import secrets
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from timonel.actions.calls import write_action
 from timonel.actions.model import Action, Change, Command
 from timonel.audit import waivers
 from timonel.audit.findings import About, AuditResult, Finding, Verdict, excerpt_of, relative, unique
+from timonel.audit.judging import Judge
 from timonel.audit.policy import Policies, Policy, PolicyAt
 from timonel.audit.records import MAX_RECORDED, Records
 from timonel.audit.request import AuditRequest
@@ -31,28 +30,12 @@ from timonel.util.text import legible
 from timonel.vault.note import Note
 from timonel.vault.service import Vault
 
-if TYPE_CHECKING:
-    from timonel.judge.service import Judge
-    from timonel.stopgate.gate import StopGate
-
 
 class Auditor:
-    def __init__(self, core: Core, vault: Callable[[], Vault]) -> None:
-        self._core, self._vault = core, vault
+    def __init__(self, core: Core, vault: Callable[[], Vault], judge: Callable[[], Judge]) -> None:
+        self._core, self._vault, self._judge = core, vault, judge
         self.policies = Policies(core)
         self.records = Records(core)
-
-    @cached_property
-    def judge(self) -> Judge:
-        from timonel.judge.service import Judge
-
-        return Judge(self._core, self._vault)
-
-    @cached_property
-    def stop_gate(self) -> StopGate:
-        from timonel.stopgate.gate import StopGate
-
-        return StopGate(self._core, self)
 
     async def policies_now(self, working_folder: Path) -> PolicyAt:
         """Each folder's policy, by the settings and the vault as they are at this moment."""
@@ -60,12 +43,12 @@ class Auditor:
         return cache(lambda folder: self.policies.at(folder, loaded, snapshot, working_folder))
 
     async def audit(self, action: Action, policy_at: PolicyAt, request: AuditRequest) -> AuditResult:
-        report = await self.examine(action, policy_at, request)
-        if report.changes or report.commands or report.skipped:
-            await self.record(report, "change_audited", request)
+        result = await self.examine(action, policy_at, request)
+        if result.changes or result.commands or result.skipped:
+            await self.record(result, "change_audited", request)
         else:
-            report.news = await self.records.unsaid(request.session_id, unique(report.problems))
-        return report
+            result.news = await self.records.unsaid(request.session_id, unique(result.problems))
+        return result
 
     async def examine(
         self,
@@ -81,39 +64,39 @@ class Auditor:
                 run.check_change(change, policy)
         for command in action.commands:
             run.check_command(command, policy_at(command.folder))
-        report = run.report
-        report.findings = list(dict.fromkeys(report.findings))  # a loop runs one command many times
-        if report.changes or report.commands or not report.exempt:
-            report.skipped += action.skipped
-        await self.records.set_waived_aside(report)
+        result = run.result
+        result.findings = list(dict.fromkeys(result.findings))  # a loop runs one command many times
+        if result.changes or result.commands or not result.exempt:
+            result.skipped += action.skipped
+        await self.records.set_waived_aside(result)
         # The judge costs money and time, and a blocked change comes back mended anyway.
-        if run.for_judge and report.verdict is not Verdict.BLOCK:
+        if run.for_judge and result.verdict is not Verdict.BLOCK:
             for policy, changes in run.for_judge.items():
                 unseen = [*filter(needs_judge, changes)]
-                found = await self.judge.review(unseen, policy, report, request.session_id)
-                report.findings += self.softened(found, policy)
-            await self.records.set_waived_aside(report)
-        return report
+                found = await self._judge().review(unseen, policy, result, request.session_id)
+                result.findings += self.softened(found, policy)
+            await self.records.set_waived_aside(result)
+        return result
 
     def softened(self, findings: list[Finding], policy: Policy) -> list[Finding]:
         if findings and (policy.audit.mode == "advisory" or pause.paused_until(self._core)):
             return [replace(finding, verdict=Verdict.WARN) for finding in findings]
         return findings
 
-    async def record(self, report: AuditResult, kind: str, request: AuditRequest) -> None:
-        causes = [finding.standard for finding in report.findings] or report.skipped
+    async def record(self, result: AuditResult, kind: str, request: AuditRequest) -> None:
+        causes = [finding.standard for finding in result.findings] or result.skipped
         summary = Event(
             kind,
             request.name,
-            to_state=report.verdict,
+            to_state=result.verdict,
             actor=request.actor,
             cause=excerpt_of("; ".join(unique(causes)), 500),
             session_id=request.session_id,
-            project=legible(report.project),
+            project=legible(result.project),
             run_id=secrets.token_hex(6),
             duration_ms=round((time.perf_counter() - request.started) * 1000, 2),
         )
-        await self.records.save(report, summary)
+        await self.records.save(result, summary)
 
     async def audit_change(self, path: str, content: str, session_id: str = "") -> dict[str, Any]:
         if not path.strip():
@@ -140,16 +123,12 @@ class Auditor:
     async def test_judge(self, judge: JudgeSettings | None = None) -> Diagnosis:
         folder = self._core.folder
         if judge := judge or (await self.policies_now(folder))(folder).audit.judge:
-            return await self.judge.try_sample(judge)
+            return await self._judge().try_sample(judge)
         return Diagnosis("judge", True, "There is none, so only rules are enforced.")
 
     def checks_for(self, project: Project) -> Mapping[str, str]:
         """The user's checks, and those of the project's repository if it is trusted."""
         return self.policies.checks_for(project)
-
-    async def aclose(self) -> None:
-        if "judge" in vars(self):
-            await self.judge.aclose()
 
     async def _folder_of(self, session_id: str) -> Path:
         with suppress(StoreError):
@@ -166,37 +145,37 @@ class _Run:
         self, request: AuditRequest, soften: Callable[[list[Finding], Policy], list[Finding]]
     ) -> None:
         self._request, self._soften = request, soften
-        self.report = AuditResult()
+        self.result = AuditResult()
         self.for_judge: dict[Policy, list[Change]] = {}
 
     def check_change(self, change: Change, policy: Policy) -> None:
         if not self._admits(policy):
             return
         if policy.skips(change):
-            self.report.exempt.append(f"{relative(change.path, policy.root)} is in audit.skip_patterns")
+            self.result.exempt.append(f"{relative(change.path, policy.root)} is in audit.skip_patterns")
             return
-        self.report.changes.append(change)
-        self.report.findings += self._soften(policy.standards.check_change(change, policy.root), policy)
+        self.result.changes.append(change)
+        self.result.findings += self._soften(policy.standards.check_change(change, policy.root), policy)
         self._note(policy.standards.file_rules.problems)
         if policy.audit.judge and policy.standards.for_judge and change.added:
             self.for_judge.setdefault(policy, []).append(change)
 
     def check_command(self, command: Command, policy: Policy) -> None:
         if self._admits(policy):
-            self.report.commands += 1
-            self.report.findings += self._soften(policy.standards.check_command(command), policy)
+            self.result.commands += 1
+            self.result.findings += self._soften(policy.standards.check_command(command), policy)
             self._note(policy.standards.command_rules.problems)
 
     def _admits(self, policy: Policy) -> bool:
-        self.report.project = self.report.project or policy.project.name
+        self.result.project = self.result.project or policy.project.name
         self._note(policy.problems)
         if not policy.audit.enabled:
-            self.report.exempt.append("audit.enabled is false")
+            self.result.exempt.append("audit.enabled is false")
         elif self._request.is_tool and not policy.audits(self._request.name):
-            self.report.exempt.append(f"{self._request.name} is not in audit.match_tools")
+            self.result.exempt.append(f"{self._request.name} is not in audit.match_tools")
         else:
             return True
         return False
 
     def _note(self, problems: Sequence[str]) -> None:
-        self.report.problems += [each for each in problems if each not in self.report.problems]
+        self.result.problems += [each for each in problems if each not in self.result.problems]

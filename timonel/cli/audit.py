@@ -86,7 +86,7 @@ def _print_report(report: AuditResult) -> None:
     for finding in report.findings:
         say(messages.describe(finding), state=finding.verdict)
         if finding.verdict is Verdict.BLOCK and finding.pass_id:
-            say(f"  To waive it: {messages.pass_command('', finding.pass_id)}")
+            say(f"  To waive it: timonel pass {finding.pass_id}")
     for cause in unique([*report.skipped, *report.exempt]):
         say(cause, state=Verdict.SKIP)
     for problem in unique(report.problems):

@@ -1,19 +1,18 @@
 """The stop gate: holds "done" against the turn's real changes, and against checks that really ran."""
 
-from __future__ import annotations
-
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from timonel.actions.model import Action, Change
 from timonel.audit import messages
 from timonel.audit.findings import AuditResult, Finding, Verdict, relative
+from timonel.audit.judging import Judge
 from timonel.audit.policy import Policy, PolicyAt
 from timonel.audit.request import AuditRequest
+from timonel.audit.service import Auditor
 from timonel.core import Core
 from timonel.settings.projects import git_root
 from timonel.stopgate import checks, state
@@ -24,9 +23,6 @@ from timonel.store.database import Transaction
 from timonel.util.text import digest
 from timonel.working_tree import tree
 from timonel.working_tree.tree import Tree
-
-if TYPE_CHECKING:
-    from timonel.audit.service import Auditor
 
 # How long each moment waits for a baseline, in seconds. A one-shot process can leave nothing for later.
 TURN_START_WAIT, ONE_SHOT_WAIT, FIRST_CALL_WAIT = 0.3, 2.0, 10.0
@@ -47,8 +43,8 @@ class _Folder:
 
 
 class StopGate:
-    def __init__(self, core: Core, auditor: Auditor) -> None:
-        self._core, self._auditor = core, auditor
+    def __init__(self, core: Core, auditor: Auditor, judge: Callable[[], Judge]) -> None:
+        self._core, self._auditor, self._judge = core, auditor, judge
         self._baselines = Baselines(core)
 
     async def begin(self, turn: TurnPlace) -> tuple[str, list[str]]:
@@ -207,8 +203,7 @@ class StopGate:
         policy = folder.policy
         if policy.audit.judge:
             changed = [relative(change.path, policy.root) for change in report.changes]
-            judge = self._auditor.judge
-            found = await judge.review_answer(
+            found = await self._judge().review_answer(
                 answer, changed, folder.results, policy, report, turn.session_id
             )
             report.findings += self._auditor.softened(found, policy)

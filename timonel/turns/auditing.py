@@ -30,7 +30,7 @@ async def turn_started(app: App, event: HookEvent) -> Decision:
     if not _owns_turn(event):
         return Decision()
     with suppress(StoreError):  # the gates report it
-        left_over, news = await app.auditor.stop_gate.begin(_turn(app, event))
+        left_over, news = await app.stop_gate.begin(_turn(app, event))
         return Decision(context=left_over, notice=messages.remarks(news))
     return Decision()
 
@@ -47,27 +47,31 @@ async def before_tool(app: App, event: HookEvent) -> Decision:
     report = await app.auditor.audit(action, policy_at, request)
     notice = paragraphs(guarded.notice, messages.remarks(report.news))
     if report.verdict is Verdict.BLOCK:
-        return Decision(block=messages.refusal(report.findings, event.host), notice=notice)
+        return Decision(
+            block=messages.refusal(report.findings, HOSTS[event.host].command_prefix), notice=notice
+        )
     with suppress(StoreError):  # the audit's record has reported it
-        await app.auditor.stop_gate.before_acting(turn, action, policy_at, report)
+        await app.stop_gate.before_acting(turn, action, policy_at, report)
     return Decision(context=messages.warning(report.findings), notice=notice)
 
 
 async def after_tool(app: App, event: HookEvent) -> Decision:
     if event.tool in HOSTS[event.host].tools:
         with suppress(StoreError):
-            await app.auditor.stop_gate.after_acting(_turn(app, event))
+            await app.stop_gate.after_acting(_turn(app, event))
     return Decision()
 
 
 async def stop(app: App, event: HookEvent) -> Decision:
     if not _owns_turn(event):
         return Decision()
-    gate, turn = app.auditor.stop_gate, _turn(app, event)
+    gate, turn = app.stop_gate, _turn(app, event)
     report = await gate.review(turn, event.message)
     news = messages.remarks(report.news)
     if report.verdict is Verdict.BLOCK and await gate.send_back(turn):
-        return Decision(block=messages.send_back(report.findings, event.host), notice=news)
+        return Decision(
+            block=messages.send_back(report.findings, HOSTS[event.host].command_prefix), notice=news
+        )
     if report.verdict is Verdict.BLOCK:
         await _fail_mission(app, event, report)
         opening = f"Timonel sent the agent back {MAX_SEND_BACKS} times, and its work is still unfinished:"
@@ -81,7 +85,7 @@ async def turn_ended(app: App, event: HookEvent) -> Decision:
     """Hermes fires no stop event for a turn that changed files only through its terminal."""
     if not _owns_turn(event):
         return Decision()
-    gate, turn = app.auditor.stop_gate, _turn(app, event)
+    gate, turn = app.stop_gate, _turn(app, event)
     # Someone who interrupted the turn does not want to wait for its checks.
     report = await gate.review(turn, with_checks=not event.failed)
     await gate.end(turn, left_over=report.findings)

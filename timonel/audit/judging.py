@@ -1,0 +1,32 @@
+"""What the audit and the stop gate ask of a judge."""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+from timonel.actions.model import Change
+from timonel.audit.findings import AuditResult, Finding
+from timonel.audit.policy import Policy
+from timonel.settings.audit import JudgeSettings
+from timonel.util.diagnosis import Diagnosis
+from timonel.util.processes import Finished
+
+
+class Judge(Protocol):
+    """What it cannot judge is added to the result as skipped, and is never raised."""
+
+    async def review(
+        self, changes: Sequence[Change], policy: Policy, result: AuditResult, session_id: str, /
+    ) -> list[Finding]: ...
+
+    async def review_answer(
+        self,
+        answer: str,
+        changed: Sequence[str],
+        checks: Mapping[str, Finished],
+        policy: Policy,
+        result: AuditResult,
+        session_id: str,
+        /,
+    ) -> list[Finding]: ...
+
+    async def try_sample(self, settings: JudgeSettings, /) -> Diagnosis: ...
