@@ -21,9 +21,9 @@ ENDING = "the very end of the lesson"
 class Worker(threading.Thread):
     """Keeps one server busy, and starts another whenever it dies."""
 
-    def __init__(self, number: int, env: Mapping[str, str]) -> None:
+    def __init__(self, number: int, env: Mapping[str, str], program: Path) -> None:
         super().__init__()
-        self.number, self.env = number, env
+        self.number, self.env, self.program = number, env, program
         self.busy: StdioServer | None = None
         self.stopping = False
         self.runs: list[str] = []
@@ -33,7 +33,7 @@ class Worker(threading.Thread):
     def run(self) -> None:
         names = (f"{self.number}x{call}" for call in count())
         while not self.stopping:
-            with suppress(OSError), StdioServer([TIMONEL, "serve"], self.env) as server:
+            with suppress(OSError), StdioServer([self.program, "serve"], self.env) as server:
                 with suppress(json.JSONDecodeError):  # no reply: it was killed
                     while not self.stopping:
                         self._work(server, next(names))
@@ -53,8 +53,10 @@ class Worker(threading.Thread):
             (self.lessons if reply.get("id") else self.refusals).append(reply.get("id") or reply)
 
 
-def kill_at_random(env: Mapping[str, str], rounds: int, seed: int = 1) -> list[Worker]:
-    chance, workers = random.Random(seed), [Worker(number, env) for number in range(SERVERS)]
+def kill_at_random(
+    env: Mapping[str, str], rounds: int, seed: int = 1, program: Path = TIMONEL
+) -> list[Worker]:
+    chance, workers = random.Random(seed), [Worker(number, env, program) for number in range(SERVERS)]
     for worker in workers:
         worker.start()
     try:

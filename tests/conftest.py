@@ -1,8 +1,32 @@
+import gc
 import os
+import sys
 
 import pytest
 
+from tests.support.forking import fork_server
 from tests.support.homes import Home, VirtualClock
+
+# Containers often turn this off, and then every run compiles every test file again.
+sys.dont_write_bytecode = False
+# The collector would otherwise walk all the imported modules, again and again.
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
+
+@pytest.fixture(scope="session")
+def choose_forking():
+    with fork_server() as choose:
+        yield choose
+
+
+@pytest.fixture(autouse=True)
+def timonel_command(choose_forking, request):
+    """TIMONEL is a fork of a warm process, except in tests marked `real` or `cold_start`."""
+    choose_forking(not any(map(request.node.get_closest_marker, ("real", "cold_start"))))
 
 
 @pytest.fixture(autouse=True)

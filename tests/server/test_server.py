@@ -82,6 +82,7 @@ async def test_a_wrong_value_gets_an_ordinary_reply_with_its_remedy(home):
         assert (await call("assert_gates", message="\x00hi", session_id="s"))["status"] == "PASS"
 
 
+@pytest.mark.cold_start  # an import might print
 def test_stdout_holds_only_json_rpc_and_closing_stdin_ends_the_server(home):
     hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
     gates = {"name": "assert_gates", "arguments": {"message": "the shop", "session_id": "s"}}

@@ -3,8 +3,9 @@
 import subprocess
 from dataclasses import dataclass
 
+from testkit.programs import TIMONEL
 from tests.support.scripted_model import Request
-from tests.support.tools import TIMONEL, bare_env
+from tests.support.tools import bare_env
 
 
 @dataclass(frozen=True)
