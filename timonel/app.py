@@ -19,6 +19,7 @@ from timonel.core import Core
 from timonel.settings.places import Places, is_unset
 from timonel.settings.source import SettingsSource
 from timonel.store.database import Store
+from timonel.turns.once import Once
 from timonel.util.background import Background
 from timonel.util.clock import Clock, local_now
 
@@ -110,6 +111,10 @@ class App:
         from timonel.team.service import Team
 
         return Team(self.core, self.vault)
+
+    @cached_property
+    def once(self) -> Once:
+        return Once(self.core.store)
 
     @cached_property
     def hooks(self) -> Hooks:

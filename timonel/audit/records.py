@@ -7,7 +7,7 @@ from dataclasses import replace
 from timonel.audit import messages, observations, waivers
 from timonel.audit.findings import AuditResult, Finding, Verdict, unique
 from timonel.core import Core
-from timonel.store import marks, tickets
+from timonel.store import state, tickets
 from timonel.store.database import Transaction
 from timonel.store.events import Event
 from timonel.util.errors import StoreError
@@ -70,7 +70,7 @@ class Records:
 def _unsaid(tx: Transaction, session_id: str, remarks: Sequence[str]) -> list[str]:
     """Some conversations never end, so what is still wrong is said again on a later day."""
     today = tx.now.date().isoformat()
-    return [each for each in remarks if marks.changes(tx, session_id, f"audit-said:{digest(each)}", today)]
+    return [each for each in remarks if state.TOLD_ON_DAY.about(digest(each)).change(tx, session_id, today)]
 
 
 def _is_echo(tx: Transaction, summary: Event, finding: Finding) -> bool:

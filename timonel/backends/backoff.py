@@ -1,14 +1,12 @@
 """A refused login and a Retry-After, remembered for every Timonel process that shares the home."""
 
-import sqlite3
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any
 
 from timonel.backends.failures import BadLogin, Busy, Failure
 from timonel.core import Core
-from timonel.store import marks
 from timonel.store.database import Transaction
+from timonel.store.state import BACK_OFF, STRIKES, Wait
 from timonel.util.errors import StoreError
 
 _MAX_WAIT_SECONDS = 24 * 3600
@@ -22,13 +20,15 @@ class BackingOff(Failure):
 class Backoff:
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._unstored: dict[str, Any] = {}  # waits that the database could not take
+        self._unstored: dict[str, Wait | None] = {}  # waits that the database could not take
 
     async def check(self, identity: str) -> None:
         wait = await self._read(identity)
-        if wait and wait["until"] is None:
+        if not wait:
+            return
+        if wait["until"] is None:
             raise BackingOff(wait["cause"], wait["remedy"])
-        if wait and (left := wait["until"] - self._core.clock().timestamp()) > 0:
+        if (left := wait["until"] - self._core.clock().timestamp()) > 0:
             raise BackingOff(wait["cause"], f"It is asked again in {left:.0f} s.")
 
     async def place(self, identity: str, failure: BadLogin | Busy) -> None:
@@ -46,26 +46,23 @@ class Backoff:
         """Note a failure, and count those of the last `seconds`."""
 
         def note(tx: Transaction) -> int:
-            name, now = f"strikes {identity}", tx.now.timestamp()
-            recent = [at for at in marks.get(tx.db, marks.EVERYWHERE, name) or () if now - at < seconds]
-            marks.put(tx, marks.EVERYWHERE, name, [*recent, now])
+            strikes, now = STRIKES.about(identity), tx.now.timestamp()
+            recent = [at for at in strikes.get(tx.db) if now - at < seconds]
+            strikes.set(tx, [*recent, now])
             return len(recent) + 1
 
         return await self._core.store.write(note)
 
-    async def _read(self, identity: str) -> Any:
-        def read(db: sqlite3.Connection) -> Any:
-            return marks.get(db, marks.EVERYWHERE, f"hold {identity}")
-
+    async def _read(self, identity: str) -> Wait | None:
         try:
-            return self._unstored.get(identity) or await self._core.store.read(read)
+            return self._unstored.get(identity) or await self._core.store.read(BACK_OFF.about(identity).get)
         except StoreError:
             return None
 
-    async def _write(self, identity: str, wait: Any) -> None:
+    async def _write(self, identity: str, wait: Wait | None) -> None:
         self._unstored[identity] = wait
         try:
-            await self._core.store.write(lambda tx: marks.put(tx, marks.EVERYWHERE, f"hold {identity}", wait))
+            await self._core.store.write(lambda tx: BACK_OFF.about(identity).set(tx, wait))
         except StoreError:
             return
         self._unstored.pop(identity, None)

@@ -7,9 +7,9 @@ import click
 
 from timonel.app import App
 from timonel.backends.health import check_backends
+from timonel.cli import checkup
 from timonel.cli.common import EXIT_ERROR, json_option, print_json, say, with_app
 from timonel.hosts.health import check_hosts, installed_hosts
-from timonel.turns import checkup
 from timonel.turns.status import gather_status, status_lines
 from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import describe

@@ -14,11 +14,12 @@ _MAX_LESSON_TEXT = 600
 _MAX_OUTPUT = 1000
 
 
-def as_reply(run: Run, envelope_chars: int) -> Reply:
+def as_reply(run: Run, envelope_chars: int, prefix: str = "timonel") -> Reply:
+    """`prefix` starts a person's command in the run's host."""
     query = run.query
     reply = {
         "status": run.status,
-        "gates": [_gate(gate) for gate in run.gates],
+        "gates": [_gate(gate, prefix) for gate in run.gates],
         "context": {"sender": query.sender, "topic": query.topic, "project": query.project},
         "context_envelope": _envelope(run.gates, envelope_chars),
         "degraded": [gate.name for gate in run.gates if gate.answer.failure] + list(run.faults),
@@ -29,13 +30,13 @@ def as_reply(run: Run, envelope_chars: int) -> Reply:
     return reply
 
 
-def _gate(gate: GateResult) -> Reply:
+def _gate(gate: GateResult, prefix: str) -> Reply:
     reply = {
         "name": gate.name,
         "state": gate.state,
         "mandatory": gate.mandatory,
         "duration_ms": gate.duration_ms,
-        "message": gate.message + (f" To go on: timonel pass {gate.ticket}" if gate.halts else ""),
+        "message": gate.message + (f" To go on: {prefix} pass {gate.ticket}" if gate.halts else ""),
     }
     return reply | {"pass_id": gate.ticket} if gate.ticket else reply
 

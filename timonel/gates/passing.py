@@ -11,9 +11,10 @@ from timonel.gates.model import Reply
 from timonel.gates.states import GATE
 from timonel.settings.gates import GateSettings
 from timonel.settings.projects import Projects
-from timonel.store import conversations, marks
+from timonel.store import conversations
 from timonel.store.database import Transaction
 from timonel.store.events import AGENT, Event
+from timonel.store.state import OPEN_TURN
 from timonel.store.tickets import Ticket
 from timonel.util.clock import from_stamp, to_iso
 from timonel.util.errors import TimonelError
@@ -54,7 +55,13 @@ async def complete_gate(core: Core, name: str, session_id: str, reason: str) -> 
 
 
 async def pass_gate(
-    core: Core, name: str, reason: str, actor: str, session_id: str | None, project: str | None
+    core: Core,
+    name: str,
+    reason: str,
+    actor: str,
+    session_id: str | None,
+    project: str | None,
+    prefix: str = "timonel",
 ) -> str:
     """A person's completion of the latest such gate that warns or blocks."""
     name, _ = _known(core, name)
@@ -64,10 +71,10 @@ async def pass_gate(
         return f"Nothing to pass: gate {name} neither warns nor blocks{f' in {project}' if project else ''}."
     gate = found[0]
     ticket = Ticket("gate", gate.session_id, gate.project, name, gate.message, {"causes": gate.causes})
-    return await pass_ticket(core, ticket, reason, actor)
+    return await pass_ticket(core, ticket, reason, actor, prefix)
 
 
-async def pass_ticket(core: Core, ticket: Ticket, reason: str, actor: str) -> str:
+async def pass_ticket(core: Core, ticket: Ticket, reason: str, actor: str, prefix: str = "timonel") -> str:
     """Excuses only what the person was shown. It needs no settings, so it works while they are broken."""
     name, project, reason = ticket.subject, ticket.project, _tidy(reason)
 
@@ -78,9 +85,8 @@ async def pass_ticket(core: Core, ticket: Ticket, reason: str, actor: str) -> st
                 _complete(tx, gate, actor, reason)
         gate = ledger.stored_gate(tx.db, ticket.session_id, project, name)
         if GATE.allows(gate.state, "complete"):
-            return (
-                f"That is passed, but gate {name} has a newer cause: {gate.message} Use: timonel pass {name}"
-            )
+            newer = f"gate {name} has a newer cause: {gate.message}"
+            return f"That is passed, but {newer} Use: {prefix} pass {name}"
         return f"Gate {name} is passed for {project}, until something new comes up."
 
     return await core.store.write(complete)
@@ -99,7 +105,7 @@ def _complete(tx: Transaction, gate: StoredGate, actor: str, reason: str) -> Sto
     )
     ledger.log_transition(tx, event)
     missions.note_completion(tx, gate.session_id, gate.project)
-    marks.put(tx, gate.session_id, marks.OPEN_TURN, None)  # the turn's reply is out of date
+    OPEN_TURN.clear(tx, gate.session_id)  # the turn's reply is out of date
     return replace(gate, state=state, message=message, updated_at=tx.stamp)
 
 

@@ -1,7 +1,6 @@
 """Runs the pre-flight: context, gates, record."""
 
 import secrets
-import sqlite3
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -15,8 +14,9 @@ from timonel.gates.runner import BackendOf, run_gates
 from timonel.gates.states import GATE, GateState
 from timonel.settings.projects import Projects
 from timonel.settings.schema import Settings
-from timonel.store import conversations, marks
+from timonel.store import conversations, state
 from timonel.store.conversations import Conversation
+from timonel.store.database import Database
 from timonel.util.errors import StoreError
 
 _LONGEST_TURN = timedelta(minutes=15)  # an interrupted turn is never closed
@@ -69,9 +69,9 @@ class Preflight:
         return run
 
     async def _recall(self, session_id: str) -> tuple[Conversation, Reply | None]:
-        def read(db: sqlite3.Connection) -> tuple[Conversation, Reply | None]:
+        def read(db: Database) -> tuple[Conversation, Reply | None]:
             conversation = conversations.get(db, session_id)
-            return conversation, marks.get(db, session_id, marks.OPEN_TURN) if conversation.host else None
+            return conversation, state.OPEN_TURN.get(db, session_id) if conversation.host else None
 
         try:
             return await self._core.store.read(read)

@@ -17,11 +17,11 @@ def offence(action: Action, places: Places, vault: Path, env: Mapping[str, str])
     return found and one_line(scrub(found), 500)
 
 
-def refusal(offence: str) -> str:
+def refusal(offence: str, prefix: str) -> str:
     return (
         f"Timonel blocked this call: {offence}. To record a lesson or propose a rule, call "
         "`reportar_resultado`. For anything else, ask the user to do it, or to allow it with "
-        "`timonel pause`. Do not try another route."
+        f"`{prefix} pause`. Do not try another route."
     )
 
 

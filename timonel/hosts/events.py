@@ -1,7 +1,7 @@
 """What a host tells Timonel, and what Timonel answers, in terms that fit every host."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -58,3 +58,8 @@ class Decision:
     context: str = ""  # for the model
     notice: str = ""  # for the person; also the answer to a command
     ask: str = ""  # the call waits for the person's yes to this. Only for an event with `can_ask`
+
+    def joined(self, *others: "Decision") -> "Decision":
+        """Each field holds the lines of all of them."""
+        fields = zip(*map(astuple, (self, *others)), strict=True)
+        return Decision(*("\n".join(filter(None, texts)) for texts in fields))

@@ -1,7 +1,5 @@
 """The judge: a model's verdict on the standards that no rule expresses. Its failure is a SKIP."""
 
-import json
-import sqlite3
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -20,13 +18,14 @@ from timonel.judge.material import Diff
 from timonel.judge.prompts import JudgeVerdict
 from timonel.policy.matching import RuleError
 from timonel.settings.audit import JudgeSettings
-from timonel.store import marks
-from timonel.store.database import Transaction
+from timonel.store import answers, state
+from timonel.store.database import Database, Transaction
 from timonel.store.events import Event
+from timonel.store.observations import Observation
 from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import BackendError, StoreError
 from timonel.util.processes import Finished
-from timonel.util.text import count, digest, to_json
+from timonel.util.text import count, digest
 from timonel.vault.note import Note
 from timonel.vault.service import Vault
 
@@ -36,7 +35,6 @@ MAX_ANSWER_CHARS = 6000
 _OBSERVATIONS = 2
 _MAX_QUERY_CHARS = 2000
 _MAX_FILE_NAMES = 50
-_CALLS = "judge-calls"
 _SAMPLE = prompts.about_changes(
     [{"id": "no-bare-except", "text": "Never catch every exception with a bare `except:`."}],
     [{"path": "sample.py", "lines": ["1+ try:", "2+     save(order)", "3+ except:", "4+     pass"]}],
@@ -130,7 +128,7 @@ class Judge:
         return ranked[:MAX_STANDARDS]
 
     async def _described(self, notes: Sequence[Note]) -> list[dict[str, Any]]:
-        def examples(db: sqlite3.Connection) -> dict[str, list[observations.Observation]]:
+        def examples(db: Database) -> dict[str, list[Observation]]:
             return {note.id: observations.recent(db, note.id, _OBSERVATIONS) for note in notes}
 
         seen = {}
@@ -152,14 +150,13 @@ class Judge:
             report.skipped.append(f"judge unavailable: {error}")
             return None
         with suppress(StoreError):
-            await self._core.store.write(lambda tx: _remember(tx, key, judged))
+            await self._core.store.write(lambda tx: answers.save_judge_verdict(tx, key, astuple(judged)))
         return judged
 
     async def _recall(self, key: str) -> JudgeVerdict | None:
-        query = "SELECT verdict FROM judge_verdicts WHERE question = ?"
         with suppress(StoreError):
-            if row := await self._core.store.read(lambda db: db.execute(query, (key,)).fetchone()):
-                verdict, *rest = json.loads(row["verdict"])
+            if fields := await self._core.store.read(lambda db: answers.judge_verdict(db, key)):
+                verdict, *rest = fields
                 return JudgeVerdict(Verdict(verdict), *rest)
         return None
 
@@ -226,7 +223,7 @@ def _applicable(
     return list(notes.values()), list(concerned.values())
 
 
-def _describe(note: Note, seen: Sequence[observations.Observation]) -> dict[str, Any]:
+def _describe(note: Note, seen: Sequence[Observation]) -> dict[str, Any]:
     described = {
         "id": note.id,
         "title": excerpt_of(note.title, MAX_TITLE),
@@ -259,14 +256,10 @@ def _finding(judged: JudgeVerdict, note: Note, diff: Diff, policy: Policy, secre
     )
 
 
-def _remember(tx: Transaction, key: str, judged: JudgeVerdict) -> None:
-    tx.db.execute("REPLACE INTO judge_verdicts VALUES (?, ?, ?)", (key, to_json(astuple(judged)), tx.stamp))
-
-
 def _take_one(tx: Transaction, limit: int) -> bool:
     """Counted before the call and inside one transaction, so that no two processes share the last one."""
     today = tx.now.date().isoformat()
-    used: int = (marks.get(tx.db, marks.EVERYWHERE, _CALLS) or {}).get(today, 0)
+    used = state.JUDGE_CALLS.get(tx.db).get(today, 0)
     if used < limit:
-        marks.put(tx, marks.EVERYWHERE, _CALLS, {today: used + 1})
+        state.JUDGE_CALLS.set(tx, {today: used + 1})
     return used < limit

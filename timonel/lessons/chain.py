@@ -1,9 +1,8 @@
 """A lesson's history, from the correction through its rule to what that blocked."""
 
-import sqlite3
-
 from timonel.lessons.view import rules_of
 from timonel.store import history
+from timonel.store.database import Database
 from timonel.vault.note import Note
 from timonel.vault.service import Snapshot
 
@@ -18,7 +17,7 @@ NOTE_KINDS = (
 
 
 def chain_of(
-    db: sqlite3.Connection,
+    db: Database,
     note: Note,
     snapshot: Snapshot,
     limit: int,

@@ -12,7 +12,7 @@ from timonel.lessons.report import LessonReport, Refusal, admit, admit_rule, tit
 from timonel.lessons.view import kind_of, rules_of
 from timonel.lessons.witness_check import Testimony, run_check
 from timonel.settings.projects import GENERAL, Project
-from timonel.store import marks
+from timonel.store import state
 from timonel.store.conversations import Conversation
 from timonel.store.events import AGENT, Event
 from timonel.util.errors import StoreError, TimonelError
@@ -90,9 +90,12 @@ class Oracle:
         if not name:
             known = ", ".join(checks) or "it has none"
             return Testimony(f"evidencia must be the name of one of {project.name}'s checks ({known}).")
-        if conversation.host and await self._core.store.read(
-            lambda db: marks.get(db, conversation.id, marks.REMOTE)
-        ):
+        is_remote = (
+            await self._core.store.read(lambda db: state.REMOTE.get(db, conversation.id))
+            if conversation.host
+            else False
+        )
+        if is_remote:
             return Testimony(f"The check {name} is skipped, because the agent works on another machine.")
         return await run_check(self._core, name, checks[name], project, report.type is NoteType.SUCCESS)
 

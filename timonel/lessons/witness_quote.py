@@ -1,13 +1,12 @@
 """What the user typed lately, and whether a quote is really in it."""
 
 import re
-import sqlite3
 import unicodedata
 from datetime import datetime, timedelta
 
+from timonel.store import user_messages
 from timonel.store.conversations import Conversation
-from timonel.store.database import Transaction
-from timonel.util.clock import to_stamp
+from timonel.store.database import Database, Transaction
 from timonel.util.scrub import scrub
 from timonel.util.sentences import sentence_ends
 from timonel.util.text import printable
@@ -27,32 +26,18 @@ def keep(tx: Transaction, session_id: str, project: str, typed: str) -> None:
     forget_old(tx)
     text = _QUOTED_LINES.sub("\n", printable(scrub(typed[:_MAX_MESSAGE]))).strip()
     if text:
-        tx.db.execute(
-            "INSERT INTO user_messages VALUES (NULL, ?, ?, ?, ?)", (session_id, project, text, tx.stamp)
-        )
-        tx.db.execute(
-            "DELETE FROM user_messages WHERE id IN"
-            " (SELECT id FROM user_messages WHERE session_id = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
-            (session_id, KEPT_MESSAGES),
-        )
+        user_messages.add(tx, session_id, project, text, KEPT_MESSAGES)
 
 
 def forget_old(tx: Transaction) -> None:
-    tx.db.execute("DELETE FROM user_messages WHERE created_at < ?", (to_stamp(tx.now - KEPT_FOR),))
+    user_messages.forget(tx, tx.now - KEPT_FOR)
 
 
-def recent(db: sqlite3.Connection, conversation: Conversation, project: str, now: datetime) -> list[str]:
+def recent(db: Database, conversation: Conversation, project: str, now: datetime) -> list[str]:
     """This conversation's messages or, if no hook knows the conversation, the project's of the last hour."""
-    column, value, window = (
-        ("session_id", conversation.id, KEPT_FOR)
-        if conversation.host
-        else ("project", project, PROJECT_WINDOW)
-    )
-    rows = db.execute(
-        f"SELECT text FROM user_messages WHERE {column} = ? AND created_at >= ? ORDER BY id DESC LIMIT 50",
-        (value, to_stamp(now - window)),
-    )
-    return [text for (text,) in rows]
+    if conversation.host:
+        return user_messages.of_conversation(db, conversation.id, now - KEPT_FOR)
+    return user_messages.of_project(db, project, now - PROJECT_WINDOW)
 
 
 def find_sentence(quote: str, messages: list[str]) -> str | None:

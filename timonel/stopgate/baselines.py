@@ -8,7 +8,9 @@ from pathlib import Path
 
 from timonel.audit.policy import Policy
 from timonel.core import Core
-from timonel.stopgate import checks, state
+from timonel.stopgate import checks
+from timonel.store import baselines
+from timonel.store.baselines import Baseline
 from timonel.store.database import Transaction
 from timonel.working_tree import tree
 from timonel.working_tree.tree import Tree
@@ -35,7 +37,7 @@ class Baselines:
     async def ensure(self, session_id: str, wanted: Mapping[Path, Policy], seconds: float) -> None:
         """Holds a tool call until its folders are noted. Only a folder's first call in a turn is held."""
         store = self._core.store
-        ready = await store.read(lambda db: state.readiness(db, session_id))
+        ready = await store.read(lambda db: baselines.readiness(db, session_id))
         tasks = [self._task(session_id, each, wanted[each]) for each in wanted if not ready.get(each)]
         if not tasks:
             return
@@ -44,7 +46,7 @@ class Baselines:
                 task.result()  # a failure here leaves the stop gate blind, so it must be heard
         for late in filter(None, map(self._running.get, tasks)):
             late.is_overtaken = True
-            await store.write(partial(state.stop_waiting, session_id=session_id, folder=late.folder))
+            await store.write(partial(baselines.stop_waiting, session_id=session_id, folder=late.folder))
 
     def release(self, session_id: str) -> None:
         for preparation in self._of(session_id).values():
@@ -83,22 +85,20 @@ class Baselines:
         def save(tx: Transaction) -> None:
             checks.remember(tx, work.commands, noted, results)
             if not work.is_over:
-                state.save(tx, work.session_id, work.folder, noted.to_text(), results)
+                baselines.save(tx, work.session_id, Baseline(work.folder, noted.to_text(), results))
 
         await self._core.store.write(save)
 
     async def _noted(self, work: _Preparation) -> Tree:
         """Another process may have noted the tree, and ended before its checks did."""
         store = self._core.store
-        for baseline in await store.read(lambda db: state.baselines(db, work.session_id)):
+        for baseline in await store.read(lambda db: baselines.of(db, work.session_id)):
             if baseline.folder == work.folder:
                 return Tree.from_text(baseline.tree)
         captured = await self.capture(work.folder)
         if work.commands and not work.is_over:
-            results: checks.Results | None = {} if work.is_overtaken else None
-            await store.write(
-                lambda tx: state.save(tx, work.session_id, work.folder, captured.to_text(), results)
-            )
+            begun = Baseline(work.folder, captured.to_text(), {} if work.is_overtaken else None)
+            await store.write(lambda tx: baselines.save(tx, work.session_id, begun))
         return captured
 
 

@@ -1,14 +1,14 @@
 """A project's stop checks: run against one deadline, and remembered by the tree that they saw."""
 
 import asyncio
-import sqlite3
 from collections.abc import Mapping
 from pathlib import Path
 
 from timonel.audit.findings import About, Finding, Verdict
 from timonel.audit.policy import Policy
 from timonel.core import Core
-from timonel.store.database import Transaction
+from timonel.store import answers
+from timonel.store.database import Database, Transaction
 from timonel.util.processes import Finished, run_command
 from timonel.util.text import digest
 from timonel.working_tree.tree import Tree
@@ -32,10 +32,9 @@ def unknown_names(policy: Policy) -> list[str]:
 
 
 async def recall(core: Core, commands: Mapping[str, str], tree: Tree) -> Results:
-    def read(db: sqlite3.Connection) -> Results:
-        query = "SELECT exit_code, output FROM check_results WHERE run = ?"
-        rows = {name: db.execute(query, (digest(state, line),)).fetchone() for name, line in commands.items()}
-        return {name: Finished(*row) for name, row in rows.items() if row}
+    def read(db: Database) -> Results:
+        known = {name: answers.check_result(db, digest(state, line)) for name, line in commands.items()}
+        return {name: result for name, result in known.items() if result}
 
     state = tree.digest
     return {} if tree.problem or not commands else await core.store.read(read)
@@ -49,12 +48,9 @@ async def run(core: Core, commands: Mapping[str, str], folder: Path, seconds: fl
 
 def remember(tx: Transaction, commands: Mapping[str, str], tree: Tree, results: Results) -> None:
     state = tree.digest
-    rows = [
-        (digest(state, commands[name]), result.exit_code, result.output, tx.stamp)
-        for name, result in results.items()
-        if result.exit_code is not None and not tree.problem
-    ]
-    tx.db.executemany("REPLACE INTO check_results VALUES (?, ?, ?, ?)", rows)
+    for name, result in results.items():
+        if result.exit_code is not None and not tree.problem:
+            answers.save_check_result(tx, digest(state, commands[name]), result)
 
 
 def failure(name: str, project: str, before: Finished | None, now: Finished) -> Finding:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,20 +15,28 @@ from timonel.audit.request import AuditRequest
 from timonel.audit.service import Auditor
 from timonel.core import Core
 from timonel.settings.projects import git_root
-from timonel.stopgate import checks, state
+from timonel.stopgate import checks
 from timonel.stopgate.baselines import Baselines
-from timonel.stopgate.state import Baseline, TurnPlace
-from timonel.store import marks
+from timonel.store import baselines, state
+from timonel.store.baselines import Baseline
 from timonel.store.database import Transaction
 from timonel.util.text import digest
 from timonel.working_tree import tree
 from timonel.working_tree.tree import Tree
 
+MAX_SEND_BACKS = 2
 # How long each moment waits for a baseline, in seconds. A one-shot process can leave nothing for later.
 TURN_START_WAIT, ONE_SHOT_WAIT, FIRST_CALL_WAIT = 0.3, 2.0, 10.0
 _LEFT_OVER = "Timonel found this in the files after the last turn ended. Mend it first:"
 _REMOTE = "the agent's tools act on another machine, so the turn's files are not audited and no check is run"
 _JUDGED_KEPT = 200
+
+
+@dataclass(frozen=True)
+class TurnPlace:
+    session_id: str
+    folder: Path
+    remote: bool = False
 
 
 @dataclass
@@ -50,12 +58,12 @@ class StopGate:
     async def begin(self, turn: TurnPlace) -> tuple[str, list[str]]:
         """What the last turn left unmended, for the model; and news for the person."""
         store, session_id = self._core.store, turn.session_id
-        if await store.read(lambda db: state.readiness(db, session_id)):  # nobody saw that turn end
+        if await store.read(lambda db: baselines.readiness(db, session_id)):  # nobody saw that turn end
             await self.end(turn, (await self.review(turn, with_checks=False)).findings)
         await self._baselines.cancel(session_id)
-        left_over = await store.read(lambda db: marks.get(db, session_id, state.LEFT_OVER))
+        left_over = await store.read(lambda db: state.LEFT_OVER.get(db, session_id))
         if left_over:
-            await store.write(lambda tx: marks.put(tx, session_id, state.LEFT_OVER, None))
+            await store.write(lambda tx: state.LEFT_OVER.clear(tx, session_id))
         policy = (await self._auditor.policies_now(turn.folder))(turn.folder)
         remarks = [*policy.problems]
         if turn.remote and self._has_work(policy):
@@ -63,12 +71,17 @@ class StopGate:
         elif folder := self._watched(turn, policy):
             seconds = ONE_SHOT_WAIT if self._core.one_shot else TURN_START_WAIT
             await self._baselines.start(session_id, folder, policy, seconds)
-        return left_over or "", await self._auditor.records.unsaid(session_id, remarks)
+        return left_over, await self._auditor.records.unsaid(session_id, remarks)
 
     async def before_acting(
-        self, turn: TurnPlace, action: Action, policy_at: PolicyAt, report: AuditResult
+        self,
+        turn: TurnPlace,
+        action: Action,
+        policy_at: PolicyAt,
+        report: AuditResult,
+        ready: Mapping[Path, bool],
     ) -> None:
-        """A turn may reach a project that it did not begin in."""
+        """A turn may reach a project that it did not begin in. `ready` is its baselines' readiness."""
         if turn.remote or report.store_failed:
             return
         places = [turn.folder, *(each.folder for each in action.commands)]
@@ -77,24 +90,24 @@ class StopGate:
         for policy in dict.fromkeys(map(policy_at, places)):
             if folder := self._watched(turn, policy):
                 wanted[folder] = policy_at(folder)
-        if wanted:
+        if not all(map(ready.get, wanted)):
             await self._baselines.ensure(turn.session_id, wanted, FIRST_CALL_WAIT)
         if wanted and report.judged:
             await self._core.store.write(lambda tx: _note_judged(tx, turn.session_id, report.judged))
 
     async def after_acting(self, turn: TurnPlace) -> None:
         store, session_id = self._core.store, turn.session_id
-        if await store.read(lambda db: marks.get(db, session_id, state.SENT_BACK)):
-            await store.write(lambda tx: marks.put(tx, session_id, state.ACTED_SINCE, True))
+        if await store.read(lambda db: state.SENT_BACK.get(db, session_id)):
+            await store.write(lambda tx: state.ACTED_SINCE_SENT_BACK.set(tx, session_id, True))
 
     async def review(self, turn: TurnPlace, answer: str = "", *, with_checks: bool = True) -> AuditResult:
         """An empty report, and no record, if the turn changed nothing."""
         request, deadline = AuditRequest("stop", turn.session_id), time.monotonic() + checks.SECONDS
-        baselines = await self._core.store.read(lambda db: state.baselines(db, turn.session_id))
-        if not baselines:
+        noted = await self._core.store.read(lambda db: baselines.of(db, turn.session_id))
+        if not noted:
             return AuditResult()
         policy_at = await self._auditor.policies_now(turn.folder)
-        looked_at = await asyncio.gather(*(self._look(each, policy_at(each.folder)) for each in baselines))
+        looked_at = await asyncio.gather(*(self._look(each, policy_at(each.folder)) for each in noted))
         folders = [each for each in looked_at if each.action.changes or each.action.skipped]
         if not folders:
             return AuditResult()
@@ -114,21 +127,23 @@ class StopGate:
         """Counts one more time, unless the agent has been sent back enough."""
 
         def count(tx: Transaction) -> bool:
-            times: int = marks.get(tx.db, turn.session_id, state.SENT_BACK) or 0
-            marks.put(tx, turn.session_id, state.SENT_BACK, times + 1)
-            marks.put(tx, turn.session_id, state.ACTED_SINCE, None)
-            return times < state.MAX_SEND_BACKS
+            times = state.SENT_BACK.get(tx.db, turn.session_id)
+            state.SENT_BACK.set(tx, turn.session_id, times + 1)
+            state.ACTED_SINCE_SENT_BACK.clear(tx, turn.session_id)
+            return times < MAX_SEND_BACKS
 
         return await self._core.store.write(count)
 
     async def end(self, turn: TurnPlace, left_over: Sequence[Finding] = ()) -> None:
         def forget(tx: Transaction) -> None:
-            state.forget(tx, turn.session_id)
+            baselines.forget(tx, turn.session_id)
+            for value in (state.SENT_BACK, state.ACTED_SINCE_SENT_BACK, state.JUDGED):
+                value.clear(tx, turn.session_id)
             if left_over:
-                marks.put(tx, turn.session_id, state.LEFT_OVER, messages.listing(_LEFT_OVER, left_over))
+                state.LEFT_OVER.set(tx, turn.session_id, messages.listing(_LEFT_OVER, left_over))
 
         self._baselines.release(turn.session_id)
-        if await self._core.store.read(lambda db: state.readiness(db, turn.session_id)):
+        if await self._core.store.read(lambda db: baselines.readiness(db, turn.session_id)):
             await self._core.store.write(forget)
 
     def _watched(self, turn: TurnPlace, policy: Policy) -> Path | None:
@@ -164,7 +179,7 @@ class StopGate:
     ) -> AuditResult:
         changes = {change.path: change for folder in folders for change in folder.action.changes}
         skipped = tuple(cause for folder in folders for cause in folder.action.skipped)
-        judged = await self._core.store.read(lambda db: marks.get(db, turn.session_id, state.JUDGED)) or []
+        judged = await self._core.store.read(lambda db: state.JUDGED.get(db, turn.session_id))
         return await self._auditor.examine(
             Action(tuple(changes.values()), skipped=skipped),
             policy_at,
@@ -175,7 +190,7 @@ class StopGate:
     async def _run_checks(self, turn: TurnPlace, folder: _Folder, deadline: float) -> None:
         core, commands = self._core, checks.commands_of(folder.policy) if folder.policy.audit.enabled else {}
         known = await checks.recall(core, commands, folder.now)
-        if await core.store.read(lambda db: marks.get(db, turn.session_id, state.ACTED_SINCE)):
+        if await core.store.read(lambda db: state.ACTED_SINCE_SENT_BACK.get(db, turn.session_id)):
             # The remedy may lie outside the tree, as a missing package does.
             known = {name: result for name, result in known.items() if result.exit_code == 0}
         missing = {name: command for name, command in commands.items() if name not in known}
@@ -216,5 +231,5 @@ def _version(change: Change) -> str:
 
 def _note_judged(tx: Transaction, session_id: str, changes: Sequence[Change]) -> None:
     """So that the stop gate pays the judge only for what a script wrote."""
-    judged = [*(marks.get(tx.db, session_id, state.JUDGED) or []), *map(_version, changes)]
-    marks.put(tx, session_id, state.JUDGED, judged[-_JUDGED_KEPT:])
+    judged = [*state.JUDGED.get(tx.db, session_id), *map(_version, changes)]
+    state.JUDGED.set(tx, session_id, judged[-_JUDGED_KEPT:])

@@ -20,12 +20,19 @@ class Conversation:
 
 def get(db: sqlite3.Connection, session_id: str) -> Conversation:
     """An unknown conversation is an empty one."""
-    row = db.execute("SELECT * FROM sessions WHERE id = ?", (session_id,)).fetchone()
+    row = db.execute(
+        "SELECT sender, topic, project, host, folder, turns FROM sessions WHERE id = ?", (session_id,)
+    ).fetchone()
     if not row:
         return Conversation(session_id)
     sender, topic, project, host = (row[name] or "" for name in ("sender", "topic", "project", "host"))
     folder = Path(row["folder"]) if row["folder"] else None
     return Conversation(session_id, sender, topic, project, host, folder, row["turns"])
+
+
+def project_of(db: sqlite3.Connection, session_id: str) -> str:
+    row = db.execute("SELECT project FROM sessions WHERE id = ?", (session_id,)).fetchone()
+    return row["project"] or "" if row else ""
 
 
 def count_turn(tx: Transaction, conversation: Conversation) -> None:

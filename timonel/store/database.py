@@ -19,6 +19,7 @@ from timonel.util.errors import StoreError, describe
 from timonel.util.scrub import scrub, scrub_value
 
 T = TypeVar("T")
+Database = sqlite3.Connection  # what a read is given. Other packages only hand it to this one's functions
 
 _IMPATIENT_MS = 50
 _REMEDIES = {

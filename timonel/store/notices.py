@@ -1,29 +1,26 @@
 """Things to tell the person, left by one process for whichever one next speaks to them."""
 
-from timonel.store import marks
 from timonel.store.database import Transaction
+from timonel.store.state import NOTICES
+from timonel.store.values import HOME
 
-_NAME = "notices"
+ANYONE = HOME  # in place of a conversation's id: the next person who speaks
+PREFIX = "<command prefix>"  # starts a command in a notice, whose host is known only when it is taken
 _KEPT = 10
 
 
 def post(tx: Transaction, session_id: str, text: str, about: str = "") -> None:
-    """With no conversation, it goes to the next person who speaks. It replaces one about the same thing."""
-    waiting = (marks.get(tx.db, session_id, _NAME) or {}) | {about or text: text}
-    marks.put(tx, session_id, _NAME, dict(list(waiting.items())[-_KEPT:]))
+    """It replaces one about the same thing."""
+    waiting = {**NOTICES.get(tx.db, session_id), about or text: text}
+    NOTICES.set(tx, session_id, dict(list(waiting.items())[-_KEPT:]))
 
 
 def withdraw(tx: Transaction, session_id: str, about: str) -> None:
-    for scope in (marks.EVERYWHERE, session_id):
-        waiting = marks.get(tx.db, scope, _NAME) or {}
-        if waiting.pop(about, None):
-            marks.put(tx, scope, _NAME, waiting or None)
+    for scope in (ANYONE, session_id):
+        waiting = NOTICES.get(tx.db, scope)
+        NOTICES.change(tx, scope, {key: text for key, text in waiting.items() if key != about})
 
 
-def take(tx: Transaction, session_id: str) -> list[str]:
-    taken: list[str] = []
-    for scope in (marks.EVERYWHERE, session_id):
-        if waiting := marks.get(tx.db, scope, _NAME):
-            taken += waiting.values()
-            marks.put(tx, scope, _NAME, None)
-    return taken
+def take(tx: Transaction, session_id: str, prefix: str) -> list[str]:
+    waiting = [*NOTICES.take(tx, ANYONE).values(), *NOTICES.take(tx, session_id).values()]
+    return [text.replace(PREFIX, prefix) for text in waiting]

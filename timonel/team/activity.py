@@ -1,6 +1,5 @@
 """Observations and daily counts. Each member writes one file, on a branch apart from the notes."""
 
-import sqlite3
 from collections import Counter
 from collections.abc import Collection, Mapping
 from datetime import date, datetime, timedelta
@@ -8,25 +7,24 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, AwareDatetime, Field, ValidationError
 
-from timonel.store import history, marks
-from timonel.store.database import Transaction
+from timonel.store import history, observations, state, team_counts
+from timonel.store.database import Database, Transaction
+from timonel.store.team_counts import TeamCount
 from timonel.team.state import Record
-from timonel.util.clock import from_stamp, to_stamp
 from timonel.util.scrub import scrub
-from timonel.util.text import digest, printable
+from timonel.util.text import printable
 
 DAYS = 90
 PER_STANDARD = 20
 MAX_OBSERVATIONS = 1000
 MAX_COUNTS = 20_000
 MAX_FILE_BYTES = 20_000_000
-IMPORTED = "team activity"  # the mark that says which files the tables hold
 _MAX_TEXT = 1000
 
 Text = Annotated[str, AfterValidator(lambda text: printable(text[:_MAX_TEXT]))]
 
 
-class Observation(Record):
+class SharedObservation(Record):
     standard: Text
     kind: Literal["pair", "warn"]
     project: Text
@@ -36,7 +34,7 @@ class Observation(Record):
     at: AwareDatetime
 
 
-class Count(Record):
+class SharedCount(Record):
     day: date
     standard: Text
     outcome: Literal["BLOCK", "WARN", "waived"]
@@ -44,8 +42,8 @@ class Count(Record):
 
 
 class Activity(Record):
-    observations: list[Observation] = Field(default=[], max_length=MAX_OBSERVATIONS)
-    counts: list[Count] = Field(default=[], max_length=MAX_COUNTS)
+    observations: list[SharedObservation] = Field(default=[], max_length=MAX_OBSERVATIONS)
+    counts: list[SharedCount] = Field(default=[], max_length=MAX_COUNTS)
 
 
 def path_of(member_id: str) -> str:
@@ -53,7 +51,7 @@ def path_of(member_id: str) -> str:
 
 
 def my_file(
-    db: sqlite3.Connection, today: date, shared: Collection[str], private_until: Mapping[str, datetime]
+    db: Database, today: date, shared: Collection[str], private_until: Mapping[str, datetime]
 ) -> bytes | None:
     """Only what concerns the `shared` standards. None when that is nothing."""
     activity = Activity(
@@ -72,43 +70,39 @@ def parse(content: bytes) -> Activity:
 
 
 def replace_teammates(tx: Transaction, teammates: Mapping[str, Activity], version: str | None) -> None:
-    tx.db.execute("DELETE FROM team_counts")
-    tx.db.execute("DELETE FROM observations WHERE member != ''")
+    counts = (
+        TeamCount(member, each.day, each.standard, each.outcome, each.total)
+        for member, activity in teammates.items()
+        for each in activity.counts
+    )
+    team_counts.replace_all(tx, counts)
+    observations.forget_teammates(tx)
     for member, activity in teammates.items():
-        counts = [
-            (str(each.day), member, each.standard, each.outcome, each.total) for each in activity.counts
-        ]
-        tx.db.executemany("REPLACE INTO team_counts VALUES (?, ?, ?, ?, ?)", counts)
         for each in activity.observations:
-            values = (each.standard, each.kind, each.project, each.path, each.bad, each.good)
-            at = min(
-                max(each.at, tx.now - timedelta(days=36_500)), tx.now
-            )  # a wrong clock must not rank first
-            row = (digest(*values), *values, member, to_stamp(at))
-            tx.db.execute("INSERT OR IGNORE INTO observations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
-    marks.put(tx, marks.EVERYWHERE, IMPORTED, version)
+            # A wrong clock must not rank first.
+            at = min(max(each.at, tx.now - timedelta(days=36_500)), tx.now)
+            observations.add(tx, observations.Observation(**each.model_dump(exclude={"at"})), member, at)
+    state.TEAM_ACTIVITY.set(tx, version)
 
 
 def _observations(
-    db: sqlite3.Connection, shared: Collection[str], private_until: Mapping[str, datetime]
-) -> list[Observation]:
+    db: Database, shared: Collection[str], private_until: Mapping[str, datetime]
+) -> list[SharedObservation]:
     taken: Counter[str] = Counter()
-    found: list[Observation] = []
-    for row in db.execute(
-        "SELECT * FROM observations WHERE member = '' ORDER BY good = '', created_at DESC, id"
-    ):
-        standard, at = row["standard"], from_stamp(row["created_at"])
+    found: list[SharedObservation] = []
+    for seen, at in observations.own(db):
+        standard = seen.standard
         is_shared = standard in shared and (standard not in private_until or at > private_until[standard])
         if is_shared and taken[standard] < PER_STANDARD and len(found) < MAX_OBSERVATIONS:
             taken[standard] += 1
-            texts = {name: scrub(row[name]) for name in ("project", "path", "bad", "good")}
-            found.append(Observation(standard=standard, kind=row["kind"], at=at, **texts))
+            texts = {name: scrub(getattr(seen, name)) for name in ("project", "path", "bad", "good")}
+            found.append(SharedObservation.model_validate({**vars(seen), **texts, "at": at}))
     return found
 
 
 def _counts(
-    db: sqlite3.Connection, today: date, shared: Collection[str], private_until: Mapping[str, datetime]
-) -> list[Count]:
+    db: Database, today: date, shared: Collection[str], private_until: Mapping[str, datetime]
+) -> list[SharedCount]:
     totals: Counter[tuple[date, str, str]] = Counter()
     for kind in ("finding_raised", "finding_waived"):
         for row in history.counts(db, today - timedelta(days=DAYS), kind):
@@ -117,6 +111,6 @@ def _counts(
             if row.subject in shared and not was_private and outcome in ("BLOCK", "WARN", "waived"):
                 totals[row.day, row.subject, outcome] += row.total
     return [
-        Count.model_validate({"day": day, "standard": standard, "outcome": outcome, "total": total})
+        SharedCount.model_validate({"day": day, "standard": standard, "outcome": outcome, "total": total})
         for (day, standard, outcome), total in sorted(totals.items())[-MAX_COUNTS:]
     ]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, suppress
-from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +11,8 @@ import anyio
 
 from timonel.core import Core
 from timonel.settings.audit import JudgeSettings
+from timonel.store import team_counts
+from timonel.store.team_counts import TeamCount
 from timonel.team.schedule import Schedule, locked
 from timonel.team.state import JUDGE_KEY_FILE, TeamFolder
 from timonel.util.diagnosis import Diagnosis
@@ -24,15 +25,6 @@ if TYPE_CHECKING:
 
 _LOCK_SECONDS = 150
 _KEY_PATIENCE_SECONDS = 15
-
-
-@dataclass(frozen=True)
-class TeamCount:
-    member: str
-    day: date
-    standard: str
-    outcome: str  # BLOCK, WARN or waived
-    total: int
 
 
 class Team:
@@ -109,9 +101,7 @@ class Team:
 
     async def counts(self, since: date) -> list[TeamCount]:
         """Teammates' only."""
-        query = "SELECT member, day, standard, outcome, total FROM team_counts WHERE day >= ?"
-        rows = await self._core.store.read(lambda db: db.execute(query, (since.isoformat(),)).fetchall())
-        return [TeamCount(member, date.fromisoformat(day), *rest) for member, day, *rest in rows]
+        return await self._core.store.read(lambda db: team_counts.since(db, since))
 
     async def status(self) -> dict[str, Any] | None:
         """None without a team. If the team's records cannot be read, only `summary` and `error` are there."""

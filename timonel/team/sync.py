@@ -10,9 +10,10 @@ import anyio
 from anyio.to_thread import run_sync
 
 from timonel.core import Core
-from timonel.store import marks, notices
+from timonel.store import notices
 from timonel.store.database import Transaction
 from timonel.store.events import Event
+from timonel.store.state import TEAM_ACTIVITY
 from timonel.team import activity, judge_key, members
 from timonel.team.exchange import Exchange, SyncResult
 from timonel.team.git import GitError, without_credentials
@@ -164,10 +165,7 @@ class Sync:
             and tree[path].fits(activity.MAX_FILE_BYTES)
         }
         version = digest(*(f"{path} {tree[path].blob}" for path in owners))
-        if (
-            await self._core.store.read(lambda db: marks.get(db, marks.EVERYWHERE, activity.IMPORTED))
-            != version
-        ):
+        if await self._core.store.read(TEAM_ACTIVITY.get) != version:
             files = await self._repository.read(tree, owners)
             teammates = {owners[path]: await run_sync(activity.parse, each) for path, each in files.items()}
             await self._core.store.write(lambda tx: activity.replace_teammates(tx, teammates, version))
@@ -204,7 +202,7 @@ class Sync:
         def write(tx: Transaction) -> None:
             tx.emit(*events)
             for notice in told:
-                notices.post(tx, marks.EVERYWHERE, one_line(without_credentials(notice), 600))
+                notices.post(tx, notices.ANYONE, one_line(without_credentials(notice), 600))
 
         if told or events:
             with suppress(StoreError):  # status and doctor tell the same, and name the store's trouble

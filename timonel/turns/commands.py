@@ -1,50 +1,50 @@
 """What a person can type to Timonel inside a host."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
 
 from timonel.core import pause
 from timonel.hosts.events import HookEvent
+from timonel.lessons.describe import describe_note
+from timonel.lessons.review import Person
 from timonel.settings.projects import GENERAL, Projects
-from timonel.store import conversations, marks
+from timonel.store import conversations, state
 from timonel.store.database import Transaction
 from timonel.store.events import Event
-from timonel.turns.senders import actor_of, in_host, is_owner
+from timonel.turns.passes import explain, let_pass
+from timonel.turns.reporting import caller, rule_request
+from timonel.turns.senders import actor_of, command_prefix, is_owner
+from timonel.turns.services import Services
+from timonel.turns.status import gather_status, status_lines
 from timonel.util.errors import SettingsError, TimonelError, describe
 from timonel.util.text import one_line
 
-if TYPE_CHECKING:
-    from timonel.app import App
-    from timonel.lessons.review import Person
-
 HELP = """\
-timonel status: what is on, and what happened today
-timonel pass ID [REASON]: clear a block
-timonel why [ID]: explain a block, or show a lesson
-timonel pause [30m], timonel resume: stop all blocking for a while
-timonel project NAME: set this conversation's project
-timonel correct TEXT: save a correction
-timonel pending: list the lessons and rules to review
-timonel approve ID [warn], timonel reject ID: decide on one"""
+{prefix} status: what is on, and what happened today
+{prefix} pass ID [REASON]: clear a block
+{prefix} why [ID]: explain a block, or show a lesson
+{prefix} pause [30m], {prefix} resume: stop all blocking for a while
+{prefix} project NAME: set this conversation's project
+{prefix} correct TEXT: save a correction
+{prefix} pending: list the lessons and rules to review
+{prefix} approve ID [warn], {prefix} reject ID: decide on one"""
 _LISTED = 10
 
 
-async def obey(app: App, event: HookEvent) -> str:
+async def obey(services: Services, event: HookEvent) -> str:
     """The answer for the person. It never raises."""
     name, rest = _first_word(event.message)
     name = name.lower() or "status"
     try:
         if name not in _COMMANDS:
-            raise TimonelError(f"There is no command {one_line(name, 40)!r}.\n{await _help(app, event, '')}")
-        if name not in _READ_ONLY and not _may_change(app, event, name):
+            raise TimonelError(
+                f"There is no command {one_line(name, 40)!r}.\n{await _help(services, event, '')}"
+            )
+        if name not in _READ_ONLY and not _may_change(services, event, name):
             raise TimonelError("Only an owner may do that. Owners are listed in the setting hooks.owners.")
-        answer = await _COMMANDS[name](app, event, rest)
+        return await _COMMANDS[name](services, event, rest)
     except Exception as error:
-        answer = describe(error)
-    return in_host(answer, event.host)
+        return describe(error)
 
 
 def is_command(text: str) -> bool:
@@ -55,9 +55,9 @@ def is_command(text: str) -> bool:
     )
 
 
-def _may_change(app: App, event: HookEvent, name: str) -> bool:
+def _may_change(services: Services, event: HookEvent, name: str) -> bool:
     try:
-        return not event.sender or is_owner(event, app.core.settings)
+        return not event.sender or is_owner(event, services.core.settings)
     except SettingsError:
         if name == "pause":  # the way out must stay open, even when we cannot tell who the owners are
             return True
@@ -69,115 +69,105 @@ def _first_word(text: str) -> tuple[str, str]:
     return first, "".join(rest).strip()
 
 
-def _needed(text: str, usage: str) -> str:
+def _needed(event: HookEvent, text: str, usage: str) -> str:
     if not text:
-        raise TimonelError(f"Something is missing. Use: {usage}")
+        raise TimonelError(f"Something is missing. Use: {command_prefix(event)} {usage}")
     return text
 
 
 def _person(event: HookEvent) -> Person:
-    from timonel.lessons.review import Person
-
     return Person(event.host, actor_of(event), event.session_id)
 
 
-async def _help(app: App, event: HookEvent, rest: str) -> str:
-    return HELP.replace("timonel ", "/timonel ") if event.host == "hermes" else HELP
+async def _help(services: Services, event: HookEvent, rest: str) -> str:
+    return HELP.format(prefix=command_prefix(event))
 
 
-async def _status(app: App, event: HookEvent, rest: str) -> str:
-    from timonel.turns.status import gather_status, status_lines
-
-    return "\n".join(status_lines(await gather_status(app, event.session_id)))
+async def _status(services: Services, event: HookEvent, rest: str) -> str:
+    return "\n".join(status_lines(await gather_status(services, event.session_id)))
 
 
-async def _pass(app: App, event: HookEvent, rest: str) -> str:
-    from timonel.turns.passes import let_pass
+async def _pass(services: Services, event: HookEvent, rest: str) -> str:
+    target, reason = _first_word(_needed(event, rest, "pass ID"))
+    session_id = await _conversation_meant(services, event)
+    return await let_pass(services, target, reason, actor_of(event), session_id, prefix=command_prefix(event))
 
-    target, reason = _first_word(_needed(rest, "timonel pass ID"))
-    return await let_pass(app, target, reason, actor_of(event), await _conversation_meant(app, event))
 
-
-async def _conversation_meant(app: App, event: HookEvent) -> str | None:
+async def _conversation_meant(services: Services, event: HookEvent) -> str | None:
     """This one if it has had a turn. In a fresh one, the person means the block that they saw elsewhere."""
-    conversation = await app.core.store.read(lambda db: conversations.get(db, event.session_id))
+    conversation = await services.core.store.read(lambda db: conversations.get(db, event.session_id))
     return conversation.id if conversation.turns else None
 
 
-async def _why(app: App, event: HookEvent, rest: str) -> str:
-    from timonel.turns.passes import explain
-
-    return await explain(app, rest, await _conversation_meant(app, event))
+async def _why(services: Services, event: HookEvent, rest: str) -> str:
+    return await explain(services, rest, await _conversation_meant(services, event), command_prefix(event))
 
 
-async def _pause(app: App, event: HookEvent, rest: str) -> str:
-    return f"{await pause.pause(app.core, rest, actor_of(event))} End that with: timonel resume"
+async def _pause(services: Services, event: HookEvent, rest: str) -> str:
+    paused = await pause.pause(services.core, rest, actor_of(event))
+    return f"{paused} End that with: {command_prefix(event)} resume"
 
 
-async def _resume(app: App, event: HookEvent, rest: str) -> str:
-    return await pause.resume(app.core, actor_of(event))
+async def _resume(services: Services, event: HookEvent, rest: str) -> str:
+    return await pause.resume(services.core, actor_of(event))
 
 
-async def _project(app: App, event: HookEvent, rest: str) -> str:
+async def _project(services: Services, event: HookEvent, rest: str) -> str:
     if not rest:
-        return f"This conversation's project is {await _current_project(app, event)}."
+        return f"This conversation's project is {await _current_project(services, event)}."
     if not event.session_id:
         raise TimonelError("There is no conversation yet. Send a message first.")
-    project = Projects(app.core.settings, app.core.places).canonical(rest)
+    project = Projects(services.core.settings, services.core.places).canonical(rest)
 
     def choose(tx: Transaction) -> None:
         conversations.set_project(tx, event.session_id, project)
         tx.emit(Event("project_chosen", actor=actor_of(event), session_id=event.session_id, project=project))
 
-    await app.core.store.write(choose)
+    await services.core.store.write(choose)
     return f"This conversation's project is now {project}."
 
 
-async def _correct(app: App, event: HookEvent, rest: str) -> str:
-    from timonel.turns.reporting import rule_request
-
-    project = await _current_project(app, event)
+async def _correct(services: Services, event: HookEvent, rest: str) -> str:
+    project = await _current_project(services, event)
     scope = None if project == GENERAL else project
-    note = await app.review.add(_needed(rest, "correct TEXT"), _person(event), project=scope)
+    note = await services.review.add(_needed(event, rest, "correct TEXT"), _person(event), project=scope)
     if event.session_id:
-        await app.core.store.write(
-            lambda tx: marks.put(tx, event.session_id, marks.RULE_WANTED, rule_request(note))
+        await services.core.store.write(
+            lambda tx: state.RULE_WANTED.set(tx, event.session_id, rule_request(note))
         )
-    return f"Saved as a reminder for {scope or 'every project'}. Undo that with: timonel reject {note.id}"
+    undo = f"Undo that with: {command_prefix(event)} reject {note.id}"
+    return f"Saved as a reminder for {scope or 'every project'}. {undo}"
 
 
-async def _pending(app: App, event: HookEvent, rest: str) -> str:
-    pending = (await app.vault().refresh()).pending
+async def _pending(services: Services, event: HookEvent, rest: str) -> str:
+    pending = (await services.vault().refresh()).pending
     lines = [
         f"{note.id} ({'rule' if note.rule else 'reminder'}): {one_line(note.title, 100)}" for note in pending
     ]
     more = [f"… and {len(lines) - _LISTED} more."] if len(lines) > _LISTED else []
-    how = "Read one with timonel why ID. Then: timonel approve ID, or timonel reject ID"
+    prefix = command_prefix(event)
+    how = f"Read one with {prefix} why ID. Then: {prefix} approve ID, or {prefix} reject ID"
     return "\n".join([*lines[:_LISTED], *more, how]) if lines else "Nothing to review."
 
 
-async def _approve(app: App, event: HookEvent, rest: str) -> str:
-    from timonel.lessons.describe import describe_note
-
-    note_id, _, action = _needed(rest, "timonel approve ID").rpartition(" ")
+async def _approve(services: Services, event: HookEvent, rest: str) -> str:
+    note_id, _, action = _needed(event, rest, "approve ID").rpartition(" ")
     if action.lower() not in ("warn", "block") or not note_id:
         note_id, action = rest, ""
-    note = await app.review.approve(note_id, _person(event), action=action.lower())
-    return f"Approved: {await describe_note(note, await app.vault().refresh(), app.core)}"
+    note = await services.review.approve(note_id, _person(event), action=action.lower())
+    return f"Approved: {await describe_note(note, await services.vault().refresh(), services.core)}"
 
 
-async def _reject(app: App, event: HookEvent, rest: str) -> str:
-    note = await app.review.retire(_needed(rest, "timonel reject ID"), _person(event))
+async def _reject(services: Services, event: HookEvent, rest: str) -> str:
+    note = await services.review.retire(_needed(event, rest, "reject ID"), _person(event))
     return f"{note.id} is retired: it is no longer recalled or enforced."
 
 
-async def _current_project(app: App, event: HookEvent) -> str:
-    from timonel.turns.reporting import caller
-
-    return (await caller(app.core, event.session_id, folder=event.folder))[1].name
+async def _current_project(services: Services, event: HookEvent) -> str:
+    return (await caller(services.core, event.session_id, folder=event.folder))[1].name
 
 
-_COMMANDS: dict[str, Callable[[App, HookEvent, str], Awaitable[str]]] = {
+_COMMANDS: dict[str, Callable[[Services, HookEvent, str], Awaitable[str]]] = {
     "help": _help,
     "status": _status,
     "pass": _pass,

@@ -13,7 +13,7 @@ import anyio
 from timonel.core import Core
 from timonel.gates import missions
 from timonel.lessons import witness_quote
-from timonel.store import marks
+from timonel.store import state
 from timonel.store.database import Transaction
 from timonel.util.clock import to_stamp
 from timonel.util.errors import TimonelError
@@ -43,7 +43,7 @@ async def prune(core: Core) -> None:
 
     days, store = core.settings.store.retention_days, core.store
     today = str(core.clock().date())
-    if not days or await store.read(lambda db: marks.get(db, marks.EVERYWHERE, "pruned")) == today:
+    if not days or await store.read(state.PRUNED_ON.get) == today:
         return
     before = to_stamp(core.clock() - timedelta(days=days))
     for table in _EXPIRED:
@@ -53,7 +53,7 @@ async def prune(core: Core) -> None:
     def finish(tx: Transaction) -> None:
         retention.prune(tx, before)
         tx.db.execute("DELETE FROM completions WHERE session_id != '' AND created_at < ?", (before,))
-        marks.put(tx, marks.EVERYWHERE, "pruned", today)
+        state.PRUNED_ON.set(tx, today)
 
     await store.write(finish)
 

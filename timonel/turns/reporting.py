@@ -1,10 +1,7 @@
 """A report's consequences in the conversation: the reply to the agent, and what the person is told."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from timonel.core import Core
 from timonel.gates.context import choose_project
@@ -14,15 +11,13 @@ from timonel.lessons.oracle import ReportResult
 from timonel.lessons.report import lesson_of
 from timonel.lessons.view import users_words
 from timonel.settings.projects import Project, Projects
-from timonel.store import conversations, marks, notices
+from timonel.store import conversations, notices
 from timonel.store.conversations import Conversation
 from timonel.store.database import Transaction
+from timonel.turns.services import Services
 from timonel.util.errors import StoreError
 from timonel.util.text import one_line, to_json
 from timonel.vault.note import Note, NoteStatus
-
-if TYPE_CHECKING:
-    from timonel.app import App
 
 _HOW = "regra = {one of command, regex, pattern + language, paths; fix; bad: [examples]; good: [examples]}"
 
@@ -60,31 +55,32 @@ def as_reply(result: ReportResult) -> Reply:
     return reply
 
 
-async def tell_person(app: App, result: ReportResult, conversation: Conversation) -> None:
+async def tell_person(services: Services, result: ReportResult, conversation: Conversation) -> None:
     told = {}
     if result.note and result.is_news and not result.checking:
         told[result.note.id] = _lesson_notice(result.note)
     if rule := result.rule:
-        shown = await describe_note(rule, await app.vault().refresh(), app.core)
-        how = f"To enforce it: timonel approve {rule.id} (add `warn` to only warn)"
+        shown = await describe_note(rule, await services.vault().refresh(), services.core)
+        how = f"To enforce it: {notices.PREFIX} approve {rule.id} (add `warn` to only warn)"
         told[rule.id] = f"Timonel: the agent proposes a rule.\n{shown}\n{how}"
 
     def post(tx: Transaction) -> None:
         for about, text in told.items():
             if text:
-                notices.post(tx, conversation.id if conversation.host else marks.EVERYWHERE, text, about)
+                notices.post(tx, conversation.id if conversation.host else notices.ANYONE, text, about)
 
     if any(told.values()):
         with suppress(StoreError):  # `status` and each day's first turn still count what is pending
-            await app.core.store.write(post)
+            await services.core.store.write(post)
 
 
 def _lesson_notice(note: Note) -> str:
     if quote := users_words(note):
         return (
             f'Timonel saved a correction from your words "{one_line(quote, 200)}". The agent put it as '
-            f'"{note.title}". Undo that with: timonel reject {note.id}'
+            f'"{note.title}". Undo that with: {notices.PREFIX} reject {note.id}'
         )
     if note.status is NoteStatus.PENDING:
-        return f'Timonel: the agent proposes a lesson, "{note.title}". Read it with: timonel why {note.id}'
+        how = f"Read it with: {notices.PREFIX} why {note.id}"
+        return f'Timonel: the agent proposes a lesson, "{note.title}". {how}'
     return ""

@@ -1,17 +1,14 @@
-"""How Timonel addresses the person in a host."""
+"""Who is speaking."""
 
-import re
-
-from timonel.hosts.events import Decision, HookEvent
+from timonel.hosts.events import HookEvent
+from timonel.hosts.registry import HOSTS
 from timonel.settings.schema import Settings
 from timonel.store.events import PERSON
 
-_CHAT_COMMAND = re.compile(r"(?<![\w/])timonel (?=(?:pass|pause|resume|why|approve|reject|pending|status)\b)")
 
-
-def in_host(text: str, host: str) -> str:
-    """Hermes takes a person's commands with a slash."""
-    return _CHAT_COMMAND.sub("/timonel ", text) if host == "hermes" else text
+def command_prefix(event: HookEvent) -> str:
+    """How this person starts a command to Timonel."""
+    return HOSTS[event.host].command_prefix
 
 
 def actor_of(event: HookEvent) -> str:
@@ -23,10 +20,3 @@ def is_owner(event: HookEvent, settings: Settings) -> bool:
     owners = {owner.casefold() for owner in settings.hooks.owners}
     sender = event.sender.casefold()
     return not sender or not owners or not owners.isdisjoint((sender, sender.partition(":")[2]))
-
-
-def joined(*decisions: Decision) -> Decision:
-    def lines(field: str) -> str:
-        return "\n".join(filter(None, (getattr(decision, field) for decision in decisions)))
-
-    return Decision(lines("block"), lines("context"), lines("notice"))

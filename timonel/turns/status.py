@@ -1,33 +1,29 @@
 """What is on, and what happened today."""
 
-from __future__ import annotations
-
 from collections import Counter
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from timonel import __version__
 from timonel.core.pause import paused_until
 from timonel.settings.places import is_disabled
 from timonel.store import history
 from timonel.turns.reporting import caller
+from timonel.turns.services import Services
 from timonel.util.clock import to_iso
 from timonel.util.errors import StoreError
 from timonel.util.text import count
 from timonel.vault.note import NoteStatus
 
-if TYPE_CHECKING:
-    from timonel.app import App
-
 OFTEN_WAIVED = 3  # times in WAIVER_DAYS
 WAIVER_DAYS = 30
 
 
-async def gather_status(app: App, session_id: str = "") -> dict[str, Any]:
-    core = app.core
+async def gather_status(services: Services, session_id: str = "") -> dict[str, Any]:
+    core = services.core
     loaded, now, paused = core.settings_source.load(), core.clock(), paused_until(core)
-    settings, snapshot = loaded.settings, await app.vault().refresh()
-    broken = await app.auditor.broken_rules()
+    settings, snapshot = loaded.settings, await services.vault().refresh()
+    broken = await services.auditor.broken_rules()
     problems = [f"{problem.path}: {problem.cause}" for problem in snapshot.problems]
     problems += [f"The rule of {note_id} is not enforced: {cause}" for note_id, cause in broken]
     problems += [loaded.team_problem] if loaded.team_problem else []
@@ -53,7 +49,7 @@ async def gather_status(app: App, session_id: str = "") -> dict[str, Any]:
         "judge": settings.audit.judge and settings.audit.judge.model,
         "today": today_from([row for row in counts if row.day == now.date()]),
         "often_waived": _often_waived(counts),
-        "team": await app.team.status(),
+        "team": await services.team.status(),
         "awaiting_trust": list(loaded.team.waiting),
         "problems": problems,
     }

@@ -1,4 +1,4 @@
-"""What the stop gate keeps about a turn, so that any process can pick it up."""
+"""A folder as it was when a turn began, so that any process can pick the turn up."""
 
 import json
 import os
@@ -7,25 +7,9 @@ from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-from timonel.store import marks
 from timonel.store.database import Transaction
 from timonel.util.processes import Finished
 from timonel.util.text import to_json
-
-MAX_SEND_BACKS = 2
-
-# The names of a conversation's marks.
-SENT_BACK = "audit-sent-back"
-ACTED_SINCE = "audit-acted-since"  # a tool ran after the agent was last sent back
-JUDGED = "audit-judged"
-LEFT_OVER = "audit-left-over"
-
-
-@dataclass(frozen=True)
-class TurnPlace:
-    session_id: str
-    folder: Path
-    remote: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,7 +19,7 @@ class Baseline:
     checks: Mapping[str, Finished] | None  # None: they are running, and no tool call has gone ahead
 
 
-def baselines(db: sqlite3.Connection, session_id: str) -> list[Baseline]:
+def of(db: sqlite3.Connection, session_id: str) -> list[Baseline]:
     rows = db.execute("SELECT folder, tree, checks FROM baselines WHERE session_id = ?", (session_id,))
     return [Baseline(Path(os.fsdecode(folder)), tree, _results(checks)) for folder, tree, checks in rows]
 
@@ -46,12 +30,13 @@ def readiness(db: sqlite3.Connection, session_id: str) -> dict[Path, bool]:
     return {Path(os.fsdecode(folder)): bool(is_ready) for folder, is_ready in rows}
 
 
-def save(
-    tx: Transaction, session_id: str, folder: Path, tree: str, results: Mapping[str, Finished] | None = None
-) -> None:
+def save(tx: Transaction, session_id: str, baseline: Baseline) -> None:
+    results = baseline.checks
     checks = None if results is None else to_json({name: astuple(each) for name, each in results.items()})
-    row = (session_id, os.fsencode(folder), checks, tx.stamp, tree)
-    tx.db.execute("REPLACE INTO baselines VALUES (?, ?, ?, ?, ?)", row)
+    tx.db.execute(
+        "REPLACE INTO baselines (session_id, folder, checks, tree, created_at) VALUES (?, ?, ?, ?, ?)",
+        (session_id, os.fsencode(baseline.folder), checks, baseline.tree, tx.stamp),
+    )
 
 
 def stop_waiting(tx: Transaction, session_id: str, folder: Path) -> None:
@@ -63,8 +48,6 @@ def stop_waiting(tx: Transaction, session_id: str, folder: Path) -> None:
 
 def forget(tx: Transaction, session_id: str) -> None:
     tx.db.execute("DELETE FROM baselines WHERE session_id = ?", (session_id,))
-    for name in (SENT_BACK, ACTED_SINCE, JUDGED):
-        marks.put(tx, session_id, name, None)
 
 
 def _results(checks: str | None) -> dict[str, Finished] | None:

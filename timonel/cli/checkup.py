@@ -1,18 +1,13 @@
 """`timonel doctor`'s checks of Timonel's own parts. An error that one raises already names its remedy."""
 
-from __future__ import annotations
-
 import os
-from typing import TYPE_CHECKING
 
+from timonel.app import App
 from timonel.core.pause import paused_until
 from timonel.settings.places import is_disabled
 from timonel.turns.housekeeping import tidy
 from timonel.util.diagnosis import Diagnosis
 from timonel.util.text import count
-
-if TYPE_CHECKING:
-    from timonel.app import App
 
 
 async def check_settings(app: App) -> list[Diagnosis]:

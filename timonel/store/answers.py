@@ -1,0 +1,34 @@
+"""Answers that were slow or dear to get, each under a digest of its question."""
+
+import json
+import sqlite3
+from collections.abc import Sequence
+from typing import Any
+
+from timonel.store.database import Transaction
+from timonel.util.processes import Finished
+from timonel.util.text import to_json
+
+
+def check_result(db: sqlite3.Connection, run: str) -> Finished | None:
+    row = db.execute("SELECT exit_code, output FROM check_results WHERE run = ?", (run,)).fetchone()
+    return Finished(row["exit_code"], row["output"]) if row else None
+
+
+def save_check_result(tx: Transaction, run: str, result: Finished) -> None:
+    tx.db.execute(
+        "REPLACE INTO check_results (run, exit_code, output, created_at) VALUES (?, ?, ?, ?)",
+        (run, result.exit_code, result.output, tx.stamp),
+    )
+
+
+def judge_verdict(db: sqlite3.Connection, question: str) -> list[Any] | None:
+    row = db.execute("SELECT verdict FROM judge_verdicts WHERE question = ?", (question,)).fetchone()
+    return list(json.loads(row["verdict"])) if row else None
+
+
+def save_judge_verdict(tx: Transaction, question: str, fields: Sequence[Any]) -> None:
+    tx.db.execute(
+        "REPLACE INTO judge_verdicts (question, verdict, created_at) VALUES (?, ?, ?)",
+        (question, to_json(fields), tx.stamp),
+    )

@@ -1,0 +1,44 @@
+"""Every small value that outlives a process. A new one is one line here, and needs no migration.
+
+A name that ends in a space or a colon, and the empty one, stand for a family: see `about`.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
+
+from timonel.store.values import ConversationValue, HomeValue
+
+
+class Wait(TypedDict):
+    """Why a back end must not be asked."""
+
+    cause: str
+    remedy: str
+    until: float | None  # in Unix time. None lasts until the login changes
+
+
+# A turn.
+OPEN_TURN = ConversationValue[dict[str, Any] | None]("open turn", None)  # its reply to `assert_gates`
+REMOTE = ConversationValue[bool]("remote", False)  # its tools act on another machine
+SENT_BACK = ConversationValue[int]("audit-sent-back", 0)  # times, by the stop gate
+ACTED_SINCE_SENT_BACK = ConversationValue[bool]("audit-acted-since", False)
+JUDGED = ConversationValue[Sequence[str]]("audit-judged", [])  # digests of the changes that the judge saw
+
+# What the model has been sent, and what waits for its next brief.
+BRIEFED = ConversationValue[Mapping[str, Sequence[Any]]]("briefed", {})  # by part: a digest and its turn
+RULE_WANTED = ConversationValue[str]("rule wanted", "")
+LEFT_OVER = ConversationValue[str]("audit-left-over", "")  # findings that came after a turn's end
+
+# What the person has been told, and what waits for them.
+GREETED = ConversationValue[list[str]]("greeted", [])  # the day and the project of the last turn
+TOLD_ONCE = ConversationValue[bool]("", False)  # about a notice's digest
+TOLD_OF_GATE = ConversationValue[str]("told of ", "")  # about a gate: a digest of its trouble
+TOLD_ON_DAY = ConversationValue[str]("audit-said:", "")  # about the digest of an audit's remark
+NOTICES = ConversationValue[Mapping[str, str]]("notices", {})  # by what each is about; see notices.py
+
+# The whole home.
+BACK_OFF = HomeValue[Wait | None]("hold ", None)  # about a back end's identity
+STRIKES = HomeValue[Sequence[float]]("strikes ", [])  # about the same: when it failed, in Unix time
+JUDGE_CALLS = HomeValue[Mapping[str, int]]("judge-calls", {})  # by day, and only the latest
+PRUNED_ON = HomeValue[str]("pruned", "")
+TEAM_ACTIVITY = HomeValue[str | None]("team activity", None)  # a digest of the files that the tables hold

@@ -1,0 +1,58 @@
+"""The end of a turn, and both ends of a conversation. If the store fails here, the next turn says so."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from timonel.hosts.events import Decision, HookEvent, Origin
+from timonel.store import notices, state
+from timonel.store.database import Transaction
+from timonel.turns import auditing
+from timonel.turns.senders import command_prefix
+from timonel.turns.services import Services
+from timonel.util.errors import StoreError
+
+
+async def end_turn(services: Services, event: HookEvent) -> Decision:
+    def close(tx: Transaction) -> Decision:
+        state.OPEN_TURN.clear(tx, event.session_id)
+        if event.origin is not Origin.PERSON:
+            return Decision()
+        return Decision(notice="\n".join(notices.take(tx, event.session_id, command_prefix(event))))
+
+    if event.origin is Origin.HOST:  # it shares its conversation's id, but not its turn
+        return Decision()
+    decision = await auditing.turn_ended(services, event)
+    with suppress(StoreError):
+        return decision.joined(await services.core.store.write(close))
+    return decision
+
+
+async def start_conversation(services: Services, event: HookEvent) -> Decision:
+    """One that starts again has been resumed or compacted, and the model may have lost its brief."""
+    return await _write_and_tidy(services, lambda tx: state.BRIEFED.clear(tx, event.session_id))
+
+
+async def end_conversation(services: Services, event: HookEvent) -> Decision:
+    from timonel.gates import missions  # its state machine would slow every tool call's one-shot process
+
+    def close(tx: Transaction) -> None:
+        state.BRIEFED.clear(tx, event.session_id)
+        state.OPEN_TURN.clear(tx, event.session_id)
+        if event.failed:
+            missions.end(tx, event.session_id, "abort", "the conversation was interrupted")
+        else:
+            missions.end(tx, event.session_id, "complete", "the conversation ended")
+
+    return await _write_and_tidy(services, close)
+
+
+async def _write_and_tidy(services: Services, work: Callable[[Transaction], None]) -> Decision:
+    from timonel.turns.housekeeping import tidy
+
+    def write(tx: Transaction) -> None:
+        work(tx)
+        tidy(tx)
+
+    with suppress(StoreError):
+        await services.core.store.write(write)
+    return Decision()

@@ -1,0 +1,40 @@
+"""What a turn is given. Each service is built on first use, so that a hook loads only what it needs."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from timonel.audit.service import Auditor
+    from timonel.core import Core
+    from timonel.gates.service import Preflight
+    from timonel.lessons.review import Review
+    from timonel.stopgate.gate import StopGate
+    from timonel.team.service import Team
+    from timonel.turns.once import Once
+    from timonel.vault.service import Vault
+
+
+class Services(Protocol):
+    @property
+    def core(self) -> Core: ...
+
+    @property
+    def auditor(self) -> Auditor: ...
+
+    @property
+    def stop_gate(self) -> StopGate: ...
+
+    @property
+    def preflight(self) -> Preflight: ...
+
+    @property
+    def review(self) -> Review: ...
+
+    @property
+    def team(self) -> Team: ...
+
+    @property
+    def once(self) -> Once: ...
+
+    def vault(self) -> Vault: ...

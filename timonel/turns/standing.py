@@ -1,0 +1,45 @@
+"""How a conversation stands before a tool call, read in one hop to the store's thread."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from timonel.core import Core
+from timonel.core.pause import paused_until
+from timonel.store import baselines, conversations, state
+from timonel.store.database import Database
+from timonel.util.errors import StoreError
+
+_BLOCK = "BLOCK"  # as text, so that a tool call's hook need not load the gates
+
+
+@dataclass(frozen=True)
+class Standing:
+    halt: str = ""  # why a gate has stopped the turn, and the way out
+    project: str = ""
+    ready: Mapping[Path, bool] = field(default_factory=dict)  # the stop gate's baselines
+
+
+async def read_standing(core: Core, session_id: str, owner_id: str = "") -> Standing:
+    """A subagent's `owner_id` is its parent's. With the store down, nothing stands in a call's way."""
+
+    def read(db: Database) -> Standing:
+        reply = state.OPEN_TURN.get(db, session_id)
+        is_halted = reply and reply["status"] == _BLOCK and not paused_until(core)
+        return Standing(
+            halt=halt_message(reply) if reply and is_halted else "",
+            project=conversations.project_of(db, session_id),
+            ready=baselines.readiness(db, owner_id or session_id),
+        )
+
+    try:
+        return await core.store.read(read)
+    except StoreError:
+        return Standing()
+
+
+def halt_message(reply: Mapping[str, Any]) -> str:
+    halting = [gate for gate in reply["gates"] if gate["mandatory"] and gate["state"] == _BLOCK]
+    lines = ["Timonel stopped this turn.", *(f"Gate {gate['name']}: {gate['message']}" for gate in halting)]
+    return "\n".join([*lines, "Send that here, and then your message again."])
