@@ -10,8 +10,8 @@ from timonel.turns.housekeeping import prune, tidy
 LOGGER = """
 import sys
 from pathlib import Path
-from timonel.clock import local_now
-from timonel.events import Event
+from timonel.util.clock import local_now
+from timonel.store.events import Event
 from timonel.store.journal import Journal
 
 journal = Journal(Path(sys.argv[1]), max_bytes=100_000)
