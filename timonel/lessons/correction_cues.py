@@ -1,0 +1,123 @@
+"""The turns of phrase that mark a lasting correction, as expressions over one respelled sentence.
+
+`CLEAR` phrases state a standing order by themselves. `LIKELY` ones often do, so the model is asked to judge.
+`AT_A_REFUSAL` ones count only in words that were typed to stop a call.
+
+Two signs keep the expressions small, since each hook's process compiles them. A phrase that opens with `~` must
+open a clause. `@` stands for a Spanish or Portuguese verb that gives an order, with its pronouns, and `@s` for one
+in a form that can follow "no".
+"""
+
+# What may stand before a clause's first real word.
+FILLERS = """please and but also so just ok okay oh hey yes yeah no nope well then now again wait stop seriously
+dude por favor y pero oye mira bueno vale ojo tambien ademas que e mas olha cara entao tambem nao ah ei"""
+
+# After "always" or "never", these describe what happens, and order nothing.
+_DESCRIBES = (
+    r"(?:mind|the|an?|this|that|it|in|on|at|too|so|been|seen|heard|had|knew|know|thought|got|said|saw|did"
+    r"|meant|ran|felt|found|forget (?:how|what|which)|gets? (?:an?|the|this|stuck)|see|have (?:an?|this|been)"
+    r"|true|false|null|nil|empty|zero|\w+[^su]s|\w+[^e]ed|\w{3,}ing|\d+)\b"
+)
+_VERB = rf"(?!{_DESCRIBES})[a-z]"
+_HERE = r"(?:here|in (?:this|our) (?:repo|repository|project|codebase|code base|team|company|house))"
+_RATHER = r"(?:not|never|instead of|rather than)"
+
+# The stems of what people tell an agent to do, in Spanish and Portuguese.
+ORDER_STEMS = """
+us utiliz utilic hag hac faz fac escrib escrev ejecut execut corr rod lanz lanc instal borr apag apagu
+elimin delet exclu remov toc toqu mex modific modifiqu cambi mud alter edit cre cri agreg agregu anad
+adicion pong pon coloc coloqu met dej deix sub commite commit comit pushe merge envi mand respond contest
+habl fal trat llam cham dig pregunt pergunt pid pec avis confirm consult revis verific verifiqu comprueb
+confir prueb test guard salv public publiqu desplieg despliegu inclu incluy mencion invent asum assum abr le
+lei mostr muestr compart compartilh copi imprim manten manteng mantenh sig traduc traduz traduzc firm assin
+agend program reserv compr pag pagu prefier prefir document salt pul omit ignor tute trabaj trabalh empiec
+empiez comec termin cit redact format formate actualiz actualic atualiz renombr renomei deb dev
+"""
+IRREGULAR_ORDERS = "haz hazme hazlo pon ponme ponlo ponle dime dile manten"
+
+_AQUI = (
+    r"(?:aqui|aca|en (?:este|nuestro) (?:repo\w*|proyecto|equipo)|n[eo]ss?t?[eo] (?:repo\w*|projeto|time))"
+)
+_EN_VEZ = r"(?:no|nao|nunca|jamas|jamais|e[nm] vez d[eoa]l?|en lugar del?|[ae][om] inves d[eoa])"
+
+CLEAR = (
+    rf"~(?:we |you (?:should |must |can |need to |have to ))?(?:never|always),? {_VERB}",
+    r"\b(?:we|you) (?:should|must) (?:never|always)\b|\b(?:must|should) (?:never be|not be \w+ ever)\b",
+    r"\b(?:dont|do not|shouldnt|should not|must not) ever\b|, (?:always|never|ever|siempre|sempre|nunca)\W*$",
+    r"~(?:dont|do not) .{1,80}\b(?:again|ever|without (?:asking|my|me|checking|telling))\b",
+    r"\b(?:from now on|from here on|going forwards?|henceforth|never again)\b",
+    r"~(?:in (?:the )?future|(?:for )?next time),? (?:please|use|ask|run|do|dont|make|check|tell|remember)\b",
+    r"~we (?:dont|do not|no longer) (?:use|commit|push|write|allow|edit|touch|deploy)\b",
+    rf"~(?:we|this (?:repo|project)) (?:only )?uses? .{{1,30}}\b(?:{_RATHER}|{_HERE})\b",
+    rf"~{_HERE},? (?:we (?:only )?)?(?:use|dont|do not|never|always)\b",
+    r"~no\W+(?:we|this (?:repo|project)) (?:only )?uses?\b",
+    rf"^\W*(?:no\W+|please )*use \S+(?: \S+)?,? (?:and )?{_RATHER} \S+(?: \S+)?\W*$",
+    r"~(?:dont|do not) use \S+(?: \S+){0,2}(?:[,;] (?:we )?use| here| any ?more)\b",
+    r"\b(?:i|ive|i have) (?:already |just )?(?:told|asked) you,? (?:\w+ ){0,3}(?:to|not|never|dont)\b",
+    r"~(?:(?:stop|quit) (?!being|\w*thing)|you keep )\w{2,}ing \w",
+    r"~(?:ask|check with|tell) (?:me )?(?:first )?before (?:you|any|every|\w+ing)\b",
+    rf"~(?:{_AQUI},? )?(?:tu |voce |nos |a gente )?(?:nunca|jamas|jamais|siempre|sempre),? (?:ma[i]?s )?@",
+    r"~@s? (?:siempre|sempre)\b",
+    r"~@.{1,80}\b(?:siempre|sempre)\W*$",
+    r"~(?:no|nao) @s? (?:nunca|mai?s)\b",
+    r"~(?:no|nao) @.{0,80}\b(?:(?:sin|sem) (?:me |antes )?(?:@|mi |minha |permis|autoriz)|nunca mai?s)",
+    r"\b(?:debes|tienes que|hay que|deve|tem que) (?:siempre|sempre|nunca)\b",
+    r"\b(?:nunca|siempre|sempre) (?:hay que|tienes que|tem que)\b",
+    r"\b(?:de (?:ahora|aqui|hoy) en (?:adelante|mas)|a partir de (?:ahora|agora|hoy|hoje)|en lo sucesivo)\b",
+    r"\b(?:daqui (?:para (?:a )?frente|em diante)|de (?:agora|hoje) em diante)\b",
+    r"~(?:(?:para )?la|[dn]?a) proxima(?: vez)?,? (?:no |nao )?@",
+    r"\b(?:no|nunca) (?:me |l[oae] )?vuelvas a\b|\bnao volte a\b",
+    r"~(?:deja|para|pare|deixa|deixe) de \w+[aei]r",
+    rf"~{_AQUI},? (?:nos |nosotros |a gente )?(?:no |nao |solo |so )?(?:se )?(?:usa|utiliza|trabaja|trabalha)",
+    r"~(?:nos |nosotros |a gente )?(?:no|nao) (?:usamos|utilizamos)\b",
+    rf"~(?:usamos|a gente usa) .{{1,60}}\b(?:{_EN_VEZ}|aqui|aca)\b",
+    rf"^\W*(?:n(?:o|ao)\W+)*(?:usa|use|utiliza|utilize) \S+(?: \S+)?,? (?:[ye] )?{_EN_VEZ} \S+(?: \S+)?\W*$",
+    r"~(?:no uses|nao us[ae]) \S+(?: \S+){0,2}(?:[,;] us[ae]| aqui| aca)\b",
+    r"\b(?:te (?:lo )?(?:dije|he dicho)|ja (?:te )?(?:disse|falei))\b.{0,20}\b(?:que|para) (?:no |nao )?@",
+    r"~(?:me )?(?:pregunta|pergunt[ae]|avis[ae]|consult[ae])(?:-?me)? antes de\b",
+)
+
+LIKELY = (
+    r"~(?:dont|do not) (?!know|think|see|worry|understand|get|have|need|care|mind|we|you|i|they|bother)\w",
+    r"~(?:we|you) (?:dont|do not|never|always|shouldnt|should not|must|mustnt|cant just) (?!know|have|need)\w",
+    r"~(?:avoid|prefer|only use|stick (?:to|with)|keep (?:our|all|every)|(?:follow|match) (?:the|our) exist)",
+    r"~(?:use|we use)\b|\bplease use\b|\bi (?:always |really |much )?(?:prefer|hate|dont want you)\b",
+    r"\b(?:remember (?:to|that|this|also|we|you)|remember[:,]|memori[sz]e|(?:dont|do not|never) forget)",
+    r"\b(?:lets|can we|could we|could you|can you|able to|better|try|rather) (?:please )?(?:not|avoid|stop)\b",
+    r"\b(?:stick to (?:the|our)|our (?:convention|style|policy|standard|rule|workflow)s?|as a rule)\b",
+    r"\b(?:we|you) (?:should|must|need to) (?:be using|use|only|not|ask)\b|\bmake sure (?:to|you|were)\b",
+    r"\b(?:wherever|whenever|every time|each time|any time) (?:you|we|possible)\b|\bwe.{0,40} everywhere\b",
+    r"\b(?:add|put|write|save|note|update)\b.{0,40}\b(?:claude|agents|gemini|soul)\.md\b",
+    r"\b(?:happen(?:s|ing)?|repeats?) again\b|\b(?:next time|how many times)\b",
+    r"\b(?:why (?:did|do|would) you|why are you (?:still|using)|you (?:forgot|keep|should have|did it again))\b",
+    r"\b(?:i (?:already |just )?(?:said|told you)|(?:is|are) (?:not allowed|forbidden|banned|off limits))\b",
+    r"\b(?:and|but) (?:dont|do not|never) (?!know|think|see|have|need|\w+(?:ed|s)\b)\w",
+    r"\b(?:doesnt make sense|makes no sense|not ok|not okay|not acceptable) to\b",
+    r"\bbefore (?:you |every |each |any )(?:commit|push|merg|deploy|send|delet|finish|open)",
+    r"\bbefore (?:committing|pushing|merging|deploying|sending|deleting)\b",
+    r"~(?:call me|address me|(?:answer|reply|respond|speak|talk|write)(?: to me)? in [a-z]+(?:ish|ese|ch|an))\b",
+    r"~no (?:more \w+|emojis?|comments in|force)",
+    r"^(?:no|nope|wrong)\W.{0,80}\b(?:instead|not \w+\W*$)",
+    r"~you (?:used|ran|pushed|committed|edited|deleted|skipped|wrote|added|sent)\b.{0,60}\bagain\b",
+    r"~(?:no @s|nao @|n @)",
+    r"\b(?:nunca|jamas|jamais|siempre|sempre) @",
+    r"~(?:evit[ae]|prefiero|prefiro|prefira|usa|utiliza|utilize|usamos|a gente (?:nao )?usa|nada de|chega de)\b",
+    r"\b(?:recuerda|acuerdate|no (?:te )?olvides|lembr[ae](?:-se)?|nao (?:se )?esquec[ae]|memoriz[ae])\b",
+    r"\b(?:cuantas veces|quantas vezes|proxima vez|cada vez que|toda vez que|siempre que|sempre que)\b",
+    r"\b(?:no (?:quiero|me gusta) que|nao (?:quero|gosto) que|no debes|nao (?:deve|pode|e para)|p?rohibido|proibido)",
+    r"\b(?:por ?que (?:voce )?(?:usaste|hiciste|usou|fez)|(?:te )?olvidaste|esqueceu|te dije|ja (?:falei|disse))\b",
+    r"\b(?:otra vez|de nuevo|de novo|outra vez)\b.{0,30}\b(?:usa|hicis|fez|usou)|\bantes de (?:cada|hacer|fazer)\b",
+    r"~(?:hablame|llamame|tratame|tuteame|respondeme|contestame|me (?:cham|trat)[ae]|fal[ae] comigo)\b",
+)
+
+AT_A_REFUSAL = (
+    r"\b(?:never|always|dont|do not|instead|should|prefer|use)\b|, not\b",
+    r"\b(?:nunca|siempre|sempre|mejor|melhor|usa|e[nm] vez de|en lugar de|primero|primeiro)\b",
+)
+
+# The order is for this task alone.
+FOR_NOW = (
+    r"\b(?:for now|for the moment|this time|this once|just yet|right now|for today|(?:dont|not) .{1,40} yet)\b"
+    r"|\b(?:in|for|on) this (?:branch|pr|task|case|one)\b|\b(?:dont|do not) (?:change|fix|do) anything\b"
+    r"|\b(?:por ahora|de momento|por el momento|esta vez|todavia|por enquanto|por agora|de(?:ss|st)a vez|ainda)\b"
+)
