@@ -3,14 +3,16 @@
 `CLEAR` phrases state a standing order by themselves. `LIKELY` ones often do, so the model is asked to judge.
 `AT_A_REFUSAL` ones count only in words that were typed to stop a call.
 
-Two signs keep the expressions small, since each hook's process compiles them. A phrase that opens with `~` must
-open a clause. `@` stands for a Spanish or Portuguese verb that gives an order, with its pronouns, and `@s` for one
-in a form that can follow "no".
+Two signs keep the expressions small, since each hook's process compiles them. A phrase that opens with `~`
+must open a clause. `@` stands for a Spanish or Portuguese verb that gives an order, with its pronouns, and
+`@s` for one in a form that can follow "no".
 """
 
 # What may stand before a clause's first real word.
-FILLERS = """please and but also so just ok okay oh hey yes yeah no nope well then now again wait stop seriously
-dude por favor y pero oye mira bueno vale ojo tambien ademas que e mas olha cara entao tambem nao ah ei"""
+FILLERS = """
+please and but also so just ok okay oh hey yes yeah no nope well then now again wait stop seriously
+dude por favor y pero oye mira bueno vale ojo tambien ademas que e mas olha cara entao tambem nao ah ei
+"""
 
 # After "always" or "never", these describe what happens, and order nothing.
 _DESCRIBES = (
@@ -68,7 +70,7 @@ CLEAR = (
     r"~(?:(?:para )?la|[dn]?a) proxima(?: vez)?,? (?:no |nao )?@",
     r"\b(?:no|nunca) (?:me |l[oae] )?vuelvas a\b|\bnao volte a\b",
     r"~(?:deja|para|pare|deixa|deixe) de \w+[aei]r",
-    rf"~{_AQUI},? (?:nos |nosotros |a gente )?(?:no |nao |solo |so )?(?:se )?(?:usa|utiliza|trabaja|trabalha)",
+    rf"~{_AQUI},? (?:nos |nosotros |a gente )?(?:no |nao |solo |so )?(?:se )?(?:usa|utiliza|traba[jl])",
     r"~(?:nos |nosotros |a gente )?(?:no|nao) (?:usamos|utilizamos)\b",
     rf"~(?:usamos|a gente usa) .{{1,60}}\b(?:{_EN_VEZ}|aqui|aca)\b",
     rf"^\W*(?:n(?:o|ao)\W+)*(?:usa|use|utiliza|utilize) \S+(?: \S+)?,? (?:[ye] )?{_EN_VEZ} \S+(?: \S+)?\W*$",
@@ -79,34 +81,40 @@ CLEAR = (
 
 LIKELY = (
     r"~(?:dont|do not) (?!know|think|see|worry|understand|get|have|need|care|mind|we|you|i|they|bother)\w",
-    r"~(?:we|you) (?:dont|do not|never|always|shouldnt|should not|must|mustnt|cant just) (?!know|have|need)\w",
+    r"~(?:we|you) (?:dont|do not|never|always|shouldnt|should not|must|cant just) (?!know|have|need)\w",
     r"~(?:avoid|prefer|only use|stick (?:to|with)|keep (?:our|all|every)|(?:follow|match) (?:the|our) exist)",
     r"~(?:use|we use)\b|\bplease use\b|\bi (?:always |really |much )?(?:prefer|hate|dont want you)\b",
     r"\b(?:remember (?:to|that|this|also|we|you)|remember[:,]|memori[sz]e|(?:dont|do not|never) forget)",
-    r"\b(?:lets|can we|could we|could you|can you|able to|better|try|rather) (?:please )?(?:not|avoid|stop)\b",
+    r"\b(?:lets|can we|could we|could you|can you|able to|better|rather) (?:please )?(?:not|avoid|stop)\b",
     r"\b(?:stick to (?:the|our)|our (?:convention|style|policy|standard|rule|workflow)s?|as a rule)\b",
     r"\b(?:we|you) (?:should|must|need to) (?:be using|use|only|not|ask)\b|\bmake sure (?:to|you|were)\b",
     r"\b(?:wherever|whenever|every time|each time|any time) (?:you|we|possible)\b|\bwe.{0,40} everywhere\b",
     r"\b(?:add|put|write|save|note|update)\b.{0,40}\b(?:claude|agents|gemini|soul)\.md\b",
     r"\b(?:happen(?:s|ing)?|repeats?) again\b|\b(?:next time|how many times)\b",
-    r"\b(?:why (?:did|do|would) you|why are you (?:still|using)|you (?:forgot|keep|should have|did it again))\b",
+    r"\b(?:why (?:did|do|would) you|why are you (?:still|using))\b",
+    r"\b(?:you (?:forgot|keep|should have|did it again))\b",
     r"\b(?:i (?:already |just )?(?:said|told you)|(?:is|are) (?:not allowed|forbidden|banned|off limits))\b",
     r"\b(?:and|but) (?:dont|do not|never) (?!know|think|see|have|need|\w+(?:ed|s)\b)\w",
     r"\b(?:doesnt make sense|makes no sense|not ok|not okay|not acceptable) to\b",
     r"\bbefore (?:you |every |each |any )(?:commit|push|merg|deploy|send|delet|finish|open)",
     r"\bbefore (?:committing|pushing|merging|deploying|sending|deleting)\b",
-    r"~(?:call me|address me|(?:answer|reply|respond|speak|talk|write)(?: to me)? in [a-z]+(?:ish|ese|ch|an))\b",
+    r"~(?:call me|address me)\b",
+    r"~(?:(?:answer|reply|respond|speak|talk|write)(?: to me)? in [a-z]+(?:ish|ese|ch|an))\b",
     r"~no (?:more \w+|emojis?|comments in|force)",
     r"^(?:no|nope|wrong)\W.{0,80}\b(?:instead|not \w+\W*$)",
     r"~you (?:used|ran|pushed|committed|edited|deleted|skipped|wrote|added|sent)\b.{0,60}\bagain\b",
     r"~(?:no @s|nao @|n @)",
     r"\b(?:nunca|jamas|jamais|siempre|sempre) @",
-    r"~(?:evit[ae]|prefiero|prefiro|prefira|usa|utiliza|utilize|usamos|a gente (?:nao )?usa|nada de|chega de)\b",
+    r"~(?:evit[ae]|prefiero|prefiro|prefira|usa|utiliza|utilize|usamos|nada de|chega de)\b",
+    r"~a gente (?:nao )?usa\b",
     r"\b(?:recuerda|acuerdate|no (?:te )?olvides|lembr[ae](?:-se)?|nao (?:se )?esquec[ae]|memoriz[ae])\b",
     r"\b(?:cuantas veces|quantas vezes|proxima vez|cada vez que|toda vez que|siempre que|sempre que)\b",
-    r"\b(?:no (?:quiero|me gusta) que|nao (?:quero|gosto) que|no debes|nao (?:deve|pode|e para)|p?rohibido|proibido)",
-    r"\b(?:por ?que (?:voce )?(?:usaste|hiciste|usou|fez)|(?:te )?olvidaste|esqueceu|te dije|ja (?:falei|disse))\b",
-    r"\b(?:otra vez|de nuevo|de novo|outra vez)\b.{0,30}\b(?:usa|hicis|fez|usou)|\bantes de (?:cada|hacer|fazer)\b",
+    r"\b(?:no (?:quiero|me gusta) que|nao (?:quero|gosto) que|no debes)\b",
+    r"\b(?:nao (?:deve|pode|e para)|p?rohibido|proibido)",
+    r"\b(?:por ?que (?:voce )?(?:usaste|hiciste|usou|fez)|(?:te )?olvidaste|esqueceu)\b",
+    r"\b(?:te dije|ja (?:falei|disse))\b",
+    r"\b(?:otra vez|de nuevo|de novo|outra vez)\b.{0,30}\b(?:usa|hicis|fez|usou)",
+    r"\bantes de (?:cada|hacer|fazer)\b",
     r"~(?:hablame|llamame|tratame|tuteame|respondeme|contestame|me (?:cham|trat)[ae]|fal[ae] comigo)\b",
 )
 
@@ -117,7 +125,9 @@ AT_A_REFUSAL = (
 
 # The order is for this task alone.
 FOR_NOW = (
-    r"\b(?:for now|for the moment|this time|this once|just yet|right now|for today|(?:dont|not) .{1,40} yet)\b"
+    r"\b(?:for now|for the moment|this time|this once|just yet|right now|for today)\b"
+    r"|\b(?:dont|not) .{1,40} yet\b"
     r"|\b(?:in|for|on) this (?:branch|pr|task|case|one)\b|\b(?:dont|do not) (?:change|fix|do) anything\b"
-    r"|\b(?:por ahora|de momento|por el momento|esta vez|todavia|por enquanto|por agora|de(?:ss|st)a vez|ainda)\b"
+    r"|\b(?:por ahora|de momento|por el momento|esta vez|todavia)\b"
+    r"|\b(?:por enquanto|por agora|de(?:ss|st)a vez|ainda)\b"
 )
