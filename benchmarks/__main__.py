@@ -1,4 +1,4 @@
-"""Prints the table of docs/performance.md."""
+"""Prints the table of docs/performance.md. With `--check`, it only loads each benchmark."""
 
 import sys
 from importlib import import_module
@@ -18,6 +18,9 @@ NAMES = (
     "soak",
 )
 
+if sys.argv[1:] == ["--check"]:
+    idle = [name for name in NAMES if not hasattr(import_module(f"benchmarks.{name}"), "measure")]
+    sys.exit(f"These benchmarks have no measure(): {', '.join(idle)}." if idle else 0)
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"There is no benchmark {unknown.pop()}. Choose from: {', '.join(NAMES)}.")
 rows = []

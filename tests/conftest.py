@@ -3,7 +3,9 @@ import os
 import sys
 
 import pytest
+from hypothesis import settings
 
+from tests.support.examples import examples
 from tests.support.forking import fork_server
 from tests.support.homes import Home, VirtualClock
 
@@ -11,6 +13,9 @@ from tests.support.homes import Home, VirtualClock
 sys.dont_write_bytecode = False
 # The collector would otherwise walk all the imported modules, again and again.
 gc.set_threshold(50_000)
+
+settings.register_profile("timonel", settings.default, max_examples=examples(100), deadline=None)
+settings.load_profile("timonel")
 
 
 def pytest_collection_finish():

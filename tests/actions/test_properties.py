@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.support.actions import analyse
+from tests.support.examples import examples
 from timonel.actions.model import added_lines
 from timonel.actions.shell.programs import LAUNCHERS, PROGRAMS
 
@@ -39,7 +40,7 @@ def remote(tool, **args):
     return analyse(tool, args, Path("/project"), user_home=Path("/home/user"), remote=True)
 
 
-@settings(seeded, max_examples=1000)
+@settings(seeded, max_examples=examples(1000))
 @given(st.lists(st.sampled_from(SHELL_PIECES), max_size=12), st.sampled_from([" ", ""]))
 def test_any_shell_line_gives_absolute_paths_and_whole_commands(shell, pieces, gap):
     action = shell(gap.join(pieces).replace("/", "./").replace("..", "up"))

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.examples import examples
 from timonel.backends.board_file import parse_board
 
 KANBAN = """\
@@ -181,7 +182,7 @@ PIECES = [
 ]
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
+@settings(derandomize=True, deadline=None, max_examples=examples(300))
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=30))
 def test_any_text_is_read_without_failing(pieces):
     cards, _ = parse_board("".join(pieces))

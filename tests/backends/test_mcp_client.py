@@ -156,7 +156,7 @@ async def test_the_server_leaves_no_hung_child_when_its_stdin_closes(home, confi
 def test_slow_libraries_are_not_imported_with_the_adapters(home):
     code = """
 import pkgutil, sys
-from timonel.adapters.registry import BACKEND_CLASSES
+from timonel.backends.registry import BACKEND_CLASSES
 for adapter in BACKEND_CLASSES.values():
     pkgutil.resolve_name(adapter)
 print(sorted({"mcp", "httpx", "httpx2"} & set(sys.modules)))

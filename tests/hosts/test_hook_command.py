@@ -24,7 +24,7 @@ def overdue(machine):
 
 
 def hook(machine, payload, *arguments, fault=None, **env):
-    code = f"import sys, threading; from timonel.hosts import hook_command as command; {fault}; "
+    code = f"import sys, threading; from timonel.hooks import command; {fault}; "
     command = [sys.executable, "-c", code + "sys.exit(command.main([]))"] if fault else [TIMONEL, "hook"]
     stdin = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
     return subprocess.run(

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from testkit import programs
-from tests.support.tools import TIMONEL
+from tests.support.forking import TIMONEL, WARM_PYTHON
 
 PROMPT = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": "the shop"}
 
@@ -42,6 +42,13 @@ def test_a_signal_ends_the_fork(home, number):
         follower.send_signal(number)
         follower.communicate(timeout=60)  # the pipe closes only when the fork has ended
     assert follower.returncode == -number
+
+
+def test_warm_python_runs_code_with_its_arguments(home):
+    code = "import os, sys; print(sys.argv[1:], os.environ['HOME']); raise ValueError('on purpose')"
+    done = subprocess.run([WARM_PYTHON, "-c", code, "a"], env=home.env, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (1, f"['a'] {home.user_home}\n")
+    assert "ValueError: on purpose" in done.stderr
 
 
 @pytest.mark.cold_start

@@ -92,9 +92,9 @@ ON_A_BAD_DISK = """
 import asyncio, json, os, shutil, subprocess, sys
 from pathlib import Path
 from timonel.app import open_app
-from timonel.errors import TimonelError
+from timonel.util.errors import TimonelError
 from timonel.lessons.review import Person
-from timonel.preflight.context import Request
+from timonel.gates.context import Request
 
 source, home, fault = Path(sys.argv[1]), Path(os.environ["TIMONEL_HOME"]), sys.argv[2]
 subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", home], check=True)

@@ -9,6 +9,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
+from tests.support.examples import examples
 from tests.support.gates import ask, hook, turn
 from tests.support.homes import Home, VirtualClock
 from timonel.gates import passing
@@ -156,4 +157,6 @@ class Timonel(RuleBasedStateMachine):
 
 
 TestTimonel = Timonel.TestCase
-TestTimonel.settings = settings(derandomize=True, deadline=None, max_examples=30, stateful_step_count=40)
+TestTimonel.settings = settings(
+    derandomize=True, deadline=None, max_examples=examples(30), stateful_step_count=40
+)

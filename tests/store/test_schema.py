@@ -1,10 +1,10 @@
 import sqlite3
 import subprocess
-import sys
 from contextlib import closing
 
 import pytest
 
+from tests.support.forking import WARM_PYTHON
 from tests.support.gates import ask
 from timonel import open_gates
 from timonel.gates import passing
@@ -119,8 +119,7 @@ asyncio.run(main())
 
 def test_eight_processes_share_a_new_database(home):
     writers = [
-        subprocess.Popen([sys.executable, "-c", WRITER], env=home.env, stdin=subprocess.PIPE)
-        for _ in range(8)
+        subprocess.Popen([WARM_PYTHON, "-c", WRITER], env=home.env, stdin=subprocess.PIPE) for _ in range(8)
     ]
     for writer in writers:
         writer.stdin.close()

@@ -19,7 +19,7 @@ def needs_new_interpreter():
 
 def main():
     folder = os.path.dirname(sys.argv[0])
-    if needs_new_interpreter():
+    if sys.argv[0].endswith("/timonel") and needs_new_interpreter():
         os.execv(f"{folder}/installed", sys.argv)
     server = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     server.connect(f"{folder}/socket")

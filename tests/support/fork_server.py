@@ -99,7 +99,12 @@ def become_command(argv, env, files):
 
 def run_command():
     try:
-        import_module("timonel.__main__").main()
+        if sys.argv[0].endswith("/python"):
+            _, flag, code, *arguments = sys.argv
+            sys.argv[:] = flag, *arguments
+            exec(code, {"__name__": "__main__"})
+        else:
+            import_module("timonel.__main__").main()
     except SystemExit as stop:
         if isinstance(stop.code, int | None):
             return stop.code or 0

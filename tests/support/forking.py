@@ -13,20 +13,24 @@ from testkit import programs
 
 _FOLDER = Path(tempfile.gettempdir(), f"timonel-{secrets.token_hex(4)}")
 _SUPPORT = Path(__file__).parent
+_CAN_FORK = sys.platform == "linux"
 
-TIMONEL = _FOLDER / "timonel" if sys.platform == "linux" else programs.TIMONEL
+TIMONEL = _FOLDER / "timonel" if _CAN_FORK else programs.TIMONEL
 """Run it as you would the installed command. It exists while `fork_server` is open."""
+WARM_PYTHON = _FOLDER / "python" if _CAN_FORK else Path(sys.executable)
+"""Takes only `-c CODE [ARGUMENTS]`, and has Timonel imported already."""
 
 
 @contextmanager
 def fork_server():
     """Gives a function that chooses what TIMONEL is: a fork if given True, or else the installed command."""
-    if TIMONEL == programs.TIMONEL:
+    if not _CAN_FORK:
         yield lambda _: None
         return
     _FOLDER.mkdir(mode=0o700)
     try:
         (_FOLDER / "installed").symlink_to(programs.TIMONEL)
+        WARM_PYTHON.symlink_to("launcher")
         launcher = _FOLDER / "launcher"
         launcher.write_text(f"#!{_base_python()} -IS\n" + (_SUPPORT / "fork_launcher.py").read_text("utf-8"))
         launcher.chmod(0o700)

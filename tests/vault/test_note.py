@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.examples import examples
 from timonel.vault.note import NoteError, NoteStatus, NoteType, parse_note
 
 PATH = Path("vault/use-uv.md")
@@ -217,7 +218,7 @@ PIECES = st.sampled_from(
 )
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=500)
+@settings(derandomize=True, database=None, deadline=None, max_examples=examples(500))
 @given(st.lists(PIECES | st.text(max_size=3), max_size=30).map("".join))
 def test_any_front_matter_gives_a_sound_note_or_a_named_error(front):
     try:

@@ -7,11 +7,12 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.examples import examples
 from timonel.vault.note import NoteError, NoteStatus, NoteType, parse_note
 from timonel.vault.note_text import edit_note, file_stem, render_note
 
 PATH = Path("a.md")
-SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=200)
+SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=examples(200))
 BY_HAND = """\
 ---
 # Reviewed in March

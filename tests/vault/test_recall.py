@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from testkit import recall_set
+from tests.support.examples import examples
 from timonel.vault.note_text import render_note
 from timonel.vault.ranking import matching, relevant
 from timonel.vault.service import Vault
@@ -140,7 +141,7 @@ async def test_a_huge_message_is_read_at_both_ends(vault):
     assert set(await ids(vault, message)) == {"start", "end"}
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=300)
+@settings(derandomize=True, database=None, deadline=None, max_examples=examples(300))
 @given(st.text(st.sampled_from("\"'*^():{}-+. \0aOR\ud800_") | st.characters()))
 def test_any_text_can_be_looked_up(text):
     index = TextIndex()
