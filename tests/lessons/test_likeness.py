@@ -109,6 +109,7 @@ def test_rephrasings(one, other):
         ("Indent with 2 spaces", "Indent with 4 spaces"),
         ("You can push", "Push"),
         ("never do that", "never do this"),
+        ("Install with pnpm; never install with npm", "Install with npm; never install with pnpm"),
     ],
 )
 def test_lessons_that_only_look_alike(one, other):

@@ -1,8 +1,7 @@
 """Whether a person's words support a lesson, and whether two lessons are one."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import astuple
+from collections.abc import Iterable
 
 from timonel.lessons.corrections import find_correction
 from timonel.lessons.spelling import respell
@@ -40,21 +39,28 @@ def bears_on(sentence: str, lesson: str, around: Iterable[str] = ()) -> bool:
 def is_rephrasing(one: str, other: str) -> bool:
     """In doubt they are two, since a correction that joins the wrong lesson is lost."""
     first, second = stance_of(one), stance_of(other)
-    if first.words.isdisjoint(second.words) or _disputed(first, second) or _permits(one) != _permits(other):
+    if first.words.isdisjoint(second.words) or _permits(one) != _permits(other):
         return False
-    if first.wanted and first.unwanted and second.wanted and second.unwanted:
+    if _is_choice(first) and _is_choice(second):
         return _is_same_choice(first, second)
     sides = list(zip(_as_order(first), _as_order(second), strict=True))
-    if (first.wanted and first.unwanted) or (second.wanted and second.unwanted):
-        sides = [(a, b) for a, b in sides[:2] if a and b] + sides[2:]  # one of them repeats half the choice
-    return all(a == b for a, b in sides)
+    if _is_choice(first) or _is_choice(second):  # the other may repeat half of it
+        sides = [(a, b) for a, b in sides[:2] if a and b] + sides[2:]
+    return all(a == b for a, b in sides) and not _disputed(first, second)
+
+
+def _is_choice(stance: Stance) -> bool:
+    """Whether it says "X, not Y"."""
+    return bool(_only_wanted(stance) and _only_unwanted(stance))
 
 
 def _is_same_choice(one: Stance, other: Stance) -> bool:
-    """Whether both say "X, not Y" of the same X and Y, whatever else one of them adds."""
-    sides = zip(astuple(one), astuple(other), strict=True)
-    return _holds_all(one.words, other.words) and all(
-        a == b or (not set(a).isdisjoint(b) and _in_same_order(a, b)) for a, b in sides
+    """One of them may add words, such as the choice's purpose."""
+    return (
+        (one.words <= other.words or other.words <= one.words)
+        and not _only_wanted(one).isdisjoint(_only_wanted(other))
+        and not _only_unwanted(one).isdisjoint(_only_unwanted(other))
+        and _as_order(one)[2:] == _as_order(other)[2:]
     )
 
 
@@ -64,20 +70,15 @@ def _as_order(stance: Stance) -> tuple[tuple[str, ...], ...]:
 
 
 def _disputed(one: Stance, other: Stance) -> set[str]:
-    def only(these: Sequence[str], those: Sequence[str]) -> set[str]:
-        return set(these) - set(those)
-
-    return (only(one.wanted, one.unwanted) & only(other.unwanted, other.wanted)) | (
-        only(one.unwanted, one.wanted) & only(other.wanted, other.unwanted)
-    )
+    return (_only_wanted(one) & _only_unwanted(other)) | (_only_unwanted(one) & _only_wanted(other))
 
 
-def _holds_all(one: frozenset[str], other: frozenset[str]) -> bool:
-    return one <= other or other <= one
+def _only_wanted(stance: Stance) -> set[str]:
+    return set(stance.wanted) - set(stance.unwanted)
 
 
-def _in_same_order(one: Sequence[str], other: Sequence[str]) -> bool:
-    return [word for word in one if word in other] == [word for word in other if word in one]
+def _only_unwanted(stance: Stance) -> set[str]:
+    return set(stance.unwanted) - set(stance.wanted)
 
 
 def _permits(text: str) -> bool:
