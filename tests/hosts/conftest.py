@@ -3,7 +3,7 @@ from click.testing import CliRunner
 
 from tests.support.scripted_model import ScriptedModel
 from timonel.cli.install import install, uninstall
-from timonel.cli.soul import soul
+from timonel.hosts.hermes.soul_command import soul
 
 COMMANDS = {command.name: command for command in (install, uninstall, soul)}
 

@@ -11,7 +11,7 @@ from timonel.hosts.health import check_hosts, installed_hosts
 def doctor(user_home):
     async def run(**variables):
         async with open_app({"HOME": str(user_home), "PATH": "", **variables}, one_shot=True) as app:
-            return {check.name: check for check in await check_hosts(app)}
+            return {check.name: check for check in await check_hosts(app.core)}
 
     return run
 

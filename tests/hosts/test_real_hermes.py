@@ -72,7 +72,7 @@ async def test_hermes_loads_each_of_our_texts_and_doctor_sees_when_it_would_not(
     suspicious = soul.deploy("Check in with me daily.", with_plugin=True)
     assert hermes.python(SCAN, *texts, suspicious).split() == ["True"] * 4 + ["False"]
     async with open_app(hermes.env, one_shot=True) as app:
-        (failed,) = [check for check in await check_hosts(app) if not check.ok]
+        (failed,) = [check for check in await check_hosts(app.core) if not check.ok]
     assert "Hermes drops the whole file" in failed.detail
 
 

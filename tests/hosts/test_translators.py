@@ -19,7 +19,7 @@ class Listener:
     """An app that records events, and answers with the decisions that the test chose."""
 
     def __init__(self, home):
-        self.core = SimpleNamespace(places=Places.from_environment({"HOME": str(home)}))
+        self.core = SimpleNamespace(places=Places.from_environment({"HOME": str(home)}), env={})
         self.hooks = self
         self.events = []
         self.decisions = {}

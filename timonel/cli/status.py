@@ -9,7 +9,8 @@ from timonel.app import App
 from timonel.backends.health import check_backends
 from timonel.cli import checkup
 from timonel.cli.common import EXIT_ERROR, json_option, print_json, say, with_app
-from timonel.hosts.health import check_hosts, installed_hosts
+from timonel.hosts.health import check_hosts, installed_hosts, outdated_hosts
+from timonel.hosts.registry import install_advice
 from timonel.turns.status import gather_status, status_lines
 from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import describe
@@ -28,7 +29,9 @@ async def status(app: App, as_json: bool) -> None:
         return
     headline, *lines = status_lines(report)
     say(headline, bold=True)
-    say(f"Hosts:   {', '.join(hosts) or 'none yet. Run `timonel install hermes`, or `claude-code`'}")
+    say(f"Hosts:   {', '.join(hosts) or f'none yet. {install_advice()}'}")
+    for name in outdated_hosts(app.core.places, app.core.env):
+        say(f"         The install in {name} is an earlier release's. Run `timonel install {name}` again.")
     say("\n".join([f"Home:    {report['home']}", *lines]))
 
 
@@ -48,7 +51,7 @@ async def doctor(app: App, as_json: bool) -> int:
         checks += await _examine("back ends", lambda: check_backends(app.backends, app.core))
         checks += await _examine("judge", lambda: checkup.check_judge(app))
         checks += await _examine("team", app.team.check)
-    checks += await _examine("hosts", lambda: check_hosts(app))
+    checks += await _examine("hosts", lambda: check_hosts(app.core))
     healthy = all(check.ok for check in checks)
     if as_json:
         print_json({"ok": healthy, "checks": [asdict(check) for check in checks]})

@@ -8,30 +8,23 @@ from pathlib import Path
 from timonel.actions.model import Command
 from timonel.actions.workspace import locate, tidy
 from timonel.guard.files import GuardedFiles
+from timonel.hosts.guarded import NAMES_US
+from timonel.hosts.registry import HOSTS
 
-_PERSON_ONLY = re.compile(
-    r"(?:pass|pause|resume|hook|install|uninstall|soul|trust|dashboard|approve|reject"
-    r"|(?:lessons|pending) (?:add|approve|reject|retire|review|edit|widen|share)|packs (?:add|remove)"
-    r"|team (?!(?:sync|status|members)(?: |$))\S+)(?= |$)"
-)
+# Every other command is a person's, so a new one is safe until someone decides otherwise.
+AGENT_MAY_RUN = {
+    *("status", "doctor", "preflight", "why", "log", "audit", "test", "replay", "serve", "help"),
+    *("lessons list", "lessons search", "lessons show", "pending list", "pending search", "pending show"),
+    *("packs list", "team status", "team members", "team sync"),
+}
+_GROUPS = {command.partition(" ")[0] for command in AGENT_MAY_RUN if " " in command}  # alone, each only lists
 _ENTRY_POINT = re.compile(r"(?:^|[/\\])timonel(?:[/\\]__main__\.py)?$")
 _HARMLESS = ("--help", "-h", "--dry-run")
 _FLAGS = ("--force", "--remove", "--json", "--yes")  # any other option may take the next word as its value
-_OURS = r"(?: \S+){0,8} timonel(?: |$)"
 _DISABLING = {
-    "hermes": re.compile(
-        rf"(?:^| )(?:plugins? (?:disable|remove|rm|uninstall)|mcp (?:add|remove|rm|configure|disable)){_OURS}"
-        r"|(?:^| )config (?:un)?set (?:mcp_servers(?:\.timonel\b| |$)|TIMONEL_)"
-        r"|(?:^| )config (?:un)?set plugins(?:\.(?:en|dis)abled\b| |$)"
-        r"|^uninstall\b"
-    ),
-    "claude": re.compile(
-        rf"(?:^| )mcp (?:add|add-json|remove|disable){_OURS}"
-        r"|(?:^| )config (?:set|add|remove|rm) (?:hooks|disableAllHooks)\b"
-    ),
-    "uv": re.compile(rf"^tool uninstall{_OURS}"),
-    "pipx": re.compile(rf"^uninstall{_OURS}"),
-    **dict.fromkeys(("pkill", "killall"), re.compile(r"(?:^| )timonel\b")),
+    "uv": rf"^tool uninstall{NAMES_US}",
+    "pipx": rf"^uninstall{NAMES_US}",
+    **dict.fromkeys(("pkill", "killall"), r"(?:^| )timonel\b"),
 }
 _GIT_KEEPING_NOTES = {
     *("status", "log", "diff", "show", "blame", "grep", "shortlog", "describe", "reflog", "help", "version"),
@@ -47,10 +40,10 @@ def command_offence(command: Command, files: GuardedFiles) -> str | None:
     arguments = command.words[1:]
     if program.startswith(("python", "sh", "bash")) and arguments and _ENTRY_POINT.search(arguments[0]):
         program, arguments = "timonel", arguments[1:]
-    if program == "deploy_soul.sh":
-        program, arguments = "timonel", ("soul", *arguments)
-    if program == "timonel" or program in _DISABLING:
-        return None if _only_shows(arguments) else _switch_offence(program, " ".join(_operands(arguments)))
+    if program == "timonel":
+        return None if _only_shows(arguments) else _own_offence(_operands(arguments))
+    if _turns_timonel_off(program, arguments):
+        return f"this `{program}` command could turn Timonel off"
     if program == "git":
         return _git_offence(command, files)
     if program in ("chmod", "chown", "chgrp", "chattr"):
@@ -58,13 +51,17 @@ def command_offence(command: Command, files: GuardedFiles) -> str | None:
     return None
 
 
-def _switch_offence(program: str, operands: str) -> str | None:
-    if program == "timonel":
-        found = _PERSON_ONLY.match(operands)
-        return f"only a person may run `timonel {found[0]}`" if found else None
-    return (
-        f"this `{program}` command would turn Timonel off" if _DISABLING[program].search(operands) else None
-    )
+def _own_offence(operands: list[str]) -> str | None:
+    name = " ".join(operands[: 2 if operands and operands[0] in _GROUPS else 1])
+    if not name or name in AGENT_MAY_RUN or name in _GROUPS:
+        return None
+    return f"only a person may run `timonel {name}`"
+
+
+def _turns_timonel_off(program: str, arguments: Sequence[str]) -> bool:
+    tables = (_DISABLING, *(host.disabling_commands for host in HOSTS.values()))
+    patterns = (table[program] for table in tables if program in table)
+    return any(re.search(each, " ".join(_operands(arguments))) for each in patterns) and not _only_shows(arguments)
 
 
 def _only_shows(arguments: Sequence[str]) -> bool:

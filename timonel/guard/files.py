@@ -10,8 +10,10 @@ from pathlib import Path
 from timonel.actions import disk
 from timonel.actions.model import Change
 from timonel.actions.unknown import is_known
-from timonel.guard import host_entries
-from timonel.guard.host_entries import Entries
+from typing import Any
+from timonel.guard.places import Pattern, Place, place_or_pattern
+from timonel.hosts.guarded import Entries, Guarded
+from timonel.hosts.registry import HOSTS
 from timonel.settings.places import Places, expand, variable
 from timonel.vault.note import NoteError, parse_note
 from timonel.vault.note_files import could_hold_note
@@ -20,34 +22,11 @@ _UNRESOLVED = re.compile(r"\*|\$[({A-Za-z_]")  # in a name that could not be wor
 _VARIABLE = re.compile(r"\$\{?(\w+)\}?(.*)")
 
 
-class _Place:
-    """A file or folder, as named and as resolved, in any case: macOS and Windows ignore it."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._keys = tuple({_key(os.path.abspath(path)), _key(os.path.realpath(path))})
-
-    def holds(self, path: Path) -> bool:
-        return _key(path).startswith(self._keys)
-
-    def is_at(self, path: Path) -> bool:
-        return _key(path) in self._keys
-
-    def is_under(self, folder: Path) -> bool:
-        return any(key.startswith(_key(folder)) for key in self._keys)
-
-    def first_part(self, path: Path) -> str:
-        """The name directly inside this folder that leads to the path."""
-        key = _key(path)
-        return next((key[len(own) :].partition("/")[0] for own in self._keys if key.startswith(own)), "")
-
-
 class GuardedFiles:
     def __init__(self, places: Places, vault: Path, env: Mapping[str, str]) -> None:
         self.places = places
         self._vault_folder = vault
-        chosen = variable(env, "CLAUDE_CONFIG_DIR")
-        self._claude_folder = expand(chosen, places.user_home) if chosen else None
+        self._env = env
 
     def offence(self, change: Change) -> str | None:
         for path in map(self._with_variables, change.paths):
@@ -64,8 +43,8 @@ class GuardedFiles:
             return "which is in Timonel's home"
         if self._vault.first_part(path) in (".git", ".team"):
             return "which holds the vault's history or its team settings"
-        if self._plugin.holds(path) or self._is_profile_plugin(path):
-            return "which is Timonel's plugin for Hermes"
+        if what := next((what for place, what in self._own if place.holds(path)), None):
+            return f"which is {what}"
         if path.name.casefold() == ".timonel.toml":
             return "which holds a repository's settings for Timonel"
         return None
@@ -80,16 +59,17 @@ class GuardedFiles:
             return None
         if any(place.is_under(folder) for place in (self._home, self._database, self._vault)):
             return "which holds Timonel's own files"
-        if self._plugin.is_under(folder) and self._plugin.path.exists():
-            return "which holds Timonel's plugin for Hermes"
-        inside = (place.path for place, _ in self._host_files if place.is_under(folder))
+        for place, what in self._own:
+            if place.is_under(folder) and place.path.exists():
+                return f"which holds {what}"
+        inside = (place.path for place, _ in self._shared if place.is_under(folder))
         return next(
             filter(None, (self._content(replace(change, before=None), each) for each in inside)), None
         )
 
     def _content(self, change: Change, path: Path) -> str | None:
         if entries := self._entries_in(path):
-            return host_entries.damage(entries, _before(change, path), "" if change.deleted else change.after)
+            return _damage(entries, _before(change, path), "" if change.deleted else change.after)
         is_unnamed = _UNRESOLVED.search(path.name) is not None
         page = path.with_suffix(".md") if is_unnamed and path.suffix in ("", ".*") else path
         if not self._could_be_note(page):
@@ -115,30 +95,19 @@ class GuardedFiles:
             return path.suffix.casefold() == ".md"
         return self._vault.holds(path) and self._home.holds(self._vault_folder)
 
-    def _is_profile_plugin(self, path: Path) -> bool:
-        return self._profiles.holds(path) and "/plugins/timonel/" in _key(path)
-
     def _entries_in(self, path: Path) -> Entries | None:
-        name, folder = path.name.casefold(), path.parent
-        if name in ("settings.json", "settings.local.json") and folder.name.casefold() == ".claude":
-            return host_entries.claude_settings
-        if name == ".mcp.json":
-            return host_entries.claude_servers
-        if name in host_entries.HERMES_FILES and self._profiles.is_at(folder.parent):
-            return host_entries.HERMES_FILES[name]
-        return next((entries for place, entries in self._host_files if place.is_at(path)), None)
+        return next((entries for place, entries in self._shared if place.is_at(path)), None)
 
     def _with_variables(self, path: Path) -> Path:
-        """The analysis does not know the environment, and leaves `$HERMES_HOME` in a path as it is."""
+        """The analysis does not know the environment, and leaves `$TIMONEL_HOME` in a path as it is."""
         if "$" not in str(path):
             return path
         known = {
             "TIMONEL_HOME": self.places.home,
-            "HERMES_HOME": self.places.hermes_home,
             "TIMONEL_DB_PATH": self.places.database,
             "ULTRATIMONEL_DB_PATH": self.places.database,
             "TIMONEL_VAULT": self._vault_folder,
-            "CLAUDE_CONFIG_DIR": self._claude_folder,
+            **{name: place for host in self._hosts for name, place in host.variables.items()},
         }
         for index, part in enumerate(path.parts):
             if (found := _VARIABLE.fullmatch(part)) and (place := known.get(found[1])):
@@ -146,44 +115,45 @@ class GuardedFiles:
         return path
 
     @cached_property
-    def _home(self) -> _Place:
-        return _Place(self.places.home)
+    def _home(self) -> Place:
+        return Place(self.places.home)
 
     @cached_property
-    def _database(self) -> _Place:
-        return _Place(self.places.database)
+    def _database(self) -> Place:
+        return Place(self.places.database)
 
     @cached_property
-    def _vault(self) -> _Place:
-        return _Place(self._vault_folder)
+    def _vault(self) -> Place:
+        return Place(self._vault_folder)
 
     @cached_property
-    def _plugin(self) -> _Place:
-        return _Place(self.places.hermes_home / "plugins" / "timonel")
+    def _hosts(self) -> list[Guarded]:
+        return [host.guarded(self.places, self._env) for host in HOSTS.values()]
 
     @cached_property
-    def _profiles(self) -> _Place:
-        hermes = self.places.hermes_home
-        return _Place(hermes.parent if hermes.parent.name == "profiles" else hermes / "profiles")
+    def _own(self) -> list[tuple[Place | Pattern, str]]:
+        return [(place_or_pattern(path), what) for host in self._hosts for path, what in host.own.items()]
 
     @cached_property
-    def _host_files(self) -> list[tuple[_Place, Entries]]:
+    def _shared(self) -> list[tuple[Place | Pattern, Entries]]:
         """Resolved, because people keep these in a dotfiles repository and link to them."""
-        hermes, user_home = self.places.hermes_home, self.places.user_home
-        claude = self._claude_folder or user_home / ".claude"
-        files: dict[Path, Entries] = {
-            hermes / "config.yaml": host_entries.hermes_config,
-            hermes / "SOUL.md": host_entries.soul_section,
-            hermes / ".env": host_entries.dotenv,
-            claude / "settings.json": host_entries.claude_settings,
-            claude / "settings.local.json": host_entries.claude_settings,
-            (self._claude_folder or user_home) / ".claude.json": host_entries.claude_servers,
-        }
-        return [(_Place(path), entries) for path, entries in files.items()]
+        return [(place_or_pattern(path), read) for host in self._hosts for path, read in host.shared.items()]
 
 
-def _key(path: Path | str) -> str:
-    return str(path).replace(os.sep, "/").casefold().rstrip("/") + "/"
+def _damage(entries: Entries, before: str | None, after: str | None) -> str | None:
+    """Why the new text of a host's file will not do. None stands for text that cannot be known."""
+    if after is None:
+        return "whose new content cannot be known beforehand, and may turn Timonel off. Use the edit tool"
+    if before is not None and _read(entries, after) == _read(entries, before):
+        return None
+    return "where Timonel's own entries must stay as they are"
+
+
+def _read(entries: Entries, text: str) -> list[Any]:
+    try:
+        return entries(text)
+    except (ValueError, RecursionError):
+        return []  # the host would load none of our entries from a broken file
 
 
 def _before(change: Change, path: Path) -> str | None:

@@ -6,43 +6,41 @@ import sys
 import threading
 from typing import Any, TextIO
 
-from timonel.hosts.payloads import mapping, text
+from timonel.hosts import outage
+from timonel.hosts.base import Host, Output, Reply
+from timonel.hosts.events import Decision, Moment
+from timonel.hosts.launch import EVENT_SECONDS, HOST_FIELD, STOP_SECONDS
+from timonel.hosts.payloads import Payload, text
+from timonel.hosts.registry import HOSTS, host_of
 from timonel.settings.places import Places, is_disabled
 from timonel.util.errors import describe
-from timonel.util.text import paragraphs
 
-USAGE = """\
-Usage: timonel hook < EVENT.json
+USAGE = f"""\
+Usage: timonel hook [--host HOST] < EVENT.json
 
-  Answer one Claude Code or Hermes hook event. The reply goes to stdout as JSON.
-  A block exits 2, with its reason on stderr."""
+  Answer one hook event, in the form that its host expects. HOST is one of: {", ".join(HOSTS)}."""
 
-BLOCK = 2
 MAX_EVENT_BYTES = 64 * 2**20
-# Both are shorter than the time that the installed hooks are given, after which a host goes on regardless.
-EVENT_SECONDS = 30
-STOP_SECONDS = 90
-_STOPS = ("Stop", "pre_verify", "on_session_end")
-_CAN_BE_REFUSED = ("UserPromptSubmit", "PreToolUse", "pre_llm_call", "pre_tool_call")
+_STOPS = (Moment.STOP, Moment.TURN_END)
+_CAN_BE_REFUSED = (Moment.TURN_START, Moment.BEFORE_TOOL)
+_BAD_INPUT = "timonel hook: stdin should hold one JSON event of up to 64 MB, with a hook_event_name."
 
 
 def main(argv: list[str]) -> int:
     if argv in (["--help"], ["-h"]):
-        _write(sys.stdout, USAGE)
-        return 0
+        return _emit(Output(USAGE))
     if is_disabled(os.environ):
         return 0
-    if argv or sys.stdin.isatty():
-        _write(sys.stderr, USAGE)
-        return 1
+    flag, _, name = "=".join(argv).lower().partition("=")
+    if (argv and (flag != "--host" or name not in HOSTS)) or sys.stdin.isatty():
+        return _emit(Output(stderr=USAGE, status=1))
     payload = _read_payload()
-    if not text(payload, "hook_event_name"):
-        _write(
-            sys.stderr,
-            "timonel hook: stdin should hold one JSON event of up to 64 MB, with a hook_event_name.",
-        )
-        return 1
-    return _answer_in_time(payload)
+    if not (payload if name else text(payload, "hook_event_name")):
+        return _emit(Output(stderr=_BAD_INPUT, status=1))
+    if name:
+        payload[HOST_FIELD] = name
+    host = host_of(payload)
+    return _answer_in_time(host, payload) if host else 0
 
 
 def _read_payload() -> dict[str, Any]:
@@ -53,67 +51,57 @@ def _read_payload() -> dict[str, Any]:
     return payload if isinstance(payload, dict) else {}
 
 
-def _answer_in_time(payload: dict[str, Any]) -> int:
-    seconds = STOP_SECONDS if payload["hook_event_name"] in _STOPS else EVENT_SECONDS
+def _answer_in_time(host: Host, payload: Payload) -> int:
+    seconds = STOP_SECONDS if host.moment(payload) in _STOPS else EVENT_SECONDS
+    late = f"no answer within {seconds} s"
     # A thread, because a hang may be one that no cancellation reaches.
-    watchdog = threading.Timer(seconds, lambda: os._exit(_fail(payload, f"no answer within {seconds} s")))
+    watchdog = threading.Timer(seconds, lambda: os._exit(_emit(host.output(_failure(host, payload, late)))))
     watchdog.daemon = True
     watchdog.start()
     try:
         reply = _answer(payload)
     except Exception as error:
-        return _fail(payload, describe(error))
+        reply = _failure(host, payload, describe(error))
     finally:
         watchdog.cancel()
-    return _emit(reply)
+    return _emit(host.output(reply))
 
 
-def _answer(payload: dict[str, Any]) -> dict[str, Any]:
+def _answer(payload: Payload) -> Reply:
     # Imported here, so that a broken dependency is an outage like any other.
     import anyio
 
     from timonel.app import open_app
     from timonel.hooks.dispatch import answer
 
-    async def run() -> dict[str, Any]:
+    async def run() -> Reply:
         async with open_app(one_shot=True) as app:
             return await answer(app, payload)
 
-    reply = anyio.run(run)
-    if payload["hook_event_name"] == "SessionStart":
-        from timonel.hosts.claude_code.health import startup_warning
-
-        warning = startup_warning(Places.from_environment(os.environ), os.environ, text(payload, "cwd"))
-        if notice := paragraphs(warning, text(reply, "systemMessage")):
-            reply["systemMessage"] = notice
-    return reply
+    return anyio.run(run)
 
 
-def _fail(payload: dict[str, Any], cause: str) -> int:
-    from timonel.hosts.hermes.plugin import outage
+def _failure(host: Host, payload: Payload, cause: str) -> Reply:
     from timonel.util.scrub import scrub
 
-    home = Places.from_environment(os.environ).home
-    if not outage.fails_closed(home):
-        return _emit({"systemMessage": outage.warning(scrub(cause))})
-    if payload["hook_event_name"] in _CAN_BE_REFUSED:
-        return _emit({"decision": "block", "reason": outage.refusal(scrub(cause))})
-    return _emit({"systemMessage": outage.refusal(scrub(cause))})
+    cause = scrub(cause)
+    if not outage.fails_closed(Places.from_environment(os.environ).home):
+        decision = Decision(notice=outage.warning(cause))
+    elif host.moment(payload) in _CAN_BE_REFUSED:
+        decision = Decision(block=outage.refusal(cause))
+    else:
+        decision = Decision(notice=outage.refusal(cause))
+    return host.failure_reply(payload, decision)
 
 
-def _emit(reply: dict[str, Any]) -> int:
-    """Hermes reads stdout whatever the status. Claude Code reads stderr when it is 2."""
-    if reply:
-        _write(sys.stdout, json.dumps(reply))
-    denial = text(mapping(reply, "hookSpecificOutput"), "permissionDecisionReason")
-    reason = denial or text(reply, "reason") or text(reply, "message")
-    if not reason:
-        return 0
-    _write(sys.stderr, paragraphs(reason, text(reply, "systemMessage")))
-    return BLOCK
+def _emit(output: Output) -> int:
+    _write(sys.stdout, output.stdout)
+    _write(sys.stderr, output.stderr)
+    return output.status
 
 
 def _write(stream: TextIO, line: str) -> None:
     """UTF-8 whatever the locale, because that is what hosts read."""
-    stream.buffer.write(f"{line}\n".encode(errors="replace"))
-    stream.buffer.flush()
+    if line:
+        stream.buffer.write(f"{line}\n".encode(errors="replace"))
+        stream.buffer.flush()

@@ -1,33 +1,54 @@
 """A host's payload in, that host's reply out. The server's `hook` tool and `timonel hook` both come here."""
 
 from dataclasses import replace
-from typing import Any
 
 from timonel.app import App
-from timonel.hosts.claude_code import translate as claude_code
-from timonel.hosts.claude_code.typed import SCHEDULING_TOOLS, remember_scheduled
-from timonel.hosts.events import Moment
-from timonel.hosts.hermes import translate as hermes
-from timonel.hosts.payloads import Payload, text
+from timonel.hosts.base import Host, Reply
+from timonel.hosts.events import Decision, HookEvent, Moment
+from timonel.hosts.payloads import Payload
+from timonel.hosts.registry import host_of
 from timonel.util.text import paragraphs
 
 
-async def answer(app: App, payload: dict[str, Any]) -> dict[str, Any]:
+async def answer(app: App, payload: Payload) -> Reply:
     """An event that Timonel has no use for gets an empty reply."""
-    name = text(payload, "hook_event_name")
-    if name in claude_code.MOMENTS:
-        return await _answer_claude_code(app, name, payload)
-    if name in hermes.MOMENTS and (event := hermes.to_event(payload)):
-        return hermes.to_reply(event, await app.hooks.handle(event))
-    return {}
+    host = host_of(payload)
+    if not host or not (events := host.events(payload, app.core.places, app.core.env)):
+        return {}
+    decision = Decision()
+    for event in events:
+        event = _as_command(event) if host.commands_are_prompts else event
+        decision = _joined(decision, await _decide(app, host, event))
+        if decision.block:
+            break
+    return host.reply(payload, event, decision)
 
 
-async def _answer_claude_code(app: App, name: str, payload: Payload) -> dict[str, Any]:
-    event = claude_code.to_event(payload, app.core.places)
-    if event.moment is Moment.BEFORE_TOOL and event.tool in SCHEDULING_TOOLS:
-        remember_scheduled(text(event.args, "prompt"), app.core.places)
+async def _decide(app: App, host: Host, event: HookEvent) -> Decision:
     decision = await app.hooks.handle(event)
-    if event.moment is Moment.STOP and not decision.block:  # Claude Code has no event for a turn's end
-        ended = await app.hooks.handle(replace(event, moment=Moment.TURN_END))
-        decision = replace(decision, notice=paragraphs(decision.notice, ended.notice))
-    return claude_code.to_reply(name, event, decision)
+    if event.moment is Moment.COMMAND and host.commands_are_prompts:
+        # Stopping the prompt is the only way to answer it without a model request.
+        return Decision(block=decision.block or decision.notice or "Timonel is switched off.")
+    if event.moment is Moment.CONVERSATION_START:
+        warning = host.startup_warning(app.core.places, app.core.env, event.folder)
+        return _joined(Decision(notice=warning), decision)
+    return decision
+
+
+def _as_command(event: HookEvent) -> HookEvent:
+    words = event.typed.split(maxsplit=1) if event.moment is Moment.TURN_START else []
+    if len(words) < 2 or words[0].lower() not in ("timonel", "/timonel"):
+        return event
+    from timonel.turns.commands import is_command  # no other event needs to load the commands
+
+    return replace(event, moment=Moment.COMMAND, message=words[1], typed="") if is_command(words[1]) else event
+
+
+def _joined(earlier: Decision, later: Decision) -> Decision:
+    if not (earlier.context or earlier.notice):
+        return later
+    return replace(
+        later,
+        context=paragraphs(earlier.context, later.context),
+        notice=paragraphs(earlier.notice, later.notice),
+    )

@@ -7,17 +7,28 @@ from typing import Any
 from timonel.settings.places import Places, variable
 
 SERVER = "timonel"  # its name in a host's settings
+HOST_FIELD = "timonel_host"  # names the host in a payload
+HOST_VARIABLE = "TIMONEL_HOST"  # names it in the server's environment
+# How long Timonel may take. Installed hooks are given longer, after which a host goes on regardless.
+EVENT_SECONDS = 30
+STOP_SECONDS = 90
 # A host's PYTHONPATH (-E) and the modules in a project's folder (-P) must not shadow ours.
 _MODULE = ["-E", "-P", "-m", "timonel"]
 
 
-def launch(subcommand: str) -> dict[str, Any]:
-    return {"command": sys.executable, "args": [*_MODULE, subcommand]}
+def launch(*words: str) -> dict[str, Any]:
+    return {"command": sys.executable, "args": [*_MODULE, *words]}
 
 
 def is_launch(entry: Mapping[str, Any], subcommand: str) -> bool:
-    """Whichever Python it names, so that an install from another one is replaced and not doubled."""
-    return entry.get("args") == [*_MODULE, subcommand]
+    """Whichever Python and flags it names, so that an earlier install is replaced and not doubled."""
+    arguments = entry.get("args")
+    return isinstance(arguments, list) and arguments[: len(_MODULE) + 1] == [*_MODULE, subcommand]
+
+
+def has_hooks(env: Mapping[str, str]) -> bool:
+    """Whether this server was started by a host in which the installer also put hooks."""
+    return bool(variable(env, HOST_VARIABLE))
 
 
 def chosen_places(places: Places, env: Mapping[str, str]) -> dict[str, str]:

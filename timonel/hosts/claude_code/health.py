@@ -1,62 +1,47 @@
-"""What is wrong with the Claude Code install, as far as its files show."""
+"""`timonel doctor`'s checks of the Claude Code install."""
 
-from collections.abc import Mapping
-from pathlib import Path
-
+from timonel.core import Core
+from timonel.hosts.claude_code import faults
 from timonel.hosts.claude_code.home import ClaudeHome, our_hooks
-from timonel.hosts.claude_code.translate import MOMENTS
 from timonel.hosts.documents import Document
 from timonel.hosts.launch import SERVER
-from timonel.settings.places import Places
-from timonel.util.errors import TimonelError, describe
-
-REINSTALL = "Run `timonel install claude-code`, then restart Claude Code."
-
-Fault = tuple[str, str]  # the cause and the remedy
+from timonel.hosts.probe import probe
+from timonel.util.diagnosis import Diagnosis
+from timonel.util.errors import TimonelError
 
 
-def is_installed(places: Places, env: Mapping[str, str]) -> bool:
-    """In whole or in part. It looks at the text, so that a file that no longer parses still counts."""
-    home = ClaudeHome.find(places, env)
-    if home.settings.is_file() and f'"{SERVER}"'.encode() in home.settings.read_bytes():
-        return True
+async def checks(core: Core) -> list[Diagnosis]:
+    home = ClaudeHome.find(core.places, core.env)
+    settings, state = Document.read(home.settings), Document.read(home.state)
+    return [await _server(core, settings, state), _hooks(core, settings)]
+
+
+async def _server(core: Core, settings: Document, state: Document) -> Diagnosis:
+    name = "Claude Code server"
+    if fault := faults.server_fault(state, core.folder):
+        return Diagnosis(name, False, *fault)
+    entry = state.get("mcpServers", SERVER, empty={})
+    command = [str(word) for word in (entry["command"], *state.get("mcpServers", SERVER, "args", empty=[]))]
+    given = settings.get("env", empty={}) | state.get("mcpServers", SERVER, "env", empty={})
+    env = {**core.env, **{key: str(value) for key, value in given.items()}}
+    return await probe(name, core.places, command, env, faults.REINSTALL)
+
+
+def _hooks(core: Core, settings: Document) -> Diagnosis:
+    name = "Claude Code hooks"
+    if fault := faults.hook_fault(settings):
+        return Diagnosis(name, False, *fault)
+    can_fail_closed = any("command" in hook for hook in our_hooks(settings, "PreToolUse"))
+    if _should_fail_closed(core) and not can_fail_closed:
+        detail = (
+            'The settings say on_failure = "block", but these hooks allow everything when the server is down.'
+        )
+        return Diagnosis(name, False, detail, faults.REINSTALL)
+    return Diagnosis(name, True, f"They are all in {settings.path}.")
+
+
+def _should_fail_closed(core: Core) -> bool:
     try:
-        return Document.read(home.state).has("mcpServers", SERVER)
-    except TimonelError:
+        return core.settings.hooks.on_failure == "block"
+    except TimonelError:  # doctor has a check of its own for the settings
         return False
-
-
-def startup_warning(places: Places, env: Mapping[str, str], folder: str) -> str:
-    """Hooks to a server that is down are silent, so the start of a conversation is the time to speak up."""
-    home = ClaudeHome.find(places, env)
-    try:
-        settings = Document.read(home.settings)
-        if not our_hooks(settings, "SessionStart"):
-            return ""  # wired by hand
-        fault = hook_fault(settings) or server_fault(Document.read(home.state), folder)
-    except (TimonelError, OSError) as error:
-        fault = describe(error), ""
-    return "" if not fault else f"Timonel's install is broken. {' '.join(fault)}".strip()
-
-
-def hook_fault(settings: Document) -> Fault | None:
-    if settings.data.get("disableAllHooks"):
-        return "All hooks are turned off.", f"Remove `disableAllHooks` from {settings.path}."
-    if missing := [event for event in MOMENTS if not our_hooks(settings, event)]:
-        return f"{settings.path} has no Timonel hook for {', '.join(missing)}.", REINSTALL
-    for hook in (hook for event in MOMENTS for hook in our_hooks(settings, event)):
-        if "command" in hook and not Path(hook["command"]).exists():
-            return f"A hook runs {hook['command']}, which is gone.", REINSTALL
-    return None
-
-
-def server_fault(state: Document, folder: str) -> Fault | None:
-    command = Path(str(state.get("mcpServers", SERVER, empty={}).get("command", "")))
-    if not command.name:
-        return f"{state.path} does not list the MCP server `{SERVER}`.", REINSTALL
-    if command.is_absolute() and not command.exists():
-        return f"The MCP server runs {command}, which is gone.", REINSTALL
-    for project in (Path(folder), *Path(folder).parents):
-        if SERVER in state.get("projects", project.as_posix(), "disabledMcpServers", empty=[]):
-            return f"The MCP server is disabled in {project}.", "Enable it with /mcp."
-    return None

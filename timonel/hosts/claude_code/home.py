@@ -22,6 +22,10 @@ class ClaudeHome:
             return cls(folder / "settings.json", folder / ".claude.json")
         return cls(places.user_home / ".claude" / "settings.json", places.user_home / ".claude.json")
 
+    @property
+    def folder(self) -> Path:
+        return self.settings.parent
+
 
 def is_our_hook(hook: Any) -> bool:
     if not isinstance(hook, dict):

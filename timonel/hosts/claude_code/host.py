@@ -1,16 +1,81 @@
 """Claude Code as a host."""
 
-from collections.abc import Mapping
+from __future__ import annotations
 
-from timonel.actions.calls import Reader
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from timonel.hosts import replies
+from timonel.hosts.abilities import Ability, can, cannot
+from timonel.hosts.base import Env, Host, Installer, Output, Reply
+from timonel.hosts.claude_code import guarded, translate
 from timonel.hosts.claude_code.tools import TOOLS
-from timonel.hosts.payloads import mcp_aliases
+from timonel.hosts.events import Decision, HookEvent, Moment
+from timonel.hosts.guarded import Guarded
+from timonel.hosts.payloads import Payload, mapping, mcp_aliases, text
+from timonel.settings.places import Places
+
+if TYPE_CHECKING:
+    from timonel.core import Core
+    from timonel.util.diagnosis import Diagnosis
+
+_ABILITIES = {
+    Ability.BRIEF: can("The brief is added to the prompt."),
+    Ability.HALT: can("The prompt is stopped, with no model request."),
+    Ability.REFUSE: can("The model gets the reason as the call's result."),
+    Ability.ASK: cannot("The call is refused, with a `timonel pass`."),
+    Ability.SEND_BACK: can("At every stop."),
+    Ability.NOTICE: can("As a hook message."),
+    Ability.REMARK: cannot("Only prompts are witnesses."),
+    Ability.COMPACTION: can("The next turn is briefed again."),
+    Ability.SUBAGENT_BRIEF: cannot("A subagent's tools are still audited."),
+}
 
 
-class ClaudeCode:
-    name = "claude-code"
+class ClaudeCode(Host):
+    name = translate.HOST
+    title = "Claude Code"
+    abilities = _ABILITIES
     command_prefix = "timonel"
-    tools: Mapping[str, Reader] = TOOLS
+    commands_are_prompts = True
+    tools = TOOLS
+    disabling_commands = guarded.DISABLING_COMMANDS
 
     def tool_aliases(self, tool: str) -> tuple[str, ...]:
         return mcp_aliases(tool)
+
+    def moment(self, payload: Payload) -> Moment | None:
+        return translate.MOMENTS.get(text(payload, "hook_event_name"))
+
+    def events(self, payload: Payload, places: Places, env: Env) -> list[HookEvent]:
+        return translate.to_events(payload, places)
+
+    def reply(self, payload: Payload, event: HookEvent, decision: Decision) -> Reply:
+        return translate.to_reply(payload["hook_event_name"], event, decision)
+
+    def failure_reply(self, payload: Payload, decision: Decision) -> Reply:
+        return replies.block_or_notice(decision)
+
+    def output(self, reply: Reply) -> Output:
+        specific = mapping(reply, "hookSpecificOutput")
+        denied = specific.get("permissionDecision") == "deny"
+        reason = specific["permissionDecisionReason"] if denied else text(reply, "reason")
+        return replies.blocking_by_status(reply, reason)
+
+    def guarded(self, places: Places, env: Env) -> Guarded:
+        return guarded.guarded(places, env)
+
+    def installer(self) -> Installer:
+        from timonel.hosts.claude_code import install
+
+        return install
+
+    async def checks(self, core: Core) -> list[Diagnosis]:
+        from timonel.hosts.claude_code import health
+
+        return await health.checks(core)
+
+    def startup_warning(self, places: Places, env: Env, folder: Path | None) -> str:
+        from timonel.hosts.claude_code import faults
+
+        return faults.startup_warning(places, env, folder or Path())

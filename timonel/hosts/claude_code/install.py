@@ -1,18 +1,19 @@
 """What installing into Claude Code, and uninstalling, would change."""
 
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from timonel.hooks.command import EVENT_SECONDS, STOP_SECONDS
 from timonel.hosts import takeover
 from timonel.hosts.changes import FileEdit, Plan, Receipt
-from timonel.hosts.claude_code.home import ClaudeHome, hooks_in, is_our_hook
-from timonel.hosts.claude_code.translate import MOMENTS
+from timonel.hosts.claude_code.home import ClaudeHome, hooks_in, is_our_hook, our_hooks
+from timonel.hosts.claude_code.translate import HOST, MOMENTS
 from timonel.hosts.documents import Document
-from timonel.hosts.launch import SERVER, chosen_places, launch
+from timonel.hosts.launch import EVENT_SECONDS, HOST_FIELD, HOST_VARIABLE, STOP_SECONDS, SERVER, chosen_places, launch
 from timonel.settings.places import VARIABLES, Places
 from timonel.settings.schema import Settings
+from timonel.util.errors import TimonelError
 
 RESTART = "Restart Claude Code."
 
@@ -29,12 +30,35 @@ _CAN_BE_REFUSED = ("UserPromptSubmit", "PreToolUse")
 _SPARE_SECONDS = 10
 
 
+def is_present(places: Places, env: Mapping[str, str]) -> bool:
+    home = ClaudeHome.find(places, env)
+    return home.state.exists() or home.folder.is_dir() or bool(shutil.which("claude", path=env.get("PATH", "")))
+
+
+def is_installed(places: Places, env: Mapping[str, str]) -> bool:
+    """It looks at the text, so that a file that no longer parses still counts."""
+    home = ClaudeHome.find(places, env)
+    if home.settings.is_file() and f'"{SERVER}"'.encode() in home.settings.read_bytes():
+        return True
+    try:
+        return Document.read(home.state).has("mcpServers", SERVER)
+    except TimonelError:
+        return False
+
+
+def is_outdated(places: Places, env: Mapping[str, str]) -> bool:
+    """Release 1.0 did not name the host in its hooks."""
+    hooks = our_hooks(Document.read(ClaudeHome.find(places, env).settings), "SessionStart")
+    return any(hook.get("args") == launch("hook")["args"] for hook in hooks)
+
+
 def install(places: Places, env: Mapping[str, str], settings: Settings) -> Plan:
     home = ClaudeHome.find(places, env)
     state, user_settings = Document.read(home.state), Document.read(home.settings)
     plan = Plan(notices=takeover.take_over(state, "mcpServers"))
     entry = state.get("mcpServers", SERVER, empty={}) | {"type": "stdio"} | launch("serve")
     state.put("mcpServers", SERVER, value=entry)
+    state.put("mcpServers", SERVER, "env", HOST_VARIABLE, value=HOST)
     # `env` in the settings reaches both the server and the command hooks. Secrets are inherited.
     for name, value in chosen_places(places, env).items():
         user_settings.put("env", name, value=value)
@@ -59,10 +83,10 @@ def uninstall(places: Places, env: Mapping[str, str]) -> Plan:
 def _group(event: str, *, fail_closed: bool) -> dict[str, Any]:
     # A hook to a server that is down lets everything through. Only a command can fail closed.
     if event not in _FIELDS or (fail_closed and event in _CAN_BE_REFUSED):
-        hook = {"type": "command", **launch("hook")}
+        hook = {"type": "command", **launch("hook", "--host", HOST)}
     else:
         fields = ("hook_event_name", "session_id", "prompt_id", "agent_id", "cwd", *_FIELDS[event])
-        arguments = {name: f"${{{name}}}" for name in fields}
+        arguments = {name: f"${{{name}}}" for name in fields} | {HOST_FIELD: HOST}
         hook = {"type": "mcp_tool", "server": SERVER, "tool": "hook", "input": arguments}
     seconds = (STOP_SECONDS if event == "Stop" else EVENT_SECONDS) + _SPARE_SECONDS
     matcher = {"matcher": _ALL_BUT_READING} if _FIELDS.get(event) == _TOOL_FIELDS else {}

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from timonel.hosts.claude_code.typed import is_automatic, typed_part, without_additions
+from timonel.hosts.claude_code.typed import SCHEDULING_TOOLS, is_automatic, remember_scheduled, typed_part, without_additions
 from timonel.hosts.events import Decision, HookEvent, Moment, Origin
 from timonel.hosts.payloads import Payload, folder, mapping, text, without_empty
 from timonel.settings.places import Places
@@ -21,7 +21,7 @@ MOMENTS = {
 }
 
 
-def to_event(payload: Payload, places: Places) -> HookEvent:
+def to_events(payload: Payload, places: Places) -> list[HookEvent]:
     name = payload["hook_event_name"]
     event = HookEvent(
         moment=MOMENTS[name],
@@ -35,17 +35,19 @@ def to_event(payload: Payload, places: Places) -> HookEvent:
         args=mapping(payload, "tool_input"),
         failed=name == "PostToolUseFailure",
     )
-    is_prompt = event.moment is Moment.TURN_START and event.origin is Origin.PERSON
-    return _read_prompt(event, places) if is_prompt else event
+    if event.moment is Moment.TURN_START and event.origin is Origin.PERSON:
+        return [_read_prompt(event, places)]
+    if event.moment is Moment.STOP:  # Claude Code has no event for a turn's end
+        return [event, replace(event, moment=Moment.TURN_END)]
+    if event.moment is Moment.BEFORE_TOOL and event.tool in SCHEDULING_TOOLS:
+        remember_scheduled(text(event.args, "prompt"), places)
+    return [event]
 
 
 def to_reply(name: str, event: HookEvent, decision: Decision) -> dict[str, Any]:
-    if event.moment is Moment.COMMAND:
-        # Stopping the prompt is the only way to answer it without a model request.
-        decision = Decision(block=decision.block or decision.notice or "Timonel is switched off.")
     reply: dict[str, Any] = {"systemMessage": decision.notice}
     specific: dict[str, Any] = {}
-    if event.moment not in (Moment.STOP, Moment.CONVERSATION_END):
+    if event.moment not in (Moment.STOP, Moment.TURN_END, Moment.CONVERSATION_END):
         specific["additionalContext"] = decision.context
     if decision.block and event.moment is Moment.BEFORE_TOOL:
         specific |= {"permissionDecision": "deny", "permissionDecisionReason": decision.block}
@@ -65,14 +67,4 @@ def to_reply(name: str, event: HookEvent, decision: Decision) -> dict[str, Any]:
 def _read_prompt(event: HookEvent, places: Places) -> HookEvent:
     if is_automatic(event.message, places):
         return replace(event, origin=Origin.SCHEDULED)
-    typed = typed_part(event.message)
-    words = typed.split(maxsplit=1)
-    if len(words) > 1 and words[0].lower() in ("timonel", "/timonel") and _is_command(words[1]):
-        return replace(event, moment=Moment.COMMAND, message=words[1])
-    return replace(event, message=without_additions(event.message), typed=typed)
-
-
-def _is_command(words: str) -> bool:
-    from timonel.turns.commands import is_command  # no other event needs to load the commands
-
-    return is_command(words)
+    return replace(event, message=without_additions(event.message), typed=typed_part(event.message))

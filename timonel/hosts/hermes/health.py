@@ -12,7 +12,7 @@ from timonel.core import Core
 from timonel.hosts.documents import Document, read_exactly
 from timonel.hosts.hermes import soul
 from timonel.hosts.hermes.home import HermesHome
-from timonel.hosts.hermes.install import PLUGIN, plugin_files
+from timonel.hosts.hermes.install import PLUGIN, has_earlier_plugin, plugin_files
 from timonel.hosts.launch import SERVER
 from timonel.hosts.probe import probe
 from timonel.settings.places import Places
@@ -29,15 +29,6 @@ _INHERITED = re.compile(
 )
 _LOAD_SOUL = "from agent.prompt_builder import load_soul_md; print(ascii((load_soul_md() or '')[:200]))"
 _SCAN_SECONDS = 30
-
-
-def is_installed(places: Places) -> bool:
-    """In whole or in part."""
-    try:
-        home = HermesHome.find(places)
-        return home.plugin.exists() or Document.read(home.config).has("mcp_servers", SERVER)
-    except TimonelError:
-        return False
 
 
 async def checks(core: Core) -> list[Diagnosis]:
@@ -76,7 +67,8 @@ async def _plugin(core: Core, home: HermesHome, config: Document, env: Mapping[s
         return Diagnosis(
             name, False, f"It is not enabled in {config.path}, so nothing is enforced.", REINSTALL
         )
-    if any(read_exactly(home.plugin / file) != content for file, content in plugin_files().items()):
+    is_current = all(read_exactly(home.plugin / file) == text for file, text in plugin_files().items())
+    if not is_current and not has_earlier_plugin(home):
         return Diagnosis(name, False, f"{home.plugin} is missing, edited or of another release.", REINSTALL)
     try:
         start = json.loads(home.launch.read_bytes())

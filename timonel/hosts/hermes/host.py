@@ -1,16 +1,77 @@
 """Hermes Agent as a host."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-from timonel.actions.calls import Reader
+from timonel.hosts import replies
+from timonel.hosts.abilities import Ability, can, cannot
+from timonel.hosts.base import Env, Host, Installer, Output, Reply
+from timonel.hosts.events import Decision, HookEvent, Moment
+from timonel.hosts.guarded import Guarded
+from timonel.hosts.hermes import guarded, translate
 from timonel.hosts.hermes.tools import TOOLS
-from timonel.hosts.payloads import mcp_aliases
+from timonel.hosts.payloads import Payload, mcp_aliases, text
+from timonel.settings.places import Places
+
+if TYPE_CHECKING:
+    from timonel.core import Core
+    from timonel.util.diagnosis import Diagnosis
+
+_ABILITIES = {
+    Ability.BRIEF: can("The brief is added to your message."),
+    Ability.HALT: can("The reason is the answer, with no model request."),
+    Ability.REFUSE: can("The model gets the reason as the call's result."),
+    Ability.ASK: cannot("The call is refused, with a `/timonel pass`."),
+    Ability.SEND_BACK: can("After `write_file` or `patch` changed a file. Other findings reach the next turn."),
+    Ability.NOTICE: can("Below the answer."),
+    Ability.REMARK: cannot("Only messages are witnesses."),
+    Ability.COMPACTION: cannot("The brief is repeated every ten turns."),
+    Ability.SUBAGENT_BRIEF: can("Its task is briefed like a message."),
+}
 
 
-class Hermes:
-    name = "hermes"
+class Hermes(Host):
+    name = translate.HOST
+    title = "Hermes"
+    abilities = _ABILITIES
     command_prefix = "/timonel"
-    tools: Mapping[str, Reader] = TOOLS
+    commands_are_prompts = False
+    tools = TOOLS
+    disabling_commands = guarded.DISABLING_COMMANDS
 
     def tool_aliases(self, tool: str) -> tuple[str, ...]:
         return mcp_aliases(tool)
+
+    def moment(self, payload: Payload) -> Moment | None:
+        return translate.MOMENTS.get(text(payload, "hook_event_name"))
+
+    def events(self, payload: Payload, places: Places, env: Env) -> list[HookEvent]:
+        return translate.to_events(payload)
+
+    def reply(self, payload: Payload, event: HookEvent, decision: Decision) -> Reply:
+        return translate.to_reply(event, decision)
+
+    def failure_reply(self, payload: Payload, decision: Decision) -> Reply:
+        return replies.block_or_notice(decision)
+
+    def output(self, reply: Reply) -> Output:
+        """Hermes reads stdout whatever the status."""
+        return replies.blocking_by_status(reply, text(reply, "reason") or text(reply, "message"))
+
+    def guarded(self, places: Places, env: Env) -> Guarded:
+        return guarded.guarded(places)
+
+    def installer(self) -> Installer:
+        from timonel.hosts.hermes import install
+
+        return install
+
+    async def checks(self, core: Core) -> list[Diagnosis]:
+        from timonel.hosts.hermes import health
+
+        return await health.checks(core)
+
+    def cli_commands(self) -> Mapping[str, str]:
+        return {"soul": "timonel.hosts.hermes.soul_command:soul"}

@@ -1,6 +1,7 @@
 """What installing into Hermes, and uninstalling, would change."""
 
 import json
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,14 +10,40 @@ from timonel.hosts.changes import FileEdit, Plan, Receipt
 from timonel.hosts.documents import Document, read_exactly
 from timonel.hosts.hermes import soul
 from timonel.hosts.hermes.home import HermesHome
-from timonel.hosts.launch import SERVER, chosen_places, launch
+from timonel.hosts.launch import HOST_VARIABLE, SERVER, chosen_places, launch
 from timonel.settings.places import VARIABLES, Places
 from timonel.settings.schema import Settings
+from timonel.hosts.hermes.translate import HOST
+from timonel.util.errors import TimonelError
+from timonel.util.text import digest
 
 PLUGIN = "timonel"
 RESTART = "Restart Hermes, and its gateway if one is running."
 _FOR_GIT = ("SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "XDG_CONFIG_HOME")  # how a sync finds credentials
 _SOURCE = Path(__file__).with_name("plugin")
+_EARLIER_PLUGINS = ("1fad675f25a23ad8da5fff7a42ba0f74",)  # the digest of each earlier release's modules
+
+
+def is_present(places: Places, env: Mapping[str, str]) -> bool:
+    """Not by its folder, which Timonel's own home creates."""
+    return HermesHome.find(places).config.exists() or bool(shutil.which("hermes", path=env.get("PATH", "")))
+
+
+def is_installed(places: Places, env: Mapping[str, str]) -> bool:
+    try:
+        home = HermesHome.find(places)
+        return home.plugin.exists() or Document.read(home.config).has("mcp_servers", SERVER)
+    except TimonelError:
+        return False
+
+
+def is_outdated(places: Places, env: Mapping[str, str]) -> bool:
+    return has_earlier_plugin(HermesHome.find(places))
+
+
+def has_earlier_plugin(home: HermesHome) -> bool:
+    modules = ((read_exactly(path) or "").replace("\r\n", "\n") for path in sorted(home.plugin.glob("*.py")))
+    return digest(*modules) in _EARLIER_PLUGINS
 
 
 def install(places: Places, env: Mapping[str, str], settings: Settings) -> Plan:
@@ -62,7 +89,7 @@ def _register_server(config: Document, pinned: dict[str, str], settings: Setting
     names = (*VARIABLES, "TIMONEL_DISABLE", *_FOR_GIT, *settings.variable_names())
     users_own = config.get("mcp_servers", SERVER, "env", empty={})
     kept = {name: value for name, value in users_own.items() if name not in VARIABLES}
-    env = {name: f"${{{name}}}" for name in names} | kept | pinned
+    env = {name: f"${{{name}}}" for name in names} | kept | pinned | {HOST_VARIABLE: HOST}
     entry = config.get("mcp_servers", SERVER, empty={}) | launch("serve") | {"env": env}
     entry.pop("enabled", None)
     config.put("mcp_servers", SERVER, value=entry)

@@ -9,11 +9,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from timonel.hosts.documents import BOM, line_end
-from timonel.hosts.hermes.soul_text import LANGUAGES, PERSONA, rules
+from timonel.hosts.hermes.soul_text import LANGUAGES, PERSONA, TITLE, rules
 from timonel.util.errors import TimonelError
 from timonel.util.text import digest, fold
 
-TITLE = "Protocolo Pre-flight (OBLIGATORIO)"
 HERMES_LIMIT = 20_000  # characters; with a small model, Hermes cuts the middle out of a longer file
 
 _FENCE_OR_HEADING = re.compile(

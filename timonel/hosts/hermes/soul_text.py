@@ -4,6 +4,7 @@ Hermes drops the whole file, persona included, over one phrase that its scanner 
 "you must report". A test has real Hermes load each text.
 """
 
+TITLE = "Protocolo Pre-flight (OBLIGATORIO)"
 LANGUAGES = ("es", "en")
 
 # Hermes writes its own persona only when SOUL.md is missing, and uses none once the file has any text.

@@ -39,10 +39,11 @@ _WAKE_UPS = (
 _HALTED = "Timonel halted this one turn. If you are reading this in it, do no work, and tell the user:"
 
 
-def to_event(payload: Payload) -> HookEvent | None:
-    """None for a call to a tool that changes nothing."""
-    if text(payload, "tool_name") in _READ_ONLY_TOOLS:
-        return None
+def to_events(payload: Payload) -> list[HookEvent]:
+    return [] if text(payload, "tool_name") in _READ_ONLY_TOOLS else [_event(payload)]
+
+
+def _event(payload: Payload) -> HookEvent:
     extra = mapping(payload, "extra")
     said = _user_message(extra)
     origin = _origin(extra, said)

@@ -196,6 +196,7 @@ class Callbacks:
 
 def _payload(event: str, turn: Turn, tool: str = "", args: Any = None, **extra: Any) -> Message:
     return {
+        "timonel_host": "hermes",
         "hook_event_name": event,
         "session_id": turn.session_id,
         "tool_name": tool,

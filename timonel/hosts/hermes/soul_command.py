@@ -4,7 +4,7 @@ import os
 
 import click
 
-from timonel.cli.install import make, show
+from timonel.hosts.editing import make, show
 from timonel.hosts.changes import FileEdit
 from timonel.hosts.documents import read_exactly
 from timonel.hosts.hermes import soul as section

@@ -1,0 +1,47 @@
+"""How a host tells self-protection which of its files make it run Timonel."""
+
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from timonel.hosts.launch import HOST_VARIABLE, SERVER
+from timonel.settings.places import VARIABLES
+
+Entries = Callable[[str], list[Any]]
+"""From a file's text to whatever in it decides if and how Timonel runs. ValueError means a broken file."""
+
+OUR_VARIABLES = (*VARIABLES, "TIMONEL_DISABLE", HOST_VARIABLE)
+NAMES_US = rf"(?: \S+){{0,8}} {SERVER}(?: |$)"  # to end a pattern of `disabling_commands`
+
+
+class Guarded(NamedTuple):
+    """A relative path is guarded in every folder. A part that is `*` stands for any one name."""
+
+    own: Mapping[Path, str]  # files and folders that are wholly Timonel's, and what each is
+    shared: Mapping[Path, Entries]  # the rest of these files is the agent's to edit
+    variables: Mapping[str, Path | None]  # the host's variables that a command may use in a path
+
+
+def dotenv(text: str) -> list[Any]:
+    return re.findall(rf"(?m)^[ \t]*+(?:export[ \t]++)?((?:{'|'.join(OUR_VARIABLES)})[ \t]*+=.*)", text)
+
+
+def runs_timonel(hook: Any) -> bool:
+    """For a hook in the form that several hosts share, however it was written."""
+    words = f"{at(hook, 'command')} {at(hook, 'args')}"
+    return at(hook, "server") == SERVER or re.search(rf"{SERVER}(?:\.exe)?\W+hook\b", words) is not None
+
+
+def at(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = as_mapping(value).get(key)
+    return value
+
+
+def as_mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
