@@ -2,9 +2,12 @@
 
 import json
 
+import click
 import pytest
 
 from tests.support.actions import analyse
+from timonel.cli.main import cli
+from timonel.guard.commands import AGENT_MAY_RUN
 from timonel.guard.protection import offence, refusal
 from timonel.hosts.claude_code import install as claude_code
 from timonel.hosts.hermes import soul
@@ -14,6 +17,13 @@ from timonel.settings.schema import Settings
 NOTE = "---\ntype: standard\n---\nUse uv.\n"
 HOME, VAULT = "~/.hermes/timonel", "~/.hermes/timonel/vault"
 CONFIG = "model: a\nplugins:\n  enabled: [timonel]\nmcp_servers:\n  timonel: {command: python}\n"
+PERSON_ONLY = {
+    *("install", "uninstall", "init", "import", "soul", "hook", "trust", "dashboard"),
+    *("pass", "pause", "resume", "snooze", "approve", "reject", "never", "pin", "widen"),
+    *(f"lessons {name}" for name in ("add", "approve", "retire", "share", "widen", "pin")),
+    *(f"team {name}" for name in ("join", "leave", "key", "remove")),
+    *("packs add", "packs remove"),
+}
 
 
 @pytest.fixture
@@ -172,3 +182,23 @@ def test_a_linked_settings_file_is_guarded_at_its_target(ask, user_home):
     config = user_home / ".hermes" / "config.yaml"
     config.symlink_to(config.rename(user_home / "dotfile.yaml"))
     assert ask("echo > ~/dotfile.yaml")
+
+
+def command_names(group=cli):
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
+        inner = command_names(command) if isinstance(command, click.Group) else [""]
+        yield from (f"{name} {each}".strip() for each in inner)
+
+
+def test_someone_has_decided_who_may_run_each_command():
+    """Add a new command to PERSON_ONLY above, or to AGENT_MAY_RUN."""
+    assert set(command_names()) - AGENT_MAY_RUN - PERSON_ONLY == set()
+
+
+def test_an_agent_may_run_only_the_listed_commands(ask):
+    assert [name for name in AGENT_MAY_RUN if ask(f"timonel {name} x --json")] == []
+    unlisted = [*PERSON_ONLY, "brand-new", "lessons brand-new", "$WHAT"]
+    assert [name for name in unlisted if not ask(f"timonel {name} x")] == []
+    assert ask("timonel; timonel --version; timonel lessons; uv run --project timonel pytest") is None

@@ -81,3 +81,24 @@ def test_a_conversation_starts_with_a_warning_when_the_server_is_gone(machine):
     assert b"broken" not in hook(machine, start).stdout
     (machine.user_home / ".claude.json").write_text("{}")
     assert "timonel install claude-code" in json.loads(hook(machine, start).stdout)["systemMessage"]
+
+
+@pytest.mark.parametrize("flag", [["--host", "claude-code"], ["--host=Claude-Code"]])
+def test_a_named_host_gets_its_own_reply(machine, overdue, flag):
+    assert hook(machine, PROMPT, *flag).returncode == 2
+    assert hook(machine, PROMPT, "--host", "hermes").stdout == b""
+
+
+@pytest.mark.parametrize("flag", [["--host"], ["--host", "nobody"]])
+def test_an_unknown_host_is_wrong_usage_and_no_block(machine, flag):
+    done = hook(machine, PROMPT, *flag)
+    assert done.returncode == 1
+    assert b"claude-code" in done.stderr
+
+
+def test_the_hosts_load_without_any_dependency(machine):
+    code = "import sys; sys.path[:] = [p for p in sys.path if 'site-packages' not in p]"
+    code += "; import timonel.hooks.command; print(*sys.modules)"
+    done = machine.run(sys.executable, "-c", code)
+    assert done.returncode == 0, done.stderr
+    assert {"asyncio", "sqlite3", "subprocess"}.isdisjoint(done.stdout.split())

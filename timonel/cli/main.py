@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from timonel import __version__
+from timonel.hosts.registry import HOSTS
 from timonel.util.errors import TimonelError, describe
 from timonel.util.text import printable
 
@@ -30,7 +31,6 @@ COMMANDS = {
     "trust": "trust:trust",
     "team": "team:team",
     "dashboard": "dashboard:dashboard",
-    "soul": "soul:soul",
     "serve": "serve:serve",
     "hook": "serve:hook",
 }
@@ -38,13 +38,18 @@ COMMANDS = {
 _ALIASES = {"approve": "lessons:approve", "reject": "lessons:retire", "pending": "lessons:lessons"}
 
 
+def _from_hosts() -> dict[str, str]:
+    return {name: place for host in HOSTS.values() for name, place in host.cli_commands().items()}
+
+
 class _Timonel(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return [*COMMANDS, *_from_hosts()]
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        place = COMMANDS.get(name) or _ALIASES.get(name)
-        return resolve_name(f"timonel.cli.{place}") if place else None
+        own = COMMANDS.get(name) or _ALIASES.get(name)
+        place = f"timonel.cli.{own}" if own else _from_hosts().get(name)
+        return resolve_name(place) if place else None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -19,12 +19,12 @@ def serve(debug: bool) -> None:
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
-@click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="")
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="[--host HOST]")
 def hook(arguments: tuple[str, ...]) -> None:
     """Answer one host event, given on stdin.
 
-    It takes a Claude Code or Hermes shell-hook event. Exit status 2 blocks, with the reason on stderr,
-    and nothing else exits with 2.
+    The reply has the form that HOST expects. Without --host, exit status 2 blocks, with the reason on
+    stderr, and nothing else exits with 2.
     """
     from timonel.hooks import command
 

@@ -1,9 +1,9 @@
 """Events, as a person would say them."""
 
+from timonel.hosts.registry import HOSTS
 from timonel.store.events import Event
 
 _GATES = {"1a": "Lessons", "1b": "Checkpoint", "1e": "Board"}
-_HOSTS = {"hermes": "Hermes", "claude-code": "Claude Code"}
 _NOTE_MOVES = {"pending": "Written down", "active": "Activated", "retired": "Retired"}
 _FINDINGS = {"BLOCK": "Blocked", "WARN": "Warned"}
 _HEADLINES = {
@@ -31,7 +31,11 @@ def gate(name: str) -> str:
 
 
 def host(name: str) -> str:
-    return _HOSTS.get(name, name)
+    return HOSTS[name].title if name in HOSTS else name
+
+
+def install_commands() -> list[str]:
+    return [f"timonel install {name}" for name in HOSTS]
 
 
 def actor(name: str) -> str:

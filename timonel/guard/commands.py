@@ -61,7 +61,9 @@ def _own_offence(operands: list[str]) -> str | None:
 def _turns_timonel_off(program: str, arguments: Sequence[str]) -> bool:
     tables = (_DISABLING, *(host.disabling_commands for host in HOSTS.values()))
     patterns = (table[program] for table in tables if program in table)
-    return any(re.search(each, " ".join(_operands(arguments))) for each in patterns) and not _only_shows(arguments)
+    return any(re.search(each, " ".join(_operands(arguments))) for each in patterns) and not _only_shows(
+        arguments
+    )
 
 
 def _only_shows(arguments: Sequence[str]) -> bool:

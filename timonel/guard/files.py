@@ -1,20 +1,19 @@
 """The files that only a person, or Timonel itself, may change."""
 
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from timonel.actions import disk
 from timonel.actions.model import Change
 from timonel.actions.unknown import is_known
-from typing import Any
 from timonel.guard.places import Pattern, Place, place_or_pattern
 from timonel.hosts.guarded import Entries, Guarded
 from timonel.hosts.registry import HOSTS
-from timonel.settings.places import Places, expand, variable
+from timonel.settings.places import Places
 from timonel.vault.note import NoteError, parse_note
 from timonel.vault.note_files import could_hold_note
 

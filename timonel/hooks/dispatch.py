@@ -41,7 +41,9 @@ def _as_command(event: HookEvent) -> HookEvent:
         return event
     from timonel.turns.commands import is_command  # no other event needs to load the commands
 
-    return replace(event, moment=Moment.COMMAND, message=words[1], typed="") if is_command(words[1]) else event
+    return (
+        replace(event, moment=Moment.COMMAND, message=words[1], typed="") if is_command(words[1]) else event
+    )
 
 
 def _joined(earlier: Decision, later: Decision) -> Decision:

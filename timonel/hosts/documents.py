@@ -2,10 +2,12 @@
 
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from timonel.util.errors import TimonelError
+from timonel.util.yaml_text import Data, rewrite
 
 T = TypeVar("T", dict[str, Any], list[Any])
 
@@ -98,7 +100,7 @@ class Document:
         return text.encode(errors="backslashreplace").decode() + ("" if self._plain.endswith("}") else "\n")
 
     def _parse_yaml(self) -> Any:
-        import yaml  # not at the top: Claude Code's SessionStart hook reads only JSON, and must be quick
+        import yaml  # not at the top: a hook that reads only JSON must be quick
 
         try:
             data = yaml.safe_load(self._plain)
@@ -111,12 +113,16 @@ class Document:
         return {} if data is None else data
 
     def _render_yaml(self) -> str:
-        from timonel.hosts.yaml_text import rewrite
+        import yaml
 
-        try:
-            return rewrite(self._plain, self.data)
-        except ValueError as error:
-            raise self._refusal(str(error)) from None
+        def dump(data: Data) -> str:
+            return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, width=10_000)
+
+        text = rewrite(self._plain, self._parse(), self.data, dump)
+        with suppress(yaml.YAMLError):
+            if (yaml.safe_load(text) or {}) == self.data:
+                return text
+        raise self._refusal("it shares the entries to be changed through anchors or repeated keys")
 
     def _refusal(self, cause: str) -> TimonelError:
         return TimonelError(f"{self.path} was left alone: {cause}. Mend it, then try again.")

@@ -2,28 +2,24 @@
 
 import json
 import re
-import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import date, datetime
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from timonel.util.text import digest, fold
+from timonel.util.yaml_text import rewrite
 from timonel.vault.front_matter import (
     FrontMatterError,
     Page,
-    event_kind,
     read_front_matter,
     split_page,
-    yaml_events,
 )
 from timonel.vault.note import NoteError, with_plain_line_ends
 
 _MAX_STEM_BYTES = 60
 _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|(?:com|lpt)\d")
-_YAML_LINE_END = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 _NEEDS_ESCAPES = re.compile("[\r\x85\u2028\u2029]")
-_LINE_REST = re.compile(r"([^\r\n]*)(?:\r\n?|\n)?")
 
 
 def render_note(meta: Mapping[str, Any], body: str) -> str:
@@ -61,24 +57,11 @@ def file_stem(title: str) -> str:
     return f"{stem}-note" if _WINDOWS_DEVICES.fullmatch(stem) else stem
 
 
-class _Entry(NamedTuple):
-    """Where a key and its value stand in the front matter."""
-
-    key: str
-    column: int
-    start: int
-    end: int
-    children: "list[_Entry]"
-
-
 def _edit_front(page: Page, changes: Mapping[str, Any], line_end: str) -> str:
     old = read_front_matter(page)
     new = _plain({key.lower(): value for key, value in changes.items()})
     wanted = {key: value for key, value in (old | new).items() if value is not None or key not in new}
-    entries = _Locator(page.front).entries()
-    if old and not entries:  # all of it stands between braces, so there are no lines to keep
-        return _dump(wanted).replace("\n", line_end)
-    front = _splice(page.front, entries, old, new, line_end)
+    front = rewrite(page.front, old, wanted, _dump, line_end=line_end, fold=lambda key: key.strip().lower())
     if _read(front) != _read(_dump(wanted)):
         raise FrontMatterError("another of its keys depends on one that would change. Edit it by hand.")
     return front
@@ -86,88 +69,6 @@ def _edit_front(page: Page, changes: Mapping[str, Any], line_end: str) -> str:
 
 def _read(front: str) -> str:
     return json.dumps(read_front_matter(Page("", front, "", "")), sort_keys=True).lower()
-
-
-def _splice(
-    front: str, entries: list[_Entry], old: Mapping[str, Any], new: Mapping[str, Any], line_end: str
-) -> str:
-    """Works from the last key to the first, so that the places still to be used stay true."""
-    known = {entry.key.lower() for entry in entries}
-    added = {key: value for key, value in new.items() if key.lower() not in known and value is not None}
-    end, column = (
-        (_line_rest(front, entries[-1].end).end(), entries[0].column) if entries else (len(front), 0)
-    )
-    front = front[:end] + textwrap.indent(_dump(added), " " * column).replace("\n", line_end) + front[end:]
-    before, after = _lowered(old), _lowered(new)
-    for entry in reversed(entries):
-        key = entry.key.lower()
-        if key not in after or (
-            after[key] is not None and _dump({key: after[key]}) == _dump({key: before.get(key)})
-        ):
-            continue
-        if entry.children and _can_merge(after[key]):
-            dropped = {name: None for name in before[key] if name.lower() not in _lowered(after[key])}
-            front = _splice(front, entry.children, before[key], after[key] | dropped, line_end)
-        else:
-            front = _replace(front, entry, after[key], line_end)
-    return front
-
-
-def _can_merge(value: Any) -> bool:
-    return isinstance(value, dict) and bool(value) and None not in value.values()
-
-
-def _replace(front: str, entry: _Entry, value: Any, line_end: str) -> str:
-    rest = _line_rest(front, entry.end)
-    text = ""
-    if value is not None:
-        first, _, others = _dump({entry.key: value}).partition("\n")
-        text = textwrap.indent(f"{first}{rest[1]}\n{others}", " " * entry.column)  # rest[1] is its comment
-    return front[: entry.start - entry.column] + text.replace("\n", line_end) + front[rest.end() :]
-
-
-def _line_rest(front: str, start: int) -> re.Match[str]:
-    return next(_LINE_REST.finditer(front, start))
-
-
-def _lowered(mapping: Mapping[str, Any]) -> dict[str, Any]:
-    return {key.lower(): value for key, value in mapping.items()}
-
-
-class _Locator:
-    def __init__(self, front: str) -> None:
-        self._front = front
-        self._line_starts = [0, *(found.end() for found in _YAML_LINE_END.finditer(front))]
-        self._events = yaml_events(front)
-
-    def entries(self) -> list[_Entry]:
-        root = next((event for event in self._events if event_kind(event) == "MappingStart"), None)
-        return self._skip(root)[1] if root else []
-
-    def _skip(self, event: Any) -> tuple[int, list[_Entry]]:
-        """Where the value that starts with this event ends, and its entries if it has one on each line."""
-        kind = event_kind(event)
-        if kind in ("Scalar", "Alias"):
-            return len(self._front[: self._offset(event.end_mark)].rstrip()), []
-        if kind == "MappingStart":
-            entries = [self._entry(key) for key in self._inside()]
-            ends = [entry.end for entry in entries]
-        else:
-            entries, ends = [], [self._skip(item)[0] for item in self._inside()]
-        # Only a bracket marks a true end: a block's end event stands after the comments that follow it.
-        return (self._offset(self._last.end_mark), []) if event.flow_style else (ends[-1], entries)
-
-    def _entry(self, key: Any) -> _Entry:
-        end, children = self._skip(next(self._events))
-        return _Entry(key.value, key.start_mark.column, self._offset(key.start_mark), end, children)
-
-    def _inside(self) -> Iterator[Any]:
-        while not event_kind(event := next(self._events)).endswith("End"):
-            yield event
-        self._last = event
-
-    def _offset(self, mark: Any) -> int:
-        return int(self._line_starts[mark.line] + mark.column)
 
 
 def _body_text(body: str) -> str:

@@ -10,7 +10,15 @@ from timonel.hosts.changes import FileEdit, Plan, Receipt
 from timonel.hosts.claude_code.home import ClaudeHome, hooks_in, is_our_hook, our_hooks
 from timonel.hosts.claude_code.translate import HOST, MOMENTS
 from timonel.hosts.documents import Document
-from timonel.hosts.launch import EVENT_SECONDS, HOST_FIELD, HOST_VARIABLE, STOP_SECONDS, SERVER, chosen_places, launch
+from timonel.hosts.launch import (
+    EVENT_SECONDS,
+    HOST_FIELD,
+    HOST_VARIABLE,
+    SERVER,
+    STOP_SECONDS,
+    chosen_places,
+    launch,
+)
 from timonel.settings.places import VARIABLES, Places
 from timonel.settings.schema import Settings
 from timonel.util.errors import TimonelError
@@ -32,7 +40,9 @@ _SPARE_SECONDS = 10
 
 def is_present(places: Places, env: Mapping[str, str]) -> bool:
     home = ClaudeHome.find(places, env)
-    return home.state.exists() or home.folder.is_dir() or bool(shutil.which("claude", path=env.get("PATH", "")))
+    return (
+        home.state.exists() or home.folder.is_dir() or bool(shutil.which("claude", path=env.get("PATH", "")))
+    )
 
 
 def is_installed(places: Places, env: Mapping[str, str]) -> bool:

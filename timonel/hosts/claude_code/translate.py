@@ -3,7 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from timonel.hosts.claude_code.typed import SCHEDULING_TOOLS, is_automatic, remember_scheduled, typed_part, without_additions
+from timonel.hosts.claude_code.typed import (
+    SCHEDULING_TOOLS,
+    is_automatic,
+    remember_scheduled,
+    typed_part,
+    without_additions,
+)
 from timonel.hosts.events import Decision, HookEvent, Moment, Origin
 from timonel.hosts.payloads import Payload, folder, mapping, text, without_empty
 from timonel.settings.places import Places

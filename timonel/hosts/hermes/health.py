@@ -15,7 +15,6 @@ from timonel.hosts.hermes.home import HermesHome
 from timonel.hosts.hermes.install import PLUGIN, has_earlier_plugin, plugin_files
 from timonel.hosts.launch import SERVER
 from timonel.hosts.probe import probe
-from timonel.settings.places import Places
 from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import TimonelError
 from timonel.util.processes import run_command

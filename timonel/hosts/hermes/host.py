@@ -24,7 +24,9 @@ _ABILITIES = {
     Ability.HALT: can("The reason is the answer, with no model request."),
     Ability.REFUSE: can("The model gets the reason as the call's result."),
     Ability.ASK: cannot("The call is refused, with a `/timonel pass`."),
-    Ability.SEND_BACK: can("After `write_file` or `patch` changed a file. Other findings reach the next turn."),
+    Ability.SEND_BACK: can(
+        "After `write_file` or `patch` changed a file. Other findings reach the next turn."
+    ),
     Ability.NOTICE: can("Below the answer."),
     Ability.REMARK: cannot("Only messages are witnesses."),
     Ability.COMPACTION: cannot("The brief is repeated every ten turns."),

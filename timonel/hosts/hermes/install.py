@@ -10,10 +10,10 @@ from timonel.hosts.changes import FileEdit, Plan, Receipt
 from timonel.hosts.documents import Document, read_exactly
 from timonel.hosts.hermes import soul
 from timonel.hosts.hermes.home import HermesHome
+from timonel.hosts.hermes.translate import HOST
 from timonel.hosts.launch import HOST_VARIABLE, SERVER, chosen_places, launch
 from timonel.settings.places import VARIABLES, Places
 from timonel.settings.schema import Settings
-from timonel.hosts.hermes.translate import HOST
 from timonel.util.errors import TimonelError
 from timonel.util.text import digest
 

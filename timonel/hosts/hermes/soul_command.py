@@ -4,9 +4,9 @@ import os
 
 import click
 
-from timonel.hosts.editing import make, show
 from timonel.hosts.changes import FileEdit
 from timonel.hosts.documents import read_exactly
+from timonel.hosts.editing import make, show
 from timonel.hosts.hermes import soul as section
 from timonel.hosts.hermes.home import HermesHome
 from timonel.hosts.hermes.soul_text import LANGUAGES

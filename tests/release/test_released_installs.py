@@ -1,0 +1,76 @@
+"""What a release put into a host goes on working, without being redone. Never edit these: add another."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.claude_code import ClaudeCode
+from tests.support.hermes import Hermes
+from tests.support.scripted_model import ScriptedModel, call
+from timonel.cli.install import install_into
+from timonel.hosts.health import check_hosts, outdated_hosts
+from timonel.hosts.registry import HOSTS
+
+HERE = Path(__file__).parent
+RELEASES = sorted(path.name for path in (HERE / "installs").iterdir())
+pytestmark = pytest.mark.parametrize("release", RELEASES)
+
+
+def unpack(release, user_home):
+    """The files are kept without their leading dot, and modules as text so that no tool rewrites them."""
+    root = HERE / "installs" / release
+    for source in filter(Path.is_file, root.rglob("*")):
+        target = user_home / f".{source.relative_to(root)}".removesuffix(".txt")
+        text = source.read_text(encoding="utf-8").replace("@PYTHON@", sys.executable)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_text(text.replace("@HOME@", str(user_home)), encoding="utf-8")
+
+
+def as_released(release, host):
+    unpack(release, host.user_home)
+    shutil.copytree(HERE / "homes" / release, host.timonel_home, dirs_exist_ok=True)
+    host.folder = host.user_home / "shop"
+    host.folder.mkdir()
+
+
+async def test_it_is_not_called_broken_but_installing_again_is_due(release, app, home, monkeypatch):
+    monkeypatch.setattr("timonel.hosts.probe._list_tools", lambda command, env: 1)
+    unpack(release, home.user_home)
+    core = app.core
+    checks = await check_hosts(core)
+    assert [check for check in checks if not check.ok] == []
+    assert [check.name for check in checks if check.remedy] == ["Hermes install", "Claude Code install"]
+    assert HOSTS["claude-code"].startup_warning(core.places, core.env, home.shop) == ""
+    for name in ("hermes", "claude-code"):
+        install_into(HOSTS[name])
+    assert outdated_hosts(core.places, core.env) == []
+    hooks = json.loads((home.user_home / ".claude" / "settings.json").read_bytes())["hooks"]
+    assert len(hooks["SessionStart"]) == len(hooks["Stop"]) == 1
+
+
+@pytest.mark.real
+def test_it_still_blocks_in_claude_code(release, tmp_path):
+    with ScriptedModel() as model:
+        claude = ClaudeCode(tmp_path / "machine", model)
+        allowed = json.loads(claude.settings.read_bytes())
+        as_released(release, claude)
+        claude.settings.write_text(json.dumps(json.loads(claude.settings.read_bytes()) | allowed))
+        turn = claude.chat("go on", call("Bash", command="echo 'print(1)' > new.py"))
+    assert "Use logger.info" in turn.results[0]
+    assert "broken" not in turn.output
+    assert not (claude.folder / "new.py").exists()
+
+
+@pytest.mark.real
+def test_it_still_blocks_in_hermes(release, tmp_path):
+    with ScriptedModel() as model:
+        hermes = Hermes(tmp_path / "machine", model)
+        scripted = hermes.config.read_text()
+        as_released(release, hermes)
+        hermes.config.write_text(scripted + hermes.config.read_text())
+        turn = hermes.chat("go on", call("write_file", path="new.py", content="print(1)\n"))
+    assert "Use logger.info" in turn.results[0]
+    assert not (hermes.folder / "new.py").exists()
