@@ -7,7 +7,6 @@ from timonel.hosts.base import Host, Reply
 from timonel.hosts.events import Decision, HookEvent, Moment
 from timonel.hosts.payloads import Payload
 from timonel.hosts.registry import host_of
-from timonel.util.text import paragraphs
 
 
 async def answer(app: App, payload: Payload) -> Reply:
@@ -18,7 +17,7 @@ async def answer(app: App, payload: Payload) -> Reply:
     decision = Decision()
     for event in events:
         event = _as_command(event) if host.commands_are_prompts else event
-        decision = _joined(decision, await _decide(app, host, event))
+        decision = decision.joined(await _decide(app, host, event))
         if decision.block:
             break
     return host.reply(payload, event, decision)
@@ -31,7 +30,7 @@ async def _decide(app: App, host: Host, event: HookEvent) -> Decision:
         return Decision(block=decision.block or decision.notice or "Timonel is switched off.")
     if event.moment is Moment.CONVERSATION_START:
         warning = host.startup_warning(app.core.places, app.core.env, event.folder)
-        return _joined(Decision(notice=warning), decision)
+        return Decision(notice=warning).joined(decision)
     return decision
 
 
@@ -43,14 +42,4 @@ def _as_command(event: HookEvent) -> HookEvent:
 
     return (
         replace(event, moment=Moment.COMMAND, message=words[1], typed="") if is_command(words[1]) else event
-    )
-
-
-def _joined(earlier: Decision, later: Decision) -> Decision:
-    if not (earlier.context or earlier.notice):
-        return later
-    return replace(
-        later,
-        context=paragraphs(earlier.context, later.context),
-        notice=paragraphs(earlier.notice, later.notice),
     )

@@ -1,7 +1,7 @@
 """What a host tells Timonel, and what Timonel answers, in terms that fit every host."""
 
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -61,5 +61,5 @@ class Decision:
 
     def joined(self, *others: "Decision") -> "Decision":
         """Each field holds the lines of all of them."""
-        fields = zip(*map(astuple, (self, *others)), strict=True)
+        fields = zip(*(vars(each).values() for each in (self, *others)), strict=True)
         return Decision(*("\n".join(filter(None, texts)) for texts in fields))
