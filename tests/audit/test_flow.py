@@ -7,11 +7,9 @@ import pytest
 
 from tests.support.audits import NO_PIP, NO_PRINT, Agent, commit_all, pass_id
 from tests.support.homes import write
-from timonel.audit import retention
 from timonel.core import pause
 from timonel.hosts.events import Decision
-from timonel.store import schema, tickets
-from timonel.util.clock import to_stamp
+from timonel.store import retention, schema, tickets
 from timonel.util.errors import SettingsError, TimonelError
 
 TOKEN = "ghp_" + "a1B2" * 9
@@ -291,12 +289,15 @@ async def test_old_records_are_pruned(agent, app, home, clock):
     await agent.write("app.py", "log(x)\n")
 
     async def kept_after_pruning(before):
-        await app.core.store.write(lambda tx: retention.prune(tx, before))
+        await app.core.store.write(
+            lambda tx: [retention.delete_some(tx, table, before) for table in retention.TABLES]
+        )
         return [
             len(home.rows(f"SELECT * FROM {table}")) for table in ("waivers", "observations", "baselines")
         ]
 
-    assert await kept_after_pruning("2000") == [1, 1, 1]
+    long_ago = clock().replace(year=2000)
+    assert await kept_after_pruning(long_ago) == [1, 1, 1]
     clock.advance(days=3)
-    assert await kept_after_pruning("2000") == [1, 1, 0]
-    assert await kept_after_pruning(to_stamp(clock())) == [0, 0, 0]
+    assert await kept_after_pruning(long_ago) == [1, 1, 0]
+    assert await kept_after_pruning(clock()) == [0, 0, 0]

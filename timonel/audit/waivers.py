@@ -1,11 +1,11 @@
 """A person's leave for one finding."""
 
-import sqlite3
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from timonel.audit.findings import About, Finding, excerpt_of
-from timonel.store.database import Transaction
+from timonel.store import waivers
+from timonel.store.database import Database, Transaction
 from timonel.store.events import Event
 from timonel.store.tickets import Ticket
 from timonel.util.clock import to_stamp
@@ -17,10 +17,7 @@ MAX_REASON = 500
 
 def grant(tx: Transaction, ticket: Ticket, reason: str, actor: str) -> None:
     reason = excerpt_of(reason, MAX_REASON)
-    tx.db.execute(
-        "REPLACE INTO waivers VALUES (?, ?, ?, ?, ?, ?)",
-        (ticket.detail["finding"], ticket.subject, ticket.project, actor, reason, tx.stamp),
-    )
+    waivers.add(tx, ticket.detail["finding"], ticket.subject, ticket.project, actor, reason)
     tx.emit(
         Event(
             "finding_waived",
@@ -34,13 +31,9 @@ def grant(tx: Transaction, ticket: Ticket, reason: str, actor: str) -> None:
     )
 
 
-def split(
-    db: sqlite3.Connection, findings: Sequence[Finding], now: datetime
-) -> tuple[list[Finding], list[Finding]]:
+def split(db: Database, findings: Sequence[Finding], now: datetime) -> tuple[list[Finding], list[Finding]]:
     """Those that stand, and those that are waived."""
-    query = "SELECT fingerprint, created_at FROM waivers WHERE standard = ?"
-    standards = {finding.standard for finding in findings}
-    granted = {key: stamp for standard in standards for key, stamp in db.execute(query, (standard,))}
+    granted = waivers.stamps(db, {finding.standard for finding in findings})
     recently = to_stamp(now - ACTS_LAST)
     standing: list[Finding] = []
     waived: list[Finding] = []

@@ -5,6 +5,7 @@ import os
 from timonel.app import App
 from timonel.core.pause import paused_until
 from timonel.settings.places import is_disabled
+from timonel.store import schema
 from timonel.turns.housekeeping import tidy
 from timonel.util.diagnosis import Diagnosis
 from timonel.util.text import count
@@ -40,8 +41,7 @@ async def check_settings(app: App) -> list[Diagnosis]:
 async def check_store(app: App) -> list[Diagnosis]:
     store, places = app.core.store, app.core.places
     await store.write(tidy)
-    verdict = await store.read(lambda db: db.execute("PRAGMA quick_check(1)").fetchone()[0])
-    if verdict != "ok":
+    if not await store.read(schema.is_sound):
         return [
             Diagnosis(
                 "database", False, f"{places.database} is damaged", "Move it aside, and a new one is made."

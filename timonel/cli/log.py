@@ -1,7 +1,6 @@
 """The audit trail in a terminal."""
 
 import json
-import sqlite3
 from functools import partial
 
 import anyio
@@ -12,6 +11,7 @@ from timonel.cli.common import badge, json_option, say, with_app
 from timonel.lessons.chain import chain_of
 from timonel.lessons.review import find_note
 from timonel.store import history
+from timonel.store.database import Database
 from timonel.store.history import Entry
 from timonel.store.journal import as_record
 from timonel.util.clock import to_iso
@@ -39,7 +39,7 @@ async def log(
     """
     snapshot = await app.vault().refresh() if note else None
 
-    def read(db: sqlite3.Connection, limit: int, after: int) -> list[Entry]:
+    def read(db: Database, limit: int, after: int) -> list[Entry]:
         if note and snapshot:
             return chain_of(db, find_note(snapshot, note), snapshot, limit, after=after, session_id=session)
         return history.latest(db, limit, after=after, session_id=session)

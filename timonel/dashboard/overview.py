@@ -1,6 +1,5 @@
 """Today at a glance, and what the agent was stopped from doing."""
 
-import sqlite3
 import statistics
 from collections import Counter
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from timonel.dashboard.heat_map import heat_map
 from timonel.dashboard.page_request import Message, PageRequest
 from timonel.gates.missions import SILENCE
 from timonel.store import history
+from timonel.store.database import Database
 from timonel.store.history import Count, Entry
 from timonel.turns.status import gather_status
 from timonel.util.errors import TimonelError
@@ -72,7 +72,7 @@ async def sync(request: PageRequest) -> Response:
     return request.go("", Message(" ".join([said, *held[:3], *outcome.notices]), ok=not held), scope="team")
 
 
-def _read(db: sqlite3.Connection, now: datetime) -> Record:
+def _read(db: Database, now: datetime) -> Record:
     today = now.date()
     counts = history.counts(db, tallies.first_day(today))
     todays = [row for row in counts if row.day == today]
@@ -88,7 +88,7 @@ def _read(db: sqlite3.Connection, now: datetime) -> Record:
     )
 
 
-def _blocked_lately(db: sqlite3.Connection, now: datetime) -> list[roster.ConversationRow]:
+def _blocked_lately(db: Database, now: datetime) -> list[roster.ConversationRow]:
     """One that was abandoned stays blocked for ever, and is no longer news."""
     latest = roster.latest(db, 1).rows
     return [each for each in latest if each.state == "BLOCK" and each.at and now - each.at < SILENCE]

@@ -1,6 +1,5 @@
 """Summaries that cost the same however long the record is: the daily counts say where to look."""
 
-import sqlite3
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -8,6 +7,7 @@ from datetime import date, timedelta
 from itertools import groupby
 
 from timonel.store import history
+from timonel.store.database import Database
 from timonel.store.history import Count, Entry
 
 DAYS = 30
@@ -25,7 +25,7 @@ def first_day(today: date) -> date:
     return today - timedelta(days=DAYS - 1)
 
 
-def usage(db: sqlite3.Connection, today: date) -> Usage:
+def usage(db: Database, today: date) -> Usage:
     def by_standard(kind: str) -> Counter[str]:
         totals: Counter[str] = Counter()
         for row in history.counts(db, first_day(today), kind):
@@ -35,7 +35,7 @@ def usage(db: sqlite3.Connection, today: date) -> Usage:
     return Usage(by_standard("finding_raised"), by_standard("finding_waived"))
 
 
-def newest(db: sqlite3.Connection, counts: Iterable[Count], limit: int) -> list[Entry]:
+def newest(db: Database, counts: Iterable[Count], limit: int) -> list[Entry]:
     """The last of the events that these rows count, newest first.
 
     Events are indexed by kind and subject together, so each pair is asked for by itself, and for no more

@@ -1,12 +1,11 @@
 """One conversation's events, a page at a time, grouped into turns."""
 
-import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from timonel.gates import ledger
-from timonel.gates.states import GATE
-from timonel.store import history, tickets
+from timonel.gates.states import can_complete
+from timonel.store import gate_states, history, tickets, waivers
+from timonel.store.database import Database
 from timonel.store.events import Event
 from timonel.store.history import Entry
 from timonel.util.clock import to_stamp
@@ -37,7 +36,7 @@ class Timeline:
     older: int | None  # the `before` of the next page
 
 
-def read_timeline(db: sqlite3.Connection, session_id: str, before: int) -> Timeline:
+def read_timeline(db: Database, session_id: str, before: int) -> Timeline:
     entries = history.latest(db, MAX_EVENTS + 1, before=before, session_id=session_id)
     is_cut = len(entries) > MAX_EVENTS
     turns = _turns(entries[-MAX_EVENTS:])
@@ -75,21 +74,18 @@ def _is_same_clean_audit(*events: Event) -> bool:
     return all((event.kind, event.to_state, event.subject) == clean for event in events)
 
 
-def _offer_passes(db: sqlite3.Connection, steps: Sequence[Step]) -> None:
+def _offer_passes(db: Database, steps: Sequence[Step]) -> None:
     decisions = (step for step in steps if step.entry.event.kind == "gate_decided")
     for step in {(step.entry.event.project, step.entry.event.subject): step for step in decisions}.values():
         event = step.entry.event
-        gate = ledger.stored_gate(db, event.session_id, event.project, event.subject)
-        if GATE.allows(gate.state, "complete") and gate.updated_at == to_stamp(step.entry.at):
+        gate = gate_states.get(db, event.session_id, event.project, event.subject)
+        if can_complete(gate.state) and gate.updated_at == to_stamp(step.entry.at):
             step.pass_id = event.data.get("pass_id", "")
 
 
-def _offer_waivers(db: sqlite3.Connection, steps: Sequence[Step]) -> None:
+def _offer_waivers(db: Database, steps: Sequence[Step]) -> None:
     for step in steps:
         pass_id = step.entry.event.data.get("pass_id")
         if step.entry.event.kind == "finding_raised" and pass_id and (ticket := tickets.find(db, pass_id)):
-            waiver = db.execute(
-                "SELECT 1 FROM waivers WHERE fingerprint = ? AND created_at >= ?",
-                (ticket.detail.get("finding"), to_stamp(step.entry.at)),
-            ).fetchone()
-            step.is_waived, step.pass_id = bool(waiver), "" if waiver else pass_id
+            step.is_waived = waivers.given_since(db, ticket.detail.get("finding", ""), step.entry.at)
+            step.pass_id = "" if step.is_waived else pass_id

@@ -1,56 +1,21 @@
-"""Puts a run, or any other change of a gate, on record."""
+"""Puts a run on record."""
 
 import json
-import sqlite3
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 
-from timonel.gates import completions, missions
+from timonel.gates import excuses, missions
 from timonel.gates.model import GateAnswer, GateResult, Run
-from timonel.gates.states import GATE, GateState
-from timonel.store import conversations, tickets
+from timonel.gates.states import GATE, GateState, can_complete
+from timonel.store import completions, conversations, gate_states, tickets
 from timonel.store.database import Transaction
 from timonel.store.events import Event
+from timonel.store.gate_states import StoredGate
 from timonel.util.scrub import scrub_value
 from timonel.util.text import clip, to_json
 
 MAX_SNAPSHOT = 4000
 _SNAPSHOT_ITEMS = 20
-
-
-@dataclass(frozen=True)
-class StoredGate:
-    session_id: str
-    project: str
-    name: str
-    state: GateState = GATE.initial
-    message: str = "Not run yet."
-    causes: frozenset[str] = frozenset()
-    snapshot: str | None = None
-    updated_at: str | None = None
-
-
-def stored_gate(db: sqlite3.Connection, session_id: str, project: str, name: str) -> StoredGate:
-    row = db.execute(
-        "SELECT * FROM gate_state WHERE session_id = ? AND project = ? AND gate_name = ?",
-        (session_id, project, name),
-    ).fetchone()
-    return _from_row(row) if row else StoredGate(session_id, project, name)
-
-
-def open_gates(
-    db: sqlite3.Connection, name: str | None = None, project: str | None = None, session_id: str | None = None
-) -> list[StoredGate]:
-    """The latest gates that warn or block, blocking ones first."""
-    rows = db.execute(
-        """
-        SELECT * FROM gate_state WHERE state IN ('WARN', 'BLOCK') AND gate_name = coalesce(?, gate_name)
-            AND project = coalesce(?, project) COLLATE NOCASE AND session_id = coalesce(?, session_id)
-        ORDER BY updated_at DESC LIMIT 200
-        """,
-        (name, project, session_id),
-    )
-    return sorted(map(_from_row, rows), key=lambda gate: gate.state is not GateState.BLOCK)
 
 
 def record_run(tx: Transaction, run: Run, conversation: conversations.Conversation, softened_by: str) -> Run:
@@ -102,57 +67,32 @@ def closing_events(run: Run) -> list[Event]:
     return [*failures, summary]
 
 
-def log_transition(tx: Transaction, event: Event) -> None:
-    tx.db.execute(
-        "INSERT INTO gate_logs (session_id, project, gate_name, from_state, to_state, reason, run_id, actor,"
-        " duration_ms, created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            *(event.session_id, event.project, event.subject, event.from_state, event.to_state),
-            *(event.cause, event.run_id, event.actor, event.duration_ms, tx.stamp),
-        ),
-    )
-    tx.emit(event)
-
-
 def _record_gate(tx: Transaction, run: Run, gate: GateResult, softened_by: str) -> GateResult:
     session_id, project = run.query.session_id, run.query.project
-    before = stored_gate(tx.db, session_id, project, gate.name)
+    before = gate_states.get(tx.db, session_id, project, gate.name)
     causes = _causes(gate)
     if not gate.answer.failure and gate.state is not GateState.SKIP:  # it really looked
         completions.forget_others(tx, project, session_id, gate.name, causes)
-    if causes and (excuse := completions.excuse(tx.db, project, session_id, gate.name, causes)):
+    if causes and (excuse := excuses.excuse(tx.db, project, session_id, gate.name, causes)):
         gate = replace(gate, state=GateState.PASS, message=f"{excuse} {gate.message}")
     elif causes:
         ticket = tickets.Ticket(
             "gate", session_id, project, gate.name, gate.message, {"causes": sorted(causes)}
         )
         gate = soften(replace(gate, ticket=tickets.issue(tx, ticket)), softened_by)
-    log_transition(tx, decision(run, gate, before.state))
+    gate_states.log_transition(tx, decision(run, gate, GateState(before.state)))
     snapshot = _snapshot(gate.answer)
-    tx.db.execute(
-        """
-        INSERT INTO gate_state (session_id, project, gate_name, state, mandatory, duration_ms, message,
-            result_data, causes, created_at, updated_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-        ON CONFLICT DO UPDATE SET state = excluded.state, mandatory = excluded.mandatory,
-            duration_ms = excluded.duration_ms, message = excluded.message, causes = excluded.causes,
-            result_data = excluded.result_data, updated_at = excluded.updated_at
-        """,
-        (
-            *(session_id, project, gate.name, gate.state, gate.mandatory, round(gate.duration_ms)),
-            *(gate.message, snapshot, to_json(sorted(causes)), tx.stamp, tx.stamp),
-        ),
+    after = StoredGate(
+        session_id, project, gate.name, gate.state, gate.mandatory, gate.message, causes, snapshot
     )
+    gate_states.save(tx, after, gate.duration_ms)
     if snapshot != before.snapshot:
-        tx.db.execute(
-            "INSERT INTO checkpoints (session_id, gate_name, raw_result, extracted, run_id, created_at)"
-            " VALUES (?, ?, ?, ?, ?, ?)",
-            (session_id, gate.name, snapshot, gate.message, run.id, tx.stamp),
-        )
+        gate_states.keep_snapshot(tx, after, run.id)
     return gate
 
 
 def _causes(gate: GateResult) -> frozenset[str]:
-    if not GATE.allows(gate.state, "complete"):
+    if not can_complete(gate.state):
         return frozenset()
     return gate.answer.causes or frozenset([gate.message])
 
@@ -173,16 +113,3 @@ def _snapshot(answer: GateAnswer) -> str:
 def _scrubbed_and_bounded(snapshot: str) -> str:
     text = to_json(scrub_value(json.loads(snapshot)))
     return text if len(text) <= MAX_SNAPSHOT else to_json({"truncated": clip(text, MAX_SNAPSHOT // 2 - 20)})
-
-
-def _from_row(row: sqlite3.Row) -> StoredGate:
-    return StoredGate(
-        row["session_id"],
-        row["project"],
-        row["gate_name"],
-        GateState(row["state"]),
-        row["message"] or "",
-        frozenset(json.loads(row["causes"] or "[]")),
-        row["result_data"],
-        row["updated_at"],
-    )

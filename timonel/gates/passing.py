@@ -1,19 +1,18 @@
 """Looking at a gate, and clearing it."""
 
-import sqlite3
 from dataclasses import replace
 
 from timonel.core import Core
-from timonel.gates import completions, ledger, missions
+from timonel.gates import excuses
 from timonel.gates.context import check_session_id
-from timonel.gates.ledger import StoredGate
 from timonel.gates.model import Reply
-from timonel.gates.states import GATE
+from timonel.gates.states import GATE, GateState, can_complete
 from timonel.settings.gates import GateSettings
 from timonel.settings.projects import Projects
-from timonel.store import conversations
-from timonel.store.database import Transaction
+from timonel.store import completions, conversations, gate_states, missions
+from timonel.store.database import Database, Transaction
 from timonel.store.events import AGENT, Event
+from timonel.store.gate_states import StoredGate
 from timonel.store.state import OPEN_TURN
 from timonel.store.tickets import Ticket
 from timonel.util.clock import from_stamp, to_iso
@@ -44,7 +43,7 @@ async def complete_gate(core: Core, name: str, session_id: str, reason: str) -> 
 
     def complete(tx: Transaction) -> StoredGate:
         gate = _current(tx.db, session_id, name)
-        if not GATE.allows(gate.state, "complete"):
+        if not can_complete(gate.state):
             return replace(gate, message=f"Nothing to complete: gate {name} is {gate.state}.")
         if settings.completed_by == "person":
             return replace(gate, message=f"Only a person can complete it. Ask for: timonel pass {name}")
@@ -66,7 +65,7 @@ async def pass_gate(
     """A person's completion of the latest such gate that warns or blocks."""
     name, _ = _known(core, name)
     project = project and Projects(core.settings, core.places).canonical(project)
-    found = await core.store.read(lambda db: ledger.open_gates(db, name, project, session_id))
+    found = await core.store.read(lambda db: gate_states.open_gates(db, name, project, session_id))
     if not found:
         return f"Nothing to pass: gate {name} neither warns nor blocks{f' in {project}' if project else ''}."
     gate = found[0]
@@ -80,11 +79,11 @@ async def pass_ticket(core: Core, ticket: Ticket, reason: str, actor: str, prefi
 
     def complete(tx: Transaction) -> str:
         completions.add(tx, project, ticket.session_id, name, ticket.detail["causes"], actor, reason)
-        for gate in ledger.open_gates(tx.db, name, project):
-            if not gate.causes or completions.excuse(tx.db, project, gate.session_id, name, gate.causes):
+        for gate in gate_states.open_gates(tx.db, name, project):
+            if not gate.causes or excuses.excuse(tx.db, project, gate.session_id, name, gate.causes):
                 _complete(tx, gate, actor, reason)
-        gate = ledger.stored_gate(tx.db, ticket.session_id, project, name)
-        if GATE.allows(gate.state, "complete"):
+        gate = gate_states.get(tx.db, ticket.session_id, project, name)
+        if can_complete(gate.state):
             newer = f"gate {name} has a newer cause: {gate.message}"
             return f"That is passed, but {newer} Use: {prefix} pass {name}"
         return f"Gate {name} is passed for {project}, until something new comes up."
@@ -93,20 +92,17 @@ async def pass_ticket(core: Core, ticket: Ticket, reason: str, actor: str, prefi
 
 
 def _complete(tx: Transaction, gate: StoredGate, actor: str, reason: str) -> StoredGate:
-    state = GATE.step(gate.state, "complete")
-    message = f"{completions.wording(actor, reason)} {gate.message}"
-    tx.db.execute(
-        "UPDATE gate_state SET state = ?, message = ?, updated_at = ?"
-        " WHERE session_id = ? AND project = ? AND gate_name = ?",
-        (state, message, tx.stamp, gate.session_id, gate.project, gate.name),
-    )
+    state = GATE.step(GateState(gate.state), "complete")
+    message = f"{excuses.wording(actor, reason)} {gate.message}"
+    completed = replace(gate, state=state, message=message, updated_at=tx.stamp)
+    gate_states.save_state(tx, completed)
     event = Event(
         "gate_completed", gate.name, gate.state, state, actor, reason, gate.session_id, gate.project
     )
-    ledger.log_transition(tx, event)
-    missions.note_completion(tx, gate.session_id, gate.project)
+    gate_states.log_transition(tx, event)
+    missions.count_completion(tx, gate.session_id, gate.project)
     OPEN_TURN.clear(tx, gate.session_id)  # the turn's reply is out of date
-    return replace(gate, state=state, message=message, updated_at=tx.stamp)
+    return completed
 
 
 def _known(core: Core, typed: str) -> tuple[str, GateSettings]:
@@ -116,8 +112,8 @@ def _known(core: Core, typed: str) -> tuple[str, GateSettings]:
     return name, gates[name]
 
 
-def _current(db: sqlite3.Connection, session_id: str, name: str) -> StoredGate:
-    return ledger.stored_gate(db, session_id, conversations.get(db, session_id).project, name)
+def _current(db: Database, session_id: str, name: str) -> StoredGate:
+    return gate_states.get(db, session_id, conversations.get(db, session_id).project, name)
 
 
 def _tidy(reason: str) -> str:

@@ -49,3 +49,7 @@ MISSION = StateTable(
         ),
     },
 )
+
+
+def can_complete(state: str) -> bool:
+    return GATE.allows(GateState(state), "complete")

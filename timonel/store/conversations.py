@@ -2,9 +2,13 @@
 
 import sqlite3
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from timonel.store.database import Transaction
+from timonel.util.clock import from_stamp
+
+_RECENT_EVENTS = 1000
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,18 @@ class Conversation:
     host: str = ""  # empty unless a host's hooks have reported the conversation
     folder: Path | None = None
     turns: int = 0
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A conversation in a list of them."""
+
+    id: str
+    topic: str
+    project: str
+    host: str
+    turns: int
+    at: datetime | None
 
 
 def get(db: sqlite3.Connection, session_id: str) -> Conversation:
@@ -32,28 +48,19 @@ def get(db: sqlite3.Connection, session_id: str) -> Conversation:
 
 def project_of(db: sqlite3.Connection, session_id: str) -> str:
     row = db.execute("SELECT project FROM sessions WHERE id = ?", (session_id,)).fetchone()
-    return row["project"] or "" if row else ""
+    return (row and row["project"]) or ""
 
 
 def count_turn(tx: Transaction, conversation: Conversation) -> None:
     tx.db.execute(
         """
         INSERT INTO sessions (id, sender, topic, project, host, folder, turns, created_at, seen_at)
-        VALUES (?, ?, ?, ?, ?, ?, 1, ?, ?)
+        VALUES (:id, :sender, :topic, :project, :host, :folder, 1, :at, :at)
         ON CONFLICT DO UPDATE SET sender = excluded.sender, topic = excluded.topic,
             project = excluded.project, host = excluded.host, folder = excluded.folder, turns = turns + 1,
             seen_at = excluded.seen_at
         """,
-        (
-            *(
-                conversation.id,
-                conversation.sender,
-                conversation.topic,
-                conversation.project,
-                conversation.host,
-            ),
-            *(conversation.folder and str(conversation.folder), tx.stamp, tx.stamp),
-        ),
+        vars(conversation) | {"folder": conversation.folder and str(conversation.folder), "at": tx.stamp},
     )
 
 
@@ -63,3 +70,31 @@ def set_project(tx: Transaction, session_id: str, project: str) -> None:
         " ON CONFLICT DO UPDATE SET project = excluded.project",
         (session_id, project, tx.stamp, tx.stamp),
     )
+
+
+def latest(db: sqlite3.Connection, limit: int, offset: int) -> list[Listed]:
+    rows = db.execute(
+        "SELECT id, topic, project, host, turns, coalesce(seen_at, created_at) AS at FROM sessions"
+        " ORDER BY seen_at DESC LIMIT ? OFFSET ?",
+        (limit, offset),
+    )
+    return [_listed(row) for row in rows]
+
+
+def latest_ungated(db: sqlite3.Connection, limit: int) -> list[Listed]:
+    """A host that only has its tools audited never runs the gates, which make the rows of `sessions`."""
+    rows = db.execute(
+        """
+        SELECT session_id AS id, '' AS topic, project, '' AS host, 0 AS turns, max(created_at) AS at
+        FROM (SELECT session_id, project, created_at FROM events ORDER BY id DESC LIMIT ?)
+        GROUP BY session_id HAVING session_id != '' AND session_id NOT IN (SELECT id FROM sessions)
+        ORDER BY at DESC LIMIT ?
+        """,
+        (_RECENT_EVENTS, limit),
+    )
+    return [_listed(row) for row in rows]
+
+
+def _listed(row: sqlite3.Row) -> Listed:
+    topic, project, host = (row[name] or "" for name in ("topic", "project", "host"))
+    return Listed(row["id"], topic, project, host, row["turns"], from_stamp(row["at"]) if row["at"] else None)

@@ -11,7 +11,8 @@ from timonel.util.clock import from_stamp, to_stamp
 from timonel.util.text import to_json
 
 _FIELDS = ("kind", "subject", "from_state", "to_state", "actor", "cause", "session_id", "project", "run_id")
-_INSERT = f"INSERT INTO events ({', '.join(_FIELDS)}, duration_ms, data, created_at) VALUES ({'?, ' * 11}?)"
+_COLUMNS = f"{', '.join(_FIELDS)}, duration_ms, data, created_at"
+_INSERT = f"INSERT INTO events ({_COLUMNS}) VALUES ({'?, ' * 11}?)"
 _COUNT = """
     INSERT INTO daily_counts (day, kind, subject, outcome, total, total_ms) VALUES (?, ?, ?, ?, 1, ?)
     ON CONFLICT DO UPDATE SET total = total + 1, total_ms = total_ms + excluded.total_ms
@@ -52,7 +53,8 @@ def latest(
     wanted = {name: value for name, value in equal.items() if value is not None}
     conditions = "".join(f" AND {name} = :{name}" for name in _FIELDS if name in wanted)
     rows = db.execute(
-        f"SELECT * FROM events WHERE id > :after AND id < :before{conditions} ORDER BY id DESC LIMIT :limit",
+        f"SELECT id, {_COLUMNS} FROM events WHERE id > :after AND id < :before{conditions}"
+        " ORDER BY id DESC LIMIT :limit",
         {**wanted, "after": after, "before": before or 2**62, "limit": limit},
     )
     return [_entry(row) for row in rows][::-1]

@@ -34,6 +34,11 @@ def connect(places: Places, busy_ms: int) -> sqlite3.Connection:
     return db
 
 
+def is_sound(db: sqlite3.Connection) -> bool:
+    verdict: str = db.execute("PRAGMA quick_check(1)").fetchone()[0]
+    return verdict == "ok"
+
+
 def _version(db: sqlite3.Connection) -> int | None:
     """0 for an empty database, and None for some other program's."""
     names = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}

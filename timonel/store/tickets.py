@@ -34,7 +34,8 @@ def issue(tx: Transaction, ticket: Ticket) -> str:
     about = (ticket.kind, ticket.session_id, ticket.project, ticket.subject)
     ticket_id = id_of(tx.db, ticket) or _unused_id(tx.db)
     tx.db.execute(
-        "REPLACE INTO tickets VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "REPLACE INTO tickets (id, fingerprint, kind, session_id, project, subject, message, detail,"
+        " raised_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (ticket_id, ticket.fingerprint, *about, scrub(ticket.message), to_json(ticket.detail), tx.stamp),
     )
     return ticket_id
@@ -46,11 +47,13 @@ def id_of(db: sqlite3.Connection, ticket: Ticket) -> str | None:
 
 
 def find(db: sqlite3.Connection, ticket_id: str) -> Ticket | None:
-    row = db.execute("SELECT * FROM tickets WHERE id = ?", (ticket_id.lower(),)).fetchone()
+    row = db.execute(
+        "SELECT kind, session_id, project, subject, message, detail FROM tickets WHERE id = ?",
+        (ticket_id.lower(),),
+    ).fetchone()
     if not row:
         return None
-    detail = json.loads(row["detail"])
-    return Ticket(row["kind"], row["session_id"], row["project"], row["subject"], row["message"], detail)
+    return Ticket(**{**row, "detail": json.loads(row["detail"])})
 
 
 def newest_id(db: sqlite3.Connection, session_id: str | None) -> str | None:

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from timonel.store.database import Transaction
 from timonel.store.events import AGENT
@@ -10,25 +11,31 @@ from timonel.util.text import to_json
 _APPLICABLE = "project = ? AND session_id IN ('', ?) AND gate_name = ?"
 
 
+@dataclass(frozen=True)
+class Completion:
+    cause: str
+    actor: str
+    reason: str
+
+
 def add(
     tx: Transaction, project: str, session_id: str, gate: str, causes: Iterable[str], actor: str, reason: str
 ) -> None:
     scope = session_id if actor == AGENT else ""
     tx.db.executemany(
-        "REPLACE INTO completions VALUES (?, ?, ?, ?, ?, ?, ?)",
+        "REPLACE INTO completions (project, session_id, gate_name, cause, actor, reason, created_at)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?)",
         [(project, scope, gate, cause, actor, reason, tx.stamp) for cause in causes],
     )
 
 
-def excuse(db: sqlite3.Connection, project: str, session_id: str, gate: str, causes: frozenset[str]) -> str:
-    """Who completed the gate, and why; empty unless every one of the causes is excused."""
+def of(db: sqlite3.Connection, project: str, session_id: str, gate: str) -> list[Completion]:
+    """Oldest first."""
     rows = db.execute(
         f"SELECT cause, actor, reason FROM completions WHERE {_APPLICABLE} ORDER BY created_at",
         (project, session_id, gate),
-    ).fetchall()
-    if not rows or not causes <= {row["cause"] for row in rows}:
-        return ""
-    return wording(rows[-1]["actor"], rows[-1]["reason"])
+    )
+    return [Completion(**row) for row in rows]
 
 
 def forget_others(tx: Transaction, project: str, session_id: str, gate: str, causes: frozenset[str]) -> None:
@@ -37,8 +44,3 @@ def forget_others(tx: Transaction, project: str, session_id: str, gate: str, cau
         f"DELETE FROM completions WHERE {_APPLICABLE} AND cause NOT IN (SELECT value FROM json_each(?))",
         (project, session_id, gate, to_json(list(causes))),
     )
-
-
-def wording(actor: str, reason: str) -> str:
-    who = "the agent" if actor == AGENT else "a person"
-    return f"Completed by {who} ({reason})." if reason else f"Completed by {who}."

@@ -1,0 +1,39 @@
+"""Removes what is past its retention.
+
+The events of notes, the daily counts and whatever Ultratimonel wrote are kept for ever.
+"""
+
+from datetime import datetime, timedelta
+
+from timonel.store.database import Transaction
+from timonel.util.clock import to_stamp
+
+_BATCH = 2000
+_ABANDONED_AFTER = timedelta(days=2)  # work in progress goes sooner than a record does
+_EXPIRED = {
+    "events": "created_at < :before AND kind NOT LIKE 'note_%'",
+    "gate_logs": "created_at < :before AND run_id IS NOT NULL",
+    "checkpoints": "created_at < :before AND run_id IS NOT NULL",
+    "gate_state": "updated_at < :before AND causes IS NOT NULL",
+    "tickets": "raised_at < :before",
+    "marks": "updated_at < :before",
+    "observations": "created_at < :before",
+    "waivers": "created_at < :before",
+    "judge_verdicts": "created_at < :before",
+    "check_results": "created_at < :before",
+    "baselines": "created_at < :abandoned",
+    "blocked_writes": "created_at < :abandoned",
+}
+TABLES = tuple(_EXPIRED)
+
+
+def delete_some(tx: Transaction, table: str, before: datetime) -> bool:
+    """One batch, so that no turn waits long for the lock. True if there may be more."""
+    stamps = {"before": to_stamp(before), "abandoned": to_stamp(max(before, tx.now - _ABANDONED_AFTER))}
+    rows = f"SELECT rowid FROM {table} WHERE {_EXPIRED[table]} LIMIT {_BATCH}"
+    return tx.db.execute(f"DELETE FROM {table} WHERE rowid IN ({rows})", stamps).rowcount == _BATCH
+
+
+def delete_completions(tx: Transaction, before: datetime) -> None:
+    """The agent's. A person's lasts for as long as its cause does."""
+    tx.db.execute("DELETE FROM completions WHERE session_id != '' AND created_at < ?", (to_stamp(before),))
