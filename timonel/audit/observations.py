@@ -29,14 +29,14 @@ def last_mended(db: Database, standard: str) -> tuple[str, str] | None:
     return next(((each.bad, each.good) for each in recent(db, standard, 1) if each.good), None)
 
 
-def learn(tx: Transaction, session_id: str, report: AuditResult, findings: Sequence[Finding]) -> None:
-    """`findings` are those of the report that go on record."""
+def learn(tx: Transaction, session_id: str, result: AuditResult, findings: Sequence[Finding]) -> None:
+    """`findings` are those of the result that go on record."""
     for finding in findings:
         if finding.verdict is Verdict.WARN and finding.breaks_a_note:
             warned = Observation(finding.standard, "warn", finding.project, finding.path, finding.excerpt)
             observations.add(tx, warned)
-    if report.verdict is not Verdict.BLOCK:
-        _complete_pairs(tx, session_id, report)
+    if result.verdict is not Verdict.BLOCK:
+        _complete_pairs(tx, session_id, result)
     for finding in reversed(findings):  # so that a standard's first line is the one kept
         if finding.verdict is Verdict.BLOCK and finding.about is About.LINE and finding.change:
             _begin_pair(tx, session_id, finding, finding.change)
@@ -48,15 +48,15 @@ def _begin_pair(tx: Transaction, session_id: str, finding: Finding, change: Chan
     observations.add_blocked(tx, BlockedWrite(*where, finding.excerpt, hashes))
 
 
-def _complete_pairs(tx: Transaction, session_id: str, report: AuditResult) -> None:
-    written = {_file_key(change): change for change in report.changes if change.after}
-    unmended = (*report.findings, *report.waived)
+def _complete_pairs(tx: Transaction, session_id: str, result: AuditResult) -> None:
+    written = {_file_key(change): change for change in result.changes if change.after}
+    unmended = (*result.findings, *result.waived)
     for blocked in observations.blocked_since(tx.db, session_id, tx.now - PAIRING_TIME) if written else ():
         if not (change := written.get(blocked.file)):
             continue
         observations.forget_blocked(tx, blocked)
         # An audit with a gap in it does not show that the write mends anything.
-        if report.skipped or any(
+        if result.skipped or any(
             each.standard == blocked.standard and each.change is change for each in unmended
         ):
             continue

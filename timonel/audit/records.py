@@ -21,36 +21,36 @@ class Records:
         self._core = core
         self._said_without_store: set[tuple[str, str]] = set()
 
-    async def set_waived_aside(self, report: AuditResult) -> None:
+    async def set_waived_aside(self, result: AuditResult) -> None:
         now = self._core.clock()
         with suppress(StoreError):
-            if findings := report.findings:
-                report.findings, waived = await self._core.store.read(
+            if findings := result.findings:
+                result.findings, waived = await self._core.store.read(
                     lambda db: waivers.split(db, findings, now)
                 )
-                report.waived += waived
+                result.waived += waived
 
-    async def save(self, report: AuditResult, summary: Event) -> None:
-        """Gives the findings their ids, and the report its news."""
-        report.findings.sort(key=lambda finding: finding.verdict is not Verdict.BLOCK)
-        recorded = report.findings[:MAX_RECORDED]
-        remarks = unique([*map(messages.skip, report.skipped), *report.problems])
+    async def save(self, result: AuditResult, summary: Event) -> None:
+        """Gives the findings their ids, and the result its news."""
+        result.findings.sort(key=lambda finding: finding.verdict is not Verdict.BLOCK)
+        recorded = result.findings[:MAX_RECORDED]
+        remarks = unique([*map(messages.skip, result.skipped), *result.problems])
 
         def write(tx: Transaction) -> tuple[list[Finding], list[str]]:
             echoes = [_is_echo(tx, summary, finding) for finding in recorded]
             issued = [_issue(tx, summary.session_id, finding) for finding in recorded]
             fresh = [finding for finding, echo in zip(issued, echoes, strict=True) if not echo]
             tx.emit(summary, *_raised(fresh, summary))
-            observations.learn(tx, summary.session_id, report, recorded)
+            observations.learn(tx, summary.session_id, result, recorded)
             return issued, _unsaid(tx, summary.session_id, remarks)
 
         try:
-            report.findings[:MAX_RECORDED], report.news = await self._core.store.write(write)
+            result.findings[:MAX_RECORDED], result.news = await self._core.store.write(write)
         except StoreError as error:
             self._core.store.log_only([summary, *_raised(recorded, summary)])
-            report.store_failed = True
+            result.store_failed = True
             outage = f"{error} Rules still apply, but no finding can be waived."
-            report.news = self._unsaid_here(summary.session_id, [*remarks, outage])
+            result.news = self._unsaid_here(summary.session_id, [*remarks, outage])
 
     async def unsaid(self, session_id: str, remarks: Sequence[str]) -> list[str]:
         """Those that this conversation has not yet heard."""

@@ -43,7 +43,7 @@ class ExternalBackend(ABC):
         """Must change nothing, because the breaker's probe repeats it."""
 
     def settle_unasked(self, query: Query) -> GateAnswer | None:
-        """The outcome, if it needs no back end."""
+        """The answer, if it needs no back end."""
         return GateAnswer(GateState.SKIP, "No project.") if query.project == GENERAL else None
 
     async def connect(self, endpoint: Endpoint) -> object:

@@ -32,17 +32,17 @@ async def audit(app: App, paths: tuple[Path, ...], staged: bool, revision: str |
     """
     action = _action(app, paths, staged, revision)
     policy_at = await app.auditor.policies_now(app.core.folder)
-    report = await app.auditor.audit(action, policy_at, AuditRequest("timonel audit", actor=PERSON))
+    result = await app.auditor.audit(action, policy_at, AuditRequest("timonel audit", actor=PERSON))
     # In CI, a note that cannot be read or a repository that is not trusted must not pass unseen.
-    report.problems += [
+    result.problems += [
         *policy_at(app.core.folder).problems,
         *map(str, (await app.vault().refresh()).problems),
     ]
     if as_json:
-        print_json(report.as_json())
+        print_json(result.as_json())
     else:
-        _print_report(report)
-    return EXIT_BLOCK if report.verdict is Verdict.BLOCK else 0
+        _print_result(result)
+    return EXIT_BLOCK if result.verdict is Verdict.BLOCK else 0
 
 
 @click.command()
@@ -82,20 +82,20 @@ def _action(app: App, paths: tuple[Path, ...], staged: bool, revision: str | Non
     return revisions.whole_files(paths, env)
 
 
-def _print_report(report: AuditResult) -> None:
-    for finding in report.findings:
+def _print_result(result: AuditResult) -> None:
+    for finding in result.findings:
         say(messages.describe(finding), state=finding.verdict)
         if finding.verdict is Verdict.BLOCK and finding.pass_id:
             say(f"  To waive it: timonel pass {finding.pass_id}")
-    for cause in unique([*report.skipped, *report.exempt]):
+    for cause in unique([*result.skipped, *result.exempt]):
         say(cause, state=Verdict.SKIP)
-    for problem in unique(report.problems):
+    for problem in unique(result.problems):
         say(problem, state=Verdict.WARN)
-    waived = f", {len(report.waived)} waived" if report.waived else ""
+    waived = f", {len(result.waived)} waived" if result.waived else ""
     totals = (
-        f"{count(len(report.changes), 'file')} audited, {count(len(report.findings), 'finding')}{waived}."
+        f"{count(len(result.changes), 'file')} audited, {count(len(result.findings), 'finding')}{waived}."
     )
-    say(totals, state=report.verdict)
+    say(totals, state=result.verdict)
 
 
 def _tried(note: Note) -> dict[str, object]:

@@ -21,7 +21,7 @@ _LEFT_OUT_WORDS = {
     "gate_output": "gates' output",
 }
 
-session_option = click.option("--session", metavar="ID", help="The conversation.")
+session_option = click.option("--session", "session_id", metavar="ID", help="The conversation.")
 project_option = click.option("--project", metavar="P", help="The project.")
 
 
@@ -31,13 +31,15 @@ project_option = click.option("--project", metavar="P", help="The project.")
 @project_option
 @json_option
 @with_app
-async def preflight(app: App, message: str, session: str | None, project: str | None, as_json: bool) -> int:
+async def preflight(
+    app: App, message: str, session_id: str | None, project: str | None, as_json: bool
+) -> int:
     """Run the gates on a message.
 
     Without --session, each run is a new conversation.
     """
     reply = await app.preflight.assert_gates(
-        Request(message, session or f"cli-{token_hex(3)}", project=project)
+        Request(message, session_id or f"cli-{token_hex(3)}", project=project)
     )
     if as_json:
         print_json(reply)
@@ -54,7 +56,7 @@ async def preflight(app: App, message: str, session: str | None, project: str | 
 @project_option
 @with_app
 async def pass_(
-    app: App, target: str, reason: tuple[str, ...], session: str | None, project: str | None
+    app: App, target: str, reason: tuple[str, ...], session_id: str | None, project: str | None
 ) -> None:
     """Complete a gate, or waive a finding.
 
@@ -62,7 +64,7 @@ async def pass_(
     """
     from timonel.turns.passes import let_pass
 
-    say(await let_pass(app, target, " ".join(reason), PERSON, session, project))
+    say(await let_pass(app, target, " ".join(reason), PERSON, session_id, project))
 
 
 @click.command()

@@ -12,7 +12,7 @@ from timonel.lessons.chain import chain_of
 from timonel.lessons.review import find_note
 from timonel.store import history
 from timonel.store.database import Database
-from timonel.store.history import Entry
+from timonel.store.history import LoggedEvent
 from timonel.store.journal import as_record
 from timonel.util.clock import to_iso
 from timonel.util.text import one_line
@@ -22,7 +22,7 @@ _ALL = -1
 
 
 @click.command()
-@click.option("--session", metavar="ID", help="Only this conversation.")
+@click.option("--session", "session_id", metavar="ID", help="Only this conversation.")
 @click.option("--note", metavar="ID", help="Only this lesson's chain, from the correction to its blocks.")
 @click.option(
     "--limit", "-n", type=click.IntRange(1, 10**9), default=100, show_default=True, help="The last N entries."
@@ -31,7 +31,7 @@ _ALL = -1
 @json_option
 @with_app
 async def log(
-    app: App, session: str | None, note: str | None, limit: int, follow: bool, as_json: bool
+    app: App, session_id: str | None, note: str | None, limit: int, follow: bool, as_json: bool
 ) -> None:
     """Show the audit trail.
 
@@ -39,10 +39,12 @@ async def log(
     """
     snapshot = await app.vault().refresh() if note else None
 
-    def read(db: Database, limit: int, after: int) -> list[Entry]:
+    def read(db: Database, limit: int, after: int) -> list[LoggedEvent]:
         if note and snapshot:
-            return chain_of(db, find_note(snapshot, note), snapshot, limit, after=after, session_id=session)
-        return history.latest(db, limit, after=after, session_id=session)
+            return chain_of(
+                db, find_note(snapshot, note), snapshot, limit, after=after, session_id=session_id
+            )
+        return history.latest(db, limit, after=after, session_id=session_id)
 
     previous = None
     while True:
@@ -54,14 +56,14 @@ async def log(
             break
         await anyio.sleep(_POLL_SECONDS)
     if not previous and not as_json:
-        say("Nothing on record matches." if session or note else "Nothing is on record yet.")
+        say("Nothing on record matches." if session_id or note else "Nothing is on record yet.")
 
 
-def _as_json(entry: Entry) -> str:
+def _as_json(entry: LoggedEvent) -> str:
     return json.dumps({**as_record(entry.event, to_iso(entry.at)), "event": entry.event.kind})
 
 
-def _as_line(entry: Entry, previous: Entry | None) -> str:
+def _as_line(entry: LoggedEvent, previous: LoggedEvent | None) -> str:
     event = entry.event
     what = one_line(f"{event.kind.replace('_', ' ')} {event.subject}", 80)
     move = (f"{event.from_state} → " if event.from_state else "") + (
@@ -76,8 +78,9 @@ def _as_line(entry: Entry, previous: Entry | None) -> str:
     )
 
 
-def _heading(entry: Entry) -> str:
-    session = entry.event.session_id and f"conversation {entry.event.session_id}"
+def _heading(entry: LoggedEvent) -> str:
+    conversation = entry.event.session_id and f"conversation {entry.event.session_id}"
     return one_line(
-        " · ".join(filter(None, (f"{entry.at.astimezone():%Y-%m-%d}", session, entry.event.project))), 200
+        " · ".join(filter(None, (f"{entry.at.astimezone():%Y-%m-%d}", conversation, entry.event.project))),
+        200,
     )

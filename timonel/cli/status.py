@@ -23,16 +23,16 @@ from timonel.util.scrub import scrub
 async def status(app: App, as_json: bool) -> None:
     """Show what is on, and what happened today."""
     hosts = installed_hosts(app.core.places, app.core.env)
-    report = await gather_status(app) | {"hosts": hosts}
+    facts = await gather_status(app) | {"hosts": hosts}
     if as_json:
-        print_json(report)
+        print_json(facts)
         return
-    headline, *lines = status_lines(report)
+    headline, *lines = status_lines(facts)
     say(headline, bold=True)
     say(f"Hosts:   {', '.join(hosts) or f'none yet. {install_advice()}'}")
     for name in outdated_hosts(app.core.places, app.core.env):
         say(f"         The install in {name} is an earlier release's. Run `timonel install {name}` again.")
-    say("\n".join([f"Home:    {report['home']}", *lines]))
+    say("\n".join([f"Home:    {facts['home']}", *lines]))
 
 
 @click.command()

@@ -43,7 +43,7 @@ def details_of(note: Note, snapshot: Snapshot, *, with_rival: bool = False) -> N
     rule = note.rule or {}
     rival = snapshot.notes.get(str(note.meta.get("replaces"))) if with_rival else None
     lesson = snapshot.notes.get(str(note.meta.get("lesson")))
-    outcome = compiled(rule) if rule else ""
+    made = compiled(rule) if rule else ""
     return NoteDetails(
         note=note,
         version=shown_version(note),
@@ -55,7 +55,7 @@ def details_of(note: Note, snapshot: Snapshot, *, with_rival: bool = False) -> N
         rival=details_of(rival, snapshot) if rival else None,
         terms=_terms(rule),
         examples=_examples(note),
-        problem=outcome if isinstance(outcome, str) else "",
+        problem=made if isinstance(made, str) else "",
     )
 
 

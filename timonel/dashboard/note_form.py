@@ -90,9 +90,9 @@ def rule_of(form: Form, note: Note | None) -> dict[str, Any] | None:
 def _matcher(form: Form) -> dict[str, Any]:
     if form["matcher"] not in _MATCHERS:
         return {}
-    if not (sources := _items(form["expression"])):
+    if not (expressions := _items(form["expression"])):
         raise TimonelError("The rule has nothing to match. Fill in its expression.")
-    return {form["matcher"]: _one_or_all(form["matcher"], sources)}
+    return {form["matcher"]: _one_or_all(form["matcher"], expressions)}
 
 
 def _unusable(matcher: str) -> tuple[str, ...]:

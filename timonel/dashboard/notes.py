@@ -12,7 +12,7 @@ from timonel.dashboard.trial import try_rule
 from timonel.lessons.chain import chain_of
 from timonel.lessons.view import kind_of, rules_of
 from timonel.store.database import Database
-from timonel.store.history import Entry
+from timonel.store.history import LoggedEvent
 from timonel.util.errors import StoreError
 from timonel.vault.note import Note, NoteStatus
 from timonel.vault.snapshot import Snapshot
@@ -94,7 +94,7 @@ def _total(totals: Counter[str], note: Note, snapshot: Snapshot) -> int:
     return sum(totals[each.id] for each in (note, *rules_of(note, snapshot)))
 
 
-def _chain(db: Database, note: Note, snapshot: Snapshot) -> list[Entry]:
+def _chain(db: Database, note: Note, snapshot: Snapshot) -> list[LoggedEvent]:
     """A mend is left out when the block before it is too old to be shown."""
     chain = chain_of(db, note, snapshot, _CHAIN_LENGTH)
     first_finding = next((entry.id for entry in chain if entry.event.kind == "finding_raised"), 0)

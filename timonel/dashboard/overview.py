@@ -14,7 +14,7 @@ from timonel.dashboard.page_request import Message, PageRequest
 from timonel.gates.missions import SILENCE
 from timonel.store import history
 from timonel.store.database import Database
-from timonel.store.history import Count, Entry
+from timonel.store.history import DailyCount, LoggedEvent
 from timonel.turns.status import gather_status
 from timonel.util.errors import TimonelError
 from timonel.util.text import count
@@ -25,10 +25,10 @@ _TIMED_TURNS = 200
 
 
 @dataclass(frozen=True)
-class Record:
-    findings: list[Count]
-    stops: list[Entry]
-    outages: list[Entry]
+class Figures:
+    findings: list[DailyCount]
+    stops: list[LoggedEvent]
+    outages: list[LoggedEvent]
     blocked: list[roster.ConversationRow]
     turn_ms: list[float]  # of today's latest turns, quickest first
     mean_ms: dict[tuple[str, str], float]  # today's, by kind and gate
@@ -64,21 +64,21 @@ async def show(request: PageRequest) -> Response:
 
 async def sync(request: PageRequest) -> Response:
     try:
-        outcome = await request.app.team.sync()
+        synced = await request.app.team.sync()
     except TimonelError as error:
         return request.go("", Message(str(error), ok=False), scope="team")
-    said = f"Synced: {count(len(outcome.sent), 'file')} sent, and {len(outcome.received)} received."
-    held = [f"{path} is held back: {cause}" for path, cause in outcome.held.items()]
-    return request.go("", Message(" ".join([said, *held[:3], *outcome.notices]), ok=not held), scope="team")
+    said = f"Synced: {count(len(synced.sent), 'file')} sent, and {len(synced.received)} received."
+    held = [f"{path} is held back: {cause}" for path, cause in synced.held.items()]
+    return request.go("", Message(" ".join([said, *held[:3], *synced.notices]), ok=not held), scope="team")
 
 
-def _read(db: Database, now: datetime) -> Record:
+def _read(db: Database, now: datetime) -> Figures:
     today = now.date()
     counts = history.counts(db, tallies.first_day(today))
     todays = [row for row in counts if row.day == today]
     turns = sum(row.total for row in todays if row.kind == "preflight_ran")
     timed = history.latest(db, min(turns, _TIMED_TURNS), kind="preflight_ran", subject="")
-    return Record(
+    return Figures(
         findings=[row for row in counts if row.kind == "finding_raised"],
         stops=tallies.newest(db, filter(_is_stop, counts), _STOPS),
         outages=tallies.newest(db, filter(_is_outage, todays), _OUTAGES),
@@ -94,17 +94,17 @@ def _blocked_lately(db: Database, now: datetime) -> list[roster.ConversationRow]
     return [each for each in latest if each.state == "BLOCK" and each.at and now - each.at < SILENCE]
 
 
-def _is_stop(row: Count) -> bool:
+def _is_stop(row: DailyCount) -> bool:
     blocks = row.outcome == "BLOCK" and row.kind in ("finding_raised", "gate_decided", "stop_checked")
     return blocks or row.kind == "tampering_blocked"
 
 
-def _is_outage(row: Count) -> bool:
+def _is_outage(row: DailyCount) -> bool:
     return row.kind in ("source_failed", "hook_failed") or (row.kind, row.outcome) == ("judge_asked", "SKIP")
 
 
-def _means(counts: Sequence[Count]) -> dict[tuple[str, str], float]:
-    groups: dict[tuple[str, str], list[Count]] = {}
+def _means(counts: Sequence[DailyCount]) -> dict[tuple[str, str], float]:
+    groups: dict[tuple[str, str], list[DailyCount]] = {}
     for row in counts:
         if row.kind in ("gate_decided", "change_audited", "judge_asked"):
             groups.setdefault((row.kind, row.subject if row.kind == "gate_decided" else ""), []).append(row)

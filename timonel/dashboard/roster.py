@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from timonel.dashboard.page_request import Slice
 from timonel.store import conversations, gate_states
-from timonel.store.conversations import Listed
+from timonel.store.conversations import ListedConversation
 from timonel.store.database import Database
 
 PAGE_SIZE = 30
 
 
 @dataclass(frozen=True)
-class ConversationRow(Listed):
+class ConversationRow(ListedConversation):
     state: str  # of its gates as they stand; empty if they never ran
 
 
@@ -23,7 +23,7 @@ def latest(db: Database, page: int) -> Slice[ConversationRow]:
     return Slice(rows, page, len(gated) > PAGE_SIZE)
 
 
-def _state(db: Database, conversation: Listed) -> str:
+def _state(db: Database, conversation: ListedConversation) -> str:
     gates = gate_states.of(db, conversation.id, conversation.project)
     if any(gate.state == "BLOCK" and gate.mandatory for gate in gates):
         return "BLOCK"

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from timonel.store import history
 from timonel.store.database import Database
-from timonel.store.history import Count, Entry
+from timonel.store.history import DailyCount, LoggedEvent
 
 DAYS = 30
 
@@ -35,7 +35,7 @@ def usage(db: Database, today: date) -> Usage:
     return Usage(by_standard("finding_raised"), by_standard("finding_waived"))
 
 
-def newest(db: Database, counts: Iterable[Count], limit: int) -> list[Entry]:
+def newest(db: Database, counts: Iterable[DailyCount], limit: int) -> list[LoggedEvent]:
     """The last of the events that these rows count, newest first.
 
     Events are indexed by kind and subject together, so each pair is asked for by itself, and for no more

@@ -7,7 +7,7 @@ from timonel.gates.states import can_complete
 from timonel.store import gate_states, history, tickets, waivers
 from timonel.store.database import Database
 from timonel.store.events import Event
-from timonel.store.history import Entry
+from timonel.store.history import LoggedEvent
 from timonel.util.clock import to_stamp
 
 MAX_EVENTS = 300
@@ -16,7 +16,7 @@ MAX_TURNS = 15
 
 @dataclass
 class Step:
-    entry: Entry
+    entry: LoggedEvent
     times: int = 1  # clean audits of one tool in a row are one step
     pass_id: str = ""  # set while a person can still pass it
     is_waived: bool = False
@@ -25,7 +25,7 @@ class Step:
 @dataclass
 class TurnSteps:
     run_id: str  # empty for what happened outside a turn, or in one that began on an older page
-    first: Entry
+    first: LoggedEvent
     summary: Event | None = None
     steps: list[Step] = field(default_factory=list)
 
@@ -48,7 +48,7 @@ def read_timeline(db: Database, session_id: str, before: int) -> Timeline:
     return Timeline(shown[::-1], shown[0].first.id if is_cut or len(shown) < len(turns) else None)
 
 
-def _turns(entries: Sequence[Entry]) -> list[TurnSteps]:
+def _turns(entries: Sequence[LoggedEvent]) -> list[TurnSteps]:
     turns: list[TurnSteps] = []
     for entry in entries:
         event = entry.event
@@ -59,7 +59,7 @@ def _turns(entries: Sequence[Entry]) -> list[TurnSteps]:
     return turns
 
 
-def _add(turn: TurnSteps, entry: Entry) -> None:
+def _add(turn: TurnSteps, entry: LoggedEvent) -> None:
     event = entry.event
     if event.kind == "preflight_ran":
         turn.summary = event

@@ -24,7 +24,7 @@ def chain_of(
     *,
     after: int = 0,
     session_id: str | None = None,
-) -> list[history.Entry]:
+) -> list[history.LoggedEvent]:
     """Oldest first. `limit` applies to each kind of event, so that many blocks cannot hide the correction."""
     lesson = snapshot.notes.get(str(note.meta.get("lesson")), note)
     note_ids = {note.id, lesson.id, *(rule.id for rule in rules_of(lesson, snapshot))}

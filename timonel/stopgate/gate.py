@@ -78,11 +78,11 @@ class StopGate:
         turn: TurnPlace,
         action: Action,
         policy_at: PolicyAt,
-        report: AuditResult,
+        result: AuditResult,
         ready: Mapping[Path, bool],
     ) -> None:
         """A turn may reach a project that it did not begin in. `ready` is its baselines' readiness."""
-        if turn.remote or report.store_failed:
+        if turn.remote or result.store_failed:
             return
         places = [turn.folder, *(each.folder for each in action.commands)]
         places += [change.path.parent for change in action.changes]
@@ -92,8 +92,8 @@ class StopGate:
                 wanted[folder] = policy_at(folder)
         if not all(map(ready.get, wanted)):
             await self._baselines.ensure(turn.session_id, wanted, FIRST_CALL_WAIT)
-        if wanted and report.judged:
-            await self._core.store.write(lambda tx: _note_judged(tx, turn.session_id, report.judged))
+        if wanted and result.judged:
+            await self._core.store.write(lambda tx: _note_judged(tx, turn.session_id, result.judged))
 
     async def after_acting(self, turn: TurnPlace) -> None:
         store, session_id = self._core.store, turn.session_id
@@ -101,7 +101,7 @@ class StopGate:
             await store.write(lambda tx: state.ACTED_SINCE_SENT_BACK.set(tx, session_id, True))
 
     async def review(self, turn: TurnPlace, answer: str = "", *, with_checks: bool = True) -> AuditResult:
-        """An empty report, and no record, if the turn changed nothing."""
+        """An empty result, and no record, if the turn changed nothing."""
         request, deadline = AuditRequest("stop", turn.session_id), time.monotonic() + checks.SECONDS
         noted = await self._core.store.read(lambda db: baselines.of(db, turn.session_id))
         if not noted:
@@ -114,14 +114,14 @@ class StopGate:
         await self._baselines.cancel(turn.session_id)  # a check must not run twice at once
         auditing = self._audit_files(turn, folders, policy_at, request)
         checking = (self._run_checks(turn, each, deadline) for each in folders if with_checks)
-        report = (await asyncio.gather(asyncio.gather(*checking), auditing))[1]
+        result = (await asyncio.gather(asyncio.gather(*checking), auditing))[1]
         for folder in folders:
-            self._report_checks(folder, report)
-        await self._auditor.records.set_waived_aside(report)
-        if answer.strip() and report.changes and report.verdict is not Verdict.BLOCK:
-            await self._judge_answer(turn, answer, folders[0], report)
-        await self._auditor.record(report, "stop_checked", request)
-        return report
+            self._report_checks(folder, result)
+        await self._auditor.records.set_waived_aside(result)
+        if answer.strip() and result.changes and result.verdict is not Verdict.BLOCK:
+            await self._judge_answer(turn, answer, folders[0], result)
+        await self._auditor.record(result, "stop_checked", request)
+        return result
 
     async def send_back(self, turn: TurnPlace) -> bool:
         """Counts one more time, unless the agent has been sent back enough."""
@@ -202,27 +202,27 @@ class StopGate:
             seen = after if folder.now.only_gained_files(after) else folder.now
             await core.store.write(lambda tx: checks.remember(tx, commands, seen, fresh))
 
-    def _report_checks(self, folder: _Folder, report: AuditResult) -> None:
-        report.project = report.project or folder.policy.project.name
-        report.skipped += checks.unknown_names(folder.policy)
-        for name, result in folder.results.items():
-            if result.exit_code is None:
-                report.skipped.append(f"the check {name} is not verified: it {result.output}")
-            elif result.exit_code:
+    def _report_checks(self, folder: _Folder, result: AuditResult) -> None:
+        result.project = result.project or folder.policy.project.name
+        result.skipped += checks.unknown_names(folder.policy)
+        for name, check in folder.results.items():
+            if check.exit_code is None:
+                result.skipped.append(f"the check {name} is not verified: it {check.output}")
+            elif check.exit_code:
                 failure = checks.failure(
-                    name, folder.policy.project.name, (folder.baseline.checks or {}).get(name), result
+                    name, folder.policy.project.name, (folder.baseline.checks or {}).get(name), check
                 )
-                report.findings += self._auditor.softened([failure], folder.policy)
+                result.findings += self._auditor.softened([failure], folder.policy)
 
-    async def _judge_answer(self, turn: TurnPlace, answer: str, folder: _Folder, report: AuditResult) -> None:
+    async def _judge_answer(self, turn: TurnPlace, answer: str, folder: _Folder, result: AuditResult) -> None:
         policy = folder.policy
         if policy.audit.judge:
-            changed = [relative(change.path, policy.root) for change in report.changes]
+            changed = [relative(change.path, policy.root) for change in result.changes]
             found = await self._judge().review_answer(
-                answer, changed, folder.results, policy, report, turn.session_id
+                answer, changed, folder.results, policy, result, turn.session_id
             )
-            report.findings += self._auditor.softened(found, policy)
-            await self._auditor.records.set_waived_aside(report)
+            result.findings += self._auditor.softened(found, policy)
+            await self._auditor.records.set_waived_aside(result)
 
 
 def _version(change: Change) -> str:

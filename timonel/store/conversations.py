@@ -23,7 +23,7 @@ class Conversation:
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedConversation:
     """A conversation in a list of them."""
 
     id: str
@@ -72,7 +72,7 @@ def set_project(tx: Transaction, session_id: str, project: str) -> None:
     )
 
 
-def latest(db: sqlite3.Connection, limit: int, offset: int) -> list[Listed]:
+def latest(db: sqlite3.Connection, limit: int, offset: int) -> list[ListedConversation]:
     rows = db.execute(
         "SELECT id, topic, project, host, turns, coalesce(seen_at, created_at) AS at FROM sessions"
         " ORDER BY seen_at DESC LIMIT ? OFFSET ?",
@@ -81,7 +81,7 @@ def latest(db: sqlite3.Connection, limit: int, offset: int) -> list[Listed]:
     return [_listed(row) for row in rows]
 
 
-def latest_ungated(db: sqlite3.Connection, limit: int) -> list[Listed]:
+def latest_ungated(db: sqlite3.Connection, limit: int) -> list[ListedConversation]:
     """A host that only has its tools audited never runs the gates, which make the rows of `sessions`."""
     rows = db.execute(
         """
@@ -95,6 +95,8 @@ def latest_ungated(db: sqlite3.Connection, limit: int) -> list[Listed]:
     return [_listed(row) for row in rows]
 
 
-def _listed(row: sqlite3.Row) -> Listed:
+def _listed(row: sqlite3.Row) -> ListedConversation:
     topic, project, host = (row[name] or "" for name in ("topic", "project", "host"))
-    return Listed(row["id"], topic, project, host, row["turns"], from_stamp(row["at"]) if row["at"] else None)
+    return ListedConversation(
+        row["id"], topic, project, host, row["turns"], from_stamp(row["at"]) if row["at"] else None
+    )

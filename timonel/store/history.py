@@ -20,14 +20,14 @@ _COUNT = """
 
 
 @dataclass(frozen=True)
-class Entry:
+class LoggedEvent:
     id: int
     at: datetime
     event: Event
 
 
 @dataclass(frozen=True)
-class Count:
+class DailyCount:
     day: date
     kind: str
     subject: str
@@ -48,7 +48,7 @@ def insert(db: sqlite3.Connection, events: Sequence[Event], now: datetime) -> No
 
 def latest(
     db: sqlite3.Connection, limit: int, *, after: int = 0, before: int | None = None, **equal: str | None
-) -> list[Entry]:
+) -> list[LoggedEvent]:
     """The last entries, oldest first. `session_id`, and `kind` with `subject`, are indexed filters."""
     wanted = {name: value for name, value in equal.items() if value is not None}
     conditions = "".join(f" AND {name} = :{name}" for name in _FIELDS if name in wanted)
@@ -60,16 +60,16 @@ def latest(
     return [_entry(row) for row in rows][::-1]
 
 
-def counts(db: sqlite3.Connection, since: date, kind: str | None = None) -> list[Count]:
+def counts(db: sqlite3.Connection, since: date, kind: str | None = None) -> list[DailyCount]:
     rows = db.execute(
         "SELECT day, kind, subject, outcome, total, total_ms FROM daily_counts"
         " WHERE day >= ? AND kind = coalesce(?, kind)",
         (since.isoformat(), kind),
     )
-    return [Count(date.fromisoformat(day), *rest) for day, *rest in rows]
+    return [DailyCount(date.fromisoformat(day), *rest) for day, *rest in rows]
 
 
-def _entry(row: sqlite3.Row) -> Entry:
+def _entry(row: sqlite3.Row) -> LoggedEvent:
     fields = {name: row[name] for name in _FIELDS}
     event = Event(**fields, duration_ms=row["duration_ms"], data=json.loads(row["data"] or "{}"))
-    return Entry(row["id"], from_stamp(row["created_at"]), event)
+    return LoggedEvent(row["id"], from_stamp(row["created_at"]), event)

@@ -55,7 +55,7 @@ async def gather_status(services: Services, session_id: str = "") -> dict[str, A
     }
 
 
-def today_from(counts: list[history.Count]) -> dict[str, int]:
+def today_from(counts: list[history.DailyCount]) -> dict[str, int]:
     def total(kind: str, outcome: str | None = None) -> int:
         return sum(row.total for row in counts if row.kind == kind and outcome in (None, row.outcome))
 
@@ -98,7 +98,7 @@ def status_lines(status: dict[str, Any]) -> list[str]:
     ]
 
 
-def _often_waived(counts: list[history.Count]) -> dict[str, int]:
+def _often_waived(counts: list[history.DailyCount]) -> dict[str, int]:
     waived: Counter[str] = Counter()
     for row in counts:
         if row.kind == "finding_waived":

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from timonel.backends.endpoint import Endpoint
 from timonel.backends.external import ExternalBackend
 from timonel.backends.failures import Failure, SessionLost, unreadable
-from timonel.backends.mcp.connection import Connection
+from timonel.backends.mcp.connection import McpConnection
 from timonel.backends.setup import Setup
 
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -25,8 +25,8 @@ _CLOSED = "its settings changed, or Timonel is stopping"
 class McpBackend(ExternalBackend):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._connection: Connection | None = None
-        self._successor: Connection | None = None
+        self._connection: McpConnection | None = None
+        self._successor: McpConnection | None = None
         self._loaded: object = None
         self._lives: set[asyncio.Task[None]] = set()
         self._pause = 0.0  # before a dead child is started again; grows until a call succeeds
@@ -54,7 +54,7 @@ class McpBackend(ExternalBackend):
         except ValidationError:
             raise unreadable(f"what {tool} should give") from None
 
-    async def connect(self, endpoint: Endpoint) -> Connection:
+    async def connect(self, endpoint: Endpoint) -> McpConnection:
         if self._is_outdated(endpoint):
             await self._renew(endpoint)
         if self._closed:
@@ -90,7 +90,7 @@ class McpBackend(ExternalBackend):
         running = connection and connection.ready.done() and not connection.ended.done()
         return bool(running and (self._successor or self._loaded != self.read_at_start(endpoint)))
 
-    def _may_replace(self, connection: Connection) -> bool:
+    def _may_replace(self, connection: McpConnection) -> bool:
         return connection.ended.done() and (
             bool(connection.endpoint.url) or anyio.current_time() >= self._restart_at
         )
@@ -108,23 +108,23 @@ class McpBackend(ExternalBackend):
     def _open(self, endpoint: Endpoint) -> None:
         self._adopt(self._launch(endpoint))
 
-    def _launch(self, endpoint: Endpoint) -> Connection:
+    def _launch(self, endpoint: Endpoint) -> McpConnection:
         patience = max(_MIN_PATIENCE_SECONDS, 2 * self.setup.settings.timeout_ms / 1000)
         self._loaded = self.read_at_start(endpoint)
         # In the user's home, so that no repository's files decide what `npx` or `python -m` runs.
-        connection = Connection(endpoint, self.setup.core.places.user_home, patience)
+        connection = McpConnection(endpoint, self.setup.core.places.user_home, patience)
         self._lives.add(connection.task)
         connection.task.add_done_callback(self._lives.discard)
         return connection
 
-    def _adopt(self, connection: Connection) -> None:
+    def _adopt(self, connection: McpConnection) -> None:
         self._drop()
         self._connection = connection
         self._restart_at = math.inf  # until the connection's end has been seen
         if not connection.endpoint.url:
             connection.ended.add_done_callback(lambda _: self._plan_restart(connection))
 
-    def _plan_restart(self, ended: Connection) -> None:
+    def _plan_restart(self, ended: McpConnection) -> None:
         """A child that once ran is restarted unasked. One that never did waits for a turn or a probe."""
         if ended is not self._connection:
             return

@@ -22,7 +22,7 @@ _HTTP_START_SECONDS = 10
 _LAST_WORD_SECONDS = 0.1
 
 
-class Connection:
+class McpConnection:
     def __init__(self, endpoint: Endpoint, folder: Path, patience: float) -> None:
         """`patience` is how long it may ignore a ping before it counts as hung."""
         self.endpoint, self._folder, self._patience = endpoint, folder, patience
