@@ -73,7 +73,7 @@ class Mate(Home):
         }
 
     async def told(self):
-        return " ".join(await self.app.core.store.write(lambda tx: notices.take(tx, "any")))
+        return " ".join(await self.app.core.store.write(lambda tx: notices.take(tx, "any", "")))
 
 
 def note(body, **meta):
