@@ -52,7 +52,7 @@ def ask(user_home):
         places = Places.from_environment(env)
         action = analyse(tool, args or {"command": command}, user_home / "project", user_home=user_home)
         found = offence(action, places, places.vault_override or places.home / "vault", env)
-        return found and refusal(found)
+        return found and refusal(found, "timonel")
 
     return answer
 
