@@ -1,6 +1,9 @@
+import random
+import string
+
 import pytest
 
-from timonel.util.scrub import scrub, scrub_value
+from timonel.util.scrub import find_secrets, holds_secret, scrub, scrub_value
 
 FAKE = "Zx9" * 12
 
@@ -62,3 +65,175 @@ def test_known_secrets_and_values_under_telling_keys():
     assert scrub_value({"a": [{"Password": "swordfish", "n": 1}]}) == {
         "a": [{"Password": "[secret]", "n": 1}]
     }
+
+
+# Each takes a password that a person would choose, and a key that a machine would draw.
+WAYS = [
+    'api_key: str = "{}"',
+    'password: Optional[str] = "{}"',
+    'api_key: SecretStr = SecretStr("{}")',
+    'const apiKey: string = "{}";',
+    'const API_TOKEN: &str = "{}";',
+    'var dbPassword string = "{}"',
+    'clientSecret := "{}"',
+    'char password[] = "{}";',
+    "SECRET_KEY = b'{}'",
+    "'password' => '{}',",
+    'config["password"] = "{}"',
+    'connect(user="app", password="{}")',
+    'if password == "{}":',
+    'os.getenv("DB_PASSWORD", "{}")',
+    "os.environ.get('API_TOKEN', default='{}')",
+    'os.getenv("DB_PASSWORD") or "{}"',
+    "process.env.JWT_SECRET || '{}'",
+    "define('DB_PASSWORD', '{}');",
+    'source.setPassword("{}");',
+    'requests.get(url, auth=("admin", "{}"))',
+    'smtp.login("me@example.org", "{}")',
+    '{{"client_secret": "{}"}}',
+    '"{{\\"password\\": \\"{}\\"}}"',
+    "  POSTGRES_PASSWORD: {}",
+    "- name: DB_PASSWORD\n  value: {}",
+    "password = {}",
+    "spring.datasource.password={}",
+    "<password>{}</password>",
+    '<add key="ApiKey" value="{}" />',
+    "ENV API_TOKEN {}",
+    "ENV DB_PASSWORD={}",
+    "API_TOKEN ?= {}",
+    "${{DB_PASSWORD:-{}}}",
+    '$env:API_KEY = "{}"',
+    "PGPASSWORD={} psql -h db",
+    "CREATE USER app WITH PASSWORD '{}';",
+    "CREATE USER app IDENTIFIED BY '{}';",
+    "Server=db;User Id=sa;Password={};",
+    "Driver=x;Uid=sa;Pwd={};",
+    "postgres://app:{}@db.example.org/shop",
+    "app:{}@tcp(db:3306)/shop",
+    "mysql -u root -p{} shop",
+    "mysqldump -p'{}' shop",
+    "sshpass -p {} ssh host",
+    "redis-cli -h db -a {} ping",
+    "docker login -u me -p {} registry.example.org",
+    "echo {} | docker login -u me --password-stdin",
+    "echo '{}' | sudo -S reboot",
+    "sqlcmd -S db -U sa -P {}",
+    "htpasswd -bc .htpasswd admin {}",
+    "openssl pkcs12 -passin pass:{}",
+    "keytool -storepass {}",
+    "deploy --token {}",
+    "deploy --api-key={}",
+    "kubectl create secret generic db --from-literal=password={}",
+    "aws configure set aws_secret_access_key {}",
+    "//registry.example.org/:_authToken={}",
+    "machine example.org login me password {}",
+    "requirepass {}",
+    "curl -H 'X-Api-Key: {}' https://example.org",
+    "curl -H 'Cookie: session={}' https://example.org",
+    "https://example.org/?api_key={}&page=2",
+    "the password is {}.",
+    "The password for the staging database is {}",
+    "change the password to {}",
+    "a senha é {}",
+]
+
+
+def drawn(seed, length, alphabet=string.ascii_letters + string.digits):
+    return "".join(random.Random(seed).choices(alphabet, k=length))
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_each_ordinary_way_to_write_a_secret(way):
+    keys = [drawn(seed, 32, *alphabet) for seed in range(10) for alphabet in ([], ["0123456789abcdef"])]
+    for secret in ("hunter22", "Tr0ub4dor!x", "Winter2026", *keys):
+        text = way.format(secret)
+        assert scrub(text).replace("session=", "") == way.format("[secret]").replace("session=", "")
+        assert not holds_secret(scrub(text))
+
+
+@pytest.mark.parametrize(
+    "way",
+    [
+        'api_key: str = "{}"',
+        'getenv("DB_PASSWORD", "{}")',
+        "ENV API_TOKEN {}",
+        "WITH PASSWORD '{}'",
+        "mysql -p{}",
+        "  password: {}",
+        "DB_PASSWORD={}",
+        "--password={}",
+        'the password is "{}"',
+    ],
+)
+def test_a_plain_word_is_a_secret_where_only_a_value_can_stand(way):
+    assert scrub(way.format("swordfish")) == way.format("[secret]")
+
+
+@pytest.mark.parametrize(
+    "way",
+    [
+        "https://hooks.slack.com/services/T0000/B0000/{}",
+        "https://discord.com/api/webhooks/1234567890/{}",
+        "https://us.webhook.office.com/webhookb2/a@b/IncomingWebhook/{}",
+        "https://hooks.zapier.com/hooks/catch/123/{}",
+        "https://chat.googleapis.com/v1/spaces/A/messages?key={}",
+        "https://api.telegram.org/bot123456789:{}/sendMessage",
+        "https://shop.blob.core.windows.net/a?sv=1&sig={}",
+        "AccountName=shop;AccountKey={}==",
+        '"auth": "{}"',
+        'KEY = "{}"',
+        "the key is {}",
+        "headers['Authorization'] = 'Basic {}'",
+        *(f"{start}{{}}" for start in ("glrt-", "shpat_", "dop_v1_", "hvs.", "whsec_", "GOCSPX-", "ya29.")),
+        '"-----BEGIN PRIVATE KEY-----\\n{0}\\n{0}\\nAb==\\n-----END PRIVATE KEY-----\\n"',
+        "-----BEGIN RSA PRIVATE KEY-----\r\nProc-Type: 4,ENCRYPTED\r\n\r\n{0}\r\n{0}",
+        "key: |\n  -----BEGIN OPENSSH PRIVATE KEY-----\n  {0}\n  {0}\n",
+        "-----BEGIN PGP PRIVATE KEY BLOCK----- {0} {0} -----END PGP PRIVATE KEY BLOCK-----",
+    ],
+)
+def test_keys_and_webhook_addresses(way):
+    for seed in range(10):
+        assert drawn(seed, 40) not in scrub(way.format(drawn(seed, 40)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The token is base64-encoded",
+        "The secret is 32-byte, and the password is SHA-256-hashed or argon2id.",
+        "The token is RS256-signed. The API key is `OPENAI_API_KEY`. The secret is ~/.config/app2/secret.",
+        "Token: OAuth2, password: required",
+        "El token es base64, y la contraseña es obligatoria.",
+        "A key starts with -----BEGIN RSA PRIVATE KEY----- and must not be committed.\n\nOne.\n\nTwo.",
+        "Look for `-----BEGIN PRIVATE KEY-----` and `-----END PRIVATE KEY-----`.",
+        "-----BEGIN PRIVATE KEY-----\nis the first line of such a file.",
+        "Send it as Authorization: Bearer tokens do.",
+        "Use the --token option, or --password-stdin.",
+        "def login(password: str, token: Token | None = None):",
+        "connect(password=password, token=self.token2, api_key=settings.api_key)",
+        'fields = ("password", "username")',
+        'labels = {"password": "Enter your password"}',
+        'token = "identifier"',
+        "sorted(rows, key=by_col2)",
+        "password: ${{ secrets.DB_PASSWORD }}",
+        "API_KEY=your-key-here",
+        "mysql -u root -p shop",
+        "docker run -p 8080:80 mysql",
+        "go test ./... # PASS: TestLogin2 (0.01s)",
+        "git checkout sk-add-the-login-form-to-the-shop",
+        "PWD=/home/me/shop2",
+    ],
+)
+def test_talk_about_secrets_is_left_alone(text):
+    assert scrub(text) == text
+
+
+def test_the_text_after_a_key_is_kept():
+    text = f"Before.\n-----BEGIN PRIVATE KEY-----\n{FAKE}\n\nIt was cut short.\n\nMore."
+    assert scrub(text) == "Before.\n[secret]\n\nIt was cut short.\n\nMore."
+
+
+def test_where_the_secrets_are():
+    text = f"One.\ntoken = 'ghp_{FAKE}'\n\nThe password is hunter22."
+    found = [(text[each.start : each.end], each.line) for each in find_secrets(text)]
+    assert found == [(f"ghp_{FAKE}", 2), ("hunter22", 4)]

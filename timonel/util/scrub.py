@@ -1,52 +1,43 @@
-"""Removes secrets from text that is about to be logged, saved as a note or sent to the judge.
+"""Finds secrets in text, and masks them before the text is logged, shown or sent.
 
-Every user message passes through here, so each pattern is bounded and runs in linear time.
+Every prompt and command passes through here. So a pattern is compiled and tried only when a cheap search
+has found its cue, and each runs in linear time.
 """
 
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from timonel.util import secret_formats, secret_names
+from timonel.util.secret_values import is_reference
 
 MASK = "[secret]"
 
-_TOKENS = (
-    r"(?:AKIA|ASIA)[A-Z0-9]{16}",
-    r"gh[pousr]_[A-Za-z0-9]{30,}",
-    r"github_pat_\w{30,}",
-    r"glpat-[\w-]{20,}",
-    r"(?:sk|xai)-[\w-]{20,}",
-    r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}",
-    r"xox[abeprs]-[\w-]{10,}",
-    r"AIza[\w-]{35}",
-    r"(?:hf|npm|gsk)_[A-Za-z0-9]{30,}",
-    r"pypi-[\w-]{50,}",
-    r"SG\.[\w-]{22}\.[\w-]{43}",
-    r"AGE-SECRET-KEY-1[A-Z0-9]{58}",
-    r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}",
-    r"\d{8,10}:AA[\w-]{33}",
-)
-_NAME = r"(?:pass(?:word|wd|phrase)|secret|token|(?:api|access|private|secret)[_ -]?key|contraseña|senha)"
-# Unquoted, a value needs a digit: `token = next_token()` is code, and "the password is wrong" is prose.
-_BARE_VALUE = (
-    r"(?=[^\s\"'(\[]{0,80}\d)(?P<secret>[^\s\"'`,;()\[\]{}<>$][^\s\"'`,;()\[\]{}<>]{5,200}+)(?![(\[])"
-)
-_PATTERNS = tuple(
-    re.compile(pattern)
-    for pattern in (
-        r"(?s)(?P<secret>-----BEGIN [A-Z ]{0,20}PRIVATE KEY.*?(?:-----END [A-Z ]{0,40}-----|\Z))",
-        rf"(?<![\w-])(?P<secret>{'|'.join(_TOKENS)})",
-        r"://[^\s:/@]{0,100}:(?P<secret>[^\s/@$<{\[][^\s/@]{0,200})@",
-        r"(?i)authorization[\"']?[:=] ?[\"']?(?:bearer|basic|token) (?P<secret>[\w.~+/=-]{8,})",
-        r"\bBearer (?=[\w.~+/=-]{0,80}\d)(?P<secret>[\w.~+/=-]{16,})",
-        rf"(?i){_NAME}[\"']?[ \t]{{0,8}}(?::=|=>|[:=])[ \t]{{0,8}}"
-        r"([\"'])(?P<secret>[^\s\"'$<{\[][^\"'\n]{3,200})\1",
-        rf"(?i){_NAME}(?:[* \t]{{0,8}}[:=][* \t]{{0,8}}| (?:is|es|é):? )[\"'`“]?{_BARE_VALUE}",
-        rf"(?i)--{_NAME} [\"']?{_BARE_VALUE}",
-        r"(?:PASSWORD|SECRET|TOKEN|_KEY)=(?P<secret>[^\s\"'`$<{(\[][^\s\"'`]{5,200})",
-        rf"(?:_KEY|_PASS|_PWD|SECRET_[A-Z_]{{1,20}})=[\"']?{_BARE_VALUE}",
-        r"\bcurl [^\n]{0,200}?(?:-u|--user) [\"']?[^\s:]{1,100}:(?P<secret>[^\s\"'$<{\[][^\s\"']{0,200})",
-    )
-)
+_CUES = {*secret_names.CUES, *(cue for form in secret_formats.FORMS for cue in form.cues)}
+
+
+class Secret(NamedTuple):
+    """Where a text seems to hold one. It does not carry the secret, so it is safe to show."""
+
+    start: int
+    end: int
+    line: int  # of its start, from 1
+
+
+def find_secrets(text: str) -> list[Secret]:
+    """In order, and with no overlap. For what a person wrote: ask them about these, and rewrite nothing."""
+    found: list[Secret] = []
+    for start, end in sorted(_spans(text)):
+        last = found[-1] if found else Secret(0, -1, 1)
+        if start <= last.end:
+            found[-1] = last._replace(end=max(end, last.end))
+        else:
+            found.append(Secret(start, end, last.line + text.count("\n", last.start, start)))
+    return found
+
+
+def holds_secret(text: str) -> bool:
+    return any(_spans(text))
 
 
 def scrub(text: str, known: Iterable[str] = ()) -> str:
@@ -54,9 +45,11 @@ def scrub(text: str, known: Iterable[str] = ()) -> str:
     for secret in known:
         if secret:
             text = text.replace(secret, MASK)
-    for pattern in _PATTERNS:
-        text = pattern.sub(_mask, text)
-    return text
+    kept, position = [], 0
+    for start, end, _ in find_secrets(text):
+        kept.append(text[position:start])
+        position = end
+    return MASK.join([*kept, text[position:]])
 
 
 def scrub_value(value: Any) -> Any:
@@ -73,14 +66,18 @@ def scrub_value(value: Any) -> Any:
     return value
 
 
-def holds_secret(text: str) -> bool:
-    return scrub(text) != text
+def _spans(text: str) -> Iterator[tuple[int, int]]:
+    if re.search(secret_formats.TOKEN_CUE, text):
+        yield from (found.span() for found in re.finditer(secret_formats.TOKEN, text))
+    if not (cues := set(filter(text.lower().__contains__, _CUES))):
+        return
+    if not cues.isdisjoint(secret_names.CUES):
+        yield from secret_names.named_secrets(text)
+    for form in secret_formats.FORMS:
+        if not cues.isdisjoint(form.cues):
+            matches = re.finditer(form.pattern, text)
+            yield from (found.span("secret") for found in matches if not is_reference(found["secret"]))
 
 
 def _names_secret(key: object) -> bool:
-    return re.search(rf"(?i){_NAME}$", str(key)) is not None
-
-
-def _mask(match: re.Match[str]) -> str:
-    start, end = match.span("secret")
-    return match.string[match.start() : start] + MASK + match.string[end : match.end()]
+    return re.search(secret_names.SECRET_KEY, str(key)) is not None
