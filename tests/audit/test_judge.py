@@ -266,3 +266,19 @@ async def test_what_a_script_wrote_is_judged_at_the_stop(agent, judge):
     judge.says(**BREACH)
     await agent.run("printf 'import os\\nprice = 1.5\\n' > pay.py")
     assert "pay.py:2" in (await agent.stop()).block
+
+
+async def test_the_judge_gets_the_words_that_it_needs_and_no_value_that_looks_drawn(agent, judge):
+    needed = [
+        'HEADER = "-----BEGIN PRIVATE KEY-----"',
+        'get("https://shop.example.org/v1/orders", "Out of stock", "utf-8", price=1.5)',
+        "getUserByIdOrNameV2(row['column_10'])",
+    ]
+    values = [
+        'Acme("qZ8vLp2mWx7RtY4uKd9s")',
+        'connect("db", "hunter22")',
+        "# 9f86d081884c7d659a2feaa0c55ad015",
+    ]
+    await agent.write("pay.py", "\n".join(needed + values))
+    lines = [line[3:] for line in json.loads(judge.told("user"))["files"][0]["lines"]]
+    assert lines == [*needed, 'Acme("…")', 'connect("db", "…")', "# …"]

@@ -3,11 +3,14 @@ from datetime import date
 
 import pytest
 
+from tests.support.audits import Agent
 from tests.team.teams import sync
 from timonel.audit import observations
 from timonel.store.events import Event
+from timonel.team.activity import without_values
 from timonel.team.repository import ACTIVITY_BRANCH
 from timonel.team.service import TeamCount
+from timonel.util.literals import words_in
 
 TODAY = date(2027, 1, 15)
 
@@ -102,3 +105,42 @@ async def test_a_teammates_broken_file_stops_no_sync(pair, remote, content):
     remote.put({f"{(await two.status())['member']}.json": content}, branch=ACTIVITY_BRANCH)
     await sync(one)
     assert await one.app.team.counts(TODAY) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "sent"),
+    [
+        ("a.py", 'client = Acme("swordfish", retries=3)', 'client = Acme("…", retries=3)'),
+        ("a.py", "pin = 4821", "pin = …"),
+        ("a.py", r'f("a \" swordfish", b' + "'swordfish')", "f(\"…\", b'…')"),
+        ("a.py", 'cut = "open sesame and so', 'cut = "…'),
+        ("a.py", 'swordfish"""', '…"""'),
+        (
+            "a.py",
+            "open(f, encoding='utf-8')  # noqa: it's swordfish",
+            "open(f, encoding='utf-8')  # noqa: …'…",
+        ),
+        ("a.ts", "login(`swordfish`); // or open sesame", "login(`…`); // …"),
+        ("a.go", "x := qZ8vLp2mWx7R", "x := …"),
+        (".env", "ACME=open sesame", "ACME=…"),
+        ("a.yml", "acme: swordfish", "acme: …"),
+        ("a.json", '"acme": "swordfish",', '"acme": "…",'),
+        ("a.xml", "<acme>swordfish</acme>", "<…>…<…>"),
+        ("acme.txt", "swordfish", "…"),
+        ("", "acme install --force -k swordfish | tee", "acme install --force -k … | …"),
+        ("", "ACME=swordfish make", "ACME=…"),
+        ("a.py", "[secret]", "[secret]"),
+    ],
+)
+def test_values_are_hidden_whatever_they_look_like(path, line, sent):
+    assert without_values(line, path, words_in("Use UTF-8, no `# noqa`, and never install.")) == sent
+
+
+async def test_a_key_that_a_rule_blocked_is_not_pushed(pair, remote):
+    one, _ = pair
+    one.note("no-acme", rule={"regex": r"Acme\(.\w+.\)"})
+    agent = Agent(one.app, one.shop)
+    assert (await agent.write("a.py", "client = Acme('swordfish')\n")).block
+    await agent.write("a.py", "client = Acme(settings.acme)\n")
+    await sync(one)
+    assert "client = Acme('…')" in remote.everything() and "swordfish" not in remote.everything()

@@ -11,14 +11,15 @@ from timonel.actions.model import Change, lines_of
 from timonel.audit.findings import relative
 from timonel.policy.languages import language_named, language_of_file
 from timonel.policy.patterns import PathMatcher
+from timonel.util.literals import hide_opaque
 from timonel.util.scrub import MASK, scrub
+from timonel.util.secret_formats import PRIVATE_KEY
 from timonel.util.text import clip, fold, printable
 from timonel.vault.note import Note
 
 MAX_LINE_CHARS = 400
 _CONTEXT_LINES = 2
 _SCRUBBED_CHARS = 2000
-_KEY_BEGINS, _KEY_ENDS = re.compile("-----BEGIN [A-Z ]{0,20}PRIVATE KEY"), "-----END "
 
 
 @dataclass
@@ -92,14 +93,12 @@ def _around(added: set[int], total: int) -> list[int]:
 
 def _private_key_lines(lines: Sequence[str]) -> set[int]:
     """Found in the whole file, since the diff may hold a key's body without its first line."""
-    inside, found = False, set()
-    for number, line in enumerate(lines, 1):
-        inside = inside or bool(_KEY_BEGINS.search(line))
-        if inside:
-            found.add(number)
-            inside = _KEY_ENDS not in line
+    text, found, line, position = "\n".join(lines), set[int](), 1, 0
+    for key in re.finditer(PRIVATE_KEY, text):
+        line, position = line + text.count("\n", position, key.start()), key.start()
+        found.update(range(line, line + key[0].count("\n") + 1))
     return found
 
 
 def _safe(line: str) -> str:
-    return clip(printable(scrub(line[: MAX_LINE_CHARS + _SCRUBBED_CHARS])), MAX_LINE_CHARS)
+    return clip(printable(hide_opaque(scrub(line[: MAX_LINE_CHARS + _SCRUBBED_CHARS]))), MAX_LINE_CHARS)

@@ -24,6 +24,7 @@ from timonel.store.events import Event
 from timonel.store.observations import Observation
 from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import BackendError, StoreError
+from timonel.util.literals import hide_opaque
 from timonel.util.processes import Finished
 from timonel.util.text import count, digest
 from timonel.vault.note import Note
@@ -79,7 +80,7 @@ class Judge:
         checks = {name: outcomes.get(result.exit_code, "failed") for name, result in results.items()}
         # Excuses come at the end.
         ending = excerpt_of(answer[-2 * MAX_ANSWER_CHARS :], 2 * MAX_ANSWER_CHARS)[-MAX_ANSWER_CHARS:]
-        question = prompts.about_answer(ending, changed[:_MAX_FILE_NAMES], checks)
+        question = prompts.about_answer(hide_opaque(ending), changed[:_MAX_FILE_NAMES], checks)
         judged = await self._verdict(question, policy, report, session_id)
         if not judged or judged.verdict is Verdict.PASS:
             return []
@@ -229,7 +230,9 @@ def _describe(note: Note, seen: Sequence[Observation]) -> dict[str, Any]:
         "title": excerpt_of(note.title, MAX_TITLE),
         "text": excerpt_of(note.body, MAX_STANDARD_CHARS),
         "only_in": [*note.paths, *note.languages],
-        prompts.EARLIER: [{"flagged": each.bad, "mended_as": each.good} for each in seen],
+        prompts.EARLIER: [
+            {"flagged": hide_opaque(each.bad), "mended_as": hide_opaque(each.good)} for each in seen
+        ],
     }
     return {name: value for name, value in described.items() if value}
 

@@ -3,15 +3,18 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 from datetime import date, datetime, timedelta
+from pathlib import PurePosixPath
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, AwareDatetime, Field, ValidationError
 
+from timonel.policy.languages import language_of_file
 from timonel.store import history, observations, state, team_counts
 from timonel.store.database import Database, Transaction
 from timonel.store.team_counts import TeamCount
 from timonel.team.state import Record
-from timonel.util.scrub import scrub
+from timonel.util import literals
+from timonel.util.scrub import MASK, scrub
 from timonel.util.text import printable
 
 DAYS = 90
@@ -20,6 +23,7 @@ MAX_OBSERVATIONS = 1000
 MAX_COUNTS = 20_000
 MAX_FILE_BYTES = 20_000_000
 _MAX_TEXT = 1000
+_BARE_VALUES = ("", "bash", "css", "html", "json", "markdown", "yaml")  # languages with no need of quotes
 
 Text = Annotated[str, AfterValidator(lambda text: printable(text[:_MAX_TEXT]))]
 
@@ -51,9 +55,9 @@ def path_of(member_id: str) -> str:
 
 
 def my_file(
-    db: Database, today: date, shared: Collection[str], private_until: Mapping[str, datetime]
+    db: Database, today: date, shared: Mapping[str, str], private_until: Mapping[str, datetime]
 ) -> bytes | None:
-    """Only what concerns the `shared` standards. None when that is nothing."""
+    """Only what concerns the `shared` standards, whose texts are given by id. None when that is nothing."""
     activity = Activity(
         observations=_observations(db, shared, private_until),
         counts=_counts(db, today, shared, private_until),
@@ -86,7 +90,7 @@ def replace_teammates(tx: Transaction, teammates: Mapping[str, Activity], versio
 
 
 def _observations(
-    db: Database, shared: Collection[str], private_until: Mapping[str, datetime]
+    db: Database, shared: Mapping[str, str], private_until: Mapping[str, datetime]
 ) -> list[SharedObservation]:
     taken: Counter[str] = Counter()
     found: list[SharedObservation] = []
@@ -95,9 +99,24 @@ def _observations(
         is_shared = standard in shared and (standard not in private_until or at > private_until[standard])
         if is_shared and taken[standard] < PER_STANDARD and len(found) < MAX_OBSERVATIONS:
             taken[standard] += 1
-            texts = {name: scrub(getattr(seen, name)) for name in ("project", "path", "bad", "good")}
+            public = literals.words_in(shared[standard])
+            texts = {name: scrub(getattr(seen, name)) for name in ("project", "path")}
+            texts |= {
+                name: without_values(getattr(seen, name), seen.path, public) for name in ("bad", "good")
+            }
             found.append(SharedObservation.model_validate({**vars(seen), **texts, "at": at}))
     return found
+
+
+def without_values(line: str, path: str, public: Collection[str]) -> str:
+    """A rule may have caught the line for a secret of any shape. Its note's own words give nothing away."""
+    if not path:
+        hide = literals.hide_in_command
+    elif language_of_file(PurePosixPath(path)) in _BARE_VALUES:
+        hide = literals.hide_in_data
+    else:
+        hide = literals.hide_in_code
+    return line if line == MASK else hide(scrub(line).replace(MASK, literals.HIDDEN), public)
 
 
 def _counts(

@@ -96,10 +96,11 @@ class Exchange:
         self._settle_sending(arrived=True)
         await self._save()
 
-    def shared_ids(self) -> set[str]:
+    def shared_notes(self) -> dict[str, str]:
+        """The team's text of each, by id."""
         mine = self._sides.mine
         return {
-            note_id
+            note_id: self._base.texts[key]
             for key, note_id in self._sides.ids.items()
             if key in self._base.texts and key in mine and not mine[key].personal
         }

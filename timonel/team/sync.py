@@ -44,7 +44,7 @@ class Sync:
         self._progress = self._folder.load(Progress)
         self._outcome = SyncResult(held=self._progress.held)
         self._tips: dict[str, str] = {}
-        self._shared: set[str] = set()
+        self._shared: dict[str, str] = {}
 
     async def run(self) -> SyncResult:
         before, progress = self._progress.model_copy(), self._progress
@@ -117,7 +117,7 @@ class Sync:
             await self._push(commit, branch)
             await exchange.did_send()
             judge_key.mark_sent(self._folder, key)
-        self._shared = exchange.shared_ids()
+        self._shared = exchange.shared_notes()
 
     def _enrol(self, team: members.Members) -> dict[str, bytes | None]:
         my_id, me, known = self._me.member, members.myself(self._me), self._progress.members

@@ -33,6 +33,8 @@ _BARE = (
     rf"[\"'`]?(?P<bare>(?!=){_IN_WORD}{{4,2000}}+(?:&(?!&|\w{{1,40}}=){_IN_WORD}{{0,200}}+){{0,5}}+)(?![(\[])"
 )
 _VALUE = rf"(?:{_QUOTED}|{_BARE})"
+_SPACE = r"[ \t]{0,30}+"
+_OWNER = r"(?: (?:for|of|on|de|do|da|para)(?: \S{1,40}){1,3}?)"
 _CLOSE = r"(?:\\?[\"'`])?[\]*]{0,2}"
 _TYPE = r"(?: ?: ?[&\w'][\w.\[\]|?&' ]{0,40}?| string|\[\d{0,4}\])"
 _WRAPPER = r"(?:(?:new )?(?:Secret\w{0,6}|Field|String(?:::from)?|Some|\[\]byte)\((?:default=)?)"
@@ -41,11 +43,11 @@ _JOINTS = {
     "typed": rf"{_TYPE} ?= ?{_WRAPPER}?{_QUOTED}",
     "fallback": rf"{_CLOSE}\)? (?:or|\|\||\?\?|\?:) {_QUOTED}",
     "expansion": r":[-=](?P<bare>[^\s}]{4,200})\}",
-    "assigned": rf"{_CLOSE}[ \t]{{0,30}}(?P<sign>[:?!=]?==?|=>|<-|:)\*{{0,2}}[ \t]{{0,30}}{_WRAPPER}?{_VALUE}",
+    "assigned": rf"{_CLOSE}{_SPACE}(?P<sign>=>|[:?!=]?==?|<-|:)\*{{0,2}}{_SPACE}{_WRAPPER}?{_VALUE}",
     "argument": rf"(?:[\"'],\s{{0,30}}(?:default=)?|\(){_QUOTED}",
     "element": r">(?P<quoted>[^<>\n]{4,4000}+)</",
     "attribute": rf"[\"']?,?\s{{1,30}}[\"']?value[\"']?(?:=|: ){_VALUE}",
-    "said": rf"(?: (?:for|of|on|de|do|da|para)(?: \S{{1,40}}){{1,3}}?)? (?:is|was|to|es|é)(?: now)?:? {_VALUE}",
+    "said": rf"{_OWNER}? (?:is|was|to|es|é)(?: now)?:? {_VALUE}",
     "spaced": rf"[ \t]{{1,8}}{_VALUE}",
 }
 # After these, the next word is the value even if it is a plain one.
@@ -149,7 +151,7 @@ def _is_quoted_secret(name: str, way: str, value: str) -> bool:
 
 
 def _is_setting(candidate: _Candidate) -> bool:
-    """In a variable, an option, an address or a line of YAML, a bare word is a value. In code it is a name."""
+    """In a variable, an option, an address or YAML, a bare word is a value. In code it is a name."""
     before, name, way, found, value, _ = candidate
     sign, after = found.groupdict().get("sign"), found.string[found.end() : found.end() + 1]
     if sign == "=" and " " not in found[0]:

@@ -40,7 +40,7 @@ def is_opaque(value: str) -> bool:
 
 
 def _is_random(run: str) -> bool:
-    """Words have long pieces between their changes of case and their digits, and random text has short ones."""
+    """Between changes of case and digits, words have long pieces and random text has short ones."""
     pieces = re.findall(_PIECE, re.sub(_TECHNICAL, "", run))
     if any(len(piece) > _LONGEST_WORD or re.search(_NO_VOWEL, piece) for piece in pieces):
         return len(set(run)) > 2

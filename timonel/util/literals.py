@@ -1,0 +1,77 @@
+"""Hides the values in a line of code before it leaves the machine. No pattern can know every secret."""
+
+import re
+from collections.abc import Collection
+
+from timonel.util.secret_values import is_odd, is_opaque
+
+HIDDEN = "…"
+
+_CONTRACTION = r"(?<=[a-z])'(?:s|t|d|m|ll|re|ve)(?= )"
+# A string may be cut short, or go on in the next line.
+_STRING = r"(?P<quote>\"\"\"|'''|[\"'`])(?P<text>(?:\\.?|(?!(?P=quote))[^\\])*+)(?P<end>(?P=quote)?)"
+_CODE = rf"{_CONTRACTION}|{_STRING}|(?P<comment>#|//|/\*|-- |^\*)(?P<remark>.*)|(?P<word>\w[\w+/-]*)"
+_KEY = r"(?:export |- )?[\"']?(?P<key>[A-Za-z_][\w.-]*)[\"']? ?[:=](?= ?[^\s=])"
+_DATUM = r"[^\s\"'`=<>]+"
+_OPTION = r"--[a-z][a-z-]*|-[a-zA-Z]{1,3}|[|&;,:(){}\[\]\\-]{1,2}"
+_QUOTED_WORD = r"(?<=[\"'`])[^\s\"'`]{6,}+(?=[\"'`])"
+_PASSWORD = r"(?=.*[A-Za-z]{2})(?=.*\d)[A-Za-z\d][A-Za-z\d!@#$%^&*]*"
+_LONG_WORD = r"[A-Za-z\d][A-Za-z\d+_-]{15,}+={0,2}"
+
+
+def words_in(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", text.lower()))
+
+
+def hide_in_code(line: str, public: Collection[str]) -> str:
+    """Hides strings, long numbers and comments, except for those made of `public` words."""
+
+    def hide(found: re.Match[str]) -> str:
+        if quote := found["quote"]:
+            return quote + (found["text"] if _is_public(found["text"], public) else HIDDEN) + found["end"]
+        if found["comment"]:
+            return found["comment"] + _hide_words(found["remark"], public)
+        word = found["word"] or ""
+        is_value = word == line.rstrip("\"'`,;)") or re.search(r"\d{4}|^0[xX]", word) or is_odd(word)
+        return HIDDEN if is_value and not _is_public(word, public) else found[0]
+
+    return re.sub(_CODE, hide, line)
+
+
+def hide_in_data(line: str, public: Collection[str]) -> str:
+    """In settings and prose any word may be a value, so only a key, options and `public` words stay."""
+    key = re.match(_KEY, line)
+    kept = key[0] if key and not is_odd(key["key"]) else ""
+    return kept + _hide_words(line[len(kept) :], public)
+
+
+def hide_in_command(line: str, public: Collection[str]) -> str:
+    """The program's name stays too."""
+    program = re.match(r"[\w./-]*", line)
+    return hide_in_data(line, {*public, *words_in(program[0] if program else "")})
+
+
+def hide_opaque(line: str) -> str:
+    """For a reader that needs the words: hides only what looks like a key or a password."""
+
+    def hide_quoted(found: re.Match[str]) -> str:
+        return HIDDEN if re.fullmatch(_PASSWORD, found[0][:100]) and is_odd(found[0]) else found[0]
+
+    def hide_long(found: re.Match[str]) -> str:
+        is_quoted = found.string[found.start() - 1 : found.start()] in ("'", '"')
+        could_be_name = not is_quoted and len(found[0]) < 24 and sum(map(str.isdigit, found[0])) < 2
+        return HIDDEN if is_opaque(found[0]) and not could_be_name else found[0]
+
+    return re.sub(_LONG_WORD, hide_long, re.sub(_QUOTED_WORD, hide_quoted, line))
+
+
+def _hide_words(text: str, public: Collection[str]) -> str:
+    def hide(found: re.Match[str]) -> str:
+        return found[0] if re.fullmatch(_OPTION, found[0]) or _is_public(found[0], public) else HIDDEN
+
+    return re.sub(f"{HIDDEN}(?: +{HIDDEN})+", HIDDEN, re.sub(_DATUM, hide, text))
+
+
+def _is_public(text: str, public: Collection[str]) -> bool:
+    words = words_in(text)
+    return all(word in public for word in words) if words else len(text) < 4
