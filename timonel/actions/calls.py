@@ -1,14 +1,15 @@
 """From a tool call to its action. Nothing is ever run or written."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from timonel.actions import edits, patches
 from timonel.actions.limits import MAX_FILE_CHARS, PastLimit
-from timonel.actions.model import Action, plain
+from timonel.actions.model import Action, Search, plain
+from timonel.actions.unknown import UNKNOWN
 from timonel.actions.workspace import Workspace, locate, tidy
 from timonel.settings.places import expand
 
@@ -41,13 +42,30 @@ class Call:
     def place(self, name: str) -> Path:
         return locate(str(expand(name, self.workspace.user_home)), self.folder)
 
+    def read(self, name: str) -> None:
+        self.workspace.flow.printed.append(self.workspace.as_read(self.place(name)))
+
+    def search(
+        self, name: str, regex: str, *, globs: Sequence[str], kind: str = "", hidden: bool = False
+    ) -> None:
+        """Shows the matching lines of a file, or of a folder's files that git does not ignore."""
+        path, workspace = self.place(name), self.workspace
+        if name == "." or workspace.is_folder(path):
+            search = Search(workspace.resolve(path), regex, tuple(globs), (kind,) if kind else (), hidden)
+            workspace.flow.printed.append(search)
+        else:
+            workspace.flow.printed.append(workspace.as_read(path, is_whole=False))
+
     def write(self, name: str, content: str) -> None:
         self.workspace.write(self.place(name), content)
+
+    def generate(self, name: str) -> None:
+        self.workspace.write(self.place(name), UNKNOWN, by_hand=False)
 
     def edit(self, name: str, old: str, new: str, *, everywhere: bool = False) -> None:
         self.workspace.step()
         path = self.place(name)
-        self.workspace.write(path, edits.replace(self.workspace.read(path), old, new, everywhere=everywhere))
+        self.workspace.edit(path, edits.replace(self.workspace.read(path), old, new, everywhere=everywhere))
 
     def edit_cell(self, name: str, cell_id: str, source: str) -> None:
         edits.edit_cell(self.workspace, self.place(name), cell_id, source)
@@ -63,6 +81,11 @@ class Call:
 
         Shell(self.workspace, tidy(self.place(folder))).run(line)
 
+    def run_powershell(self, line: str) -> None:
+        from timonel.actions.powershell import as_bash
+
+        self.run_shell(as_bash(line, self.workspace))
+
     def run_python(self, code: str) -> None:
         from timonel.actions.shell.interpreter import Shell
 
@@ -71,6 +94,10 @@ class Call:
 
 Reader = Callable[[Call], None]
 """Says what one tool does, by calling the operations of `Call`."""
+
+
+def does_nothing(call: Call) -> None:
+    """For a tool that is known to be harmless, whatever its arguments are called."""
 
 
 def analyse(

@@ -23,7 +23,7 @@ def replace(content: str | None, old: str, new: str, *, everywhere: bool = False
 
 def edit_cell(workspace: Workspace, path: Path, cell_id: str, source: str) -> None:
     """A notebook is audited as the code of the cell, not as the JSON that holds it."""
-    workspace.write(path, UNKNOWN + source, carried=_cell_source(workspace.read(path) or "", cell_id))
+    workspace.edit(path, UNKNOWN + source, carried=_cell_source(workspace.read(path) or "", cell_id))
 
 
 def _new_lines(content: str | None, old: str, new: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""How much of a call is looked at. Whatever lies past a limit is reported in `Effects.skipped`."""
+"""How much of a call is looked at. Whatever lies past a limit is reported in `Action.skipped`."""
 
 MAX_FILE_CHARS = 2_000_000
 MAX_SCRIPT_CHARS = 200_000  # of shell or Python; a heredoc's body counts as a file
@@ -6,6 +6,7 @@ MAX_OPERATORS = 1_000  # unquoted `|`, `<`, `>` and `)` in one script
 MAX_NESTING = 60
 MAX_STEPS = 5_000  # commands, edits and hunks in one call
 MAX_LOOP_ROUNDS = 200
+MAX_CHAINED = 50  # earlier commands of an `&&` chain that each one remembers
 MAX_LISTED = 2_000  # files under one folder, names tried for one glob, and words from one pair of braces
 MAX_FOLDER_CHARS = 4_000_000  # read from one copied or moved folder
 MAX_CHANGES = 20_000

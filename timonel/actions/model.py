@@ -22,6 +22,8 @@ class Command:
     can_fail_call: bool = True  # false before a `;`, `|` or `||`, where the call's status is not its own
     commit_message: str | None = None  # as much of it as is known, if it makes a commit
     switched_to: str | None = None  # the branch that the line has switched its repository to; "" if unknown
+    named_branches: tuple[str, ...] = ()  # acted on in place of the current one, as by `git push origin main`
+    erases: tuple[Path, ...] = field(default=(), repr=False)  # files and folders that it deletes or replaces
 
     @property
     def text(self) -> str:
@@ -40,6 +42,7 @@ class Change:
     is_folder: bool = False
     is_new: bool | None = None  # nothing was at the path before; None if that cannot be known
     by_hand: bool = False  # the agent's own edit, and not the output of a program that it runs
+    erases: bool = False  # what was there is deleted or replaced whole, and not edited or moved
 
     @property
     def paths(self) -> tuple[Path, ...]:
@@ -71,6 +74,18 @@ class Read:
 
 
 @dataclass(frozen=True)
+class Search:
+    """A search through a folder. Which files it shows is worked out only for a rule that asks."""
+
+    folder: Path
+    regex: str  # empty if it is not known
+    globs: tuple[str, ...] = ()  # as ripgrep's: only these files, less those after a `!`
+    types: tuple[str, ...] = ()  # ripgrep's names for kinds of file
+    with_hidden: bool = False
+    with_ignored: bool = False  # by git
+
+
+@dataclass(frozen=True)
 class Action:
     """One tool call, in terms that fit every host."""
 
@@ -78,6 +93,7 @@ class Action:
     commands: tuple[Command, ...] = ()
     skipped: tuple[str, ...] = ()  # what was not looked at, and why
     reads: tuple[Read, ...] = ()
+    searches: tuple[Search, ...] = ()
     tool: str = ""  # the host's own name for it; empty for changes that no call made
     tool_aliases: tuple[str, ...] = ()  # an MCP tool's name as `SERVER.TOOL`
     arguments: Mapping[str, Any] = field(default_factory=dict)

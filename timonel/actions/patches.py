@@ -10,6 +10,11 @@ from timonel.actions.unknown import is_known, with_lines
 from timonel.actions.workspace import Workspace
 
 _HEADER = re.compile(r"\*\*\*\s*(Update|Add|Delete|Move)\s+File:(.+)")
+_MOVE_TO = re.compile(r"\*\*\*\s*Move\s+to:(.+)")
+_TRANSFER = re.compile(r"(rename|copy) (from|to) (.+)")
+_GIT_HEADER = re.compile(r'diff --git ("?a/.+?) ("?b/.+)')
+_LONGEST_HEADER = 2000
+_HEADER_VERBS = {"new file mode": "Add", "deleted file mode": "Delete", "new mode": "Update"}
 _END = re.compile(r"\*\*\* ?End Patch")
 
 
@@ -35,6 +40,7 @@ class Hunk:
 class Operation:
     verb: str
     name: str
+    target: str = ""  # where the file is moved or copied to, before its hunks apply
     hunks: list[Hunk] = field(default_factory=lambda: [Hunk()])
 
 
@@ -45,7 +51,12 @@ def read_v4a(patch: str) -> list[Operation]:
         if _END.match(line):
             break
         if header := _HEADER.match(line):
-            operations.append(Operation(header[1], header[2].strip()))
+            name, _, target = header[2].partition("->") if header[1] == "Move" else (header[2], "", "")
+            operations.append(Operation(header[1], name.strip(), target.strip()))
+        elif operations and (moved := _MOVE_TO.match(line)):
+            operations[-1].target = moved[1].strip()
+        elif line.startswith("*** End of File"):
+            continue
         elif operations and line.startswith("@@"):
             hint, closed, _ = line[2:].partition("@@")
             operations[-1].hunks.append(Hunk(hint.strip() if closed else ""))
@@ -57,33 +68,43 @@ def read_v4a(patch: str) -> list[Operation]:
 def read_unified(patch: str) -> list[Operation]:
     operations: list[Operation] = []
     lines = patch.split("\n")
-    is_in_hunk = False
+    is_in_hunk, name = False, ""
     for previous, line, following in zip(["", *lines], lines, [*lines[1:], ""], strict=False):
         if line.startswith("diff ") or (line.startswith("--- ") and following.startswith("+++ ")):
             is_in_hunk = False
+            name = _diff_name(header[2]) if (header := _GIT_HEADER.match(line[:_LONGEST_HEADER])) else name
         elif line.startswith("+++ ") and previous.startswith("--- "):
-            operations.append(_unified_operation(_diff_name(previous), _diff_name(line)))
+            operations.append(_unified_operation(_diff_name(previous[4:]), _diff_name(line[4:])))
         elif operations and line.startswith("@@"):
             operations[-1].hunks.append(Hunk())
             is_in_hunk = True
         elif is_in_hunk:
             operations[-1].hunks[-1].take(line)
+        elif (transfer := _TRANSFER.match(line)) and transfer[2] == "from":
+            operations.append(
+                Operation("Move" if transfer[1] == "rename" else "Copy", _unquoted(transfer[3]))
+            )
+        elif transfer and operations:
+            operations[-1].target = _unquoted(transfer[3])
+        elif name and (verb := _HEADER_VERBS.get(line.rstrip("01234567 "))):
+            operations.append(Operation(verb, name))  # an empty or binary file has no `+++` line
     return operations
 
 
 def apply(operations: list[Operation], workspace: Workspace, place: Callable[[str], Path]) -> None:
     for operation in operations:
         workspace.step()
-        if operation.verb == "Move":
-            source, _, target = operation.name.partition("->")
-            if target:
-                workspace.move(place(source.strip()), place(target.strip()))
+        if operation.target:
+            transfer = workspace.copy if operation.verb == "Copy" else workspace.move
+            transfer(place(operation.name), place(operation.target))
+            if operation.verb == "Update":
+                _update(workspace, place(operation.target), operation.hunks)
         elif operation.verb == "Delete":
             workspace.remove(place(operation.name))
         elif operation.verb == "Add":
             lines = (line for hunk in operation.hunks for line in hunk.added)
             workspace.write(place(operation.name), "\n".join(lines))
-        else:
+        elif operation.verb == "Update":
             _update(workspace, place(operation.name), operation.hunks)
 
 
@@ -94,7 +115,7 @@ def _update(workspace: Workspace, path: Path, hunks: list[Hunk]) -> None:
             workspace.step()
             workspace.spend(len(content))
             content = _patched(content, hunk)
-    workspace.write(path, content)
+    workspace.edit(path, content)
 
 
 def _patched(content: str, hunk: Hunk) -> str:
@@ -109,8 +130,17 @@ def _patched(content: str, hunk: Hunk) -> str:
     return content.rstrip("\n") + "\n" + text
 
 
-def _diff_name(line: str) -> str:
-    return re.sub("^[ab]/", "", line[4:].partition("\t")[0].strip())
+def _diff_name(text: str) -> str:
+    return re.sub("^[ab]/", "", _unquoted(text.partition("\t")[0]))
+
+
+def _unquoted(name: str) -> str:
+    """git quotes a name with accents, and writes their bytes in octal."""
+    name = name.strip()
+    if not name.startswith('"'):
+        return name
+    data = re.sub(rb"\\([0-3][0-7]{2})", lambda code: bytes([int(code[1], 8)]), name[1:-1].encode())
+    return data.decode(errors="replace").replace('\\"', '"')
 
 
 def _unified_operation(old: str, new: str) -> Operation:

@@ -18,6 +18,14 @@ Run = Callable[[str | list[str], Path], None]
 _SHELLS = {"os.system", "os.popen", "subprocess.getoutput", "subprocess.getstatusoutput"} | {
     f"subprocess.{name}" for name in ("run", "call", "check_call", "check_output", "Popen")
 }
+_PRINTS = (
+    "print",
+    "pprint",
+    "pprint.pprint",
+    "sys.stdout.write",
+    "sys.stderr.write",
+    "sys.stdout.writelines",
+)
 _REMOVALS = ("os.remove", "os.unlink", "os.rmdir", "shutil.rmtree")
 _MOVES = ("os.rename", "os.replace", "shutil.move")
 _COPIES = ("shutil.copy", "shutil.copy2", "shutil.copyfile", "shutil.copytree")
@@ -47,7 +55,21 @@ def read_python(code: str, workspace: Workspace, folder: Path, run: Run) -> None
     except (SyntaxError, ValueError, MemoryError):
         workspace.skip("its Python does not parse, so it was not audited")
     else:
-        _Reader(workspace, folder, run).value(tree)
+        reader = _Reader(workspace, folder, run)
+        reader.value(tree)
+        if any(map(_prints_a_value, ast.walk(tree))):
+            workspace.flow.printed += map(workspace.as_read, reader.opened)
+
+
+def _prints_a_value(node: ast.AST) -> bool:
+    """Data is not followed, so any value that is printed may come from any file that was read."""
+    match node:
+        case ast.Call(func=function, args=arguments, keywords=keywords):
+            name = ast.unparse(function) if isinstance(function, ast.Name | ast.Attribute) else ""
+            is_to_file = any(each.arg == "file" and isinstance(each.value, ast.Name) for each in keywords)
+            is_literal = all(isinstance(each, ast.Constant) for each in arguments)
+            return name in _PRINTS and not is_to_file and not is_literal
+    return False
 
 
 class _Reader:
@@ -55,6 +77,7 @@ class _Reader:
         self._workspace = workspace
         self._folder = folder
         self._run = run
+        self.opened: list[Path] = []  # for reading
         self._names: dict[str, _Value] = {}
         self._read_texts: list[str] = []
         self._imports = {"Path": "pathlib.Path"}
@@ -166,7 +189,9 @@ class _Reader:
         return UNKNOWN
 
     def _file_function(self, name: str, path: Path, second: _Value) -> None:
-        if name == "os.chdir":
+        if name.endswith("dotenv_values"):
+            self.opened.append(path)
+        elif name == "os.chdir":
             self._folder = tidy(path)
         elif name in _REMOVALS:
             self._workspace.remove(path)
@@ -181,6 +206,8 @@ class _Reader:
             self._workspace.write(path, "")
         elif set(_text(mode)) & set("a+"):
             self._workspace.append(path, "")
+        else:
+            self.opened.append(path)
         return _Handle(path)
 
     def _handle_method(self, handle: _Handle, method: str, arguments: list[_Value]) -> _Value:
@@ -190,7 +217,7 @@ class _Reader:
         elif method == "read":
             return self._read(handle.path)
         elif method.startswith("execute") and may_write(_text(first)):
-            self._workspace.write(handle.path, UNKNOWN)
+            self._workspace.edit(handle.path, UNKNOWN)
         return handle if method == "cursor" else UNKNOWN
 
     def _path_method(
@@ -203,7 +230,8 @@ class _Reader:
             return self._path_text([owner, *map(_text, arguments)])
         if method in ("open", "touch"):
             return self._open(path, "a" if method == "touch" else keywords.get("mode", first))
-        if method == "read_text":
+        if method in ("read_text", "read_bytes"):
+            self.opened.append(path)
             return self._read(path)
         if method in ("write_text", "write_bytes"):
             self._workspace.write(path, str(_text(keywords.get("data", first))))

@@ -2,10 +2,11 @@
 
 import os
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from timonel.actions import disk
+from timonel.actions.flow import Flow
 from timonel.actions.limits import (
     MAX_CHANGES,
     MAX_FILE_CHARS,
@@ -15,10 +16,11 @@ from timonel.actions.limits import (
     MAX_WORK_CHARS,
     PastLimit,
 )
-from timonel.actions.model import Action, Change, Command
+from timonel.actions.model import Action, Change, Command, Read, Search
 from timonel.actions.unknown import HUGE, UNKNOWN, is_known, shown
 
 _LONGEST_PATH = 4096
+_SCRATCH = {Path("/tmp"), Path("/private/tmp"), Path("/var/tmp")}  # a log or a message put here is no edit
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,9 @@ class _Entry:
     content: str | None  # None: deleted
     carried: str | None = None
     is_folder: bool = False
+    is_new: bool | None = False
+    by_hand: bool = True
+    erases: bool = True
 
 
 def locate(name: str, folder: Path) -> Path:
@@ -44,6 +49,10 @@ class Workspace:
         self.user_home = user_home
         self.remote = remote
         self.commands: list[Command] = []
+        self.flow = Flow()
+        self.branches: dict[Path, str] = {}  # that the call has checked out, by the repository's top
+        self.erased: list[Path] = []
+        self.edits = 0
         self._entries: dict[Path, _Entry] = {}
         self._alternatives: list[tuple[Path, _Entry]] = []
         self._made: dict[Path, dict[str, bool]] = {}  # as `disk.children`, for what the call creates
@@ -75,6 +84,27 @@ class Workspace:
     def is_folder(self, path: Path) -> bool:
         real = self.resolve(path)
         return real in self._made or (not self.remote and not self._is_gone(real) and os.path.isdir(real))
+
+    def exists(self, path: Path) -> bool:
+        real = self.resolve(path)
+        if real in self._entries or real in self._made:
+            return not self._is_gone(real)
+        return not self.remote and os.path.lexists(real)
+
+    def repository(self, folder: Path) -> Path:
+        """The top of the folder's repository, or the folder itself if none is seen."""
+        self.spend(200 * len(folder.parts))
+        for each in (folder, *folder.parents):
+            if each in self.branches or (not self.remote and os.path.exists(each / ".git")):
+                return each
+        return folder
+
+    def switched_to(self, folder: Path) -> str | None:
+        return self.branches.get(self.repository(folder)) if self.branches else None
+
+    def as_read(self, path: Path, *, is_whole: bool = True) -> Read:
+        real, named = self.resolve(path), tidy(path)
+        return Read(real, None if named == real else named, is_whole)
 
     def children(self, folder: Path) -> dict[str, bool]:
         real = self.resolve(folder)
@@ -108,11 +138,16 @@ class Workspace:
         entry = self._entries.get(self.resolve(path))
         return entry.content if entry else None
 
-    def write(self, path: Path, content: str, *, carried: str | None = None) -> None:
-        self._put(self.resolve(path), path, content, carried)
+    def write(self, path: Path, content: str, *, carried: str | None = None, by_hand: bool = True) -> None:
+        """Replaces the file whole."""
+        self._put(self.resolve(path), _Entry(path, None, content, carried, by_hand=by_hand))
 
-    def append(self, path: Path, text: str) -> None:
-        self.write(path, (self.read(path) or "") + text)
+    def edit(self, path: Path, content: str, *, carried: str | None = None, by_hand: bool = True) -> None:
+        """The content is made from what was there."""
+        self._put(self.resolve(path), _Entry(path, None, content, carried, by_hand=by_hand, erases=False))
+
+    def append(self, path: Path, text: str, *, by_hand: bool = True) -> None:
+        self.edit(path, (self.read(path) or "") + text, by_hand=by_hand)
 
     def keep_alternative(self, path: Path) -> None:
         """The next write is on another branch, so the one before it may be the one that lasts."""
@@ -127,47 +162,56 @@ class Workspace:
 
     def link(self, target: Path, path: Path) -> None:
         own = self._own(path)
-        self._put(own, path, self.read(target) or UNKNOWN, self._original(self.resolve(target)))
+        self._put(own, _Entry(path, None, self.read(target) or UNKNOWN, self._original(self.resolve(target))))
         self._links[own] = self.resolve(target)
 
-    def remove(self, path: Path, *, through_link: bool = False) -> None:
+    def remove(self, path: Path, *, through_link: bool = False, erases: bool = True) -> None:
         own = self.resolve(path) if through_link else self._own(path)
         if not self._is_real_folder(own):
-            self._put(own, path, None, None)
+            self._put(own, _Entry(path, None, None, erases=erases))
             self._links.pop(own, None)
             return
         inside = self._files_under(own)
-        self._entries[own] = _Entry(path, None, None, is_folder=True)
+        self._record(own, _Entry(path, None, None, is_folder=True, erases=erases))
         self._made.pop(own, None)
         for file in inside:
-            self._record(own / file, _Entry(path / file, None, None))
+            self._record(own / file, _Entry(path / file, None, None, erases=erases))
 
     def copy(self, source: Path, target: Path, *, moving: bool = False) -> None:
         if not self.is_folder(source):
             self._copy_file(source, target, moving)
             return
         inside = self._files_under(source)
+        folder = _Entry(target, None, UNKNOWN, is_folder=True, is_new=not self.exists(target), erases=False)
         self.make_folder(target)
-        self._record(self.resolve(target), _Entry(target, None, UNKNOWN, is_folder=True))
+        self._record(self.resolve(target), folder)
         # A large folder must not use up the budget, or the rest of the line would go unaudited.
         budget = self._work + MAX_FOLDER_CHARS
         for file in inside:
             if self._work < budget:
                 self._copy_file(source / file, target / file, moving)
             else:
-                self._record(self.resolve(target) / file, _Entry(target / file, None, UNKNOWN))
+                unread = _Entry(target / file, None, UNKNOWN, is_new=folder.is_new or None)
+                self._record(self.resolve(target) / file, unread)
         if self._work >= budget and not moving:
             self.skip(f"{tidy(source)} is too large for all of its copied files to be read")
 
     def move(self, source: Path, target: Path) -> None:
         if self._own(source) != self._own(target):
             self.copy(source, target, moving=True)
-            self.remove(source)
+            self.remove(source, erases=False)
 
     def action(self) -> Action:
         entries = (*self._alternatives, *self._entries.items())
         changes = tuple(self._change(path, entry) for path, entry in entries)
-        return Action(changes, tuple(self.commands), tuple(dict.fromkeys(self._skipped)))
+        printed = dict.fromkeys(self.flow.printed)
+        return Action(
+            changes,
+            tuple(self.commands),
+            tuple(dict.fromkeys(self._skipped)),
+            tuple(each for each in printed if isinstance(each, Read)),
+            tuple(each for each in printed if isinstance(each, Search)),
+        )
 
     def _real(self, path: Path) -> Path:
         return tidy(path) if self.remote else Path(os.path.realpath(path))
@@ -202,23 +246,29 @@ class Workspace:
         carried = self._original(self.resolve(source)) if moving else None
         if moving and content is not None and (content == HUGE or "\0" in content):
             content = UNKNOWN  # a move adds nothing, so nothing goes unaudited
-        self.write(target, UNKNOWN if content is None else content, carried=carried)
+        made = self._entries.get(self.resolve(source))  # `generate > new && mv new old` is not by hand
+        by_hand = made.by_hand if made else True
+        self.write(target, UNKNOWN if content is None else content, carried=carried, by_hand=by_hand)
 
-    def _put(self, real: Path, named: Path, content: str | None, carried: str | None) -> None:
-        earlier = self._entries.get(real)
-        before = earlier.before if earlier else _if_known(self._from_disk(real))
-        if content is not None:
-            content = content if len(content) <= MAX_FILE_CHARS else HUGE
+    def _put(self, real: Path, entry: _Entry) -> None:
+        if entry.content is not None:
+            entry = entry if len(entry.content) <= MAX_FILE_CHARS else replace(entry, content=HUGE)
             self._made.setdefault(real.parent, {})[real.name] = False
-        if carried is None and earlier:
-            carried = earlier.carried
-        self._record(real, _Entry(named, before, content, carried))
-        self.spend(len(content or "") + len(before or ""))
+        if earlier := self._entries.get(real):
+            entry = _on_top_of(earlier, entry)
+        else:
+            found = self._from_disk(real)
+            entry = replace(entry, before=_if_known(found), is_new=None if self.remote else found is None)
+        self._record(real, entry)
+        self.spend(len(entry.content or "") + len(entry.before or ""))
 
     def _record(self, real: Path, entry: _Entry) -> None:
         if len(self._entries) >= MAX_CHANGES:
             raise PastLimit(f"it changes more than {MAX_CHANGES:,} files")
         self._entries[real] = entry
+        self.edits += real.parent not in _SCRATCH
+        if entry.erases and not entry.is_new:
+            self.erased.append(real)
 
     def _change(self, path: Path, entry: _Entry) -> Change:
         content = entry.content
@@ -238,7 +288,22 @@ class Workspace:
             draft=shown(content or "") if after is None else "",
             carried=entry.carried,
             is_folder=entry.is_folder,
+            is_new=entry.is_new,
+            by_hand=entry.by_hand,
+            erases=entry.erases and not entry.is_new,
         )
+
+
+def _on_top_of(earlier: _Entry, entry: _Entry) -> _Entry:
+    was_moved_away = earlier.content is None and not earlier.erases
+    return replace(
+        entry,
+        before=earlier.before,
+        carried=earlier.carried if entry.carried is None else entry.carried,
+        is_new=earlier.is_new,
+        by_hand=entry.by_hand or (earlier.by_hand and not entry.erases),
+        erases=(entry.erases or earlier.erases) and not was_moved_away,
+    )
 
 
 def _if_known(content: str | None) -> str | None:

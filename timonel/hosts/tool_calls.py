@@ -1,17 +1,40 @@
 """A host's tool call, as an action."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from timonel.actions.calls import analyse
 from timonel.actions.model import Action
 from timonel.hosts.events import HookEvent
 from timonel.hosts.registry import HOSTS
+from timonel.util.text import one_line
+
+_RUNS = {"command", "commands", "cmd", "commandline", "shellcommand", "script", "code", "argv"}
+_PATHS = {"path", "filepath", "relativepath"}
+_CONTENTS = {"content", "contents", "filecontent", "filetext", "newstring", "newtext", "edits", "patch"}
 
 
 def action_of(event: HookEvent, folder: Path, user_home: Path) -> Action:
     host = HOSTS[event.host]
     if reader := host.tools.get(event.tool):
         return analyse(reader, event.tool, event.args, folder, user_home=user_home, remote=event.remote)
-    action = Action(tool=event.tool, arguments=event.args, folder=folder.absolute())
-    return replace(action, tool_aliases=host.tool_aliases(event.tool))
+    return Action(
+        skipped=_not_audited(event),
+        tool=event.tool,
+        tool_aliases=host.tool_aliases(event.tool),
+        arguments=event.args,
+        folder=folder.absolute(),
+    )
+
+
+def _not_audited(event: HookEvent) -> tuple[str, ...]:
+    """The same words for each call of a tool, so that they are said once."""
+    given = {_spelling(key) for key, value in event.args.items() if value and isinstance(value, str | list)}
+    writes = given & _PATHS and given & _CONTENTS and "__timonel__" not in event.tool
+    if not (writes or given & _RUNS):
+        return ()
+    what = "the files that it writes" if writes else "the commands that it runs"
+    return (f"Timonel does not know the tool {one_line(event.tool, 80)}, so {what} are not audited",)
+
+
+def _spelling(key: str) -> str:
+    return key.lower().replace("_", "")

@@ -72,7 +72,8 @@ def as_action(
         if is_same or (only and not any(place in only for place in (path, *path.parents))):
             continue
         old, new = (each.text if each else None for each in (before, after))
-        changes.append(Change(path, after is None, old, new, carried=None if before else _moved(new, gone)))
+        carried = None if before else _moved(new, gone)
+        changes.append(Change(path, after is None, old, new, carried=carried, is_new=before is None))
         if after and after.why_not:
             skipped.append(f"{path} {after.why_not}, so its content was not audited")
     return Action(tuple(changes), skipped=tuple(skipped))

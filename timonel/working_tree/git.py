@@ -3,12 +3,15 @@
 import os
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from timonel.actions.limits import MAX_FILE_CHARS
+from timonel.settings.projects import git_root
 from timonel.util.errors import TimonelError, describe
 from timonel.util.text import one_line
+from timonel.working_tree.git_env import with_config, without_repository
 
 SECONDS = 10
 _INERT = {"core.fsmonitor": "false", "core.hooksPath": os.devnull, "protocol.allow": "never"}
@@ -17,11 +20,32 @@ _VARIABLES = {
     "GIT_NO_LAZY_FETCH": "1",
     "GIT_TERMINAL_PROMPT": "0",
 }
+_MAX_PATHSPECS = 100
 _NAMES_ONLY = ("-z", "--name-only", "--no-renames", "--ignore-submodules=all")
 
 
 class GitError(TimonelError):
     """git is missing, slow, or refuses the repository."""
+
+
+@dataclass(frozen=True)
+class Uncommitted:
+    name: str
+    state: str  # as in `git status`: a letter or a dot for the index, and one for the working tree
+
+    @property
+    def is_untracked(self) -> bool:
+        return self.state == "??"
+
+    @property
+    def is_unstaged(self) -> bool:
+        """The file has content that is not in the index."""
+        return self.state[1] not in ".D?"
+
+    @property
+    def holds_work(self) -> bool:
+        """A deletion does not: undoing it loses no content."""
+        return self.state not in (".D", "D.")
 
 
 class Git:
@@ -30,23 +54,58 @@ class Git:
     def __init__(self, top: Path, folder: Path, env: Mapping[str, str], index: str = "") -> None:
         self.top, self._name = top, folder.relative_to(top).as_posix()
         self._scope = f":(literal){self._name}"
-        # Inside a git hook, variables point at the repository that fired it.
-        own = {name: value for name, value in env.items() if not name.startswith("GIT_")}
-        self._env = own | _VARIABLES | ({"GIT_INDEX_FILE": index} if index else {})
+        self._env = without_repository(env) | _VARIABLES | ({"GIT_INDEX_FILE": index} if index else {})
 
     def status(self) -> tuple[str, list[str], list[str]]:
         """The commit at HEAD or "", the tracked files that differ from it, and the untracked ones."""
-        options = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--untracked-files=all")
-        arguments = ("status", *options, "--no-renames", "--ignore-submodules=all", "--", self._scope)
-        head, tracked, untracked = "", [], []
-        for entry in _split(self._run(*arguments, config=self._no_filters)):
-            if entry.startswith("# branch.oid "):
-                head = entry.split()[2].removeprefix("(initial)")
-            elif entry.startswith("? "):
-                untracked.append(entry[2:])
-            elif fields := {"1": 8, "u": 10}.get(entry[0]):
-                tracked.append(entry.split(" ", fields)[fields])
-        return head, tracked, untracked
+        head, entries = self._status(self.top, [self._scope])
+        tracked = [each.name for each in entries if not each.is_untracked]
+        return head, tracked, [each.name for each in entries if each.is_untracked]
+
+    def uncommitted(self, folder: Path | None = None, pathspecs: Sequence[str] = ()) -> list[Uncommitted]:
+        """At pathspecs as they are typed in the folder, or else everywhere."""
+        return self._status(folder or self.top, pathspecs)[1]
+
+    def uncommitted_at(self, paths: Sequence[Path]) -> list[Uncommitted]:
+        names = {path.relative_to(self.top).as_posix() for path in paths}
+        scopes = [f":(literal){name}" for name in names] if len(names) <= _MAX_PATHSPECS else []
+        entries = self.uncommitted(self.top, scopes)
+        return [each for each in entries if not names.isdisjoint(map(str, _upwards(each.name)))]
+
+    def untracked(
+        self, folder: Path, pathspecs: Sequence[str], excluded: Sequence[str], *, in_folders: bool
+    ) -> list[str]:
+        """Without `in_folders`, not those inside a folder that is itself untracked."""
+        options = [f"--exclude={each}" for each in excluded] + ([] if in_folders else ["--directory"])
+        arguments = ("ls-files", "-z", "-o", "--exclude-standard", "--full-name", *options, "--", *pathspecs)
+        return [name for name in _split(self._run(*arguments, folder=folder)) if not name.endswith("/")]
+
+    def not_ignored(self, paths: Sequence[Path]) -> list[Path]:
+        asked = b"".join(os.fsencode(path) + b"\0" for path in paths)
+        ignored = set(_split(self._run("check-ignore", "-z", "--stdin", stdin=asked, fine=(0, 1))))
+        return [path for path in paths if str(path) not in ignored]
+
+    def symbolic(self, reference: str) -> str:
+        """The reference that it points to, or ""."""
+        return os.fsdecode(self._run("symbolic-ref", "--quiet", reference, fine=(0, 1))).strip()
+
+    def branches(self) -> list[str]:
+        return os.fsdecode(self._run("for-each-ref", "--format=%(refname:strip=2)", "refs/heads")).split()
+
+    def setting(self, key: str) -> str:
+        return os.fsdecode(self._run("config", "--get", key, fine=(0, 1))).strip()
+
+    def worktrees(self) -> list[Path]:
+        lines = os.fsdecode(self._run("worktree", "list", "--porcelain")).split("\n")
+        return [Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
+
+    def stashes(self) -> list[str]:
+        """Their commits, newest first."""
+        return self._run("rev-list", "-g", "refs/stash").decode().split() if self.commit("refs/stash") else []
+
+    def stashed(self, stash: str) -> list[str]:
+        untracked = self.commit(f"{stash}^3")
+        return self.between(f"{stash}^1", stash) + self.between("", untracked)
 
     def files(self) -> list[str]:
         """Tracked files, and untracked ones that are not ignored."""
@@ -97,6 +156,19 @@ class Git:
         stream = self._run("cat-file", "--batch", stdin=b"\n".join(small.values())) if small else b""
         return dict.fromkeys(blobs) | dict(zip(small, _blobs(stream), strict=True))
 
+    def _status(self, folder: Path, pathspecs: Sequence[str]) -> tuple[str, list[Uncommitted]]:
+        options = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--untracked-files=all")
+        arguments = ("status", *options, "--no-renames", "--ignore-submodules=all", "--", *pathspecs)
+        head, entries = "", []
+        for entry in _split(self._run(*arguments, config=self._no_filters, folder=folder)):
+            if entry.startswith("# branch.oid "):
+                head = entry.split()[2].removeprefix("(initial)")
+            elif entry.startswith("? "):
+                entries.append(Uncommitted(entry[2:], "??"))
+            elif fields := {"1": 8, "u": 10}.get(entry[0]):
+                entries.append(Uncommitted(entry.split(" ", fields)[fields], entry[2:4]))
+        return head, entries
+
     @cached_property
     def _no_filters(self) -> dict[str, str]:
         """To compare a file, git would run the filter that .gitattributes picks for it."""
@@ -109,11 +181,12 @@ class Git:
         stdin: bytes = b"",
         config: Mapping[str, str] | None = None,
         fine: tuple[int, ...] = (0,),
+        folder: Path | None = None,
     ) -> bytes:
-        env = self._env | _as_variables({**_INERT, **(config or {})})
+        env = with_config(self._env, {**_INERT, **(config or {})})
         try:
             done = subprocess.run(
-                ["git", "-C", self.top, *arguments],
+                ["git", "-C", folder or self.top, *arguments],
                 env=env,
                 input=stdin,
                 capture_output=True,
@@ -130,12 +203,15 @@ class Git:
         return done.stdout
 
 
-def _as_variables(config: Mapping[str, str]) -> dict[str, str]:
-    """Unlike `-c`, these carry any key."""
-    variables = {"GIT_CONFIG_COUNT": str(len(config))}
-    for number, (key, value) in enumerate(config.items()):
-        variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-    return variables
+def repository(path: Path, env: Mapping[str, str]) -> Git:
+    """The whole repository that holds the file or folder."""
+    if not (top := git_root(Path(os.path.realpath(path)))):
+        raise GitError(f"{path} is in no git repository")
+    return Git(top, top, env)
+
+
+def _upwards(name: str) -> tuple[PurePosixPath, ...]:
+    return (PurePosixPath(name), *PurePosixPath(name).parents)
 
 
 def _split(output: bytes) -> list[str]:

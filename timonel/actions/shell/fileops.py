@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from timonel.actions import patches
+from timonel.actions.shell.git_facts import follow_branch, git_call
 from timonel.actions.shell.invocation import Invocation
 from timonel.actions.shell.options import Options, parse
-from timonel.actions.shell.wrappers import GIT_VALUED
 from timonel.actions.sql import may_write
 from timonel.actions.unknown import UNKNOWN, is_known, shown, with_lines
 
@@ -21,11 +21,17 @@ def remove(call: Invocation) -> str:
     return ""
 
 
+def trash(call: Invocation) -> str:
+    for name in filter(None, parse(call.arguments).operands):
+        call.workspace.remove(call.path(name), erases=False)
+    return ""
+
+
 def copy(call: Invocation, valued: str = _COPY_VALUED) -> str:
     options = parse(call.arguments, valued)
     for source, target in _destinations(call, options):
         if source in ("/dev/stdin", "/dev/null") or source in call.pipes:
-            call.workspace.write(target, call.read(source))
+            call.workspace.write(target, call.read(source), by_hand=call.is_fed_by_hand)
         else:
             call.workspace.copy(call.path(source), target)
     return ""
@@ -84,7 +90,8 @@ def dd(call: Invocation) -> str:
     settings = dict(argument.partition("=")[::2] for argument in call.arguments)
     is_whole = settings.keys() <= {"if", "of", "bs", "status"}
     text = ("" if is_whole else UNKNOWN) + call.read(settings.get("if", "-"))
-    call.write(settings.get("of", ""), text, append="append" in settings.get("oflag", ""))
+    is_appended = "append" in settings.get("oflag", "")
+    call.write(settings.get("of", ""), text, append=is_appended, by_hand=call.is_fed_by_hand)
     return "" if "of" in settings else text
 
 
@@ -94,6 +101,12 @@ def curl(call: Invocation) -> str:
 
 def wget(call: Invocation) -> str:
     return _download(call, parse(call.arguments, "-O --output-document").values("-O --output-document"))
+
+
+def gh(call: Invocation) -> str:
+    if call.arguments[:2] in (["pr", "checkout"], ["pr", "co"]):
+        call.workspace.branches[call.workspace.repository(call.folder)] = ""
+    return UNKNOWN
 
 
 def awk(call: Invocation) -> str:
@@ -122,7 +135,7 @@ def sqlite(call: Invocation) -> str:
     sql = ";".join([*options.values("-cmd"), *(statements or [call.stdin])])
     is_read_only = arguments != call.arguments or "mode=ro" in database or database == ":memory:"
     if not is_read_only and (not is_known(sql) or may_write(sql)):
-        call.write(database.removeprefix("file:").partition("?")[0], UNKNOWN)
+        call.edit(database.removeprefix("file:").partition("?")[0], UNKNOWN)
     return UNKNOWN
 
 
@@ -143,9 +156,9 @@ def apply_patch(call: Invocation) -> str:
 
 
 def git(call: Invocation) -> str:
-    start = parse(call.arguments, GIT_VALUED, leading=True)
-    subcommand, *arguments = start.operands or [""]
-    call = replace(call, arguments=arguments, folder=call.path(start.value("-C")))
+    subcommand, call = git_call(call)
+    follow_branch(subcommand, call)
+    arguments = call.arguments
     options = parse(arguments, "-s --source")
     if options.has("-n --dry-run --cached --check --stat -R --reverse"):
         return UNKNOWN
@@ -156,9 +169,9 @@ def git(call: Invocation) -> str:
     elif subcommand == "apply":
         patches.apply(patches.read_unified(call.read_all(options.operands)), call.workspace, call.path)
     elif subcommand == "restore" and (options.has("-W --worktree") or not options.has("-S --staged")):
-        _rewrite(call, options.operands)
+        _restore(call, options.operands)
     elif subcommand == "checkout" and "--" in arguments:
-        _rewrite(call, arguments[arguments.index("--") + 1 :])
+        _restore(call, arguments[arguments.index("--") + 1 :])
     return UNKNOWN
 
 
@@ -179,11 +192,17 @@ def _destinations(call: Invocation, options: Options) -> Iterator[tuple[str, Pat
 
 def _download(call: Invocation, names: list[str]) -> str:
     for name in names:
-        call.write("" if name == "-" else name, UNKNOWN)
+        call.write("" if name == "-" else name, UNKNOWN, by_hand=False)
     return UNKNOWN
 
 
 def _rewrite(call: Invocation, names: list[str]) -> None:
     for name in names:
-        if not call.workspace.is_folder(call.path(name)):
-            call.write(name, with_lines(call.workspace.written(call.path(name)), []))
+        if not call.is_folder(name):
+            call.edit(name, with_lines(call.workspace.written(call.path(name)), []))
+
+
+def _restore(call: Invocation, names: list[str]) -> None:
+    for name in names:
+        if not call.is_folder(name):
+            call.write(name, with_lines(call.workspace.written(call.path(name)), []), by_hand=False)

@@ -3,40 +3,45 @@
 Each step returns what it would print, so that content flows through pipes and into files.
 """
 
-import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from ast_grep_py import SgNode, SgRoot
 
-from timonel.actions.limits import MAX_FILE_CHARS, MAX_LOOP_ROUNDS, MAX_NESTING, MAX_SCRIPT_CHARS, PastLimit
+from timonel.actions.flow import Made, Source
+from timonel.actions.limits import MAX_FILE_CHARS, MAX_NESTING, MAX_SCRIPT_CHARS, PastLimit
+from timonel.actions.model import Command
 from timonel.actions.python import read_python
+from timonel.actions.shell import showing
+from timonel.actions.shell.chains import Chain
+from timonel.actions.shell.git_facts import with_git_facts
 from timonel.actions.shell.globs import expand_globs
-from timonel.actions.shell.invocation import STDOUT, Invocation
-from timonel.actions.shell.programs import LAUNCHERS, PROGRAMS
+from timonel.actions.shell.invocation import Invocation
+from timonel.actions.shell.programs import LAUNCHERS, PROGRAMS, SILENT
+from timonel.actions.shell.redirects import Redirections
 from timonel.actions.shell.scan import Heredoc, lift_heredocs
-from timonel.actions.shell.syntax import REDIRECTS, WORDS, Redirect, chain, read_redirect
+from timonel.actions.shell.scope import Scope
+from timonel.actions.shell.syntax import WORDS, Pipeline, Redirect, Stage, pipelines, read_command
 from timonel.actions.shell.words import Expander, Word
 from timonel.actions.shell.wrappers import PYTHON, respelled, unwrap
 from timonel.actions.unknown import UNKNOWN, shown
 from timonel.actions.workspace import Workspace
 
+_BRANCHING = ("if_statement", "case_statement", "while_statement")
 
-class Shell:
+
+class Shell(Scope):
     def __init__(self, workspace: Workspace, folder: Path) -> None:
-        self.workspace = workspace
-        self.folder = folder
-        self.variables: dict[str, tuple[str, ...]] = {
-            "HOME": (workspace.user_home.as_posix(),),
-            "PWD": (folder.as_posix(),),
-        }
-        self.is_read = False  # something reads what this shell prints
-        self._functions: dict[str, SgNode] = {}
+        super().__init__(workspace, folder)
+        self._functions: dict[str, SgNode] = {}  # replaced, never changed, since subshells share it
         self._heredocs: dict[str, Heredoc] = {}
         self._pipes: dict[str, str] = {}
+        self._chain = Chain(workspace)
+        self._fed: Sequence[Source] = ()
         self._is_captured = self._is_alternative = False
+        self._can_fail_call = True
         self._depth = 0
 
     def run(self, script: str, stdin: str = UNKNOWN) -> str:
@@ -50,49 +55,29 @@ class Shell:
         self.workspace.spend(40 * len(code))  # parsing costs far more than copying
         return self._statement(SgRoot(code, "bash").root(), stdin)
 
+    def aside(self, script: str) -> str:
+        with self._status(counts=False):
+            return self.run(script)
+
+    def launch(self, argv: Sequence[str]) -> str:
+        with self._status(counts=False):
+            self._fed = ()
+            return self._execute([Word(word) for word in argv], UNKNOWN)
+
     def run_python(self, code: str) -> str:
+        self.workspace.flow.printed.append(Made.BY_PROGRAM)
         read_python(shown(code), self.workspace, self.folder, self._run_for_python)
         return UNKNOWN
 
-    def launch(self, argv: Sequence[str]) -> str:
-        return self._execute([Word(word) for word in argv], UNKNOWN)
-
-    def child(
-        self, folder: Path | None = None, arguments: Sequence[str] | None = None, name: str = "sh"
-    ) -> "Shell":
-        """A subshell: its variables and its folder are its own."""
-        child = copy.copy(self)
-        child.variables, child._functions = dict(self.variables), dict(self._functions)
-        if folder and folder != self.folder:
-            child.enter(folder)
-        if arguments is not None:
-            child.variables["0"] = (name,)
-            child._bind(arguments)
-        return child
-
-    def enter(self, folder: Path) -> None:
-        self.workspace.spend(20 * len(str(folder)))
-        self.variables |= {"OLDPWD": (self.folder.as_posix(),), "PWD": (folder.as_posix(),)}
-        self.folder = folder
-
-    def rounds(self, items: list[str]) -> list[str]:
-        if len(items) > MAX_LOOP_ROUNDS:
-            self.workspace.skip(f"a loop has more than {MAX_LOOP_ROUNDS} rounds; the rest were not audited")
-        return items[:MAX_LOOP_ROUNDS]
-
-    def _statement(self, node: SgNode, stdin: str, redirects: Sequence[Redirect] = ()) -> str:
-        with self._deeper():
-            # The grammar hangs a redirection on a whole list or pipeline; it belongs to the last command.
-            match node.kind():
-                case "redirected_statement":
-                    return self._redirected(node, stdin, redirects)
-                case "list":
-                    return self._sequence(chain(node), stdin, redirects)
-                case "pipeline":
-                    return self._pipeline(node, stdin, redirects)
-                case "command":
-                    return self._command(node, stdin, redirects)
-            return self._send(self._compound(node, self._input(stdin, redirects)), redirects)
+    @contextmanager
+    def _status(self, *, counts: bool) -> Iterator[None]:
+        """Where the status does not count, a failure neither fails the call nor stops what follows."""
+        mark, could_fail = self._chain.mark, self._can_fail_call
+        self._can_fail_call = could_fail and counts
+        yield
+        self._can_fail_call = could_fail
+        if not counts:
+            self._chain.mark = mark
 
     @contextmanager
     def _deeper(self) -> Iterator[None]:
@@ -103,18 +88,79 @@ class Shell:
         yield
         self._depth -= 1
 
+    def _statement(self, node: SgNode, stdin: str) -> str:
+        links = pipelines(node)
+        # In `a && b || c && d`, only the success of the whole says that of d.
+        last_or = max((index for index, each in enumerate(links) if each.is_alternative), default=-1)
+        outputs, start, was_alternative = [], self._chain.mark, self._is_alternative
+        could_fail = self._can_fail_call
+        for index, pipeline in enumerate(links):
+            if pipeline.is_alternative:
+                self._chain.mark, self._is_alternative = start, True
+            self._can_fail_call = could_fail and index >= last_or
+            outputs.append(self._pipeline(pipeline, stdin))
+            if pipeline.is_alternative:
+                self._chain.mark = start
+        self._is_alternative, self._can_fail_call = was_alternative, could_fail
+        return "".join(outputs)
+
+    def _pipeline(self, pipeline: Pipeline, stdin: str) -> str:
+        *writers, last = pipeline.stages
+        if not writers:
+            return self._stage(last, stdin)
+        fed, flow, start = self._fed, self.workspace.flow, self._chain.mark
+        with self._status(counts=not pipeline.is_negated):
+            for stage in pipeline.stages:
+                shell, printed = self.child(), len(flow.printed)
+                shell._fed, shell.is_read = fed, self.is_read or stage is not last
+                with shell._status(counts=stage is last or "pipefail" in self.options):
+                    stdin = shell._stage(stage, stdin)
+                fed = flow.take(printed)
+            flow.printed += fed
+            self._chain.keep_since(start)
+        return stdin
+
+    def _stage(self, stage: Stage, stdin: str) -> str:
+        node = stage.node
+        with self._deeper():
+            if node and node.kind() == "command":
+                return self._command(node, stdin, stage.redirects)
+            if node:
+                return self._redirected(stage.redirects, stdin, lambda text: self._compound(node, text))
+            return self._redirected(stage.redirects, "", self._no_command)
+
+    def _no_command(self, stdin: str) -> str:
+        """`$(< file)`, and in zsh `< file` alone, print the file."""
+        self.workspace.flow.printed += self._fed
+        return stdin
+
+    def _redirected(self, redirects: Sequence[Redirect], stdin: str, run: Callable[[str], str]) -> str:
+        if not redirects:
+            return run(stdin)
+        redirections = Redirections(redirects, self._expander, self._invocation([], stdin, self.folder))
+        outer, printed, start = self._fed, len(self.workspace.flow.printed), self._chain.mark
+        stdin, self._fed = redirections.input(self._heredocs)
+        output = redirections.send(run(stdin), printed)
+        self._fed = outer
+        self._chain.keep_since(start)
+        return output
+
     def _compound(self, node: SgNode, stdin: str) -> str:
         match node.kind():
             case "subshell":
-                return self.child()._sequence(node.children(), stdin)
+                return self.child()._sequence(node, stdin)
             case "for_statement":
                 return self._loop(node, stdin)
             case "c_style_for_statement" if body := node.field("body"):
-                return UNKNOWN + self._statement(body, stdin)
+                with self._status(counts=False):
+                    return UNKNOWN + self._statement(body, stdin)
             case "function_definition" if (name := node.field("name")) and (body := node.field("body")):
-                self._functions[name.text()] = body
+                self.workspace.spend(5 * len(self._functions))
+                self._functions = self._functions | {name.text(): body}
             case "variable_assignment":
                 self._assign(node)
+            case "declaration_command" | "unset_command":
+                self._declare(node)
             case kind if kind in WORDS:
                 self._expander.value(node.text())  # for the commands that it substitutes
             case kind:
@@ -122,34 +168,22 @@ class Shell:
                     self.workspace.skip(
                         "part of the command could not be parsed, and may not have been audited"
                     )
-                output = self._sequence(node.children(), stdin)
-                is_uncertain = kind in ("if_statement", "case_statement", "while_statement")
-                return UNKNOWN + output if is_uncertain else output
+                with self._status(counts=kind not in (*_BRANCHING, "negated_command")):
+                    return (UNKNOWN if kind in _BRANCHING else "") + self._sequence(node, stdin)
         return ""
 
-    def _sequence(self, nodes: list[SgNode], stdin: str, redirects: Sequence[Redirect] = ()) -> str:
-        outputs = []
-        was_alternative = self._is_alternative
+    def _sequence(self, parent: SgNode, stdin: str) -> str:
+        nodes = [node for node in parent.children() if node.kind() != "comment"]
+        last = next((node for node in reversed(nodes) if node.is_named() or node.kind() == "&"), None)
+        outputs, was_alternative = [], self._is_alternative
         for node in nodes:
             if node.kind() in ("||", "else_clause", "elif_clause", "case_item"):
                 self._is_alternative = True
             if node.is_named():
-                outputs.append(self._statement(node, stdin, redirects if node is nodes[-1] else ()))
+                with self._status(counts=node is last):
+                    outputs.append(self._statement(node, stdin))
         self._is_alternative = was_alternative
         return "".join(outputs)
-
-    def _redirected(self, node: SgNode, stdin: str, outer: Sequence[Redirect]) -> str:
-        redirects = [*(read_redirect(each) for each in node.children() if each.kind() in REDIRECTS), *outer]
-        body = node.field("body")
-        return self._statement(body, stdin, redirects) if body else self._send("", redirects)
-
-    def _pipeline(self, node: SgNode, stdin: str, redirects: Sequence[Redirect]) -> str:
-        *stages, last = node.named_children()
-        for stage in stages:
-            writer = self.child()
-            writer.is_read = True
-            stdin = writer._statement(stage, stdin) if stage.kind() != "comment" else stdin
-        return self.child()._statement(last, stdin, redirects)
 
     def _loop(self, node: SgNode, stdin: str) -> str:
         variable, body = node.field("variable"), node.field("body")
@@ -159,10 +193,11 @@ class Shell:
         outputs = []
         for value in self.rounds(values or list(self.variables.get("@") or [f"{UNKNOWN}${variable.text()}"])):
             self.variables[variable.text()] = (value,)
-            outputs.append(self._statement(body, stdin))
+            with self._status(counts=False):
+                outputs.append(self._statement(body, stdin))
         return "".join(outputs)
 
-    def _assign(self, node: SgNode) -> None:
+    def _assign(self, node: SgNode, *, exported: bool = False) -> None:
         target, _, raw = node.text().partition("=")
         name, value = target.removesuffix("+"), node.field("value")
         earlier = self.variables.get(name, (UNKNOWN,)) if target != name else ()
@@ -170,90 +205,97 @@ class Shell:
             self.variables[name] = (*earlier, *self._expand([item.text() for item in value.named_children()]))
         else:
             self.variables[name] = ("".join(earlier) + self._expander.value(raw),)
+        if exported or "allexport" in self.options:
+            self.export(name)
+
+    def _declare(self, node: SgNode) -> None:
+        keyword, *items = node.children()
+        exported = keyword.text() == "export" or any(item.text() in ("-x", "-gx", "-rx") for item in items)
+        for item in items:
+            if item.kind() == "variable_assignment":
+                self._assign(item, exported=exported)
+                continue
+            for word in self._expand([item.text()]):
+                if keyword.text() == "unset":
+                    self.unset(word)
+                elif exported:
+                    self.export(word)
 
     def _command(self, node: SgNode, stdin: str, outer: Sequence[Redirect]) -> str:
-        raw, redirects, assignments = [], [], []
-        for child in node.children():
-            if child.kind() == "variable_assignment":
-                assignments.append(child)
-            elif child.kind() in REDIRECTS:
-                redirects.append(read_redirect(child))
-            elif child.kind() == "subshell":  # `time (…)`
-                self._statement(child, stdin)
-            else:
-                raw.append(child.text())
-        redirects += outer
-        raw += (argument for redirect in redirects for argument in redirect.arguments)
-        expander = self._expander
-        words = [word for each in raw for word in expander.words(each)]
-        shell = self.child() if assignments else self
-        for assignment in assignments:
-            shell._assign(assignment)
-        return self._send(shell._execute(words, self._input(stdin, redirects)), redirects)
+        parts, captured = read_command(node, outer), self.workspace.flow.captured
+        for group in parts.groups:  # `time (…)`
+            self._statement(group, stdin)
+        expander, start = self._expander, len(captured)
+        words = [word for each in parts.words for word in expander.words(each)]
+        substituted = captured[start:]
+        shell = self.child() if parts.assignments else self
+        for assignment in parts.assignments:
+            shell._assign(assignment, exported=True)
 
-    def _execute(self, words: list[Word], stdin: str) -> str:
+        def execute(text: str) -> str:
+            shell._fed = self._fed
+            return shell._execute(words, text, substituted)
+
+        return self._redirected(parts.redirects, stdin, execute)
+
+    def _execute(self, words: list[Word], stdin: str, substituted: Sequence[Source] = ()) -> str:
         if not words or not words[0].text:
             return ""
-        self.workspace.step()
-        self.workspace.spend(sum(len(word.text) + 50 for word in words))
-        expanded = expand_globs(words, self.workspace, self.folder)
+        workspace = self.workspace
+        workspace.step()
+        workspace.spend(sum(len(word.text) + 50 for word in words) + 50 * len(self._fed))
+        expanded = expand_globs(words, workspace, self.folder)
         if expanded[0] in self._functions:
             return self._call_function(expanded, stdin)
         argv, command = unwrap(expanded, self.folder)
         if any(word.glob for word in words[1:]):
             _, command = unwrap([expanded[0], *(word.text for word in words[1:])], self.folder)
-        self.workspace.commands.append(respelled(command, argv, self.workspace.user_home))
+        shell = self.child() if command.env else self
+        for name, value in command.env:  # of `env A=1 …`
+            shell.export(f"{name}={value}")
+        call = replace(self._invocation(argv[1:], stdin, command.folder), substituted=substituted)
+        command = shell._with_facts(respelled(command, argv, workspace.user_home), call)
+        index, erased = len(workspace.commands), len(workspace.erased)
+        workspace.commands.append(command)
         with self._deeper():
-            return self._model(argv, command.words[0], self._invocation(argv[1:], stdin, command.folder))
+            output = shell._model(argv, command.words[0], call)
+        if len(workspace.erased) > erased and len(workspace.commands) == index + 1:
+            command = workspace.commands[index] = replace(command, erases=tuple(workspace.erased[erased:]))
+        self._chain.add(command)
+        return output
+
+    def _with_facts(self, command: Command, call: Invocation) -> Command:
+        command = with_git_facts(command, call) if command.words[0] == "git" else command
+        return replace(
+            command,
+            env=self.environment(),
+            chained=self._chain.commands,
+            can_fail_call=self._can_fail_call,
+            switched_to=self.workspace.switched_to(command.folder),
+        )
 
     def _model(self, argv: list[str], name: str, call: Invocation) -> str:
         name = "python" if PYTHON.fullmatch(name) else name
         if name in LAUNCHERS:
             return LAUNCHERS[name](self, call)
-        if name in PROGRAMS:
-            output = PROGRAMS[name](call)
-            self.workspace.spend(len(output))
-            return output
-        if ("/" in argv[0] or name.endswith(".py")) and (
-            script := self.workspace.written(call.path(argv[0]))
-        ):
+        is_script = name not in PROGRAMS and ("/" in argv[0] or name.endswith(".py"))
+        if is_script and (script := self.workspace.written(call.path(argv[0]))):
             is_python = name.endswith(".py") or "python" in script.partition("\n")[0]
             return LAUNCHERS["python" if is_python else "sh"](self, replace(call, arguments=argv))
-        return UNKNOWN
-
-    def _call_function(self, argv: list[str], stdin: str) -> str:
-        body = self._functions.pop(argv[0])  # while it runs, so that recursion ends
-        outer = self.variables.get("@", ())
-        self._bind(argv[1:])
-        output = self._statement(body, stdin)
-        self._bind(outer)
-        self._functions[argv[0]] = body
+        self.workspace.flow.printed += [] if name in SILENT else showing.sources(name, call)
+        output = PROGRAMS[name](call) if name in PROGRAMS else UNKNOWN
+        self.workspace.spend(len(output))
         return output
 
-    def _bind(self, arguments: Sequence[str]) -> None:
-        self.variables["@"] = tuple(arguments)
-        self.variables |= {str(number): tuple(arguments[number - 1 : number]) for number in range(1, 10)}
-
-    def _input(self, stdin: str, redirects: Sequence[Redirect]) -> str:
-        for redirect in redirects:
-            if redirect.operator == "<<<":
-                stdin = self._expander.value(redirect.target) + "\n"
-            elif heredoc := self._heredocs.get(redirect.target):
-                stdin = self._expander.heredoc(heredoc.body) if heredoc.expands else heredoc.body
-            elif redirect.is_input:
-                stdin = self._invocation([], stdin, self.folder).read(self._expander.value(redirect.target))
-        return stdin
-
-    def _send(self, output: str, redirects: Sequence[Redirect]) -> str:
-        """Writes the output where it is redirected, and returns what is left for the pipe."""
-        for redirect in redirects:
-            if ">" not in redirect.operator or redirect.target in STDOUT:
-                continue
-            is_descriptor = "&" in redirect.operator[1:] and redirect.target.strip("-0123456789") == ""
-            text = output if redirect.takes_stdout else UNKNOWN
-            for name in [] if is_descriptor else self._expand([redirect.target])[:1]:
-                self._invocation([], "", self.folder).write(name, text, append=">>" in redirect.operator)
-            output = "" if redirect.takes_stdout else output
+    def _call_function(self, argv: list[str], stdin: str) -> str:
+        body, outer = self._functions[argv[0]], self.variables.get("@", ())
+        self.workspace.spend(10 * len(self._functions))
+        # It is unknown while it runs, so that recursion ends.
+        self._functions = {name: each for name, each in self._functions.items() if name != argv[0]}
+        self.bind(argv[1:])
+        output = self._statement(body, stdin)
+        self.bind(outer)
+        self._functions = self._functions | {argv[0]: body}
         return output
 
     def _expand(self, raw: list[str]) -> list[str]:
@@ -261,18 +303,20 @@ class Shell:
         return expand_globs(words, self.workspace, self.folder)
 
     def _invocation(self, arguments: list[str], stdin: str, folder: Path) -> Invocation:
-        return Invocation(
-            arguments, stdin, folder, self.workspace, self._pipes, self._is_captured, self._is_alternative
-        )
+        flags = self._is_captured, self._is_alternative
+        return Invocation(arguments, stdin, folder, self.workspace, self._pipes, *flags, self._fed)
 
     @property
     def _expander(self) -> Expander:
         return Expander(self.workspace, self.variables, self._substitute, self._pipe)
 
     def _substitute(self, script: str) -> str:
-        child = self.child()
+        child, flow = self.child(), self.workspace.flow
         child.is_read = child._is_captured = True
-        return child.run(script)
+        printed = len(flow.printed)
+        output = child.aside(script)
+        flow.captured += flow.take(printed)
+        return output
 
     def _pipe(self, content: str) -> str:
         name = f"/dev/fd/{63 + len(self._pipes)}"
@@ -282,6 +326,6 @@ class Shell:
     def _run_for_python(self, command: str | list[str], folder: Path) -> None:
         child = self.child(folder)
         if isinstance(command, str):
-            child.run(command)
+            child.aside(command)
         else:
             child.launch(command)

@@ -1,38 +1,35 @@
 """Programs and builtins that run other commands, or change the shell that runs them."""
 
-from typing import TYPE_CHECKING
-
+from timonel.actions.flow import Made
 from timonel.actions.shell import find
 from timonel.actions.shell.invocation import Invocation
 from timonel.actions.shell.options import parse
+from timonel.actions.shell.scope import Scope
 from timonel.actions.shell.wrappers import PYTHON_VALUED
 from timonel.actions.unknown import UNKNOWN, is_known
 from timonel.actions.workspace import tidy
 
-if TYPE_CHECKING:
-    from timonel.actions.shell.interpreter import Shell
 
-
-def cd(shell: "Shell", call: Invocation) -> str:
+def cd(shell: Scope, call: Invocation) -> str:
     target = next(iter(parse(call.arguments).operands), str(shell.workspace.user_home))
     previous = shell.variables.get("OLDPWD", (".",))[0]
     shell.enter(tidy(call.path(previous if target == "-" else target)))
     return ""
 
 
-def pushd(shell: "Shell", call: Invocation) -> str:
+def pushd(shell: Scope, call: Invocation) -> str:
     shell.variables["DIRSTACK"] = (str(shell.folder), *shell.variables.get("DIRSTACK", ()))
     return cd(shell, call) + UNKNOWN
 
 
-def popd(shell: "Shell", call: Invocation) -> str:
+def popd(shell: Scope, call: Invocation) -> str:
     folder, *rest = shell.variables.get("DIRSTACK") or (".",)
     shell.variables["DIRSTACK"] = tuple(rest)
     shell.enter(tidy(call.path(folder)))
     return UNKNOWN
 
 
-def read(shell: "Shell", call: Invocation) -> str:
+def read(shell: Scope, call: Invocation) -> str:
     options = parse(call.arguments, "-d -p -t -n -u")
     for name in options.operands:
         shell.variables.pop(name, None)
@@ -41,50 +38,64 @@ def read(shell: "Shell", call: Invocation) -> str:
     return ""
 
 
-def evaluate(shell: "Shell", call: Invocation) -> str:
+def set_options(shell: Scope, call: Invocation) -> str:
+    for flags, following in zip(call.arguments, [*call.arguments[1:], ""], strict=False):
+        if flags.startswith(("-", "+")) and not flags.startswith("--"):
+            named = {following} if flags.endswith("o") else set()
+            named |= {"allexport"} if "a" in flags else set()
+            shell.options = shell.options | named if flags[0] == "-" else shell.options - named
+    return ""
+
+
+def evaluate(shell: Scope, call: Invocation) -> str:
     return shell.run(" ".join(call.arguments), call.stdin)
 
 
-def source(shell: "Shell", call: Invocation) -> str:
+def source(shell: Scope, call: Invocation) -> str:
     return shell.run(_script(call, next(iter(call.arguments), "")))
 
 
-def trap(shell: "Shell", call: Invocation) -> str:
+def trap(shell: Scope, call: Invocation) -> str:
     handler, *signals = parse(call.arguments).operands or [""]
-    return shell.child().run(handler) if signals and handler != "-" else ""
+    return shell.child().aside(handler) if signals and handler != "-" else ""
 
 
-def watch(shell: "Shell", call: Invocation) -> str:
-    return shell.child().run(" ".join(parse(call.arguments, "-n --interval", leading=True).operands))
+def watch(shell: Scope, call: Invocation) -> str:
+    return shell.child().aside(" ".join(parse(call.arguments, "-n --interval", leading=True).operands))
 
 
-def su(shell: "Shell", call: Invocation) -> str:
+def su(shell: Scope, call: Invocation) -> str:
     return shell.child().run(parse(call.arguments, "-c --command").value("-c --command") or call.stdin)
 
 
-def sh(shell: "Shell", call: Invocation) -> str:
+def sh(shell: Scope, call: Invocation) -> str:
     options = parse(call.arguments, "-o -O --rcfile", leading=True)
     first, *rest = options.operands or ["-"]
     if options.has("-n"):
         return ""
     if options.has("-c"):
-        return shell.child(call.folder, rest[1:], name=next(iter(rest), "sh")).run(first, call.stdin)
-    if options.has("-s"):
-        return shell.child(call.folder, options.operands).run(call.stdin)
-    return shell.child(call.folder, rest).run(_script(call, first))
+        child, script = shell.child(call.folder, rest[1:], name=next(iter(rest), "sh")), first
+    elif options.has("-s"):
+        child, script = shell.child(call.folder, options.operands), call.stdin
+    else:
+        child, script = shell.child(call.folder, rest), _script(call, first)
+    child.options = frozenset(options.values("-o"))
+    return child.run(script, call.stdin if options.has("-c") else UNKNOWN)
 
 
-def python(shell: "Shell", call: Invocation) -> str:
+def python(shell: Scope, call: Invocation) -> str:
     options = parse(call.arguments, PYTHON_VALUED, leading=True)
     code = options.value("-c") or _script(call, next(iter(options.operands), "-"))
     return shell.child(call.folder).run_python(code)
 
 
-def xargs(shell: "Shell", call: Invocation) -> str:
+def xargs(shell: Scope, call: Invocation) -> str:
     options = parse(
         call.arguments, "-I -n -P -d -L -s -a -E --max-args --max-procs", attached="-i", leading=True
     )
     argv = options.operands or ["echo"]
+    if argv[0] == "echo":
+        call.workspace.flow.printed += call.fed
     placeholder = options.value("-I -i --replace") or ("{}" if options.has("-i --replace") else "")
     items = call.stdin.replace("\0", "\n")
     if not placeholder:
@@ -93,7 +104,8 @@ def xargs(shell: "Shell", call: Invocation) -> str:
     return _for_each(shell.child(call.folder), argv, placeholder, lines)
 
 
-def search(shell: "Shell", call: Invocation) -> str:
+def search(shell: Scope, call: Invocation) -> str:
+    call.workspace.flow.printed.append(Made.BY_PROGRAM)
     wanted = find.read_search(call.arguments)
     if not (wanted.deletes or wanted.commands or shell.is_read):
         return UNKNOWN  # nothing depends on the matches, so spare the walk
@@ -111,7 +123,7 @@ def search(shell: "Shell", call: Invocation) -> str:
     return UNKNOWN if wanted.commands else "".join(f"{name}\n" for name in found)
 
 
-def _for_each(shell: "Shell", argv: list[str], placeholder: str, items: list[str]) -> str:
+def _for_each(shell: Scope, argv: list[str], placeholder: str, items: list[str]) -> str:
     return "".join(
         shell.launch([word.replace(placeholder, item) for word in argv]) for item in shell.rounds(items)
     )
@@ -122,4 +134,6 @@ def _script(call: Invocation, name: str) -> str:
     if name in ("-", "/dev/stdin") or name in call.pipes:
         return call.read(name)
     content = call.workspace.written(call.path(name)) if name and is_known(name) else None
+    if content is None:
+        call.workspace.flow.printed.append(Made.BY_PROGRAM)
     return UNKNOWN if content is None else content

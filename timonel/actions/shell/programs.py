@@ -1,14 +1,12 @@
 """The programs whose effects are modelled. Any other is only recorded as a command."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from timonel.actions.shell import fileops, launchers, sed, streams
 from timonel.actions.shell.invocation import Invocation
+from timonel.actions.shell.scope import Scope
 
-if TYPE_CHECKING:
-    from timonel.actions.shell.interpreter import Shell
-
+SILENT = (":", "true", "false", "test", "sleep", "exit", "chmod")
 PROGRAMS: dict[str, Callable[[Invocation], str]] = {
     "echo": streams.echo,
     "printf": streams.printf,
@@ -19,10 +17,11 @@ PROGRAMS: dict[str, Callable[[Invocation], str]] = {
     **dict.fromkeys(("which", "command"), streams.which),
     **dict.fromkeys(("tee", "sponge"), streams.tee),
     **dict.fromkeys(("envsubst", "uniq"), streams.pass_through),
-    **dict.fromkeys((":", "true", "false", "set", "test", "sleep", "exit", "chmod"), streams.silent),
+    **dict.fromkeys(SILENT, streams.silent),
     **dict.fromkeys(("sed", "gsed"), sed.sed),
     "perl": sed.perl,
-    **dict.fromkeys(("rm", "rmdir", "unlink", "trash", "trash-put", "rimraf"), fileops.remove),
+    **dict.fromkeys(("rm", "rmdir", "unlink", "rimraf"), fileops.remove),
+    **dict.fromkeys(("trash", "trash-put"), fileops.trash),
     "shred": fileops.truncate,
     "cp": fileops.copy,
     "install": fileops.install,
@@ -40,14 +39,16 @@ PROGRAMS: dict[str, Callable[[Invocation], str]] = {
     **dict.fromkeys(("ed", "ex", "vi", "vim", "nvim", "nano"), fileops.editor),
     "sqlite3": fileops.sqlite,
     "patch": fileops.patch,
-    "apply_patch": fileops.apply_patch,
+    **dict.fromkeys(("apply_patch", "applypatch"), fileops.apply_patch),
+    "gh": fileops.gh,
     "git": fileops.git,
 }
 
-LAUNCHERS: dict[str, Callable[["Shell", Invocation], str]] = {
+LAUNCHERS: dict[str, Callable[[Scope, Invocation], str]] = {
     "cd": launchers.cd,
     "pushd": launchers.pushd,
     "popd": launchers.popd,
+    "set": launchers.set_options,
     "read": launchers.read,
     "eval": launchers.evaluate,
     **dict.fromkeys(("source", "."), launchers.source),

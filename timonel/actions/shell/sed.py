@@ -47,7 +47,7 @@ def _edit(call: Invocation, editor: "_Editor", names: list[str], *, in_place: bo
     if not in_place:
         return editor.edited(call.read_all(names))
     for name in names:
-        call.write(name, editor.edited(call.read(name)))
+        call.edit(name, editor.edited(call.read(name)))
     return ""
 
 

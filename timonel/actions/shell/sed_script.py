@@ -62,7 +62,7 @@ def _instruction(found: re.Match[str], extended: bool) -> Instruction:
         )
         return Instruction(found["verb"], *where, template=(text,))
     case = "(?i)" if "i" in found["flags"].lower() else ""
-    pattern = case + _regex(found["pattern"], extended, found["mark"])
+    pattern = case + as_re2(found["pattern"], extended=extended, mark=found["mark"])
     template = tuple(map(_template_part, _REPLACEMENT_TOKEN.findall(found["replacement"])))
     return Instruction("s", *where, pattern, template, found["flags"])
 
@@ -71,10 +71,12 @@ def _address(text: str | None, extended: bool) -> str:
     if not text or not text.startswith("/"):
         return text or ""
     body, _, flag = text[1:].rpartition("/")
-    return ("/(?i)" if flag else "/") + _regex(body, extended, "/")
+    return ("/(?i)" if flag else "/") + as_re2(body, extended=extended)
 
 
-def _regex(pattern: str, extended: bool, mark: str) -> str:
+def as_re2(pattern: str, *, extended: bool, mark: str = "/") -> str:
+    """From a POSIX expression, in which the delimiter `mark` is escaped."""
+
     def translate(token: str) -> str:
         if token in ("\\<", "\\>"):
             return r"\b"

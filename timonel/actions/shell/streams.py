@@ -44,7 +44,7 @@ def cat(call: Invocation) -> str:
 def tee(call: Invocation) -> str:
     options = parse(call.arguments)
     for name in options.operands:
-        call.write(name, call.stdin, append=options.has("-a --append"))
+        call.write(name, call.stdin, append=options.has("-a --append"), by_hand=call.is_fed_by_hand)
     return call.stdin
 
 
@@ -52,7 +52,7 @@ def sort(call: Invocation) -> str:
     """Its lines are known, though not their order."""
     options = parse(call.arguments, "-o --output -k -t -S -T")
     lines = UNKNOWN + call.read_all(options.operands)
-    call.write(options.value("-o --output"), lines)
+    call.write(options.value("-o --output"), lines, by_hand=call.is_fed_by_hand)
     return lines
 
 

@@ -1,7 +1,7 @@
 """The shapes of tree-sitter's bash tree that need straightening before they can be walked."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ast_grep_py import SgNode
 
@@ -39,10 +39,66 @@ def read_redirect(node: SgNode) -> Redirect:
     return Redirect(descriptor, operator, target, arguments)
 
 
-def chain(node: SgNode) -> list[SgNode]:
-    """The members and operators of `a && b || c`, which the grammar nests to the left without bound."""
-    reversed_members: list[SgNode] = []
-    while node.kind() == "list":
-        node, *rest = node.children()
-        reversed_members += reversed(rest)
-    return [node, *reversed(reversed_members)]
+@dataclass
+class Stage:
+    node: SgNode | None = None  # None: only redirections
+    redirects: list[Redirect] = field(default_factory=list)
+
+
+@dataclass
+class Pipeline:
+    is_alternative: bool = False  # after `||`
+    stages: list[Stage] = field(default_factory=lambda: [Stage()])
+
+    @property
+    def is_negated(self) -> bool:
+        first = self.stages[0].node
+        return first is not None and first.kind() == "negated_command"
+
+
+@dataclass
+class CommandParts:
+    words: list[str] = field(default_factory=list)
+    assignments: list[SgNode] = field(default_factory=list)
+    redirects: list[Redirect] = field(default_factory=list)
+    groups: list[SgNode] = field(default_factory=list)
+
+
+def pipelines(node: SgNode) -> list[Pipeline]:
+    """The members of `a && b | c || d`, read from left to right.
+
+    The grammar's own grouping is wrong: it reads `a && b >f | c` as `((a && b) >f) | c`.
+    """
+    found, waiting = [Pipeline()], [node]
+    while waiting:
+        node = waiting.pop()
+        kind, stages = node.kind(), found[-1].stages
+        if kind in ("list", "pipeline", "redirected_statement"):
+            waiting += reversed(node.children())
+        elif kind in ("&&", "||"):
+            found.append(Pipeline(is_alternative=kind == "||"))
+        elif kind in ("|", "|&"):
+            stages.append(Stage())
+        elif kind in REDIRECTS:
+            stages[-1].redirects.append(read_redirect(node))
+        elif kind != "comment" and stages[-1].node:  # what the grammar could not place
+            found.append(Pipeline(stages=[Stage(node)]))
+        elif kind != "comment":
+            stages[-1].node = node
+    return found
+
+
+def read_command(node: SgNode, outer: Sequence[Redirect]) -> CommandParts:
+    parts = CommandParts()
+    for child in node.children():
+        if child.kind() == "variable_assignment":
+            parts.assignments.append(child)
+        elif child.kind() in REDIRECTS:
+            parts.redirects.append(read_redirect(child))
+        elif child.kind() == "subshell":
+            parts.groups.append(child)
+        else:
+            parts.words.append(child.text())
+    parts.redirects += outer
+    parts.words += (argument for redirect in parts.redirects for argument in redirect.arguments)
+    return parts

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from timonel.actions.limits import MAX_NESTING, PastLimit
 from timonel.actions.model import Command
+from timonel.actions.shell.git_facts import split_git
 from timonel.actions.shell.options import parse
 from timonel.actions.unknown import shown
 from timonel.actions.workspace import locate, tidy
@@ -43,7 +44,7 @@ _WRAPPERS = {
     "command": _Wrapper(inert="-v -V"),
     "exec": _Wrapper("-a"),
     **dict.fromkeys(
-        ("nohup", "setsid", "builtin", "busybox", "caffeinate", "unbuffer", "coproc"), _Wrapper()
+        ("nohup", "setsid", "builtin", "busybox", "caffeinate", "unbuffer", "coproc", "cross-env"), _Wrapper()
     ),
     **dict.fromkeys(("uv run", "uv tool run", "uvx"), _UV),
     **dict.fromkeys(("npx", "bunx", "npm exec", "pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx"), _NODE),
@@ -57,7 +58,6 @@ _FIRST_WORDS = {name.split()[0] for name in _WRAPPERS if " " in name}
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 PYTHON = re.compile(r"(?:python|pypy)[0-9.]*|py")
 PYTHON_VALUED = "-W -X -c -m"
-GIT_VALUED = "-C -c --git-dir --work-tree --namespace"
 
 
 def program_name(word: str) -> str:
@@ -69,11 +69,16 @@ def unwrap(argv: Sequence[str], folder: Path) -> tuple[list[str], Command]:
     words = list(argv)
     variants: list[Command] = []
     runners: tuple[str, ...] = ()
+    env: list[tuple[str, str]] = []
     for _ in range(MAX_NESTING):
         command = Command((program_name(words[0]), *map(shown, words[1:])), folder, runners)
         name, words_inside, chdir = _peel(command.words[0], words[1:])
         if not words_inside:
-            return words, replace(command, variants=(*variants, *_without_git_options(command)))
+            return words, replace(
+                command, variants=(*variants, *_without_git_options(command)), env=tuple(env)
+            )
+        assignments = filter(_ASSIGNMENT.match, words[1 : len(words) - len(words_inside)])
+        env += (shown(word).partition("=")[::2] for word in assignments)
         if name not in _UNMATCHED:
             variants.append(command)
         if name not in _WRAPPERS or _WRAPPERS[name].is_runner:
@@ -94,7 +99,9 @@ def respelled(command: Command, expanded: Sequence[str], user_home: Path) -> Com
 
     words = spell(command.words, "~")
     others = (command.words, spell(command.words, "$HOME"), (words[0], *map(shown, expanded[1:])))
-    variants = (replace(command, words=each, variants=()) for each in dict.fromkeys(others) if each != words)
+    variants = (
+        replace(command, words=each, variants=(), env=()) for each in dict.fromkeys(others) if each != words
+    )
     return replace(command, words=words, variants=(*command.variants, *variants))
 
 
@@ -130,6 +137,6 @@ def _without_git_options(command: Command) -> list[Command]:
     """So that `^git push` also catches `git -C api push`."""
     if command.words[0] != "git":
         return []
-    options = parse(command.words[1:], GIT_VALUED, leading=True)
-    folder = tidy(locate(options.value("-C"), command.folder))
-    return [replace(command, words=("git", *options.operands), folder=folder)] if options.given else []
+    words, folder = split_git(command.words[1:], command.folder)
+    is_bare = len(words) == len(command.words) - 1
+    return [] if is_bare else [replace(command, words=("git", *words), folder=folder)]

@@ -1,9 +1,12 @@
 """What each of Claude Code's tools does with its arguments."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from timonel.actions.calls import Call, Malformed, Reader
+from timonel.actions.calls import Call, Malformed, Reader, does_nothing
+
+_GLOB = re.compile(r"(?:\{[^{}]*\}|[^\s,])+")  # it takes several, between commas or spaces
 
 
 def _edit(call: Call) -> None:
@@ -25,10 +28,28 @@ def _edit_notebook(call: Call) -> None:
     call.edit_cell(call.text("notebook_path"), "" if mode == "insert" else call.text("cell_id", ""), source)
 
 
+def _grep(call: Call) -> None:
+    if call.text("output_mode", "files_with_matches") == "content":
+        regex = ("(?i)" if call.flag("-i") else "") + call.text("pattern")
+        globs = _GLOB.findall(call.text("glob", ""))
+        call.search(call.text("path", "") or ".", regex, globs=globs, kind=call.text("type", ""), hidden=True)
+
+
+def _exit_worktree(call: Call) -> None:
+    if call.text("action", "keep") == "remove" and call.flag("discard_changes"):
+        call.run_shell("git worktree remove --force .")
+
+
 TOOLS: dict[str, Reader] = {
     "Write": lambda call: call.write(call.text("file_path"), call.text("content")),
     "Edit": _edit,
     "MultiEdit": _edit_many,
     "NotebookEdit": _edit_notebook,
     "Bash": lambda call: call.run_shell(call.text("command")),
+    "Monitor": lambda call: call.run_shell(call.text("command", "")),  # it may watch a socket instead
+    "PowerShell": lambda call: call.run_powershell(call.text("command")),
+    "ExitWorktree": _exit_worktree,
+    "Read": lambda call: call.read(call.text("file_path")),
+    "Grep": _grep,
+    "Workflow": does_nothing,  # its script only starts subagents, whose own calls are audited
 }

@@ -1,0 +1,90 @@
+"""Programs that print what is in their files or their input."""
+
+import re
+from dataclasses import dataclass
+
+from timonel.actions.flow import Made, Source
+from timonel.actions.shell import grep
+from timonel.actions.shell.git_facts import git_call
+from timonel.actions.shell.invocation import Invocation
+from timonel.actions.shell.options import parse
+
+
+@dataclass(frozen=True)
+class _Viewer:
+    valued: str = ""  # options that take a value
+    silent: str = ""  # options with which no content is printed
+    script: str | None = None  # its first operand is a script, unless one of these options gives it
+    is_whole: bool = True
+
+
+_SCRIPTED = _Viewer("-e --expression -f --file -l", "-i --in-place", "-e --expression -f --file", False)
+_VIEWERS = {
+    **dict.fromkeys(
+        ("cat", "tac", "rev", "less", "more", "zcat", "strings", "expand", "envsubst", "comm", "uniq"),
+        _Viewer(),
+    ),
+    **dict.fromkeys(("head", "tail"), _Viewer("-n -c --lines --bytes")),
+    **dict.fromkeys(("bat", "batcat"), _Viewer("-l --language -r --line-range -H --style --theme")),
+    **dict.fromkeys(("base64", "base32", "fold", "fmt", "nl", "pr"), _Viewer("-w -b", "-o --output")),
+    **dict.fromkeys(("xxd", "od", "hexdump"), _Viewer("-l -s -n -N -A -t")),
+    **dict.fromkeys(("diff", "sdiff", "colordiff"), _Viewer("-U -C -x -I", "-q --brief", is_whole=False)),
+    **dict.fromkeys(("cut", "paste", "column"), _Viewer("-d -f -b -s", is_whole=False)),
+    **dict.fromkeys(("sed", "gsed"), _SCRIPTED),
+    **dict.fromkeys(("awk", "gawk", "mawk"), _Viewer("-v -F -f -i", "-i", "-f", False)),
+    "jq": _Viewer("-f --from-file --indent", "-n --null-input", "-f --from-file", False),
+    "yq": _Viewer("-o -p -I", "-i --inplace --in-place -n", is_whole=False),
+    "sort": _Viewer("-o --output -k -t -S -T", "-o --output -c"),
+    "iconv": _Viewer("-f -t -o", "-o"),
+}
+_FILTERS = ("tee", "tr")  # their operands are not read
+_ECHOES = ("echo", "printf")
+
+
+def sources(name: str, call: Invocation) -> list[Source]:
+    """Where the program's output comes from."""
+    if name in _ECHOES:
+        return [each for each in call.substituted if each is not Made.BY_PROGRAM]
+    if name in _FILTERS:
+        return [*call.fed]
+    if name in grep.PROGRAMS:
+        return grep.sources(name, call)
+    if name == "git":
+        return [Made.BY_PROGRAM, *_git(call)]
+    if name == "dd":
+        settings = dict(argument.partition("=")[::2] for argument in call.arguments)
+        return [] if "of" in settings else call.sources([settings.get("if", "-")])
+    if name == "perl" and (options := parse(call.arguments, "-e -E -I -M", attached="-i")).has("-p -n"):
+        return [] if options.has("-i") else call.sources(options.operands, is_whole=False)
+    if viewer := _VIEWERS.get(name):
+        return _view(viewer, call)
+    return [Made.BY_PROGRAM]
+
+
+def _view(viewer: _Viewer, call: Invocation) -> list[Source]:
+    options = parse(call.arguments, viewer.valued)
+    if options.has(viewer.silent):
+        return []
+    has_script = viewer.script is not None and not options.has(viewer.script)
+    names = options.operands[has_script:]
+    return call.sources(names, is_whole=viewer.is_whole)
+
+
+def _git(call: Invocation) -> list[Source]:
+    subcommand, call = git_call(call)
+    if subcommand == "grep":
+        return grep.sources("git grep", call)
+    options = parse(call.arguments, "-L -n -S -G -U")
+    if subcommand in ("show", "cat-file") and not options.has("-e -t -s"):
+        stored = [
+            found[1] for word in options.operands if (found := re.fullmatch(r"[^:]*:(?:\d:)?(.+)", word))
+        ]
+        top = call.workspace.repository(call.folder) if stored else call.folder
+        if names := [
+            name if name.startswith(".") and "./" in name[:3] else str(top / name) for name in stored
+        ]:
+            return call.sources(names)
+    is_patch = subcommand in ("diff", "show", "blame") or (subcommand == "log" and options.has("-p --patch"))
+    if not is_patch or options.has("--stat --numstat --shortstat --name-only --name-status --quiet -s"):
+        return []
+    return call.sources(options.operands, is_whole=False) if options.operands else []

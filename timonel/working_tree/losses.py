@@ -1,0 +1,207 @@
+"""The uncommitted work that each git command would discard."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from timonel.actions.model import Command
+from timonel.actions.shell.git_facts import split_git
+from timonel.actions.shell.options import Options, parse
+from timonel.settings.places import expand
+from timonel.working_tree.git import Git, GitError, Uncommitted, repository
+
+_VALUED = "-b -B -c -C --orphan --source -e --exclude -m --message --conflict --pathspec-from-file"
+_STASH = re.compile(r"\d+|stash@\{\d+\}")
+
+
+@dataclass
+class _Call:
+    command: Command
+    env: Mapping[str, str]
+
+    @cached_property
+    def words(self) -> list[str]:
+        words = split_git(self.command.words[1:], self.command.folder)[0]
+        home = Path(self.env.get("HOME") or self.env.get("USERPROFILE") or "~")
+        return [str(expand(word, home)) if word.startswith("~/") else word for word in words] or [""]
+
+    @cached_property
+    def options(self) -> Options:
+        return parse(self.words[1:], _VALUED + (" -s" if self.words[0] == "restore" else ""))
+
+    @cached_property
+    def git(self) -> Git:
+        return repository(self.command.folder, self.env)
+
+    def uncommitted(self, pathspecs: list[str] | None = None) -> list[Uncommitted]:
+        """In the whole repository, or at paths as git takes them in the command's folder."""
+        if self.options.has("--pathspec-from-file") or any(
+            re.search("[$`]|^{}$", each) for each in pathspecs or ()
+        ):
+            raise GitError("the command's paths are not known before it runs")
+        if pathspecs is None:
+            return self.git.uncommitted()
+        return self.git.uncommitted(self.command.folder, pathspecs) if pathspecs else []
+
+    def tracked(self, pathspecs: list[str] | None = None) -> list[str]:
+        return [
+            each.name for each in self.uncommitted(pathspecs) if each.holds_work and not each.is_untracked
+        ]
+
+    def unstaged(self, pathspecs: list[str] | None = None) -> list[str]:
+        return [each.name for each in self.uncommitted(pathspecs) if each.is_unstaged]
+
+    def in_the_way(self, revision: str, pathspecs: list[str] | None = None) -> list[str]:
+        """Tracked changes, and the untracked files that the revision has too."""
+        entries = [each for each in self.uncommitted(pathspecs) if each.holds_work]
+        untracked = [each.name for each in entries if each.is_untracked]
+        commit = self.git.commit(revision) if untracked and revision != "HEAD" else ""
+        overwritten = self.git.contents(commit, untracked) if commit else {}
+        return [each.name for each in entries if not each.is_untracked or each.name in overwritten]
+
+
+def lost_by_git(command: Command, env: Mapping[str, str]) -> list[Path] | None:
+    """None for a subcommand that has no way of its own to lose work."""
+    call = _Call(command, env)
+    if call.words[0] == "worktree":
+        return _worktree(call)
+    if not (lose := _SUBCOMMANDS.get(call.words[0])):
+        return None
+    lost = {call.git.top / name for name in lose(call)}
+    return sorted(lost - saved_by_chain(command, env) if lost and call.words[0] != "stash" else lost)
+
+
+def saved_by_chain(command: Command, env: Mapping[str, str]) -> set[Path]:
+    """In `git stash && git reset --hard`, the work is safe by the time that the second command runs."""
+    saved: set[Path] = set()
+    staged: set[Path] = set()
+    for call in (_Call(each, env) for each in command.chained if each.words[0] == "git"):
+        subcommand, options = call.words[0], call.options
+        verb, *paths = options.operands or ["push"]
+        if subcommand == "add":
+            added = call.uncommitted(options.operands or None)
+            staged |= {
+                call.git.top / each.name for each in added if not (each.is_untracked and options.has("-u"))
+            }
+        elif subcommand == "commit":
+            whole = [each for each in call.uncommitted() if not each.is_untracked]
+            saved |= staged | {
+                call.git.top / each.name for each in whole if options.has("-a --all") or not each.is_unstaged
+            }
+        elif subcommand == "stash" and verb in ("push", "save"):
+            entries = call.uncommitted(paths if paths and verb == "push" else None)
+            takes_all = options.has("-u --include-untracked -a --all")
+            saved |= staged | {
+                call.git.top / each.name for each in entries if takes_all or not each.is_untracked
+            }
+    return saved
+
+
+def _checkout(call: _Call) -> list[str]:
+    options, operands = call.options, call.options.operands
+    if "--" in call.words:
+        paths = call.words[call.words.index("--") + 1 :]
+        revision = next(iter(operands[: len(operands) - len(paths)]), "")
+    elif options.has("-b -B --orphan") or not operands:
+        revision, paths = next(iter(operands), "HEAD"), []
+    elif operands[0] == "-" or (operands[0] != "." and call.git.commit(operands[0])):
+        revision, *paths = operands
+    else:
+        revision, paths = "", operands
+    if paths or options.has("--pathspec-from-file"):
+        return call.in_the_way(revision, paths) if revision else call.unstaged(paths)
+    return call.in_the_way(revision or "HEAD") if options.has("-f --force") else []
+
+
+def _switch(call: _Call) -> list[str]:
+    if call.options.has("-f --force"):
+        return call.in_the_way(next(iter(call.options.operands), "HEAD"))
+    return call.tracked() if call.options.has("--discard-changes") else []
+
+
+def _restore(call: _Call) -> list[str]:
+    options, source = call.options, call.options.value("-s --source")
+    if options.has("-S --staged"):
+        return call.in_the_way(source or "HEAD", options.operands) if options.has("-W --worktree") else []
+    unstaged = call.unstaged(options.operands)  # what is staged stays in the index
+    overwritten = set(call.in_the_way(source, options.operands)) - set(call.tracked()) if source else ()
+    return [*unstaged, *overwritten]
+
+
+def _reset(call: _Call) -> list[str]:
+    if call.options.has("--hard"):
+        return call.in_the_way(next(iter(call.options.operands), "HEAD"))
+    if call.options.has("--merge"):
+        return [each.name for each in call.uncommitted() if each.state in ("M.", "A.")]
+    return []
+
+
+def _clean(call: _Call) -> list[str]:
+    options = call.options
+    if options.has("-n --dry-run -X"):
+        return []
+    if not options.has("-f --force") and call.git.setting("clean.requireForce") != "false":
+        return []
+    call.uncommitted(options.operands)  # raises if they are not known
+    reaches_folders = options.has("-d") or bool(options.operands)
+    excluded = options.values("-e --exclude")
+    return call.git.untracked(call.command.folder, options.operands, excluded, in_folders=reaches_folders)
+
+
+def _stash(call: _Call) -> list[str]:
+    verb, *named = call.options.operands or [""]
+    if verb == "clear":
+        return [name for stash in call.git.stashes() for name in call.git.stashed(stash)]
+    is_applied = any(each.words[:3] == ("git", "stash", "apply") for each in call.command.chained)
+    if verb != "drop" or is_applied:
+        return []
+    if named and not _STASH.fullmatch(named[0]):
+        raise GitError("the stash is not known before the command runs")
+    if any(each.words[:2] == ("git", "stash") and "list" not in each.words for each in call.command.chained):
+        return call.tracked()  # the stash that the line has just made
+    number = int(re.sub(r"\D", "", named[0])[:9]) if named else 0
+    return [name for stash in call.git.stashes()[number : number + 1] for name in call.git.stashed(stash)]
+
+
+def _remove(call: _Call) -> list[str]:
+    is_forced = call.options.has("-f --force") and not call.options.has("-n --dry-run --cached")
+    return call.tracked(call.options.operands) if is_forced else []
+
+
+def _read_tree(call: _Call) -> list[str]:
+    is_forced = call.options.has("--reset") and call.options.has("-u")
+    return call.in_the_way(next(iter(call.options.operands), "HEAD")) if is_forced else []
+
+
+def _checkout_index(call: _Call) -> list[str]:
+    if not call.options.has("-f --force") or call.options.has("--prefix --temp"):
+        return []
+    return call.unstaged(["."] if call.options.has("-a --all") else call.options.operands)
+
+
+def _worktree(call: _Call) -> list[Path]:
+    verb, *named = call.options.operands or [""]
+    if verb != "remove" or not named or not call.options.has("-f --force"):
+        return []
+    folder = (call.command.folder / named[0]).resolve()
+    if not folder.is_dir():  # git also takes the last part of its path
+        folder = next((each for each in call.git.worktrees() if each.match(named[0] or "?")), folder)
+    if not folder.is_dir():
+        return []
+    git = repository(folder, call.env)
+    return [git.top / each.name for each in git.uncommitted() if each.holds_work]
+
+
+_SUBCOMMANDS: dict[str, Callable[[_Call], list[str]]] = {
+    "checkout": _checkout,
+    "switch": _switch,
+    "restore": _restore,
+    "reset": _reset,
+    "clean": _clean,
+    "stash": _stash,
+    "rm": _remove,
+    "read-tree": _read_tree,
+    "checkout-index": _checkout_index,
+}

@@ -1,0 +1,92 @@
+"""What a rule's conditions ask of a repository. Each blocks, and raises GitError if it cannot tell."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from timonel.actions.model import Change, Command, lines_of
+from timonel.actions.shell.git_facts import CURRENT_BRANCH, EVERY_BRANCH
+from timonel.working_tree import files
+from timonel.working_tree.git import Git, GitError, repository
+from timonel.working_tree.losses import lost_by_git, saved_by_chain
+
+_USUAL_DEFAULTS = ("main", "master", "trunk")
+
+
+def branch_of(folder: Path, env: Mapping[str, str]) -> str:
+    git = repository(folder, env)
+    if branch := git.symbolic("HEAD").removeprefix("refs/heads/"):
+        return branch
+    raise GitError(f"{git.top} is on no branch (its HEAD is detached)")
+
+
+def branches_of(command: Command, env: Mapping[str, str]) -> list[str]:
+    """The branches that the command would act on."""
+    branches = []
+    for name in command.named_branches or (CURRENT_BRANCH,):
+        if name == EVERY_BRANCH:
+            branches += repository(command.folder, env).branches()
+        elif name == CURRENT_BRANCH:
+            branches.append(
+                branch_of(command.folder, env) if command.switched_to is None else command.switched_to
+            )
+        else:
+            branches.append(name)
+    if "" in branches:
+        raise GitError("the branch depends on what the command line does before it")
+    return branches
+
+
+def default_branch(folder: Path, env: Mapping[str, str]) -> str:
+    """The one that the remote names, else the first of the usual names that exists."""
+    git = repository(folder, env)
+    if remote := git.symbolic("refs/remotes/origin/HEAD"):
+        return remote.removeprefix("refs/remotes/origin/")
+    existing = git.branches() or [branch_of(folder, env)]  # before the first commit, there are none
+    for name in (*_USUAL_DEFAULTS, git.setting("init.defaultBranch")):
+        if name in existing:
+            return name
+    raise GitError(f"{git.top} names no default branch. `git remote set-head origin --auto` sets it")
+
+
+def is_dirty(folder: Path, env: Mapping[str, str]) -> bool:
+    return bool(repository(folder, env).uncommitted())
+
+
+def lost_files(subject: Command | Change, env: Mapping[str, str]) -> list[Path]:
+    """The files whose uncommitted content it would discard. Ignored files do not count."""
+    if isinstance(subject, Change):
+        is_lost = subject.erases and not subject.is_folder and _uncommitted([subject.path], env)
+        return [subject.path] if is_lost and _drops_lines(subject, env) else []
+    if subject.words[0] == "git" and (lost := lost_by_git(subject, env)) is not None:
+        return lost
+    lost = _uncommitted(list(subject.erases), env)
+    return sorted(set(lost) - saved_by_chain(subject, env)) if lost else []
+
+
+def _uncommitted(paths: list[Path], env: Mapping[str, str]) -> list[Path]:
+    present = dict.fromkeys(path for path in paths if os.path.lexists(path))
+    outermost = [path for path in present if not any(parent in present for parent in path.parents)]
+    by_top: dict[Path, tuple[Git, list[Path]]] = {}
+    for path in outermost:
+        git = repository(path.parent if path.is_symlink() else path, env)
+        by_top.setdefault(git.top, (git, []))[1].append(path)
+    return [
+        git.top / entry.name
+        for git, inside in by_top.values()
+        for entry in git.uncommitted_at(inside)
+        if entry.holds_work
+    ]
+
+
+def _drops_lines(change: Change, env: Mapping[str, str]) -> bool:
+    """Writing a file whole loses nothing if every uncommitted line is written again."""
+    if change.deleted or change.before is None:
+        return True
+    git = repository(change.path, env)
+    name = change.path.relative_to(git.top).as_posix()
+    committed = files.stored(git.contents("HEAD", [name]), name)
+    kept = {
+        line.strip() for text in (change.text, committed and committed.text) for line in lines_of(text or "")
+    }
+    return any(line.strip() not in kept for line in lines_of(change.before) if line.strip())
