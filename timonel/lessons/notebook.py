@@ -71,9 +71,9 @@ def note_text(note: Note) -> str:
     return note.path.read_bytes().decode()
 
 
-def version_of(note: Note) -> str:
-    """Lets a change be refused when the note is no longer the one that the person saw."""
-    return digest(note_text(note))
+def version_of(*notes: Note) -> str:
+    """Lets a change be refused when the notes are no longer those that the person saw."""
+    return digest(*map(note_text, notes))
 
 
 class Notebook:

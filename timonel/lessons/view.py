@@ -51,6 +51,11 @@ def users_words(note: Note) -> str:
     return one_line(str(witness.get("quote", "")), 1000) if witness.get("kind") == "quote" else ""
 
 
+def repeats_of(note: Note) -> int:
+    repeats = note.meta.get("repeats")
+    return repeats if isinstance(repeats, int) else 0
+
+
 def kind_of(note: Note, snapshot: Snapshot) -> str:
     """`enforced` if the note, or a note linked to it, has a rule in force; else `reminder`."""
     return "enforced" if any(map(_has_rule_in_force, [note, *rules_of(note, snapshot)])) else "reminder"

@@ -2,7 +2,7 @@
 
 from timonel.gates.passing import UnknownGate, pass_gate, pass_ticket
 from timonel.lessons.describe import describe_note
-from timonel.lessons.review import find_note
+from timonel.lessons.pairs import find_note
 from timonel.store import tickets
 from timonel.turns.services import Services
 from timonel.util.errors import TimonelError
