@@ -10,7 +10,8 @@ from timonel.app import App
 from timonel.cli.common import json_option, print_json, say, with_app
 from timonel.lessons.describe import TYPE_WORDS, describe_note
 from timonel.lessons.notebook import version_of
-from timonel.lessons.review import Person, find_note
+from timonel.lessons.pairs import Pair, find_note, pairs_of, waiting_pairs
+from timonel.lessons.review import Person
 from timonel.lessons.view import as_lesson, kind_of, witness_of
 from timonel.settings.projects import Projects
 from timonel.util.errors import TimonelError
@@ -29,7 +30,8 @@ ids_argument = click.argument("note_ids", metavar="ID...", nargs=-1, required=Tr
 def lessons(context: click.Context) -> None:
     """Review and manage lessons and standards.
 
-    On its own it goes through the pending ones. An ID can be shortened to its start.
+    On its own it goes through the pending ones. An ID can be shortened to its start. A command on a lesson
+    acts on its rule too, and one on a rule acts on its lesson.
     """
     if not context.invoked_subcommand:
         _review()
@@ -159,18 +161,29 @@ async def share(app: App, note_ids: tuple[str, ...]) -> None:
         say(f"{(await app.review.share(note_id, PERSON)).id} is no longer private.")
 
 
+@lessons.command()
+@ids_argument
+@click.option("--off", is_flag=True, help="Recall them only when a message is about them.")
+@with_app
+async def pin(app: App, note_ids: tuple[str, ...], off: bool) -> None:
+    """Send lessons to the model in every context, whatever the message says."""
+    for note_id in await _resolved(app, note_ids):
+        lesson = await app.review.pin(note_id, PERSON, always=not off)
+        say(f"{lesson.id} is sent {'when a message is about it' if off else 'in every context'}.")
+
+
 @with_app
 async def _review(app: App) -> None:
-    snapshot = await app.vault().refresh()
-    if not snapshot.pending:
+    waiting = waiting_pairs(await app.vault().refresh())
+    if not waiting:
         say("Nothing to review. `timonel lessons list` shows every note.")
-    for place, note in enumerate(snapshot.pending, start=1):
-        version = version_of(note)
-        say(f"\n{place} of {len(snapshot.pending)} pending", bold=True)
-        say(await describe_note(note, snapshot, app.core))
-        if sys.stdin.isatty() and not await _decide(app, note, version):
+    for place, pair in enumerate(waiting, start=1):
+        version = version_of(*pair.notes)
+        say(f"\n{place} of {len(waiting)} pending", bold=True)
+        say(await describe_note(pair.subject, await app.vault().refresh(), app.core))
+        if sys.stdin.isatty() and not await _decide(app, pair.subject, version):
             return
-    if snapshot.pending and not sys.stdin.isatty():
+    if waiting and not sys.stdin.isatty():
         say("\nDecide with `timonel lessons approve ID` or `timonel lessons retire ID`.")
 
 
@@ -205,15 +218,22 @@ def _print_notes(notes: Sequence[Note], snapshot: Snapshot, as_json: bool) -> No
     if as_json:
         print_json([_as_json(note, snapshot) for note in notes])
         return
-    for note in notes:
-        scope = ", ".join(note.projects) or "every project"
-        say(
-            f"{note.status:<8}{kind_of(note, snapshot):<9} {one_line(note.title, 100)}",
-            bold=note.status is NoteStatus.PENDING,
-        )
-        say(f"{'':<18}{note.id} · {TYPE_WORDS[note.type]} · {scope}")
+    for pair in pairs_of(notes, snapshot):
+        _print_pair(pair, snapshot)
     if not notes:
         say('No notes. Add one with `timonel lessons add "…"`, or a starter pack with `timonel packs`.')
+
+
+def _print_pair(pair: Pair, snapshot: Snapshot) -> None:
+    lesson = pair.lesson
+    scope = ", ".join(pair.subject.projects) or "every project"
+    say(
+        f"{pair.status:<8}{kind_of(lesson, snapshot):<9} {one_line(lesson.title, 100)}",
+        bold=pair.status is NoteStatus.PENDING,
+    )
+    say(f"{'':<18}{lesson.id} · {TYPE_WORDS[lesson.type]} · {scope}")
+    for rule in pair.linked:
+        say(f"{'':<18}{rule.id} · its rule, {rule.status}")
 
 
 def _as_json(note: Note, snapshot: Snapshot) -> dict[str, Any]:
@@ -223,7 +243,9 @@ def _as_json(note: Note, snapshot: Snapshot) -> dict[str, Any]:
         "tags": note.tags,
         "date": note.date,
         "private": note.private,
+        "always": bool(note.meta.get("always")),
         "rule": note.rule,
+        "lesson": note.meta.get("lesson"),
         "witness": witness_of(note) or None,
         "path": note.path,
     }

@@ -9,7 +9,7 @@ import click
 from timonel.app import App
 from timonel.cli.common import badge, json_option, say, with_app
 from timonel.lessons.chain import chain_of
-from timonel.lessons.review import find_note
+from timonel.lessons.pairs import find_note
 from timonel.store import history
 from timonel.store.database import Database
 from timonel.store.history import LoggedEvent

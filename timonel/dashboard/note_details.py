@@ -8,7 +8,8 @@ from timonel.audit.standards import compiled
 from timonel.dashboard.page_request import NotFound
 from timonel.lessons.describe import evidence_of
 from timonel.lessons.notebook import note_text, version_of
-from timonel.lessons.view import kind_of, rules_of
+from timonel.lessons.pairs import pair_of
+from timonel.lessons.view import kind_of
 from timonel.policy.matching import ExampleResult, example_results
 from timonel.util.errors import TimonelError
 from timonel.util.text import one_line, to_json
@@ -22,11 +23,12 @@ STALE = "stale"  # a version that no note has
 class NoteDetails:
     note: Note
     version: str
+    pair_version: str  # a decision is about the lesson and its rules
     kind: str  # enforced or reminder
     evidence: list[str]
     lesson: Note | None  # the one that it enforces
     lesson_evidence: list[str]
-    rules: list[Note]  # those that were proposed for it
+    rules: list["NoteDetails"]  # those that were proposed for it
     rival: "NoteDetails | None"  # the version that approving this one retires
     terms: dict[str, list[str]]  # its rule, without the examples
     examples: list[ExampleResult]
@@ -44,14 +46,16 @@ def details_of(note: Note, snapshot: Snapshot, *, with_rival: bool = False) -> N
     rival = snapshot.notes.get(str(note.meta.get("replaces"))) if with_rival else None
     lesson = snapshot.notes.get(str(note.meta.get("lesson")))
     made = compiled(rule) if rule else ""
+    pair = pair_of(note, snapshot)
     return NoteDetails(
         note=note,
         version=shown_version(note),
+        pair_version=shown_version(*pair.notes),
         kind=kind_of(note, snapshot),
         evidence=_evidence(note, snapshot),
         lesson=lesson,
         lesson_evidence=_evidence(lesson, snapshot) if lesson else [],
-        rules=rules_of(note, snapshot),
+        rules=[details_of(each, snapshot) for each in pair.linked if pair.lesson.id == note.id],
         rival=details_of(rival, snapshot) if rival else None,
         terms=_terms(rule),
         examples=_examples(note),
@@ -59,14 +63,18 @@ def details_of(note: Note, snapshot: Snapshot, *, with_rival: bool = False) -> N
     )
 
 
-def shown_version(note: Note) -> str:
-    """The file's version, unless the file has moved on since the note that is shown was read from it."""
+def shown_version(*notes: Note) -> str:
+    """The files' version, unless one has moved on since the note that is shown was read from it."""
     try:
-        version = version_of(note)
-        now = parse_note(note_text(note), note.path)
+        version = version_of(*notes)
+        return version if all(map(_is_as_shown, notes)) else STALE
     except (OSError, ValueError, TimonelError):
         return STALE
-    return version if now and (now.meta, now.body) == (note.meta, note.body) else STALE
+
+
+def _is_as_shown(note: Note) -> bool:
+    now = parse_note(note_text(note), note.path)
+    return now is not None and (now.meta, now.body) == (note.meta, note.body)
 
 
 def texts_of(value: object) -> list[str]:

@@ -10,6 +10,7 @@ from timonel.dashboard.note_details import details_of, note_named
 from timonel.dashboard.page_request import Message, PageRequest
 from timonel.dashboard.trial import try_rule
 from timonel.lessons.chain import chain_of
+from timonel.lessons.pairs import pairs_of
 from timonel.lessons.view import kind_of, rules_of
 from timonel.store.database import Database
 from timonel.store.history import LoggedEvent
@@ -43,12 +44,13 @@ async def show_all(request: PageRequest) -> Response:
             key=lambda note: (-_total(usage.fired, note, snapshot), note.title.casefold()),
         )
     status = request["status"] if request["status"] in tuple(NoteStatus) else ""
-    page = request.slice_of([note for note in found if status in ("", note.status)], PAGE_SIZE)
+    pairs = pairs_of(found, snapshot)
+    page = request.slice_of([pair.subject for pair in pairs if status in ("", pair.status)], PAGE_SIZE)
     return await request.page(
         "notes",
         page=page,
         listed=[_listed(note, snapshot, usage) for note in page.rows],
-        totals=Counter(note.status.value for note in found),
+        totals=Counter(pair.status.value for pair in pairs),
         query=query,
         status=status,
         days=tallies.DAYS,

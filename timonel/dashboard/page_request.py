@@ -13,6 +13,7 @@ from timonel.app import App
 from timonel.core.pause import paused_until
 from timonel.dashboard.access import Access
 from timonel.dashboard.rendering import render
+from timonel.lessons.pairs import waiting_pairs
 from timonel.lessons.review import Person
 from timonel.util.errors import TimonelError
 from timonel.vault.snapshot import Snapshot
@@ -92,6 +93,7 @@ class PageRequest:
             "now": core.clock(),
             "paused": paused_until(core),
             "snapshot": snapshot,
+            "waiting": len(waiting_pairs(snapshot)),
             "message": self.messages.take(self["said"]),
         }
         return render(template, status, shared | context)

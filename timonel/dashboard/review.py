@@ -7,6 +7,7 @@ from starlette.responses import Response
 from timonel.dashboard.note_details import STALE, details_of, note_named
 from timonel.dashboard.page_request import PERSON, Message, PageRequest
 from timonel.lessons.describe import preview
+from timonel.lessons.pairs import waiting_pairs
 from timonel.util.errors import TimonelError
 from timonel.util.text import one_line
 from timonel.vault.note import NoteStatus
@@ -16,7 +17,7 @@ PAGE_SIZE = 10
 
 async def show(request: PageRequest) -> Response:
     snapshot = await request.app.vault().refresh()
-    page = request.slice_of(snapshot.pending, PAGE_SIZE)
+    page = request.slice_of([pair.subject for pair in waiting_pairs(snapshot)], PAGE_SIZE)
     listed = [details_of(note, snapshot, with_rival=True) for note in page.rows]
     ruled = [each.note for each in listed if each.note.rule and not each.problem]
     texts = await asyncio.gather(*(preview(note, request.app.core) for note in ruled))

@@ -42,8 +42,8 @@ class Pair:
 
     @property
     def subject(self) -> Note:
-        """What a decision is about: the rule that waits, else the lesson."""
-        return next((note for note in self.waiting if note.rule), self.lesson)
+        """The note that stands for the pair: the rule that waits, else the first that is not retired."""
+        return next((note for note in self.waiting if note.rule), (self.live or self.notes)[0])
 
     def applies_to(self, project: str | None) -> bool:
         return any(note.applies_to(project) for note in self.live or self.notes)

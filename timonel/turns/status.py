@@ -6,6 +6,7 @@ from typing import Any
 
 from timonel import __version__
 from timonel.core.pause import paused_until
+from timonel.lessons.pairs import waiting_pairs
 from timonel.settings.places import is_disabled
 from timonel.store import history
 from timonel.turns.reporting import caller
@@ -44,7 +45,11 @@ async def gather_status(services: Services, session_id: str = "") -> dict[str, A
         "paused_until": paused and to_iso(paused),
         "project": (await caller(core, session_id))[1].name,
         "gates": {name: gate.backend for name, gate in settings.live_gates.items()},
-        "notes": {"enforced": rules, "reminders": len(active) - rules, "pending": len(snapshot.pending)},
+        "notes": {
+            "enforced": rules,
+            "reminders": len(active) - rules,
+            "pending": len(waiting_pairs(snapshot)),
+        },
         "audit": settings.audit.mode if settings.audit.enabled else "off",
         "judge": settings.audit.judge and settings.audit.judge.model,
         "today": today_from([row for row in counts if row.day == now.date()]),
