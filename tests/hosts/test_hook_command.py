@@ -102,3 +102,17 @@ def test_the_hosts_load_without_any_dependency(machine):
     done = machine.run(sys.executable, "-c", code)
     assert done.returncode == 0, done.stderr
     assert {"asyncio", "sqlite3", "subprocess"}.isdisjoint(done.stdout.split())
+
+
+@pytest.mark.cold_start
+def test_a_tool_calls_process_loads_nothing_that_it_has_no_use_for(machine):
+    call = {
+        "hook_event_name": "PreToolUse",
+        "session_id": "s",
+        "tool_name": "Bash",
+        "tool_input": {"command": "ls"},
+    }
+    done = hook(machine, call, PYTHONPROFILEIMPORTTIME="1")
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
+    assert {"structlog", "timonel.audit.service"} <= loaded
+    assert not loaded & {"rich.console", "transitions", "httpx", "mcp", "timonel.gates", "timonel.judge"}

@@ -14,6 +14,7 @@ from timonel.hosts.payloads import Payload, text
 from timonel.hosts.registry import HOSTS, host_of
 from timonel.settings.places import Places, is_disabled
 from timonel.util.errors import describe
+from timonel.util.imports import hidden
 
 USAGE = f"""\
 Usage: timonel hook [--host HOST] < EVENT.json
@@ -71,8 +72,9 @@ def _answer(payload: Payload) -> Reply:
     # Imported here, so that a broken dependency is an outage like any other.
     import anyio
 
-    from timonel.app import open_app
-    from timonel.hooks.dispatch import answer
+    with hidden("rich"):  # structlog loads it if it is installed, which more than doubles structlog's cost
+        from timonel.app import open_app
+        from timonel.hooks.dispatch import answer
 
     async def run() -> Reply:
         async with open_app(one_shot=True) as app:

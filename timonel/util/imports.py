@@ -1,0 +1,18 @@
+"""Keeping a library from loading what it only might use."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+@contextmanager
+def hidden(package: str) -> Iterator[None]:
+    """Meanwhile the package seems not to be installed, unless it is loaded already."""
+    modules: dict[str, Any] = sys.modules
+    modules.setdefault(package, None)
+    try:
+        yield
+    finally:
+        if modules[package] is None:
+            del modules[package]
