@@ -34,6 +34,11 @@ class SettingsSource:
         self._user: tuple[str, Layer, Path, Path] | None = None
         self._loaded: tuple[tuple[str, ...], Loaded] | None = None
 
+    @property
+    def last_loaded(self) -> Loaded | None:
+        """What was in force when the files could last be read."""
+        return self._loaded[1] if self._loaded else None
+
     def load(self) -> Loaded:
         # The files are small, and comparing their text misses no edit, however quick.
         text, user, vault, team_file = self._read_user_layer()

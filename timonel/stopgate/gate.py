@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from timonel.actions.model import Action, Change
@@ -54,9 +55,11 @@ class StopGate:
     def __init__(self, core: Core, auditor: Auditor, judge: Callable[[], Judge]) -> None:
         self._core, self._auditor, self._judge = core, auditor, judge
         self._baselines = Baselines(core)
+        self._git_root = cache(git_root)  # asked at every tool call, and forgotten as each turn begins
 
     async def begin(self, turn: TurnPlace) -> tuple[str, list[str]]:
         """What the last turn left unmended, for the model; and news for the person."""
+        self._git_root.cache_clear()
         store, session_id = self._core.store, turn.session_id
         if await store.read(lambda db: baselines.readiness(db, session_id)):  # nobody saw that turn end
             await self.end(turn, (await self.review(turn, with_checks=False)).findings)
@@ -153,7 +156,7 @@ class StopGate:
             return None
         if not folder:
             folder = turn.folder.resolve()
-            if self._core.places.user_home.resolve().is_relative_to(folder) or git_root(folder):
+            if self._core.places.user_home.resolve().is_relative_to(folder) or self._git_root(folder):
                 return None
         return folder if folder.is_dir() else None
 
@@ -163,7 +166,7 @@ class StopGate:
         if policy.standards.has_file_rules or policy.stop_checks or policy.audit.judge:
             return True
         # A subfolder may have rules of its own.
-        top = policy.project.folder and git_root(policy.project.folder)
+        top = policy.project.folder and self._git_root(policy.project.folder)
         return bool(top and self._auditor.policies.repositories.accepted(top))
 
     async def _look(self, baseline: Baseline, policy: Policy) -> _Folder:

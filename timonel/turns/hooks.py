@@ -14,7 +14,7 @@ from timonel.store.events import Event
 from timonel.turns import auditing, boundaries
 from timonel.turns.senders import command_prefix
 from timonel.turns.services import Services
-from timonel.util.errors import SettingsError, describe
+from timonel.util.errors import describe
 from timonel.util.scrub import scrub
 from timonel.util.text import one_line
 
@@ -50,22 +50,25 @@ _CAN_FAIL_CLOSED = (Moment.TURN_START, Moment.BEFORE_TOOL)
 class Hooks:
     def __init__(self, services: Services) -> None:
         self._services, self._core = services, services.core
-        self._fails_closed = False  # as of the last settings that could be read
 
     async def handle(self, event: HookEvent) -> Decision:
         handler = HANDLERS.get(event.moment)
         if not handler or (is_disabled(self._core.env) and event.moment is not Moment.COMMAND):
             return Decision()
         try:
-            if event.moment in _CAN_FAIL_CLOSED:
-                with suppress(SettingsError):  # self-protection needs no settings; all else raises this again
-                    self._fails_closed = self._core.settings.hooks.on_failure == "block"
             return await handler(self._services, event)
         except Exception as error:
             return await self._after_failure(event, one_line(scrub(describe(error)), 600))
 
+    def _fails_closed(self) -> bool:
+        """By the last settings that could be read."""
+        with suppress(Exception):  # reading them may be what failed
+            self._core.settings_source.load()
+        loaded = self._core.settings_source.last_loaded
+        return bool(loaded and loaded.settings.hooks.on_failure == "block")
+
     async def _after_failure(self, event: HookEvent, cause: str) -> Decision:
-        closed = self._fails_closed and event.moment in _CAN_FAIL_CLOSED and not paused_until(self._core)
+        closed = event.moment in _CAN_FAIL_CLOSED and self._fails_closed() and not paused_until(self._core)
         notice = await self._services.once.tell(
             event.session_id, f"Timonel is not checking this work: {cause} Run `timonel doctor`."
         )

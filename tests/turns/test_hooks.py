@@ -1,0 +1,27 @@
+import pytest
+
+from tests.support.gates import hook, turn
+from timonel.hosts.events import Decision, Moment
+from timonel.turns import hooks
+
+
+async def test_a_moment_with_no_handler_is_ignored(app, home, monkeypatch):
+    monkeypatch.delitem(hooks.HANDLERS, Moment.TURN_START)
+    assert await turn(app) == Decision()
+    assert not app.core.places.database.exists()
+
+
+@pytest.mark.parametrize("call", [("read_file", {"path": "app.py"}), ("terminal", {"command": "ls"})])
+async def test_a_call_reads_its_conversations_state_in_one_hop(app, home, monkeypatch, call):
+    home.settings(f'[projects.shop]\npath = "{home.shop}"\nchecks.tests = "true"\nstop_checks = ["tests"]\n')
+    fields = {"tool": call[0], "args": call[1], "folder": home.shop}
+    await hook(app, Moment.BEFORE_TOOL, **fields)  # a folder's first call waits for its baseline
+    reads, read = [], app.core.store.read
+    monkeypatch.setattr(app.core.store, "read", lambda query: reads.append(query) or read(query))
+    assert await hook(app, Moment.BEFORE_TOOL, **fields) == Decision()
+    assert len(reads) == 1
+
+
+def test_joined_decisions_keep_every_line_of_every_field():
+    joined = Decision(block="a", notice="b").joined(Decision(), Decision(notice="c", ask="d"))
+    assert joined == Decision(block="a", notice="b\nc", ask="d")
