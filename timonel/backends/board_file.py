@@ -51,7 +51,7 @@ def _card(stack: str, item: str) -> tuple[Card, str]:
 
 
 def _open_items(text: str) -> Iterator[tuple[str, str]]:
-    from markdown_it import MarkdownIt
+    from markdown_it import MarkdownIt  # slow to load, and a project may have no board
 
     text = _COMMENT.sub("", _FRONT_MATTER.sub("", _ODD_SPACE.sub(" ", text)))
     # People indent task lists freely, and put them right under a `<summary>`, so neither hides a card.

@@ -71,7 +71,7 @@ class DeckRest:
 
 
 def _new_client() -> "httpx.AsyncClient":
-    import httpx
+    import httpx  # slow enough to hold up the other gates, so it is loaded off the loop
 
     _BOARDS.rebuild()
     _STACKS.rebuild()

@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import anyio.to_thread
 import yaml
+from dotenv import dotenv_values
 from pydantic import BaseModel, ConfigDict
 
 from timonel.backends.failures import Mistake, as_failure
@@ -137,8 +138,6 @@ class _Resolver:
 
     def _value(self, name: str) -> str:
         """Hermes's `.env` comes first, as in Hermes, so that a renewed password needs no restart."""
-        from dotenv import dotenv_values
-
         return dotenv_values(self._places.hermes_home / ".env", interpolate=False, encoding="utf-8-sig").get(
             name
         ) or variable(self._setup.core.env, name)

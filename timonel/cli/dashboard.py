@@ -16,7 +16,7 @@ def dashboard(port: int) -> None:
 
     It prints the address to open, which is new at each start. Ctrl-C ends it.
     """
-    from timonel.dashboard.server import serve
+    from timonel.dashboard.server import serve  # the web stack would slow `timonel --help`
 
     def announce(address: str) -> None:
         click.echo(address)

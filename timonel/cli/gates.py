@@ -11,6 +11,7 @@ from timonel.gates.context import Request
 from timonel.gates.model import Reply
 from timonel.gates.states import GateState
 from timonel.store.events import PERSON
+from timonel.turns.passes import explain, let_pass
 from timonel.util.text import one_line, printable, to_json
 
 _GATE_WORDS = {"1a": "1a lessons", "1b": "1b checkpoint", "1e": "1e board"}
@@ -62,8 +63,6 @@ async def pass_(
 
     A gate stays passed for the whole project, until it has a new cause.
     """
-    from timonel.turns.passes import let_pass
-
     say(await let_pass(app, target, " ".join(reason), PERSON, session_id, project))
 
 
@@ -72,8 +71,6 @@ async def pass_(
 @with_app
 async def why(app: App, target: str) -> None:
     """Explain a block or a warning; by default the latest."""
-    from timonel.turns.passes import explain
-
     say(await explain(app, target))
 
 

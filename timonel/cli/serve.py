@@ -1,4 +1,4 @@
-"""The commands that hosts run."""
+"""The commands that hosts run. Each imports its own code, which would slow `timonel --help`."""
 
 import asyncio
 import logging

@@ -60,7 +60,7 @@ class Journal:
             return file.tell()
 
     def _rotate(self) -> None:
-        from filelock import FileLock
+        from filelock import FileLock  # every hook's process would pay for what only a rotation needs
 
         with FileLock(f"{self._path}.lock", timeout=1):
             if self._path.exists() and self._path.stat().st_size > self._max_bytes:

@@ -61,7 +61,7 @@ def _usable_version(db: sqlite3.Connection, path: Path) -> int:
 
 
 def _upgrade(db: sqlite3.Connection, places: Places, busy_ms: int) -> None:
-    from filelock import FileLock, Timeout
+    from filelock import FileLock, Timeout  # every hook's process would pay for what only an upgrade needs
 
     # SQLite's busy timeout does not cover the switch to WAL, so starting processes take turns.
     try:

@@ -1,4 +1,7 @@
-"""The end of a turn, and both ends of a conversation. If the store fails here, the next turn says so."""
+"""The end of a turn, and both ends of a conversation. If the store fails here, the next turn says so.
+
+Missions are imported inside functions, as their state machine would slow a tool call's one-shot process.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -33,7 +36,7 @@ async def start_conversation(services: Services, event: HookEvent) -> Decision:
 
 
 async def end_conversation(services: Services, event: HookEvent) -> Decision:
-    from timonel.gates import missions  # its state machine would slow every tool call's one-shot process
+    from timonel.gates import missions
 
     def close(tx: Transaction) -> None:
         state.BRIEFED.clear(tx, event.session_id)

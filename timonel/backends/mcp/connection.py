@@ -89,7 +89,7 @@ class McpConnection:
             self._end(as_failure(error))
 
     def _new_session(self) -> "Session":
-        from timonel.backends.mcp.session import Session
+        from timonel.backends.mcp.session import Session  # the SDK takes a second to load
 
         return Session(self.endpoint, self._folder, self.close)
 
