@@ -6,11 +6,11 @@ The names in `__all__` are the whole public API. Every module of this package is
 from typing import TYPE_CHECKING
 
 from timonel.util.errors import TimonelError
+from timonel.util.version import __version__
 
 if TYPE_CHECKING:
     from timonel.api import Gates, open_gates
 
-__version__ = "1.0.0"
 __all__ = ["Gates", "TimonelError", "__version__", "open_gates"]
 
 

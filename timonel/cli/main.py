@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
-from timonel import __version__
 from timonel.hosts.registry import HOSTS
 from timonel.util.errors import TimonelError, describe
 from timonel.util.text import printable
+from timonel.util.version import __version__
 
 # Named as text, so that a command imports only what it needs.
 COMMANDS = {

@@ -8,11 +8,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
-from timonel import __version__
 from timonel.dashboard import wording
 from timonel.lessons.chain import NOTE_KINDS
 from timonel.lessons.describe import TYPE_WORDS
 from timonel.util.text import clip, count, printable
+from timonel.util.version import __version__
 
 _CODE = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 

@@ -13,7 +13,6 @@ from mcp.server.mcpserver.context import Context
 from mcp_types import CallToolResult, InputRequiredResult, TextContent, Tool
 from pydantic import ValidationError
 
-from timonel import __version__
 from timonel.app import App, open_app
 from timonel.gates.model import Reply
 from timonel.gates.passing import UnknownGate
@@ -23,6 +22,7 @@ from timonel.turns.housekeeping import keep_house
 from timonel.util.errors import TimonelError, describe
 from timonel.util.scrub import scrub
 from timonel.util.text import one_line, to_json
+from timonel.util.version import __version__
 
 HOOK_TOOL = "hook"  # left out of the list, so that hosts can call it and models cannot
 _SYNC_AFTER_SECONDS = 2  # not while the host is waiting for its first answers

@@ -4,7 +4,6 @@ from collections import Counter
 from datetime import datetime, timedelta
 from typing import Any
 
-from timonel import __version__
 from timonel.core.pause import paused_until
 from timonel.lessons.pairs import waiting_pairs
 from timonel.settings.places import is_disabled
@@ -14,6 +13,7 @@ from timonel.turns.services import Services
 from timonel.util.clock import to_iso
 from timonel.util.errors import StoreError
 from timonel.util.text import count
+from timonel.util.version import __version__
 from timonel.vault.note import NoteStatus
 
 OFTEN_WAIVED = 3  # times in WAIVER_DAYS

@@ -12,9 +12,9 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 from unicodedata import unidata_version
 
-from timonel import __version__
 from timonel.util.errors import TimonelError
 from timonel.util.text import digest
+from timonel.util.version import __version__
 from timonel.vault.cache_file import load_parts, save_parts
 from timonel.vault.note import Note, NoteStatus, NoteType
 from timonel.vault.note_files import Walk, read_page, read_start

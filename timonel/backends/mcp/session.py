@@ -11,12 +11,12 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 from mcp_types import PARSE_ERROR, Implementation, TextContent
 from pydantic import ValidationError
 
-from timonel import __version__
 from timonel.backends.endpoint import Endpoint
 from timonel.backends.failures import Disconnected, Failure, SessionLost, ToolFailed, unreadable
 from timonel.backends.mcp.http import HttpTransport
 from timonel.backends.mcp.stdio import StdioTransport
 from timonel.util.text import to_json
+from timonel.util.version import __version__
 
 # They log whole replies and addresses, which may hold a login. Each failure is reported by the gate.
 for _logger in ("client", "mcp.client", "httpx2", "httpcore2"):
