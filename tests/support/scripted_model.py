@@ -1,4 +1,4 @@
-"""A model on loopback that plays a script, in the OpenAI and the Anthropic dialect.
+"""A model on loopback that plays a script, in OpenAI's two dialects, Anthropic's and Gemini's.
 
     with ScriptedModel() as model:
         model.play(call("terminal", command="ls"), "All done.")
@@ -16,12 +16,13 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 LAST_WORDS = "Done."  # the answer once the script has run out
+_TEXT_KEYS = ("text", "content", "parts", "functionResponse", "response", "output", "error")
 
 
 @dataclass(frozen=True)
 class Call:
     tool: str
-    args: dict
+    args: dict | str  # a text is the input of a free-form tool
 
 
 def call(tool, /, **args):
@@ -35,22 +36,30 @@ class Request:
     @property
     def text(self):
         """Everything that the model was told, without the tool definitions."""
-        return _text_of([self.body.get("system"), self.body["messages"]])
+        system = [self.body.get(key) for key in ("system", "instructions", "systemInstruction")]
+        return _text_of([*system, self._messages])
 
     @property
     def tools(self):
-        return [tool.get("function", tool)["name"] for tool in self.body.get("tools") or []]
+        """A tool in a namespace is `NAMESPACE.TOOL`."""
+        return _names(self.body.get("tools") or [])
 
     @property
     def results(self):
         """The text of each tool result so far, oldest first."""
         found = []
-        for message in self.body["messages"]:
-            if message["role"] == "tool":
+        for message in self._messages:
+            if message.get("role") == "tool" or "output" in message:
                 found.append(_text_of(message))
+            elif "parts" in message:
+                found += [_text_of(part) for part in message["parts"] if "functionResponse" in part]
             elif isinstance(message.get("content"), list):
                 found += [_text_of(part) for part in message["content"] if part["type"] == "tool_result"]
         return found
+
+    @property
+    def _messages(self):
+        return next(self.body[key] for key in ("messages", "input", "contents") if key in self.body)
 
 
 class ScriptedModel:
@@ -95,9 +104,13 @@ class _Handler(BaseHTTPRequestHandler):
             whole, events = _openai(self.server.model.answer(Request(body)))
         elif path.endswith("/messages"):
             whole, events = _anthropic(self.server.model.answer(Request(body)))
+        elif path.endswith("/responses"):
+            whole, events = _responses(self.server.model.answer(Request(body)))
+        elif path.lower().endswith("generatecontent"):
+            whole, events = _gemini(self.server.model.answer(Request(body)))
         else:
             return self.send_error(404)
-        if body.get("stream"):
+        if body.get("stream") or path.endswith(":streamGenerateContent"):
             return self._send("text/event-stream", "".join(events))
         return self._send("application/json", json.dumps(whole))
 
@@ -171,6 +184,53 @@ def _block_events(index, block):
     ]
 
 
+def _responses(step):
+    if isinstance(step, str):
+        items = [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": step}]}]
+    else:
+        items = [_response_call(item) | {"call_id": _new_id("call")} for item in step]
+    usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
+    whole = {"id": _new_id("resp"), "status": "completed", "output": items, "usage": usage}
+    events = [
+        {"type": "response.created", "response": {"id": whole["id"]}},
+        *({"type": "response.output_item.done", "item": item} for item in items),
+        {"type": "response.completed", "response": whole},
+    ]
+    return whole, [f"data: {json.dumps(event)}\n\n" for event in events]
+
+
+def _response_call(item):
+    if isinstance(item.args, str):
+        return {"type": "custom_tool_call", "name": item.tool, "input": item.args}
+    namespace, _, name = item.tool.rpartition(".")
+    where = {"namespace": namespace} if namespace else {}
+    return {"type": "function_call", "name": name, "arguments": json.dumps(item.args), **where}
+
+
+def _gemini(step):
+    if isinstance(step, str):
+        parts = [{"text": step}]
+    else:
+        parts = [{"functionCall": {"name": item.tool, "args": item.args}} for item in step]
+    whole = {
+        "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}],
+        "usageMetadata": {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2},
+    }
+    return whole, [f"data: {json.dumps(whole)}\n\n"]
+
+
+def _names(tools):
+    names = []
+    for tool in tools:
+        if "functionDeclarations" in tool:
+            names += _names(tool["functionDeclarations"])
+        elif "tools" in tool:
+            names += [f"{tool['name']}.{name}" for name in _names(tool["tools"])]
+        else:
+            names.append(tool.get("function", tool).get("name") or tool["type"])
+    return names
+
+
 def _new_id(prefix):
     return f"{prefix}_{uuid.uuid4().hex[:20]}"
 
@@ -179,5 +239,5 @@ def _text_of(value):
     if isinstance(value, list):
         return "\n".join(filter(None, map(_text_of, value)))
     if isinstance(value, dict):
-        return _text_of(value.get("text") or value.get("content"))
+        return _text_of(next(filter(None, map(value.get, _TEXT_KEYS)), ""))
     return value or ""
