@@ -19,7 +19,10 @@ from testkit.programs import node_tool
 from timonel.actions.calls import analyse
 from timonel.actions.limits import MAX_FILE_CHARS
 from timonel.policy import packs
-from timonel.policy.matching import RuleSet, compile_rule
+from timonel.policy.compiler import compile_rule
+from timonel.policy.engine import RuleSet, evaluate
+from timonel.policy.facts import Facts
+from timonel.policy.globs import Scope
 from timonel.vault.note import parse_note
 
 MISTAKES = Path(__file__).with_name("data") / "mistakes.yaml"
@@ -41,8 +44,7 @@ class Audit:
 
     def broken_rules(self, tool: str, args: dict[str, Any]) -> set[str]:
         action = analyse(tool, args, self.folder, user_home=self.folder / "home")
-        hits = [hit for change in action.changes for hit in self.rule_set.check_change(change, self.folder)]
-        hits += [hit for command in action.commands for hit in self.rule_set.check_command(command)]
+        hits = evaluate(self.rule_set, action, Scope((self.folder,)), Facts()).hits
         return {hit.rule_id for hit in hits}
 
     def blocking_rules(self, name: Path, content: str) -> list[str]:

@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from timonel.cli.main import cli
 from timonel.policy import packs
-from timonel.policy.matching import compile_rule
+from timonel.policy.compiler import compile_rule
 from timonel.util.scrub import holds_secret
 from timonel.vault.note import parse_note
 

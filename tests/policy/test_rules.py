@@ -6,8 +6,13 @@ import pytest
 
 from tests.support.actions import analyse
 from tests.support.tools import bare_env
+from timonel.policy.compiler import ExampleResult, compile_rule, example_results, try_on
+from timonel.policy.engine import RuleSet, evaluate
+from timonel.policy.facts import Facts
+from timonel.policy.fields import RuleError
+from timonel.policy.globs import Scope
 from timonel.policy.languages import LANGUAGES
-from timonel.policy.matching import ExampleResult, Hit, RuleError, RuleSet, compile_rule, example_results
+from timonel.policy.matchers.base import Hit
 
 PIP = {"command": r"^pip3? install\b"}
 EVAL = {"pattern": "eval($A)", "language": "python"}
@@ -18,8 +23,7 @@ def hits(tmp_path):
     def check(rule, tool="Bash", **args):
         rules = RuleSet({"rule": compile_rule(rule)})
         action = analyse(tool, args, tmp_path, user_home=tmp_path / "user")
-        found = [hit for change in action.changes for hit in rules.check_change(change, tmp_path)]
-        return found + [hit for command in action.commands for hit in rules.check_command(command)]
+        return evaluate(rules, action, Scope((tmp_path,)), Facts()).hits
 
     return check
 
@@ -47,8 +51,8 @@ def test_an_edit_to_a_clean_line_of_a_broken_file_is_allowed(hits, tmp_path, rul
 
 def test_accents_match_under_any_locale(tmp_path):
     code = (
-        "from timonel.policy.matching import compile_rule\n"
-        f"print(len(compile_rule({ {'regex': 'migración ⚠️'}!a}).try_on({'# migración ⚠️'!a})))"
+        "from timonel.policy.compiler import compile_rule, try_on\n"
+        f"print(len(try_on(compile_rule({ {'regex': 'migración ⚠️'}!a}), {'# migración ⚠️'!a})))"
     )
     env = bare_env(tmp_path, LANG="C", LC_ALL="C", PYTHONUTF8=0, PYTHONCOERCECLOCALE=0)
     assert subprocess.check_output([sys.executable, "-c", code], env=env).strip() == b"1"
@@ -127,7 +131,7 @@ def test_a_good_example_can_ask_for_a_runner(hits):
 
 def test_keys_and_values_may_be_in_any_case():
     rule = compile_rule({"Action": "WARN", "PATTERN": "eval($A)\n", "Language": "Python", "Fix": "Parse it."})
-    assert (rule.action, rule.fix, len(rule.try_on("eval(1)"))) == ("warn", "Parse it.", 1)
+    assert (rule.action, rule.fix, len(try_on(rule, "eval(1)"))) == ("warn", "Parse it.", 1)
     assert compile_rule(PIP).action == "block"
 
 
@@ -178,7 +182,7 @@ def test_an_expression_that_would_backtrack_for_ever_returns(hits):
 def test_rules_too_large_for_one_set_all_count(tmp_path):
     rules = RuleSet({f"r{n}": compile_rule({"command": rf"^tool{n} .{{0,900}}$"}) for n in range(30)})
     action = analyse("Bash", {"command": "tool0 a; tool29 b"}, tmp_path, user_home=tmp_path)
-    assert [hit.rule_id for each in action.commands for hit in rules.check_command(each)] == ["r0", "r29"]
+    assert [hit.rule_id for hit in evaluate(rules, action, Scope(), Facts()).hits] == ["r0", "r29"]
 
 
 def test_a_pattern_with_countless_matches_on_one_line_reports_the_line(hits):

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from timonel.hosts.events import HookEvent, Moment
 from timonel.store import tickets
-from timonel.turns import auditing
+from timonel.turns import auditing, tool_calls
 
 NO_PRINT = {"regex": r"\bprint\(", "paths": ["*.py"], "fix": "Use logger.info.", "bad": ["print(1)"]}
 NO_PIP = {"command": r"^pip3? install\b", "fix": "Run `uv add`.", "good": ["uv add httpx"]}
@@ -26,7 +26,7 @@ class Agent:
         return await auditing.turn_started(self.app, self.event(Moment.TURN_START, **fields))
 
     async def call(self, tool, /, **args):
-        return await auditing.before_tool(self.app, self.event(Moment.BEFORE_TOOL, tool=tool, args=args))
+        return await tool_calls.before_tool(self.app, self.event(Moment.BEFORE_TOOL, tool=tool, args=args))
 
     async def write(self, path, content):
         return await self.call("Write", file_path=str(path), content=content)
@@ -38,7 +38,7 @@ class Agent:
         """Really runs the command, as a script whose effects cannot be known beforehand."""
         assert not (await self.shell("./script")).block
         subprocess.run(command, shell=True, cwd=self.fields["folder"], env=self.app.core.env, check=True)
-        await auditing.after_tool(self.app, self.event(Moment.AFTER_TOOL, tool="Bash"))
+        await tool_calls.after_tool(self.app, self.event(Moment.AFTER_TOOL, tool="Bash"))
 
     async def stop(self, answer="Done.", **fields):
         return await auditing.stop(self.app, self.event(Moment.STOP, message=answer, **fields))

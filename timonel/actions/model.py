@@ -16,6 +16,7 @@ class Command:
     folder: Path
     runners: tuple[str, ...] = ()  # such as `uv run`, outermost first
     variants: tuple["Command", ...] = ()  # other spellings: with its wrappers, with its globs expanded, …
+    order: int = field(default=0, compare=False)  # its place in the call, from 1
     env: tuple[tuple[str, str], ...] = ()  # the variables that the line sets for it
     chained: tuple["Command", ...] = field(default=(), compare=False, repr=False)
     """The commands before it in its `&&` chain, since the chain's last change to a file."""
@@ -40,6 +41,7 @@ class Change:
     draft: str = ""  # what is known of the content when `after` is None
     carried: str | None = None  # text that is not new although `before` lacks it, as after a move
     is_folder: bool = False
+    order: int = field(default=0, compare=False)  # that of the call's command that last wrote it
     is_new: bool | None = None  # nothing was at the path before; None if that cannot be known
     by_hand: bool = False  # the agent's own edit, and not the output of a program that it runs
     erases: bool = False  # what was there is deleted or replaced whole, and not edited or moved

@@ -54,6 +54,7 @@ class Workspace:
         self.erased: list[Path] = []
         self.edits = 0
         self._entries: dict[Path, _Entry] = {}
+        self._orders: dict[Path, int] = {}
         self._alternatives: list[tuple[Path, _Entry]] = []
         self._made: dict[Path, dict[str, bool]] = {}  # as `disk.children`, for what the call creates
         self._links: dict[Path, Path] = {}
@@ -266,6 +267,7 @@ class Workspace:
         if len(self._entries) >= MAX_CHANGES:
             raise PastLimit(f"it changes more than {MAX_CHANGES:,} files")
         self._entries[real] = entry
+        self._orders[real] = len(self.commands)
         self.edits += real.parent not in _SCRATCH
         if entry.erases and not entry.is_new:
             self.erased.append(real)
@@ -288,6 +290,7 @@ class Workspace:
             draft=shown(content or "") if after is None else "",
             carried=entry.carried,
             is_folder=entry.is_folder,
+            order=self._orders[path],
             is_new=entry.is_new,
             by_hand=entry.by_hand,
             erases=entry.erases and not entry.is_new,

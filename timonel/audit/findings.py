@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from timonel.actions.model import Change
+from timonel.policy.globs import Scope
+from timonel.policy.matchers.base import About as About
+from timonel.policy.rule import RuleAction
 from timonel.util.scrub import MASK, scrub
 from timonel.util.text import digest, legible, one_line
 
@@ -23,14 +26,6 @@ class Verdict(StrEnum):
     BLOCK = "BLOCK"
 
 
-class About(StrEnum):
-    LINE = "line"
-    PATH = "path"
-    COMMAND = "command"
-    CHECK = "check"
-    ANSWER = "answer"
-
-
 @dataclass(frozen=True)
 class Finding:
     standard: str  # a note's id, except for a check or an answer
@@ -45,17 +40,38 @@ class Finding:
     fix: str = ""
     is_secret: bool = False
     change: Change | None = field(default=None, repr=False, compare=False)
+    action: RuleAction | None = None  # its rule's. The judge's findings and the stop checks' have none
+    has_conditions: bool = False
+    waiver_scope: str = ""  # what a waiver is for, in place of `text`, where a retry has other words
     pass_id: str = ""
     mended: tuple[str, str] | None = None  # an earlier break of the standard, and what replaced it
 
     @property
     def fingerprint(self) -> str:
         """Without the line's number or indentation, which change as the file is worked on."""
-        return digest(self.standard, self.project, self.path, " ".join(self.text.split()))
+        return digest(
+            self.standard, self.project, self.path, self.waiver_scope or " ".join(self.text.split())
+        )
 
     @property
     def excerpt(self) -> str:
-        return MASK if self.is_secret and self.about is not About.PATH else excerpt_of(self.text)
+        return MASK if self.is_secret and not self.names_a_file else excerpt_of(self.text)
+
+    @property
+    def names_a_file(self) -> bool:
+        return self.about in (About.PATH, About.READ)
+
+    @property
+    def quotes_the_call(self) -> bool:
+        return self.about is About.TOOL
+
+    @property
+    def rule_action(self) -> str:
+        return (self.action or self.verdict.lower()).lower()
+
+    @property
+    def mildness(self) -> int:
+        return list(RuleAction).index(self.action or RuleAction.BLOCK)
 
     @property
     def breaks_a_note(self) -> bool:
@@ -67,6 +83,7 @@ class Finding:
             "standard": self.standard,
             "title": self.title,
             "verdict": self.verdict.value,
+            "action": self.rule_action,
             "path": self.path,
             "line": self.line,
             "text": self.excerpt,
@@ -94,6 +111,19 @@ class AuditResult:
         is_unaudited = self.skipped or (self.exempt and not self.changes and not self.commands)
         return worst([finding.verdict for finding in self.findings] + [Verdict.SKIP] * bool(is_unaudited))
 
+    @property
+    def blocking(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.verdict is Verdict.BLOCK]
+
+    @property
+    def is_worth_recording(self) -> bool:
+        """A call that only reads, and breaks no rule, would bury the rest of the log."""
+        return bool(self.changes or self.commands or self.skipped or self.findings or self.waived)
+
+    def goes_ahead(self, can_ask: bool) -> bool:
+        """At once, or on the person's yes."""
+        return all(can_ask and finding.action is RuleAction.ASK for finding in self.blocking)
+
     def as_json(self, limit: int | None = None) -> dict[str, Any]:
         findings = [finding.as_json() for finding in self.findings[:limit]]
         extras = {
@@ -116,7 +146,6 @@ def excerpt_of(text: str, limit: int = MAX_EXCERPT) -> str:
     return one_line(scrub(text.strip()[: limit + _SCRUBBED_CHARS]), limit)
 
 
-def relative(path: Path, root: Path | None) -> str:
+def relative(path: Path, scope: Scope) -> str:
     """Outside the project only the file's name is kept, since observations travel to other machines."""
-    name = path.relative_to(root).as_posix() if root and path.is_relative_to(root) else path.name
-    return legible(name)
+    return legible(scope.name_of(path) if scope.root_of(path) else path.name)

@@ -3,10 +3,37 @@
 from collections.abc import Sequence
 
 from timonel.audit.findings import About, Finding, Verdict, excerpt_of
+from timonel.policy.rule import RuleAction
 from timonel.util.text import count
 
 MAX_SHOWN = 5
 _MAX_REMARK = 500
+
+# Each is an opening, and the closing that follows the findings.
+_REFUSALS = {
+    RuleAction.BLOCK: (
+        "Timonel blocked this call, and nothing was changed or run.",
+        "Follow the fix, and go on with the task. If the task cannot be done that way, tell the user "
+        "instead of disguising the call. Only the user can let it through: {way_out}.",
+    ),
+    RuleAction.ASK: (
+        "Timonel held this call, which needs the user's yes. Nothing was changed or run.",
+        "Go on with whatever does not depend on it, then tell the user what the call would do. If they "
+        "agree, they type {way_out}, and you make exactly the same call again.",
+    ),
+    RuleAction.REMIND: (
+        "Timonel held this call once, to remind you of a lesson. Nothing was changed or run.",
+        "Follow the lesson, and go on with the task. If it does not apply here, make the same call again.",
+    ),
+}
+_SEND_BACK = (
+    "Timonel: this turn's work is not finished. Mend this, then stop.",
+    "If it cannot be mended, say so plainly. Only the user can let it through: {way_out}.",
+)
+_REMINDER_AT_STOP = (
+    "Timonel reminds you of a lesson before you stop.",
+    "Follow it if it applies here, then give your answer again.",
+)
 
 
 def describe(finding: Finding) -> str:
@@ -18,12 +45,36 @@ def describe(finding: Finding) -> str:
     return "\n  ".join([heading, *(line for text in lines for line in text.splitlines())])
 
 
+def describe_all(findings: Sequence[Finding]) -> str:
+    more = [f"and {count(len(findings) - MAX_SHOWN, 'more finding')}"] if len(findings) > MAX_SHOWN else []
+    return "\n".join([*map(describe, findings[:MAX_SHOWN]), *more])
+
+
 def refusal(findings: Sequence[Finding], prefix: str) -> str:
-    return _with_way_out("Timonel blocked this call, and nothing was changed or run.", findings, prefix)
+    """For the model. The gravest of the findings' actions says what it should do next."""
+    gravest = min(
+        (each for each in findings if each.verdict is Verdict.BLOCK), key=lambda each: each.mildness
+    )
+    opening, closing = _REFUSALS[gravest.action or RuleAction.BLOCK]
+    return f"{listing(opening, findings)}\n{closing.format(way_out=_way_out(findings, prefix))}"
+
+
+def question(findings: Sequence[Finding], prefix: str) -> str:
+    """For the person, in the host's own prompt, which may show only its start."""
+    asking = [each for each in findings if each.verdict is Verdict.BLOCK]
+    lines = [
+        " ".join(filter(None, (f"{each.title}.", _place(each), each.reason))) for each in asking[:MAX_SHOWN]
+    ]
+    way_out = _way_out(findings, prefix)
+    return "\n".join(
+        [f"Timonel asks: {lines[0]}", *lines[1:], f"Where nobody can answer here, {way_out} allows it once."]
+    )
 
 
 def send_back(findings: Sequence[Finding], prefix: str) -> str:
-    return _with_way_out("Timonel: this turn's work is not finished. Mend this, then stop.", findings, prefix)
+    is_reminder = all(each.action is RuleAction.REMIND for each in findings if each.verdict is Verdict.BLOCK)
+    opening, closing = _REMINDER_AT_STOP if is_reminder else _SEND_BACK
+    return f"{listing(opening, findings)}\n{closing.format(way_out=_way_out(findings, prefix))}"
 
 
 def warning(findings: Sequence[Finding]) -> str:
@@ -33,7 +84,7 @@ def warning(findings: Sequence[Finding]) -> str:
 def listing(opening: str, findings: Sequence[Finding]) -> str:
     if not findings:
         return ""
-    items = [f"- {finding.verdict} {describe(finding)}" for finding in findings[:MAX_SHOWN]]
+    items = [f"- {_label(finding)} {describe(finding)}" for finding in findings[:MAX_SHOWN]]
     if len(findings) > MAX_SHOWN:
         items.append(f"- and {count(len(findings) - MAX_SHOWN, 'more finding')}")
     return "\n".join([opening, *items])
@@ -50,19 +101,19 @@ def skip(cause: str) -> str:
     return f"SKIP: {cause.removesuffix('.')}."
 
 
-def _with_way_out(opening: str, findings: Sequence[Finding], prefix: str) -> str:
+def _label(finding: Finding) -> str:
+    return finding.rule_action.upper() if finding.verdict is Verdict.BLOCK else finding.verdict
+
+
+def _way_out(findings: Sequence[Finding], prefix: str) -> str:
     ids = [each.pass_id for each in findings[:MAX_SHOWN] if each.verdict is Verdict.BLOCK and each.pass_id]
-    commands = ", ".join(f"`{prefix} pass {each}`" for each in dict.fromkeys(ids))
     # With the database down there are no ids, and a pause needs none.
-    way_out = commands or f"`{prefix} pause`"
-    return (
-        f"{listing(opening, findings)}\nDo not work around it. Only the user can let it through: {way_out}."
-    )
+    return ", ".join(f"`{prefix} pass {each}`" for each in dict.fromkeys(ids)) or f"`{prefix} pause`"
 
 
 def _place(finding: Finding) -> str:
-    if finding.about is About.COMMAND:
-        return f"Command: {finding.excerpt}"
+    if label := {About.COMMAND: "Command", About.TOOL: "Call", About.STOP: "Answer"}.get(finding.about):
+        return finding.excerpt and f"{label}: {finding.excerpt}"
     path = excerpt_of(finding.path)
     if finding.about is About.LINE:
         return f"{path}:{finding.line}: {finding.excerpt}" if finding.line else f"{path}: {finding.excerpt}"

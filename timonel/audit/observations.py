@@ -15,6 +15,7 @@ from timonel.util.text import digest
 from timonel.working_tree.line_hashes import hash_line
 
 PAIRING_TIME = timedelta(hours=1)
+_ABOUT_CODE = (About.LINE, About.PATH, About.COMMAND)  # a mail's text or an answer is not for the team
 _CANDIDATES = 20
 _MAX_HASHES = 5000
 
@@ -32,7 +33,7 @@ def last_mended(db: Database, standard: str) -> tuple[str, str] | None:
 def learn(tx: Transaction, session_id: str, result: AuditResult, findings: Sequence[Finding]) -> None:
     """`findings` are those of the result that go on record."""
     for finding in findings:
-        if finding.verdict is Verdict.WARN and finding.breaks_a_note:
+        if finding.verdict is Verdict.WARN and finding.about in _ABOUT_CODE:
             warned = Observation(finding.standard, "warn", finding.project, finding.path, finding.excerpt)
             observations.add(tx, warned)
     if result.verdict is not Verdict.BLOCK:

@@ -1,23 +1,25 @@
 """The settings and standards in force in a folder: the user's, then its repository's, nearest last."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from timonel.actions.model import Change
 from timonel.audit.standards import Standards, is_for_judge
 from timonel.core import Core
-from timonel.policy.matching import RuleError
-from timonel.policy.patterns import PathMatcher
+from timonel.hosts.registry import HOSTS
+from timonel.policy.fields import RuleError
+from timonel.policy.globs import GlobSet, Scope
 from timonel.settings.audit import AuditSettings
 from timonel.settings.layer import Layer, merge_layers
-from timonel.settings.projects import MAX_NAME, Project, Projects
+from timonel.settings.projects import GENERAL, MAX_NAME, Project, Projects
 from timonel.settings.repository import NOTES_FOLDER, Offer, Repositories
 from timonel.settings.source import Loaded
 from timonel.util.errors import SettingsError
-from timonel.util.text import count, fold, printable
+from timonel.util.text import count, fold, one_line, printable
 from timonel.vault.note import Note
 from timonel.vault.note_files import read_page
 from timonel.vault.snapshot import Snapshot, with_unique_ids
@@ -30,7 +32,7 @@ Trusted = tuple[tuple[Offer, frozenset[Path]], ...]
 @dataclass(frozen=True, eq=False)
 class Policy:
     project: Project
-    root: Path | None  # where `paths` and `skip_patterns` start
+    scope: Scope  # where `paths` and `skip_patterns` start
     audit: AuditSettings
     checks: Mapping[str, str]
     stop_checks: Sequence[str]
@@ -42,17 +44,16 @@ class Policy:
 
     def skips(self, change: Change) -> bool:
         # By where the write lands: a link in a skipped folder must not exempt its target.
-        return bool(self.audit.skip_patterns and self._skipped.place(replace(change, named=None), self.root))
+        return bool(
+            self.audit.skip_patterns and self._skipped.taking_change(replace(change, named=None), self.scope)
+        )
 
     @cached_property
-    def _skipped(self) -> PathMatcher:
+    def _skipped(self) -> GlobSet:
         try:
-            return PathMatcher({"skip": self.audit.skip_patterns})
+            return GlobSet({"skip": self.audit.skip_patterns})
         except RuleError as error:
             raise SettingsError(str(error).replace("the rule's `paths`", "audit.skip_patterns")) from None
-
-
-PolicyAt = Callable[[Path], Policy]
 
 
 @dataclass
@@ -69,27 +70,29 @@ class Policies:
         self._core = core
         self.repositories = Repositories(core.places, core.settings_source.trust)
         self._basis: tuple[Loaded, Snapshot] | None = None
-        self._known: dict[tuple[Project, Path | None, Trusted], Policy] = {}
+        self._known: dict[tuple[Project, tuple[Path, ...], Trusted], Policy] = {}
 
-    def at(self, folder: Path, loaded: Loaded, snapshot: Snapshot, working_folder: Path) -> Policy:
-        """Outside any project, paths start at the working folder."""
+    def of(
+        self, project: Project, folder: Path, roots: tuple[Path, ...], loaded: Loaded, snapshot: Snapshot
+    ) -> Policy:
+        """The project's, with what its repository adds in that folder."""
         if not self._basis or self._basis[0] is not loaded or self._basis[1] is not snapshot:
             self._basis, self._known = (loaded, snapshot), {}
-        projects = Projects(loaded.settings, self._core.places)
-        folder = _real(folder)
-        project = projects.holding(folder)
-        key = project, project.folder or _real(working_folder), self._trusted(folder)
+        key = project, roots, self._trusted(folder)
         if key not in self._known:
             if len(self._known) >= _KEPT_POLICIES:
                 self._known.clear()
-            self._known[key] = _build(*key, loaded, snapshot, projects)
+            scope, projects = Scope(roots, self._core.places.user_home), self.projects(loaded)
+            self._known[key] = _build(project, scope, key[2], loaded, snapshot, projects)
         return self._known[key]
+
+    def projects(self, loaded: Loaded) -> Projects:
+        return Projects(loaded.settings, self._core.places)
 
     def checks_for(self, project: Project) -> Mapping[str, str]:
         loaded = self._core.settings_source.load()
         trusted = self._trusted(project.folder) if project.folder else ()
-        projects = Projects(loaded.settings, self._core.places)
-        return _build(project, None, trusted, loaded, Snapshot(), projects).checks
+        return _build(project, Scope(), trusted, loaded, Snapshot(), self.projects(loaded)).checks
 
     def repository_notes(self, folder: Path) -> list[Note]:
         """The trusted notes that apply in the folder."""
@@ -99,6 +102,43 @@ class Policies:
     def _trusted(self, folder: Path) -> Trusted:
         offers = self.repositories.offers_over(folder)
         return tuple((offer, self.repositories.trusted_files(offer)) for offer in offers)
+
+
+class PolicyAt:
+    """Each folder's policy during one audit. Outside any project, the conversation's project governs."""
+
+    def __init__(
+        self, policies: Policies, loaded: Loaded, snapshot: Snapshot, working_folder: Path, project: str
+    ) -> None:
+        self._policies, self._basis, self._projects = policies, (loaded, snapshot), policies.projects(loaded)
+        self._working_folder, self._project = working_folder, project or GENERAL
+        self._known: dict[Path, Policy] = {}
+
+    def __call__(self, folder: Path) -> Policy:
+        if folder not in self._known:
+            real = _real(folder)
+            holder = self._projects.holding(real)
+            if holder.folder:
+                self._known[folder] = self._policies.of(holder, real, (holder.folder,), *self._basis)
+            else:
+                self._known[folder] = self._outside(real)
+        return self._known[folder]
+
+    @property
+    def of_conversation(self) -> Policy:
+        here = self(self._working_folder)
+        return here if self._project in (GENERAL, here.project.name) else self._outside(self._working_folder)
+
+    def _outside(self, folder: Path) -> Policy:
+        """Paths that the project's folder does not hold start at the working folder."""
+        working_folder = _real(self._working_folder)
+        project = (
+            Project(GENERAL)
+            if self._project == GENERAL
+            else self._projects.named(self._project, working_folder)
+        )
+        roots = tuple(filter(None, (project.folder, working_folder)))
+        return self._policies.of(project, project.folder or folder, roots, *self._basis)
 
 
 def _real(folder: Path) -> Path:
@@ -116,7 +156,7 @@ def notes_of(offer: Offer, files: frozenset[Path]) -> tuple[dict[str, Note], lis
 
 def _build(
     project: Project,
-    root: Path | None,
+    scope: Scope,
     trusted: Trusted,
     loaded: Loaded,
     snapshot: Snapshot,
@@ -134,9 +174,33 @@ def _build(
         if (note.rule or is_for_judge(note)) and _belongs(note, project, projects)
     }
     # A repository's note is about that repository, whatever name its clone was given.
-    standards = Standards(project.name, (own | added.notes).values())
-    table = settings.project(project.name)
-    return Policy(project, root, settings.audit, table.checks, table.stop_checks, standards, added.problems)
+    notes, table = (own | added.notes).values(), settings.project(project.name)
+    standards = Standards(project.name, (note for note in notes if not is_skipped(note, table.skip_rules)))
+    problems = [*added.problems, *tool_problems(settings.audit)]
+    return Policy(project, scope, settings.audit, table.checks, table.stop_checks, standards, problems)
+
+
+def is_skipped(note: Note, skip_rules: Sequence[str]) -> bool:
+    """A rule goes by its own id, or by its lesson's."""
+    return bool(skip_rules) and not {fold(note.id), fold(str(note.meta.get("lesson", "")))}.isdisjoint(
+        fold(name).removesuffix(".md") for name in skip_rules if name
+    )
+
+
+def tool_problems(audit: AuditSettings) -> list[str]:
+    """A slip in `match_tools` would turn the audit off without a word."""
+    known = {fold(tool): tool for host in HOSTS.values() for tool in host.tools}
+    problems = []
+    for name in (name for name in audit.match_tools if fold(name) not in known):
+        close = get_close_matches(fold(name), known, n=1)
+        remedy = (
+            f"Did you mean {known[close[0]]}?" if close else "Use a host's own name for it, or remove it."
+        )
+        problems.append(
+            f"audit.match_tools has {one_line(name, 60)!r}, which is no tool that Timonel can audit, "
+            f"and only the tools in that list are audited. {remedy}"
+        )
+    return problems
 
 
 def _belongs(note: Note, project: Project, projects: Projects) -> bool:

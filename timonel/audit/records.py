@@ -1,17 +1,22 @@
-"""Putting an audit on record. A database that fails changes no verdict."""
+"""Putting an audit on record. A database that fails changes no verdict but a reminder's."""
 
+import secrets
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from timonel.audit import messages, observations, waivers
-from timonel.audit.findings import AuditResult, Finding, Verdict, unique
+from timonel.actions.model import Action
+from timonel.audit import history, messages, observations, waivers
+from timonel.audit.findings import AuditResult, Finding, Verdict, excerpt_of, unique
+from timonel.audit.request import AuditRequest
 from timonel.core import Core
+from timonel.policy.rule import RuleAction
 from timonel.store import state, tickets
-from timonel.store.database import Transaction
+from timonel.store.database import Database, Transaction
 from timonel.store.events import Event
 from timonel.util.errors import StoreError
-from timonel.util.text import digest
+from timonel.util.text import digest, legible
 
 MAX_RECORDED = 20  # findings of one audit; a generated file can break a rule on every line
 
@@ -21,36 +26,42 @@ class Records:
         self._core = core
         self._said_without_store: set[tuple[str, str]] = set()
 
-    async def set_waived_aside(self, result: AuditResult) -> None:
-        now = self._core.clock()
+    async def set_settled_aside(self, result: AuditResult, request: AuditRequest) -> None:
+        """Those that a person has waived, and those that the conversation has already been through."""
+        now, findings = self._core.clock(), result.findings
+
+        def read(db: Database) -> tuple[list[Finding], list[Finding]]:
+            return waivers.split(db, history.unsettled(db, findings, request), now)
+
         with suppress(StoreError):
-            if findings := result.findings:
-                result.findings, waived = await self._core.store.read(
-                    lambda db: waivers.split(db, findings, now)
-                )
+            if findings:
+                result.findings, waived = await self._core.store.read(read)
                 result.waived += waived
 
-    async def save(self, result: AuditResult, summary: Event) -> None:
-        """Gives the findings their ids, and the result its news."""
-        result.findings.sort(key=lambda finding: finding.verdict is not Verdict.BLOCK)
-        recorded = result.findings[:MAX_RECORDED]
+    async def save(self, result: AuditResult, request: AuditRequest, action: Action | None = None) -> None:
+        """Gives the findings their ids, and the result its news. A call joins its conversation's history."""
+        result.findings.sort(key=lambda finding: (finding.verdict is not Verdict.BLOCK, finding.mildness))
         remarks = unique([*map(messages.skip, result.skipped), *result.problems])
+        summary = _summary(result, request) if result.is_worth_recording else None
 
         def write(tx: Transaction) -> tuple[list[Finding], list[str]]:
-            echoes = [_is_echo(tx, summary, finding) for finding in recorded]
-            issued = [_issue(tx, summary.session_id, finding) for finding in recorded]
-            fresh = [finding for finding, echo in zip(issued, echoes, strict=True) if not echo]
-            tx.emit(summary, *_raised(fresh, summary))
-            observations.learn(tx, summary.session_id, result, recorded)
-            return issued, _unsaid(tx, summary.session_id, remarks)
+            if action and request.call_key:
+                history.begin_call(tx, action, result, request)
+            issued = _record(tx, result, request, summary) if summary else []
+            return issued, _unsaid(tx, request.session_id, remarks)
 
         try:
-            result.findings[:MAX_RECORDED], result.news = await self._core.store.write(write)
+            if summary or remarks or request.call_key:
+                result.findings[:MAX_RECORDED], result.news = await self._core.store.write(write)
         except StoreError as error:
-            self._core.store.log_only([summary, *_raised(recorded, summary)])
             result.store_failed = True
-            outage = f"{error} Rules still apply, but no finding can be waived."
-            result.news = self._unsaid_here(summary.session_id, [*remarks, outage])
+            # A reminder that cannot be remembered would be a block that nobody can pass.
+            result.findings = [_only_warning_if_reminder(finding) for finding in result.findings]
+            if summary:
+                summary = replace(summary, to_state=result.verdict)
+                self._core.store.log_only([summary, *_raised(result.findings[:MAX_RECORDED], summary)])
+                remarks.append(f"{error} Rules still apply, but no finding can be waived.")
+            result.news = self._unsaid_here(request.session_id, remarks)
 
     async def unsaid(self, session_id: str, remarks: Sequence[str]) -> list[str]:
         """Those that this conversation has not yet heard."""
@@ -67,28 +78,66 @@ class Records:
         return news
 
 
+def _summary(result: AuditResult, request: AuditRequest) -> Event:
+    causes = [finding.standard for finding in result.findings] or result.skipped
+    return Event(
+        "stop_checked" if request.is_stop else "change_audited",
+        request.name,
+        to_state=result.verdict,
+        actor=request.actor,
+        cause=excerpt_of("; ".join(unique(causes)), 500) if causes else "",
+        session_id=request.session_id,
+        project=legible(result.project),
+        run_id=secrets.token_hex(6),
+        duration_ms=round((time.perf_counter() - request.started) * 1000, 2),
+    )
+
+
+def _record(tx: Transaction, result: AuditResult, request: AuditRequest, summary: Event) -> list[Finding]:
+    """Returns the findings that went on record, with their ids."""
+    session_id = request.session_id
+    recorded = [
+        replace(finding, mended=observations.last_mended(tx.db, finding.standard))
+        for finding in result.findings[:MAX_RECORDED]
+    ]
+    echoes = [request.is_stop and _is_echo(tx, session_id, finding) for finding in recorded]
+    blocking = [
+        each for each in (*recorded, *result.findings[MAX_RECORDED:]) if each.verdict is Verdict.BLOCK
+    ]
+    # A person lets a call through as a whole, however many rules it breaks.
+    shared = (
+        tickets.issue(tx, waivers.ticket_for(session_id, blocking)) if blocking and request.call_key else ""
+    )
+    issued = [
+        replace(each, pass_id=(each.verdict is Verdict.BLOCK and shared) or _issue(tx, session_id, each))
+        for each in recorded
+    ]
+    tx.emit(summary, *_raised([each for each, echo in zip(issued, echoes, strict=True) if not echo], summary))
+    observations.learn(tx, session_id, result, recorded)
+    history.note_reminders(tx, recorded[: messages.MAX_SHOWN], request)
+    if result.goes_ahead(request.can_ask):
+        waivers.spend(tx, result.waived)
+    return issued
+
+
+def _only_warning_if_reminder(finding: Finding) -> Finding:
+    return replace(finding, verdict=Verdict.WARN) if finding.action is RuleAction.REMIND else finding
+
+
 def _unsaid(tx: Transaction, session_id: str, remarks: Sequence[str]) -> list[str]:
     """Some conversations never end, so what is still wrong is said again on a later day."""
     today = tx.now.date().isoformat()
     return [each for each in remarks if state.TOLD_ON_DAY.about(digest(each)).change(tx, session_id, today)]
 
 
-def _is_echo(tx: Transaction, summary: Event, finding: Finding) -> bool:
+def _is_echo(tx: Transaction, session_id: str, finding: Finding) -> bool:
     """A warning that was raised when its line was written counts once, though the stop gate sees it again."""
-    if summary.kind != "stop_checked" or finding.verdict is not Verdict.WARN:
-        return False
-    return tickets.id_of(tx.db, _ticket(summary.session_id, finding)) is not None
+    ticket = waivers.ticket_for(session_id, [finding])
+    return finding.verdict is Verdict.WARN and tickets.id_of(tx.db, ticket) is not None
 
 
-def _issue(tx: Transaction, session_id: str, finding: Finding) -> Finding:
-    finding = replace(finding, mended=observations.last_mended(tx.db, finding.standard))
-    return replace(finding, pass_id=tickets.issue(tx, _ticket(session_id, finding)))
-
-
-def _ticket(session_id: str, finding: Finding) -> tickets.Ticket:
-    detail = {"finding": finding.fingerprint, "path": finding.path, "about": finding.about}
-    message = messages.describe(finding)
-    return tickets.Ticket("finding", session_id, finding.project, finding.standard, message, detail)
+def _issue(tx: Transaction, session_id: str, finding: Finding) -> str:
+    return tickets.issue(tx, waivers.ticket_for(session_id, [finding]))
 
 
 def _raised(findings: Sequence[Finding], summary: Event) -> list[Event]:
@@ -102,7 +151,8 @@ def _raised(findings: Sequence[Finding], summary: Event) -> list[Event]:
             session_id=summary.session_id,
             project=finding.project,
             run_id=summary.run_id,
-            data={"pass_id": finding.pass_id, "path": finding.path, "line": finding.line},
+            data={"pass_id": finding.pass_id, "path": finding.path, "line": finding.line}
+            | ({"action": finding.action} if finding.action in (RuleAction.ASK, RuleAction.REMIND) else {}),
         )
         for finding in findings
         if finding.breaks_a_note

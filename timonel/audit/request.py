@@ -5,11 +5,20 @@ from dataclasses import dataclass, field
 
 from timonel.store.events import AGENT
 
+STOP = "stop"
+
 
 @dataclass(frozen=True)
 class AuditRequest:
-    name: str  # a tool, or one of Timonel's own doors
+    name: str  # a tool, STOP, or one of Timonel's own doors
     session_id: str = ""
-    is_tool: bool = False  # `match_tools` applies
     actor: str = AGENT
+    owner_id: str = ""  # the conversation whose history counts, which for a subagent is its parent's
+    call_key: str = ""  # for a call that a hook reports: how its later events are recognised
+    can_ask: bool = False
+    remote: bool = False
     started: float = field(default_factory=time.perf_counter)
+
+    @property
+    def is_stop(self) -> bool:
+        return self.name == STOP and not self.call_key

@@ -1,34 +1,47 @@
-"""The audit: skip check, choose the standards, rules, judge, verdict."""
+"""The audit: choose the standards, rules, waivers, judge, verdict."""
 
-import secrets
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import anyio.to_thread
+
 from timonel.actions.calls import write_action
-from timonel.actions.model import Action, Change, Command
+from timonel.actions.model import Action, Change
 from timonel.audit import waivers
-from timonel.audit.findings import About, AuditResult, Finding, Verdict, excerpt_of, relative, unique
+from timonel.audit.examination import Examination
+from timonel.audit.findings import About, AuditResult, Finding, Verdict
 from timonel.audit.judging import Judge
 from timonel.audit.policy import Policies, Policy, PolicyAt
 from timonel.audit.records import MAX_RECORDED, Records
 from timonel.audit.request import AuditRequest
-from timonel.audit.standards import compiled, is_in_force
+from timonel.audit.standards import is_in_force
 from timonel.core import Core, pause
+from timonel.policy.compiler import compiled
+from timonel.policy.facts import Facts
+from timonel.policy.rule import RuleAction
 from timonel.settings.audit import JudgeSettings
 from timonel.settings.projects import Project
 from timonel.store import conversations
-from timonel.store.events import Event
+from timonel.store.conversations import Conversation
+from timonel.store.events import AGENT
 from timonel.store.tickets import Ticket
 from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import StoreError, TimonelError
-from timonel.util.text import legible
 from timonel.vault.note import Note
 from timonel.vault.service import Vault
+
+
+class _WouldWait(Exception):
+    """A rule has matched, and needs a fact from outside."""
+
+
+class _NoWaiting(Facts):
+    def unknown(self) -> Exception:
+        return _WouldWait()
 
 
 class Auditor:
@@ -37,17 +50,14 @@ class Auditor:
         self.policies = Policies(core)
         self.records = Records(core)
 
-    async def policies_now(self, working_folder: Path) -> PolicyAt:
-        """Each folder's policy, by the settings and the vault as they are at this moment."""
+    async def policies_now(self, working_folder: Path, project: str = "") -> PolicyAt:
+        """By the settings and the vault as they are at this moment. `project` is the conversation's."""
         loaded, snapshot = self._core.settings_source.load(), await self._vault().refresh()
-        return cache(lambda folder: self.policies.at(folder, loaded, snapshot, working_folder))
+        return PolicyAt(self.policies, loaded, snapshot, working_folder, project)
 
     async def audit(self, action: Action, policy_at: PolicyAt, request: AuditRequest) -> AuditResult:
         result = await self.examine(action, policy_at, request)
-        if result.changes or result.commands or result.skipped:
-            await self.record(result, "change_audited", request)
-        else:
-            result.news = await self.records.unsaid(request.session_id, unique(result.problems))
+        await self.records.save(result, request, action)
         return result
 
     async def examine(
@@ -58,24 +68,19 @@ class Auditor:
         needs_judge: Callable[[Change], bool] = lambda _: True,
     ) -> AuditResult:
         """The audit, without its record."""
-        run = _Run(request, self.softened)
-        for change in action.changes:
-            for policy in dict.fromkeys(policy_at(path.parent) for path in change.paths):
-                run.check_change(change, policy)
-        for command in action.commands:
-            run.check_command(command, policy_at(command.folder))
-        result = run.result
+        examination = Examination(action, policy_at, request)
+        result = examination.result
+        for policy, findings in (await self._apply_rules(examination, action, request)).items():
+            result.findings += self.softened([_for_request(each, request) for each in findings], policy)
         result.findings = list(dict.fromkeys(result.findings))  # a loop runs one command many times
-        if result.changes or result.commands or not result.exempt:
-            result.skipped += action.skipped
-        await self.records.set_waived_aside(result)
+        await self.records.set_settled_aside(result, request)
         # The judge costs money and time, and a blocked change comes back mended anyway.
-        if run.for_judge and result.verdict is not Verdict.BLOCK:
-            for policy, changes in run.for_judge.items():
+        if result.verdict is not Verdict.BLOCK and (for_judge := examination.for_judge):
+            for policy, changes in for_judge.items():
                 unseen = [*filter(needs_judge, changes)]
                 found = await self._judge().review(unseen, policy, result, request.session_id)
                 result.findings += self.softened(found, policy)
-            await self.records.set_waived_aside(result)
+            await self.records.set_settled_aside(result, request)
         return result
 
     def softened(self, findings: list[Finding], policy: Policy) -> list[Finding]:
@@ -83,33 +88,19 @@ class Auditor:
             return [replace(finding, verdict=Verdict.WARN) for finding in findings]
         return findings
 
-    async def record(self, result: AuditResult, kind: str, request: AuditRequest) -> None:
-        causes = [finding.standard for finding in result.findings] or result.skipped
-        summary = Event(
-            kind,
-            request.name,
-            to_state=result.verdict,
-            actor=request.actor,
-            cause=excerpt_of("; ".join(unique(causes)), 500),
-            session_id=request.session_id,
-            project=legible(result.project),
-            run_id=secrets.token_hex(6),
-            duration_ms=round((time.perf_counter() - request.started) * 1000, 2),
-        )
-        await self.records.save(result, summary)
-
     async def audit_change(self, path: str, content: str, session_id: str = "") -> dict[str, Any]:
         if not path.strip():
             raise TimonelError("`path` is empty. Give the path of the file that would be written.")
-        request, folder = AuditRequest("audit_change", session_id), await self._folder_of(session_id)
+        conversation = await self._conversation(session_id)
+        request = AuditRequest("audit_change", session_id, owner_id=session_id if conversation.host else "")
+        folder = conversation.folder or self._core.folder
         action = write_action(path, content, folder, user_home=self._core.places.user_home)
-        return (await self.audit(action, await self.policies_now(folder), request)).as_json(MAX_RECORDED)
+        policy_at = await self.policies_now(folder, conversation.project)
+        return (await self.audit(replace(action, tool=""), policy_at, request)).as_json(MAX_RECORDED)
 
     async def waive(self, ticket: Ticket, reason: str, actor: str) -> str:
         await self._core.store.write(lambda tx: waivers.grant(tx, ticket, reason, actor))
-        where = f" in {ticket.detail['path']}" if ticket.detail["path"] else ""
-        how_long = "" if ticket.detail["about"] == About.LINE else " for a day"
-        return f"Waived{how_long}: this one finding of {ticket.subject}{where}. The agent can try again."
+        return waivers.confirmation(ticket)
 
     async def notes_with_rules(self) -> list[Note]:
         """Of any status: the vault's, and those that the working folder's repository is trusted with."""
@@ -130,52 +121,30 @@ class Auditor:
         """The user's checks, and those of the project's repository if it is trusted."""
         return self.policies.checks_for(project)
 
-    async def _folder_of(self, session_id: str) -> Path:
+    async def _apply_rules(
+        self, examination: Examination, action: Action, request: AuditRequest
+    ) -> dict[Policy, list[Finding]]:
+        """Most calls match nothing, and are not worth a thread. Files' content and outside facts are."""
+        if not action.changes:
+            with suppress(_WouldWait):
+                return examination.apply_rules(lambda policy: _NoWaiting())
+        from timonel.audit.live_facts import LiveFacts  # git and the locks would slow each one-shot hook
+
+        return await anyio.to_thread.run_sync(
+            examination.apply_rules, partial(LiveFacts, self._core, request)
+        )
+
+    async def _conversation(self, session_id: str) -> Conversation:
         with suppress(StoreError):
             if session_id:
-                conversation = await self._core.store.read(lambda db: conversations.get(db, session_id))
-                return conversation.folder or self._core.folder
-        return self._core.folder
+                return await self._core.store.read(lambda db: conversations.get(db, session_id))
+        return Conversation(session_id)
 
 
-class _Run:
-    """The part of one audit that needs no waiting: the skip check and the rules."""
-
-    def __init__(
-        self, request: AuditRequest, soften: Callable[[list[Finding], Policy], list[Finding]]
-    ) -> None:
-        self._request, self._soften = request, soften
-        self.result = AuditResult()
-        self.for_judge: dict[Policy, list[Change]] = {}
-
-    def check_change(self, change: Change, policy: Policy) -> None:
-        if not self._admits(policy):
-            return
-        if policy.skips(change):
-            self.result.exempt.append(f"{relative(change.path, policy.root)} is in audit.skip_patterns")
-            return
-        self.result.changes.append(change)
-        self.result.findings += self._soften(policy.standards.check_change(change, policy.root), policy)
-        self._note(policy.standards.file_rules.problems)
-        if policy.audit.judge and policy.standards.for_judge and change.added:
-            self.for_judge.setdefault(policy, []).append(change)
-
-    def check_command(self, command: Command, policy: Policy) -> None:
-        if self._admits(policy):
-            self.result.commands += 1
-            self.result.findings += self._soften(policy.standards.check_command(command), policy)
-            self._note(policy.standards.command_rules.problems)
-
-    def _admits(self, policy: Policy) -> bool:
-        self.result.project = self.result.project or policy.project.name
-        self._note(policy.problems)
-        if not policy.audit.enabled:
-            self.result.exempt.append("audit.enabled is false")
-        elif self._request.is_tool and not policy.audits(self._request.name):
-            self.result.exempt.append(f"{self._request.name} is not in audit.match_tools")
-        else:
-            return True
-        return False
-
-    def _note(self, problems: Sequence[str]) -> None:
-        self.result.problems += [each for each in problems if each not in self.result.problems]
+def _for_request(finding: Finding, request: AuditRequest) -> Finding:
+    if finding.about is About.STOP:  # every retry has other words, so a waiver is for the conversation
+        finding = replace(finding, waiver_scope=request.session_id)
+    # A person's own audit asks nobody, and only a conversation can remember that it was reminded.
+    is_asking_oneself = finding.action is RuleAction.ASK and request.actor != AGENT
+    is_forgetful = finding.action is RuleAction.REMIND and not request.owner_id
+    return replace(finding, verdict=Verdict.WARN) if is_asking_oneself or is_forgetful else finding

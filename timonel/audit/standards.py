@@ -1,51 +1,54 @@
 """The notes that an audit enforces: those with a rule, and those that only a judge can apply."""
 
-import json
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from pathlib import Path
-from typing import Any
 
-from timonel.actions.model import Change, Command
-from timonel.audit.findings import About, Finding, Verdict, excerpt_of, relative
-from timonel.policy.matching import Hit, Rule, RuleError, RuleSet, compile_rule
-from timonel.util.text import fold, legible, to_json
+from timonel.actions.model import Action, Change
+from timonel.audit.findings import Finding, Verdict, excerpt_of, relative
+from timonel.policy.compiler import compiled
+from timonel.policy.engine import RuleSet, evaluate
+from timonel.policy.facts import Facts
+from timonel.policy.globs import Scope
+from timonel.policy.matchers.base import Hit, Matcher, Stop
+from timonel.policy.matchers.files import FileMatcher
+from timonel.policy.matchers.registry import matcher_of
+from timonel.policy.rule import Rule, RuleAction
+from timonel.util.text import fold, legible
 from timonel.vault.note import Note, NoteStatus, NoteType
 
 JUDGE_TAG = "sentinel-standard"
 MAX_TITLE = 160
 MAX_FIX = 500
 _SECRET_TAGS = {"secret", "secrets"}
-_ABOUT = {"command": About.COMMAND, "paths": About.PATH, "regex": About.LINE, "pattern": About.LINE}
 
 
 def is_in_force(note: Note) -> bool:
     return note.status is NoteStatus.ACTIVE and not note.unverified
 
 
+def is_held(note: Note) -> bool:
+    """The rule of a witnessed correction reminds at once, while it waits for the person's decision."""
+    return note.status is NoteStatus.PENDING and bool(note.rule) and note.meta.get("held") is True
+
+
 def is_for_judge(note: Note) -> bool:
     return not note.rule and (note.type is NoteType.STANDARD or JUDGE_TAG in map(fold, note.tags))
 
 
-def compiled(rule: Mapping[str, Any]) -> Rule | str:
-    """The rule, or why it cannot be enforced."""
-    return _compiled(to_json(rule))
-
-
-@lru_cache(maxsize=8192)
-def _compiled(rule: str) -> Rule | str:
-    try:
-        return compile_rule(json.loads(rule))
-    except RuleError as error:
-        return str(error)
+@dataclass
+class Breaches:
+    findings: list[Finding] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)  # rules that may be broken, and why that is not known
+    problems: list[str] = field(default_factory=list)  # rules that cannot be enforced
 
 
 class _Rules:
+    """Those of one kind."""
+
     def __init__(self, notes: Iterable[Note]) -> None:
-        results = {note.id: compiled(note.rule or {}) for note in notes}
-        self.by_id = {name: rule for name, rule in results.items() if isinstance(rule, Rule)}
-        self.matcher = RuleSet(self.by_id)
+        results = {note.id: _rule_of(note) for note in notes}
+        self.set = RuleSet({name: rule for name, rule in results.items() if isinstance(rule, Rule)})
         self.problems = [
             f"The rule of {name} is not enforced. {cause}"
             for name, cause in results.items()
@@ -54,46 +57,79 @@ class _Rules:
 
 
 class Standards:
-    """Those of one project. A one-shot hook compiles only the kind of rule that its call can break."""
+    """Those of one project. A one-shot hook compiles only the kinds of rule that its call can break."""
 
     def __init__(self, project: str, notes: Iterable[Note]) -> None:
         self._project = legible(project)
-        self._notes = {note.id: note for note in map(_with_legible_id, filter(is_in_force, notes))}
+        enforced = (note for note in notes if is_in_force(note) or is_held(note))
+        self._notes = {note.id: note for note in map(_with_legible_id, enforced)}
         self.for_judge = [note for note in self._notes.values() if is_for_judge(note)]
-        self._on_commands = [note for note in self._notes.values() if note.rule and "command" in note.rule]
-        self._on_files = [note for note in self._notes.values() if note.rule and "command" not in note.rule]
+        self._by_kind: dict[type[Matcher] | None, list[Note]] = {}
+        for note in self._notes.values():
+            if note.rule:
+                self._by_kind.setdefault(matcher_of(note.rule), []).append(note)
+        self._compiled: dict[type[Matcher] | None, _Rules] = {}
 
-    @property
+    @cached_property
     def has_file_rules(self) -> bool:
-        return bool(self._on_files)
+        return any(kind and issubclass(kind, FileMatcher) for kind in self._by_kind)
 
     @cached_property
-    def command_rules(self) -> _Rules:
-        return _Rules(self._on_commands)
+    def has_stop_rules(self) -> bool:
+        return any(kind and kind.concerns(Stop(answer="any")) for kind in self._by_kind)
 
     @cached_property
-    def file_rules(self) -> _Rules:
-        return _Rules(self._on_files)
+    def follows_changes(self) -> bool:
+        """Whether some rule asks what the conversation has changed, which scripts do unseen."""
+        notes = (note for note in self._notes.values() if {"when", "needs"} & (note.rule or {}).keys())
+        rules = (rule for rule in map(_rule_of, notes) if isinstance(rule, Rule))
+        return any(condition.follows_changes for rule in rules for condition in rule.conditions)
 
-    def check_command(self, command: Command) -> list[Finding]:
-        rules = self.command_rules
-        return [self._finding(hit, rules.by_id[hit.rule_id]) for hit in rules.matcher.check_command(command)]
+    def check(self, action: Action, scope: Scope, facts: Facts, whole: Action | None = None) -> Breaches:
+        found = Breaches()
+        for rules in self._concerned(action):
+            evaluation = evaluate(rules.set, action, scope, facts, whole)
+            found.findings += (
+                self._finding(hit, rules.set.rules[hit.rule_id], scope) for hit in evaluation.hits
+            )
+            found.skipped += (
+                f"the rule {hit.rule_id} was not applied: {hit.doubt}" for hit in evaluation.doubts
+            )
+            found.problems += rules.problems
+        found.findings = _hiding_secrets(found.findings)
+        return found
 
-    def check_change(self, change: Change, root: Path | None) -> list[Finding]:
-        rules = self.file_rules
-        hits = rules.matcher.check_change(change, root)
-        path = relative(change.path, root) if hits else ""
-        findings = [self._finding(hit, rules.by_id[hit.rule_id], path, change) for hit in hits]
-        return _hiding_secrets(findings)
+    def _concerned(self, action: Action) -> Iterator[_Rules]:
+        for kind, notes in self._by_kind.items():
+            if kind is None or kind.concerns(action):
+                if kind not in self._compiled:
+                    self._compiled[kind] = _Rules(notes)
+                yield self._compiled[kind]
 
-    def _finding(self, hit: Hit, rule: Rule, path: str = "", change: Change | None = None) -> Finding:
+    def _finding(self, hit: Hit, rule: Rule, scope: Scope) -> Finding:
         note = self._notes[hit.rule_id]
         title, fix, is_secret = _wording(note, rule.fix)
-        verdict = Verdict.BLOCK if rule.action == "block" else Verdict.WARN
-        where = (self._project, hit.text, path, hit.line)
         return Finding(
-            note.id, title, verdict, _ABOUT[rule.kind], *where, fix=fix, is_secret=is_secret, change=change
+            note.id,
+            title,
+            Verdict.WARN if rule.action is RuleAction.WARN else Verdict.BLOCK,
+            rule.matcher.about,
+            self._project,
+            hit.text,
+            path=relative(hit.path, scope) if hit.path else "",
+            line=hit.line,
+            reason=hit.reason,
+            fix=fix,
+            is_secret=is_secret,
+            change=hit.subject if isinstance(hit.subject, Change) else None,
+            action=rule.action,
+            has_conditions=bool(rule.conditions),
         )
+
+
+def _rule_of(note: Note) -> Rule | str:
+    rule = compiled(note.rule or {})
+    return replace(rule, action=RuleAction.REMIND) if isinstance(rule, Rule) and is_held(note) else rule
 
 
 def _with_legible_id(note: Note) -> Note:
@@ -108,6 +144,9 @@ def _wording(note: Note, fix: str) -> tuple[str, str, bool]:
 
 
 def _hiding_secrets(findings: list[Finding]) -> list[Finding]:
-    """A line that one rule calls a secret must not be quoted by another."""
-    secrets = {finding.text for finding in findings if finding.is_secret}
-    return [replace(each, is_secret=True) if each.text in secrets else each for each in findings]
+    """A line that one rule calls a secret must not be quoted by another, nor a call's arguments beside it."""
+    secrets = {finding.text for finding in findings if finding.is_secret and not finding.names_a_file}
+    return [
+        replace(each, is_secret=True) if each.text in secrets or (secrets and each.quotes_the_call) else each
+        for each in findings
+    ]

@@ -1,34 +1,67 @@
-"""A person's leave for one finding."""
+"""A waiver lets findings through: those of one call, or one of the stop gate's."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
+from typing import Any
 
-from timonel.audit.findings import About, Finding, excerpt_of
+from timonel.audit import messages
+from timonel.audit.findings import About, Finding, excerpt_of, unique
+from timonel.policy.rule import RuleAction
 from timonel.store import waivers
 from timonel.store.database import Database, Transaction
 from timonel.store.events import Event
 from timonel.store.tickets import Ticket
 from timonel.util.clock import to_stamp
+from timonel.util.text import count
 
 # A line stays in its file, but a command or a write to a path could be repeated for ever.
 ACTS_LAST = timedelta(days=1)
 MAX_REASON = 500
+MAX_COVERED = 2000  # findings of one call
+
+
+def ticket_for(session_id: str, findings: Sequence[Finding]) -> Ticket:
+    first, *others = findings[:MAX_COVERED]
+    detail = _detail(first)
+    if others:
+        detail["others"] = [
+            _detail(each) | {"standard": each.standard, "project": each.project} for each in others
+        ]
+    message = messages.describe_all(findings)
+    return Ticket("finding", session_id, first.project, first.standard, message, detail)
 
 
 def grant(tx: Transaction, ticket: Ticket, reason: str, actor: str) -> None:
-    reason = excerpt_of(reason, MAX_REASON)
-    waivers.add(tx, ticket.detail["finding"], ticket.subject, ticket.project, actor, reason)
-    tx.emit(
-        Event(
-            "finding_waived",
-            ticket.subject,
-            actor=actor,
-            cause=reason,
-            session_id=ticket.session_id,
-            project=ticket.project,
-            data={"path": ticket.detail["path"]},
+    reason, covered = excerpt_of(reason, MAX_REASON), _covered(ticket)
+    for each in covered:
+        waivers.add(tx, each["finding"], each["standard"], each["project"], actor, reason)
+    for each in {each["standard"]: each for each in covered}.values():
+        tx.emit(
+            Event(
+                "finding_waived",
+                each["standard"],
+                actor=actor,
+                cause=reason,
+                session_id=ticket.session_id,
+                project=each["project"],
+                data={"path": each["path"]},
+            )
         )
+
+
+def confirmation(ticket: Ticket) -> str:
+    covered = _covered(ticket)
+    standards = ", ".join(unique(each["standard"] for each in covered))
+    if any(each.get("once") for each in covered):
+        return f"Allowed once: this call, which {standards} held. The agent can try again."
+    where = (
+        f" in {covered[0]['path']}"
+        if covered[0]["path"] and len({each["path"] for each in covered}) == 1
+        else ""
     )
+    how_long = "" if all(each["about"] == About.LINE for each in covered) else " for a day"
+    what = "this one finding" if len(covered) == 1 else f"this call's {count(len(covered), 'finding')}"
+    return f"Waived{how_long}: {what} of {standards}{where}. The agent can try again."
 
 
 def split(db: Database, findings: Sequence[Finding], now: datetime) -> tuple[list[Finding], list[Finding]]:
@@ -41,3 +74,20 @@ def split(db: Database, findings: Sequence[Finding], now: datetime) -> tuple[lis
         since = "" if finding.about is About.LINE else recently
         (waived if granted and granted.get(finding.fingerprint, "") > since else standing).append(finding)
     return standing, waived
+
+
+def spend(tx: Transaction, waived: Sequence[Finding]) -> None:
+    """To a rule that asks, a waiver is a yes, and one yes covers one call."""
+    for finding in waived:
+        if finding.action is RuleAction.ASK:
+            waivers.remove(tx, finding.fingerprint)
+
+
+def _detail(finding: Finding) -> dict[str, Any]:
+    detail = {"finding": finding.fingerprint, "path": finding.path, "about": finding.about}
+    return detail | {"once": True} if finding.action is RuleAction.ASK else detail
+
+
+def _covered(ticket: Ticket) -> list[Mapping[str, Any]]:
+    first = {**ticket.detail, "standard": ticket.subject, "project": ticket.project}
+    return [first, *ticket.detail.get("others", ())]

@@ -10,8 +10,8 @@ from timonel.app import App
 from timonel.audit import messages
 from timonel.audit.findings import AuditResult, Verdict, unique
 from timonel.audit.request import AuditRequest
-from timonel.audit.standards import compiled
 from timonel.cli.common import EXIT_BLOCK, EXIT_ERROR, json_option, print_json, say, with_app
+from timonel.policy.compiler import compiled
 from timonel.store.events import PERSON
 from timonel.util.text import count
 from timonel.vault.note import Note, NoteStatus
@@ -102,5 +102,5 @@ def _tried(note: Note) -> dict[str, object]:
     rule = compiled(note.rule or {})
     if isinstance(rule, str):
         return {"id": note.id, "status": note.status, "ok": False, "detail": rule}
-    examples = count(len(rule.spec.bad) + len(rule.spec.good), "example")
+    examples = count(len(rule.examples), "example")
     return {"id": note.id, "status": note.status, "ok": True, "detail": examples}

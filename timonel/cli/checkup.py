@@ -3,6 +3,7 @@
 import os
 
 from timonel.app import App
+from timonel.audit.policy import tool_problems
 from timonel.core.pause import paused_until
 from timonel.settings.places import is_disabled
 from timonel.store import schema
@@ -27,6 +28,9 @@ async def check_settings(app: App) -> list[Diagnosis]:
             checks.append(
                 Diagnosis(key, False, f"stop_checks names {unknown[0]!r}", f"Add it to {key}.checks.")
             )
+    checks += [
+        Diagnosis("audit.match_tools", False, problem) for problem in tool_problems(loaded.settings.audit)
+    ]
     if is_disabled(core.env):
         checks.append(
             Diagnosis("blocking", False, "TIMONEL_DISABLE is set", "Unset it, and restart the host.")

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from timonel.audit.standards import compiled
 from timonel.dashboard.page_request import NotFound
 from timonel.lessons.describe import evidence_of
 from timonel.lessons.notebook import note_text, version_of
 from timonel.lessons.pairs import pair_of
 from timonel.lessons.view import kind_of
-from timonel.policy.matching import ExampleResult, example_results
+from timonel.policy.compiler import ExampleResult, compiled, example_results
 from timonel.util.errors import TimonelError
 from timonel.util.text import one_line, to_json
 from timonel.vault.note import Note, parse_note

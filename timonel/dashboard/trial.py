@@ -7,7 +7,8 @@ from typing import Any
 import anyio.to_thread
 
 from timonel.audit.findings import excerpt_of
-from timonel.policy.matching import ExampleResult, Hit, compile_rule, example_results
+from timonel.policy.compiler import ExampleResult, compile_rule, example_results, try_on
+from timonel.policy.matchers.base import Hit
 from timonel.util.errors import TimonelError
 
 MAX_SAMPLE = 100_000
@@ -36,7 +37,7 @@ def _try(mapping: Mapping[str, Any], sample: str) -> Trial:
     try:
         trial = Trial(example_results(mapping))
         rule = compile_rule(mapping)
-        hits = rule.try_on(sample)
+        hits = try_on(rule, sample)
     except TimonelError as error:
         return replace(trial, problem=str(error))
     if not sample.strip():

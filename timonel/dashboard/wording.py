@@ -18,6 +18,7 @@ _HEADLINES = {
     "report_refused": "Lesson refused",
     "change_audited": "Audit of {subject}",
     "finding_waived": "Waived",
+    "ask_answered": "Question answered",
     "observation_saved": "Mended",
     "stop_checked": "Stop gate",
     "tampering_blocked": "Tried to change Timonel with {subject}",

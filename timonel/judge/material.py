@@ -4,13 +4,12 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 from timonel.actions.model import Change, lines_of
 from timonel.audit.findings import relative
+from timonel.policy.globs import GlobSet, Scope
 from timonel.policy.languages import language_named, language_of_file
-from timonel.policy.patterns import PathMatcher
 from timonel.util.literals import hide_opaque
 from timonel.util.scrub import MASK, scrub
 from timonel.util.secret_formats import PRIVATE_KEY
@@ -29,9 +28,9 @@ class Diff:
     unseen: int = 0  # added lines that did not fit
 
 
-def applies(note: Note, change: Change, root: Path | None) -> bool:
+def applies(note: Note, change: Change, scope: Scope) -> bool:
     """Raises RuleError if the note's `paths` are not valid."""
-    if note.paths and not _matcher(note.paths).place(change, root):
+    if note.paths and not _matcher(note.paths).taking_change(change, scope):
         return False
     if note.languages and not any(_is_in(language, change) for language in note.languages):
         return False
@@ -46,7 +45,7 @@ def added_text(change: Change) -> str:
     return "\n".join(text for _, text in change.added)
 
 
-def diff_of(changes: Sequence[Change], root: Path | None, limit: int, secrets: Collection[str]) -> Diff:
+def diff_of(changes: Sequence[Change], scope: Scope, limit: int, secrets: Collection[str]) -> Diff:
     """Added lines have the first claim on the limit, and context gets what is left."""
     diff, room = Diff(), limit
     spare = limit - sum(len(change.added) for change in changes)
@@ -63,15 +62,15 @@ def diff_of(changes: Sequence[Change], root: Path | None, limit: int, secrets: C
                 + (MASK if number in hidden or lines[number - 1] in secrets else _safe(lines[number - 1]))
                 for number in sorted({*added, *context})
             ]
-            path = relative(change.path, root)
+            path = relative(change.path, scope)
             diff.files.append({"path": path, "lines": shown})
             diff.changes[path] = change
     return diff
 
 
 @lru_cache(maxsize=1024)
-def _matcher(globs: tuple[str, ...]) -> PathMatcher:
-    return PathMatcher({"": globs})
+def _matcher(globs: tuple[str, ...]) -> GlobSet:
+    return GlobSet({"": globs})
 
 
 @lru_cache(maxsize=1)

@@ -16,7 +16,7 @@ from timonel.judge import material, prompts
 from timonel.judge.client import JudgeClient, Question, endpoint, key_of
 from timonel.judge.material import Diff
 from timonel.judge.prompts import JudgeVerdict
-from timonel.policy.matching import RuleError
+from timonel.policy.fields import RuleError
 from timonel.settings.audit import JudgeSettings
 from timonel.store import answers, state
 from timonel.store.database import Database, Transaction
@@ -57,7 +57,7 @@ class Judge:
         notes = await self._most_relevant(notes, concerned, report)
         secrets = {each.text for each in (*report.findings, *report.waived) if each.is_secret}
         limit = policy.audit.max_diff_lines
-        diff = material.diff_of(concerned, policy.root, limit, secrets)
+        diff = material.diff_of(concerned, policy.scope, limit, secrets)
         question = prompts.about_changes(await self._described(notes), diff.files)
         if not (judged := await self._verdict(question, policy, report, session_id)):
             return []
@@ -215,7 +215,7 @@ def _applicable(
     for change in changes:
         for note in policy.standards.for_judge:
             try:
-                if material.applies(note, change, policy.root):
+                if material.applies(note, change, policy.scope):
                     notes[note.id], concerned[change.path] = note, change
             except RuleError:
                 report.problems.append(

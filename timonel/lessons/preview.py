@@ -8,17 +8,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from timonel.actions.model import Change
+from timonel.actions.model import Action, Change
 from timonel.audit.findings import excerpt_of
-from timonel.policy.matching import (
-    ExampleResult,
-    Hit,
-    Rule,
-    RuleError,
-    RuleSet,
-    compile_rule,
-    example_results,
-)
+from timonel.policy.compiler import ExampleResult, compile_rule, example_results
+from timonel.policy.engine import RuleSet, evaluate
+from timonel.policy.facts import Facts
+from timonel.policy.fields import RuleError
+from timonel.policy.globs import Scope
+from timonel.policy.matchers.base import About, Hit
+from timonel.policy.rule import Rule
 from timonel.util.text import count
 from timonel.working_tree import files
 from timonel.working_tree.git import GitError
@@ -53,8 +51,10 @@ def _lines(mapping: Mapping[str, Any], folder: Path | None) -> Iterator[str]:
     except RuleError as error:
         yield f"It would not be enforced. {error}"
         return
-    if rule.kind == "command":
+    if rule.matcher.about is About.COMMAND:
         yield "It matches commands as they are run, so it flags no lines of the project."
+    elif rule.matcher.about not in (About.LINE, About.PATH):
+        yield "It matches what the agent does, so it flags no lines of the project."
     elif not folder or not folder.is_dir():
         yield "There is no project folder to try it on."
     else:
@@ -70,12 +70,15 @@ def _example(result: ExampleResult) -> str:
 
 def _survey(rule: Rule, folder: Path) -> _Survey:
     survey, rules, deadline = _Survey(), RuleSet({"": rule}), time.monotonic() + SECONDS
+    scope = Scope((folder,))
     for path in files_at(folder, os.environ):
         if time.monotonic() > deadline:
             survey.is_complete = False
             break
-        content = files.Content(None) if rule.kind == "paths" else files.read(path)
-        hits = rules.check_change(Change(path, False, None, content.text), folder) if content else []
+        content = files.Content(None) if rule.matcher.about is About.PATH else files.read(path)
+        changes = (Change(path, False, None, content.text, by_hand=True),) if content else ()
+        found = evaluate(rules, Action(changes), scope, Facts())
+        hits = found.hits + found.doubts
         survey.read_files += 1
         survey.flagged_files += bool(hits)
         survey.places += dict.fromkeys(_place(path.relative_to(folder), hit) for hit in hits)
@@ -87,8 +90,8 @@ def _place(path: Path, hit: Hit) -> str:
 
 
 def _summary(survey: _Survey, rule: Rule, folder: Path) -> str:
-    amount = count(len(survey.places), "file" if rule.kind == "paths" else "line")
-    if rule.kind != "paths" and survey.places:
+    amount = count(len(survey.places), "file" if rule.matcher.about is About.PATH else "line")
+    if rule.matcher.about is not About.PATH and survey.places:
         amount += f" in {count(survey.flagged_files, 'file')}"
     shown = ", ".join(survey.places[:_SHOWN_PLACES]) + ", …" * (len(survey.places) > _SHOWN_PLACES)
     sentence = f"Today it would flag {amount} of {folder}" + (f": {excerpt_of(shown, 300)}" if shown else "")

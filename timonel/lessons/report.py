@@ -88,7 +88,7 @@ def admit(report: LessonReport) -> LessonReport:
 
 def admit_rule(rule: Mapping[str, Any]) -> dict[str, Any]:
     """A proposed rule, scrubbed, once it has passed its own examples."""
-    from timonel.policy.matching import compile_rule
+    from timonel.policy.compiler import compile_rule
 
     if len(text := to_json(rule)) > MAX_FIELD:
         raise Refusal(f"regra is over {MAX_FIELD:,} characters. Shorten it.")

@@ -231,7 +231,7 @@ def _with_action(rule: Mapping[str, Any] | None, action: str) -> Mapping[str, An
 
 def _enforceable(rule: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
     if rule:
-        from timonel.policy.matching import compile_rule
+        from timonel.policy.compiler import compile_rule
 
         compile_rule(rule)
     return rule or None

@@ -1,12 +1,9 @@
 """A note as models and listings see it."""
 
-import json
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any
 
-from timonel.util.errors import TimonelError
-from timonel.util.text import clip, one_line, printable, to_json
+from timonel.util.text import clip, one_line, printable
 from timonel.vault.note import Note, NoteStatus
 from timonel.vault.service import Recall, Snapshot
 
@@ -89,15 +86,6 @@ _links = _Links()
 def _has_rule_in_force(note: Note) -> bool:
     if not note.rule or note.unverified or note.status is not NoteStatus.ACTIVE:
         return False
-    return _compiles(to_json(note.rule))
+    from timonel.policy.compiler import compiled  # a prompt's hook seldom needs the engine
 
-
-@lru_cache(maxsize=1024)
-def _compiles(rule: str) -> bool:
-    from timonel.policy.matching import compile_rule
-
-    try:
-        compile_rule(json.loads(rule))
-    except TimonelError:
-        return False
-    return True
+    return not isinstance(compiled(note.rule), str)

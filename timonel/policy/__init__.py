@@ -1,1 +1,1 @@
-"""A note's rule, compiled and matched against what a tool call would do."""
+"""Rules: read from a note once, and evaluated against actions by one engine."""

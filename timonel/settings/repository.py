@@ -18,7 +18,7 @@ SETTINGS_FILE = ".timonel.toml"
 NOTES_FOLDER = ".timonel"
 MAX_NOTES = 500
 _MAX_ENTRIES = 10 * MAX_NOTES
-_PROJECT_KEYS = ("checks", "stop_checks")
+_PROJECT_KEYS = ("checks", "stop_checks", "skip_rules")
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,7 @@ class ProjectSettings(Section):
     board: str | None = Field(None, description="The board's title or id. Unset: the project's name.")
     checks: dict[str, str] = Field({}, description="Shell commands by name, which can witness a lesson.")
     stop_checks: Words = Field((), description="The checks that the stop gate may run.")
+    skip_rules: Words = Field((), description="The ids of rules that do not apply in this project.")
 
 
 class PreflightSettings(Section):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from timonel.audit import history
 from timonel.audit.policy import Policy
 from timonel.core import Core
 from timonel.stopgate import checks
@@ -21,6 +22,7 @@ class _Preparation:
     session_id: str
     folder: Path
     commands: Mapping[str, str]
+    follows_changes: bool  # a rule needs to know which uncommitted work is not the conversation's
     is_overtaken: bool = False  # someone may be editing the folder while it runs
     is_over: bool = False  # its turn has ended, so its results only fill the cache
 
@@ -67,7 +69,9 @@ class Baselines:
         for task, preparation in self._of(session_id).items():
             if preparation.folder == folder and not preparation.is_over:
                 return task
-        preparation = _Preparation(session_id, folder, checks.commands_of(policy))
+        preparation = _Preparation(
+            session_id, folder, checks.commands_of(policy, folder), policy.standards.follows_changes
+        )
         task = self._core.background.spawn(self._prepare(preparation))
         self._running[task] = preparation
         task.add_done_callback(self._running.pop)
@@ -96,6 +100,8 @@ class Baselines:
             if baseline.folder == work.folder:
                 return Tree.from_text(baseline.tree)
         captured = await self.capture(work.folder)
+        if work.follows_changes:
+            await store.write(lambda tx: history.note_found_work(tx, work.session_id, captured))
         if work.commands and not work.is_over:
             begun = Baseline(work.folder, captured.to_text(), {} if work.is_overtaken else None)
             await store.write(lambda tx: baselines.save(tx, work.session_id, begun))

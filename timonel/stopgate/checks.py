@@ -7,6 +7,7 @@ from pathlib import Path
 from timonel.audit.findings import About, Finding, Verdict
 from timonel.audit.policy import Policy
 from timonel.core import Core
+from timonel.settings.projects import GENERAL
 from timonel.store import answers
 from timonel.store.database import Database, Transaction
 from timonel.util.processes import Finished, run_command
@@ -19,8 +20,10 @@ _SHOWN_OUTPUT = 1200
 Results = dict[str, Finished]
 
 
-def commands_of(policy: Policy) -> dict[str, str]:
-    return {name: policy.checks[name] for name in policy.stop_checks if name in policy.checks}
+def commands_of(policy: Policy, folder: Path) -> dict[str, str]:
+    """A project's rules follow its conversation to other folders, but its checks stay in its own."""
+    names = policy.stop_checks if policy.project.folder == folder or policy.project.name == GENERAL else ()
+    return {name: policy.checks[name] for name in names if name in policy.checks}
 
 
 def unknown_names(policy: Policy) -> list[str]:

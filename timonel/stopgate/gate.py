@@ -3,24 +3,25 @@
 import asyncio
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
 from timonel.actions.model import Action, Change
-from timonel.audit import messages
+from timonel.audit import history, messages
 from timonel.audit.findings import AuditResult, Finding, Verdict, relative
 from timonel.audit.judging import Judge
 from timonel.audit.policy import Policy, PolicyAt
-from timonel.audit.request import AuditRequest
+from timonel.audit.request import STOP, AuditRequest
 from timonel.audit.service import Auditor
 from timonel.core import Core
+from timonel.policy.matchers.base import Stop
 from timonel.settings.projects import git_root
 from timonel.stopgate import checks
 from timonel.stopgate.baselines import Baselines
-from timonel.store import baselines, state
+from timonel.store import baselines, conversations, state
 from timonel.store.baselines import Baseline
-from timonel.store.database import Transaction
+from timonel.store.database import Database, Transaction
 from timonel.util.text import digest
 from timonel.working_tree import tree
 from timonel.working_tree.tree import Tree
@@ -62,18 +63,21 @@ class StopGate:
         self._git_root.cache_clear()
         store, session_id = self._core.store, turn.session_id
         if await store.read(lambda db: baselines.readiness(db, session_id)):  # nobody saw that turn end
-            await self.end(turn, (await self.review(turn, with_checks=False)).findings)
+            await self.end(turn, (await self.review(turn, None, with_checks=False)).findings)
         await self._baselines.cancel(session_id)
-        left_over = await store.read(lambda db: state.LEFT_OVER.get(db, session_id))
+        left_over, project = await store.read(
+            lambda db: (state.LEFT_OVER.get(db, session_id), conversations.project_of(db, session_id))
+        )
         if left_over:
             await store.write(lambda tx: state.LEFT_OVER.clear(tx, session_id))
-        policy = (await self._auditor.policies_now(turn.folder))(turn.folder)
+        policy_at = await self._auditor.policies_now(turn.folder, project)
+        policy = policy_at(turn.folder)
         remarks = [*policy.problems]
         if turn.remote and self._has_work(policy):
             remarks.append(messages.skip(_REMOTE))
-        elif folder := self._watched(turn, policy):
+        for folder in () if turn.remote else self._watched(policy):
             seconds = ONE_SHOT_WAIT if self._core.one_shot else TURN_START_WAIT
-            await self._baselines.start(session_id, folder, policy, seconds)
+            await self._baselines.start(session_id, folder, policy_at(folder), seconds)
         return left_over, await self._auditor.records.unsaid(session_id, remarks)
 
     async def before_acting(
@@ -89,42 +93,47 @@ class StopGate:
             return
         places = [turn.folder, *(each.folder for each in action.commands)]
         places += [change.path.parent for change in action.changes]
-        wanted = {}
-        for policy in dict.fromkeys(map(policy_at, places)):
-            if folder := self._watched(turn, policy):
-                wanted[folder] = policy_at(folder)
+        policies = dict.fromkeys(map(policy_at, places))
+        wanted = {folder: policy_at(folder) for policy in policies for folder in self._watched(policy)}
         if not all(map(ready.get, wanted)):
             await self._baselines.ensure(turn.session_id, wanted, FIRST_CALL_WAIT)
         if wanted and result.judged:
             await self._core.store.write(lambda tx: _note_judged(tx, turn.session_id, result.judged))
 
-    async def after_acting(self, turn: TurnPlace) -> None:
+    async def review(
+        self, turn: TurnPlace, answer: str | None = "", *, with_checks: bool = True
+    ) -> AuditResult:
+        """With no `answer`, the rules of the stop are left out. If nothing applies, there is no record."""
         store, session_id = self._core.store, turn.session_id
-        if await store.read(lambda db: state.SENT_BACK.get(db, session_id)):
-            await store.write(lambda tx: state.ACTED_SINCE_SENT_BACK.set(tx, session_id, True))
-
-    async def review(self, turn: TurnPlace, answer: str = "", *, with_checks: bool = True) -> AuditResult:
-        """An empty result, and no record, if the turn changed nothing."""
-        request, deadline = AuditRequest("stop", turn.session_id), time.monotonic() + checks.SECONDS
-        noted = await self._core.store.read(lambda db: baselines.of(db, turn.session_id))
-        if not noted:
-            return AuditResult()
-        policy_at = await self._auditor.policies_now(turn.folder)
+        request = AuditRequest(STOP, session_id, owner_id=session_id, remote=turn.remote)
+        deadline = time.monotonic() + checks.SECONDS
+        noted, project = await store.read(
+            lambda db: (baselines.of(db, session_id), conversations.project_of(db, session_id))
+        )
+        policy_at = await self._auditor.policies_now(turn.folder, project)
         looked_at = await asyncio.gather(*(self._look(each, policy_at(each.folder)) for each in noted))
         folders = [each for each in looked_at if each.action.changes or each.action.skipped]
-        if not folders:
+        stop = None
+        if answer is not None and policy_at.of_conversation.standards.has_stop_rules:
+            stop = Stop(answer=answer, folder=turn.folder)
+        if not folders and not stop:
             return AuditResult()
-        await self._baselines.cancel(turn.session_id)  # a check must not run twice at once
-        auditing = self._audit_files(turn, folders, policy_at, request)
+        await self._baselines.cancel(session_id)  # a check must not run twice at once
+        await self._note_review(turn, folders, stop)
+        auditing = self._audit(stop or Action(), folders, policy_at, request)
         checking = (self._run_checks(turn, each, deadline) for each in folders if with_checks)
         result = (await asyncio.gather(asyncio.gather(*checking), auditing))[1]
         for folder in folders:
             self._report_checks(folder, result)
-        await self._auditor.records.set_waived_aside(result)
-        if answer.strip() and result.changes and result.verdict is not Verdict.BLOCK:
-            await self._judge_answer(turn, answer, folders[0], result)
-        await self._auditor.record(result, "stop_checked", request)
+        await self._auditor.records.set_settled_aside(result, request)
+        if answer and answer.strip() and result.changes and result.verdict is not Verdict.BLOCK:
+            await self._judge_answer(answer, folders[0], result, request)
+        await self._auditor.records.save(result, request)
         return result
+
+    async def has_seen_stop(self, turn: TurnPlace) -> bool:
+        """Whether the turn's last answer has been through the rules of the stop."""
+        return await self._core.store.read(lambda db: state.STOP_SEEN.get(db, turn.session_id))
 
     async def send_back(self, turn: TurnPlace) -> bool:
         """Counts one more time, unless the agent has been sent back enough."""
@@ -132,6 +141,8 @@ class StopGate:
         def count(tx: Transaction) -> bool:
             times = state.SENT_BACK.get(tx.db, turn.session_id)
             state.SENT_BACK.set(tx, turn.session_id, times + 1)
+            if times < MAX_SEND_BACKS:
+                state.STOP_SEEN.clear(tx, turn.session_id)
             state.ACTED_SINCE_SENT_BACK.clear(tx, turn.session_id)
             return times < MAX_SEND_BACKS
 
@@ -145,25 +156,30 @@ class StopGate:
             if left_over:
                 state.LEFT_OVER.set(tx, turn.session_id, messages.listing(_LEFT_OVER, left_over))
 
+        def has_state(db: Database) -> bool:
+            return bool(baselines.readiness(db, turn.session_id) or state.SENT_BACK.get(db, turn.session_id))
+
         self._baselines.release(turn.session_id)
-        if await self._core.store.read(lambda db: baselines.readiness(db, turn.session_id)):
+        if bool(left_over) or await self._core.store.read(has_state):
             await self._core.store.write(forget)
 
-    def _watched(self, turn: TurnPlace, policy: Policy) -> Path | None:
-        """The project's folder or, outside any project, a working folder that is not the whole home."""
-        folder = policy.project.folder
+    def _watched(self, policy: Policy) -> list[Path]:
+        """The project's folder and, outside any project, a working folder that is not the whole home."""
         if not self._has_work(policy):
-            return None
-        if not folder:
-            folder = turn.folder.resolve()
-            if self._core.places.user_home.resolve().is_relative_to(folder) or self._git_root(folder):
-                return None
-        return folder if folder.is_dir() else None
+            return []
+        return [
+            folder
+            for folder in policy.scope.roots
+            if folder == policy.project.folder
+            or not (self._core.places.user_home.resolve().is_relative_to(folder) or self._git_root(folder))
+            if folder.is_dir()
+        ]
 
     def _has_work(self, policy: Policy) -> bool:
         if not policy.audit.enabled:
             return False
-        if policy.standards.has_file_rules or policy.stop_checks or policy.audit.judge:
+        standards = policy.standards
+        if standards.has_file_rules or standards.follows_changes or policy.stop_checks or policy.audit.judge:
             return True
         # A subfolder may have rules of its own.
         top = policy.project.folder and self._git_root(policy.project.folder)
@@ -177,21 +193,35 @@ class StopGate:
             baseline, policy, now, await asyncio.to_thread(tree.changes, before, now, self._core.env)
         )
 
-    async def _audit_files(
-        self, turn: TurnPlace, folders: Sequence[_Folder], policy_at: PolicyAt, request: AuditRequest
+    async def _note_review(self, turn: TurnPlace, folders: Sequence[_Folder], stop: Stop | None) -> None:
+        followed = (each for each in folders if each.policy.standards.follows_changes)
+        changed = [change.path for folder in followed for change in folder.action.changes]
+
+        def note(tx: Transaction) -> None:
+            history.note_seen_changes(tx, turn.session_id, changed)
+            state.STOP_SEEN.set(tx, turn.session_id, bool(stop))
+
+        if changed or stop:
+            await self._core.store.write(note)
+
+    async def _audit(
+        self, stop: Action, folders: Sequence[_Folder], policy_at: PolicyAt, request: AuditRequest
     ) -> AuditResult:
         changes = {change.path: change for folder in folders for change in folder.action.changes}
         skipped = tuple(cause for folder in folders for cause in folder.action.skipped)
-        judged = await self._core.store.read(lambda db: state.JUDGED.get(db, turn.session_id))
+        judged = await self._core.store.read(lambda db: state.JUDGED.get(db, request.session_id))
         return await self._auditor.examine(
-            Action(tuple(changes.values()), skipped=skipped),
+            replace(stop, changes=tuple(changes.values()), skipped=skipped),
             policy_at,
             request,
             needs_judge=lambda change: _version(change) not in judged,
         )
 
     async def _run_checks(self, turn: TurnPlace, folder: _Folder, deadline: float) -> None:
-        core, commands = self._core, checks.commands_of(folder.policy) if folder.policy.audit.enabled else {}
+        core = self._core
+        commands = (
+            checks.commands_of(folder.policy, folder.baseline.folder) if folder.policy.audit.enabled else {}
+        )
         known = await checks.recall(core, commands, folder.now)
         if await core.store.read(lambda db: state.ACTED_SINCE_SENT_BACK.get(db, turn.session_id)):
             # The remedy may lie outside the tree, as a missing package does.
@@ -217,15 +247,23 @@ class StopGate:
                 )
                 result.findings += self._auditor.softened([failure], folder.policy)
 
-    async def _judge_answer(self, turn: TurnPlace, answer: str, folder: _Folder, result: AuditResult) -> None:
+    async def _judge_answer(
+        self, answer: str, folder: _Folder, result: AuditResult, request: AuditRequest
+    ) -> None:
         policy = folder.policy
         if policy.audit.judge:
-            changed = [relative(change.path, policy.root) for change in result.changes]
+            changed = [relative(change.path, policy.scope) for change in result.changes]
             found = await self._judge().review_answer(
-                answer, changed, folder.results, policy, result, turn.session_id
+                answer, changed, folder.results, policy, result, request.session_id
             )
             result.findings += self._auditor.softened(found, policy)
-            await self._auditor.records.set_waived_aside(result)
+            await self._auditor.records.set_settled_aside(result, request)
+
+
+def note_acting(tx: Transaction, session_id: str) -> None:
+    """A tool has run, so a check that failed may pass now on the same files."""
+    if state.SENT_BACK.get(tx.db, session_id):
+        state.ACTED_SINCE_SENT_BACK.set(tx, session_id, True)
 
 
 def _version(change: Change) -> str:

@@ -25,6 +25,7 @@ KINDS = {
     "report_refused": "A reported lesson was not written.",
     "change_audited": "A call of the subject, a tool, was audited. `to` is the verdict.",
     "finding_raised": "The subject, a standard, was broken. `to` is WARN or BLOCK.",
+    "ask_answered": "A person answered the question of the subject, a standard. `to` is PASS for a yes.",
     "finding_waived": "A person waived a finding of the subject, a standard.",
     "observation_saved": "A blocked change and its mended form were kept for the subject, a standard.",
     "judge_asked": "The judge was called. `to` is its verdict, or SKIP.",

@@ -18,6 +18,7 @@ _EXPIRED = {
     "tickets": "raised_at < :before",
     "marks": "updated_at < :before",
     "observations": "created_at < :before",
+    "calls": "created_at < :before",
     "waivers": "created_at < :before",
     "judge_verdicts": "created_at < :before",
     "check_results": "created_at < :before",

@@ -17,7 +17,20 @@ class Wait(TypedDict):
     until: float | None  # in Unix time. None lasts until the login changes
 
 
+class FoundWork(TypedDict):
+    """Uncommitted files that were not the conversation's own when its turn began."""
+
+    head: str
+    names: list[str]
+
+
+# A conversation's work, beside its calls.
+SEEN_CHANGES = ConversationValue[Mapping[str, float]]("seen changes", {})  # by path: when it was written
+FOUND_WORK = ConversationValue[Mapping[str, FoundWork]]("found work", {})  # by repository
+REMINDED = ConversationValue[Sequence[str]]("reminded", [])  # the rules that have reminded this context
+
 # A turn.
+STOP_SEEN = ConversationValue[bool]("stop seen", False)  # its answer has been through the rules of the stop
 OPEN_TURN = ConversationValue[dict[str, Any] | None]("open turn", None)  # its reply to `assert_gates`
 REMOTE = ConversationValue[bool]("remote", False)  # its tools act on another machine
 SENT_BACK = ConversationValue[int]("audit-sent-back", 0)  # times, by the stop gate

@@ -16,6 +16,10 @@ def add(tx: Transaction, fingerprint: str, standard: str, project: str, actor: s
     )
 
 
+def remove(tx: Transaction, fingerprint: str) -> None:
+    tx.db.execute("DELETE FROM waivers WHERE fingerprint = ?", (fingerprint,))
+
+
 def stamps(db: sqlite3.Connection, standards: Iterable[str]) -> dict[str, str]:
     """When each waiver of these standards was given."""
     query = "SELECT fingerprint, created_at FROM waivers WHERE standard = ?"

@@ -18,6 +18,7 @@ from timonel.util.errors import StoreError
 async def end_turn(services: Services, event: HookEvent) -> Decision:
     def close(tx: Transaction) -> Decision:
         state.OPEN_TURN.clear(tx, event.session_id)
+        state.STOP_SEEN.clear(tx, event.session_id)
         if event.origin is not Origin.PERSON:
             return Decision()
         return Decision(notice="\n".join(notices.take(tx, event.session_id, command_prefix(event))))
@@ -33,6 +34,16 @@ async def end_turn(services: Services, event: HookEvent) -> Decision:
 async def start_conversation(services: Services, event: HookEvent) -> Decision:
     """One that starts again has been resumed or compacted, and the model may have lost its brief."""
     return await _write_and_tidy(services, lambda tx: state.BRIEFED.clear(tx, event.session_id))
+
+
+async def after_compaction(services: Services, event: HookEvent) -> Decision:
+    """The model has lost what it was told."""
+
+    def forget(tx: Transaction) -> None:
+        state.BRIEFED.clear(tx, event.session_id)
+        state.REMINDED.clear(tx, event.session_id)
+
+    return await _write_and_tidy(services, forget)
 
 
 async def end_conversation(services: Services, event: HookEvent) -> Decision:

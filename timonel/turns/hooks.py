@@ -11,7 +11,7 @@ from timonel.core.pause import paused_until
 from timonel.hosts.events import Decision, HookEvent, Moment
 from timonel.settings.places import is_disabled
 from timonel.store.events import Event
-from timonel.turns import auditing, boundaries
+from timonel.turns import auditing, boundaries, tool_calls
 from timonel.turns.senders import command_prefix
 from timonel.turns.services import Services
 from timonel.util.errors import describe
@@ -37,8 +37,10 @@ async def _obey(services: Services, event: HookEvent) -> Decision:
 HANDLERS: dict[Moment, Handler] = {
     Moment.CONVERSATION_START: boundaries.start_conversation,
     Moment.TURN_START: _start_turn,
-    Moment.BEFORE_TOOL: auditing.before_tool,
-    Moment.AFTER_TOOL: auditing.after_tool,
+    Moment.BEFORE_TOOL: tool_calls.before_tool,
+    Moment.AFTER_TOOL: tool_calls.after_tool,
+    Moment.ASK_ANSWERED: tool_calls.ask_answered,
+    Moment.COMPACTED: boundaries.after_compaction,
     Moment.STOP: auditing.stop,
     Moment.TURN_END: boundaries.end_turn,
     Moment.CONVERSATION_END: boundaries.end_conversation,

@@ -29,7 +29,7 @@ async def read_standing(core: Core, session_id: str, owner_id: str = "") -> Stan
         is_halted = reply and reply["status"] == _BLOCK and not paused_until(core)
         return Standing(
             halt=halt_message(reply) if reply and is_halted else "",
-            project=conversations.project_of(db, session_id),
+            project=conversations.project_of(db, owner_id or session_id),
             ready=baselines.readiness(db, owner_id or session_id),
         )
 

@@ -269,6 +269,7 @@ class Shell(Scope):
         return replace(
             command,
             env=self.environment(),
+            order=len(self.workspace.commands) + 1,
             chained=self._chain.commands,
             can_fail_call=self._can_fail_call,
             switched_to=self.workspace.switched_to(command.folder),

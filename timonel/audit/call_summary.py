@@ -1,0 +1,112 @@
+"""An action as the history keeps it: scrubbed, bounded, and without the content of any file."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from timonel.actions.model import Action, Change, Command, Read
+from timonel.util.scrub import scrub, scrub_value
+from timonel.util.text import clip
+
+MAX_TEXT = 500
+MAX_ITEMS = 50  # commands, or items of one argument
+MAX_PATHS = 200
+_MAX_VARIANTS = 6
+_MAX_DEPTH = 4
+_MAX_ARGUMENT_CHARS = 4000
+_SCRUBBED_CHARS = 2000  # more than is kept, so that a secret is never cut before it is scrubbed
+
+
+def to_text(action: Action, *, holds_secret: bool = False) -> str:
+    """If a rule has called part of it a secret, only its tool and its paths are kept."""
+    is_plain_call = not (action.commands or action.changes or holds_secret)
+    summary = {
+        "tool": action.tool,
+        "aliases": action.tool_aliases,
+        "folder": action.folder and str(action.folder),
+        "arguments": _arguments(action.arguments) if is_plain_call else None,
+        "commands": [] if holds_secret else [*map(_command, _distinct(action.commands)[-MAX_ITEMS:])],
+        "changes": [*map(_change, action.changes[:MAX_PATHS])],
+        "reads": [[str(read.path), read.is_whole] for read in action.reads[:MAX_PATHS]],
+    }
+    return json.dumps({key: value for key, value in summary.items() if value}, separators=(",", ":"))
+
+
+def from_text(text: str) -> Action:
+    summary = json.loads(text)
+    return Action(
+        changes=tuple(
+            Change(Path(path), deleted, None, None, is_new=is_new, by_hand=by_hand, order=order)
+            for path, deleted, is_new, by_hand, order in summary.get("changes", ())
+        ),
+        commands=tuple(map(_to_command, summary.get("commands", ()))),
+        reads=tuple(Read(Path(path), is_whole=is_whole) for path, is_whole in summary.get("reads", ())),
+        tool=summary.get("tool", ""),
+        tool_aliases=tuple(summary.get("aliases", ())),
+        arguments=summary.get("arguments", {}),
+        folder=Path(summary["folder"]) if "folder" in summary else None,
+    )
+
+
+def _distinct(commands: tuple[Command, ...]) -> list[Command]:
+    return list(dict.fromkeys(commands)) if len(commands) > MAX_ITEMS else list(commands)
+
+
+def _command(command: Command) -> dict[str, Any]:
+    summary = {
+        "text": _safe(command.text),
+        "folder": str(command.folder),
+        "order": command.order,
+        "runners": command.runners,
+        "variants": [[_safe(each.text), each.runners] for each in command.variants[:_MAX_VARIANTS]],
+        "env": [_safe(f"{name}={value}") for name, value in command.env[:MAX_ITEMS]],
+        "chained": [_safe(each.text) for each in command.chained[-_MAX_VARIANTS:]],
+        "masked": not command.can_fail_call,
+        "commit": command.commit_message and _safe(command.commit_message),
+    }
+    return {key: value for key, value in summary.items() if value}
+
+
+def _to_command(summary: Mapping[str, Any]) -> Command:
+    def spelled(text: str, runners: Any = ()) -> Command:
+        return Command(tuple(text.split(" ")), folder, tuple(runners))
+
+    folder = Path(summary["folder"])
+    return Command(
+        tuple(summary.get("text", "").split(" ")),
+        folder,
+        runners=tuple(summary.get("runners", ())),
+        variants=tuple(spelled(*each) for each in summary.get("variants", ())),
+        env=tuple(each.partition("=")[::2] for each in summary.get("env", ())),
+        chained=tuple(map(spelled, summary.get("chained", ()))),
+        can_fail_call=not summary.get("masked"),
+        commit_message=summary.get("commit"),
+        order=summary.get("order", 0),
+    )
+
+
+def _change(change: Change) -> list[Any]:
+    return [str(change.path), change.deleted, change.is_new, change.by_hand, change.order]
+
+
+def _arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The shortest first, for as long as there is room."""
+    scrubbed = scrub_value(_clipped(dict(arguments), _MAX_DEPTH, MAX_TEXT + _SCRUBBED_CHARS))
+    sizes = {name: len(json.dumps(value)) for name, value in _clipped(scrubbed, _MAX_DEPTH, MAX_TEXT).items()}
+    room = _MAX_ARGUMENT_CHARS
+    kept = {name for name in sorted(sizes, key=sizes.__getitem__) if (room := room - sizes[name]) >= 0}
+    return {name: _clipped(value, _MAX_DEPTH, MAX_TEXT) for name, value in scrubbed.items() if name in kept}
+
+
+def _clipped(value: Any, depth: int, chars: int) -> Any:
+    if isinstance(value, Mapping):
+        items = list(value.items())[: MAX_ITEMS if depth else 0]
+        return {clip(str(key), 100): _clipped(item, depth - 1, chars) for key, item in items}
+    if isinstance(value, list | tuple):
+        return [_clipped(item, depth - 1, chars) for item in value[: MAX_ITEMS if depth else 0]]
+    return value if value is None or isinstance(value, int | float) else clip(str(value), chars)
+
+
+def _safe(text: str) -> str:
+    return clip(scrub(text[: MAX_TEXT + _SCRUBBED_CHARS]), MAX_TEXT)

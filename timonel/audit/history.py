@@ -1,0 +1,157 @@
+"""A conversation's history: its calls on record, and what the working tree shows that they did."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from timonel.actions.model import Action
+from timonel.audit import call_summary
+from timonel.audit.findings import AuditResult, Finding, Verdict, unique
+from timonel.audit.request import AuditRequest
+from timonel.policy.history import History
+from timonel.policy.rule import RuleAction
+from timonel.store import baselines, calls, state
+from timonel.store.baselines import Baseline
+from timonel.store.calls import CallResult, StoredCall
+from timonel.store.database import Database, Transaction
+from timonel.store.events import PERSON, Event
+from timonel.util.text import legible
+from timonel.working_tree.tree import Tree
+
+MAX_SEEN_CHANGES = 2000
+_CLOCK_TICK = 0.005  # a file's time comes from a coarser clock than ours
+
+
+@dataclass(frozen=True)
+class PastCall:
+    action: Action  # as `call_summary` keeps it
+    result: CallResult
+
+
+@dataclass(frozen=True)
+class Record:
+    """All that the store has of one conversation's work."""
+
+    calls: Sequence[StoredCall]
+    seen_changes: dict[str, float]
+    found_work: dict[str, state.FoundWork]
+    baselines: Sequence[Baseline]
+
+    def history(self) -> History:
+        history = History()
+        for call in sorted(
+            (call for call in self.calls if call.ended_at), key=lambda call: call.ended_at or 0
+        ):
+            action = call_summary.from_text(call.action)
+            history.add(action, call.ended_at or 0, failed=call.result is CallResult.FAILED)
+        for name, at in self.seen_changes.items():
+            history.add_seen_change(Path(name), at)
+        return history
+
+    def wrote_last(self, path: Path) -> bool:
+        """Whether the file was last written during one of the conversation's calls that could write it."""
+        at = written_at(path)
+        during = (call for call in self.calls if call.started_at - _CLOCK_TICK <= at <= (call.ended_at or 0))
+        actions = (call_summary.from_text(call.action) for call in during)
+        return any(action.commands or path in {each.path for each in action.changes} for action in actions)
+
+
+def read_record(db: Database, session_id: str) -> Record:
+    return Record(
+        calls.latest(db, session_id),
+        dict(state.SEEN_CHANGES.get(db, session_id)),
+        dict(state.FOUND_WORK.get(db, session_id)),
+        baselines.of(db, session_id),
+    )
+
+
+def recent_calls(db: Database, session_id: str, limit: int) -> list[PastCall]:
+    """Oldest first, with those that were refused or never ended."""
+    stored = calls.latest(db, session_id, limit)
+    return [PastCall(call_summary.from_text(call.action), call.result) for call in stored]
+
+
+def begin_call(tx: Transaction, action: Action, result: AuditResult, request: AuditRequest) -> None:
+    goes_ahead = result.goes_ahead(request.can_ask)
+    holds_secret = any(
+        each.is_secret and not each.names_a_file for each in (*result.findings, *result.waived)
+    )
+    call = StoredCall(
+        request.owner_id,
+        request.call_key,
+        legible(result.project),
+        call_summary.to_text(action, holds_secret=holds_secret),
+        asked="\n".join(unique(finding.standard for finding in result.blocking)) if goes_ahead else "",
+        result=CallResult.OPEN if goes_ahead else CallResult.REFUSED,
+    )
+    calls.add(tx, call)
+
+
+def unsettled(db: Database, findings: Sequence[Finding], request: AuditRequest) -> list[Finding]:
+    """Less the reminders that were given and, at the stop, what was decided when a call changed the file."""
+    owner = request.owner_id
+    reminded = state.REMINDED.get(db, owner) if owner else ()
+    left = [
+        each for each in findings if each.action is not RuleAction.REMIND or each.standard not in reminded
+    ]
+    if request.is_stop and any(map(_is_for_its_moment, left)):
+        decided = Record(calls.latest(db, owner), {}, {}, ()).history().changed
+        return [
+            each
+            for each in left
+            if not (_is_for_its_moment(each) and each.change and each.change.path in decided)
+        ]
+    return left
+
+
+def note_reminders(tx: Transaction, shown: Sequence[Finding], request: AuditRequest) -> None:
+    given = [
+        each.standard for each in shown if each.action is RuleAction.REMIND and each.verdict is Verdict.BLOCK
+    ]
+    if given:
+        state.REMINDED.set(
+            tx, request.owner_id, unique([*state.REMINDED.get(tx.db, request.owner_id), *given])
+        )
+
+
+def settle(tx: Transaction, session_id: str, key: str, result: CallResult, actor: str = PERSON) -> bool:
+    """Whether the call was known. If a person was asked about it, this is their answer too."""
+    call = calls.settle(tx, session_id, key, result)
+    verdict = "BLOCK" if result is CallResult.REFUSED else "PASS"
+    for rule in call.asked.splitlines() if call else ():
+        project = call.project if call else ""
+        cause = "the answer was no" if result is CallResult.REFUSED else "the answer was yes"
+        tx.emit(Event("ask_answered", rule, "", verdict, actor, cause, session_id, project))
+    return call is not None
+
+
+def note_seen_changes(tx: Transaction, session_id: str, paths: Iterable[Path]) -> None:
+    """What a turn really changed, which outlasts its baseline."""
+    known = {**state.SEEN_CHANGES.get(tx.db, session_id), **{str(path): written_at(path) for path in paths}}
+    newest = sorted(known.items(), key=lambda item: item[1])[-MAX_SEEN_CHANGES:]
+    state.SEEN_CHANGES.set(tx, session_id, dict(newest))
+
+
+def note_found_work(tx: Transaction, session_id: str, tree: Tree) -> None:
+    """The uncommitted files that hold someone else's work as a turn begins, whoever edits them next."""
+    if not tree.states and not state.FOUND_WORK.get(tx.db, session_id):
+        return
+    record, top = read_record(tx.db, session_id), Path(tree.top)
+    earlier = set(record.found_work[tree.top]["names"] if tree.top in record.found_work else ())
+    names = [name for name in tree.states if name in earlier or not record.wrote_last(top / name)]
+    state.FOUND_WORK.set(tx, session_id, {**record.found_work, tree.top: {"head": tree.head, "names": names}})
+
+
+def _is_for_its_moment(finding: Finding) -> bool:
+    return bool(finding.change) and (
+        finding.has_conditions or finding.action in (RuleAction.ASK, RuleAction.REMIND)
+    )
+
+
+def written_at(path: Path) -> float:
+    """0 for a file that is gone."""
+    try:
+        return os.lstat(path).st_mtime
+    except OSError:
+        return 0

@@ -1,0 +1,113 @@
+"""The facts that the engine asks for during an audit: from git, the history and the project's checks."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, cached_property
+from pathlib import Path
+
+import anyio.from_thread
+
+from timonel.actions.model import Change, Command, Read, Search
+from timonel.audit import needed_checks
+from timonel.audit.history import Record, read_record, written_at
+from timonel.audit.policy import Policy
+from timonel.audit.request import AuditRequest
+from timonel.core import Core
+from timonel.policy.facts import CheckResult, Facts, Unknown
+from timonel.policy.history import History
+from timonel.util.errors import StoreError
+from timonel.working_tree import searches, state, tree
+from timonel.working_tree.git import Git, GitError
+from timonel.working_tree.tree import Tree
+
+
+class LiveFacts(Facts):
+    """For one policy in one audit, on a worker thread. Each fact is worked out once."""
+
+    def __init__(self, core: Core, request: AuditRequest, policy: Policy) -> None:
+        super().__init__()
+        self._core, self._request, self._policy, self._env = core, request, policy, core.env
+        self._branch_of = cache(lambda folder: state.branch_of(folder, core.env))
+        self._default_branch = cache(lambda folder: state.default_branch(folder, core.env))
+        self._is_dirty = cache(lambda folder: state.is_dirty(folder, core.env))
+        self._check = cache(self._run_check)
+
+    def branches(self, subject: Command | Path) -> Sequence[str]:
+        with self._on_this_machine():
+            if isinstance(subject, Command):
+                return state.branches_of(subject, self._env)
+            return [self._branch_of(subject)]
+
+    def default_branch(self, folder: Path) -> str:
+        with self._on_this_machine():
+            return self._default_branch(folder)
+
+    def is_dirty(self, folder: Path) -> bool:
+        with self._on_this_machine():
+            return self._is_dirty(folder)
+
+    def lost_work(self, subject: Command | Change) -> Sequence[Path]:
+        with self._on_this_machine():
+            lost = state.lost_files(subject, self._env)
+            try:
+                return [
+                    path for path in lost if path in self._found_work or not self._record.wrote_last(path)
+                ]
+            except Unknown:  # with no history, none of it is known to be the conversation's own
+                return lost
+
+    def shown_by(self, search: Search, is_wanted: Callable[[Path], bool]) -> Sequence[Read]:
+        return () if self._request.remote else searches.shown_by(search, is_wanted, self._env)
+
+    def history(self) -> History:
+        return self._history
+
+    def check(self, name: str) -> CheckResult:
+        with self._on_this_machine():
+            return self._check(name)
+
+    @contextmanager
+    def _on_this_machine(self) -> Iterator[None]:
+        if self._request.remote:
+            raise Unknown("the agent's tools act on another machine")
+        try:
+            yield
+        except GitError as error:
+            raise Unknown(str(error)) from None
+
+    @cached_property
+    def _record(self) -> Record:
+        owner = self._request.owner_id
+        if not owner:
+            raise Unknown("no hook has followed this conversation")
+        try:
+            return anyio.from_thread.run(self._core.store.read, lambda db: read_record(db, owner))
+        except StoreError as error:
+            raise Unknown(str(error)) from None
+
+    @cached_property
+    def _history(self) -> History:
+        history = self._record.history()
+        # The stop gate has just put its own findings on record.
+        for baseline in () if self._request.is_stop else self._record.baselines:
+            before, now = Tree.from_text(baseline.tree), tree.capture(baseline.folder, self._env)
+            for change in tree.changes(before, now, self._env).changes:
+                history.add_seen_change(change.path, written_at(change.path))
+        return history
+
+    @cached_property
+    def _found_work(self) -> set[Path]:
+        """Others' work from before the turn, less what has been committed since."""
+        found: set[Path] = set()
+        for top, work in self._record.found_work.items():
+            if work["names"]:
+                git = Git(Path(top), Path(top), self._env)
+                committed = git.between(work["head"], git.commit("HEAD")) if work["head"] else []
+                found.update(Path(top, name) for name in set(work["names"]).difference(committed))
+        return found
+
+    def _run_check(self, name: str) -> CheckResult:
+        patience = needed_checks.STOP_PATIENCE if self._request.is_stop else needed_checks.CALL_PATIENCE
+        seconds = patience - (time.perf_counter() - self._request.started)
+        return needed_checks.result_of(name, self._policy, self._core, seconds)

@@ -1,0 +1,42 @@
+"""`when.branch`: the branch that the call would act on."""
+
+from fnmatch import fnmatchcase
+
+from timonel.policy import phrases
+from timonel.policy.conditions.base import Case, Condition
+from timonel.policy.fields import Fields
+
+DEFAULT = "<default>"  # stands for the repository's default branch, whatever its name
+
+
+class Branch(Condition):
+    key = "branch"
+
+    def __init__(self, section: Fields, when: Fields) -> None:
+        self._globs = section.lines(self.key)
+        if odd := [glob for glob in self._globs if set(glob) & set(" ^$\\|:~")]:
+            raise section.error(
+                self.key,
+                f"has {phrases.any_of(odd[:1])}, which can be no branch. Use globs, as in `[main, v*]`.",
+            )
+        if all(glob.startswith("!") for glob in self._globs):
+            raise section.error(self.key, "only excludes. Put `*` first, to start from every branch.")
+
+    def against(self, case: Case) -> str | None:
+        branches = case.facts.branches(case.command or case.folder)
+        return next((f"The branch is `{name}`." for name in branches if self._takes(name, case)), None)
+
+    def in_words(self) -> str:
+        return f"the branch is {phrases.globs(self._globs)}".replace(f"`{DEFAULT}`", "the default one")
+
+    def _takes(self, branch: str, case: Case) -> bool:
+        """The last glob that matches decides."""
+        for line in reversed(self._globs):
+            glob = line.removeprefix("!")
+            if (
+                branch == case.facts.default_branch(case.folder)
+                if glob == DEFAULT
+                else fnmatchcase(branch, glob)
+            ):
+                return glob == line
+        return False

@@ -1,0 +1,33 @@
+"""`when.changed` and `needs.changed`: the files that the conversation has changed."""
+
+from timonel.policy import phrases
+from timonel.policy.conditions.base import Case, Condition
+from timonel.policy.fields import Fields
+from timonel.policy.globs import Globs
+
+
+class _Changed(Condition):
+    key = "changed"
+    follows_changes = True
+
+    def __init__(self, section: Fields, when: Fields) -> None:
+        self._globs = Globs.of(section, self.key)
+
+    def in_words(self) -> str:
+        return f"the conversation has changed {phrases.globs(self._globs.lines)}"
+
+    def _matching(self, case: Case) -> list[str]:
+        return [case.scope.name_of(path) for path in case.changed() if self._globs.takes(path, case.scope)]
+
+
+class WhenChanged(_Changed):
+    def against(self, case: Case) -> str | None:
+        names = self._matching(case)
+        return f"This conversation changed {phrases.files(names)}." if names else None
+
+
+class NeedsChanged(_Changed):
+    def against(self, case: Case) -> str | None:
+        if self._matching(case):
+            return None
+        return f"Change {phrases.globs(self._globs.lines)} first: this conversation has changed no such file."

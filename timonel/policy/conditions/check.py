@@ -1,0 +1,36 @@
+"""`needs.check`: one of the project's checks, which Timonel runs itself."""
+
+from timonel.policy import phrases
+from timonel.policy.conditions.base import Case, Condition
+from timonel.policy.fields import Fields
+
+_SHOWN_OUTPUT = 1200
+
+
+class NeedsCheck(Condition):
+    key = "check"
+    is_slow = True
+
+    def __init__(self, section: Fields, when: Fields) -> None:
+        self.names = section.lines(self.key)
+
+    def against(self, case: Case) -> str | None:
+        if changed := case.changed_first():
+            return (
+                f"This call changes {phrases.files(map(case.scope.name_of, changed))}, which the check "
+                f"{phrases.any_of(self.names)} must see first. Make the change in a call of its own."
+            )
+        complaints = []
+        for name in self.names:
+            result = case.facts.check(name)
+            if result.passed:
+                return None
+            complaints.append(
+                f"The check `{name}` is still running. Make this call again in a moment."
+                if result.passed is None
+                else f"Make the check `{name}` pass first. It fails:\n{result.output[-_SHOWN_OUTPUT:]}"
+            )
+        return "\n".join(complaints)
+
+    def in_words(self) -> str:
+        return f"the check {phrases.any_of(self.names)} passes"

@@ -1,0 +1,39 @@
+"""`when.env`: the variables that a command is given."""
+
+from collections.abc import Mapping
+
+from timonel.policy import phrases
+from timonel.policy.conditions.base import Case, Condition
+from timonel.policy.fields import Fields
+from timonel.policy.matchers.base import About
+from timonel.policy.regexes import Regex
+
+
+class Env(Condition):
+    key = "env"
+    only_about = (About.COMMAND,)
+
+    def __init__(self, section: Fields, when: Fields) -> None:
+        self._choices = [
+            {
+                name: Regex(f"when.env.{name}", sources)
+                for name, sources in section.named(self.key, item).items()
+            }
+            for item in section.items(self.key)
+        ]
+
+    def against(self, case: Case) -> str | None:
+        given = dict(case.command.env) if case.command else {}
+        met = next((choice for choice in self._choices if _is_met(choice, given)), None)
+        return None if met is None else f"It sets {phrases.any_of(met, 'and')}."
+
+    def in_words(self) -> str:
+        choices = (
+            " and ".join(f"{name}={regex.sources[0]}" for name, regex in each.items())
+            for each in self._choices
+        )
+        return f"it sets {phrases.any_of(choices)}"
+
+
+def _is_met(choice: Mapping[str, Regex], given: Mapping[str, str]) -> bool:
+    return all(name in given and regex.finds(given[name]) for name, regex in choice.items())

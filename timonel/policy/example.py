@@ -1,0 +1,150 @@
+"""A rule's `bad` and `good` examples: a call, and as much of its situation as the example states."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from timonel.actions.model import Action, Change, Command, Read, Search
+from timonel.actions.shell.git_facts import CURRENT_BRANCH, EVERY_BRANCH
+from timonel.policy.facts import CheckResult, Facts
+from timonel.policy.fields import Fields, RuleError
+from timonel.policy.history import History
+from timonel.policy.matchers.base import Matcher, example_path, example_shell
+from timonel.policy.matchers.files import changes_in
+from timonel.policy.matchers.paths import example_change
+from timonel.policy.matchers.tool import ANY_ARGUMENTS, example_call
+from timonel.util.text import to_json
+
+_TEXT_KEYS = ("code", "commit", "read", "answer")  # each stands for what an example in plain text would be
+_CALL_KEYS = ("command", "path", "change", "by_hand", "tool", "args", *_TEXT_KEYS)
+_SITUATION_KEYS = ("folder", "branch", "dirty", "loses_work", "history", "checks")
+_STEP_KEYS = ("ran", "failed", "changed", "read")
+_DEFAULT_BRANCH = "main"
+
+
+class ExampleFacts(Facts):
+    """What an example does not state is unknown."""
+
+    def __init__(self, fields: Fields) -> None:
+        super().__init__("the example does not say")
+        self._branch = fields.text("branch")
+        self._is_dirty, self._loses_work = fields.flag("dirty"), fields.flag("loses_work")
+        self._history = _read_history(fields) if "history" in fields else None
+        self._checks = _read_checks(fields) if fields.has("checks") else {}
+
+    def branches(self, subject: Command | Path) -> Sequence[str]:
+        command = subject if isinstance(subject, Command) else Command((), subject)
+        current = self._branch if command.switched_to is None else command.switched_to
+        meanings = {CURRENT_BRANCH: current, EVERY_BRANCH: _DEFAULT_BRANCH}
+        branches = [meanings.get(name, name) for name in command.named_branches or [CURRENT_BRANCH]]
+        return branches if all(branches) else super().branches(subject)
+
+    def default_branch(self, folder: Path) -> str:
+        return _DEFAULT_BRANCH
+
+    def is_dirty(self, folder: Path) -> bool:
+        return super().is_dirty(folder) if self._is_dirty is None else self._is_dirty
+
+    def lost_work(self, subject: Command | Change) -> Sequence[Path]:
+        if self._loses_work is None:
+            return super().lost_work(subject)
+        return [example_path("notes.txt")] * self._loses_work
+
+    def shown_by(self, search: Search, is_wanted: Callable[[Path], bool]) -> Sequence[Read]:
+        return ()
+
+    def history(self) -> History:
+        return self._history or super().history()
+
+    def check(self, name: str) -> CheckResult:
+        return CheckResult(self._checks[name]) if name in self._checks else super().check(name)
+
+
+@dataclass(frozen=True)
+class Example:
+    text: str  # as it is shown
+    should_match: bool
+    facts: ExampleFacts
+    has_folder: bool
+    _make_action: Callable[[], Action]
+
+    @cached_property
+    def action(self) -> Action:
+        return self._make_action()
+
+
+def read_examples(fields: Fields, matcher: Matcher) -> tuple[Example, ...]:
+    return tuple(read_example(item, matcher, key) for key in ("bad", "good") for item in fields.items(key))
+
+
+def read_example(item: Any, matcher: Matcher, key: str = "bad") -> Example:
+    if isinstance(item, list):
+        raise RuleError(f"The rule's `{key}` must be text or a list of texts. Put each value in quotes.")
+    is_text = not isinstance(item, Mapping)
+    fields = Fields({} if is_text else item, (*_CALL_KEYS, *_SITUATION_KEYS), key)
+    return Example(
+        str(item) if is_text else _shown(item),
+        key == "bad",
+        ExampleFacts(fields),
+        fields.has("folder"),
+        lambda: matcher.example(str(item)) if is_text else _action_of(fields, matcher),
+    )
+
+
+def _action_of(fields: Fields, matcher: Matcher) -> Action:
+    folder = example_path(fields.text("folder"))
+    text = "\n".join(line for key in _TEXT_KEYS for line in fields.texts(key))
+    if fields.has("command"):
+        return example_shell("\n".join(fields.texts("command")), folder)
+    if fields.has("path"):
+        kind = min(changes_in(fields), default="edit")
+        change = example_change(fields.text("path"), kind, text, by_hand=fields.flag("by_hand") is not False)
+        return Action((change,), folder=folder)
+    if fields.has("tool") or fields.has("args"):
+        arguments = fields.value("args") if "args" in fields else ANY_ARGUMENTS
+        if not isinstance(arguments, Mapping):
+            raise fields.error("args", "must be a mapping of the call's arguments.")
+        return replace(
+            example_call(fields.text("tool") or matcher.example("").tool, arguments), folder=folder
+        )
+    if fields.has("read"):
+        return Action(reads=tuple(Read(example_path(name)) for name in fields.lines("read")), folder=folder)
+    return replace(matcher.example(text), folder=folder)
+
+
+def _read_history(fields: Fields) -> History:
+    """A list of steps, oldest first, such as `[{changed: src/a.ts}, {ran: npm test}]`."""
+    history = History()
+    steps = [{key: value} for item in fields.items("history") for key, value in _pairs(item, fields)]
+    for time, mapping in enumerate(steps):
+        step = Fields(mapping, _STEP_KEYS, fields.name("history"))
+        for key in ("ran", "failed"):
+            for line in step.texts(key):
+                history.add(example_shell(line), time, failed=key == "failed")
+        history.read.update(map(example_path, step.lines("read")))
+        history.changed |= dict.fromkeys(map(example_path, step.lines("changed")), time)
+    return history
+
+
+def _pairs(step: object, fields: Fields) -> list[tuple[object, object]]:
+    if not isinstance(step, Mapping):
+        raise fields.error("history", "must be a list of steps, such as `[{changed: a.py}, {ran: pytest}]`.")
+    return list(step.items())
+
+
+def _read_checks(fields: Fields) -> dict[str, bool]:
+    given = fields.value("checks")
+    results = (
+        {str(name): str(value).lower() for name, value in given.items()} if isinstance(given, Mapping) else {}
+    )
+    if not results or not {*results.values()} <= {"pass", "fail"}:
+        raise fields.error("checks", "must map each check to `pass` or `fail`, such as `{lint: fail}`.")
+    return {name: result == "pass" for name, result in results.items()}
+
+
+def _shown(mapping: Mapping[str, Any]) -> str:
+    return "; ".join(
+        f"{key}: {each if isinstance(each, str) else to_json(each)}" for key, each in mapping.items()
+    )

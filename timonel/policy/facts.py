@@ -1,0 +1,52 @@
+"""What the engine may ask about the world. It asks only once a rule has matched."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from timonel.actions.model import Change, Command, Read, Search
+from timonel.policy.history import History
+
+
+class Unknown(Exception):
+    """A fact cannot be worked out. The message says why."""
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    passed: bool | None  # None: it is still running
+    output: str = ""
+
+
+class Facts:
+    """Knows nothing, for the given reason. A subclass answers what it can."""
+
+    def __init__(self, why_not: str = "it is not known here") -> None:
+        self._why_not = why_not
+
+    def unknown(self) -> Exception:
+        return Unknown(self._why_not)
+
+    def branches(self, subject: Command | Path) -> Sequence[str]:
+        """Those that the command would act on, or the folder's own."""
+        raise self.unknown()
+
+    def default_branch(self, folder: Path) -> str:
+        raise self.unknown()
+
+    def is_dirty(self, folder: Path) -> bool:
+        raise self.unknown()
+
+    def lost_work(self, subject: Command | Change) -> Sequence[Path]:
+        """The files with uncommitted work, not the conversation's own, that it would discard."""
+        raise self.unknown()
+
+    def shown_by(self, search: Search, is_wanted: Callable[[Path], bool]) -> Sequence[Read]:
+        """Of the wanted files, those from which the search would show a line."""
+        raise self.unknown()
+
+    def history(self) -> History:
+        raise self.unknown()
+
+    def check(self, name: str) -> CheckResult:
+        raise self.unknown()

@@ -1,0 +1,124 @@
+"""Globs in .gitignore syntax, and the folders that they start from."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+from timonel.actions.linear import compile_regex
+from timonel.actions.model import Change
+from timonel.policy.fields import Fields, RuleError
+from timonel.policy.regexes import RegexSet
+from timonel.util.text import one_line
+
+TOP = "./"  # the name of the folder that globs start from
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Where globs start."""
+
+    roots: tuple[Path, ...] = ()  # the project's folder first; a path is named from the first that holds it
+    user_home: Path | None = None  # for globs that start with `~/`
+
+    def root_of(self, path: Path) -> Path | None:
+        return next((root for root in self._spellings if path.is_relative_to(root)), None)
+
+    def name_of(self, path: Path) -> str:
+        """Under no root a path keeps all its folders, so that only globs such as `*.pem` can take it."""
+        return path.relative_to(self.root_of(path) or path.anchor).as_posix()
+
+    def name_from_home(self, path: Path) -> str:
+        home = next((home for home in self._homes if path.is_relative_to(home)), None)
+        return path.relative_to(home).as_posix() if home else ""
+
+    @cached_property
+    def _spellings(self) -> list[Path]:
+        return _with_resolved(self.roots)
+
+    @cached_property
+    def _homes(self) -> list[Path]:
+        return _with_resolved([self.user_home] if self.user_home else [])
+
+
+class GlobSet:
+    """The globs of many rules, matched in one pass."""
+
+    def __init__(self, globs: Mapping[str, Sequence[str]], key: str = "paths") -> None:
+        parsed = [
+            ((order, name, glob.includes), glob)
+            for name, lines in globs.items()
+            for order, line in enumerate(lines)
+            if (glob := _parse(line, key))
+        ]
+        self._from_root = RegexSet([(entry, glob.regex) for entry, glob in parsed if not glob.from_home])
+        self._from_home = RegexSet([(entry, glob.regex) for entry, glob in parsed if glob.from_home])
+        self._has_home = any(glob.from_home for _, glob in parsed)
+        self._is_empty = not parsed
+
+    def taking(self, paths: Iterable[Path], scope: Scope, *, is_folder: bool = False) -> dict[str, str]:
+        """Each rule that takes one of a file's paths, with the name by which it took it."""
+        found: dict[str, str] = {}
+        for path in () if self._is_empty else paths:
+            name = scope.name_of(path) + "/" * is_folder
+            matches = self._from_root.matching(name)
+            if self._has_home and (from_home := scope.name_from_home(path)):
+                matches += self._from_home.matching(from_home + "/" * is_folder)
+            # As in .gitignore, the last glob that matches decides.
+            verdicts = {rule: includes for _, rule, includes in sorted(matches)}
+            found |= {rule: name for rule, includes in verdicts.items() if includes}
+        return found
+
+    def taking_change(self, change: Change, scope: Scope) -> dict[str, str]:
+        return self.taking(change.paths, scope, is_folder=change.is_folder)
+
+
+class Globs:
+    """The globs under one key."""
+
+    def __init__(self, lines: Sequence[str], key: str) -> None:
+        self.lines, self._key = tuple(lines), key
+        if lines and not any(glob.includes for line in lines if (glob := _parse(line, key))):
+            raise RuleError(f"The rule's `{key}` only exclude. Put `*` first, to start from everything.")
+
+    @classmethod
+    def of(cls, fields: Fields, key: str) -> "Globs":
+        return cls(fields.lines(key), fields.name(key))
+
+    def takes(self, path: Path, scope: Scope, *, is_folder: bool = False) -> bool:
+        return bool(self._set.taking([path], scope, is_folder=is_folder))
+
+    @cached_property
+    def _set(self) -> GlobSet:
+        return GlobSet({"": self.lines}, self._key)
+
+
+@dataclass(frozen=True)
+class _Glob:
+    regex: Any
+    includes: bool
+    from_home: bool = False
+
+
+@lru_cache(maxsize=4096)
+def _parse(line: str, key: str) -> _Glob | None:
+    """None for a comment."""
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern  # slow, and most hooks match no glob
+
+    mark, glob = ("!", line[1:]) if line.startswith("!") else ("", line)
+    if glob in (".", TOP):
+        return _Glob(compile_regex(r"^\./$"), not mark)
+    anchored = glob[1:] if glob.startswith((TOP, "~/")) else glob
+    try:
+        source, includes = GitIgnoreSpecPattern.pattern_to_regex(mark + anchored)
+        return None if source is None else _Glob(compile_regex(str(source)), bool(includes), glob[:2] == "~/")
+    except ValueError:
+        raise RuleError(
+            f"`{one_line(line, 80)}` in the rule's `{key}` is not valid. Use .gitignore syntax."
+        ) from None
+
+
+def _with_resolved(folders: Sequence[Path]) -> list[Path]:
+    return list(dict.fromkeys(each for one in folders for each in (one, Path(os.path.realpath(one)))))

@@ -1,0 +1,45 @@
+"""What one conversation has done so far, as conditions ask about it."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from timonel.actions.model import Action, Command
+
+_STEP_SECONDS = 1e-6  # between the commands of one call, which all end when the call does
+
+
+class RunResult(StrEnum):
+    OK = "ok"  # it was not seen to fail
+    FAILED = "failed"
+    UNCLEAR = "unclear"  # its call failed, and another of the call's commands may be the cause
+
+
+@dataclass(frozen=True)
+class Run:
+    command: Command
+    ended_at: float
+    result: RunResult
+
+
+@dataclass
+class History:
+    runs: list[Run] = field(default_factory=list)  # oldest first
+    read: set[Path] = field(default_factory=set)
+    changed: dict[Path, float] = field(default_factory=dict)  # with the time of the last change
+
+    def add(self, action: Action, ended_at: float, *, failed: bool = False) -> None:
+        """A call that ran. A failed edit changed nothing, but a failed script may have."""
+        suspects = [command for command in action.commands if failed and command.can_fail_call]
+        blame = RunResult.FAILED if len(suspects) == 1 else RunResult.UNCLEAR
+        for command in action.commands:
+            result = blame if failed and command.can_fail_call else RunResult.OK
+            self.runs.append(Run(command, ended_at + command.order * _STEP_SECONDS, result))
+        if action.commands or not failed:
+            self.changed |= {each.path: ended_at + each.order * _STEP_SECONDS for each in action.changes}
+        if not failed or len(action.commands) > 1:
+            self.read.update(path for read in action.reads if read.is_whole for path in read.paths)
+
+    def add_seen_change(self, path: Path, at: float) -> None:
+        """One that the working tree shows, whichever call made it."""
+        self.changed[path] = max(at, self.changed.get(path, 0))

@@ -1,0 +1,1 @@
+"""What a rule can match. A matcher is one module here, and one line in `registry`."""

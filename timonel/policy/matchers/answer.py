@@ -1,0 +1,46 @@
+"""`answer`: a regular expression on the agent's final answer."""
+
+from collections.abc import Iterator, Mapping
+from typing import Self
+
+from timonel.actions.model import Action
+from timonel.policy import phrases
+from timonel.policy.facts import Facts
+from timonel.policy.fields import Fields
+from timonel.policy.globs import Scope
+from timonel.policy.matchers.base import EXAMPLE_FOLDER, About, Finder, Hit, Matcher, Stop
+from timonel.policy.regexes import Regex, RegexSet
+
+
+class AnswerMatcher(Matcher):
+    key = "answer"
+    about = About.STOP
+
+    def __init__(self, fields: Fields) -> None:
+        super().__init__(fields)
+        self.regex = Regex.of(fields, self.key)
+
+    @staticmethod
+    def concerns(action: Action) -> bool:
+        return isinstance(action, Stop) and bool(action.answer.strip())
+
+    @classmethod
+    def finder(cls, matchers: Mapping[str, Self]) -> Finder:
+        regexes = RegexSet([(name, each.regex.compiled) for name, each in matchers.items()])
+
+        def find(action: Action, scope: Scope, facts: Facts) -> Iterator[Hit]:
+            assert isinstance(action, Stop)
+            answer = action.answer.strip()
+            for name in sorted(regexes.matching(answer)):
+                if not matchers[name].excuses(answer):
+                    yield Hit(
+                        name, None, next(filter(matchers[name].regex.finds, answer.splitlines()), answer)
+                    )
+
+        return find
+
+    def example(self, text: str) -> Action:
+        return Stop(answer=text, folder=EXAMPLE_FOLDER)
+
+    def in_words(self) -> str:
+        return f"a final answer that {phrases.text(self.regex)}"

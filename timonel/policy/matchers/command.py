@@ -1,0 +1,58 @@
+"""`command`: a regular expression on each simple command that a call would run."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Self
+
+from timonel.actions.model import Action, Command
+from timonel.policy import phrases
+from timonel.policy.facts import Facts
+from timonel.policy.fields import Fields
+from timonel.policy.globs import Scope
+from timonel.policy.matchers.base import About, Finder, Hit, Matcher, example_shell, spellings
+from timonel.policy.regexes import Regex, RegexSet
+
+
+class CommandMatcher(Matcher):
+    key = "command"
+    options = ("language",)  # it means nothing here, but rules that have it must go on working
+    about = About.COMMAND
+
+    def __init__(self, fields: Fields) -> None:
+        super().__init__(fields)
+        self.regex = Regex.of(fields, self.key)
+        self._allowed_runners: frozenset[str] = frozenset()
+
+    @staticmethod
+    def concerns(action: Action) -> bool:
+        return bool(action.commands)
+
+    @classmethod
+    def finder(cls, matchers: Mapping[str, Self]) -> Finder:
+        regexes = RegexSet([(name, each.regex.compiled) for name, each in matchers.items()])
+
+        def find(action: Action, scope: Scope, facts: Facts) -> Iterator[Hit]:
+            for command in action.commands:
+                for name in sorted({name for text in spellings(command) for name in regexes.matching(text)}):
+                    if spelling := next(matchers[name]._matching(command), None):
+                        yield Hit(name, None, spelling.text, command)
+
+        return find
+
+    def example(self, text: str) -> Action:
+        return example_shell(text)
+
+    def in_words(self) -> str:
+        return f"running {phrases.command(self.regex)}"
+
+    def learn_from_good(self, actions: Iterable[Action]) -> None:
+        """`^pytest` with the good example `uv run pytest` asks for that runner, so it stops there."""
+        found = (
+            each for action in actions for command in action.commands for each in self._matching(command)
+        )
+        self._allowed_runners = frozenset(spelling.runners[0] for spelling in found if spelling.runners)
+
+    def _matching(self, command: Command) -> Iterator[Command]:
+        if not self.excuses(*spellings(command)):
+            for spelling in (command, *command.variants):
+                if self._allowed_runners.isdisjoint(spelling.runners) and self.regex.finds(spelling.text):
+                    yield spelling

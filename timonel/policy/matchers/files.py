@@ -1,0 +1,111 @@
+"""What the matchers of changed files share: the keys that say which files."""
+
+from collections.abc import Iterator, Mapping
+from typing import ClassVar
+
+from timonel.actions.model import Action, Change
+from timonel.policy import phrases
+from timonel.policy.fields import Fields, RuleError, nfc
+from timonel.policy.globs import Globs, GlobSet, Scope
+from timonel.policy.languages import LANGUAGES, language_named, language_of_file
+from timonel.policy.matchers.base import ANY_FILE, About, Hit, Matcher
+from timonel.util.text import one_line
+
+CHANGES = ("create", "edit", "delete")
+
+
+class FileMatcher(Matcher):
+    options: ClassVar[tuple[str, ...]] = ("paths", "language", "change", "by_hand")
+
+    def __init__(self, fields: Fields) -> None:
+        super().__init__(fields)
+        self.globs = Globs.of(fields, "paths").lines
+        self.languages = tuple(map(_language, fields.texts("language")))
+        self.changes = changes_in(fields)
+        self.by_hand = bool(fields.flag("by_hand"))
+
+    def covers(self, change: Change) -> bool:
+        """By everything but its path."""
+        if self.by_hand and not change.by_hand:
+            return False
+        if self.changes and not self.changes & _kinds_of(change):
+            return False
+        return not self.languages or change.path == ANY_FILE or language_of(change) in self.languages
+
+    def hit(self, name: str, change: Change, line: int | None, text: str) -> Iterator[Hit]:
+        if not self.excuses(text):
+            is_certain = not self.changes or _kinds_of(change) <= self.changes
+            doubt = "" if is_certain else "it is not known whether the file is new"
+            yield Hit(name, line, text, change, change.path, doubt=doubt)
+
+
+class ContentMatcher(FileMatcher):
+    """Matches what a change adds."""
+
+    about = About.LINE
+
+    @staticmethod
+    def concerns(action: Action) -> bool:
+        return bool(action.changes)
+
+    def example(self, text: str) -> Action:
+        return Action((Change(ANY_FILE, False, None, nfc(text), is_new=self._is_new, by_hand=True),))
+
+    def where_in_words(self) -> str:
+        files = f"{' or '.join(self.languages)} files" if self.languages else ""
+        places = " in ".join(filter(None, (files, phrases.globs(self.globs) if self.globs else "")))
+        return (f" to {places}" if places else "") + " by hand" * self.by_hand
+
+    def line_hit(self, name: str, change: Change, line: tuple[int, str]) -> Iterator[Hit]:
+        # An edit that could not be placed in its file has no line numbers.
+        is_placed = change.after is not None or change.before is None or change.carried is not None
+        return self.hit(name, change, line[0] if is_placed else None, line[1])
+
+    @property
+    def _is_new(self) -> bool:
+        return "edit" not in self.changes
+
+
+class Coverage:
+    """Which of many rules cover a change."""
+
+    def __init__(self, matchers: Mapping[str, FileMatcher]) -> None:
+        self._matchers = matchers
+        self._globs = GlobSet({name: each.globs for name, each in matchers.items()})
+
+    def of(self, change: Change, scope: Scope) -> dict[str, str]:
+        """With the name by which each rule's globs took the file."""
+        named = self._globs.taking_change(change, scope)
+        return {
+            name: named.get(name, "")
+            for name, each in self._matchers.items()
+            if (name in named or not each.globs or change.path == ANY_FILE) and each.covers(change)
+        }
+
+
+def changes_in(fields: Fields) -> frozenset[str]:
+    words = {word.lower() for text in fields.texts("change") for word in text.replace(",", " ").split()}
+    if unknown := sorted(words.difference(CHANGES)):
+        raise fields.error("change", f"has `{one_line(unknown[0], 40)}`. Use {phrases.any_of(CHANGES)}.")
+    return frozenset(words)
+
+
+def language_of(change: Change) -> str:
+    return next(filter(None, (language_of_file(path, change.text) for path in change.paths)), "")
+
+
+def _kinds_of(change: Change) -> set[str]:
+    """Two, if it could be either."""
+    if change.deleted:
+        return {"delete"}
+    if change.is_new is None and change.before is None:
+        return {"create", "edit"}
+    return {"create" if change.is_new else "edit"}
+
+
+def _language(name: str) -> str:
+    if language := language_named(name):
+        return language
+    raise RuleError(
+        f"The rule's language `{one_line(name, 40)}` is unknown. Use one of: {', '.join(LANGUAGES)}."
+    )

@@ -1,0 +1,51 @@
+"""`reads`: globs of files that a call would show the model."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Self
+
+from timonel.actions.model import Action, Read
+from timonel.policy import phrases
+from timonel.policy.facts import Facts, Unknown
+from timonel.policy.fields import Fields
+from timonel.policy.globs import Globs, GlobSet, Scope
+from timonel.policy.matchers.base import About, Finder, Hit, Matcher, example_path, example_shell
+
+
+class ReadsMatcher(Matcher):
+    key = "reads"
+    about = About.READ
+
+    def __init__(self, fields: Fields) -> None:
+        super().__init__(fields)
+        self.globs = Globs.of(fields, self.key).lines
+
+    @staticmethod
+    def concerns(action: Action) -> bool:
+        return bool(action.reads or action.searches)
+
+    @classmethod
+    def finder(cls, matchers: Mapping[str, Self]) -> Finder:
+        globs = GlobSet({name: each.globs for name, each in matchers.items()}, cls.key)
+
+        def find(action: Action, scope: Scope, facts: Facts) -> Iterator[Hit]:
+            reads = list(action.reads)
+            for search in action.searches:
+                with suppress(Unknown):  # a search may show any file, which is no reason to doubt each one
+                    reads += facts.shown_by(search, lambda path: bool(globs.taking([path], scope)))
+            for read in reads:
+                for name, path in globs.taking(read.paths, scope).items():
+                    if not matchers[name].excuses(path):
+                        yield Hit(name, None, path, path=read.path)
+
+        return find
+
+    def example(self, text: str) -> Action:
+        """A path, or a command line if it has a space in it."""
+        if " " in text.strip():
+            return replace(example_shell(text), tool="")
+        return Action(reads=tuple(Read(example_path(name)) for name in text.split()))
+
+    def in_words(self) -> str:
+        return f"reading {phrases.globs(self.globs)}"

@@ -1,0 +1,38 @@
+"""`regex`: a regular expression on each line that a change adds."""
+
+from collections.abc import Iterator, Mapping
+from typing import Self
+
+from timonel.actions.model import Action
+from timonel.policy import phrases
+from timonel.policy.facts import Facts
+from timonel.policy.fields import Fields
+from timonel.policy.globs import Scope
+from timonel.policy.matchers.base import Finder, Hit
+from timonel.policy.matchers.files import ContentMatcher, Coverage
+from timonel.policy.regexes import Regex, RegexSet
+
+
+class RegexMatcher(ContentMatcher):
+    key = "regex"
+
+    def __init__(self, fields: Fields) -> None:
+        super().__init__(fields)
+        self.regex = Regex.of(fields, self.key)
+
+    @classmethod
+    def finder(cls, matchers: Mapping[str, Self]) -> Finder:
+        coverage = Coverage(matchers)
+        regexes = RegexSet([(name, each.regex.compiled) for name, each in matchers.items()])
+
+        def find(action: Action, scope: Scope, facts: Facts) -> Iterator[Hit]:
+            for change in action.changes:
+                found = sorted((line, name) for line in change.added for name in regexes.matching(line[1]))
+                covering = coverage.of(change, scope) if found else {}
+                for line, name in found:
+                    yield from matchers[name].line_hit(name, change, line) if name in covering else ()
+
+        return find
+
+    def in_words(self) -> str:
+        return f"adding a line that {phrases.text(self.regex)}{self.where_in_words()}"

@@ -1,0 +1,117 @@
+"""Before and after each tool call."""
+
+import json
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from timonel.actions.model import Action
+from timonel.audit import history, messages
+from timonel.audit.findings import AuditResult, Verdict
+from timonel.audit.request import AuditRequest
+from timonel.core.pause import paused_until
+from timonel.guard import protection
+from timonel.hosts.events import Decision, HookEvent
+from timonel.hosts.launch import SERVER
+from timonel.hosts.registry import HOSTS
+from timonel.hosts.tool_calls import action_of
+from timonel.stopgate.gate import note_acting
+from timonel.store import conversations
+from timonel.store.calls import CallResult
+from timonel.store.database import Transaction
+from timonel.store.events import AGENT, Event
+from timonel.turns.auditing import place_of
+from timonel.turns.senders import actor_of, command_prefix
+from timonel.turns.services import Services
+from timonel.turns.standing import read_standing
+from timonel.util.errors import SettingsError, StoreError
+from timonel.util.text import digest, paragraphs
+
+
+async def before_tool(services: Services, event: HookEvent) -> Decision:
+    if _is_our_own(event):
+        return Decision()
+    place = place_of(services, event)
+    standing = await read_standing(services.core, event.session_id, place.session_id)
+    if standing.halt:  # some of a host's modes cannot be halted: their turn goes on, but without tools
+        return Decision(block=standing.halt)
+    request = _request(event, place.session_id)
+    action = action_of(event, place.folder, services.core.places.user_home)
+    acts = bool(action.changes or action.commands)
+    guarded = await _protect_self(services, event, action) if acts else Decision()
+    if guarded.block:
+        return guarded
+    policy_at = await services.auditor.policies_now(place.folder, standing.project)
+    result = await services.auditor.audit(action, policy_at, request)
+    notice, prefix = paragraphs(guarded.notice, messages.remarks(result.news)), command_prefix(event)
+    if not result.goes_ahead(event.can_ask):
+        return Decision(block=messages.refusal(result.findings, prefix), notice=notice)
+    if acts:
+        with suppress(StoreError):  # the audit's record has reported it
+            await services.stop_gate.before_acting(place, action, policy_at, result, standing.ready)
+    warnings = [finding for finding in result.findings if finding.verdict is Verdict.WARN]
+    question = messages.question(result.findings, prefix) if result.blocking else ""
+    return Decision(context=messages.warning(warnings), notice=notice, ask=question)
+
+
+async def after_tool(services: Services, event: HookEvent) -> Decision:
+    place = place_of(services, event)
+    request = _request(event, place.session_id)
+
+    def settle(tx: Transaction) -> bool:
+        note_acting(tx, place.session_id)
+        result = CallResult.FAILED if event.failed else CallResult.OK
+        return history.settle(tx, request.owner_id, request.call_key, result, actor_of(event))
+
+    with suppress(StoreError):
+        if not _is_our_own(event) and not await services.core.store.write(settle):
+            action = action_of(event, place.folder, services.core.places.user_home)
+
+            def add(tx: Transaction) -> None:
+                """Timonel missed its start, as after an outage."""
+                project = conversations.project_of(tx.db, request.owner_id)
+                history.begin_call(tx, action, AuditResult(project=project), request)
+                settle(tx)
+
+            await services.core.store.write(add)
+    return Decision()
+
+
+async def ask_answered(services: Services, event: HookEvent) -> Decision:
+    request = _request(event, place_of(services, event).session_id)
+    result = CallResult.REFUSED if event.failed else CallResult.OPEN
+    with suppress(StoreError):
+        await services.core.store.write(
+            lambda tx: history.settle(tx, request.owner_id, request.call_key, result, actor_of(event))
+        )
+    return Decision()
+
+
+def _is_our_own(event: HookEvent) -> bool:
+    """No rule may keep the model from Timonel's tools, and they are no part of its work."""
+    return any(alias.startswith(f"{SERVER}.") for alias in HOSTS[event.host].tool_aliases(event.tool))
+
+
+def _request(event: HookEvent, owner_id: str) -> AuditRequest:
+    key = event.call_id or digest(event.tool, json.dumps(event.args, sort_keys=True, default=str))
+    return AuditRequest(event.tool, event.session_id, AGENT, owner_id, key, event.can_ask, event.remote)
+
+
+async def _protect_self(services: Services, event: HookEvent, action: Action) -> Decision:
+    core = services.core
+    offence = protection.offence(action, core.places, _vault_folder(services), core.env)
+    if not offence:
+        return Decision()
+    blocked = Event("tampering_blocked", event.tool, "", Verdict.BLOCK, AGENT, offence, event.session_id)
+    if paused_until(core):
+        await core.store.record(replace(blocked, kind="tampering_allowed", to_state=Verdict.WARN))
+        return Decision(notice=f"Timonel is paused, so it let a call through although {offence}.")
+    await core.store.record(blocked)
+    return Decision(block=protection.refusal(offence, command_prefix(event)))
+
+
+def _vault_folder(services: Services) -> Path:
+    try:
+        return services.core.vault_folder
+    except SettingsError:  # a slip in the settings must not leave them open to the agent
+        return services.core.places.vault_override or services.core.places.resolve("vault")
