@@ -73,7 +73,9 @@ class DeckRest:
 def _new_client() -> "httpx.AsyncClient":
     import httpx  # slow enough to hold up the other gates, so it is loaded off the loop
 
+    from timonel.util.http import new_http_client
+
     _BOARDS.rebuild()
     _STACKS.rebuild()
-    # The gate has the deadline. Turns are minutes apart, and a new TLS connection would double a warm one.
-    return httpx.AsyncClient(headers=_HEADERS, timeout=None, limits=httpx.Limits(keepalive_expiry=60))
+    # Turns are minutes apart, and a new TLS connection would double a warm one.
+    return new_http_client(headers=_HEADERS, limits=httpx.Limits(keepalive_expiry=60))

@@ -15,6 +15,7 @@ from timonel.settings.audit import JudgeSettings
 from timonel.settings.places import variable
 from timonel.util.errors import BackendError, TimonelError, describe
 from timonel.util.files import read_text
+from timonel.util.http import new_http_client
 from timonel.util.scrub import MASK, scrub
 
 MAX_REPLY_BYTES = 256 * 1024
@@ -120,7 +121,7 @@ class JudgeClient:
             refused |= named
 
     async def _post(self, url: str, key: str, request: Mapping[str, Any]) -> tuple[int, str]:
-        self._http = self._http or httpx.AsyncClient(timeout=None)
+        self._http = self._http or new_http_client()
         headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
         body = bytearray()
         async with self._http.stream("POST", url, content=json.dumps(request), headers=headers) as response:
