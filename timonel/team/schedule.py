@@ -46,7 +46,7 @@ class Schedule:
             pause = LOOK_SECONDS
             try:
                 await self._sync_if_due()
-                pause = min(pause, self._seconds_left())
+                pause = min(pause, max(self._seconds_left(), 0))  # a sync may outlast its period
             except TimonelError:
                 pass  # broken settings are reported by every turn
             except Exception as error:
