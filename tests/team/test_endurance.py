@@ -8,6 +8,7 @@ from itertools import count
 
 import pytest
 
+from tests.support.examples import examples
 from tests.support.homes import write
 from tests.team.teams import Mate, note, sync
 from timonel.team import repository, state, vault_writes
@@ -126,7 +127,7 @@ def words(text):
     return set(re.findall(r"(?:word|UNSEEN)\d+", text))
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(examples(6)))
 async def test_random_edits_converge_and_lose_nothing(new_mate, remote, seed):
     history, mates = History(seed), [await new_mate(name) for name in ("one", "two", "three")]
     for mate in mates:
