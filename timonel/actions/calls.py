@@ -1,5 +1,7 @@
 """From a tool call to its action. Nothing is ever run or written."""
 
+# The shells are imported where they are used: they take 30 ms, which a one-shot hook for a write is spared.
+
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +18,7 @@ from timonel.settings.places import expand
 _SURROGATES = re.compile("[\ud800-\udfff]")
 
 
-class Malformed(Exception):
+class Malformed(PastLimit):
     """The arguments are not what the tool takes."""
 
 
@@ -77,9 +79,9 @@ class Call:
         patches.apply(patches.read_v4a(text), self.workspace, self.place)
 
     def run_shell(self, line: str, folder: str = "") -> None:
-        from timonel.actions.shell.interpreter import Shell  # a one-shot hook for a write should not load it
+        from timonel.actions.shell.fallback import run_script
 
-        Shell(self.workspace, tidy(self.place(folder))).run(line)
+        run_script(line, self.workspace, tidy(self.place(folder)))
 
     def run_powershell(self, line: str) -> None:
         from timonel.actions.powershell import as_bash
@@ -104,13 +106,9 @@ def analyse(
     reader: Reader, tool: str, args: Mapping[str, Any], folder: Path, *, user_home: Path, remote: bool = False
 ) -> Action:
     """What the call would do in `folder`. With `remote`, the local disk is not read."""
-    workspace, folder = Workspace(user_home, remote=remote), folder.absolute()
-    try:
+    workspace, folder = Workspace(user_home, tool, remote=remote), folder.absolute()
+    with workspace.within_limits():
         reader(Call(args, folder, workspace))
-    except (PastLimit, Malformed) as cause:
-        workspace.skip(f"the {tool} call was not audited in full: {cause}")
-    except RecursionError:
-        workspace.skip(f"the {tool} call was not audited in full: it is nested too deeply")
     return replace(workspace.action(), tool=tool, arguments=args, folder=folder)
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,6 @@ class Command:
     folder: Path
     runners: tuple[str, ...] = ()  # such as `uv run`, outermost first
     variants: tuple["Command", ...] = ()  # other spellings: with its wrappers, with its globs expanded, …
-    order: int = field(default=0, compare=False)  # its place in the call, from 1
     env: tuple[tuple[str, str], ...] = ()  # the variables that the line sets for it
     chained: tuple["Command", ...] = field(default=(), compare=False, repr=False)
     """The commands before it in its `&&` chain, since the chain's last change to a file."""
@@ -25,6 +24,7 @@ class Command:
     switched_to: str | None = None  # the branch that the line has switched its repository to; "" if unknown
     named_branches: tuple[str, ...] = ()  # acted on in place of the current one, as by `git push origin main`
     erases: tuple[Path, ...] = field(default=(), repr=False)  # files and folders that it deletes or replaces
+    order: int = field(default=0, compare=False)  # its place in the call, from 1
 
     @property
     def text(self) -> str:
@@ -41,10 +41,10 @@ class Change:
     draft: str = ""  # what is known of the content when `after` is None
     carried: str | None = None  # text that is not new although `before` lacks it, as after a move
     is_folder: bool = False
-    order: int = field(default=0, compare=False)  # that of the call's command that last wrote it
     is_new: bool | None = None  # nothing was at the path before; None if that cannot be known
     by_hand: bool = False  # the agent's own edit, and not the output of a program that it runs
     erases: bool = False  # what was there is deleted or replaced whole, and not edited or moved
+    order: int = field(default=0, compare=False)  # that of the command that last wrote it
 
     @property
     def paths(self) -> tuple[Path, ...]:
@@ -100,6 +100,25 @@ class Action:
     tool_aliases: tuple[str, ...] = ()  # an MCP tool's name as `SERVER.TOOL`
     arguments: Mapping[str, Any] = field(default_factory=dict)
     folder: Path | None = None
+    is_cut_short: bool = False  # a limit or a parse error may have hidden something that it runs or writes
+
+    def joined(self, other: "Action") -> "Action":
+        """With what another reading of the same call found besides."""
+        known, offset = {(each.words, each.folder) for each in self.commands}, len(self.commands)
+        commands = (each for each in other.commands if (each.words, each.folder) not in known)
+        facts = {fact for change in self.changes for fact in _facts(change)}
+        changes = (each for each in other.changes if not facts.issuperset(_facts(each)))
+        return replace(
+            self,
+            commands=(*self.commands, *(replace(each, order=offset + each.order) for each in commands)),
+            changes=(*self.changes, *(replace(each, order=offset + each.order) for each in changes)),
+            reads=tuple(dict.fromkeys(self.reads + other.reads)),
+            searches=tuple(dict.fromkeys(self.searches + other.searches)),
+        )
+
+
+def _facts(change: Change) -> list[tuple[Path, bool | str]]:
+    return [(change.path, change.deleted), *((change.path, line) for _, line in change.added)]
 
 
 def plain(text: str) -> str:

@@ -47,7 +47,7 @@ _VALUED = "path literalpath filepath destination value encoding erroraction tail
 
 def as_bash(line: str, workspace: Workspace) -> str:
     if len(line) > MAX_SCRIPT_CHARS:
-        workspace.skip(f"its PowerShell is longer than {MAX_SCRIPT_CHARS:,} characters")
+        workspace.cut_short(f"its PowerShell is longer than {MAX_SCRIPT_CHARS:,} characters")
     parts = []
     for words, redirects, operator in _commands(line[:MAX_SCRIPT_CHARS], workspace):
         if words or redirects:

@@ -1,7 +1,10 @@
 """The disk as it would be while a call runs: the real one, under the call's own writes so far."""
 
 import os
+import re
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,6 +23,7 @@ from timonel.actions.model import Action, Change, Command, Read, Search
 from timonel.actions.unknown import HUGE, UNKNOWN, is_known, shown
 
 _LONGEST_PATH = 4096
+_UNIX_DRIVE = re.compile(r"^[/\\](?:cygdrive[/\\])?([A-Za-z])(?:[/\\]|$)")
 _SCRATCH = {Path("/tmp"), Path("/private/tmp"), Path("/var/tmp")}  # a log or a message put here is no edit
 
 
@@ -33,11 +37,18 @@ class _Entry:
     is_new: bool | None = False
     by_hand: bool = True
     erases: bool = True
+    order: int = 0
 
 
 def locate(name: str, folder: Path) -> Path:
     """Keeps `..`, whose meaning depends on the symlinks before it."""
-    return folder / shown(name).replace("\0", "")[:_LONGEST_PATH]
+    name = shown(name).replace("\0", "")[:_LONGEST_PATH]
+    return folder / (with_drive(name) if folder.drive else name)
+
+
+def with_drive(name: str) -> str:
+    """On Windows, Git Bash and Cygwin write `C:/a` as `/c/a` and `/cygdrive/c/a`."""
+    return _UNIX_DRIVE.sub(lambda found: f"{found[1].upper()}:/", name)
 
 
 def tidy(path: Path) -> Path:
@@ -45,7 +56,7 @@ def tidy(path: Path) -> Path:
 
 
 class Workspace:
-    def __init__(self, user_home: Path, *, remote: bool) -> None:
+    def __init__(self, user_home: Path, tool: str, *, remote: bool) -> None:
         self.user_home = user_home
         self.remote = remote
         self.commands: list[Command] = []
@@ -54,15 +65,40 @@ class Workspace:
         self.erased: list[Path] = []
         self.edits = 0
         self._entries: dict[Path, _Entry] = {}
-        self._orders: dict[Path, int] = {}
         self._alternatives: list[tuple[Path, _Entry]] = []
         self._made: dict[Path, dict[str, bool]] = {}  # as `disk.children`, for what the call creates
         self._links: dict[Path, Path] = {}
         self._skipped: list[str] = []
         self._steps = self._work = 0
+        self._tool = tool
+        self._second: Workspace | None = None
+        self.is_cut_short = False
 
     def skip(self, reason: str) -> None:
         self._skipped.append(reason)
+
+    def cut_short(self, reason: str) -> None:
+        """A skip that may hide what the call runs or writes."""
+        self.is_cut_short = True
+        self.skip(reason)
+
+    @contextmanager
+    def within_limits(self) -> Iterator[None]:
+        try:
+            yield
+        except PastLimit as cause:
+            self.cut_short(f"the {self._tool} call was not audited in full: {cause}")
+        except RecursionError:
+            self.cut_short(f"the {self._tool} call was not audited in full: it is nested too deeply")
+
+    def second_reading(self) -> "Workspace":
+        """A workspace with limits of its own. What only it finds is added to this one's action."""
+        self._second = Workspace(self.user_home, self._tool, remote=self.remote)
+        return self._second
+
+    @property
+    def is_spent(self) -> bool:
+        return self._steps > MAX_STEPS or self._work > MAX_WORK_CHARS
 
     def step(self) -> None:
         self._steps += 1
@@ -206,13 +242,15 @@ class Workspace:
         entries = (*self._alternatives, *self._entries.items())
         changes = tuple(self._change(path, entry) for path, entry in entries)
         printed = dict.fromkeys(self.flow.printed)
-        return Action(
+        action = Action(
             changes,
             tuple(self.commands),
             tuple(dict.fromkeys(self._skipped)),
             tuple(each for each in printed if isinstance(each, Read)),
             tuple(each for each in printed if isinstance(each, Search)),
+            is_cut_short=self.is_cut_short,
         )
+        return action.joined(self._second.action()) if self._second else action
 
     def _real(self, path: Path) -> Path:
         return tidy(path) if self.remote else Path(os.path.realpath(path))
@@ -253,7 +291,8 @@ class Workspace:
 
     def _put(self, real: Path, entry: _Entry) -> None:
         if entry.content is not None:
-            entry = entry if len(entry.content) <= MAX_FILE_CHARS else replace(entry, content=HUGE)
+            if len(entry.content) > MAX_FILE_CHARS:
+                entry, self.is_cut_short = replace(entry, content=HUGE), True
             self._made.setdefault(real.parent, {})[real.name] = False
         if earlier := self._entries.get(real):
             entry = _on_top_of(earlier, entry)
@@ -266,8 +305,7 @@ class Workspace:
     def _record(self, real: Path, entry: _Entry) -> None:
         if len(self._entries) >= MAX_CHANGES:
             raise PastLimit(f"it changes more than {MAX_CHANGES:,} files")
-        self._entries[real] = entry
-        self._orders[real] = len(self.commands)
+        self._entries[real] = replace(entry, order=len(self.commands))
         self.edits += real.parent not in _SCRATCH
         if entry.erases and not entry.is_new:
             self.erased.append(real)
@@ -290,10 +328,10 @@ class Workspace:
             draft=shown(content or "") if after is None else "",
             carried=entry.carried,
             is_folder=entry.is_folder,
-            order=self._orders[path],
             is_new=entry.is_new,
             by_hand=entry.by_hand,
             erases=entry.erases and not entry.is_new,
+            order=entry.order,
         )
 
 

@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from timonel.actions.limits import MAX_FILE_CHARS
@@ -21,6 +22,7 @@ _VARIABLES = {
     "GIT_TERMINAL_PROMPT": "0",
 }
 _MAX_PATHSPECS = 100
+_MAX_TIPS = 30
 _NAMES_ONLY = ("-z", "--name-only", "--no-renames", "--ignore-submodules=all")
 
 
@@ -101,7 +103,7 @@ class Git:
 
     def stashes(self) -> list[str]:
         """Their commits, newest first."""
-        return self._run("rev-list", "-g", "refs/stash").decode().split() if self.commit("refs/stash") else []
+        return self._run("rev-list", "-g", "--ignore-missing", "refs/stash", "--").decode().split()
 
     def stashed(self, stash: str) -> list[str]:
         untracked = self.commit(f"{stash}^3")
@@ -136,8 +138,40 @@ class Git:
         if not head:
             return ""
         others = self._run("rev-list", "-1", f"--min-age={moment - 1}", head, *([f"^{known}"] * bool(known)))
-        shared = self._run("merge-base", head, known, fine=(0, 1)) if known and not others else b""
-        return (others or shared).decode().strip()
+        return others.decode().strip() or self.merge_base(head, known)
+
+    def merge_base(self, one: str, other: str) -> str:
+        return self._run("merge-base", one, other, fine=(0, 1)).decode().strip() if one and other else ""
+
+    def merged_between(self, old: str, new: str) -> list[str]:
+        """The commits that merges brought in."""
+        lines = self._run("rev-list", "--merges", "--first-parent", "--parents", new, f"^{old}").decode()
+        return [commit for line in lines.splitlines() for commit in line.split()[2:]]
+
+    def unmerged_tips(self, head: str) -> list[str]:
+        """Of the latest branches."""
+        options = (
+            f"--no-merged={head}",
+            "--sort=-committerdate",
+            f"--count={_MAX_TIPS}",
+            "--format=%(objectname)",
+        )
+        return [
+            *dict.fromkeys(self._run("for-each-ref", *options, "refs/heads", "refs/remotes").decode().split())
+        ]
+
+    def blob_ids(self, commits: Sequence[str], names: Sequence[str]) -> list[list[str]]:
+        """For each commit, each file's id there, or ""."""
+        names = [name for name in names if "\n" not in name]
+        requests = b"".join(os.fsencode(f"{commit}:{name}\n") for commit in commits for name in names)
+        answers = iter(self._run("cat-file", "--batch-check=%(objectname)", stdin=requests).split(b"\n"))
+        ids = (each.decode() if each.isalnum() else "" for each in answers)
+        return [list(islice(ids, len(names))) for _ in commits]
+
+    def own_folder(self) -> Path:
+        if (self.top / ".git").is_dir():
+            return self.top / ".git"
+        return Path(os.fsdecode(self._run("rev-parse", "--absolute-git-dir")).removesuffix("\n"))
 
     def contents(self, commit: str, names: Sequence[str]) -> dict[str, bytes | None]:
         """Each file that the commit has, or the index for "". None stands for one that is too large."""

@@ -7,7 +7,7 @@ from timonel.actions.model import Action
 from timonel.settings.projects import git_root
 from timonel.util.errors import TimonelError
 from timonel.util.text import one_line
-from timonel.working_tree import files
+from timonel.working_tree import arrivals, files
 from timonel.working_tree.git import Git
 
 
@@ -23,10 +23,11 @@ def staged(folder: Path, only: Sequence[Path], env: Mapping[str, str]) -> Action
     head = git.commit("HEAD")
     names = git.staged(head)
     befores, afters = git.contents(head, names) if head else {}, git.contents("", names)
-    return files.as_action(
+    action = files.as_action(
         {git.top / name: (files.stored(befores, name), files.stored(afters, name)) for name in names},
         {path.resolve() for path in only},
     )
+    return arrivals.without(action, arrivals.unfinished(git, head), git)
 
 
 def since(revision: str | None, folder: Path, only: Sequence[Path], env: Mapping[str, str]) -> Action:
@@ -39,10 +40,11 @@ def since(revision: str | None, folder: Path, only: Sequence[Path], env: Mapping
     written = [name for name in untracked if not files.is_generated(name)]
     names = sorted({*git.between(base, head), *tracked, *written})
     befores = git.contents(base, names) if base else {}
-    return files.as_action(
+    action = files.as_action(
         {git.top / name: (files.stored(befores, name), files.read(git.top / name)) for name in names},
         {path.resolve() for path in only},
     )
+    return arrivals.without(action, arrivals.unfinished(git, head), git)
 
 
 def files_at(path: Path, env: Mapping[str, str]) -> Iterator[Path]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from timonel.actions.model import Change, Command, lines_of
 from timonel.actions.shell.git_facts import CURRENT_BRANCH, EVERY_BRANCH
+from timonel.settings.projects import git_root
 from timonel.working_tree import files
 from timonel.working_tree.git import Git, GitError, repository
 from timonel.working_tree.losses import lost_by_git, saved_by_chain
@@ -67,14 +68,14 @@ def lost_files(subject: Command | Change, env: Mapping[str, str]) -> list[Path]:
 def _uncommitted(paths: list[Path], env: Mapping[str, str]) -> list[Path]:
     present = dict.fromkeys(path for path in paths if os.path.lexists(path))
     outermost = [path for path in present if not any(parent in present for parent in path.parents)]
-    by_top: dict[Path, tuple[Git, list[Path]]] = {}
+    by_top: dict[Path, list[Path]] = {}
     for path in outermost:
-        git = repository(path.parent if path.is_symlink() else path, env)
-        by_top.setdefault(git.top, (git, []))[1].append(path)
+        if top := git_root(path.parent if path.is_symlink() else path):  # elsewhere, nothing is uncommitted
+            by_top.setdefault(top, []).append(path)
     return [
-        git.top / entry.name
-        for git, inside in by_top.values()
-        for entry in git.uncommitted_at(inside)
+        top / entry.name
+        for top, inside in by_top.items()
+        for entry in Git(top, top, env).uncommitted_at(inside)
         if entry.holds_work
     ]
 

@@ -15,7 +15,7 @@ from timonel.actions.model import Action
 from timonel.settings.projects import git_root
 from timonel.util.files import signature
 from timonel.util.text import count, digest
-from timonel.working_tree import files, line_hashes
+from timonel.working_tree import arrivals, files, line_hashes
 from timonel.working_tree.files import Content
 from timonel.working_tree.git import Git, GitError
 
@@ -36,6 +36,7 @@ class Tree:
     states: Mapping[str, str] = field(default_factory=dict)  # line hashes, or one of the marks above
     untracked: Sequence[str] = ()
     problem: str = ""
+    stashes: Sequence[str] = ()
 
     @property
     def digest(self) -> str:
@@ -83,7 +84,9 @@ def _listing(folder: Path, env: Mapping[str, str]) -> tuple[Tree, list[str]]:
     if top and not (git := Git(top, folder, env)).ignores_folder():
         head, tracked, untracked = git.status()
         names = [name for name in untracked if not files.is_generated(name)]
-        return Tree(str(folder), str(top), True, head, taken_at, untracked=names), tracked + names
+        stashes = git.stashes()[: arrivals.MAX_ARRIVALS]
+        tree = Tree(str(folder), str(top), True, head, taken_at, untracked=names, stashes=stashes)
+        return tree, tracked + names
     names = list(islice(files.walk(folder), MAX_FILES + 1))
     return Tree(str(folder), str(folder), taken_at=taken_at, untracked=names), names
 
@@ -118,6 +121,9 @@ def _changes(before: Tree, now: Tree, env: Mapping[str, str]) -> Action:
     names, left_out = names[:MAX_CHANGED], len(names[MAX_CHANGED:])
     committed, brought = (git.contents(commit, names) if commit else {} for commit in (before.head, arrived))
     action = _compare(top, names, before, committed, brought)
+    if now.in_git and action.changes:
+        pulled = [arrivals.Arrival(before.head, arrived)] if arrived else []
+        action = arrivals.without(action, pulled + _arrivals(before, now, names, git), git)
     excess = (
         f"{count(left_out, 'more changed file')} in {now.folder} went unaudited: the limit is {MAX_CHANGED:,}"
     )
@@ -133,6 +139,15 @@ def _suspects(before: Tree, now: Tree, git: Git) -> tuple[list[str], str]:
     if arrived == before.head:
         return list(names), ""
     return list(names & {*now.states, *git.between(arrived, now.head)}), arrived
+
+
+def _arrivals(before: Tree, now: Tree, names: list[str], git: Git) -> list[arrivals.Arrival]:
+    """A branch's commits count only as far as they are older than the turn."""
+    found = arrivals.stashed(git, before.stashes)
+    for each in (*arrivals.unfinished(git, now.head), *arrivals.finished(git, before.head, now.head, names)):
+        if older := git.newest_before(before.taken_at, each.commit, ""):
+            found.append(replace(each, commit=older))
+    return found
 
 
 def _compare(
@@ -153,8 +168,8 @@ def _compare(
         if state and state[0] == _UNREAD:
             after = after and Content(None, "was not read when the turn began")
         earlier = files.stored(committed, name) if state is None else _from_state(state, known)
-        if (theirs := files.stored(brought, name)) and theirs.text:
-            earlier = Content(theirs.text + (earlier.text or "") if earlier else theirs.text)
+        if earlier is None and after is None:
+            earlier = files.stored(brought, name)  # it arrived, and then the turn deleted it
         elif state and after and after.text is not None and state == line_hashes.hash_lines(after.text):
             continue
         versions[top / name] = earlier, after

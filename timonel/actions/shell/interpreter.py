@@ -11,7 +11,7 @@ from pathlib import Path
 from ast_grep_py import SgNode, SgRoot
 
 from timonel.actions.flow import Made, Source
-from timonel.actions.limits import MAX_FILE_CHARS, MAX_NESTING, MAX_SCRIPT_CHARS, PastLimit
+from timonel.actions.limits import MAX_FILE_CHARS, MAX_NESTING, MAX_OPERATORS, MAX_SCRIPT_CHARS, PastLimit
 from timonel.actions.model import Command
 from timonel.actions.python import read_python
 from timonel.actions.shell import showing
@@ -33,10 +33,12 @@ _BRANCHING = ("if_statement", "case_statement", "while_statement")
 
 
 class Shell(Scope):
-    def __init__(self, workspace: Workspace, folder: Path) -> None:
+    def __init__(
+        self, workspace: Workspace, folder: Path, heredocs: dict[str, Heredoc] | None = None
+    ) -> None:
         super().__init__(workspace, folder)
         self._functions: dict[str, SgNode] = {}  # replaced, never changed, since subshells share it
-        self._heredocs: dict[str, Heredoc] = {}
+        self._heredocs = heredocs or {}
         self._pipes: dict[str, str] = {}
         self._chain = Chain(workspace)
         self._fed: Sequence[Source] = ()
@@ -49,7 +51,9 @@ class Shell(Scope):
             return script
         if len(script) > MAX_FILE_CHARS:
             raise PastLimit(f"its command is longer than {MAX_FILE_CHARS:,} characters")
-        code = lift_heredocs(script, self._heredocs)
+        code, operators = lift_heredocs(script, self._heredocs, MAX_SCRIPT_CHARS)
+        if operators > MAX_OPERATORS:  # the grammar takes quadratic time over a long run of them
+            raise PastLimit(f"its command has more than {MAX_OPERATORS:,} pipes, redirections and groups")
         if len(code) > MAX_SCRIPT_CHARS:
             raise PastLimit(f"its command is longer than {MAX_SCRIPT_CHARS:,} characters, heredocs aside")
         self.workspace.spend(40 * len(code))  # parsing costs far more than copying
@@ -74,19 +78,22 @@ class Shell(Scope):
         """Where the status does not count, a failure neither fails the call nor stops what follows."""
         mark, could_fail = self._chain.mark, self._can_fail_call
         self._can_fail_call = could_fail and counts
-        yield
-        self._can_fail_call = could_fail
-        if not counts:
-            self._chain.mark = mark
+        try:
+            yield
+        finally:
+            self._can_fail_call = could_fail
+            self._chain.mark = self._chain.mark if counts else mark
 
     @contextmanager
     def _deeper(self) -> Iterator[None]:
-        self._depth += 1
-        if self._depth > MAX_NESTING:
+        if self._depth >= MAX_NESTING:
             raise PastLimit(f"it is nested more than {MAX_NESTING} levels deep")
         self.workspace.spend(500)
-        yield
-        self._depth -= 1
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
 
     def _statement(self, node: SgNode, stdin: str) -> str:
         links = pipelines(node)
@@ -165,7 +172,7 @@ class Shell(Scope):
                 self._expander.value(node.text())  # for the commands that it substitutes
             case kind:
                 if kind == "ERROR":
-                    self.workspace.skip(
+                    self.workspace.cut_short(
                         "part of the command could not be parsed, and may not have been audited"
                     )
                 with self._status(counts=kind not in (*_BRANCHING, "negated_command")):

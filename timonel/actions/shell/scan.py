@@ -8,8 +8,6 @@ import re
 from collections import deque
 from dataclasses import dataclass
 
-from timonel.actions.limits import MAX_OPERATORS, PastLimit
-
 _ANYWHERE = r"""\\.|`(?:\\.|[^`\\])*+`?|"|\$\(\(?"""
 _IN_QUOTES = re.compile(_ANYWHERE, re.DOTALL)
 _IN_CODE = re.compile(
@@ -26,16 +24,17 @@ class Heredoc:
     expands: bool
 
 
-def lift_heredocs(script: str, heredocs: dict[str, Heredoc]) -> str:
-    """The script with each heredoc turned into `< NAME`, where NAME is its new key in `heredocs`."""
+def lift_heredocs(script: str, heredocs: dict[str, Heredoc], limit: int) -> tuple[str, int]:
+    """The script with each heredoc turned into `< NAME`, and its count of pipes, redirections and groups.
+
+    NAME is the heredoc's new key in `heredocs`. Whatever follows `limit` characters of code is left as it is.
+    """
     kept: list[str] = []
     waiting: deque[tuple[str, re.Match[str]]] = deque()
     stack = [_CODE]
-    position = operators = 0
-    while token := _advance(script, position, stack):
+    position = operators = lifted = 0
+    while position - lifted <= limit and (token := _advance(script, position, stack)):
         operators += token[0][0] in "|<>)"
-        if operators > MAX_OPERATORS:  # the grammar takes quadratic time over a long run of them
-            raise PastLimit(f"its command has more than {MAX_OPERATORS:,} pipes, redirections and groups")
         kept.append(script[position : token.start()])
         position = token.end()
         if token.lastgroup == "word" and stack[-1] == _CODE:
@@ -47,8 +46,9 @@ def lift_heredocs(script: str, heredocs: dict[str, Heredoc]) -> str:
             kept.append(token[0])
         while token[0] == "\n" and waiting:
             name, opening = waiting.popleft()
-            heredocs[name], position = _read_body(script, position, opening)
-    return "".join(kept) + script[position:]
+            heredocs[name], end = _read_body(script, position, opening, is_inside=len(stack) > 1)
+            position, lifted = end, lifted + end - position
+    return "".join(kept) + script[position:], operators
 
 
 def closing(text: str, start: int) -> int:
@@ -77,12 +77,15 @@ def _advance(text: str, position: int, stack: list[str]) -> re.Match[str] | None
     return token
 
 
-def _read_body(script: str, position: int, opening: re.Match[str]) -> tuple[Heredoc, int]:
+def _read_body(script: str, position: int, opening: re.Match[str], *, is_inside: bool) -> tuple[Heredoc, int]:
     delimiter = re.sub(r"""['"\\]""", "", opening["word"])
     lines = []
     while position < len(script):
         end = script.find("\n", position) + 1 or len(script)
         line = script[position:end].removesuffix("\n").lstrip("\t" if opening["dash"] else "")
+        if is_inside and line.startswith(delimiter) and line[len(delimiter) :].lstrip().startswith(")"):
+            position = script.index(")", script.index(delimiter, position) + len(delimiter))  # `EOF)`
+            break
         position = end
         if line == delimiter:
             break

@@ -84,5 +84,7 @@ class Scope(ABC):
 
     def rounds(self, items: list[str]) -> list[str]:
         if len(items) > MAX_LOOP_ROUNDS:
-            self.workspace.skip(f"a loop has more than {MAX_LOOP_ROUNDS} rounds; the rest were not audited")
+            self.workspace.cut_short(
+                f"a loop has more than {MAX_LOOP_ROUNDS} rounds; the rest were not audited"
+            )
         return items[:MAX_LOOP_ROUNDS]

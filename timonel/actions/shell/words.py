@@ -135,7 +135,9 @@ class Expander:
             else:
                 done.append(word)
         if waiting:
-            self.workspace.skip(f"braces expand to more than {MAX_LISTED:,} words; the rest were not audited")
+            self.workspace.cut_short(
+                f"braces expand to more than {MAX_LISTED:,} words; the rest were not audited"
+            )
         return list(dict.fromkeys(done))
 
 

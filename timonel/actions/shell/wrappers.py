@@ -10,7 +10,7 @@ from timonel.actions.model import Command
 from timonel.actions.shell.git_facts import split_git
 from timonel.actions.shell.options import parse
 from timonel.actions.unknown import shown
-from timonel.actions.workspace import locate, tidy
+from timonel.actions.workspace import locate, tidy, with_drive
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,10 @@ def respelled(command: Command, expanded: Sequence[str], user_home: Path) -> Com
     home = user_home.as_posix()
 
     def spell(words: Sequence[str], name: str) -> tuple[str, ...]:
+        paths = map(with_drive, words) if user_home.drive else words
         return tuple(
-            name + word[len(home) :] if f"{word}/".startswith(f"{home}/") else word for word in words
+            name + path[len(home) :] if f"{path}/".startswith(f"{home}/") else word
+            for word, path in zip(words, paths, strict=True)
         )
 
     words = spell(command.words, "~")
