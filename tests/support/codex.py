@@ -40,7 +40,9 @@ class Codex(Host):
         self.env["PATH"] = f"{programs}:{self.env['PATH']}"
         self.settings = self.user_home / ".codex" / "config.toml"
         self.settings.parent.mkdir(exist_ok=True)
-        trusted = f'\n[projects.{json.dumps(str(self.folder), ensure_ascii=False)}]\ntrust_level = "trusted"\n'
+        trusted = (
+            f'\n[projects.{json.dumps(str(self.folder), ensure_ascii=False)}]\ntrust_level = "trusted"\n'
+        )
         self.settings.write_text(SETTINGS.format(url=model.url) + trusted, encoding="utf-8")
 
     def shell(self, line, **more):
@@ -70,7 +72,9 @@ class Codex(Host):
             else:
                 thread = server.ask("thread/start", cwd=str(self.folder))["thread"]["id"]
             server.ask("turn/start", threadId=thread, input=[{"type": "text", "text": message}])
-            server.until(lambda it: it.get("method") == "turn/completed" and it["params"]["threadId"] == thread)
+            server.until(
+                lambda it: it.get("method") == "turn/completed" and it["params"]["threadId"] == thread
+            )
         return Turn("\n".join(filter(None, map(_shown, server.heard))), self.model.requests, thread)
 
     @contextmanager
@@ -92,7 +96,9 @@ class _AppServer:
         self.ask("initialize", clientInfo={"name": "tests", "version": "1"})
 
     def ask(self, method, **params):
-        self._process.stdin.write(json.dumps({"id": method, "method": method, "params": params}).encode() + b"\n")
+        self._process.stdin.write(
+            json.dumps({"id": method, "method": method, "params": params}).encode() + b"\n"
+        )
         self._process.stdin.flush()
         answer = self.until(lambda message: message.get("id") == method)
         assert "result" in answer, answer

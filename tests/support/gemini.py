@@ -33,7 +33,9 @@ class Gemini(Host):
         self.settings = self.user_home / ".gemini" / "settings.json"
         self.settings.parent.mkdir(exist_ok=True)
         self.settings.write_text(SETTINGS)
-        self.settings.with_name("trustedFolders.json").write_text(json.dumps({str(self.folder): "TRUST_FOLDER"}))
+        self.settings.with_name("trustedFolders.json").write_text(
+            json.dumps({str(self.folder): "TRUST_FOLDER"})
+        )
 
     def shell(self, line, **more):
         return call("run_shell_command", command=line, **more)

@@ -29,7 +29,7 @@ def line_end(text: str) -> str:
 
 
 class Document:
-    """Change `data`, then `render` it."""
+    """Change `data`, then `render` it. A format other than JSON or YAML overrides `_load` and `_dump`."""
 
     def __init__(self, path: Path, text: str | None) -> None:
         self.path = path
@@ -78,18 +78,23 @@ class Document:
         if self.data == self._parse():
             return self.text
         old = self.text or ""
-        new = self._render_json() if self.path.suffix == ".json" else self._render_yaml()
-        return (BOM if old.startswith(BOM) else "") + new.replace("\n", line_end(old))
+        return (BOM if old.startswith(BOM) else "") + self._dump().replace("\n", line_end(old))
+
+    def _load(self) -> Any:
+        return self._parse_json(self._plain) if self.path.suffix == ".json" else self._parse_yaml()
+
+    def _dump(self) -> str:
+        return self._render_json() if self.path.suffix == ".json" else self._render_yaml()
 
     def _parse(self) -> dict[str, Any]:
-        data = self._parse_json() if self.path.suffix == ".json" else self._parse_yaml()
+        data = self._load()
         if not isinstance(data, dict):
             raise self._refusal("it should hold a mapping of settings")
         return data
 
-    def _parse_json(self) -> Any:
+    def _parse_json(self, text: str) -> Any:
         try:
-            return json.loads(self._plain) if self._plain.strip() else {}
+            return json.loads(text) if text.strip() else {}
         except json.JSONDecodeError as error:
             raise self._refusal(f"it is not valid JSON (line {error.lineno}: {error.msg})") from None
 

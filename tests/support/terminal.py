@@ -1,0 +1,71 @@
+"""A program at a pseudo-terminal, for what a host does only when a person is there."""
+
+import fcntl
+import os
+import pty
+import re
+import select
+import signal
+import struct
+import subprocess
+import termios
+import time
+from contextlib import contextmanager, suppress
+
+_SECONDS = 200
+_CONTROLS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]P_].*?(?:\x07|\x1b\\)|\x1b.|\s", re.S)
+
+
+class Terminal:
+    def __init__(self, descriptor):
+        self._descriptor, self._printed = descriptor, b""
+
+    def wait_for(self, words):
+        """Since the last key. Spaces do not count, because programs draw them in many ways."""
+        self.wait_until(lambda: "".join(words.split()) in self.text)
+
+    def wait_until(self, is_done):
+        deadline = time.monotonic() + _SECONDS
+        while not is_done():
+            assert time.monotonic() < deadline, self.text[-2000:]
+            self._read()
+
+    def press(self, keys):
+        self._printed = b""
+        os.write(self._descriptor, keys.encode())
+
+    def say(self, words):
+        """An Enter that comes with the words is taken for a part of a paste."""
+        self.press(words)
+        self.wait_for(words)
+        for _ in range(5):
+            self._read()
+            time.sleep(0.1)
+        self.press("\r")
+
+    @property
+    def text(self):
+        return _CONTROLS.sub("", self._printed.decode(errors="replace"))
+
+    def _read(self):
+        if select.select([self._descriptor], [], [], 0.1)[0]:
+            try:
+                self._printed += os.read(self._descriptor, 65536)
+            except OSError:
+                raise AssertionError(f"It ended, after: {self.text[-2000:]}") from None
+
+
+@contextmanager
+def at_terminal(host, *command):
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 60, 200, 0, 0))
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    env = host.env | {"TERM": "xterm-256color"}
+    with subprocess.Popen(command, env=env, cwd=host.folder, start_new_session=True, **streams) as process:
+        os.close(theirs)
+        try:
+            yield Terminal(ours)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            os.close(ours)
