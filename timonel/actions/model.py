@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+EVERY_BRANCH, CURRENT_BRANCH = "*", "HEAD"  # in `Command.named_branches`
+
 
 @dataclass(frozen=True)
 class Command:

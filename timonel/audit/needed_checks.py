@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -37,31 +38,34 @@ def result_of(name: str, policy: Policy, core: Core, seconds: float) -> CheckRes
         stem.parent.mkdir(parents=True, exist_ok=True)
         state = tree.capture(folder, core.env)
         while True:
-            if result := _take(stem, state.digest, is_reusable=not state.problem):
+            if result := _take(stem, state):
                 return result
+            if not _is_running(stem) and not _saved(stem, state):
+                _start(stem, command, state, core)
             if time.monotonic() >= deadline:
                 return CheckResult(None)
-            if not _is_running(stem):
-                _start(stem, command, state, core)
             _wait(stem, deadline)
     except OSError as error:
         raise Unknown(f"the check {name} could not be run ({describe(error)})") from None
 
 
-def _take(stem: Path, tree_digest: str, *, is_reusable: bool) -> CheckResult | None:
+def _take(stem: Path, state: Tree) -> CheckResult | None:
     """A failure is told once, because its remedy may lie outside the tree, as a missing package does."""
-    file = stem.with_suffix(".json")
-    try:
-        saved = json.loads(file.read_bytes())
-    except FileNotFoundError:
+    if not (saved := _saved(stem, state)):
         return None
-    if tree_digest != saved["tree"]:
-        return None
-    if saved["exit_code"] != 0 or not is_reusable:
-        file.unlink(missing_ok=True)
+    if saved["exit_code"] != 0 or state.problem:  # a tree that could not be read has no digest to go by
+        stem.with_suffix(".json").unlink(missing_ok=True)
     if saved["exit_code"] is None and saved["output"].startswith("could not start"):
         raise Unknown(f"the check {saved['output']}")
     return CheckResult(saved["exit_code"] == 0, saved["output"])
+
+
+def _saved(stem: Path, state: Tree) -> dict[str, Any] | None:
+    try:
+        saved: dict[str, Any] = json.loads(stem.with_suffix(".json").read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+    return saved if saved["tree"] == state.digest else None
 
 
 def _is_running(stem: Path) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from timonel.policy.conditions.check import NeedsCheck
 from timonel.policy.fields import RuleError
+from timonel.policy.literals import literals
 from timonel.policy.matchers.command import CommandMatcher
 from timonel.policy.matchers.files import FileMatcher
 from timonel.policy.matchers.reads import ReadsMatcher
@@ -55,7 +56,7 @@ def check_draft(rule: Rule, tools: Collection[str] = (), checks: Collection[str]
 
 def _check_commands(rule: Rule, matcher: CommandMatcher, tools: Collection[str]) -> None:
     bad = [example.text.strip() for example in rule.examples if example.should_match]
-    for text in bad or matcher.regex.literals:
+    for text in bad or literals(matcher.regex.sources):
         first = text.split()[0]
         # `patch` and `process` are also programs, or could be.
         if _LIKE_A_TOOL.fullmatch(first) or (first in tools and not (first.isalpha() and first.islower())):
@@ -64,7 +65,7 @@ def _check_commands(rule: Rule, matcher: CommandMatcher, tools: Collection[str])
                 f"`{name}` is a tool, and `command` matches only shell commands, so this rule could "
                 f"never fire. Use `tool: {name}`, with `args` to narrow it."
             )
-    for text in matcher.regex.literals:
+    for text in literals(matcher.regex.sources):
         if re.search(r" (?:&&|\|\|?|>>?) |; ", text) and not bad:
             raise RuleError(
                 f"`{one_line(text, 60)}` could never match: `command` sees one simple command at a time, "

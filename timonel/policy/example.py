@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from timonel.actions.model import Action, Change, Command, Read, Search
-from timonel.actions.shell.git_facts import CURRENT_BRANCH, EVERY_BRANCH
-from timonel.policy.facts import CheckResult, Facts
+from timonel.policy.facts import CheckResult, Facts, branches_from
 from timonel.policy.fields import Fields, RuleError
 from timonel.policy.history import History
 from timonel.policy.matchers.base import Matcher, example_path, example_shell
@@ -35,11 +34,7 @@ class ExampleFacts(Facts):
         self._checks = _read_checks(fields) if fields.has("checks") else {}
 
     def branches(self, subject: Command | Path) -> Sequence[str]:
-        command = subject if isinstance(subject, Command) else Command((), subject)
-        current = self._branch if command.switched_to is None else command.switched_to
-        meanings = {CURRENT_BRANCH: current, EVERY_BRANCH: _DEFAULT_BRANCH}
-        branches = [meanings.get(name, name) for name in command.named_branches or [CURRENT_BRANCH]]
-        return branches if all(branches) else super().branches(subject)
+        return branches_from(subject, self._branch) or super().branches(subject)
 
     def default_branch(self, folder: Path) -> str:
         return _DEFAULT_BRANCH

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from timonel.actions.model import Change, Command, Read, Search
+from timonel.actions.model import CURRENT_BRANCH, EVERY_BRANCH, Change, Command, Read, Search
 from timonel.policy.history import History
 
 
@@ -50,3 +50,14 @@ class Facts:
 
     def check(self, name: str) -> CheckResult:
         raise self.unknown()
+
+
+def branches_from(subject: Command | Path, current: str) -> list[str]:
+    """`Facts.branches` where there is no repository to ask. Empty if it takes one to know."""
+    command = subject if isinstance(subject, Command) else Command((), subject)
+    meanings = {
+        CURRENT_BRANCH: current if command.switched_to is None else command.switched_to,
+        EVERY_BRANCH: "",
+    }
+    branches = [meanings.get(name, name) for name in command.named_branches or [CURRENT_BRANCH]]
+    return branches if all(branches) else []

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from timonel.policy.literals import literals
 from timonel.policy.regexes import Regex
 from timonel.util.text import one_line
 
@@ -22,12 +23,14 @@ def globs(lines: Sequence[str]) -> str:
 
 
 def command(regex: Regex) -> str:
-    return any_of(regex.literals) if regex.literals else f"a command that matches {any_of(regex.sources)}"
+    plain = literals(regex.sources)
+    return any_of(plain) if plain else f"a command that matches {any_of(regex.sources)}"
 
 
 def text(regex: Regex) -> str:
     """Completes "a line that …"."""
-    return f"holds {any_of(regex.literals)}" if regex.literals else f"matches {any_of(regex.sources)}"
+    plain = literals(regex.sources)
+    return f"holds {any_of(plain)}" if plain else f"matches {any_of(regex.sources)}"
 
 
 def files(names: Iterable[str]) -> str:

@@ -1,6 +1,5 @@
 """A rule's regular expressions, matched many at a time and in linear time."""
 
-import re
 from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 
@@ -13,8 +12,6 @@ Key = TypeVar("Key")
 MAX_PROGRAM_SIZE = 20_000  # RE2 instructions in one rule
 _SET_PROGRAM_SIZE = 50_000
 _SET_MEMORY = 64 << 20  # a ceiling: RE2 fills it only as texts need
-_BOUNDS = re.compile(r"^(?:\(\?i\))?(?:\^|\\b)?|(?:\$|\\b|\((?:\?:)?(?:(?: |\\s)\|\$|\$\|(?: |\\s))\))$")
-_LITERAL = re.compile(r"(?:[^\\.^$*+?()\[\]{}|]|\\\W)+")
 
 
 class Regex:
@@ -31,13 +28,6 @@ class Regex:
 
     def finds(self, text: str) -> bool:
         return self.compiled.search(nfc(text)) is not None
-
-    @property
-    def literals(self) -> list[str]:
-        """The plain texts that it stands for, such as `npm test` for `^npm test$`. Or none at all."""
-        cores = [re.sub(r"(?:\\s| )\+|\\s", " ", _BOUNDS.sub("", source)) for source in self.sources]
-        is_plain = all(_LITERAL.fullmatch(core) and core.strip() for core in cores)
-        return [re.sub(r"\\(\W)", r"\1", core).strip() for core in cores] if is_plain else []
 
 
 class RegexSet(Generic[Key]):

@@ -4,8 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from timonel.actions.model import Change, Command, lines_of
-from timonel.actions.shell.git_facts import CURRENT_BRANCH, EVERY_BRANCH
+from timonel.actions.model import CURRENT_BRANCH, EVERY_BRANCH, Change, Command, lines_of
 from timonel.settings.projects import git_root
 from timonel.working_tree import files
 from timonel.working_tree.git import Git, GitError, repository

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from timonel.actions.model import Command
+from timonel.actions.model import CURRENT_BRANCH, EVERY_BRANCH, Command
 from timonel.actions.shell.invocation import Invocation
 from timonel.actions.shell.options import Options, parse
 from timonel.actions.unknown import UNKNOWN, is_known, shown
@@ -21,7 +21,6 @@ _CATTED = re.compile(rf"""{UNKNOWN}\$\((?:cat |<) *["']?([^\s"'()]+)["']? *\)"""
 _NO_BRANCH = re.compile(
     r"-|HEAD|(?:FETCH|ORIG)_HEAD|[0-9a-f]{7,40}|(?:origin|upstream|refs|tags)/.*|.*[~^@].*"
 )
-EVERY_BRANCH, CURRENT_BRANCH = "*", "HEAD"
 
 
 def split_git(arguments: Sequence[str], folder: Path) -> tuple[list[str], Path]:
