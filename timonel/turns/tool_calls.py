@@ -7,7 +7,7 @@ from pathlib import Path
 
 from timonel.actions.model import Action
 from timonel.audit import history, messages
-from timonel.audit.findings import AuditResult, Verdict
+from timonel.audit.findings import AuditResult, Verdict, excerpt_of
 from timonel.audit.request import AuditRequest
 from timonel.core.pause import paused_until
 from timonel.guard import protection
@@ -41,6 +41,8 @@ async def before_tool(services: Services, event: HookEvent) -> Decision:
     guarded = await _protect_self(services, event, action) if acts else Decision()
     if guarded.block:
         return guarded
+    if action.is_cut_short and _fails_closed(services):
+        return await _refuse_unaudited(services, event, action)
     policy_at = await services.auditor.policies_now(place.folder, standing.project)
     result = await services.auditor.audit(action, policy_at, request)
     notice, prefix = paragraphs(guarded.notice, messages.remarks(result.news)), command_prefix(event)
@@ -95,6 +97,22 @@ def _is_our_own(event: HookEvent) -> bool:
 def _request(event: HookEvent, owner_id: str) -> AuditRequest:
     key = event.call_id or digest(event.tool, json.dumps(event.args, sort_keys=True, default=str))
     return AuditRequest(event.tool, event.session_id, AGENT, owner_id, key, event.can_ask, event.remote)
+
+
+def _fails_closed(services: Services) -> bool:
+    settings = services.core.settings
+    return settings.hooks.on_failure == "block" and settings.audit.enabled and not paused_until(services.core)
+
+
+async def _refuse_unaudited(services: Services, event: HookEvent, action: Action) -> Decision:
+    cause = excerpt_of("; ".join(action.skipped), 500)
+    await services.core.store.record(
+        Event("change_audited", event.tool, "", Verdict.BLOCK, AGENT, cause, event.session_id)
+    )
+    return Decision(
+        block=f"Timonel refused this call, being set to block what it cannot audit: {cause}. Split it "
+        f"into smaller, plainer calls. The user can let it through with `{command_prefix(event)} pause`."
+    )
 
 
 async def _protect_self(services: Services, event: HookEvent, action: Action) -> Decision:
