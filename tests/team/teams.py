@@ -1,5 +1,6 @@
 """Homes that share a bare repository, and plain git to look at it and to meddle."""
 
+import re
 import subprocess
 
 from tests.support.homes import Home, write
@@ -39,11 +40,14 @@ class Remote:
         return self.git("for-each-ref")
 
     def put(self, files, mode="100644", branch="main"):
-        """A commit that no Timonel made, with paths that git's own commands might refuse."""
+        """A commit that no Timonel made, with paths that git's own commands might refuse. None deletes."""
         script = b"commit refs/heads/%s\ncommitter By Hand <> 1 +0000\ndata 0\n" % branch.encode()
         if f"refs/heads/{branch}\n" in self.tips():
             script += b"from refs/heads/%s^0\n" % branch.encode()
         for path, content in files.items():
+            if content is None:
+                script += b"D %s\n" % path.encode()
+                continue
             name, data = (x if isinstance(x, bytes) else x.encode() for x in (path, content))
             quoted = b"".join(b"\\%03o" % byte for byte in name)
             script += b'M %s inline "%s"\ndata %d\n%s\n' % (mode.encode(), quoted, len(data), data)
@@ -78,6 +82,11 @@ class Mate(Home):
 
 def note(body, **meta):
     return "---\ntype: lesson-error\n" + "".join(f"{k}: {v}\n" for k, v in meta.items()) + f"---\n{body}\n"
+
+
+def command_in(message, verb):
+    """The arguments of the first `timonel team VERB …` that a message offers."""
+    return re.search(rf"`timonel (team {verb} [^`]+)`", message)[1].split()
 
 
 async def sync(*mates):

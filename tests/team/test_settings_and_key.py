@@ -1,9 +1,11 @@
+import json
 import stat
 
 import pytest
+from pyrage import x25519
 
 from tests.support.homes import write
-from tests.team.teams import sync
+from tests.team.teams import command_in, sync
 from timonel.judge.client import key_of
 from timonel.team import judge_key
 from timonel.util.errors import TimonelError
@@ -78,15 +80,37 @@ async def test_the_key_reaches_members_and_is_never_in_the_clear(pair, remote):
     assert remote.tips() == before
 
 
-async def test_a_newcomer_gets_the_key_after_a_teammates_sync(pair, new_mate, remote):
+async def test_a_newcomer_gets_the_key_once_a_member_admits_them(pair, new_mate, remote):
     one, two = pair
     await one.app.team.set_judge_key(KEY)
     three = await new_mate("three")
     await three.app.team.join(remote.url)
     assert [check.name for check in await three.app.team.check() if not check.ok] == ["team key"]
-    await sync(two, three)
+    await sync(two)
+    await one.app.team.set_judge_key(f"{KEY}-rotated")
+    with pytest.raises(TimonelError, match="do not have"):
+        await three.app.team.admit("three")
+    await sync(three)
+    assert not key_file(three).exists()
+    assert two.run(*command_in(await two.told(), "admit")).returncode == 0
+    await one.app.team.set_judge_key(KEY)
+    await sync(three)
     assert key_file(three).read_text() == KEY
-    assert "three" in await two.told()
+    assert "was given the judge's key" in await one.told()
+
+
+@pytest.mark.parametrize("proofs", [{}, {judge_key.PROOFS: ""}])
+async def test_writing_oneself_into_the_repository_is_no_admission(pair, remote, proofs):
+    one, _ = pair
+    await one.app.team.set_judge_key("older")
+    stranger = str(x25519.Identity.generate().to_public())
+    listed = remote.text(judge_key.RECIPIENTS) + f"{stranger}\nage1gone\n"
+    member = json.dumps({"name": "x", "key": stranger})
+    remote.put({".team/members/x.json": member, judge_key.RECIPIENTS: listed, **proofs})
+    await sync(one)
+    await one.app.team.set_judge_key(KEY)
+    recipients = remote.text(judge_key.RECIPIENTS).split()
+    assert len(recipients) == 2 and stranger not in recipients
 
 
 async def test_a_key_set_offline_leaves_later(pair, remote):

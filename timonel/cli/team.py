@@ -14,13 +14,14 @@ from timonel.util.text import count
 
 if TYPE_CHECKING:
     from timonel.team.exchange import SyncResult
+    from timonel.team.state import Loss
 
 _LISTED = 10
 _MAX_INPUT = 10_000
 _NO_TEAM = "You are in no team. Run `timonel team join GIT_URL`."
 _KEY_STATES = {
     "ready": "shared",
-    "waiting": "shared, but not with you until a teammate syncs",
+    "waiting": "shared, but not with you until a member admits you",
     "unsent": "waiting to be sent",
 }
 
@@ -88,7 +89,44 @@ async def members(app: App, as_json: bool) -> None:
         return
     width = max((len(member["id"]) for member in listed), default=0)
     for member in listed:
-        say(f"{member['id']:<{width}}  {member['name']}{' (you)' if member['you'] else ''}")
+        is_left_out = state["judge_key"] == "ready" and not member["admitted"]
+        remark = " (you)" if member["you"] else " (without the judge's key)" if is_left_out else ""
+        say(f"{member['id']:<{width}}  {member['name']}{remark}")
+
+
+@team.command()
+@click.argument("names", nargs=-1, metavar="[ID]...")
+@with_app
+async def restore(app: App, names: tuple[str, ...]) -> None:
+    """Put removed or weakened rules back, for everyone. With no ID, list them.
+
+    An ID is a note's, or the code from the message that told you of the change.
+    """
+    if not names:
+        _say_losses(app.team.losses())
+        return
+    restored = await app.team.restore(names)
+    say(f"Restored {count(len(restored), 'note')}:")
+    _say_paths([loss.name for loss in restored], _LISTED)
+    await _sync_now(app)
+
+
+@team.command()
+@click.argument("names", nargs=-1, required=True, metavar="ID...")
+@with_app
+async def confirm(app: App, names: tuple[str, ...]) -> None:
+    """Let a deletion or a reversion through that looked like an accident."""
+    confirmed = await app.team.confirm(names)
+    say(f"Confirmed {count(len(confirmed), 'change')}.")
+    await _sync_now(app)
+
+
+@team.command()
+@click.argument("member")
+@with_app
+async def admit(app: App, member: str) -> None:
+    """Give the judge's key to MEMBER, an id or a name."""
+    say(f"Admitted {await app.team.admit(member)}, who gets the judge's key at their next sync.")
 
 
 @team.command()
@@ -127,8 +165,16 @@ async def _share_key(app: App, typed: str) -> None:
     if state["judge_key"] == "unsent":
         say(f"The key is saved, and leaves with the next sync. {state['error'] or ''}".strip(), state="WARN")
     else:
-        say(f"The key is encrypted for {count(len(state['members']), 'member')}.")
+        admitted = [member["id"] for member in state["members"] if member["admitted"]]
+        say(f"The key is encrypted for {count(len(admitted), 'member')}: {', '.join(admitted)}.")
     say(f'To use it, set api_key_file = "{key_file}" under [audit.judge] in the team settings.')
+
+
+async def _sync_now(app: App) -> None:
+    try:
+        _say_result(app, await app.team.sync())
+    except TimonelError as error:
+        say(f"That is saved here, and the next sync that works finishes it. {error}", state="WARN")
 
 
 async def _status(app: App) -> dict[str, Any]:
@@ -177,7 +223,22 @@ def _say_details(state: Mapping[str, Any]) -> None:
             f"{rival} is your version of a note that a teammate changed too. Run `timonel lessons`.",
             state="WARN",
         )
+    if state["unconfirmed"]:
+        differing = ", ".join(state["unconfirmed"])
+        say(f"Your vault and the team differ in {differing}. Run `timonel team restore`.", state="WARN")
     _say_held(state["held"])
+
+
+def _say_losses(losses: Sequence["Loss"]) -> None:
+    for loss in losses:
+        waiting = ", not confirmed" if loss.is_waiting else ""
+        say(f"{loss.code:<6}  {loss.name}: {loss.how} (by {loss.by or 'you'}{waiting})")
+    if not losses:
+        say("No team rule has been removed or weakened.")
+        return
+    say("`timonel team restore ID` puts one back, and a code in place of ID puts back all that have it.")
+    if any(loss.is_waiting for loss in losses):
+        say("`timonel team confirm ID` lets through a change that is not confirmed.")
 
 
 def _say_paths(paths: Sequence[str], limit: int) -> None:

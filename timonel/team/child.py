@@ -30,7 +30,7 @@ class Ended:
 
 
 @dataclass(frozen=True)
-class Child:
+class ChildProcess:
     command: Sequence[str]
     folder: Path
     env: Mapping[str, str]

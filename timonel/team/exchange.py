@@ -1,21 +1,23 @@
 """Brings the vault's files and the repository's into step."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Self
 
 from anyio.to_thread import run_sync
 
 from timonel.lessons.notebook import vault_lock
 from timonel.settings.places import Places
-from timonel.team import vault_writes
+from timonel.team import losses, vault_writes
+from timonel.team.history import History
 from timonel.team.paths import folders_of, key_of, shown
 from timonel.team.plan import Arrival, Sides
 from timonel.team.repository import Repository, Tree
+from timonel.team.screening import Screen
 from timonel.team.sides import File, Side, is_personal
-from timonel.team.state import Base, Intent, TeamFolder, Texts
+from timonel.team.state import Base, Intent, Losses, TeamFolder, Texts
 from timonel.team.team_side import read_team
 from timonel.team.vault_side import read_vault, relative
+from timonel.team.vault_writes import VaultIs
 from timonel.util.text import count
 from timonel.vault.service import Vault
 from timonel.vault.snapshot import Snapshot
@@ -33,28 +35,38 @@ class SyncResult:
 
 
 class Exchange:
-    """One try, against one tip of the remote: `begin`, `receive`, then `departures` and `will_send`."""
+    """One try, against one tip of the remote: `begin`, `receive`, `departures`, `will_send`, `finish`."""
 
     _base: Base
     _sides: Sides
     _tree: Tree
+    _screen: Screen
+    _losses: Losses
 
     def __init__(self, places: Places, vault: Vault, repository: Repository, result: SyncResult) -> None:
-        self._places, self._vault, self._repository, self._outcome = places, vault, repository, result
+        self._places, self._vault, self._repository, self._result = places, vault, repository, result
         self._folder = TeamFolder(places)
         self._failures: dict[str, str] = {}
 
-    async def begin(self, member: str, tip: str) -> Self:
-        self._base = await run_sync(vault_writes.base_for, self._vault.folder, self._folder, member)
+    async def begin(self, member: str, others: Collection[str], tip: str) -> None:
+        vault, self._member = self._vault.folder, member
+        self._base, self._vault_is = await run_sync(vault_writes.base_for, vault, self._folder, member)
+        self._counts_apart = not vault_writes.is_shared_with(vault, others)
+        self._losses = await run_sync(self._folder.load, Losses)
+        self._saved_losses = self._losses.model_copy(deep=True)
         self._is_saved = self._base.commit == tip and not self._base.sending_commit
         await self._follow_history(tip)
         self._tree = await self._repository.tree(tip)
         theirs = await read_team(self._repository, self._tree, self._base.texts)
         self._sides = await run_sync(self._read_sides, await self._vault.refresh(), theirs)
-        return self
+        history = await self._repository.history(tip) if await run_sync(self._needs_history) else History()
+        self._screen = Screen(self._sides, self._losses.files, history)
 
     async def receive(self) -> None:
+        await self._set_aside_old_copies()
         self._restore_lost()
+        self._sides.waiting.update(await run_sync(self._screen.incoming))
+        await self._save_losses()
         arrivals = await run_sync(self._sides.arrivals)
         writing = [arrival for arrival in arrivals if arrival.writes]
         for arrival in arrivals:
@@ -64,17 +76,20 @@ class Exchange:
             await self._write(writing)
         if arrivals or not self._is_saved:
             await self._save()
-        self._outcome.held = self._sides.held() | self._failures
+        self._result.held = self._sides.held() | self._failures
 
     async def departures(self) -> dict[str, str | None]:
         """By key. A path must not take the place of another kind of thing in the repository."""
         leaving = await run_sync(self._sides.departures)
+        unconfirmed = await run_sync(self._screen.outgoing, leaving, self._has_folder)
+        await self._save_losses()
+        leaving = {key: text for key, text in leaving.items() if key not in unconfirmed}
         if added := [key for key in leaving if key not in self._sides.theirs]:
             folders = {folder for path in self._tree for folder in folders_of(path)}
             for key in added:
                 path = self.path_of(key)
                 if path in folders or any(folder in self._tree for folder in folders_of(path)):
-                    self._outcome.held[path] = "the repository has something else in its place. Move it."
+                    self._result.held[path] = "the repository has something else in its place. Move it."
                     del leaving[key]
         return leaving
 
@@ -83,18 +98,24 @@ class Exchange:
 
     async def will_send(self, commit: str, texts: Texts) -> None:
         self._base.sending_commit, self._base.sending = commit, texts
+        await self._advance_mark()
         await self._save()
 
     async def did_send(self) -> None:
         for key in self._base.sending:
-            self._outcome.sent.append(self.path_of(key))
+            self._result.sent.append(self.path_of(key))
             if key in self._sides.mine and self._sides.mine[key].personal:
-                self._outcome.notices.append(
+                self._result.notices.append(
                     f"{self.path_of(key)} is now private or pending, so it was taken back from the team. "
                     "Its earlier text stays in the repository's history."
                 )
         self._settle_sending(arrived=True)
         await self._save()
+
+    async def finish(self) -> None:
+        if self._losses.files:
+            losses.settle(self._losses, self._base.texts, await run_sync(self._sides.unsettled))
+            await self._save_losses()
 
     def shared_notes(self) -> dict[str, str]:
         """The team's text of each, by id."""
@@ -110,12 +131,13 @@ class Exchange:
         if base.sending_commit:
             self._settle_sending(arrived=await ancestor(base.sending_commit, tip) == base.sending_commit)
         if (common := await ancestor(base.commit, tip)) != base.commit:
+            self._counts_apart = False  # both sides have the counts that came since the histories parted
             # Nobody deleted what a rewrite dropped, so the base goes back to where the histories part.
             earlier = await read_team(self._repository, await self._repository.tree(common), base.texts)
             base.texts = {
                 key: file.text for key, file in earlier.items() if key in base.texts and not file.held
             }
-            self._outcome.notices.append(
+            self._result.notices.append(
                 "the team's repository was rewritten. Your notes are kept, and those it lacks are sent again."
             )
         base.commit = tip
@@ -129,12 +151,42 @@ class Exchange:
     def _read_sides(self, snapshot: Snapshot, theirs: Side) -> Sides:
         vault, notes = self._vault.folder, snapshot.notes.values()
         ids = {key_of(relative(note.path, vault)): note.id for note in notes if not is_personal(note)}
-        return Sides(self._base.texts, read_vault(vault, snapshot, self._base.texts, theirs), theirs, ids)
+        mine = read_vault(vault, snapshot, self._base.texts, theirs)
+        return Sides(self._base.texts, mine, theirs, ids, self._counts_apart)
+
+    def _needs_history(self) -> bool:
+        """A note that is only added loses nothing, and most syncs change none."""
+        sides, here = self._sides, self._sides.changed_here()
+        if self._vault_is is not VaultIs.SAME:
+            return bool(here)
+        known = {key: loss.after for key, loss in self._losses.files.items() if loss.is_waiting}
+        return any(
+            key in sides.base and (key, text) not in known.items()
+            for key, text in (*here.items(), *sides.changed_there().items())
+        )
+
+    async def _set_aside_old_copies(self) -> None:
+        is_restored = self._vault_is is VaultIs.RESTORED
+        corrections = await run_sync(self._screen.stale, is_restored, self._vault_is is VaultIs.NEW)
+        is_behind = any(self._base.texts.get(key) != text for key, text in corrections.items())
+        self._base.agree(corrections)
+        if is_restored:
+            await self._save()
+            await run_sync(vault_writes.write_mark, self._vault.folder, self._member, self._base)
+        if is_restored and is_behind:
+            self._result.notices.append(
+                "your vault went back to an earlier state, as after a restored backup. "
+                "The team's notes in it are up to date again, and the team lost nothing."
+            )
+
+    def _has_folder(self, path: str) -> bool:
+        return (self._vault.folder / path).parent.is_dir()
 
     def _restore_lost(self) -> None:
-        if lost := self._sides.lost():
+        asked_about = [key for key, loss in self._losses.files.items() if loss.is_mine]
+        if lost := self._sides.lost(asked_about):
             self._base.agree(dict.fromkeys(lost))
-            self._outcome.notices.append(
+            self._result.notices.append(
                 f"{count(len(lost), 'team note')} went from your vault at once, and came back from the team. "
                 "To remove them for everyone, retire them, or delete a few at a time."
             )
@@ -143,6 +195,7 @@ class Exchange:
         self._base.arriving = [
             Intent(path=each.writes[0].path, text=each.writes[0].after, base=each.base) for each in arrivals
         ]
+        await self._advance_mark()
         await self._save()
         for start in range(0, len(arrivals), _WRITES_PER_LOCK):
             async with vault_lock(self._places):
@@ -168,9 +221,20 @@ class Exchange:
                 del self._sides.mine[key_of(write.path)]
             else:
                 self._sides.mine[key_of(write.path)] = File(write.path, write.after)
-        self._outcome.received.append(arrival.writes[0].path)
-        self._outcome.notices += [arrival.notice] if arrival.notice else []
-        self._outcome.conflicts += [arrival.kept.path] if arrival.kept and arrival.is_conflict else []
+        self._result.received.append(arrival.writes[0].path)
+        self._result.notices += [arrival.notice] if arrival.notice else []
+        self._result.conflicts += [arrival.kept.path] if arrival.kept and arrival.is_conflict else []
+
+    async def _advance_mark(self) -> None:
+        """Before the base is saved: a mark that is ahead after a crash is harmless."""
+        self._base.serial += 1
+        await run_sync(vault_writes.write_mark, self._vault.folder, self._member, self._base)
+
+    async def _save_losses(self) -> None:
+        """Before the change is made, so that no crash leaves one untold."""
+        if self._losses != self._saved_losses:
+            await run_sync(self._folder.save, self._losses)
+            self._saved_losses = self._losses.model_copy(deep=True)
 
     async def _save(self) -> None:
         await run_sync(self._folder.save, self._base)

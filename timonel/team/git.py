@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from timonel.team.child import NOT_FOUND, Child
+from timonel.team.child import NOT_FOUND, ChildProcess
 from timonel.util.errors import TimonelError, describe
 from timonel.util.scrub import scrub
 from timonel.util.text import one_line
@@ -33,7 +33,7 @@ _LOGIN = re.compile(r"(?<=://)\S{0,2000}@")
 _QUERY = re.compile(r"(://[^\s?]*)\?[^\s']*")
 
 
-class GitError(TimonelError):
+class TeamGitError(TimonelError):
     """git could not start, failed or ran out of time."""
 
     def __init__(self, message: str, exit_code: int | None = None) -> None:
@@ -53,13 +53,13 @@ async def run_git(
     command = ["git", *(word for setting in _OVERRIDES for word in ("-c", setting)), *arguments]
     env = {name: value for name, value in env.items() if not _OTHER_REPOSITORY.fullmatch(name)} | _NO_PROMPTS
     try:
-        ended = await Child(command, folder, env, feed).run(SECONDS)
+        ended = await ChildProcess(command, folder, env, feed).run(SECONDS)
     except (OSError, ValueError) as error:
-        raise GitError(f"git could not start ({describe(error)}). Check that it is installed.") from None
+        raise TeamGitError(f"git could not start ({describe(error)}). Check that it is installed.") from None
     if ended.exit_code is None:
-        raise GitError(f"git gave no answer in {SECONDS:g} s.")
+        raise TeamGitError(f"git gave no answer in {SECONDS:g} s.")
     if ended.exit_code:
-        raise GitError(_complaint(ended.stderr, ended.exit_code), ended.exit_code)
+        raise TeamGitError(_complaint(ended.stderr, ended.exit_code), ended.exit_code)
     return ended.stdout
 
 

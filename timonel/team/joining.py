@@ -12,7 +12,7 @@ from timonel.lessons.notebook import vault_lock
 from timonel.settings.places import expand
 from timonel.settings.team_layer import TEAM_SETTINGS
 from timonel.team import activity
-from timonel.team.git import GitError, run_git, without_credentials
+from timonel.team.git import TeamGitError, run_git, without_credentials
 from timonel.team.repository import Repository, remove_folder
 from timonel.team.state import Membership, TeamFolder
 from timonel.team.vault_writes import mark_file
@@ -47,7 +47,7 @@ async def join(core: Core, folder: TeamFolder, url: str) -> None:
     folder.path.mkdir(mode=0o700)
     try:
         branch = await Repository(folder.clone, core.env).clone(url)
-    except GitError as error:
+    except TeamGitError as error:
         remove_folder(folder.path)
         raise TimonelError(
             f"{without_credentials(url)} could not be reached, so nothing has changed. {error} "

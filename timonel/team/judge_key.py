@@ -1,5 +1,10 @@
-"""The shared judge key: encrypted with age in the repository, and in the clear only in each home."""
+"""The shared judge key: encrypted with age in the repository, and in the clear only in each home.
 
+Whoever can push can write any file, so an admission counts only with a proof that takes the key to make.
+"""
+
+import hmac
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +12,6 @@ from pathlib import Path
 import pyrage
 from pyrage import x25519
 
-from timonel.team.members import Members, current
 from timonel.team.repository import Changes, Repository, Tree
 from timonel.team.state import Membership, TeamFolder
 from timonel.team.vault_writes import text_at
@@ -16,64 +20,98 @@ from timonel.util.files import write_atomically
 
 ENCRYPTED = ".team/judge-key.age"
 RECIPIENTS = ".team/judge-key.recipients"  # age does not say for whom a file was encrypted
+PROOFS = ".team/judge-key.admitted"
 MAX_KEY = 4096
 _MAX_FILE_BYTES = 1_000_000
 
 
 @dataclass(frozen=True)
 class SharedKey:
-    exists: bool
-    value: str | None  # None until a teammate's sync has encrypted it for me
-    recipients: bytes  # those that the repository has this value for
+    exists: bool = False
+    value: str | None = None  # None until I am admitted
+    recipients: frozenset[str] = frozenset()  # the public keys that it is said to be encrypted for
+    proofs: frozenset[str] = frozenset()
+    unsent: str | None = None  # a new key, set here
 
     @property
     def state(self) -> str:
-        return "ready" if self.value else "waiting" if self.exists else "none"
+        return "ready" if self.value or self.unsent else "waiting" if self.exists else "none"
 
-    def changes_for(self, members: Members) -> Changes:
-        keys = sorted({member.key for member in current(members).values()})
-        recipients = "".join(f"{key}\n" for key in keys).encode()
-        if not self.value or recipients == self.recipients:
+    def admitted(
+        self, present: Collection[str], known: Collection[str], earlier: list[str] | None
+    ) -> set[str]:
+        """Which of the `present` members' public keys may have the key.
+
+        Release 1.0 writes no proofs. Then those count who were admitted `earlier` or, if this machine has
+        never seen that, those of the `known` members who already have it. A first key is for all of those.
+        """
+        if proven := {each for each in present if self.value and _proof(self.value, each) in self.proofs}:
+            return proven
+        if earlier is not None:
+            return {*earlier} & {*present}
+        return {
+            each
+            for each in known or present
+            if each in present and (each in self.recipients or not self.exists)
+        }
+
+    def changes(self, admitted: Collection[str], present: Collection[str], is_asked: bool = False) -> Changes:
+        """Unless a person has asked, it is encrypted again only to drop a member who has gone."""
+        value = self.unsent or self.value
+        if not value or not (self.unsent or is_asked or self.recipients - {*present}):
             return {}
-        if not keys:
-            return {ENCRYPTED: None, RECIPIENTS: None}
-        encrypted = pyrage.encrypt(self.value.encode(), [x25519.Recipient.from_str(key) for key in keys])
-        return {ENCRYPTED: encrypted, RECIPIENTS: recipients}
+        if not (keys := sorted(admitted)):
+            return {ENCRYPTED: None, RECIPIENTS: None, PROOFS: None}
+        return {
+            ENCRYPTED: pyrage.encrypt(value.encode(), [x25519.Recipient.from_str(key) for key in keys]),
+            RECIPIENTS: "".join(f"{key}\n" for key in keys).encode(),
+            PROOFS: "".join(f"{_proof(value, key)}\n" for key in keys).encode(),
+        }
 
 
-def offer(folder: TeamFolder, typed: str, address: str) -> None:
-    """Use the key here at once, and leave it for the next sync to send. It is good only for `address`."""
+def checked(typed: str) -> str:
     key = typed.removeprefix("\ufeff").strip()
     if not _is_key(key):
         raise TimonelError(f"A key is one word of 1 to {MAX_KEY:,} ASCII characters. Paste only the key.")
+    return key
+
+
+def offer(folder: TeamFolder, key: str, address: str) -> None:
+    """Use the key here at once, and leave it for the next sync to send. It is good only for `address`."""
     for path in (folder.unsent_key, folder.judge_key):
         _write(path, f"{key}\n{address}".strip())
 
 
 async def read_key(repository: Repository, tree: Tree, folder: TeamFolder, me: Membership) -> SharedKey:
-    if unsent := text_at(folder.unsent_key):
-        return SharedKey(True, unsent, b"unsent")
-    paths = [path for path in (ENCRYPTED, RECIPIENTS) if path in tree and tree[path].fits(_MAX_FILE_BYTES)]
+    paths = [
+        each for each in (ENCRYPTED, RECIPIENTS, PROOFS) if each in tree and tree[each].fits(_MAX_FILE_BYTES)
+    ]
     files = await repository.read(tree, paths)
     try:
         key = pyrage.decrypt(files.get(ENCRYPTED, b""), [x25519.Identity.from_str(me.identity)])
     except (pyrage.DecryptError, OSError):
         key = b""
-    value = key.decode(errors="replace").strip()
-    return SharedKey(
-        ENCRYPTED in files, value if _is_key(value.partition("\n")[0]) else None, files.get(RECIPIENTS, b"")
+    text = key.decode(errors="replace").strip()
+    recipients, proofs = (
+        frozenset(files.get(path, b"").decode(errors="replace").split()) for path in (RECIPIENTS, PROOFS)
     )
+    value = text if _is_key(text.partition("\n")[0]) else None
+    return SharedKey(ENCRYPTED in files, value, recipients, proofs, text_at(folder.unsent_key) or None)
 
 
 def install(folder: TeamFolder, key: SharedKey) -> None:
-    if key.value and text_at(folder.judge_key) != key.value:
-        _write(folder.judge_key, key.value)
+    if (value := key.unsent or key.value) and text_at(folder.judge_key) != value:
+        _write(folder.judge_key, value)
 
 
 def mark_sent(folder: TeamFolder, key: SharedKey) -> None:
     """One that was offered meanwhile still waits."""
-    if key.value and text_at(folder.unsent_key) == key.value:
+    if key.unsent and text_at(folder.unsent_key) == key.unsent:
         folder.unsent_key.unlink()
+
+
+def _proof(value: str, public_key: str) -> str:
+    return hmac.new(value.encode(), public_key.encode(), "sha256").hexdigest()
 
 
 def _write(path: Path, key: str) -> None:

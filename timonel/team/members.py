@@ -33,6 +33,10 @@ def current(members: Members) -> dict[str, Member]:
     return {member_id: member for member_id, member in members.items() if member.key}
 
 
+def public_keys(members: Members) -> set[str]:
+    return {member.key for member in members.values() if member.key}
+
+
 async def read_members(repository: Repository, tree: Tree) -> dict[str, Member]:
     """Former members too. A file that is not a member's is passed over."""
     ids = {

@@ -26,6 +26,10 @@ def is_vault_place(path: str) -> bool:
     return in_sight or key == SETTINGS
 
 
+def is_in_pack(key: str) -> bool:
+    return key.startswith("packs/")
+
+
 def is_safe(path: str) -> bool:
     if _UNSAFE.search(path) or len(path.encode()) > MAX_PATH_BYTES:
         return False

@@ -3,11 +3,11 @@
 Arrivals bring the base up to the team's side. Only then, and only where that was done, does a file leave.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from timonel.team import versions
-from timonel.team.paths import SETTINGS, shown
+from timonel.team.paths import SETTINGS, is_in_pack, shown
 from timonel.team.sides import NOT_A_NOTE, File, Side
 from timonel.team.state import Texts
 
@@ -36,28 +36,49 @@ class Sides:
     mine: Side
     theirs: Side
     ids: Mapping[str, str] = field(default_factory=dict)  # of the vault's notes, by key
+    counts_apart: bool = True  # False if a count may reach the vault by another way than a sync
+    waiting: set[str] = field(default_factory=set)  # the team's changes that a person has yet to confirm
+
+    def my_text(self, key: str) -> str | None:
+        return _text(self.mine.get(key))
+
+    def their_text(self, key: str) -> str | None:
+        return _text(self.theirs.get(key))
+
+    def changed_here(self) -> dict[str, str | None]:
+        return self._changed(self.mine)
+
+    def changed_there(self) -> dict[str, str | None]:
+        return self._changed(self.theirs)
+
+    def unsettled(self) -> set[str]:
+        """The files that are held back, or that one side has otherwise than the base."""
+        return {*self.changed_here(), *self.changed_there(), *filter(self._is_held, self.base)}
 
     def arrivals(self) -> list[Arrival]:
-        changed = [key for key in {**self.base, **self.theirs} if self._is_news(key)]
+        changed = list(self.changed_there())
         renames = list(self._renames(changed))
         followed = {key for rename in renames for key in rename.base}
         return renames + [self._arrival(key) for key in sorted(changed) if key not in followed]
 
     def departures(self) -> dict[str, str | None]:
-        texts = {
-            key: _text(self.mine.get(key)) for key in {**self.base, **self.mine} if not self._is_held(key)
-        }
         return {
             key: text
-            for key, text in sorted(texts.items())
-            if text != self.base.get(key) and not (self._is_news(key) or self._is_rejected(key))
+            for key, text in sorted(self.changed_here().items())
+            if self.their_text(key) == self.base.get(key) and not self._is_rejected(key)
         }
 
-    def lost(self) -> list[str]:
-        """What to bring back, when so many notes have gone at once that it looks like an accident."""
+    def lost(self, known: Collection[str]) -> list[str]:
+        """What to bring back, when so many notes have gone at once that it looks like an accident.
+
+        A person has been asked about the `known` ones, and a pack goes only when someone removes it.
+        """
         notes = self.base.keys() - {SETTINGS}
         moved = {file.text for key, file in self.mine.items() if key not in self.base}
         gone = [key for key in notes - self.mine.keys() if self.base[key] not in moved and key in self.theirs]
+        gone = [key for key in gone if key not in known]
+        if all(map(is_in_pack, gone)):
+            return []
         emptied = len(gone) == len(notes) > 1
         return gone if emptied or len(gone) >= max(MANY_NOTES, len(notes) / 2) else []
 
@@ -75,10 +96,13 @@ class Sides:
         }
 
     def _is_held(self, key: str) -> bool:
-        return any(key in side and side[key].held for side in (self.mine, self.theirs))
+        return key in self.waiting or any(key in side and side[key].held for side in (self.mine, self.theirs))
 
-    def _is_news(self, key: str) -> bool:
-        return _text(self.theirs.get(key)) != self.base.get(key) and not self._is_held(key)
+    def _changed(self, side: Side) -> dict[str, str | None]:
+        texts = {key: _text(side.get(key)) for key in {**self.base, **side}}
+        return {
+            key: text for key, text in texts.items() if text != self.base.get(key) and not self._is_held(key)
+        }
 
     def _is_rejected(self, key: str) -> bool:
         """A pending note that is turned down becomes a retired one, and must not leave for that."""
@@ -118,19 +142,22 @@ class Sides:
         base, mine, theirs = self.base.get(key), self.mine.get(key), self.theirs.get(key)
         agreed = Arrival({key: _text(theirs)})
         if not theirs:  # an edit outlives a deletion
-            unedited = mine and not mine.personal and _is_unedited(key, base, mine.text)
+            unedited = mine and not mine.personal and versions.is_same_note(key, base, mine.text)
             return (
                 replace(agreed, writes=(Write(mine.path, mine.text, None),)) if mine and unedited else agreed
             )
-        if (not mine or mine.personal) and _is_unedited(key, base, theirs.text):
+        if (not mine or mine.personal) and versions.is_same_note(key, base, theirs.text):
             return agreed
         if not mine:
             return replace(agreed, writes=(Write(theirs.path, None, theirs.text),))
         replaced = replace(agreed, writes=(Write(mine.path, mine.text, theirs.text),))
         if mine.personal:
             return _make_room(replaced, mine, theirs)
-        merge = versions.merge_settings if key == SETTINGS else versions.merge_note
-        if (merged := merge(base, mine.text, theirs.text)) is None:
+        if key == SETTINGS:
+            merged = versions.merge_settings(base, mine.text, theirs.text)
+        else:
+            merged = versions.merge_note(base, mine.text, theirs.text, self.counts_apart)
+        if merged is None:
             return (
                 _make_room(replaced, mine, theirs)
                 if self._is_rejected(key)
@@ -169,10 +196,6 @@ def _make_room(replaced: Arrival, mine: File, theirs: File) -> Arrival:
     kept = File(versions.path_beside(mine.path, mine.text, theirs.text), text)
     notice = f"the team has a note at {mine.path}, so your own, which is not shared, moved to {kept.path}."
     return replace(replaced, kept=kept, notice=notice)
-
-
-def _is_unedited(key: str, base: str | None, text: str) -> bool:
-    return base == text if key == SETTINGS else versions.only_counted(base, text)
 
 
 def _text(file: File | None) -> str | None:

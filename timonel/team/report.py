@@ -9,11 +9,11 @@ from timonel.core import Core
 from timonel.team.git import without_credentials
 from timonel.team.plan import Sides
 from timonel.team.sides import File, is_personal
-from timonel.team.state import Base, Progress, TeamFolder
+from timonel.team.state import Base, Losses, Progress, TeamFolder
 from timonel.team.vault_side import read_vault
 from timonel.util.clock import to_iso
 from timonel.util.diagnosis import Diagnosis
-from timonel.util.text import count
+from timonel.util.text import count, one_line
 from timonel.vault.note import NoteStatus
 from timonel.vault.service import Vault
 
@@ -37,11 +37,16 @@ async def status(core: Core, vault: Vault, folder: TeamFolder) -> dict[str, Any]
     mine = await run_sync(read_vault, vault.folder, snapshot, base)
     sides = Sides(base, mine, {key: File(key, text) for key, text in base.items()})
     held, rivals = progress.held | sides.held(), snapshot.pending
-    waiting = sides.departures().keys() - set(sides.lost())
+    losses = (await run_sync(folder.load, Losses)).files
+    unconfirmed = {key: loss for key, loss in losses.items() if loss.is_waiting and not loss.is_restored}
+    waiting = sides.departures().keys() - set(sides.lost(losses)) - unconfirmed.keys()
     state = {
         "url": without_credentials(me.url),
         "member": me.member,
-        "members": [{"id": each, "name": member.name} for each, member in sorted(progress.members.items())],
+        "members": [
+            {"id": each, "name": member.name, "admitted": member.key in (progress.admitted or ())}
+            for each, member in sorted(progress.members.items())
+        ],
         "synced_at": progress.synced_at and to_iso(progress.synced_at),
         "error": progress.error or None,
         "unsent": sum(key not in mine or mine[key].path not in held for key in waiting),
@@ -49,6 +54,7 @@ async def status(core: Core, vault: Vault, folder: TeamFolder) -> dict[str, Any]
             each.id for each in rivals if each.status is NoteStatus.PENDING and each.meta.get("replaces")
         ],
         "held": held,
+        "unconfirmed": [loss.name for loss in unconfirmed.values()],
         "judge_key": "unsent" if folder.unsent_key.exists() else progress.judge_key,
     }
     return {"summary": _summary(state, progress.synced_at, core.clock()), **state}
@@ -71,11 +77,12 @@ def checks(state: dict[str, Any]) -> list[Diagnosis]:
     if state["conflicts"]:
         detail = f"Your versions await a choice: {', '.join(state['conflicts'])}."
         found.append(Diagnosis("team conflicts", False, detail, "Run `timonel lessons`."))
+    if state["unconfirmed"]:  # no fault: a member may go without a pack that the team keeps
+        detail = f"Your vault and the team differ in: {one_line(', '.join(state['unconfirmed']), 600)}."
+        found.append(Diagnosis("team rules", True, detail, "`timonel team restore` shows your choices."))
     if state["judge_key"] == "waiting":
-        detail = "The shared judge key is not yet encrypted for you."
-        found.append(
-            Diagnosis("team key", False, detail, "Have a teammate run `timonel team sync`, then sync.")
-        )
+        remedy = f"Ask a member who has it to run `timonel team admit {state['member']}`, then sync."
+        found.append(Diagnosis("team key", False, "You have not been given the team's judge key.", remedy))
     return found
 
 
@@ -86,6 +93,7 @@ def _summary(state: dict[str, Any], synced_at: datetime | None, now: datetime) -
         f"offline or failing, {'last ' if synced_at else ''}{last}" if state["error"] else last,
         state["unsent"] and f"{count(state['unsent'], 'change')} to send",
         state["conflicts"] and f"{count(len(state['conflicts']), 'conflict')} to settle",
+        state["unconfirmed"] and f"{count(len(state['unconfirmed']), 'change')} to confirm or restore",
         state["held"] and f"{count(len(state['held']), 'file')} held back",
     ]
     return ", ".join(filter(None, parts))

@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from timonel.team.git import GitError, run_git
+from timonel.team.git import TeamGitError, run_git
+from timonel.team.history import LOG_FORMAT, MAX_COMMITS, History, read_history
 
 ACTIVITY_BRANCH = "timonel-activity"
 _OUTGOING = "refs/timonel/outgoing"
@@ -23,7 +24,7 @@ Changes = Mapping[str, bytes | None]  # by path; None deletes
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class TreeEntry:
     blob: str
     size: int | None  # None for a symlink or a submodule
 
@@ -31,7 +32,7 @@ class Entry:
         return self.size is not None and self.size <= limit
 
 
-Tree = Mapping[str, Entry]
+Tree = Mapping[str, TreeEntry]
 
 
 class Repository:
@@ -68,7 +69,7 @@ class Repository:
             return ours and theirs
         try:
             return (await self._git("merge-base", ours, theirs)).decode().strip()
-        except GitError as error:
+        except TeamGitError as error:
             if error.exit_code in (1, 128):
                 return ""
             raise
@@ -79,6 +80,14 @@ class Repository:
             self._trees[commit] = dict(map(_entry, listing.decode(errors="surrogateescape").split("\0")[:-1]))
         return self._trees.get(commit, {})
 
+    async def history(self, tip: str) -> History:
+        if not tip:
+            return History()
+        # Each option undoes something that the user's git configuration may ask for.
+        options = ("--root", "--no-renames", "--no-abbrev", "--no-show-signature", "--no-color")
+        listing = ("--raw", "-z", f"--format={LOG_FORMAT}", f"--max-count={MAX_COMMITS}", "--encoding=UTF-8")
+        return read_history(await self._git("log", *options, *listing, tip, "--"))
+
     async def read(self, tree: Tree, paths: Iterable[str]) -> dict[str, bytes]:
         blobs = {path: tree[path].blob for path in paths}
         if missing := sorted(set(blobs.values()) - self._blobs.keys()):
@@ -86,7 +95,7 @@ class Repository:
             for blob in missing:
                 size = stream.readline().split()[-1]
                 if not size.isdigit():
-                    raise GitError(f"{self._folder} is damaged. Delete it, and it is fetched again.")
+                    raise TeamGitError(f"{self._folder} is damaged. Delete it, and it is fetched again.")
                 self._blobs[blob] = stream.read(int(size) + 1)[:-1]
         return {path: self._blobs[blob] for path, blob in blobs.items()}
 
@@ -127,10 +136,10 @@ def remove_folder(folder: Path) -> None:
         shutil.rmtree(folder)
 
 
-def _entry(line: str) -> tuple[str, Entry]:
+def _entry(line: str) -> tuple[str, TreeEntry]:
     about, _, path = line.partition("\t")
     mode, _, blob, size = about.split()
-    return path, Entry(blob, int(size) if mode in _PLAIN_FILES and size.isdigit() else None)
+    return path, TreeEntry(blob, int(size) if mode in _PLAIN_FILES and size.isdigit() else None)
 
 
 def _data(content: bytes) -> bytes:

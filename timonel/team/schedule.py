@@ -10,7 +10,7 @@ from pathlib import Path
 import anyio
 
 from timonel.core import Core
-from timonel.team.child import Child
+from timonel.team.child import ChildProcess
 from timonel.team.state import Progress, TeamFolder
 from timonel.util.errors import TimonelError, describe
 from timonel.util.scrub import scrub
@@ -59,7 +59,9 @@ class Schedule:
         async with locked(self._folder.schedule_lock, patience=0):
             if self._seconds_left() <= 0:  # another process may have just finished
                 self._started_at = time.time()
-                await Child(_SYNC, self._core.places.home, self._env(), low_priority=True).run(_SYNC_SECONDS)
+                await ChildProcess(_SYNC, self._core.places.home, self._env(), low_priority=True).run(
+                    _SYNC_SECONDS
+                )
 
     def _seconds_left(self) -> float:
         if not self._folder.joined or not (every := self._core.settings.team.sync_seconds):

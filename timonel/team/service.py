@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
 import anyio
+from anyio.to_thread import run_sync
 
 from timonel.core import Core
 from timonel.settings.audit import JudgeSettings
 from timonel.store import team_counts
 from timonel.store.team_counts import TeamCount
 from timonel.team.schedule import Schedule, locked
-from timonel.team.state import JUDGE_KEY_FILE, TeamFolder
+from timonel.team.state import JUDGE_KEY_FILE, Loss, Losses, Progress, TeamFolder
 from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import TimonelError, describe
 
@@ -70,6 +71,35 @@ class Team:
             await self._sync().run()
             return removed
 
+    async def admit(self, member: str) -> str:
+        """Gives the judge's key to a member, by id or name. Returns the id."""
+        async with self._locked():
+            admitted = await self._sync().admit(member)
+            await self._sync().run()
+            return admitted
+
+    def losses(self) -> list[Loss]:
+        """What was removed or weakened and can be restored, as of the last sync."""
+        self._folder.membership()
+        return [loss for loss in self._folder.load(Losses).files.values() if not loss.is_restored]
+
+    async def restore(self, names: Sequence[str]) -> list[Loss]:
+        """By id, or by a message's code. They are in force here at once, and leave with the next sync."""
+        from timonel.lessons.notebook import vault_lock
+        from timonel.team import losses
+
+        self._folder.membership()
+        async with self._locked(), vault_lock(self._core.places):
+            return await run_sync(losses.restore, self._folder, self._vault().folder, names)
+
+    async def confirm(self, names: Sequence[str]) -> list[Loss]:
+        """Lets the next sync send or apply changes that looked like an accident."""
+        from timonel.team import losses
+
+        self._folder.membership()
+        async with self._locked():
+            return await run_sync(losses.confirm, self._folder, names)
+
     async def leave(self) -> str:
         """Works offline too, and then returns why the team could not be told."""
         from timonel.team import joining
@@ -93,10 +123,11 @@ class Team:
         from timonel.team import judge_key
 
         self._folder.membership()
-        judge = judge or self._core.settings_source.load().team.judge
+        key, judge = judge_key.checked(key), judge or self._core.settings_source.load().team.judge
+        if self._folder.load(Progress).judge_key == "none":  # a first key is for those who are members now
+            await self._try_to_sync()
         judge_key.offer(self._folder, key, judge.address if judge else "")
-        with suppress(TimonelError), anyio.move_on_after(_KEY_PATIENCE_SECONDS):
-            await self.sync()
+        await self._try_to_sync()
         return JUDGE_KEY_FILE
 
     async def counts(self, since: date) -> list[TeamCount]:
@@ -120,6 +151,10 @@ class Team:
         from timonel.team import report
 
         return report.checks(await report.status(self._core, self._vault(), self._folder))
+
+    async def _try_to_sync(self) -> None:
+        with suppress(TimonelError), anyio.move_on_after(_KEY_PATIENCE_SECONDS):
+            await self.sync()
 
     def _sync(self) -> Sync:
         from timonel.team.repository import Repository

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from timonel.policy.compiler import compiled
 from timonel.settings.layer import MAX_BYTES as MAX_SETTINGS_BYTES
 from timonel.settings.team_layer import parse_team_layer
 from timonel.team.paths import SETTINGS, key_of
 from timonel.team.secrets_scan import line_with_secret
 from timonel.util.errors import SettingsError
+from timonel.util.files import is_conflict_copy
 from timonel.vault.note import MAX_NOTE_BYTES, Note, NoteStatus, with_plain_line_ends
 from timonel.vault.note_files import read_page
 
@@ -67,4 +69,15 @@ def _read(path: str, content: bytes, agreed: str | None) -> File:
     note, cause = read_page(content, Path(path))
     if not note:
         return File(path, held=cause or NOT_A_NOTE)
+    if not is_personal(note) and (fault := _fault(path, note)):
+        return File(path, held=fault)
     return File(path, text, is_personal(note), newly_retired=note.status is NoteStatus.RETIRED)
+
+
+def _fault(path: str, note: Note) -> str:
+    """A rule that cannot be enforced would take the place of one that can."""
+    if is_conflict_copy(path):
+        return "it is a conflict copy from a file-syncing service. Keep what you need of it, and delete it."
+    if note.rule and note.status is NoteStatus.ACTIVE and isinstance(cause := compiled(note.rule), str):
+        return f"its rule does not compile. {cause}"
+    return ""

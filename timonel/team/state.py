@@ -51,6 +51,7 @@ class Base(Record):
     """
 
     vault_mark: str = ""
+    serial: int = 0  # also in the vault's mark, where a lower one shows that a backup was restored
     commit: str = ""
     texts: dict[str, str] = {}
     arriving: list[Intent] = []
@@ -65,6 +66,29 @@ class Base(Record):
                 self.texts[key] = text
 
 
+class Loss(Record):
+    """A change that took a shared note away, put an earlier one back, or left less in force."""
+
+    name: str  # the note's id
+    path: str
+    by: str  # empty when the change was made in this vault
+    how: str
+    is_weaker: bool
+    text: str  # as it was before
+    after: str | None
+    is_waiting: bool = False  # it looks like an accident, so it does not travel until a person confirms it
+    is_restored: bool = False  # a person has asked for `text` again
+    code: str = ""  # of the message that told of it; empty until there was one
+
+    @property
+    def is_mine(self) -> bool:
+        return not self.by
+
+
+class Losses(Record):
+    files: dict[str, Loss] = {}  # by `paths.key_of`
+
+
 class Member(Record):
     name: str
     key: str = ""  # the public age key; empty for one who has left or was removed
@@ -76,7 +100,8 @@ class Progress(Record):
     error: str = ""
     held: dict[str, str] = {}  # why each path does not travel
     members: dict[str, Member] = {}
-    judge_key: str = "none"  # or "ready", or "waiting" for a teammate's sync
+    judge_key: str = "none"  # or "ready", or "waiting" to be admitted
+    admitted: list[str] | None = None  # the public keys that may have it; None before any was seen
     private_until: dict[str, datetime] = {}  # when each standard was last seen to be private
 
 

@@ -13,12 +13,14 @@ from timonel.core import Core
 from timonel.store import notices
 from timonel.store.database import Transaction
 from timonel.store.events import Event
-from timonel.store.state import TEAM_ACTIVITY
-from timonel.team import activity, judge_key, members
+from timonel.store.state import NOTICES, TEAM_ACTIVITY
+from timonel.team import activity, judge_key, losses, members
 from timonel.team.exchange import Exchange, SyncResult
-from timonel.team.git import GitError, without_credentials
+from timonel.team.git import TeamGitError, without_credentials
+from timonel.team.history import SCREENED
+from timonel.team.judge_key import SharedKey
 from timonel.team.repository import ACTIVITY_BRANCH, Changes, Repository, notes_branch
-from timonel.team.state import Member, Progress, TeamFolder
+from timonel.team.state import Losses, Member, Progress, TeamFolder
 from timonel.util.errors import StoreError, TimonelError, describe
 from timonel.util.text import count, digest, one_line
 from timonel.vault.service import Vault
@@ -26,12 +28,14 @@ from timonel.vault.service import Vault
 TRIES = 8
 _PAUSE_SECONDS = 0.1
 _LOGGED_PATHS = 20
+_LOSSES = "team losses"  # what their notice is about
+_MAX_NOTICE = 8000
 
 
-class _PushRefused(GitError):
+class _PushRefused(TeamGitError):
     """Perhaps only because a teammate pushed first."""
 
-    def __init__(self, error: GitError, branch: str, tip: str) -> None:
+    def __init__(self, error: TeamGitError, branch: str, tip: str) -> None:
         super().__init__(f"Your changes could not be sent. {error}")
         self.branch, self.tip = branch, tip
 
@@ -42,7 +46,8 @@ class Sync:
         self._folder = TeamFolder(core.places)
         self._me = self._folder.membership()
         self._progress = self._folder.load(Progress)
-        self._outcome = SyncResult(held=self._progress.held)
+        self._result = SyncResult(held=self._progress.held)
+        self._known_keys = members.public_keys(self._progress.members)  # whom the person has been told of
         self._tips: dict[str, str] = {}
         self._shared: dict[str, str] = {}
 
@@ -61,7 +66,7 @@ class Sync:
         finally:
             with anyio.CancelScope(shield=True):
                 await self._record(before)
-        return self._outcome
+        return self._result
 
     async def remove(self, typed: str | None) -> str:
         """Takes a member, or with None me, out of the team. Returns the member's id."""
@@ -72,6 +77,14 @@ class Sync:
             raise TimonelError("That is you. Run `timonel team leave`.")
         await self._until_pushed(partial(self._strike, member))
         await self._until_pushed(partial(self._send_activity, {activity.path_of(member): None}))
+        return member
+
+    async def admit(self, typed: str) -> str:
+        """Gives a member the judge's key. Returns the member's id."""
+        await self._connect()
+        team = await members.read_members(self._repository, await self._repository.tree(self._notes_tip()[1]))
+        member = members.find_member(team, typed)
+        await self._until_pushed(partial(self._give_key, member, team[member].key))
         return member
 
     async def _connect(self) -> None:
@@ -101,11 +114,9 @@ class Sync:
         tree = await self._repository.tree(tip)
         changes = self._enrol(await members.read_members(self._repository, tree))
         key = await judge_key.read_key(self._repository, tree, self._folder, self._me)
-        judge_key.install(self._folder, key)
-        self._progress.judge_key = key.state
-        changes |= key.changes_for(self._progress.members)
-        exchange = Exchange(self._core.places, self._vault, self._repository, self._outcome)
-        await exchange.begin(self._me.member, tip)
+        changes |= self._follow_key(key)
+        exchange = Exchange(self._core.places, self._vault, self._repository, self._result)
+        await exchange.begin(self._me.member, self._progress.members.keys() - {self._me.member}, tip)
         await exchange.receive()
         texts = await exchange.departures()
         notes = {
@@ -117,7 +128,44 @@ class Sync:
             await self._push(commit, branch)
             await exchange.did_send()
             judge_key.mark_sent(self._folder, key)
+        await exchange.finish()
         self._shared = exchange.shared_notes()
+
+    def _follow_key(self, key: SharedKey) -> Changes:
+        progress = self._progress
+        judge_key.install(self._folder, key)
+        progress.judge_key, admitted = key.state, self._admitted(key, progress.members)
+        if key.state != "ready":
+            return {}
+        for member_id, member in progress.members.items():
+            if progress.admitted is not None and member.key in admitted - {*progress.admitted}:
+                self._result.notices.append(f"{member.name} ({member_id}) was given the judge's key.")
+            elif member.key not in admitted | self._known_keys:
+                self._result.notices.append(
+                    f"{member.name} ({member_id}) does not have the judge's key. "
+                    f"If you know who that is, run `timonel team admit {member_id}`."
+                )
+        progress.admitted = sorted(admitted)
+        return key.changes(admitted, members.public_keys(progress.members))
+
+    def _admitted(self, key: SharedKey, team: members.Members) -> set[str]:
+        present = members.public_keys(team)
+        mine = {members.myself(self._me).key} & present
+        return key.admitted(present, self._known_keys, self._progress.admitted) | mine
+
+    async def _give_key(self, member_id: str, public_key: str) -> None:
+        branch, tip = self._notes_tip()
+        tree = await self._repository.tree(tip)
+        team = await members.read_members(self._repository, tree)
+        key = await judge_key.read_key(self._repository, tree, self._folder, self._me)
+        if key.state == "none":
+            raise TimonelError("The team shares no judge key. `timonel team key` gives one to every member.")
+        if key.state == "waiting":
+            raise TimonelError("You do not have the judge's key yourself. Ask a member who has it.")
+        changes = key.changes(
+            self._admitted(key, team) | {public_key}, members.public_keys(team), is_asked=True
+        )
+        await self._push(await self._commit(tip, changes, f"Give {member_id} the judge's key"), branch)
 
     def _enrol(self, team: members.Members) -> dict[str, bytes | None]:
         my_id, me, known = self._me.member, members.myself(self._me), self._progress.members
@@ -126,8 +174,8 @@ class Sync:
             raise TimonelError("You were removed from the team, so nothing syncs. Run `timonel team leave`.")
         self._progress.members = members.current(team) | {my_id: me}
         for member_id, member in self._progress.members.items() if known else ():
-            if known.get(member_id) != member:  # whoever can push can join, and will be given the judge key
-                self._outcome.notices.append(f"{member.name} ({member_id}) joined the team.")
+            if known.get(member_id) != member:  # whoever can push can join
+                self._result.notices.append(f"{member.name} ({member_id}) joined the team.")
         return {} if team.get(my_id) == me else {members.path_of(my_id): members.file_of(me)}
 
     async def _strike(self, member_id: str) -> None:
@@ -138,7 +186,8 @@ class Sync:
         if member_id in members.current(team):
             team[member_id] = Member(name=team[member_id].name)
             key = await judge_key.read_key(self._repository, tree, self._folder, self._me)
-            changes = {members.path_of(member_id): members.file_of(team[member_id]), **key.changes_for(team)}
+            changes = dict(key.changes(self._admitted(key, team), members.public_keys(team)))
+            changes[members.path_of(member_id)] = members.file_of(team[member_id])
             await self._push(await self._commit(tip, changes, f"Remove {member_id} from the team"), branch)
 
     async def _note_private_standards(self) -> None:
@@ -181,32 +230,48 @@ class Sync:
 
     async def _commit(self, parent: str, changes: Changes, subject: str) -> str:
         return await self._repository.commit(
-            parent, changes, self._me.author, f"{subject}\n", self._core.clock()
+            parent, changes, self._me.author, f"{subject}\n\n{SCREENED}: yes\n", self._core.clock()
         )
 
     async def _push(self, commit: str, branch: str) -> None:
         try:
             await self._repository.push(commit, branch)
-        except GitError as error:
+        except TeamGitError as error:
             raise _PushRefused(error, branch, self._tips.get(branch, "")) from None
 
     async def _record(self, before: Progress) -> None:
-        progress, result = self._progress, self._outcome
+        progress, result = self._progress, self._result
         progress.tried_at, progress.held = time.time(), result.held
         await run_sync(self._folder.save, progress)
         result.notices = list(dict.fromkeys(result.notices))
         newly_held = [path for path, cause in result.held.items() if before.held.get(path) != cause]
         told = [*_held_notice(newly_held, result.held), *result.notices]
+        record = await run_sync(self._folder.load, Losses)
+        lost = losses.tell(record)
+        result.notices += lost
         events = _events(result, "" if before.error else progress.error)
 
         def write(tx: Transaction) -> None:
             tx.emit(*events)
-            for notice in told:
-                notices.post(tx, notices.ANYONE, one_line(without_credentials(notice), 600))
+            _post(tx, told, lost)
 
-        if told or events:
+        if told or lost or events:
             with suppress(StoreError):  # status and doctor tell the same, and name the store's trouble
                 await self._core.store.write(write)
+                if lost:  # only now do they count as told
+                    await run_sync(self._folder.save, record)
+
+
+def _post(tx: Transaction, told: list[str], lost: list[str]) -> None:
+    """Losses make one notice, which stays the newest, so that the syncs between two turns crowd none out."""
+    text = "\n".join(filter(None, [NOTICES.get(tx.db, notices.ANYONE).get(_LOSSES), *lost]))
+    notices.withdraw(tx, notices.ANYONE, _LOSSES)
+    for notice in told:
+        notices.post(tx, notices.ANYONE, one_line(without_credentials(notice), 600))
+    if len(text) > _MAX_NOTICE:
+        text = text[:_MAX_NOTICE].rpartition("\n")[0] + "\n`timonel team restore` lists more such changes."
+    if text:
+        notices.post(tx, notices.ANYONE, text.strip(), _LOSSES)
 
 
 def _subject(notes: Mapping[str, bytes | None]) -> str:

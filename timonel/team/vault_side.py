@@ -1,6 +1,7 @@
 """Reads the vault's side of a sync. Blocking."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -10,6 +11,9 @@ from timonel.vault.note_files import read_start
 from timonel.vault.snapshot import Snapshot
 
 _LINKED = "it is reached through a symbolic link. Move it into the vault."
+_EVICTED = "your cloud folder keeps only a placeholder for it. Set the vault to stay on this machine."
+# What iCloud, Nextcloud, ownCloud, Resilio and odrive leave in place of a file or a folder.
+_PLACEHOLDER = re.compile(r"\.(?P<hidden>.+)\.icloud|(?P<shown>.+)\.(?:nextcloud|owncloud|rsls|cloudf?)")
 
 
 def relative(path: Path, vault: Path) -> str:
@@ -35,6 +39,7 @@ class _Listing:
         self._vault = str(vault)
         self._paths: dict[str, str] = {}
         self._closed: dict[str, str] = {}  # why a file, or all of a folder, is not read
+        self._evicted: set[str] = set()
         folders = [""] if vault.exists() else []
         for folder in folders:
             try:
@@ -49,7 +54,8 @@ class _Listing:
             if place in self._closed:
                 return File(self._paths.get(key, name), held=self._closed[place])
         if not (path := self._paths.get(key)):
-            return None
+            is_evicted = not self._evicted.isdisjoint((*folders_of(key), key))
+            return File(name, held=_EVICTED) if is_evicted else None
         if agreed is None and not is_safe(path):
             return File(path, held="its name cannot be used on every machine. Rename it.")
         try:
@@ -62,6 +68,8 @@ class _Listing:
         with os.scandir(f"{self._vault}/{folder}") as entries:
             for entry in entries:
                 key = key_of(path := folder + entry.name)
+                if found := _PLACEHOLDER.fullmatch(entry.name):
+                    self._evicted.add(key_of(folder + (found["hidden"] or found["shown"])))
                 if key == "boards" or (entry.name.startswith(".") and key != ".team"):
                     continue
                 if entry.is_symlink():

@@ -2,7 +2,9 @@
 
 import os
 import secrets
+from collections.abc import Iterable
 from contextlib import suppress
+from enum import Enum, auto
 from pathlib import Path
 
 from timonel.team.plan import Arrival
@@ -12,14 +14,21 @@ from timonel.util.errors import TimonelError
 from timonel.util.files import write_atomically
 
 
-def base_for(vault: Path, folder: TeamFolder, member: str) -> Base:
+class VaultIs(Enum):
+    SAME = auto()
+    RESTORED = auto()  # the folder of the last sync, as it was at an earlier time
+    NEW = auto()
+
+
+def base_for(vault: Path, folder: TeamFolder, member: str) -> tuple[Base, VaultIs]:
     """A base holds only for the folder that bears its mark. Any other has not deleted what it lacks."""
     base, mark = folder.load(Base), mark_file(vault, member)
     if base.vault_mark and not vault.is_dir() and not vault.is_relative_to(folder.path.parent):
         raise TimonelError(f"The vault {vault} is not there. Mount it, or make that folder to fill it again.")
-    if text_at(mark) != base.vault_mark:
+    name, _, serial = (text_at(mark) or "").strip().partition(" ")
+    if not name or name != base.vault_mark:
         base = Base(vault_mark=secrets.token_hex(8))
-        write_atomically(mark, base.vault_mark)
+        write_mark(vault, member, base)
         folder.save(base)
     if base.arriving:
         for intent in base.arriving:
@@ -27,7 +36,19 @@ def base_for(vault: Path, folder: TeamFolder, member: str) -> Base:
                 base.agree(intent.base)
         base.arriving = []
         folder.save(base)
-    return base
+    if not base.commit:
+        return base, VaultIs.NEW
+    is_behind = (int(serial) if serial.isdecimal() else 0) < base.serial
+    return base, VaultIs.RESTORED if is_behind else VaultIs.SAME
+
+
+def write_mark(vault: Path, member: str, base: Base) -> None:
+    write_atomically(mark_file(vault, member), f"{base.vault_mark} {base.serial}")
+
+
+def is_shared_with(vault: Path, others: Iterable[str]) -> bool:
+    """Whether another member syncs this very folder, as one person's two machines may."""
+    return any(mark_file(vault, member).exists() for member in others)
 
 
 def mark_file(vault: Path, member: str) -> Path:

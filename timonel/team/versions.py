@@ -8,6 +8,7 @@ from typing import Any
 import tomlkit
 
 from timonel.settings.team_layer import TEAM_SETTINGS, parse_team_layer
+from timonel.team.paths import SETTINGS
 from timonel.util.errors import SettingsError
 from timonel.util.text import digest
 from timonel.vault.front_matter import read_front_matter, split_page
@@ -21,14 +22,27 @@ _BOOKKEEPING = ("repeats", "witness", "retired", "date")
 
 def only_counted(before: str | None, after: str) -> bool:
     """An agent's repeat of a lesson is nobody's edit."""
-    return before is not None and (
-        before == after or _without(before, "repeats") == _without(after, "repeats")
-    )
+    if before is None or before == after:
+        return before is not None
+    if _repeats(before) == _repeats(after):
+        return False
+    keys = ("repeats",) if "date" in _meta(before) else ("repeats", "date")  # a repeat writes a missing date
+    return _without(before, *keys) == _without(after, *keys)
 
 
-def merge_note(base: str | None, mine: str, theirs: str) -> str | None:
-    """None when a person must choose."""
-    if mine in (base, theirs):
+def is_same_note(key: str, one: str | None, other: str | None) -> bool:
+    """Apart from how often it was repeated. None is no file."""
+    return one == other or (key != SETTINGS and other is not None and only_counted(one, other))
+
+
+def merge_note(base: str | None, mine: str, theirs: str, counted_apart: bool = True) -> str | None:
+    """None when a person must choose.
+
+    Two machines that each counted one repeat have the same text. That is two repeats if they `counted_apart`.
+    """
+    if mine == base:
+        return theirs
+    if mine == theirs and not (counted_apart and base is not None and _repeats(mine) > _repeats(base)):
         return theirs
     if only_counted(base, theirs):
         chosen = mine

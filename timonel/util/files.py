@@ -1,14 +1,23 @@
 """Reading and replacing users' files without ever leaving half of one."""
 
 import os
+import re
 import secrets
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
 from timonel.util.errors import TimonelError
 
 Signature = tuple[int, int, int, int]
+
+# As Syncthing, ownCloud, Dropbox, Nextcloud, Obsidian and Seafile name the version that lost a conflict.
+_CONFLICT_COPY = (
+    r"(?i)(?:\.sync-|_)conflict-\d{8}-\d{6}"
+    r"|\([^()/]{0,100}(?:conflicted copy|c[oó]pia (?:en conflicto|em conflito)|case conflict|sfconflict)"
+)
 
 
 def signature(path: Path) -> Signature | None:
@@ -18,6 +27,11 @@ def signature(path: Path) -> Signature | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+
+
+def is_conflict_copy(name: str) -> bool:
+    """Whether a file-syncing service made this file beside the real one."""
+    return "confli" in name.lower() and re.search(_CONFLICT_COPY, name.rpartition("/")[2]) is not None
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -30,21 +44,27 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise TimonelError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def write_atomically(path: Path, content: str | bytes, *, mode: int = 0o666) -> None:
-    """Replace the file in one step. An existing file keeps its mode, and a symlink stays a symlink."""
-    target = path.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
+@contextmanager
+def drafted(target: Path, mode: int = 0o666) -> Iterator[Path]:
+    """An empty file to fill, which takes the target's name only once it is whole and on the disk."""
     draft = target.with_name(f".timonel-{secrets.token_hex(6)}.tmp")
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
+            yield draft
             os.fsync(file.fileno())
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: str | bytes, *, mode: int = 0o666) -> None:
+    """Replace the file in one step. An existing file keeps its mode, and a symlink stays a symlink."""
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with drafted(target, mode) as draft, draft.open("wb") as file:
+        if target.exists():
+            shutil.copymode(target, draft)
+        file.write(content.encode() if isinstance(content, str) else content)
 
 
 def backup_path(path: Path) -> Path:
@@ -53,4 +73,7 @@ def backup_path(path: Path) -> Path:
 
 def back_up(path: Path) -> Path:
     """Copy the file beside itself, and return the copy."""
-    return Path(shutil.copy2(path, backup_path(path)))
+    copy = backup_path(path)
+    with drafted(copy, 0o600) as draft:
+        shutil.copy2(path, draft)
+    return copy

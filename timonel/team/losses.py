@@ -1,0 +1,123 @@
+"""The record of what was removed or weakened: what a person is told, and their two answers to it.
+
+The caller holds the team's lock.
+"""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from timonel.team import versions
+from timonel.team.plan import Arrival, Write
+from timonel.team.state import Base, Loss, Losses, TeamFolder
+from timonel.team.vault_writes import apply, text_at
+from timonel.team.weakening import how_weakened
+from timonel.util.errors import TimonelError
+from timonel.util.files import back_up
+from timonel.util.text import count, fold, one_line
+
+_KEPT = 1000
+_NAMED = 50
+
+
+def settle(losses: Losses, base: Mapping[str, str], unsettled: Collection[str]) -> None:
+    """Forget what no longer waits and what is back in force. `unsettled` files still differ somewhere."""
+
+    def stands(key: str, loss: Loss) -> bool:
+        if loss.is_waiting or loss.is_restored:
+            return False
+        return key not in base or bool(how_weakened(key, loss.text, base[key]))
+
+    kept = [(key, loss) for key, loss in losses.files.items() if key in unsettled or stands(key, loss)]
+    is_old = [key for key, loss in kept[:-_KEPT] if loss.code and not loss.is_waiting]
+    losses.files = {key: loss for key, loss in kept if key not in is_old}
+
+
+def tell(losses: Losses) -> list[str]:
+    """One message for each person's changes that are still untold. It gives those a code."""
+    groups: dict[tuple[str, bool], list[Loss]] = defaultdict(list)
+    for loss in losses.files.values():
+        if not loss.code:
+            groups[loss.by, loss.is_waiting].append(loss)
+    for group in groups.values():
+        code = secrets.token_hex(3)
+        for loss in group:
+            loss.code = code
+    return [_message(group) for group in groups.values()]
+
+
+def _message(group: Sequence[Loss]) -> str:
+    first, them = group[0], "it" if len(group) == 1 else "them"
+    named = [f"{one_line(loss.name, 80)} ({loss.how})" for loss in group[:_NAMED]]
+    if more := group[_NAMED:]:
+        named.append(f"and {len(more)} more, which `timonel team restore` lists")
+    what = count(len(group), "team rule" if all(loss.is_weaker for loss in group) else "team note")
+    names, restore = ", ".join(named), f"`timonel team restore {first.code}`"
+    confirm = f"`timonel team confirm {first.code}`"
+    if first.is_mine and first.is_waiting:
+        return (
+            f"your vault has lost or changed {what}, which the team still has as before: {names}. "
+            f"Run {restore} to get {them} back, or {confirm} to make the change for everyone."
+        )
+    if first.is_waiting:
+        return (
+            f"{first.by} removed or reverted {what} at once: {names}. That may be an accident, so nothing "
+            f"has changed here. Run {restore} to put {them} back for everyone, or {confirm} to follow."
+        )
+    who = first.by or "you"
+    return f"{who} removed or weakened {what}: {names}. Run {restore} to put {them} back for everyone."
+
+
+def confirm(folder: TeamFolder, typed: Sequence[str]) -> list[Loss]:
+    """The next sync sends or applies them."""
+    losses = folder.load(Losses)
+    chosen = _chosen({key: loss for key, loss in losses.files.items() if loss.is_waiting}, typed)
+    for loss in chosen.values():
+        loss.is_waiting = False
+    folder.save(losses)
+    return list(chosen.values())
+
+
+def restore(folder: TeamFolder, vault: Path, typed: Sequence[str]) -> list[Loss]:
+    """The next sync sends them. Call it under the vault's lock too."""
+    losses, base = folder.load(Losses), folder.load(Base)
+    chosen = _chosen(losses.files, typed)
+    kept_here = {key: loss.after for key, loss in chosen.items() if loss.is_waiting and not loss.is_mine}
+    for loss in chosen.values():
+        loss.is_restored = True
+    folder.save(losses)
+    for key, loss in chosen.items():
+        if key not in kept_here:
+            _put_back(vault, key, loss, base.texts.get(key))
+    base.agree(kept_here)  # so that the text which was kept here counts as a change of mine
+    folder.save(base)
+    return list(chosen.values())
+
+
+def _put_back(vault: Path, key: str, loss: Loss, shared: str | None) -> None:
+    present = text_at(vault / loss.path)
+    if versions.is_same_note(key, present, loss.text):
+        return
+    if present not in (None, shared):  # the team's history does not have it
+        back_up(vault / loss.path)
+    if not apply(vault, Arrival({}, (Write(loss.path, present, loss.text),))):
+        raise TimonelError(f"{loss.path} cannot be restored: something else is in its place. Move that.")
+
+
+def _chosen(losses: Mapping[str, Loss], typed: Sequence[str]) -> dict[str, Loss]:
+    chosen: dict[str, Loss] = {}
+    for word in typed:
+        wanted = fold(word.strip())
+        found = {
+            key: loss
+            for key, loss in losses.items()
+            if wanted and wanted in (loss.code, fold(loss.name), fold(loss.path))
+        }
+        if not found:
+            raise TimonelError(
+                f"{one_line(word, 80)!r} names nothing that waits for this; a teammate may have settled it. "
+                "`timonel team restore` lists what was removed or weakened."
+            )
+        chosen |= found
+    return chosen
