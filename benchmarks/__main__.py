@@ -1,14 +1,17 @@
 """Prints the table of docs/performance.md. With `--check`, it only loads each benchmark."""
 
+import pkgutil
 import sys
 from importlib import import_module
 
+import benchmarks
 from benchmarks.harness import table
 
 NAMES = (
     "preflight",
     "hooks",
     "recall",
+    "corrections",
     "audit",
     "catch_rate",
     "backends",
@@ -19,8 +22,10 @@ NAMES = (
 )
 
 if sys.argv[1:] == ["--check"]:
-    idle = [name for name in NAMES if not hasattr(import_module(f"benchmarks.{name}"), "measure")]
-    sys.exit(f"These benchmarks have no measure(): {', '.join(idle)}." if idle else 0)
+    modules = {module.name for module in pkgutil.iter_modules(benchmarks.__path__)} - {"__main__"}
+    found = {name for name in modules if hasattr(import_module(f"benchmarks.{name}"), "measure")}
+    odd = ", ".join(sorted(found ^ set(NAMES)))
+    sys.exit(f"Each benchmark needs both a measure() and a place in NAMES: {odd}." if odd else 0)
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"There is no benchmark {unknown.pop()}. Choose from: {', '.join(NAMES)}.")
 rows = []
