@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from timonel.policy import packs
 from timonel.vault.note_text import render_note
 from timonel.vault.service import Vault
 
@@ -16,6 +17,9 @@ Case = tuple[str, int]
 
 RECALL_TARGET = 0.75
 SILENCE_TARGET = 90
+NOISE_TARGET = 5
+ABOUT_TARGET = 90
+COUNTED_SOURCE = "entireio/cli"  # its prompts gave the counts of words, and tuned the cut-off
 
 
 def load(name: str) -> dict[str, Any]:
@@ -27,10 +31,19 @@ def lesson_cases(part: str) -> list[Case]:
     return [(lesson[part], place) for place, lesson in enumerate(load("lessons")["lessons"])]
 
 
+def cases_about(lessons: Sequence[dict[str, Any]]) -> list[Case]:
+    """For the lessons of other-fields.toml."""
+    return [(message, place) for place, lesson in enumerate(lessons) for message in lesson["about"]]
+
+
 @asynccontextmanager
-async def vault_of(notes: Iterable[dict[str, Any]], model: str | None) -> AsyncIterator[Vault]:
+async def vault_of(
+    notes: Iterable[dict[str, Any]], model: str | None, *, with_packs: bool = False
+) -> AsyncIterator[Vault]:
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
+        for pack in packs.available() if with_packs else ():
+            packs.add(pack.name, folder)
         for place, note in enumerate(notes):
             meta = {"type": "lesson-error", "title": note["title"], "tags": note.get("tags")}
             (folder / f"{place}.md").write_text(render_note(meta, note["body"]), "utf-8")
@@ -42,8 +55,8 @@ async def vault_of(notes: Iterable[dict[str, Any]], model: str | None) -> AsyncI
             yield vault
 
 
-async def recall_at_5(vault: Vault, cases: Sequence[Case]) -> float:
-    found = [(await vault.recall(text, limit=5), str(place)) for text, place in cases]
+async def recall_at(places: int, vault: Vault, cases: Sequence[Case]) -> float:
+    found = [(await vault.recall(text, limit=places), str(place)) for text, place in cases]
     return sum(any(note.id == wanted for note in recall.notes) for recall, wanted in found) / len(cases)
 
 

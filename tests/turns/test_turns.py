@@ -17,13 +17,13 @@ async def test_with_nothing_to_say_it_is_silent(app, home):
     assert await turn(app, "fix the shop login") == Decision()
 
 
-async def test_corrections_come_first_and_always_and_the_rest_when_changed_or_every_tenth_turn(app, home):
+async def test_corrections_come_first_and_once_and_the_rest_when_changed_or_every_tenth_turn(app, home):
     home.note("login", "Rotate the id.", title="Login must rotate sessions", date=LONG_AGO)
     home.board("- [ ] Ship the cart\n")
     await app.checkpoints.set("shop", "halfway", None)
     briefs = [(await turn(app)).context for _ in range(12)]
     assert re.search("Rotate the id.*halfway.*Ship the cart", briefs[0], re.DOTALL)
-    assert all("Rotate the id" in brief for brief in briefs)
+    assert [n for n, brief in enumerate(briefs) if "Rotate the id" in brief] == [0]
     assert [n for n, brief in enumerate(briefs) if "halfway" in brief] == [0, 10]
     assert [n for n, brief in enumerate(briefs) if "Ship the cart" in brief] == [0, 10]
     home.board("- [ ] Ship the basket\n")
@@ -63,7 +63,9 @@ async def test_the_first_turn_of_each_day_gets_a_digest_and_only_through_hooks(a
     assert (await turn(app)).context == ""
     assert (await ask(app, session="s2"))["context_envelope"]["memory_snippets"] == []
     clock.advance(days=1)
-    assert "whole cents" in (await turn(app)).context
+    home.note("newer", title="Dates are in UTC", project="shop", date="2027-01-15")
+    second = (await turn(app)).context
+    assert "in UTC" in second and "whole cents" not in second
 
 
 async def test_a_block_halts_the_turn_and_its_tools_until_a_person_passes_it(app, home):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from tests.support.examples import examples
 from timonel.vault.note import NoteError, NoteStatus, NoteType, parse_note
+from timonel.vault.note_files import read_page
 
 PATH = Path("vault/use-uv.md")
 CLEAN = """---
@@ -229,3 +230,19 @@ def test_any_front_matter_gives_a_sound_note_or_a_named_error(front):
         assert found is None or (
             found.id and found.title and json.loads(json.dumps(found.meta)) == found.meta
         )
+
+
+@pytest.mark.parametrize(
+    ("typed", "always", "named"),
+    [
+        ("always: true", True, False),
+        ("Always: Sí", True, False),
+        ('always: "TRUE"', True, False),
+        ("always: no", False, False),
+        ("always:", False, False),
+        ("always: often", False, True),
+    ],
+)
+def test_always_is_read_as_people_type_it(typed, always, named):
+    note, cause = read_page(f"---\ntype: standard\n{typed}\n---\n".encode(), Path("a.md"))
+    assert (note.always, "`always`" in cause) == (always, named)

@@ -1,4 +1,4 @@
-from contextlib import aclosing
+from contextlib import aclosing, closing
 
 import pytest
 from hypothesis import given, settings
@@ -6,11 +6,12 @@ from hypothesis import strategies as st
 
 from testkit import recall_set
 from tests.support.examples import examples
+from timonel.policy import packs
+from timonel.vault.finder import Finder, Question, Scope
+from timonel.vault.note import Note, NoteStatus, NoteType
 from timonel.vault.note_text import render_note
-from timonel.vault.ranking import matching, relevant
 from timonel.vault.service import Vault
-from timonel.vault.text_index import TextIndex
-from timonel.vault.words import MAX_TERMS, key_words, message_terms, search_terms
+from timonel.vault.words import MAX_TERMS, key_words, message_terms
 
 
 @pytest.fixture
@@ -52,7 +53,7 @@ async def test_the_labelled_lessons_meet_the_targets():
     cases = recall_set.lesson_cases("tuning") + recall_set.lesson_cases("held_out")
     off_topic = recall_set.load("off-topic")["held_out"]
     async with recall_set.vault_of(recall_set.load("lessons")["lessons"], None) as vault:
-        assert await recall_set.recall_at_5(vault, cases) >= recall_set.RECALL_TARGET
+        assert await recall_set.recall_at(5, vault, cases) >= recall_set.RECALL_TARGET
         assert await recall_set.silence(vault, off_topic) >= recall_set.SILENCE_TARGET
 
 
@@ -144,12 +145,9 @@ async def test_a_huge_message_is_read_at_both_ends(vault):
 @settings(derandomize=True, database=None, deadline=None, max_examples=examples(300))
 @given(st.text(st.sampled_from("\"'*^():{}-+. \0aOR\ud800_") | st.characters()))
 def test_any_text_can_be_looked_up(text):
-    index = TextIndex()
-    try:
-        assert relevant(index, message_terms(text, [text]), frozenset()) == {}
-        assert matching(index, search_terms(text), frozenset()) == {}
-    finally:
-        index.close()
+    with closing(Finder.over([])) as finder:
+        assert finder.recall(Question(text, [text], False, 0, 5), Scope()) == ([], [], 0)
+        assert finder.search(text, 5) == []
 
 
 @pytest.mark.parametrize(
@@ -163,3 +161,91 @@ def test_any_text_can_be_looked_up(text):
 )
 def test_key_words(message, words):
     assert key_words(message, 3) == words
+
+
+@pytest.mark.parametrize("half", ["tuning", "held_out"])
+async def test_developers_everyday_words_recall_no_lesson_from_another_field(half):
+    lessons = recall_set.load("other-fields")[half]
+    talk = [
+        "commit this and push it",
+        "run the tests again",
+        "can you review the changes on this branch?",
+        "fix the lint errors",
+        "add a comment and update the docs",
+        "check the log for errors",
+        "haz commit y lanza las pruebas",
+        "roda os testes e atualiza a branch",
+    ]
+    async with recall_set.vault_of(lessons, None, with_packs=True) as vault:
+        assert [message for message in talk if await ids(vault, message)] == []
+        about = await recall_set.recall_at(3, vault, recall_set.cases_about(lessons))
+        assert 100 * about >= recall_set.ABOUT_TARGET
+
+
+@pytest.mark.parametrize(
+    ("title", "everyday", "about"),
+    [
+        ("Hacer una prueba de alergia antes del tinte", "añade pruebas para esa función", "toca el tinte"),
+        ("Cortar la rama vieja antes de injertar", "fusiona las ramas", "voy a injertar"),
+        ("Verificar a configuração da caldeira", "mostra as configurações do usuário", "a caldeira parou"),
+        ("Atualizar o tacógrafo", "atualiza a documentação", "cadê o tacógrafo?"),
+    ],
+)
+async def test_spanish_and_portuguese_words_are_as_common_as_their_english(vault, title, everyday, about):
+    add(vault, "a", title)
+    for number in range(29):
+        add(vault, number, "Reload nginx")
+    assert (await ids(vault, everyday), await ids(vault, about)) == ([], ["a"])
+
+
+async def test_several_everyday_words_together_are_rare_enough():
+    lessons = recall_set.load("lessons")["lessons"]
+    async with recall_set.vault_of(lessons, None) as vault:
+        for message, title in [
+            ("force push it to main", "Never force-push to main"),
+            ("write the commit message", "Write commit messages in the imperative"),
+        ]:
+            assert (await vault.recall(message)).notes[0].title == title
+
+
+async def test_packs_and_everyday_words_answer_only_those_who_ask(vault):
+    packs.add("security", vault.folder)
+    add(vault, "tests", "Run the tests in a container")
+    add(vault, "packs/security/mine", "Ask Rui about the firewall")
+    (vault.folder / "packs" / "travel").mkdir()
+    add(vault, "packs/travel/bags", "Weigh the rucksack", rule={"command": "^weigh"})
+    for message, wanted in [("parse the yaml with yaml.load", "no-unsafe-yaml"), ("fix the tests", "tests")]:
+        assert await ids(vault, message) == []
+        assert wanted in await ids(vault, message, asked=True)
+    assert await ids(vault, "I need this to work right", asked=True) == []
+    assert sorted(await ids(vault, "a firewall in the rucksack")) == ["bags", "mine"]
+    assert "no-unsafe-yaml" in [note.id for note in await vault.search("yaml")]
+
+
+async def test_a_note_may_name_its_project_by_an_alias(vault):
+    add(vault, "a", "Reload nginx", project="Tienda")
+    assert await ids(vault, "nginx", project="shop") == []
+    assert await ids(vault, "nginx", project="shop", aliases=["tienda"]) == ["a"]
+
+
+async def test_a_repositorys_notes_join_the_vaults_and_replace_those_of_their_id(vault, tmp_path):
+    add(vault, "proxy", "Reload nginx")
+    add(vault, "other", "Test nginx settings")
+    own = [
+        Note("proxy", tmp_path / "proxy.md", NoteType.STANDARD, "Restart nginx", projects=("upstream",)),
+        Note("draft", tmp_path / "draft.md", NoteType.STANDARD, "Stop nginx", status=NoteStatus.PENDING),
+    ]
+    found = await vault.recall("nginx", project="fork", repository_notes=own)
+    assert ([note.title for note in found.notes], found.total) == (
+        ["Restart nginx", "Test nginx settings"],
+        2,
+    )
+    assert len(await ids(vault, "nginx")) == 2
+
+
+async def test_the_users_own_words_recall_and_the_projects_name_does_not(vault):
+    quote = "En la tienda, las facturas llevan IVA"
+    add(vault, "a", "Invoices in the shop show VAT", witness={"kind": "quote", "quote": quote})
+    in_shop = {"project": "shop", "aliases": ["tienda"]}
+    assert await ids(vault, "prepara la factura", **in_shop) == ["a"]
+    assert await ids(vault, "fix the shop, la tienda", **in_shop) == []

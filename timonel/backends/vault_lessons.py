@@ -1,5 +1,6 @@
 """Gate 1a on the Markdown vault."""
 
+from timonel.audit.policy import Policies
 from timonel.backends.setup import Setup
 from timonel.gates.model import GateAnswer, Query
 from timonel.gates.states import GateState
@@ -13,12 +14,19 @@ _NAMED = 3
 class VaultLessons:
     def __init__(self, setup: Setup) -> None:
         self._vault = setup.vault
+        self._policies = Policies(setup.core)
 
     async def start(self) -> None:
         await self._vault().refresh()
 
     async def consult(self, query: Query) -> GateAnswer:
-        found = await self._vault().recall(query.message, project=query.project, limit=MAX_LESSONS)
+        found = await self._vault().recall(
+            query.message,
+            project=query.project,
+            aliases=query.project_aliases,
+            repository_notes=self._policies.repository_notes(query.folder) if query.folder else (),
+            limit=MAX_LESSONS,
+        )
         notes, total = without_echoes(found)
         message = f"{count(total, 'relevant lesson')}." if total else "No relevant lessons."
         if problems := found.snapshot.problems:

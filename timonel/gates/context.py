@@ -43,13 +43,8 @@ def check_session_id(session_id: str) -> None:
 
 
 def extract_context(request: Request, conversation: Conversation, projects: Projects, core: Core) -> Query:
-    project = choose_project(
-        projects,
-        conversation,
-        request.folder or conversation.folder or core.folder,
-        request.project,
-        request.message,
-    )
+    folder = request.folder or conversation.folder or core.folder
+    project = choose_project(projects, conversation, folder, request.project, request.message)
     return Query(
         message=printable(request.message),
         session_id=request.session_id,
@@ -58,6 +53,8 @@ def extract_context(request: Request, conversation: Conversation, projects: Proj
         project=project.name,
         project_folder=project.folder,
         now=core.clock(),
+        project_aliases=projects.aliases_of(project.name),
+        folder=project.working_folder(folder),
     )
 
 

@@ -20,6 +20,8 @@ class Query:
     project: str  # projects.GENERAL when there is none
     project_folder: Path | None
     now: datetime
+    project_aliases: tuple[str, ...] = ()
+    folder: Path | None = None  # the working folder, or the project's if the agent works outside it
 
 
 @dataclass(frozen=True)

@@ -64,23 +64,26 @@ def rules_of(lesson: Note, snapshot: Snapshot) -> list[Note]:
 
 
 class _Links:
-    """Rule notes by their lesson, worked out once for each state of the vault."""
+    """Rule notes by their lesson, worked out again only when one of them has changed."""
 
     def __init__(self) -> None:
-        self._known: tuple[Snapshot | None, dict[str, list[Note]]] = (None, {})
+        self._known: tuple[tuple[Note, ...], dict[str, list[Note]]] = ((), {})
 
     def of(self, snapshot: Snapshot) -> dict[str, list[Note]]:
         known, links = self._known
-        if known is not snapshot:
+        if known is not (linked := snapshot.select(_is_linked_rule)):
             links = {}
-            for note in snapshot.notes.values():
-                if note.rule and (lesson := note.meta.get("lesson")):
-                    links.setdefault(str(lesson), []).append(note)
-            self._known = snapshot, links
+            for note in linked:
+                links.setdefault(str(note.meta["lesson"]), []).append(note)
+            self._known = linked, links
         return links
 
 
 _links = _Links()
+
+
+def _is_linked_rule(note: Note) -> bool:
+    return bool(note.rule and note.meta.get("lesson"))
 
 
 def _has_rule_in_force(note: Note) -> bool:

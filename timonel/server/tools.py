@@ -14,11 +14,11 @@ from timonel.gates.model import Reply
 from timonel.lessons.recent import recent_lessons
 from timonel.lessons.view import as_lesson, without_echoes
 from timonel.server import arguments as given
-from timonel.settings.projects import Project
+from timonel.settings.projects import Project, Projects
 from timonel.store.conversations import Conversation
 from timonel.util.text import to_json
 from timonel.vault.note import Note, NoteType
-from timonel.vault.service import Snapshot
+from timonel.vault.service import Scope, Snapshot
 
 _MAX_RECALLED = 20
 _MAX_RECALL_CHARS = 8000
@@ -74,9 +74,17 @@ async def set_checkpoint(call: Call, it: given.SetCheckpoint) -> Reply:
 
 
 async def consultar_sentinela(call: Call, it: given.ConsultarSentinela) -> Reply:
-    _, project = await call.project(it, it.project)
+    conversation, project = await call.project(it, it.project)
+    folder = project.working_folder(conversation.folder or call.app.core.folder)
     found = await call.app.vault().recall(
-        it.tarefa, project=project.name, agent=it.agente or None, tags=it.tags, limit=_MAX_RECALLED
+        it.tarefa,
+        project=project.name,
+        aliases=_aliases(call, project.name),
+        agent=it.agente or None,
+        tags=it.tags,
+        repository_notes=call.app.auditor.policies.repository_notes(folder),
+        asked=True,
+        limit=_MAX_RECALLED,
     )
     return _by_verdict(*without_echoes(found), found.snapshot)
 
@@ -84,7 +92,8 @@ async def consultar_sentinela(call: Call, it: given.ConsultarSentinela) -> Reply
 async def session_brief(call: Call, it: given.SessionBrief) -> Reply:
     _, project = await call.project(it, it.project)
     snapshot = await call.app.vault().refresh()
-    notes = recent_lessons(snapshot, project.name, call.app.core.clock().date(), it.dias, it.braco or None)
+    scope = Scope((project.name, *_aliases(call, project.name)), area=it.braco or None)
+    notes = recent_lessons(snapshot, scope, call.app.core.clock().date(), it.dias)
     return _by_verdict(notes[:_MAX_RECALLED], len(notes), snapshot)
 
 
@@ -105,6 +114,10 @@ async def reportar_resultado(call: Call, it: given.ReportarResultado) -> Reply |
 
 async def audit_change(call: Call, it: given.AuditChange) -> Reply:
     return await call.app.auditor.audit_change(it.path, it.content, it.session_id)
+
+
+def _aliases(call: Call, project: str) -> tuple[str, ...]:
+    return Projects(call.app.core.settings, call.app.core.places).aliases_of(project)
 
 
 def _by_verdict(notes: Sequence[Note], total: int, snapshot: Snapshot) -> Reply:

@@ -19,6 +19,11 @@ class Project:
     name: str
     folder: Path | None = None
 
+    def working_folder(self, folder: Path) -> Path:
+        """That folder, unless the project has one that does not hold it."""
+        is_outside = self.folder and not Path(os.path.realpath(folder)).is_relative_to(self.folder)
+        return self.folder if self.folder and is_outside else folder
+
 
 class Projects:
     def __init__(self, settings: Settings, places: Places) -> None:
@@ -36,6 +41,9 @@ class Projects:
         if not name or len(name) > MAX_NAME:
             raise TimonelError(f"A project's name has 1 to {MAX_NAME} characters.")
         return self._names.get(_spelling(name), name)
+
+    def aliases_of(self, name: str) -> tuple[str, ...]:
+        return tuple(spelling for spelling, project in self._names.items() if project == name)
 
     def mentioned(self, message: str) -> list[str]:
         """Configured projects that the message names as whole words, in order."""

@@ -39,6 +39,8 @@ JUDGED = ConversationValue[Sequence[str]]("audit-judged", [])  # digests of the 
 
 # What the model has been sent, and what waits for its next brief.
 BRIEFED = ConversationValue[Mapping[str, Sequence[Any]]]("briefed", {})  # by part: a digest and its turn
+LESSONS_SENT = ConversationValue[Mapping[str, int]]("lessons sent", {})  # by a line's digest: its turn
+DIGEST_SENT = ConversationValue[list[str]]("digest sent", [])  # the day and the project that it was for
 RULE_WANTED = ConversationValue[str]("rule wanted", "")
 LEFT_OVER = ConversationValue[str]("audit-left-over", "")  # findings that came after a turn's end
 

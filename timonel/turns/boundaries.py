@@ -1,6 +1,6 @@
 """The end of a turn, and both ends of a conversation. If the store fails here, the next turn says so.
 
-Missions are imported inside functions, as their state machine would slow a tool call's one-shot process.
+Missions and the brief are imported inside functions, as they would slow a tool call's one-shot process.
 """
 
 from collections.abc import Callable
@@ -32,18 +32,20 @@ async def end_turn(services: Services, event: HookEvent) -> Decision:
 
 
 async def start_conversation(services: Services, event: HookEvent) -> Decision:
-    """One that starts again has been resumed or compacted, and the model may have lost its brief."""
+    """One that is resumed still holds its lessons, but its checkpoint and cards may be stale."""
     return await _write_and_tidy(services, lambda tx: state.BRIEFED.clear(tx, event.session_id))
 
 
 async def after_compaction(services: Services, event: HookEvent) -> Decision:
     """The model has lost what it was told."""
+    from timonel.turns.briefing import brief_new_context
 
     def forget(tx: Transaction) -> None:
-        state.BRIEFED.clear(tx, event.session_id)
-        state.REMINDED.clear(tx, event.session_id)
+        for told in (state.BRIEFED, state.LESSONS_SENT, state.DIGEST_SENT, state.REMINDED):
+            told.clear(tx, event.session_id)
 
-    return await _write_and_tidy(services, forget)
+    await _write_and_tidy(services, forget)
+    return Decision(context=await brief_new_context(services, event))
 
 
 async def end_conversation(services: Services, event: HookEvent) -> Decision:

@@ -2,33 +2,25 @@
 
 from dataclasses import dataclass
 
-import anyio
-
 from timonel.gates.context import Request
 from timonel.gates.envelope import as_reply
-from timonel.gates.model import Reply, Run
+from timonel.gates.model import Run
 from timonel.gates.states import GateState
 from timonel.hosts.events import Decision, HookEvent, Origin
 from timonel.lessons import witness_quote
-from timonel.lessons.recent import recent_lessons
-from timonel.lessons.view import as_lesson
+from timonel.lessons.pairs import waiting_pairs
 from timonel.settings.projects import GENERAL
 from timonel.settings.source import Loaded
 from timonel.store import notices, state
 from timonel.store.database import Transaction
-from timonel.store.events import Event
 from timonel.turns import auditing, brief
+from timonel.turns.briefing import Briefing, event_about, prepare_briefing
 from timonel.turns.senders import command_prefix, is_owner
 from timonel.turns.services import Services
 from timonel.turns.standing import Standing, halt_message, read_standing
 from timonel.util.errors import StoreError
 from timonel.util.text import count, digest, one_line
-from timonel.vault.service import Snapshot
 
-REPEAT_EVERY = 10
-DIGEST_DAYS = 7
-_DIGEST_LESSONS = 4
-_VAULT_SECONDS = 0.25  # gate 1a has just read it; if that was too slow, the digest is not worth a second wait
 _LOOKED_AT = 200_000  # a turn is not refused for its length, as a call of assert_gates is
 
 
@@ -40,10 +32,8 @@ async def start_turn(services: Services, event: HookEvent) -> Decision:
         return Decision(block=inherited)
     run = await services.preflight.run(request)
     audited = Decision() if run.status is GateState.BLOCK else await auditing.turn_started(services, event)
-    snapshot = None
-    with anyio.move_on_after(_VAULT_SECONDS):
-        snapshot = await services.vault().refresh()
-    turn = _TurnStart(event, run, services.core.settings_source.load(), snapshot, audited.context)
+    briefing = await prepare_briefing(services, event, run, audited.context)
+    turn = _TurnStart(event, run, services.core.settings_source.load(), briefing)
     try:
         decision = await services.core.store.write(turn.open)
     except StoreError as error:
@@ -76,8 +66,7 @@ class _TurnStart:
     event: HookEvent
     run: Run
     loaded: Loaded
-    snapshot: Snapshot | None
-    findings: str  # left over from the last turn
+    briefing: Briefing
 
     def open(self, tx: Transaction) -> Decision:
         event, run, settings = self.event, self.run, self.loaded.settings
@@ -88,44 +77,14 @@ class _TurnStart:
             witness_quote.keep(tx, event.session_id, run.query.project, event.typed)
         if run.status is GateState.BLOCK:
             message = halt_message(reply)
-            tx.emit(self._event("turn_halted", message))
+            tx.emit(event_about(run, "turn_halted", message))
             return Decision(block=message)
         new_day = state.GREETED.change(tx, event.session_id, [str(tx.now.date()), run.query.project])
-        return Decision(context=self._brief(tx, new_day), notice=self._notice(tx, new_day))
+        return Decision(context=self.briefing.send(tx), notice=self._notice(tx, new_day))
 
     async def unrecorded(self, services: Services, error: StoreError) -> Decision:
-        text = brief.compose(
-            self.run, self.loaded.settings.preflight.brief_chars, set(), (), [self.findings]
-        ).text
-        return Decision(
-            context=text, notice=await services.once.tell(self.event.session_id, f"Timonel: {error}")
-        )
-
-    def _brief(self, tx: Transaction, new_day: bool) -> str:
-        session_id, run = self.event.session_id, self.run
-        sent = state.BRIEFED.get(tx.db, session_id)
-        current = brief.fingerprints(run)
-        unchanged = {
-            part
-            for part, fingerprint in current.items()
-            if (last := sent.get(part.name)) and last[0] == fingerprint and run.turn - last[1] < REPEAT_EVERY
-        }
-        requests = [self.findings, state.RULE_WANTED.get(tx.db, session_id)]
-        limit = self.loaded.settings.preflight.brief_chars
-        composed = brief.compose(run, limit, unchanged, self._digest(tx) if new_day else (), requests)
-        if news := {part.name: [current[part], run.turn] for part in composed.parts & current.keys()}:
-            state.BRIEFED.set(tx, session_id, {**sent, **news})
-        if requests[1] and brief.Part.REQUEST in composed.parts:
-            state.RULE_WANTED.clear(tx, session_id)
-        if composed.text:
-            tx.emit(self._event("brief_sent", composed.text))
-        return composed.text
-
-    def _digest(self, tx: Transaction) -> list[Reply]:
-        if not self.snapshot:
-            return []
-        notes = recent_lessons(self.snapshot, self.run.query.project, tx.now.date(), DIGEST_DAYS)
-        return [as_lesson(note, self.snapshot) for note in notes[:_DIGEST_LESSONS]]
+        notice = await services.once.tell(self.event.session_id, f"Timonel: {error}")
+        return Decision(context=self.briefing.unrecorded(), notice=notice)
 
     def _notice(self, tx: Transaction, new_day: bool) -> str:
         """A warning is told when it appears or changes, and what waits for the person once a day."""
@@ -147,13 +106,7 @@ class _TurnStart:
             lines.append(
                 f"your team's {', '.join(waiting)} will apply once you run `timonel trust` in a terminal."
             )
-        if self.snapshot and self.snapshot.pending:
-            pending = count(len(self.snapshot.pending), "lesson")
+        if pairs := waiting_pairs(self.briefing.choice.snapshot, self.run.query.project):
+            pending = count(len(pairs), "lesson")
             lines.append(f"{pending} to review. See them with: {command_prefix(self.event)} pending")
         return lines
-
-    def _event(self, kind: str, text: str) -> Event:
-        query = self.run.query
-        return Event(
-            kind, session_id=query.session_id, project=query.project, run_id=self.run.id, data={"text": text}
-        )

@@ -18,16 +18,17 @@ from timonel.util.version import __version__
 from timonel.vault.cache_file import load_parts, save_parts
 from timonel.vault.note import Note, NoteStatus, NoteType
 from timonel.vault.note_files import Walk, read_page, read_start
-from timonel.vault.snapshot import Problem, Snapshot, with_unique_ids
+from timonel.vault.snapshot import Problem, Snapshot, with_exchanged, with_unique_ids
 from timonel.vault.text_index import TextIndex
-from timonel.vault.watch import Watcher
+from timonel.vault.watch import Watched, Watcher
 
-_FORMAT = "2"  # raise it with any change to what a file parses to, or to what is indexed
+_FORMAT = "3"  # raise it with any change to what a file parses to, or to what is indexed
 # FAT's clock, the coarsest in use, ticks every two seconds.
 _CLOCK_TICK_NS = 2_100_000_000
 # A command that runs once never earns back the cost of setting up watches.
 _SCANS_BEFORE_WATCHING = 3
 _CHANGES_WORTH_SAVING = 50
+_CHANGES_WORTH_FOLLOWING = 10  # past that, it is cheaper to build the snapshot afresh
 _LEGACY = "legacy:"
 _NOTE_FIELDS = [field.name for field in fields(Note)]
 _CONVERTED_FIELDS: list[tuple[int, Callable[[str], Any]]] = [
@@ -47,6 +48,15 @@ class _Entry(NamedTuple):
     note: Note | None
 
 
+_NOTHING = _Entry("", "", 0, "", None)
+
+
+class _Change(NamedTuple):
+    key: str
+    old: _Entry
+    new: _Entry
+
+
 class Catalog:
     index: TextIndex
 
@@ -61,6 +71,9 @@ class Catalog:
         self._watcher = Watcher()
         self._entries: dict[str, _Entry] = {}
         self._walk_problems: list[Problem] = []
+        self._notes: dict[str, Note] = {}  # the snapshot's
+        self._shared_ids: set[str] = set()  # as `_root` gives them
+        self._changes: list[_Change] = []  # since the snapshot
         self._loaded = self._outdated = False
         self._scans = self._unsaved = self._last_row = 0
 
@@ -71,12 +84,11 @@ class Catalog:
         if not self.is_current():
             if not self._loaded:
                 self._load()
-            if self._scans >= _SCANS_BEFORE_WATCHING:
-                self._watcher.start()
-            self._watcher.begin_scan()
-            self._scan()
-            if self._outdated:
-                self._publish()
+            changed = self._watcher.take_changes()
+            if changed is None or not self._read_only(changed):
+                self._scan()
+            self.index.commit()
+            self._publish()
             self._watcher.end_scan()
             self._scans += 1
         return self.snapshot
@@ -109,62 +121,114 @@ class Catalog:
         self._last_row = max((entry.row for entry in self._entries.values()), default=0)
         self._loaded = self._outdated = True
 
+    def _read_only(self, changed: set[Watched]) -> bool:
+        """False if one of them cannot be read, which a whole scan then reports."""
+        walk = Walk(self._watcher)
+        for file in sorted(changed):
+            self._check_open()
+            for prefix in self._prefixes_of(file.root):
+                try:
+                    if status := walk.page(file):
+                        self._read(prefix + file.path, status)
+                    else:
+                        self._drop(prefix + file.path)
+                except FileNotFoundError:
+                    self._drop(prefix + file.path)
+                except OSError:
+                    return False
+        return True
+
+    def _prefixes_of(self, root: Path) -> list[str]:
+        return [prefix for prefix, folder in (("", self._folder), (_LEGACY, self._legacy)) if folder == root]
+
     def _scan(self) -> None:
+        if self._scans >= _SCANS_BEFORE_WATCHING:
+            self._watcher.start()
+        self._watcher.begin_scan()
         walk = Walk(self._watcher)
         present = self._scan_folder(walk, self._folder, "")
         if self._legacy:
             present |= self._scan_folder(walk, self._legacy, _LEGACY)
         for key in self._entries.keys() - present:
-            self._unindex(self._entries.pop(key))
-            self._unsaved += 1
-        self.index.commit()
+            self._drop(key)
         if walk.problems != self._walk_problems:
             self._walk_problems, self._outdated = walk.problems, True
 
     def _scan_folder(self, walk: Walk, folder: Path, prefix: str) -> set[str]:
         present = set()
         for name, status in walk.pages(folder):
-            if self.stopping:
-                raise TimonelError("The vault was closed while it was being read.")
+            self._check_open()
             key = prefix + name
-            signature = f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size} {status.st_ino}"
             known = self._entries.get(key)
             try:
-                if not known or known.signature != signature or known.unsettled_content:
-                    self._read(key, signature, max(status.st_mtime_ns, status.st_ctime_ns))
+                if not known or known.signature != _signature(status) or known.unsettled_content:
+                    self._read(key, status)
                 present.add(key)
             except OSError as error:
                 walk.failed(name, error)
         return present
 
-    def _read(self, key: str, signature: str, changed_ns: int) -> None:
-        settled = time.time_ns() - changed_ns > _CLOCK_TICK_NS
+    def _check_open(self) -> None:
+        if self.stopping:
+            raise TimonelError("The vault was closed while it was being read.")
+
+    def _read(self, key: str, status: os.stat_result) -> None:
+        signature = _signature(status)
+        settled = time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) > _CLOCK_TICK_NS
         name = key.removeprefix(_LEGACY)
         content = read_start(name)
         checksum = hashlib.blake2b(content, digest_size=12).hexdigest()
-        entry = self._entries.get(key, _Entry("", "", 0, "", None))
+        entry = self._entries.get(key, _NOTHING)
         if (entry.signature, entry.unsettled_content) != (signature, checksum):
             note, cause = read_page(content, Path(name), legacy=name != key)
             if (note, cause) != (entry.note, entry.cause):
-                self._unindex(entry)
-                entry = self._indexed(note, cause)
+                self._last_row += 1
+                entry = self._exchange(key, entry, _Entry("", "", self._last_row, cause, note))
         entry = entry._replace(signature=signature, unsettled_content="" if settled else checksum)
         self._unsaved += entry != self._entries.get(key)
         self._entries[key] = entry
 
-    def _indexed(self, note: Note | None, cause: str) -> _Entry:
-        self._last_row += 1
-        self._outdated = True
-        if note:
-            self.index.add(self._last_row, note)
-        return _Entry("", "", self._last_row, cause, note)
+    def _drop(self, key: str) -> None:
+        if entry := self._entries.pop(key, None):
+            self._exchange(key, entry, _NOTHING)
+            self._unsaved += 1
 
-    def _unindex(self, entry: _Entry) -> None:
-        if entry.note:
-            self.index.remove(entry.row, entry.note)
-        self._outdated |= bool(entry.note or entry.cause)
+    def _exchange(self, key: str, old: _Entry, new: _Entry) -> _Entry:
+        if old.note:
+            self.index.remove(old.row, old.note)
+        if new.note:
+            self.index.add(new.row, new.note)
+        if old.note or old.cause or new.note or new.cause:
+            self._changes.append(_Change(key, old, new))
+        return new
 
     def _publish(self) -> None:
+        changes, self._changes = self._changes, []
+        changes.sort(key=lambda change: bool(change.new.note))  # a moved note leaves before it arrives
+        if self._outdated or len(changes) > _CHANGES_WORTH_FOLLOWING or not all(map(self._follow, changes)):
+            self._publish_afresh()
+
+    def _follow(self, change: _Change) -> bool:
+        """Makes the next snapshot from this one, unless the change could touch other notes as well."""
+        key, old, new = change
+        ids = [note.id for note in (old.note, new.note) if note]
+        if (
+            old.cause != new.cause
+            or key.startswith(_LEGACY)
+            or _LEGACY + key in self._entries
+            or not self._shared_ids.isdisjoint(map(_root, ids))
+            or (old.note and self.rows.get(old.row) is not old.note)
+            or (new.note and self._notes.get(new.note.id, old.note) is not old.note)
+        ):
+            return False
+        self._notes = with_exchanged(self._notes, old.note, new.note)
+        self.snapshot = self.snapshot.after(MappingProxyType(self._notes), old.note, new.note)
+        self.rows.pop(old.row, None)
+        if new.note:
+            self.rows[new.row] = new.note
+        return True
+
+    def _publish_afresh(self) -> None:
         own = {key: entry for key, entry in self._entries.items() if not key.startswith(_LEGACY)}
         entries = own | {key: self._entries[key] for key in self._legacy_keys(own)}
         notes = with_unique_ids((entry.note for entry in own.values() if entry.note), self._folder)
@@ -174,11 +238,11 @@ class Catalog:
         }
         problems = [Problem(Path(k.removeprefix(_LEGACY)), e.cause) for k, e in entries.items() if e.cause]
         self.rows = {entry.row: by_path[key] for key, entry in entries.items() if entry.note}
+        ids = ((entry.note.id, self.rows[entry.row].id) for entry in own.values() if entry.note)
+        self._shared_ids = {_root(name) for pair in ids if pair[0] != pair[1] for name in pair}
+        self._notes = notes
         self.snapshot = Snapshot(
-            notes=MappingProxyType(notes),
-            problems=tuple(sorted(problems + self._walk_problems)),
-            pending=tuple(note for note in notes.values() if note.status is NoteStatus.PENDING),
-            legacy=legacy,
+            MappingProxyType(notes), tuple(sorted(problems + self._walk_problems)), legacy
         )
         self._outdated = False
 
@@ -186,6 +250,15 @@ class Catalog:
         """Where the two folders overlap, a note of the vault must not come back as a memory too."""
         taken = {_LEGACY + key for key, entry in own.items() if entry.note or entry.cause}
         return sorted(self._entries.keys() - own.keys() - taken)
+
+
+def _signature(status: os.stat_result) -> str:
+    return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size} {status.st_ino}"
+
+
+def _root(note_id: str) -> str:
+    """Without the marks that `with_unique_ids` adds."""
+    return note_id.rstrip("+")
 
 
 def _renamed(memories: list[Note], folder: Path | None) -> tuple[Note, ...]:

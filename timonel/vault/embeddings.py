@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,6 @@ DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # A repository that fastembed does not list is taken to be laid out as sentence-transformers exports one.
 _CUSTOM_MODEL_FILE = "onnx/model.onnx"
 MAX_CHARACTERS = 1_000
-MIN_SIMILARITY = 0.4
 _NEAREST = 50
 _BATCH = 8
 _SAVE_EVERY = 500
@@ -32,6 +31,7 @@ class Embeddings:
         self._cache_file = cache / f"vectors-{digest(model_name, str(vault_folder))[:16]}.bin"
         self._model: Any = None
         self._notes: Mapping[int, Note] = {}
+        self._keys: dict[int, str] = {}
         self._vectors: dict[str, Any] = {}
         self._table: tuple[list[int], Any] = [], None
         self._unsaved = 0
@@ -49,7 +49,7 @@ class Embeddings:
                 self.state = "loading"
                 self._thread.start()
 
-    def nearest(self, text: str, allowed: frozenset[int]) -> dict[int, float]:
+    def nearest(self, text: str, allowed: Callable[[int], bool]) -> dict[int, float]:
         """The similarity of the closest rows, best first."""
         rows, matrix = self._table
         if not rows:
@@ -61,7 +61,7 @@ class Embeddings:
             return {}
         found: dict[int, float] = {}
         for place in (-similarities).argsort():
-            if rows[place] in allowed:
+            if allowed(rows[place]):
                 found[rows[place]] = float(similarities[place])
                 if len(found) == _NEAREST:
                     break
@@ -94,10 +94,10 @@ class Embeddings:
     def _catch_up(self, notes: Mapping[int, Note]) -> None:
         import numpy
 
-        texts = {row: f"{note.title}. {note.body[:MAX_CHARACTERS]}" for row, note in notes.items()}
-        keys = {row: digest(text) for row, text in texts.items()}
+        # An edited note gets a new row.
+        keys = self._keys = {row: self._keys.get(row) or digest(_text(note)) for row, note in notes.items()}
         self._vectors = {key: self._vectors[key] for key in keys.values() if key in self._vectors}
-        self._embed_notes({key: texts[row] for row, key in keys.items() if key not in self._vectors})
+        self._embed_notes({key: _text(notes[row]) for row, key in keys.items() if key not in self._vectors})
         with self._changing_state:
             if not self._stopping:
                 self._table = list(keys), numpy.array([self._vectors[key] for key in keys.values()])
@@ -135,6 +135,10 @@ class Embeddings:
         self._unsaved = 0
         content = b"".join(vector.tobytes() for vector in self._vectors.values())
         save_parts(self._cache_file, json.dumps(list(self._vectors)).encode(), content)
+
+
+def _text(note: Note) -> str:
+    return f"{note.title}. {note.body[:MAX_CHARACTERS]}"
 
 
 def _load_model(name: str, folder: Path) -> Any:

@@ -1,59 +1,121 @@
-"""Recall and search over the catalog. Blocking, and for one thread at a time."""
+"""Recall and search over notes and their index. Blocking, and for one thread at a time."""
 
 import heapq
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date
-from functools import lru_cache, partial
+from itertools import chain, zip_longest
+from typing import NamedTuple
 
-from timonel.vault.catalog import Catalog
-from timonel.vault.embeddings import MIN_SIMILARITY, Embeddings
+from timonel.vault import ranking
+from timonel.vault.embeddings import Embeddings
 from timonel.vault.note import Note, NoteStatus, NoteType
-from timonel.vault.ranking import fuse, matching, relevant
-from timonel.vault.snapshot import Recall
-from timonel.vault.words import Term, message_terms, search_terms
-
-Scope = tuple[str | None, str | None, str | None]
-"""Project, agent and area."""
+from timonel.vault.pack_notes import is_from_pack
+from timonel.vault.text_index import TextIndex
+from timonel.vault.words import message_terms, search_terms
 
 _OWN_SCOPE_BOOST = 0.15
 _UNVERIFIED_WEIGHT = 0.7
 _PLACES_PER_CONFIRMATION = 4  # many loose corrections must not crowd out every confirmation
 
 
+@dataclass(frozen=True)
+class Question:
+    text: str
+    tags: Sequence[str]
+    asked: bool  # someone asked for lessons. If not, the text is a message that was only overheard
+    vault_size: int
+    limit: int
+    unsearched: Sequence[str] = ()  # the project's names: they say where the work is, not what it is about
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Where the conversation is. A missing part does not filter."""
+
+    project_names: Sequence[str] = ()  # a project's name and its aliases
+    agent: str | None = None
+    area: str | None = None
+
+    def admits(self, note: Note) -> bool:
+        names: Sequence[str | None] = self.project_names or [None]
+        return any(note.applies_to(name, self.agent, self.area) for name in names)
+
+    def weight(self, note: Note) -> float:
+        """More for a note that was written for this very project, agent or area."""
+        fit = (
+            bool(self.project_names and note.projects)
+            + bool(self.agent and note.agents)
+            + bool(self.area and note.areas)
+        )
+        return (1 + _OWN_SCOPE_BOOST * fit) * (_UNVERIFIED_WEIGHT if note.unverified else 1)
+
+
+class Found(NamedTuple):
+    """Each kind best first, up to the limit."""
+
+    corrections: list[Note]  # and standards
+    confirmations: list[Note]
+    total: int
+
+
 class Finder:
-    """Serves one snapshot."""
+    def __init__(
+        self, notes: Mapping[int, Note], index: TextIndex, embeddings: Embeddings | None = None
+    ) -> None:
+        self._notes, self._index, self._embeddings = notes, index, embeddings
 
-    def __init__(self, catalog: Catalog, embeddings: Embeddings | None) -> None:
-        self.snapshot = catalog.snapshot
-        self._notes = catalog.rows
-        self._index = catalog.index
-        self._embeddings = embeddings
-        self._confirmations = {row for row, note in self._notes.items() if note.type is NoteType.SUCCESS}
-        self._recallable = lru_cache(maxsize=8)(partial(_recallable, self._notes))
+    @classmethod
+    def over(cls, notes: Iterable[Note]) -> "Finder":
+        """For a few notes that are in no vault."""
+        rows, index = dict(enumerate(notes)), TextIndex()
+        for row, note in rows.items():
+            index.add(row, note)
+        return cls(rows, index)
 
-    def recall(self, query: str, scope: Scope, tags: Sequence[str], limit: int) -> Recall:
-        terms = message_terms(query, tags)
-        allowed, weights = self._recallable(scope)
-        scores = self._with_meaning(relevant(self._index, terms, allowed), query, terms, allowed)
-        for row in scores.keys() & weights.keys():
-            scores[row] *= weights[row]
-        confirming = self._confirmations.intersection(scores)
-        places = limit - min(len(confirming), limit // _PLACES_PER_CONFIRMATION)
-        corrections = self._best(scores, scores.keys() - confirming, places)
-        confirmations = self._best(scores, confirming, limit - len(corrections))
-        return Recall(corrections + confirmations, len(scores), self.snapshot)
+    def recall(self, question: Question, scope: Scope, hidden: frozenset[str] = frozenset()) -> Found:
+        notes = self._notes
 
-    def search(self, query: str, limit: int) -> list[Note]:
-        terms, allowed = search_terms(query), frozenset(self._notes)
-        scores = self._with_meaning(matching(self._index, terms, allowed), query, terms, allowed)
+        def allowed(row: int) -> bool:
+            note = notes.get(row)
+            if not note or note.status is not NoteStatus.ACTIVE or note.id in hidden:
+                return False
+            return scope.admits(note) and (question.asked or not is_from_pack(note))
+
+        lookups = ranking.look_up(
+            self._index, message_terms(question.text, question.tags, question.unsearched)
+        )
+        needed = ranking.evidence_needed(question.vault_size, asked=question.asked)
+        rows = filter(allowed, ranking.relevant(lookups, notes, needed))
+        scores = ranking.without_stragglers(lookups, ranking.scores(lookups, notes, rows))
+        scores = self._with_meaning(scores, question.text, lookups, allowed, asked=question.asked)
+        scores = {row: score * scope.weight(notes[row]) for row, score in scores.items()}
+        confirming = {row for row in scores if notes[row].type is NoteType.SUCCESS}
+        best = (self._best(scores, kind, question.limit) for kind in (scores.keys() - confirming, confirming))
+        return Found(next(best), next(best), len(scores))
+
+    def search(self, text: str, limit: int) -> list[Note]:
+        lookups = ranking.look_up(self._index, search_terms(text))
+        scores = ranking.scores(lookups, self._notes, ranking.matching(lookups) & self._notes.keys())
+        scores = self._with_meaning(scores, text, lookups, self._notes.__contains__, asked=True)
         return self._best(scores, scores, limit)
 
+    def close(self) -> None:
+        self._index.close()
+
     def _with_meaning(
-        self, scores: dict[int, float], query: str, terms: list[Term], allowed: frozenset[int]
+        self,
+        scores: dict[int, float],
+        text: str,
+        lookups: Sequence[ranking.Lookup],
+        allowed: Callable[[int], bool],
+        *,
+        asked: bool,
     ) -> dict[int, float]:
-        if not self._embeddings or not any(term.telling for term in terms):
+        enough = ranking.similarity_needed(lookups, asked=asked)
+        if not self._embeddings or not (scores or enough <= 1):
             return scores
-        return fuse(scores, self._embeddings.nearest(query, allowed), MIN_SIMILARITY)
+        return ranking.fuse(scores, self._embeddings.nearest(text, allowed), enough)
 
     def _best(self, scores: dict[int, float], rows: Iterable[int], limit: int) -> list[Note]:
         """Of equals, the newest first."""
@@ -64,16 +126,13 @@ class Finder:
         return [notes[key[-1]] for key in heapq.nsmallest(limit, keys)]
 
 
-def _recallable(notes: Mapping[int, Note], scope: Scope) -> tuple[frozenset[int], dict[int, float]]:
-    """The rows that may be recalled, and the weights of those that weigh other than 1."""
-    rows = [
-        row for row, note in notes.items() if note.status is NoteStatus.ACTIVE and note.applies_to(*scope)
-    ]
-    return frozenset(rows), {row: weight for row in rows if (weight := _weight(notes[row], scope)) != 1}
+def best_of(findings: Sequence[Found], limit: int) -> list[Note]:
+    """Corrections first. Scores from two indexes cannot be compared, so the finders take turns."""
+    corrections = _in_turns(found.corrections for found in findings)
+    confirmations = _in_turns(found.confirmations for found in findings)
+    places = limit - min(len(confirmations), limit // _PLACES_PER_CONFIRMATION)
+    return (corrections[:places] + confirmations)[:limit]
 
 
-def _weight(note: Note, scope: Scope) -> float:
-    """More for a note that was written for this very project, agent or area."""
-    project, agent, area = scope
-    fit = bool(project and note.projects) + bool(agent and note.agents) + bool(area and note.areas)
-    return (1 + _OWN_SCOPE_BOOST * fit) * (_UNVERIFIED_WEIGHT if note.unverified else 1)
+def _in_turns(lists: Iterable[list[Note]]) -> list[Note]:
+    return list(filter(None, chain.from_iterable(zip_longest(*lists))))

@@ -24,6 +24,7 @@ _TEMPLATE = re.compile(r"(?im)^(?:title: *|(?:date|created): *[\"']?)(?:\{\{.*\}
 _BARE_HASHTAGS = re.compile(r"(?im)^tags?: +(#\w.*)")  # a comment to YAML, but not to its writer
 _HEADING = re.compile(r"#{1,6}[ \t]+(.+)")
 _LEADING_BLANK_LINES = re.compile(r"\A\s*\n")
+_YES = ("true", "yes", "y", "si", "sim", "on", "1")
 _NO = ("", "false", "no", "n", "nao", "off", "0")
 
 
@@ -71,6 +72,11 @@ class Note:
     """True for legacy memory, which is recalled but never enforced."""
     meta: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """All the front matter, as JSON values: a date or a time in here is text."""
+
+    @property
+    def always(self) -> bool:
+        """Whether it is briefed whatever the message says."""
+        return fold(text_of(self.meta.get("always"))) in _YES
 
     def applies_to(
         self, project: str | None = None, agent: str | None = None, area: str | None = None
@@ -131,6 +137,10 @@ def build_note(kind: NoteType, meta: dict[str, Any], page: Page, path: Path) -> 
         triggers=_items(meta, "trigger", "triggers"),
         meta=meta,
     )
+
+
+def is_yes_or_no(value: Any) -> bool:
+    return fold(text_of(value)) in (*_YES, *_NO)
 
 
 def text_of(value: Any) -> str:

@@ -15,12 +15,13 @@ from timonel.vault.note import (
     Note,
     NoteError,
     claims_to_be_note,
+    is_yes_or_no,
     parse_note,
     text_of,
     with_plain_line_ends,
 )
 from timonel.vault.snapshot import Problem, with_unique_ids
-from timonel.vault.watch import Watcher
+from timonel.vault.watch import Watched, Watcher
 
 _RULE_KEYS = ("rules", "command", "regex")
 _RULE = re.compile(r"(?im)^rule: *\n(?: +\S.*\n){0,20}? +(?:command|regex|pattern|paths):")
@@ -74,36 +75,42 @@ class Walk:
         visited: set[str] = set()
         folders = [str(root)]
         for folder in folders:  # grows meanwhile: breadth first, so a folder is met under its shortest name
-            for entry in self._entries(folder, visited):
+            for entry in self._entries(Watched(root, folder), visited):
                 try:
                     if entry.is_symlink():
                         self._watcher.follow_link(entry.path)
                     if entry.is_dir():
                         if folder != folders[0] or entry.name.lower() != _BOARDS:
                             folders.append(entry.path)
-                    elif _is_markdown(entry.name):
-                        self._watcher.watch_file(entry.path)
-                        if stat.S_ISREG((status := os.stat(entry.path)).st_mode):
-                            yield entry.path, status
+                    elif status := self.page(Watched(root, entry.path)):
+                        yield entry.path, status
                 except OSError as error:
                     self.failed(entry.path, error)
+
+    def page(self, file: Watched) -> os.stat_result | None:
+        """None unless it is a Markdown file."""
+        if not _is_markdown(file.path):
+            return None
+        self._watcher.watch_file(file)
+        status = os.stat(file.path)
+        return status if stat.S_ISREG(status.st_mode) else None
 
     def failed(self, name: str, error: OSError) -> None:
         if not isinstance(error, FileNotFoundError):
             self.problems.append(Problem(Path(name), f"it cannot be read: {error.strerror}."))
             self._watcher.doubt()  # the failure may pass without any file changing
 
-    def _entries(self, folder: str, visited: set[str]) -> list[os.DirEntry[str]]:
-        real = os.path.realpath(folder)
+    def _entries(self, folder: Watched, visited: set[str]) -> list[os.DirEntry[str]]:
+        real = os.path.realpath(folder.path)
         if real in visited:
             return []
         visited.add(real)
         try:
-            self._watcher.watch_folder(real)
-            with os.scandir(folder) as entries:
+            self._watcher.watch_folder(folder, real)
+            with os.scandir(folder.path) as entries:
                 return sorted((e for e in entries if not e.name.startswith(".")), key=lambda e: e.name)
         except OSError as error:
-            self.failed(folder, error)
+            self.failed(folder.path, error)
             return []
 
 
@@ -133,6 +140,8 @@ def _slip_in(note: Note) -> str:
     """What its writer surely did not mean. The note is still used."""
     if (typed := text_of(note.meta.get("date"))) and not read_date(typed):
         return "its `date` is unclear, so the file's own is used. Write it as YYYY-MM-DD."
+    if not is_yes_or_no(note.meta.get("always")):
+        return "its `always` is unclear, so it counts as false. Write true or false."
     if not note.rule and (stray := next((key for key in _RULE_KEYS if note.meta.get(key)), None)):
         return f"its `{stray}` is not enforced. Write `rule:`, and indent `command:` or `regex:` under it."
     return ""

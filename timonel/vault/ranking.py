@@ -1,101 +1,200 @@
 """Which notes a message is about, and in what order.
 
 The two questions are kept apart. The order is BM25's, which leans on how rare a word is in the vault. The
-cut-off counts shared words instead: rarity means nothing among ten notes, and among ten thousand some note
-holds every rare word.
+cut-off leans on how rare it is in developers' talk: "commit" is in one title of thirty and in every other
+prompt. Each shared word is a coincidence with certain odds, and a note is recalled when the odds of all its
+shared words, multiplied, are too long for chance. Evidence is the logarithm of those odds.
 """
 
 from collections import Counter
-from itertools import chain
+from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Set as AbstractSet
+from math import inf, log
 from typing import NamedTuple
 
+from timonel.vault.note import Note
+from timonel.vault.talk import times_said
 from timonel.vault.text_index import Postings, TextIndex
 from timonel.vault.words import Term
 
-# How much of a message each of its words makes up. A telling word that some note holds counts 1.
-_COMMON_WORD = 0.5
-_WORD_IN_NO_NOTE = 3  # a sign that the message is about something else
-_SHARE_NEEDED = 0.15
-# Two telling words are enough for a sentence. A long message meets more notes by chance, and needs more.
-_WORDS_NEEDED = 2
-_SENTENCE_SIZE = 12
-_WORDS_NEEDED_GROWTH = 0.05
+# The odds against a word in a one-word message are _CONVERSATIONS to the times that it was said.
+_CONVERSATIONS = 200
+_UNSAID = 0.7  # added to every count: a word that nobody said is rare, not impossible
+_COMMON_WORD_SAID = 22  # at least
+_COMMON_WORD_SIZE = 0.65  # how much it lengthens a message
+_IN_HEAD = 4  # multiplies the odds; a word that a short body repeats may count as much
+_TWICE_IN_HEAD = log(2)  # as a tag is
+_LONGEST_FOR_HEAD = 16  # however long the message, a word that nobody says finds its title
+_SHORT_BODY = 600  # characters. A longer one holds more words by chance
+_LONG_BODY_WEIGHT = 0.25  # at least
+_ODDS_NEEDED = 58
+_SMALL_VAULT = 30  # fewer notes meet fewer messages by chance, and need less
+_ODDS_WHEN_ASKED = 2
 _LARGE_VAULT = 200
 _FAR_BEHIND = 0.25  # of the best score
 
-_COMMON_WORD_RANK = 0.75
+_HEAD_RANK = 3
+_USUAL_LENGTH = 300  # characters
+_SATURATION, _LENGTH_SHARE = 1.2, 0.75  # BM25's k1 and b
+
 _WORDS_AGAINST_MEANING = 0.4
+_SIMILARITY_WHEN_ASKED = 0.4
+_SIMILARITY_NEEDED = 0.45
+_RARE_WORD_SAID = 2
+_RARE_SHARE = 0.2  # of a message's words
+
+Notes = Mapping[int, Note]
 
 
-class _Lookup(NamedTuple):
+class Lookup(NamedTuple):
     term: Term
+    exact: Postings
+    loose: Postings  # with the word's Spanish and Portuguese inflections, or its completions
+    said: float  # how often developers say it
+
+    @property
+    def rows(self) -> set[int]:
+        return self.loose.head.keys() | self.loose.body.keys()
+
+
+def look_up(index: TextIndex, terms: Sequence[Term]) -> list[Lookup]:
+    stems = index.stems(word for term in terms for word in (term.text, term.prefix))
+    return [_lookup(index, term, stems[term.text], stems[term.prefix]) for term in terms]
+
+
+def _lookup(index: TextIndex, term: Term, stem: str, prefix: str) -> Lookup:
+    exact = loose = index.postings(stem) if stem else index.phrase_postings(term.text)
+    if prefix:
+        loose = index.postings(prefix if stem.startswith(prefix) else stem, as_prefix=True)
+    said = 0 if term.chosen else max(times_said(term.text, stem), times_said("", prefix))
+    return Lookup(term, exact, loose, _UNSAID + (said if term.telling else max(said, _COMMON_WORD_SAID)))
+
+
+def evidence_needed(notes: int, *, asked: bool) -> float:
+    """Whoever asks for lessons would rather see a doubtful one than miss it."""
+    return log(
+        _ODDS_WHEN_ASKED if asked else _ODDS_NEEDED * (min(notes or 1, _SMALL_VAULT) / _SMALL_VAULT) ** 0.5
+    )
+
+
+def relevant(lookups: Sequence[Lookup], notes: Notes, needed: float) -> set[int]:
+    """The rows that share a telling word with the message, and enough evidence in all."""
+    size = message_size(lookups)
+    clues = sorted((_clue(found, size) for found in lookups), reverse=True, key=lambda clue: clue.in_head)
+    evidence: dict[int, float] = {}
+    to_come = sum(clue.most for clue in clues)
+    for clue in clues:
+        # Once the words that are left cannot recall a note by themselves, they only add to the others.
+        _add_evidence(evidence, clue, notes, new_rows=to_come >= needed)
+        to_come -= clue.most
+    enough = {row for row, total in evidence.items() if total >= needed}
+    return enough & _with_telling_word(lookups, enough, len(notes))
+
+
+def message_size(lookups: Sequence[Lookup]) -> float:
+    """A longer message meets more notes by chance. A phrase's words are counted one by one."""
+    words = (found.term for found in lookups if " " not in found.term.text)
+    return max(1, sum(1 if term.telling else _COMMON_WORD_SIZE for term in words))
+
+
+class _Clue(NamedTuple):
     postings: Postings
+    in_head: float
+    in_body: float  # before its repeats and the body's length are counted
+
+    @property
+    def most(self) -> float:
+        return max(0, self.in_head + _TWICE_IN_HEAD)
 
 
-def relevant(index: TextIndex, terms: list[Term], allowed: frozenset[int]) -> dict[int, float]:
-    """The scores of the rows that have a telling word in their title or tags, or enough in their text."""
-    lookups = [_Lookup(term, index.postings(term)) for term in terms]
-    decisive = _decisive(lookups, len(allowed))
-    named: set[int] = set().union(*(postings.in_head for postings in decisive))
-    scores = _scores(lookups, (named | _sharing_enough(lookups, decisive)) & allowed)
-    floor = _FAR_BEHIND * max(scores.values(), default=0)
-    return {row: score for row, score in scores.items() if score >= floor or row in named}
+def _clue(found: Lookup, size: float) -> _Clue:
+    odds = _CONVERSATIONS / found.said
+    return _Clue(found.loose, log(_IN_HEAD * odds / min(size, _LONGEST_FOR_HEAD)), log(odds / size))
 
 
-def matching(index: TextIndex, terms: list[Term], allowed: frozenset[int]) -> dict[int, float]:
-    """The scores of the rows that hold any term, stop words aside unless there is nothing else."""
-    lookups = [_Lookup(term, index.postings(term)) for term in terms]
+def _add_evidence(evidence: dict[int, float], clue: _Clue, notes: Notes, *, new_rows: bool) -> None:
+    if not clue.most:
+        return
+    head, body = clue.postings
+    once, twice = max(0, clue.in_head), clue.most
+    for row in head if new_rows else head.keys() & evidence.keys():
+        evidence[row] = evidence.get(row, 0) + (twice if head[row] > 1 else once)
+    for row in body if new_rows else body.keys() & evidence.keys():
+        if row not in head and row in notes:
+            gain = clue.in_body + log(_weight_in_body(body[row], len(notes[row].body)))
+            if gain > 0:
+                evidence[row] = evidence.get(row, 0) + gain
+
+
+def _weight_in_body(times: int, length: int) -> float:
+    dilution = 1 if length <= _SHORT_BODY else max((_SHORT_BODY / length) ** 0.5, _LONG_BODY_WEIGHT)
+    return min(times * times * dilution, _IN_HEAD)
+
+
+def _with_telling_word(lookups: Sequence[Lookup], rows: set[int], notes: int) -> set[int]:
+    """In a large vault one everyday word is not enough, beside another such word or one that no note holds.
+
+    Next to "football", "match" is unlikely to mean what it does in the notes.
+    """
+    telling = [found for found in lookups if found.term.telling]
+    signs = sum(
+        found.term.everyday or (" " not in found.term.text and not any(found.loose)) for found in telling
+    )
+    in_doubt = notes >= _LARGE_VAULT and signs > 1
+    held: set[int] = set()
+    doubtful: Counter[int] = Counter()
+    for found in telling if rows else ():
+        (doubtful if in_doubt and found.term.everyday else held).update(_among(found.loose, rows))
+    return held | {row for row, words in doubtful.items() if words > 1}
+
+
+def matching(lookups: Sequence[Lookup]) -> set[int]:
+    """The rows that hold any term, stop words aside unless there is nothing else."""
     words = [found for found in lookups if found.term.telling and " " not in found.term.text]
-    rows: set[int] = set().union(*(found.postings.scores for found in words or lookups))
-    return _scores(lookups, rows & allowed)
+    return set().union(*(found.rows for found in words or lookups))
 
 
-def _scores(lookups: list[_Lookup], rows: set[int]) -> dict[int, float]:
-    totals = dict.fromkeys(rows, 0.0)
-    for term, (scores, _) in lookups:
-        weight = 1 if term.telling else _COMMON_WORD_RANK
-        for row in scores.keys() & rows:
-            totals[row] += weight * scores[row]
+def scores(lookups: Sequence[Lookup], notes: Notes, rows: Iterable[int]) -> dict[int, float]:
+    """BM25. The word itself counts both ways, and so scores above its other inflections."""
+    lengths = {row: _length_norm(notes[row]) for row in rows}
+    totals = dict.fromkeys(lengths, 0.0)
+    for _, exact, loose, _ in lookups if lengths else ():
+        ways = [exact] if exact is loose else [exact, loose]
+        for postings in ways:
+            head, body = postings
+            holders = min(max(len(head), len(body)), len(notes))
+            weight = log(1 + (len(notes) - holders + 0.5) / (holders + 0.5)) / len(ways)
+            for row in _among(postings, lengths.keys()):
+                times = _HEAD_RANK * head.get(row, 0) + body.get(row, 0)
+                totals[row] += weight * times / (times + lengths[row])
     return totals
 
 
-def _decisive(lookups: list[_Lookup], notes: int) -> list[Postings]:
-    """The words that may recall a note on their own.
-
-    In a large vault an everyday word may not, beside another such word or one that no note holds: next to
-    "football", "match" is unlikely to mean what it does in the notes.
-    """
-    telling = [found for found in lookups if found.term.telling]
-    signs = sum(found.term.everyday or _size(found) == _WORD_IN_NO_NOTE for found in telling)
-    in_doubt = notes >= _LARGE_VAULT and signs > 1
-    return [postings for term, postings in telling if not (term.everyday and in_doubt)]
-
-
-def _sharing_enough(lookups: list[_Lookup], decisive: list[Postings]) -> set[int]:
-    size = sum(map(_size, lookups))
-    needed = min(_SHARE_NEEDED * size, _WORDS_NEEDED + _WORDS_NEEDED_GROWTH * max(size - _SENTENCE_SIZE, 0))
-    candidates: set[int] = set().union(*(postings.scores for postings in decisive))
-    if needed <= 1 and len(decisive) == sum(found.term.telling for found in lookups):
-        return candidates
-    telling, common = _shared(lookups, telling=True), _shared(lookups, telling=False)
+def without_stragglers(lookups: Sequence[Lookup], found: dict[int, float]) -> dict[int, float]:
+    """A note that matches only in its body is dropped when it scores far below the best."""
+    floor = _FAR_BEHIND * max(found.values(), default=0)
+    heads = [each.loose.head for each in lookups if each.term.telling]
     return {
-        row
-        for row, count in telling.items()
-        if (count > 1 or row in candidates) and count + _COMMON_WORD * common.get(row, 0) >= needed
+        row: score for row, score in found.items() if score >= floor or any(row in head for head in heads)
     }
 
 
-def _shared(lookups: list[_Lookup], *, telling: bool) -> Counter[int]:
-    """How many of the words of one kind each row holds."""
-    return Counter(chain.from_iterable(f.postings.scores for f in lookups if f.term.telling is telling))
+def _length_norm(note: Note) -> float:
+    return _SATURATION * (
+        1 - _LENGTH_SHARE + _LENGTH_SHARE * (len(note.title) + len(note.body)) / _USUAL_LENGTH
+    )
 
 
-def _size(found: _Lookup) -> float:
-    if " " in found.term.text:
-        return 0  # a phrase's words are counted one by one
-    if not found.term.telling:
-        return _COMMON_WORD
-    return 1 if found.postings.scores else _WORD_IN_NO_NOTE
+def _among(postings: Postings, rows: AbstractSet[int]) -> set[int]:
+    return (postings.head.keys() & rows) | (postings.body.keys() & rows)
+
+
+def similarity_needed(lookups: Sequence[Lookup], *, asked: bool) -> float:
+    """From which cosine similarity a note is recalled on meaning alone. Meaning, too, needs a rare word."""
+    if asked and any(found.term.telling for found in lookups):
+        return _SIMILARITY_WHEN_ASKED
+    rare = sum(found.said <= _RARE_WORD_SAID for found in lookups if " " not in found.term.text)
+    return _SIMILARITY_NEEDED if rare >= _RARE_SHARE * message_size(lookups) else inf
 
 
 def fuse(by_words: dict[int, float], similarity: dict[int, float], enough: float) -> dict[int, float]:

@@ -4,7 +4,7 @@ import asyncio
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -12,14 +12,16 @@ from typing import TypeVar
 
 from timonel.vault.catalog import Catalog
 from timonel.vault.embeddings import Embeddings
-from timonel.vault.finder import Finder
-from timonel.vault.note import Note
+from timonel.vault.finder import Finder, Question, Scope, best_of
+from timonel.vault.note import Note, NoteStatus
 from timonel.vault.note_files import could_hold_note, read_notes
+from timonel.vault.pack_notes import is_from_pack
 from timonel.vault.snapshot import Problem, Recall, Snapshot
 
-__all__ = ["Problem", "Recall", "Snapshot", "Vault", "could_hold_note", "read_notes"]
+__all__ = ["Problem", "Recall", "Scope", "Snapshot", "Vault", "could_hold_note", "read_notes"]
 
 T = TypeVar("T")
+_KEPT_REPOSITORIES = 8
 
 
 class Vault:
@@ -34,11 +36,11 @@ class Vault:
         self.folder = folder = Path(os.path.abspath(folder))
         self._catalog = Catalog(folder, cache, Path(os.path.abspath(legacy)) if legacy else None)
         self._embeddings = Embeddings(embedding_model, cache, folder) if embedding_model else None
-        self._finder: Finder | None = None
+        self._repositories: dict[tuple[Note, ...], Finder] = {}
         self._followed: Snapshot | None = None
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="timonel-vault")
         self._in_use = threading.Lock()
-        self._release = weakref.finalize(self, _release, self._catalog, self._embeddings)
+        self._release = weakref.finalize(self, _release, self._catalog, self._embeddings, self._repositories)
 
     @property
     def semantic_state(self) -> str:
@@ -63,14 +65,36 @@ class Vault:
         area: str | None = None,
         tags: Iterable[str] = (),
         limit: int = 20,
+        aliases: Sequence[str] = (),
+        repository_notes: Sequence[Note] = (),
+        asked: bool = False,
     ) -> Recall:
-        """The active notes that the query is about: corrections and standards first, each kind best first."""
-        scope, wanted = (project, agent, area), tuple(tags)
-        return await self._on_worker(lambda: self._current_finder().recall(query, scope, wanted, limit))
+        """The active notes that the query is about: corrections and standards first, each kind best first.
+
+        A repository's notes are about its project whatever they say, and replace the vault's of the same id.
+        `asked` is for an explicit request for lessons, which lowers the cut-off and includes the packs.
+        """
+        scope = Scope(() if project is None else (project, *aliases), agent, area)
+        own, wanted = tuple(repository_notes), tuple(tags)
+
+        def find() -> Recall:
+            snapshot = self._update()
+            size = len(snapshot.select(_may_be_briefed)) + len(snapshot.legacy) + len(own)
+            question = Question(query, wanted, asked, size, limit, () if asked else scope.project_names)
+            findings = [self._repository_finder(own).recall(question, Scope((), agent, area))] if own else []
+            findings.append(self._finder().recall(question, scope, frozenset(note.id for note in own)))
+            return Recall(best_of(findings, limit), sum(found.total for found in findings), snapshot)
+
+        return await self._on_worker(find)
 
     async def search(self, query: str, limit: int = 50) -> list[Note]:
         """For people: notes of every status and legacy memory, best first, with no cut-off."""
-        return await self._on_worker(lambda: self._current_finder().search(query, limit))
+
+        def find() -> list[Note]:
+            self._update()
+            return self._finder().search(query, limit)
+
+        return await self._on_worker(find)
 
     async def aclose(self) -> None:
         """Stops a long first reading, and saves how far it got."""
@@ -91,24 +115,36 @@ class Vault:
         snapshot = self._catalog.update()
         if self._embeddings and snapshot is not self._followed:
             self._followed = snapshot
-            self._embeddings.follow(self._catalog.rows)
+            self._embeddings.follow(self._catalog.rows.copy())
         if self._catalog.is_worth_saving:
             with suppress(RuntimeError):  # the worker is shutting down
                 self._worker.submit(self._exclusively, self._catalog.save)  # after the caller has its answer
         return snapshot
 
-    def _current_finder(self) -> Finder:
-        snapshot = self._update()
-        if not self._finder or self._finder.snapshot is not snapshot:
-            self._finder = Finder(self._catalog, self._embeddings)
-        return self._finder
+    def _finder(self) -> Finder:
+        return Finder(self._catalog.rows, self._catalog.index, self._embeddings)
+
+    def _repository_finder(self, notes: tuple[Note, ...]) -> Finder:
+        if not (finder := self._repositories.get(notes)):
+            if len(self._repositories) >= _KEPT_REPOSITORIES:
+                self._repositories.pop(next(iter(self._repositories))).close()
+            finder = self._repositories[notes] = Finder.over(notes)
+        return finder
 
     def _save_and_release(self) -> None:
         self._catalog.save()
         self._release()
 
 
-def _release(catalog: Catalog, embeddings: Embeddings | None) -> None:
+def _may_be_briefed(note: Note) -> bool:
+    return note.status is NoteStatus.ACTIVE and not is_from_pack(note)
+
+
+def _release(
+    catalog: Catalog, embeddings: Embeddings | None, repositories: dict[tuple[Note, ...], Finder]
+) -> None:
     catalog.close()
+    for finder in repositories.values():
+        finder.close()
     if embeddings:
         embeddings.close()

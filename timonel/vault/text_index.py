@@ -1,110 +1,106 @@
-"""The notes' words, in an FTS5 table that lives in this process's memory."""
+"""Which notes hold a word. An answer is remembered, and is brought up to date when a note changes."""
 
-import math
-import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from timonel.store.note_index import NoteIndex, Place
 from timonel.util.text import fold, printable
 from timonel.vault.note import Note, text_of
-from timonel.vault.words import Term
 
 MAX_INDEXED_CHARACTERS = 50_000
-_MAX_REMEMBERED_ROWS = 100_000
-_FTS5_LEAST_RARITY = 1e-6
-_SCHEMA = """
-    CREATE VIRTUAL TABLE notes USING fts5(
-        head, body, tokenize='porter unicode61 remove_diacritics 2', content=''
-    )
-"""
-_SCORES = "SELECT rowid, -bm25(notes, 3.0, 1.0) FROM notes(?)"
-_ROWS = "SELECT rowid FROM notes(?)"
+_MAX_REMEMBERED_ROWS = 1_000_000
+_MAX_REMEMBERED_WORDS = 20_000
+_CHANGES_WORTH_FOLLOWING = 50  # past that, it is cheaper to look the words up again
+_PREFIX = "*"
 
 
 class Postings(NamedTuple):
-    """A term's BM25 score in each row that holds it, and the rows that hold it in their title or tags."""
+    """How many times each row holds a word, in its title or tags and in its body."""
 
-    scores: dict[int, float]
-    in_head: frozenset[int]
+    head: Counter[int]
+    body: Counter[int]
 
 
 class TextIndex:
-    _size: int
-    """How many notes it holds, or 0 until they are counted."""
-
     def __init__(self, image: memoryview | None = None) -> None:
-        # Its owner lets one thread in at a time.
-        self._database = sqlite3.connect(":memory:", check_same_thread=False)
-        if image:
-            self._database.deserialize(image)
-        else:
-            self._database.execute(_SCHEMA)
-        self._forget()
+        self._index, self._scratch = NoteIndex(image), NoteIndex()
+        self._stems: dict[str, str] = {}
+        self._remembered: dict[str, Postings] = {}
+        self._remembered_rows = self._changes = 0
 
     def add(self, row: int, note: Note) -> None:
-        self._database.execute(
-            "INSERT INTO notes(rowid, head, body) VALUES (?, ?, ?)", (row, *_columns(note))
-        )
-        self._forget()
+        columns = _columns(note)
+        self._index.add(row, *columns)
+        for times in self._remembered_in(columns):
+            times[row] += 1
 
     def remove(self, row: int, note: Note) -> None:
-        """The table keeps no copy of the text, so it must be told which words go."""
-        self._database.execute(
-            "INSERT INTO notes(notes, rowid, head, body) VALUES ('delete', ?, ?, ?)", (row, *_columns(note))
-        )
-        self._forget()
+        columns = _columns(note)
+        self._index.remove(row, *columns)
+        for times in self._remembered_in(columns):
+            times.pop(row, None)
 
-    def postings(self, term: Term) -> Postings:
-        if (found := self._remembered.get(term)) is None:
+    def stems(self, words: Iterable[str]) -> dict[str, str]:
+        """Each word as the index spells it. The stem of a phrase is empty."""
+        if len(self._stems) > _MAX_REMEMBERED_WORDS:
+            self._stems.clear()
+        wanted = set(words)
+        if new := [word for word in wanted if word not in self._stems]:
+            found = self._scratch.stems_in((place, word, "") for place, word in enumerate(new))
+            parts = Counter(place for _, place, _ in found)
+            self._stems |= dict.fromkeys(new, "")
+            self._stems |= {new[place]: stem for stem, place, _ in found if parts[place] == 1}
+        return {word: self._stems[word] for word in wanted}
+
+    def postings(self, stem: str, *, as_prefix: bool = False) -> Postings:
+        key = stem + _PREFIX if as_prefix else stem
+        if (found := self._remembered.get(key)) is None:
             if self._remembered_rows > _MAX_REMEMBERED_ROWS:
                 self._forget()
-            found = self._remembered[term] = self._look_up(term)
-            self._remembered_rows += len(found.scores) + len(found.in_head) + 10
+            found = self._remembered[key] = _counted(self._index.places_of_stem(stem, as_prefix=as_prefix))
+            self._remembered_rows += len(found.head) + len(found.body) + 20
         return found
 
+    def phrase_postings(self, phrase: str) -> Postings:
+        return _counted(self._index.places_of_phrase(phrase))
+
     def commit(self) -> None:
-        self._database.commit()
+        self._index.commit()
+        self._changes = 0
 
     def image(self) -> bytes:
-        self.commit()
-        return self._database.serialize()
+        return self._index.image()
 
     def close(self) -> None:
-        self._database.close()
+        self._index.close()
+        self._scratch.close()
 
-    def _look_up(self, term: Term) -> Postings:
-        query = _quoted(term.text)
-        scores = self._scores(query)
-        if term.prefix:  # the word itself matches both ways, and so scores above its other inflections
-            exact, loose = scores, self._scores(f"{_quoted(term.prefix)}*")
-            scores = {row: (exact.get(row, 0) + loose.get(row, 0)) / 2 for row in exact.keys() | loose.keys()}
-            query += f" OR {_quoted(term.prefix)}*"
-        in_head = self._database.execute(_ROWS, (f"head:({query})",)) if scores else ()
-        return Postings(scores, frozenset(row for (row,) in in_head))
-
-    def _scores(self, phrase: str) -> dict[int, float]:
-        """FTS5 gives next to nothing for a word that half of the notes hold, as is usual among a few.
-
-        Its weight for rarity is exchanged here for Lucene's, which stays above zero.
-        """
-        found = self._database.execute(_SCORES, (phrase,)).fetchall()
-        self._size = self._size or self._database.execute("SELECT count(*) FROM notes_docsize").fetchone()[0]
-        odds = (self._size - len(found) + 0.5) / (len(found) + 0.5)
-        scale = math.log(1 + odds) / (math.log(odds) if odds > 1 else _FTS5_LEAST_RARITY)
-        return {row: score * scale for row, score in found}
+    def _remembered_in(self, columns: tuple[str, str]) -> Iterator[Counter[int]]:
+        """The remembered counts that each word of a note belongs in."""
+        self._changes += 1
+        if self._changes > _CHANGES_WORTH_FOLLOWING:
+            self._forget()
+        for stem, _, in_head in self._scratch.stems_in([(0, *columns)]) if self._remembered else ():
+            for key in (stem, *(stem[:end] + _PREFIX for end in range(1, len(stem) + 1))):
+                if postings := self._remembered.get(key):
+                    yield postings.head if in_head else postings.body
 
     def _forget(self) -> None:
-        self._remembered: dict[Term, Postings] = {}
-        self._remembered_rows = 0
-        self._size = 0
+        self._remembered, self._remembered_rows = {}, 0
 
 
-def _quoted(text: str) -> str:
-    """Whatever was typed is a string to FTS5, never syntax."""
-    return '"' + text.replace('"', '""') + '"'
+def _counted(places: list[Place]) -> Postings:
+    return Postings(
+        Counter([row for row, in_head in places if in_head]),
+        Counter([row for row, in_head in places if not in_head]),
+    )
 
 
 def _columns(note: Note) -> tuple[str, str]:
-    rule = note.rule or {}
-    head = " ".join((note.title, *note.tags, *note.triggers))
-    body = " ".join((text_of([rule.get("fix"), rule.get("bad")]), note.body))
+    """Tags and triggers were chosen to name the subject, so they count twice."""
+    rule, witness = note.rule or {}, note.meta.get("witness")
+    quote = witness.get("quote") if isinstance(witness, dict) else None
+    head = " ".join((note.title, *2 * (*note.tags, *note.triggers)))
+    body = " ".join((text_of([rule.get("fix"), rule.get("bad"), quote]), note.body))
     return printable(fold(head[:MAX_INDEXED_CHARACTERS])), printable(fold(body[:MAX_INDEXED_CHARACTERS]))

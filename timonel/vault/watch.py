@@ -1,8 +1,8 @@
-"""Tells, at almost no cost, that nothing in the vault has changed.
+"""Tells, at almost no cost, which files of the vault have changed.
 
-Linux queues an inotify event before the call that caused it returns, so an empty queue proves as much as a
-scan. In every other case (another system, a network file system, no watches left, any event at all) the
-answer is "perhaps", and the caller scans.
+Linux queues an inotify event before the call that caused it returns, so the queue proves as much as a scan.
+In every other case (another system, a network file system, no watches left, a change to a folder or a link)
+the answer is "any of them", and the caller scans.
 """
 
 import os
@@ -10,13 +10,16 @@ import re
 import select
 import sys
 from pathlib import Path
-from typing import Any
-
-from timonel.util.files import Signature, signature
+from typing import Any, NamedTuple
 
 # File systems that only this kernel writes to.
 _LOCAL = {"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tmpfs", "overlay"}
 _SHARE_OF_USERS_WATCHES = 4  # editors need theirs
+
+
+class Watched(NamedTuple):
+    root: Path  # the folder whose scan met it
+    path: str  # as that scan spelt it
 
 
 class Watcher:
@@ -26,9 +29,10 @@ class Watcher:
         self._inotify: Any = None
         self._may_start = sys.platform == "linux"
         self._complete = self._doubted = False
-        self._links: dict[str, Signature | None] = {}
+        self._links: dict[str, tuple[int, int] | None] = {}
         self._mounts: dict[str, str] = {}
-        self._watches = 0
+        self._folders: dict[int, set[Watched]] = {}  # by watch; two paths can lead to one thing
+        self._files: dict[int, set[Watched]] = {}
 
     def start(self) -> None:
         if not self._may_start:
@@ -36,6 +40,7 @@ class Watcher:
         self._may_start = False
         from inotify_simple import INotify, flags
 
+        self._about_folder, self._watch_ended = flags.ISDIR, flags.IGNORED
         either = flags.ATTRIB | flags.DELETE_SELF | flags.MOVE_SELF
         self._folder_events = either | flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
         self._file_events = either | flags.MODIFY | flags.CLOSE_WRITE
@@ -49,18 +54,29 @@ class Watcher:
         self._queue.register(self._inotify)
 
     def is_quiet(self) -> bool:
-        """True only if nothing has changed since the last whole scan began."""
-        try:
-            return (
-                self._complete
-                and not self._queue.poll(0)
-                and all(signature(Path(link)) == seen for link, seen in self._links.items())
+        """True only if nothing has changed since the last scan began."""
+        return self._complete and not self._queue.poll(0) and self._links_are_as_seen()
+
+    def take_changes(self) -> set[Watched] | None:
+        """The files to look at again, before `end_scan`. None when only a whole scan can tell."""
+        complete, self._complete = self._complete, False
+        if not complete or not self._links_are_as_seen():
+            return None
+        changed: set[Watched] = set()
+        for watch, mask, _, name in self._inotify.read(timeout=0):
+            if watch < 0:  # the queue overflowed
+                return None
+            if watch in self._folders and not name.startswith("."):
+                if not name or mask & self._about_folder:
+                    return None
+                changed |= {Watched(root, os.path.join(path, name)) for root, path in self._folders[watch]}
+            changed |= (
+                self._files.pop(watch, set()) if mask & self._watch_ended else self._files.get(watch, set())
             )
-        except OSError:
-            return False
+        return None if any(path in self._links or os.path.islink(path) for _, path in changed) else changed
 
     def begin_scan(self) -> None:
-        self._complete, self._doubted, self._links, self._watches = False, False, {}, 0
+        self._complete, self._doubted, self._links, self._folders, self._files = False, False, {}, {}, {}
         if self._inotify:
             self._inotify.read(timeout=0)
             self._mounts = _mounts()
@@ -75,43 +91,57 @@ class Watcher:
         """A path can come to lead elsewhere with no event, so it is looked at on every call."""
         if self._inotify:
             try:
-                self._links[path] = signature(Path(path))
+                self._links[path] = _target(path)
             except OSError:
                 self.doubt()
             self._require_local(os.path.realpath(path))
 
-    def watch_folder(self, real_path: str) -> None:
+    def watch_folder(self, folder: Watched, real_path: str) -> None:
         if self._inotify:
-            self._watch(real_path, self._folder_events)
+            self._watch(self._folders, folder, real_path, self._folder_events)
             self._require_local(real_path)
 
-    def watch_file(self, path: str) -> None:
+    def watch_file(self, file: Watched) -> None:
         """Its folder's watch would miss a write through a hard link, or to a symlink's target."""
         if self._inotify:
-            self._watch(path, self._file_events)
+            self._watch(self._files, file, file.path, self._file_events)
 
     def close(self) -> None:
         inotify, self._inotify, self._complete, self._may_start = self._inotify, None, False, False
         if inotify:
             inotify.close()
 
-    def _watch(self, path: str, events: int) -> None:
-        self._watches += 1
+    def _links_are_as_seen(self) -> bool:
         try:
-            self._inotify.add_watch(path, events)
+            return all(_target(link) == seen for link, seen in self._links.items())
+        except OSError:
+            return False
+
+    def _watch(self, known: dict[int, set[Watched]], watched: Watched, path: str, events: int) -> None:
+        try:
+            known.setdefault(self._inotify.add_watch(path, events), set()).add(watched)
         except FileNotFoundError:
             pass  # its folder's watch, or its link, will tell when it is there
         except (PermissionError, NotADirectoryError):
             self.doubt()
         except OSError:
             self.close()
-        if self._watches > self._budget:
+        if len(self._folders) + len(self._files) > self._budget:
             self.close()
 
     def _require_local(self, real_path: str) -> None:
         above = [point for point in self._mounts if f"{real_path}/".startswith(point)]
         if not above or self._mounts[max(above, key=len)] not in _LOCAL:
             self.close()
+
+
+def _target(path: str) -> tuple[int, int] | None:
+    """Which file or folder the path leads to. A change to that one itself has an event."""
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status.st_dev, status.st_ino
 
 
 def _mounts() -> dict[str, str]:

@@ -80,7 +80,7 @@ pide piensa poder pon poner posible pregunta primer primero problema pronto prox
 quiero rapido razon recomendar recomienda recordar recuerda responder respuesta revisar saber sacar salir
 seguir segundo semana sentir siento sigue siguiente simple sugerir tarde tarea temprano terminar tiempo tipo
 tomar trabajar trabajo traer tres ultimo usar uso utilizar veces venir ver verdad vez vida viejo viene vivir
-volver
+volver vuelve
 
 achar adicionar ajuda amanha arquivo cedo chamar chegar coisa colocar comecar conhecer conseguir consertar
 correto corrigir criar curto deixar dez diferenca disponivel disse diz dizer dois duas escolher escrever

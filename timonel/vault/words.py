@@ -33,6 +33,11 @@ _IBERIAN_FORMS = {
     **dict.fromkeys(("e", "es", "en", "em", "emos", "iendo", "endo", "indo", "ido", "ida"), ("er", "ir")),
     **dict.fromkeys(("an", "am", "amos", "ando", "ado", "ada", "ados", "adas", "ou", "ei"), ("ar",)),
     **dict.fromkeys(("s", "lo", "la", "me"), ("",)),
+    **dict.fromkeys(("alo", "ala"), ("ar",)),
+    "ones": ("on",),
+    "ores": ("or",),
+    "oes": ("ao",),
+    "ens": ("em",),
 }
 
 
@@ -43,6 +48,8 @@ class Term(NamedTuple):
     prefix: str = ""
     """Finds the word's Spanish and Portuguese inflections, of which FTS5's stemmer knows nothing."""
     everyday: bool = False
+    chosen: bool = False
+    """A tag that was asked for. It counts as rare, whatever its word."""
 
 
 def key_words(text: str, limit: int) -> list[str]:
@@ -56,15 +63,17 @@ def key_words(text: str, limit: int) -> list[str]:
     return [word for word in telling if word in rarest]
 
 
-def message_terms(text: str, tags: Iterable[str] = ()) -> list[Term]:
-    """What recall looks for. A tag was chosen on purpose, so it is telling whatever its word."""
+def message_terms(text: str, tags: Iterable[str] = (), unsearched: Iterable[str] = ()) -> list[Term]:
+    """What recall looks for."""
     text = fold(edges(text))
     words = _WORD.findall(text)
-    terms = [term for word in _ends_first(words) if (term := _term(word))]
-    terms += [Term(phrase, telling=True) for phrase in _compounds(text)]
+    skipped = {_phrase(fold(name)) for name in unsearched}
+    terms = [term for word in _ends_first(words) if word not in skipped and (term := _term(word))]
+    terms += [Term(phrase, telling=True) for phrase in _compounds(text) if phrase not in skipped]
     if not terms and 1 < len(words) < 8 and _CODE_SIGN.search(text):
         terms = [Term(" ".join(words), telling=True)]  # code such as `not (x`, all made of stop words
-    named = [Term(phrase, telling=True) for tag in tags if (phrase := _phrase(fold(tag[:_MAX_WORD])))]
+    phrases = (_phrase(fold(tag[:_MAX_WORD])) for tag in tags)
+    named = [Term(phrase, telling=True, chosen=True) for phrase in phrases if phrase]
     return _distinct(named + sorted(terms, key=lambda term: not term.telling))
 
 
@@ -78,6 +87,11 @@ def search_terms(text: str) -> list[Term]:
     ]
     phrases = [*_compounds(text), *([" ".join(words)] if 1 < len(words) < 8 else [])]
     return _distinct([Term(phrase, telling=True) for phrase in phrases] + terms)
+
+
+def searched_words(text: str) -> list[str]:
+    """Every word of the text that is not a stop word."""
+    return [word for word in _WORD.findall(fold(text)) if _term(word)]
 
 
 def edges(text: str) -> str:
@@ -98,18 +112,22 @@ def _term(word: str) -> Term | None:
 
 def _is_listed(word: str, listed: tuple[frozenset[str], frozenset[str]]) -> bool:
     english, iberian = listed
-    return _is_inflection(word, english, _ENGLISH_FORMS) or _is_inflection(word, iberian, _IBERIAN_FORMS)
+    return not (english.isdisjoint(_forms(word, _ENGLISH_FORMS)) and iberian.isdisjoint(iberian_forms(word)))
 
 
-def _is_inflection(word: str, listed: frozenset[str], forms: dict[str, tuple[str, ...]]) -> bool:
+@lru_cache(maxsize=4096)
+def iberian_forms(word: str) -> tuple[str, ...]:
+    """How a Spanish or Portuguese dictionary might list the word."""
+    return tuple(_forms(word, _IBERIAN_FORMS))
+
+
+def _forms(word: str, endings: dict[str, tuple[str, ...]]) -> Iterator[str]:
+    yield word
     for cut in range(max(len(word) - 5, 2), len(word)):
         root = word[:cut]
-        bases = [root + ending for ending in forms.get(word[cut:], ())]
+        yield from (root + ending for ending in endings.get(word[cut:], ()))
         if word[cut:] in ("ed", "ing") and root[-1] == root[-2]:  # stopped, running
-            bases.append(root[:-1])
-        if not listed.isdisjoint(bases):
-            return True
-    return word in listed
+            yield root[:-1]
 
 
 @lru_cache(maxsize=4096)
