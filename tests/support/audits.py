@@ -89,16 +89,20 @@ def commit_all(home, folder=None, **variables):
         git(home, *arguments, folder=folder, **variables)
 
 
-def completion(content):
-    return json.dumps({"choices": [{"message": {"role": "assistant", "content": content}}]})
+def completion(content, finish_reason="stop", **more):
+    choice = {"message": {"role": "assistant", "content": content}, "finish_reason": finish_reason}
+    return json.dumps({"choices": [choice], **more})
 
 
 class LoopbackJudge:
-    """`reply` is a status and a body, or a function from the request to those. None never answers."""
+    """`reply` is a status, a body and any headers, or a function that gives those. None never answers.
+
+    `running` is the body of Ollama's list of loaded models, or a function that gives it.
+    """
 
     def __init__(self):
         self.requests, self.headers, self.paths = [], [], []
-        self.closing = threading.Event()
+        self.closing, self.running = threading.Event(), ""
         self.says(verdict="PASS")
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.judge = self
@@ -135,10 +139,18 @@ class _Handler(BaseHTTPRequestHandler):
         if reply is None:
             judge.closing.wait()
             return
-        self.send_response(reply[0])
-        self.send_header("Content-Length", str(len(reply[1].encode())))
+        self._answer(*reply)
+
+    def do_GET(self):
+        running = self.server.judge.running
+        self._answer(200 if running else 404, running() if callable(running) else running)
+
+    def _answer(self, status, body, headers=None):
+        self.send_response(status)
+        for name, value in {"Content-Length": str(len(body.encode())), **(headers or {})}.items():
+            self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(reply[1].encode())
+        self.wfile.write(body.encode())
 
     def log_message(self, *_):
         pass

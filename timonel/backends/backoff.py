@@ -1,16 +1,10 @@
-"""A refused login and a Retry-After, remembered for every Timonel process that shares the home."""
-
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+"""What a back end's refused login or Retry-After means for the next call."""
 
 from timonel.backends.failures import BadLogin, Busy, Failure
 from timonel.core import Core
+from timonel.core.waits import Waits
 from timonel.store.database import Transaction
-from timonel.store.state import BACK_OFF, STRIKES, Wait
-from timonel.util.errors import StoreError
-
-_MAX_WAIT_SECONDS = 24 * 3600
-_UNREADABLE_WAIT_SECONDS = 30
+from timonel.store.state import STRIKES
 
 
 class BackingOff(Failure):
@@ -19,27 +13,24 @@ class BackingOff(Failure):
 
 class Backoff:
     def __init__(self, core: Core) -> None:
-        self._core = core
-        self._unstored: dict[str, Wait | None] = {}  # waits that the database could not take
+        self._core, self._waits = core, Waits(core)
 
     async def check(self, identity: str) -> None:
-        wait = await self._read(identity)
-        if not wait:
+        if not (wait := await self._waits.current(identity)):
             return
         if wait["until"] is None:
             raise BackingOff(wait["cause"], wait["remedy"])
-        if (left := wait["until"] - self._core.clock().timestamp()) > 0:
-            raise BackingOff(wait["cause"], f"It is asked again in {left:.0f} s.")
+        left = wait["until"] - self._core.clock().timestamp()
+        raise BackingOff(wait["cause"], f"It is asked again in {left:.0f} s.")
 
     async def place(self, identity: str, failure: BadLogin | Busy) -> None:
-        now = self._core.clock()
-        until = now.timestamp() + _seconds(failure.retry_after, now) if isinstance(failure, Busy) else None
-        await self._write(identity, {"cause": failure.cause, "remedy": failure.remedy, "until": until})
+        until = self._waits.end_of(failure.retry_after) if isinstance(failure, Busy) else None
+        await self._waits.put(identity, {"cause": failure.cause, "remedy": failure.remedy, "until": until})
 
     async def lift(self, identity: str) -> bool:
         """Whether there was one."""
-        if is_waiting := bool(await self._read(identity)):
-            await self._write(identity, None)
+        if is_waiting := bool(await self._waits.get(identity)):
+            await self._waits.put(identity, None)
         return is_waiting
 
     async def strike(self, identity: str, seconds: float) -> int:
@@ -52,28 +43,3 @@ class Backoff:
             return len(recent) + 1
 
         return await self._core.store.write(note)
-
-    async def _read(self, identity: str) -> Wait | None:
-        try:
-            return self._unstored.get(identity) or await self._core.store.read(BACK_OFF.about(identity).get)
-        except StoreError:
-            return None
-
-    async def _write(self, identity: str, wait: Wait | None) -> None:
-        self._unstored[identity] = wait
-        try:
-            await self._core.store.write(lambda tx: BACK_OFF.about(identity).set(tx, wait))
-        except StoreError:
-            return
-        self._unstored.pop(identity, None)
-
-
-def _seconds(retry_after: str, now: datetime) -> float:
-    """The header holds seconds or a date."""
-    try:
-        if retry_after.strip().isdigit():
-            return min(int(retry_after), _MAX_WAIT_SECONDS)
-        moment = parsedate_to_datetime(retry_after)
-    except ValueError:
-        return _UNREADABLE_WAIT_SECONDS
-    return min((moment.replace(tzinfo=moment.tzinfo or UTC) - now).total_seconds(), _MAX_WAIT_SECONDS)

@@ -1,6 +1,7 @@
 """One question to an OpenAI-compatible endpoint."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,6 +21,9 @@ from timonel.util.scrub import MASK, scrub
 
 MAX_REPLY_BYTES = 256 * 1024
 MAX_TOKENS = 2000  # a verdict needs a tenth of this, but a reasoning model's thoughts count too
+_MESSAGE_TOKENS = 100  # what a model's template adds
+# Each of these is seldom more than one token. It counts high, since a prompt that is cut is not judged.
+_TOKEN = re.compile(r"[A-Za-z][a-z]{0,4}| {2,8}|[^ ]")
 _MAX_KEY_BYTES = 16 * 1024
 _SHORTEST_SECRET = 12  # local servers take a stand-in, such as "none"
 _TUNING = ("temperature", "response_format", "max_tokens")  # a model may refuse these, and do without
@@ -31,6 +35,7 @@ class Preset:
     needs_key: bool = True
     token_limit: str = "max_tokens"
     takes_schema: bool = True
+    timeout_ms: int | None = None  # in place of the setting's default
 
 
 PRESETS = {
@@ -39,7 +44,8 @@ PRESETS = {
     "xai": Preset("https://api.x.ai/v1", token_limit="max_completion_tokens"),
     "mistral": Preset("https://api.mistral.ai/v1"),
     "anthropic": Preset("https://api.anthropic.com/v1", takes_schema=False),  # documented as ignored
-    "ollama": Preset("http://localhost:11434/v1", needs_key=False),
+    # A local model is slow, and a host waits 30 s for a hook.
+    "ollama": Preset("http://localhost:11434/v1", needs_key=False, timeout_ms=25_000),
 }
 
 
@@ -49,6 +55,34 @@ class Question:
     material: str
     schema: Mapping[str, Any]
     identity: str  # equal for questions that must get the same verdict
+
+    def fits(self, context: int | None) -> bool:
+        """Whether a context of that many tokens holds it and a reply. None is no known limit."""
+        if context is None:
+            return True
+        text = self.instructions + self.material
+        beyond_ascii = len(text.encode(errors="replace")) - len(text)  # a rare character is split into bytes
+        return len(_TOKEN.findall(text)) + beyond_ascii + _MESSAGE_TOKENS + _reply_tokens(context) <= context
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: str
+    retry_after: str
+
+
+class Unanswered(BackendError):
+    """The endpoint could not be reached, or turned the call down, so no model worked on it."""
+
+    def __init__(self, cause: str, retry_after: str = "") -> None:
+        super().__init__(cause)
+        self.retry_after = retry_after
+
+
+def seconds_for(settings: JudgeSettings) -> float:
+    preset = None if "timeout_ms" in settings.model_fields_set else PRESETS[settings.provider].timeout_ms
+    return (preset or settings.timeout_ms) / 1000
 
 
 def endpoint(settings: JudgeSettings) -> str:
@@ -86,58 +120,72 @@ class JudgeClient:
         self._http: httpx.AsyncClient | None = None
         self._refused: dict[tuple[str, str], set[str]] = {}
 
-    async def ask(self, settings: JudgeSettings, key: str, question: Question) -> str:
+    async def ask(
+        self, settings: JudgeSettings, key: str, question: Question, context: int | None, deadline: float
+    ) -> str:
         """The reply's text. Raises BackendError."""
         if len(key) >= _SHORTEST_SECRET:  # the agent may have written this very key into a file
             question = replace(question, material=question.material.replace(key, MASK))
         try:
-            with anyio.fail_after(settings.timeout_ms / 1000):
-                status, body = await self._post_adapting(settings, key, question)
+            with anyio.fail_after(deadline - anyio.current_time()):
+                reply = await self._send_adapting(settings, key, _request(settings, question, context))
         except TimeoutError:
-            raise BackendError(f"it gave no answer within {settings.timeout_ms} ms") from None
+            raise BackendError(f"it gave no answer within {seconds_for(settings) * 1000:.0f} ms") from None
+        if reply.status != httpx.codes.OK:
+            raise Unanswered(_refusal(reply.status, scrub(reply.body, [key])), reply.retry_after)
+        return _text_of(reply.body, context)
+
+    async def send(self, url: str, key: str, request: Mapping[str, Any] | None = None) -> Reply:
+        """With no request, it is a GET. Raises BackendError."""
+        self._http = self._http or new_http_client()
+        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
+        method, content = ("POST", json.dumps(request)) if request else ("GET", None)
+        body = bytearray()
+        try:
+            async with self._http.stream(method, url, content=content, headers=headers) as response:
+                async for chunk in response.aiter_bytes():
+                    body += chunk
+                    if len(body) > MAX_REPLY_BYTES:
+                        raise BackendError(f"its reply is larger than {MAX_REPLY_BYTES:,} bytes")
         except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
-            raise BackendError(f"it cannot be reached ({scrub(describe(error), [key])})") from None
-        if status != httpx.codes.OK:
-            raise BackendError(_refusal(status, scrub(body, [key])))
-        return _text_of(body)
+            kind = BackendError if isinstance(error, httpx.ReadError | httpx.ProtocolError) else Unanswered
+            raise kind(f"it cannot be reached ({scrub(describe(error), [key])})") from None
+        return Reply(response.status_code, body.decode(errors="replace"), _retry_after(response.headers))
 
     async def aclose(self) -> None:
         if self._http:
             await self._http.aclose()
             self._http = None
 
-    async def _post_adapting(self, settings: JudgeSettings, key: str, question: Question) -> tuple[int, str]:
+    async def _send_adapting(self, settings: JudgeSettings, key: str, whole: Mapping[str, Any]) -> Reply:
         """Reasoning models answer 400 to a temperature, and name the parameter."""
         url = endpoint(settings)
         refused = self._refused.setdefault((url, settings.model), set())
         while True:
-            request = {
-                name: value for name, value in _request(settings, question).items() if name not in refused
-            }
-            status, body = await self._post(url, key, request)
-            named = {name for name in _TUNING if name in request and name in body}
-            if status not in (httpx.codes.BAD_REQUEST, httpx.codes.UNPROCESSABLE_ENTITY) or not named:
-                return status, body
+            request = {name: value for name, value in whole.items() if name not in refused}
+            reply = await self.send(url, key, request)
+            named = {name for name in _TUNING if name in request and name in reply.body}
+            if reply.status not in (httpx.codes.BAD_REQUEST, httpx.codes.UNPROCESSABLE_ENTITY) or not named:
+                return reply
             refused |= named
 
-    async def _post(self, url: str, key: str, request: Mapping[str, Any]) -> tuple[int, str]:
-        self._http = self._http or new_http_client()
-        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
-        body = bytearray()
-        async with self._http.stream("POST", url, content=json.dumps(request), headers=headers) as response:
-            async for chunk in response.aiter_bytes():
-                body += chunk
-                if len(body) > MAX_REPLY_BYTES:
-                    raise BackendError(f"its reply is larger than {MAX_REPLY_BYTES:,} bytes")
-        return response.status_code, body.decode(errors="replace")
+
+def _retry_after(headers: httpx.Headers) -> str:
+    """OpenAI and Azure also give it in milliseconds."""
+    exact = headers.get("retry-after-ms", "")
+    return f"{float(exact) / 1000:f}" if exact.isdecimal() else str(headers.get("retry-after", ""))
 
 
-def _request(settings: JudgeSettings, question: Question) -> dict[str, Any]:
+def _reply_tokens(context: int | None) -> int:
+    return min(MAX_TOKENS, context // 4) if context else MAX_TOKENS
+
+
+def _request(settings: JudgeSettings, question: Question, context: int | None) -> dict[str, Any]:
     preset = PRESETS[settings.provider]
     request: dict[str, Any] = {
         "model": settings.model,
         "temperature": 0,
-        preset.token_limit: MAX_TOKENS,
+        preset.token_limit: _reply_tokens(context),
         "messages": [
             {"role": "system", "content": question.instructions},
             {"role": "user", "content": question.material},
@@ -162,13 +210,34 @@ def _refusal(status: int, body: str) -> str:
     return f"it answered HTTP {status}" + (f": {excerpt_of(body)}" if status < 500 and body.strip() else "")
 
 
-def _text_of(body: str) -> str:
+def _text_of(body: str, context: int | None) -> str:
     try:
-        content = json.loads(body)["choices"][0]["message"]["content"]
+        completion = json.loads(body)
+        choice = completion["choices"][0]
+        content, ending = choice["message"].get("content"), choice.get("finish_reason")
         if isinstance(content, list):  # Mistral's reasoning models answer in parts
             content = "".join(part["text"] for part in content if part["type"] == "text")
-    except (ValueError, LookupError, TypeError, RecursionError):
+        was_cut = context and (completion.get("usage") or {}).get("prompt_tokens", 0) >= context - 1
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise BackendError("its reply is not a chat completion") from None
-    if not isinstance(content, str) or not content.strip():
-        raise BackendError("its reply is empty")
-    return content
+    text = content.strip() if isinstance(content, str) else ""
+    if was_cut:
+        raise BackendError(f"its context of {context} tokens cut the question: raise OLLAMA_CONTEXT_LENGTH")
+    if ending in ("length", "model_length") and not _is_json(text):
+        raise BackendError(
+            f"its reply was cut off at the length limit of {_reply_tokens(context)} tokens: "
+            "choose a model that thinks less before it answers"
+        )
+    if not text:
+        is_refusal = ending == "content_filter" or choice["message"].get("refusal")
+        raise BackendError("it declined to judge this content" if is_refusal else "its reply is empty")
+    return text
+
+
+def _is_json(text: str) -> bool:
+    """Some models finish the verdict, and then write blanks up to the limit."""
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True

@@ -1,9 +1,8 @@
 """The judge: a model's verdict on the standards that no rule expresses. Its failure is a SKIP."""
 
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import astuple
+from functools import partial
 from typing import Any
 
 from timonel.actions.model import Change
@@ -13,20 +12,19 @@ from timonel.audit.policy import Policy
 from timonel.audit.standards import MAX_TITLE
 from timonel.core import Core
 from timonel.judge import material, prompts
-from timonel.judge.client import JudgeClient, Question, endpoint, key_of
+from timonel.judge.asking import Asker
+from timonel.judge.client import Question
 from timonel.judge.material import Diff
 from timonel.judge.prompts import JudgeVerdict
 from timonel.policy.fields import RuleError
 from timonel.settings.audit import JudgeSettings
-from timonel.store import answers, state
-from timonel.store.database import Database, Transaction
-from timonel.store.events import Event
+from timonel.store.database import Database
 from timonel.store.observations import Observation
 from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import BackendError, StoreError
 from timonel.util.literals import hide_opaque
 from timonel.util.processes import Finished
-from timonel.util.text import count, digest
+from timonel.util.text import to_json
 from timonel.vault.note import Note
 from timonel.vault.service import Vault
 
@@ -36,6 +34,7 @@ MAX_ANSWER_CHARS = 6000
 _OBSERVATIONS = 2
 _MAX_QUERY_CHARS = 2000
 _MAX_FILE_NAMES = 50
+_SMALL_CONTEXT = "the judge's context held only part of the lines or standards (raise OLLAMA_CONTEXT_LENGTH)"
 _SAMPLE = prompts.about_changes(
     [{"id": "no-bare-except", "text": "Never catch every exception with a bare `except:`."}],
     [{"path": "sample.py", "lines": ["1+ try:", "2+     save(order)", "3+ except:", "4+     pass"]}],
@@ -45,7 +44,7 @@ _SAMPLE = prompts.about_changes(
 class Judge:
     def __init__(self, core: Core, vault: Callable[[], Vault]) -> None:
         self._core, self._vault = core, vault
-        self._client = JudgeClient()
+        self._asker = Asker(core)
 
     async def review(
         self, changes: Sequence[Change], policy: Policy, report: AuditResult, session_id: str
@@ -57,13 +56,16 @@ class Judge:
         notes = await self._most_relevant(notes, concerned, report)
         secrets = {each.text for each in (*report.findings, *report.waived) if each.is_secret}
         limit = policy.audit.max_diff_lines
-        diff = material.diff_of(concerned, policy.scope, limit, secrets)
-        question = prompts.about_changes(await self._described(notes), diff.files)
-        if not (judged := await self._verdict(question, policy, report, session_id)):
+        diff_of = partial(material.diff_of, concerned, policy.scope, secrets=secrets)
+        drafts = _Drafts(await self._described(notes), diff_of, limit)
+        if not (judged := await self._verdict(drafts, policy, report, session_id)):
             return []
         report.judged += concerned
-        if diff.unseen:
+        diff = drafts.diff
+        if diff.unseen and drafts.lines == limit:
             report.skipped.append(f"the judge saw only the first {limit} added lines (audit.max_diff_lines)")
+        if (diff.unseen and drafts.lines < limit) or len(drafts.standards) < len(notes):
+            report.skipped.append(_SMALL_CONTEXT)
         note = next((note for note in notes if note.id == judged.standard), None)
         return [_finding(judged, note, diff, policy, secrets)] if note else []
 
@@ -80,8 +82,13 @@ class Judge:
         checks = {name: outcomes.get(result.exit_code, "failed") for name, result in results.items()}
         # Excuses come at the end.
         ending = excerpt_of(answer[-2 * MAX_ANSWER_CHARS :], 2 * MAX_ANSWER_CHARS)[-MAX_ANSWER_CHARS:]
-        question = prompts.about_answer(hide_opaque(ending), changed[:_MAX_FILE_NAMES], checks)
-        judged = await self._verdict(question, policy, report, session_id)
+        questions = (
+            prompts.about_answer(
+                hide_opaque(ending)[-MAX_ANSWER_CHARS // part :], changed[: _MAX_FILE_NAMES // part], checks
+            )
+            for part in (1, 2, 4)
+        )
+        judged = await self._verdict(questions, policy, report, session_id)
         if not judged or judged.verdict is Verdict.PASS:
             return []
         title, project = "The answer explains away unfinished work", policy.project.name
@@ -102,7 +109,7 @@ class Judge:
 
     async def try_sample(self, settings: JudgeSettings) -> Diagnosis:
         try:
-            judged = await self._ask(_SAMPLE, settings, "", "")
+            judged = await self._asker.trial(_SAMPLE, settings)
         except BackendError as error:
             return Diagnosis(
                 "judge", False, f"Judge unavailable: {error}.", "Mend [audit.judge] in the settings."
@@ -111,7 +118,7 @@ class Judge:
         return Diagnosis("judge", True, f"{settings.model} gave a valid verdict: {judged.verdict}{caveat}.")
 
     async def aclose(self) -> None:
-        await self._client.aclose()
+        await self._asker.aclose()
 
     async def _most_relevant(
         self, notes: list[Note], changes: Sequence[Change], report: AuditResult
@@ -138,73 +145,37 @@ class Judge:
         return [_describe(note, seen.get(note.id, [])) for note in notes]
 
     async def _verdict(
-        self, question: Question, policy: Policy, report: AuditResult, session_id: str
+        self, questions: Iterable[Question], policy: Policy, report: AuditResult, session_id: str
     ) -> JudgeVerdict | None:
-        settings = policy.audit.judge
-        assert settings
-        key = digest(endpoint(settings), settings.model, question.identity)
+        assert policy.audit.judge
         try:
-            if known := await self._recall(key):
-                return known
-            judged = await self._ask(question, settings, session_id, policy.project.name)
+            return await self._asker.verdict(questions, policy.audit.judge, session_id, policy.project.name)
         except BackendError as error:
             report.skipped.append(f"judge unavailable: {error}")
             return None
-        with suppress(StoreError):
-            await self._core.store.write(lambda tx: answers.save_judge_verdict(tx, key, astuple(judged)))
-        return judged
 
-    async def _recall(self, key: str) -> JudgeVerdict | None:
-        with suppress(StoreError):
-            if fields := await self._core.store.read(lambda db: answers.judge_verdict(db, key)):
-                verdict, *rest = fields
-                return JudgeVerdict(Verdict(verdict), *rest)
-        return None
 
-    async def _ask(
-        self, question: Question, settings: JudgeSettings, session_id: str, project: str
-    ) -> JudgeVerdict:
-        key = key_of(settings, self._core)
-        await self._count_call(settings.daily_limit)
-        started = time.perf_counter()
-        try:
-            judged = prompts.read_verdict(await self._client.ask(settings, key, question), question)
-        except BackendError as error:
-            await self._record(settings, Verdict.SKIP, str(error), session_id, project, started)
-            raise
-        await self._record(settings, judged.verdict, judged.reason, session_id, project, started)
-        return judged
+class _Drafts:
+    """A question about changes, and ever shorter ones. The fields describe the last one that was taken."""
 
-    async def _record(
-        self,
-        settings: JudgeSettings,
-        verdict: Verdict,
-        cause: str,
-        session_id: str,
-        project: str,
-        started: float,
-    ) -> None:
-        taken = round((time.perf_counter() - started) * 1000, 2)
-        await self._core.store.record(
-            Event(
-                "judge_asked",
-                settings.model,
-                to_state=verdict,
-                cause=cause,
-                session_id=session_id,
-                project=project,
-                duration_ms=taken,
-            )
-        )
+    diff: Diff
 
-    async def _count_call(self, limit: int) -> None:
-        try:
-            if limit and not await self._core.store.write(lambda tx: _take_one(tx, limit)):
-                raise BackendError(
-                    f"today's limit of {count(limit, 'call')} is used up (audit.judge.daily_limit)"
-                )
-        except StoreError:
-            raise BackendError("its daily limit cannot be kept while the database is down") from None
+    def __init__(self, standards: list[dict[str, Any]], diff_of: Callable[[int], Diff], lines: int) -> None:
+        self.standards, self._diff_of, self.lines = standards, diff_of, lines
+
+    def __iter__(self) -> Iterator[Question]:
+        while True:
+            self.diff = self._diff_of(self.lines)
+            question = prompts.about_changes(self.standards, self.diff.files)
+            yield question
+            shown = sum(len(file["lines"]) for file in self.diff.files)
+            are_standards_longer = len(to_json(self.standards)) > len(question.material)
+            if len(self.standards) > 1 and (are_standards_longer or shown == 1):
+                self.standards = self.standards[:-1]
+            elif shown > 1:
+                self.lines = shown * 3 // 4
+            else:
+                return
 
 
 def _applicable(
@@ -257,12 +228,3 @@ def _finding(judged: JudgeVerdict, note: Note, diff: Diff, policy: Policy, secre
         is_secret=any(secret in text for secret in secrets),
         change=change,
     )
-
-
-def _take_one(tx: Transaction, limit: int) -> bool:
-    """Counted before the call and inside one transaction, so that no two processes share the last one."""
-    today = tx.now.date().isoformat()
-    used = state.JUDGE_CALLS.get(tx.db).get(today, 0)
-    if used < limit:
-        state.JUDGE_CALLS.set(tx, {today: used + 1})
-    return used < limit
