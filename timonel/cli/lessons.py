@@ -8,6 +8,7 @@ import click
 
 from timonel.app import App
 from timonel.cli.common import json_option, print_json, say, with_app
+from timonel.cli.rule_options import rule_from, rule_options
 from timonel.lessons.describe import TYPE_WORDS, describe_note
 from timonel.lessons.notebook import version_of
 from timonel.lessons.pairs import Pair, find_note, pairs_of, waiting_pairs
@@ -93,9 +94,7 @@ async def show(app: App, note_id: str, as_json: bool) -> None:
 )
 @click.option("--project", metavar="P", help="By default, every project.")
 @click.option("--tag", "tags", multiple=True, help="A tag. May be repeated.")
-@click.option("--command", metavar="REGEX", help="Enforce it: block shell commands that match.")
-@click.option("--regex", metavar="REGEX", help="Enforce it: block added lines that match.")
-@click.option("--fix", help="What a block tells the agent to do instead. By default, TEXT.")
+@rule_options
 @json_option
 @with_app
 async def add(
@@ -107,11 +106,13 @@ async def add(
     project: str | None,
     tags: tuple[str, ...],
     as_json: bool,
-    **rule: str | None,
+    **options: Any,
 ) -> None:
-    """Add an active note, with you as its witness."""
-    given = {key: value for key, value in rule.items() if value}
-    enforced = {"fix": text, **given} if given else None
+    """Add an active note, with you as its witness.
+
+    The options from --command on give it a rule. Each is the rule's key of that name; most can be repeated.
+    """
+    enforced = rule_from(options, default_fix=text)
     note = await app.review.add(
         text, PERSON, type=_TYPES[kind], title=title, project=project, tags=tags, rule=enforced
     )
