@@ -1,0 +1,109 @@
+"""What a tool call that breaks no rule waits for, among 200 rules of every kind."""
+
+import json
+import subprocess
+from collections.abc import Callable, Iterator
+from itertools import count, cycle, islice
+from pathlib import Path
+
+from benchmarks.harness import TIMONEL, Row, at_most, compare, scratch_env, table
+from benchmarks.preflight import BARE
+from testkit.conversations import NOT_MEASURED, load_conversations
+from testkit.stdio_server import StdioServer
+
+RULES = 200
+_SAMPLED_EVERY = 7
+
+Call = tuple[str, dict[str, str]]
+
+
+def measure() -> list[Row]:
+    steps = [step for conversation in load_conversations() for step in conversation.steps]
+    if not steps:
+        return [Row("A tool call that breaks no rule", NOT_MEASURED)]
+    with scratch_env() as env:
+        shop = _prepare(env)
+        shell = [("Bash", {"command": step.command}) for step in steps if step.command][::_SAMPLED_EVERY]
+        reads = [
+            ("Read", {"file_path": str(shop / step.path)})
+            for step in steps
+            if step.tool == "Read" and step.path
+        ]
+        others = [("mcp__docs__search", {"query": step.prompt[:200]}) for step in steps if step.prompt]
+        with StdioServer([TIMONEL, "serve"], env) as server, StdioServer(BARE, env) as bare:
+            _hook(server, shop, "UserPromptSubmit", prompt="Hello")
+            floor, command, read, other, ending = compare(
+                lambda: bare.call("nothing"),
+                *(_calling(server, shop, calls, "PreToolUse") for calls in (shell, reads, others)),
+                _whole_calls(server, shop, reads),
+                rounds=40,
+                each=25,
+            )
+    about = f"among {RULES} rules, to the no-op"
+    return [
+        at_most(
+            f"A real shell command, {about}",
+            command.median / floor.median,
+            4,
+            detail=f"{command}, against {floor}",
+        ),
+        at_most(f"A read, {about}", read.median / floor.median, 3, detail=str(read)),
+        at_most(f"Another MCP server's tool, {about}", other.median / floor.median, 3, detail=str(other)),
+        Row(
+            "Both hooks of a read, before it and after it", f"{ending.median / floor.median:.3g}× ({ending})"
+        ),
+    ]
+
+
+def _prepare(env: dict[str, str]) -> Path:
+    vault, shop = Path(env["TIMONEL_HOME"]) / "vault", Path(env["HOME"]) / "shop"
+    subprocess.run(["git", "init", "-q", shop], env=env, check=True)
+    vault.mkdir()
+    (vault.parent / "config.toml").write_text('[lessons]\nembedding_model = ""\n')
+    for number, rule in enumerate(islice(_rules(), RULES)):
+        (vault / f"rule-{number}.md").write_text(
+            f"---\ntype: standard\nrule: {json.dumps(rule)}\n---\nDo not.\n"
+        )
+    tried = json.loads(subprocess.check_output([TIMONEL, "test", "--json"], env=env))
+    assert tried["ok"] and len(tried["rules"]) == RULES
+    return shop
+
+
+def _rules() -> Iterator[dict]:
+    for n in count():
+        yield {"command": rf"^deploy-{n}\b.*--force"}
+        yield {"command": rf"^git push origin release-{n}\b", "when": {"branch": "main", "dirty": True}}
+        yield {"command": rf"^publish-{n}\b", "needs": {"ran": "^pytest", "check": "lint"}}
+        yield {"regex": rf"\blegacy_{n}\("}
+        yield {"pattern": f"open($A, unsafe_{n}=True)", "language": "python"}
+        yield {"paths": f"generated/{n}/", "by_hand": True}
+        yield {"tool": f"mail{n}.send_*", "args": {"to": "@client"}, "action": "ask"}
+        yield {"reads": f"*.secret{n}"}
+        yield {"commit": f"DRAFT-{n}"}
+        yield {"answer": f"(?i)release {n} is out", "needs": {"ran": "^publish"}}
+
+
+def _hook(server: StdioServer, shop: Path, event: str, **fields: object) -> dict:
+    return server.call("hook", hook_event_name=event, session_id="s", cwd=str(shop), **fields)
+
+
+def _calling(server: StdioServer, shop: Path, calls: list[Call], *events: str) -> Callable[[], None]:
+    upcoming = enumerate(cycle(calls))
+
+    def call() -> None:
+        number, (tool, arguments) = next(upcoming)
+        for event in events:
+            reply = _hook(
+                server, shop, event, tool_name=tool, tool_input=arguments, tool_use_id=f"{events}{number}"
+            )
+            assert "rule-" not in str(reply.get("hookSpecificOutput")), reply
+
+    return call
+
+
+def _whole_calls(server: StdioServer, shop: Path, calls: list[Call]) -> Callable[[], None]:
+    return _calling(server, shop, calls, "PreToolUse", "PostToolUse")
+
+
+if __name__ == "__main__":
+    print(table(measure()))
