@@ -2,7 +2,7 @@
 
 from timonel.hosts.events import HookEvent, Moment
 from timonel.lessons.report import LessonReport
-from timonel.turns.reporting import caller
+from timonel.turns.callers import caller
 
 NO_PRINT = {
     "regex": r"\bprint\(",

@@ -29,6 +29,7 @@ async def note(app, note_id):
 async def test_review_shows_the_evidence_and_approving_enforces_the_rule(visitor, home, agent):
     write(home.shop / "old.py", "print('left over')\n")
     rule_id = await agent.propose_rule()
+    assert "once" in (await agent.write("cart.py", "print(1)\n")).block
     assert not (await agent.write("cart.py", "print(1)\n")).block
 
     page = await visitor.open("review")

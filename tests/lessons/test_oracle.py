@@ -13,6 +13,7 @@ from timonel.lessons.notebook import version_of
 from timonel.lessons.report import LessonReport
 from timonel.lessons.review import NoteChanged, Person
 from timonel.turns import reporting
+from timonel.turns.callers import caller
 from timonel.util.errors import TimonelError
 
 SAID = "That was wrong. In the shop, never install packages with pip! Try again."
@@ -29,7 +30,7 @@ async def report(app, session="s1", project="shop", **changes):
         "source": "chairman_corrigiu",
         "detail": "Install packages with uv, never with pip.",
     }
-    session, project = await reporting.caller(app.core, session, project)
+    session, project = await caller(app.core, session, project)
     result = await app.oracle.record(LessonReport(**fields | changes), session, project)
     await reporting.tell_person(app, result, session)
     return result
@@ -176,7 +177,8 @@ async def test_lessons_that_differ_in_a_symbol_are_two(app, one, other):
 )
 async def test_a_quote_keeps_the_negation_that_leads_to_it(app, typed, sentence):
     await turn(app, typed)
-    assert (await report(app, evidence="push straight to main")).note.meta["witness"]["quote"] == sentence
+    result = await report(app, evidence="push straight to main", detail="Never push straight to main.")
+    assert result.note.meta["witness"]["quote"] == sentence
 
 
 @pytest.mark.parametrize("project", [",", "shop, blog"])

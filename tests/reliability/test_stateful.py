@@ -16,10 +16,11 @@ from timonel.gates import passing
 from timonel.gates.states import GATE, MISSION
 from timonel.hosts.events import Moment
 from timonel.lessons.note_states import NOTE
+from timonel.lessons.pairs import pair_of
 from timonel.lessons.report import SOURCES, LessonReport
 from timonel.lessons.review import Person
+from timonel.turns.callers import caller
 from timonel.turns.passes import let_pass
-from timonel.turns.reporting import caller
 
 SESSIONS = st.sampled_from(["s1", "s2"])
 GATES = st.sampled_from(["1a", "1b", "1e"])
@@ -119,7 +120,8 @@ class Timonel(RuleBasedStateMachine):
             (self.app.review.approve if approve else self.app.review.retire)(note_id, Person("cli"))
         )
         if approve:
-            self.witnessed.add(note_id)
+            pair = pair_of(self.notes[note_id], self.runner.run(self.app.vault().refresh()))
+            self.witnessed |= {note.id for note in pair.notes}
 
     @invariant()
     def only_the_tables_transitions_occur(self):

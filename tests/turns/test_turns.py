@@ -150,7 +150,7 @@ async def test_the_person_hears_a_warning_once_and_of_pending_lessons_daily(app,
 async def test_a_correction_typed_by_a_person_is_active_and_asks_for_a_rule(app):
     await turn(app)
     assert "for shop" in await command(app, "correct Install packages with uv, never pip")
-    assert "regra" in (await turn(app, "carry on")).context
+    assert "`remember`" in (await turn(app, "carry on")).context
     assert (await turn(app, "carry on")).context == ""
     assert "never pip" in (await turn(app, "install the shop's packages", "s2")).context
 

@@ -244,7 +244,7 @@ def _as_json(note: Note, snapshot: Snapshot) -> dict[str, Any]:
         "tags": note.tags,
         "date": note.date,
         "private": note.private,
-        "always": bool(note.meta.get("always")),
+        "always": note.always,
         "rule": note.rule,
         "lesson": note.meta.get("lesson"),
         "witness": witness_of(note) or None,

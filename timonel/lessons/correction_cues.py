@@ -15,12 +15,12 @@ dude por favor y pero oye mira bueno vale ojo tambien ademas que e mas olha cara
 """
 
 # After "always" or "never", these describe what happens, and order nothing.
-_DESCRIBES = (
+DESCRIBES = (
     r"(?:mind|the|an?|this|that|it|in|on|at|too|so|been|seen|heard|had|knew|know|thought|got|said|saw|did"
     r"|meant|ran|felt|found|forget (?:how|what|which)|gets? (?:an?|the|this|stuck)|see|have (?:an?|this|been)"
     r"|true|false|null|nil|empty|zero|\w+[^su]s|\w+[^e]ed|\w{3,}ing|\d+)\b"
 )
-_VERB = rf"(?!{_DESCRIBES})[a-z]"
+_VERB = rf"(?!{DESCRIBES})[a-z]"
 _HERE = r"(?:here|in (?:this|our) (?:repo|repository|project|codebase|code base|team|company|house))"
 _RATHER = r"(?:not|never|instead of|rather than)"
 
@@ -89,7 +89,7 @@ LIKELY = (
     r"\b(?:stick to (?:the|our)|our (?:convention|style|policy|standard|rule|workflow)s?|as a rule)\b",
     r"\b(?:we|you) (?:should|must|need to) (?:be using|use|only|not|ask)\b|\bmake sure (?:to|you|were)\b",
     r"\b(?:wherever|whenever|every time|each time|any time) (?:you|we|possible)\b|\bwe.{0,40} everywhere\b",
-    r"\b(?:add|put|write|save|note|update)\b.{0,40}\b(?:claude|agents|gemini|soul)\.md\b",
+    r"\b(?:add|put|save|note) (?:this|that|guidance|a rule) (?:in|to|into) \w+\.md\b|\bshould ask\b",
     r"\b(?:happen(?:s|ing)?|repeats?) again\b|\b(?:next time|how many times)\b",
     r"\b(?:why (?:did|do|would) you|why are you (?:still|using))\b",
     r"\b(?:you (?:forgot|keep|should have|did it again))\b",
@@ -121,6 +121,15 @@ LIKELY = (
 AT_A_REFUSAL = (
     r"\b(?:never|always|dont|do not|instead|should|prefer|use)\b|, not\b",
     r"\b(?:nunca|siempre|sempre|mejor|melhor|usa|e[nm] vez de|en lugar de|primero|primeiro)\b",
+)
+
+# How the agent should speak, which no later message will be about.
+MANNER = (
+    r"\b(?:call me|address me|(?:answer|reply|respond|speak|talk)(?: to me)?(?: only)? (?:in|with|like)"
+    r"|your (?:answers|replies)|emojis?|be (?:brief|concise|formal|informal)"
+    r"|(?:habla|llama|trata|tutea|responde|contesta|escribe)me|me (?:hables|llames|trates|tutees|respondas)"
+    r"|(?:responde|contesta|habla|responda|fale|fala) (?:si?empre )?e[nm]"
+    r"|me (?:cham|trat)[ae]|fal[ae] comigo)\b"
 )
 
 # The order is for this task alone.

@@ -46,6 +46,16 @@ def find_correction(typed: str, *, at_refusal: bool = False) -> Correction | Non
     return Correction(words, any(it.is_clear for it in found) and not is_specification)
 
 
+def is_about_manner(words: str) -> bool:
+    """Such as "Háblame de tú", which must reach the model whatever a message is about."""
+    return re.search(cues.MANNER, respell(words)) is not None
+
+
+def describes(after_never: str) -> bool:
+    """Whether these words after "never" say what happens, as "works" does, and order nothing."""
+    return re.match(cues.DESCRIBES, respell(after_never)) is not None
+
+
 def _correction_in(sentence: str, at_refusal: bool) -> Correction | None:
     plain = respell(_CITED.sub("it", sentence))
     if _FOR_NOW.search(plain):

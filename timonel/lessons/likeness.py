@@ -25,15 +25,19 @@ def bears_on(sentence: str, lesson: str, around: Iterable[str] = ()) -> bool:
     calls before it.
     """
     said, told = stance_of(sentence), stance_of(_first_sentence(lesson))
-    if _permits(lesson) and not _permits(sentence):
-        return False
-    if len(_disputed(said, told)) > len(set(said.unwanted) & set(told.unwanted)):
+    if (_permits(lesson) and not _permits(sentence)) or _are_opposed(said, told):
         return False
     shared = said.words & set(words_of(lesson))
     if find_correction(sentence, at_refusal=True):
         return bool(shared) or any(not told.words.isdisjoint(words_of(text)) for text in around)
     # A plain request supports only a lesson that says much the same.
     return 2 * len(shared) > len(said.words) or 2 * len(said.words & told.words) > len(told.words)
+
+
+def agrees(one: str, other: str) -> bool:
+    """Whether two lessons share their subject, and take the same side on it."""
+    first, second = stance_of(_first_sentence(one)), stance_of(_first_sentence(other))
+    return not (first.words.isdisjoint(second.words) or _are_opposed(first, second))
 
 
 def is_rephrasing(one: str, other: str) -> bool:
@@ -43,10 +47,9 @@ def is_rephrasing(one: str, other: str) -> bool:
         return False
     if _is_choice(first) and _is_choice(second):
         return _is_same_choice(first, second)
-    sides = list(zip(_as_order(first), _as_order(second), strict=True))
-    if _is_choice(first) or _is_choice(second):  # the other may repeat half of it
-        sides = [(a, b) for a, b in sides[:2] if a and b] + sides[2:]
-    return all(a == b for a, b in sides) and not _disputed(first, second)
+    if _is_choice(first) or _is_choice(second):
+        return _is_half_of(*sorted((first, second), key=_is_choice))
+    return _as_order(first) == _as_order(second) and first.purpose == second.purpose
 
 
 def _is_choice(stance: Stance) -> bool:
@@ -64,9 +67,27 @@ def _is_same_choice(one: Stance, other: Stance) -> bool:
     )
 
 
+def _is_half_of(half: Stance, choice: Stance) -> bool:
+    """As "never install with pip" and "use uv" are of "install with uv, not pip"."""
+    if not half.words <= choice.words or _as_order(half)[2:] != _as_order(choice)[2:]:
+        return False
+    if half.unwanted:
+        return _only_unwanted(choice) <= set(half.unwanted) and not _only_wanted(choice) <= half.words
+    return _only_wanted(choice) <= half.words and _only_unwanted(choice).isdisjoint(half.words)
+
+
 def _as_order(stance: Stance) -> tuple[tuple[str, ...], ...]:
     """Reads "never push without asking" as "ask before pushing"."""
     return stance.wanted, stance.unwanted, stance.before + stance.guarded, stance.after
+
+
+def _are_opposed(one: Stance, other: Stance) -> bool:
+    """One disputed word is not enough: "commit on a branch, not on main" follows "never commit on main"."""
+    disputed = _disputed(one, other)
+    objects = {*one.unwanted[-1:], *other.unwanted[-1:]}
+    return bool(disputed) and (
+        set(one.unwanted).isdisjoint(other.unwanted) or not objects.isdisjoint(disputed)
+    )
 
 
 def _disputed(one: Stance, other: Stance) -> set[str]:

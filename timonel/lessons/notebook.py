@@ -118,6 +118,14 @@ class Notebook:
     async def edit(self, note: Note, changes: Mapping[str, Any], body: str | None = None) -> Note:
         return replace(await self._save(note.path, edit_note(note_text(note), changes, body)), id=note.id)
 
+    def discard(self, note: Note, cause: str) -> None:
+        """For a pending note that Timonel wrote by itself, once another note has taken its place."""
+        try:
+            note.path.unlink(missing_ok=True)
+        except OSError as error:
+            raise TimonelError(f"The note was not removed: {error.strerror} in {note.path.parent}.") from None
+        self.log(note, Event("note_changed", "", note.status, NOTE.step(note.status, "retire"), cause=cause))
+
     def log(self, note: Note, event: Event) -> None:
         project = note.projects[0] if note.projects else ""
         self._events.append(replace(event, subject=note.id, session_id=self._session_id, project=project))

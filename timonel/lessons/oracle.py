@@ -1,40 +1,32 @@
 """Decides what a reported lesson becomes. Nothing is activated on the agent's own word."""
 
 import asyncio
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from timonel.core import Core
 from timonel.lessons import witness_quote
-from timonel.lessons.notebook import Notebook, Witness, open_notebook
-from timonel.lessons.report import LessonReport, Refusal, admit, admit_rule, title_of, wording
-from timonel.lessons.view import kind_of, rules_of
+from timonel.lessons.likeness import bears_on
+from timonel.lessons.notebook import Witness, open_notebook
+from timonel.lessons.recent_calls import RecentCall, recent_calls
+from timonel.lessons.recording import DECLARED, ReportResult, awaits_witness, write_lesson, write_rule
+from timonel.lessons.repeats import counted_for, mark_counted
+from timonel.lessons.report import LessonReport, Refusal, admit
+from timonel.lessons.stance import words_of
 from timonel.lessons.witness_check import Testimony, run_check
-from timonel.settings.projects import GENERAL, Project
+from timonel.settings.projects import Project
 from timonel.store import state
 from timonel.store.conversations import Conversation
 from timonel.store.events import AGENT, Event
-from timonel.util.errors import StoreError, TimonelError
+from timonel.util.errors import StoreError
 from timonel.util.text import one_line
 from timonel.vault.note import Note, NoteStatus, NoteType
 from timonel.vault.service import Vault
 
 CHECK_PATIENCE_SECONDS = 10
-_DECLARED = Witness("declared", 'the agent\'s word, under trust = "declared"', AGENT)
-
-
-@dataclass(frozen=True)
-class ReportResult:
-    status: str  # recorded, pending, duplicate or refused
-    reason: str
-    note: Note | None = None
-    is_news: bool = False  # the note was just written or activated
-    checking: bool = False  # a slow check will settle the note
-    wants_rule: bool = False
-    rule: Note | None = None  # just proposed
-    rule_id: str | None = None
-    rule_error: str = ""
+_AROUND_CHARS = 600
+_AROUND_CALLS = 5
 
 
 class Oracle:
@@ -46,9 +38,10 @@ class Oracle:
     async def record(
         self, report: LessonReport, conversation: Conversation, project: Project
     ) -> ReportResult:
+        calls = await recent_calls(self._core, conversation.id, project.folder) if conversation.host else []
         try:
             report = admit(report)
-            hearing = self._core.background.spawn(self._hear(report, conversation, project))
+            hearing = self._core.background.spawn(self._hear(report, conversation, project, calls))
             # Hermes stalls every conversation's calls while one of them is open.
             await asyncio.wait([hearing], timeout=CHECK_PATIENCE_SECONDS)
             slow = not hearing.done()
@@ -64,24 +57,45 @@ class Oracle:
             )
             await self._core.store.record(refused)
             return ReportResult("refused", str(refusal))
-        async with open_notebook(self._core, self._vault, conversation.id) as notebook:
-            result = await _write_lesson(notebook, report, project, testimony)
-            result = await _propose_rule(notebook, report, result)
-        if slow and result.note and _awaits_witness(result.note):
+        result = await self._write(report, conversation, project, testimony, calls)
+        if slow and result.note and awaits_witness(result.note):
             self._core.background.spawn(self._settle(hearing, result.note, conversation))
             return replace(result, checking=True)
         return result
 
-    async def _hear(self, report: LessonReport, conversation: Conversation, project: Project) -> Testimony:
-        by_check = report.source == "metrica_objetiva"
+    async def _write(
+        self,
+        report: LessonReport,
+        conversation: Conversation,
+        project: Project,
+        testimony: Testimony,
+        calls: Sequence[RecentCall],
+    ) -> ReportResult:
+        store, message, counted = self._core.store, testimony.message, []
+        with suppress(StoreError):
+            counted = await store.read(lambda db: counted_for(db, conversation.id, message))
+        async with open_notebook(self._core, self._vault, conversation.id) as notebook:
+            result = await write_lesson(notebook, report, project.name, testimony, counted)
+            result = await write_rule(notebook, report, result, testimony, calls, self._checks_for(project))
+        if (note := result.note) and testimony.sentence and conversation.id:
+            with suppress(StoreError):
+                await store.write(lambda tx: mark_counted(tx, conversation.id, note.id, message))
+        return result
+
+    async def _hear(
+        self, report: LessonReport, conversation: Conversation, project: Project, calls: Sequence[RecentCall]
+    ) -> Testimony:
         try:
-            testimony = await (self._check if by_check else self._quote)(report, conversation, project)
+            if report.source == "metrica_objetiva":
+                testimony = await self._check(report, conversation, project)
+            else:
+                testimony = await self._quote(report, conversation, project, calls)
         except StoreError as error:
             testimony = Testimony(f"No witness could be looked up. {error}")
         if self._core.settings.lessons.trust == "declared" and not (
             testimony.witness or testimony.contradiction
         ):
-            return Testimony("Accepted as declared.", _DECLARED)
+            return Testimony("Accepted as declared.", DECLARED)
         return testimony
 
     async def _check(self, report: LessonReport, conversation: Conversation, project: Project) -> Testimony:
@@ -99,20 +113,32 @@ class Oracle:
             return Testimony(f"The check {name} is skipped, because the agent works on another machine.")
         return await run_check(self._core, name, checks[name], project, report.type is NoteType.SUCCESS)
 
-    async def _quote(self, report: LessonReport, conversation: Conversation, project: Project) -> Testimony:
-        if report.type is NoteType.SUCCESS:
-            return Testimony("Only a person or a check can confirm a success.")
+    async def _quote(
+        self, report: LessonReport, conversation: Conversation, project: Project, calls: Sequence[RecentCall]
+    ) -> Testimony:
         now = self._core.clock()
         messages = await self._core.store.read(
             lambda db: witness_quote.recent(db, conversation, project.name, now)
         )
-        if sentence := witness_quote.find_sentence(report.evidence, messages):
-            witness = Witness("quote", "the user's own words", details={"quote": sentence})
-            return Testimony("Witnessed by the user's own words.", witness)
-        return Testimony(
-            "evidencia is not in what the user typed lately. It must be their exact words: "
-            f"{witness_quote.MIN_WORDS} or more, or a whole message."
-        )
+        if report.type is NoteType.SUCCESS:
+            said = report.evidence or next(iter(messages), "")
+            is_mere_thanks = bool(said) and not words_of(said)
+            return Testimony("Only a person or a check can confirm a success.", is_mere_thanks=is_mere_thanks)
+        names = report.names
+        if not (quoted := witness_quote.find_quote(report.evidence, messages)):
+            return Testimony(
+                f"{names.evidence} is not in what the user typed lately. It must be their exact words: "
+                f"{witness_quote.MIN_WORDS} or more, or a whole message."
+            )
+        around = [quoted.message[:_AROUND_CHARS], *map(str, calls[-_AROUND_CALLS:])]
+        if not bears_on(quoted.sentence, report.lesson, around):
+            reason = (
+                f"The user typed that, but it does not say what {names.detail} says. "
+                f"Write {names.detail} in their language and with their terms, and add nothing to it."
+            )
+            return Testimony(reason, message=quoted.message)
+        witness = Witness("quote", "the user's own words", details={"quote": quoted.sentence})
+        return Testimony("Witnessed by the user's own words.", witness, message=quoted.message)
 
     async def _settle(
         self, hearing: asyncio.Task[Testimony], written: Note, conversation: Conversation
@@ -120,102 +146,9 @@ class Oracle:
         testimony = await hearing
         async with open_notebook(self._core, self._vault, conversation.id) as notebook:
             note = notebook.snapshot.notes.get(written.id)
-            if not note or not _awaits_witness(note) or note.body != written.body:
+            if not note or not awaits_witness(note) or note.body != written.body:
                 return
             if testimony.witness:
                 await notebook.move(note, "activate", testimony.witness, {})
             elif testimony.contradiction and note.status is NoteStatus.PENDING:
                 await notebook.move(note, "retire", testimony.contradiction, {})
-
-
-async def _write_lesson(
-    notebook: Notebook, report: LessonReport, project: Project, testimony: Testimony
-) -> ReportResult:
-    witness = testimony.witness
-    holds_quote = bool(report.evidence) and report.source != "metrica_objetiva"
-    privacy = {"private": True} if holds_quote else {}
-    if known := _same_lesson(notebook, report, project):
-        repeats = {"repeats": _repeats(known) + 1}
-        notebook.log(known, Event("note_repeated", actor=AGENT, data=repeats))
-        if witness and _awaits_witness(known):
-            # What was witnessed is this report, so its text takes the place of the earlier one's.
-            changes = repeats | privacy | {"source": report.source, "claimed_evidence": None}
-            note = await notebook.move(known, "activate", witness, changes, report.body)
-            return ReportResult("recorded", testimony.reason, note, is_news=True)
-        # A note without a date has its file's, which this edit would make today.
-        note = await notebook.edit(known, repeats | ({} if "date" in known.meta else {"date": known.date}))
-        return ReportResult("duplicate", f"Already known, and {note.status}. The repeat was counted.", note)
-    meta = {
-        "type": report.type,
-        "title": title_of(report.lesson),
-        "project": [project.name] if "," in project.name else project.name,  # as text, commas make a list
-        "area": report.area or None,
-        "tags": report.tags or None,
-        "source": report.source,
-        "reported_by": one_line(report.agent, 200) or AGENT,
-        "claimed_evidence": None if witness and witness is not _DECLARED else report.evidence or None,
-        **privacy,
-    }
-    note = await notebook.create(meta, report.body, AGENT, witness)
-    if witness:
-        return ReportResult("recorded", testimony.reason, note, is_news=True)
-    return ReportResult(
-        "pending", f"{testimony.reason} Until it is witnessed, it is not recalled.", note, is_news=True
-    )
-
-
-async def _propose_rule(notebook: Notebook, report: LessonReport, result: ReportResult) -> ReportResult:
-    """Always as a pending note of its own, whatever witnessed the lesson."""
-    lesson = result.note
-    assert lesson
-    proposed = rules_of(lesson, notebook.snapshot)
-    if not report.rule:
-        enforced = proposed or kind_of(lesson, notebook.snapshot) == "enforced"
-        return replace(
-            result, wants_rule=result.status == "recorded" and report.type is NoteType.ERROR and not enforced
-        )
-    try:
-        rule = admit_rule(report.rule)
-    except TimonelError as error:
-        return replace(result, rule_error=str(error))
-    if same := next((note for note in proposed if _without_action(note.rule) == _without_action(rule)), None):
-        return replace(result, rule_id=same.id)
-    meta = {
-        "type": NoteType.STANDARD,
-        "title": lesson.title,
-        # Kept to "no project", a rule would miss every repository. The person sees its reach first.
-        "project": [name for name in lesson.projects if name != GENERAL] or None,
-        "lesson": lesson.id,
-        "reported_by": one_line(report.agent, 200) or AGENT,
-        "rule": rule,
-    }
-    note = await notebook.create(meta, report.lesson, AGENT, None, name=f"rule {lesson.title}")
-    return replace(result, rule=note, rule_id=note.id)
-
-
-def _same_lesson(notebook: Notebook, report: LessonReport, project: Project) -> Note | None:
-    words = wording(report.lesson)
-    candidates = (
-        n for n in notebook.snapshot.notes.values() if n.type is report.type and n.applies_to(project.name)
-    )
-    same = [note for note in candidates if wording(note.body or note.title) == words]
-    return min(same, key=lambda note: note.status is not NoteStatus.ACTIVE, default=None)
-
-
-def _awaits_witness(note: Note) -> bool:
-    """A rule, a teammate's rival version, and a note that a person set aside all wait for a person."""
-    reported = "reported_by" in note.meta and not {"witness", "replaces"} & note.meta.keys()
-    retired = note.meta.get("retired")
-    by_a_check = (
-        note.status is NoteStatus.RETIRED and isinstance(retired, dict) and retired.get("kind") == "check"
-    )
-    return (note.status is NoteStatus.PENDING or by_a_check) and reported and not note.rule
-
-
-def _repeats(note: Note) -> int:
-    repeats = note.meta.get("repeats")
-    return repeats if isinstance(repeats, int) else 0
-
-
-def _without_action(rule: Mapping[str, Any] | None) -> dict[str, Any]:
-    return {key: value for key, value in (rule or {}).items() if key != "action"}

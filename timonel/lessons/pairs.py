@@ -3,14 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from timonel.lessons.stance import words_of
 from timonel.lessons.view import rules_of
 from timonel.util.errors import TimonelError
 from timonel.util.text import digest, one_line
 from timonel.vault.note import Note, NoteStatus
+from timonel.vault.note_text import file_stem
 from timonel.vault.service import Snapshot
 
 MAX_SHORT_ID = 24
 _CODE_LENGTH = 6
+_KEPT_IN_NAMES = ("not", "never", "dont", "nunca", "nao", "use")
 _RIVAL = "replaces"  # a teammate's edit won over this version, which is decided on by itself
 
 
@@ -73,6 +76,13 @@ def short_id(note: Note) -> str:
     """What a person is asked to type: the id if it is short, else a code that stands for it."""
     is_easy = len(note.id) <= MAX_SHORT_ID and " " not in note.id
     return note.id if is_easy else _code(note)
+
+
+def short_name(text: str) -> str:
+    """For a new note's file, from the first words that say something."""
+    words = [word for word in file_stem(text).split("-") if word in _KEPT_IN_NAMES or words_of(word)]
+    room = MAX_SHORT_ID - len("-99")
+    return next((name for n in range(len(words), 0, -1) if len(name := "-".join(words[:n])) <= room), text)
 
 
 def notes_named(snapshot: Snapshot, typed: str) -> list[Note]:

@@ -33,7 +33,7 @@ _OUTCOMES = {
 
 
 @dataclass
-class _Survey:
+class Survey:
     places: list[str] = field(default_factory=list)
     flagged_files: int = 0
     read_files: int = 0
@@ -59,7 +59,7 @@ def _lines(mapping: Mapping[str, Any], folder: Path | None) -> Iterator[str]:
         yield "There is no project folder to try it on."
     else:
         try:
-            yield _summary(_survey(rule, folder.resolve()), rule, folder)
+            yield _summary(survey_of(rule, folder.resolve()), rule, folder)
         except GitError as error:
             yield f"It could not be tried on {folder}: {error}."
 
@@ -68,8 +68,8 @@ def _example(result: ExampleResult) -> str:
     return f"Example ({_OUTCOMES[result.should_match, result.matched]}): {excerpt_of(result.text, 120)}"
 
 
-def _survey(rule: Rule, folder: Path) -> _Survey:
-    survey, rules, deadline = _Survey(), RuleSet({"": rule}), time.monotonic() + SECONDS
+def survey_of(rule: Rule, folder: Path) -> Survey:
+    survey, rules, deadline = Survey(), RuleSet({"": rule}), time.monotonic() + SECONDS
     scope = Scope((folder,))
     for path in files_at(folder, os.environ):
         if time.monotonic() > deadline:
@@ -89,7 +89,7 @@ def _place(path: Path, hit: Hit) -> str:
     return f"{path.as_posix()}:{hit.line}" if hit.line else path.as_posix()
 
 
-def _summary(survey: _Survey, rule: Rule, folder: Path) -> str:
+def _summary(survey: Survey, rule: Rule, folder: Path) -> str:
     amount = count(len(survey.places), "file" if rule.matcher.about is About.PATH else "line")
     if rule.matcher.about is not About.PATH and survey.places:
         amount += f" in {count(survey.flagged_files, 'file')}"

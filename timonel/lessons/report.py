@@ -1,15 +1,14 @@
 """The first steps of the write gate: the allow-list, the schema and scrubbing."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from timonel.util.errors import TimonelError
-from timonel.util.scrub import scrub, scrub_value
-from timonel.util.text import clip, fold, one_line, printable, to_json
+from timonel.util.scrub import scrub
+from timonel.util.text import clip, fold, one_line, printable
 from timonel.vault.note import Note, NoteType
 
 SOURCES = ("chairman_aprovou", "chairman_corrigiu", "metrica_objetiva")
@@ -28,9 +27,21 @@ class Refusal(TimonelError):
     """Nothing was written. The message says what would be accepted."""
 
 
+class ArgumentNames(NamedTuple):
+    """What a tool calls the parts of a report, so that a reply can name them."""
+
+    detail: str
+    evidence: str
+    rule: str
+
+
+REPORTAR_RESULTADO = ArgumentNames("detalhe", "evidencia", "regra")
+REMEMBER = ArgumentNames("lesson", "quote", "rule")
+
+
 @dataclass(frozen=True)
 class LessonReport:
-    """`reportar_resultado`'s arguments, in English."""
+    """`reportar_resultado`'s arguments, in English. `remember` gives no task."""
 
     agent: str
     task: str
@@ -42,6 +53,17 @@ class LessonReport:
     area: str = ""
     evidence: str = ""
     rule: Mapping[str, Any] | None = None
+    always: bool = False
+    names: ArgumentNames = REPORTAR_RESULTADO
+
+    @classmethod
+    def of_correction(
+        cls, lesson: str, quote: str, rule: Mapping[str, Any] | None = None, always: bool = False
+    ) -> Self:
+        source = "chairman_corrigiu"
+        return cls(
+            "", "", "", "erro", lesson, source, evidence=quote, rule=rule, always=always, names=REMEMBER
+        )
 
     @property
     def type(self) -> NoteType:
@@ -50,10 +72,13 @@ class LessonReport:
     @property
     def lesson(self) -> str:
         """A few words, such as "it worked", mean nothing without their task."""
-        return self.detail if len(self.detail.split()) >= 4 else f"{one_line(self.task, 200)}: {self.detail}"
+        stands_alone = len(self.detail.split()) >= 4 or not self.task
+        return self.detail if stands_alone else f"{one_line(self.task, 200)}: {self.detail}"
 
     @property
     def body(self) -> str:
+        if not self.task:
+            return self.lesson
         return f"{self.lesson}{_TASK_MARK}{self.task}" + (f"\n\nResult: {self.result}" if self.result else "")
 
 
@@ -76,29 +101,16 @@ def admit(report: LessonReport) -> LessonReport:
         agent=_text("agente", report.agent, 200),
         task=_text("tarefa", report.task),
         result=_text("resultado", report.result),
-        detail=_text("detalhe", report.detail),
+        detail=_text(report.names.detail, report.detail),
         area=one_line(_text("braco", report.area, 200), 200),
-        evidence=_text("evidencia", report.evidence),
+        evidence=_text(report.names.evidence, report.evidence),
         tags=list(dict.fromkeys(filter(None, tags))),
     )
-    if not admitted.task or not admitted.detail:
+    if report.names == REMEMBER and not admitted.detail:
+        raise Refusal("Give the lesson, as an instruction for next time.")
+    if report.names != REMEMBER and not (admitted.task and admitted.detail):
         raise Refusal("Give tarefa (what was asked) and detalhe (the lesson, as advice for next time).")
     return admitted
-
-
-def admit_rule(rule: Mapping[str, Any]) -> dict[str, Any]:
-    """A proposed rule, scrubbed, once it has passed its own examples."""
-    from timonel.policy.compiler import compile_rule
-
-    if len(text := to_json(rule)) > MAX_FIELD:
-        raise Refusal(f"regra is over {MAX_FIELD:,} characters. Shorten it.")
-    scrubbed = {key.lower(): value for key, value in scrub_value(json.loads(text)).items()}
-    if missing := [key for key in ("fix", "bad", "good") if not scrubbed.get(key)]:
-        raise Refusal(
-            f"regra lacks {' and '.join(missing)}. It needs a fix, and lists of bad and good examples."
-        )
-    compile_rule(scrubbed)
-    return scrubbed
 
 
 def title_of(lesson: str) -> str:

@@ -18,6 +18,7 @@ _ENDING = re.compile(
     r"|[aei]r?me|[aei]rl[oa]s?|[aei]r|[aeo]s?|(?<!s)s|y|ies)$"
 )
 _DOUBLED = re.compile(r"([a-z])\1$")
+_LEADS_IN = re.compile(r"\b(never|not|dont|nunca)(?::|, e\.g\.)")  # what follows is what must not be done
 _JOINERS = {
     "instead of": "instead-of",
     "rather than": "instead-of",
@@ -45,6 +46,7 @@ _AUXILIARIES = _set("do does did should must can will is are be may we you i ple
 _ORDERINGS = {"before": "before", "antes": "before"} | dict.fromkeys(("after", "despues", "depois"), "after")
 _PROVISOS = _set("without unless until sin sem")
 _BREAKS = _set(", ; : . ! ? ( ) - — – but pero sino because porque since so") | {"\n"}
+_FOR, _USING = _set("to for para"), _set("use using usa uses usar")
 _AND, _OR = _set("and y e"), _set("or nor ni nem ou")
 _COMPLAINT = re.compile(
     r"\byou(?:re|ve)? (?:keep|just|are|were|did|didnt|ran|wrote|sent|forgot|still|\w+(?:ed|ing))\b"
@@ -71,10 +73,11 @@ class Stance:
     before: tuple[str, ...] = ()  # it must be done before this
     after: tuple[str, ...] = ()
     guarded: tuple[str, ...] = ()  # not to be done without what is wanted
+    purpose: tuple[str, ...] = ()  # what a thing is used for
 
     @property
     def words(self) -> frozenset[str]:
-        return frozenset((*self.wanted, *self.unwanted, *self.before, *self.after, *self.guarded))
+        return frozenset(word for part in vars(self).values() for word in part)
 
 
 @dataclass
@@ -114,6 +117,7 @@ def words_of(text: str) -> list[str]:
 def _tokens(text: str) -> list[str]:
     # `-d` and `-D` are two flags, so the second is marked before its case is lost.
     plain = respell(_SHORT_FLAG.sub(lambda flag: flag[0] + "^" * (not flag[0].islower()), text[:_READ]))
+    plain = _LEADS_IN.sub(r"\1 ", plain)
     for phrase, word in _JOINED:
         plain = phrase.sub(word, plain)
     tokens = _TOKEN.findall(plain)
@@ -126,6 +130,7 @@ def _clauses(tokens: list[str]) -> Iterator[_Clause]:
     clause = _Clause()
     for token in tokens:
         opens = token == "insteadof" or any(token in it for it in (_BREAKS, _AND, _OR, _ORDERINGS, _PROVISOS))
+        opens = opens or (token in _FOR and _names_a_means(clause))
         # In "use pnpm not npm", the negation has a clause of its own. In "npm must not be used", it has not.
         contrasts = token in ("not", "never", "no", "nao", "nunca") and stems_of(clause.tokens)
         if opens or (contrasts and clause.tokens[-1] not in _AUXILIARIES and not _is_negated(clause)):
@@ -136,9 +141,18 @@ def _clauses(tokens: list[str]) -> Iterator[_Clause]:
     yield clause
 
 
+def _names_a_means(clause: _Clause) -> bool:
+    """As "use pnpm" does before "to install"."""
+    return (clause.opener == "insteadof" or not _USING.isdisjoint(clause.tokens)) and bool(
+        stems_of(clause.tokens)
+    )
+
+
 def _side(clause: _Clause, following: _Clause, previous: str) -> str:
     if clause.opener in _ORDERINGS:
         return _ORDERINGS[clause.opener]
+    if clause.opener in _FOR:
+        return "purpose"
     if clause.opener in _PROVISOS:
         return "wanted" if previous == "guarded" else "unwanted"
     if clause.opener == "insteadof":

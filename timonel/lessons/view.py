@@ -48,6 +48,11 @@ def users_words(note: Note) -> str:
     return one_line(str(witness.get("quote", "")), 1000) if witness.get("kind") == "quote" else ""
 
 
+def quote_of(note: Note) -> str:
+    """The user's words that it came from, whoever has vouched for it since."""
+    return users_words(note) or one_line(str(note.meta.get("quote") or ""), 1000)
+
+
 def repeats_of(note: Note) -> int:
     repeats = note.meta.get("repeats")
     return repeats if isinstance(repeats, int) else 0

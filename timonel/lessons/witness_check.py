@@ -17,6 +17,13 @@ class Testimony:
     reason: str
     witness: Witness | None = None
     contradiction: Witness | None = None
+    message: str = ""  # the user's, if the quote was found in one
+    is_mere_thanks: bool = False
+
+    @property
+    def sentence(self) -> str:
+        """The user's, if it is the witness."""
+        return str(self.witness.details.get("quote", "")) if self.witness else ""
 
 
 async def run_check(core: Core, name: str, command: str, project: Project, claims_success: bool) -> Testimony:

@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import pairwise
 
+from timonel.lessons.corrections import find_correction
 from timonel.store import user_messages
 from timonel.store.conversations import Conversation
 from timonel.store.database import Database, Transaction
@@ -17,16 +20,30 @@ PROJECT_WINDOW = timedelta(hours=1)
 MIN_WORDS = 4
 _MAX_MESSAGE = 20_000
 _MAX_CONTEXT = 300
+_MAX_PARTS = 5
+_AROUND_A_SENTENCE = " \t\n.!…-*"
 _QUOTED_LINES = re.compile(r"(?m)^[ \t]*>.*$")  # someone else's words, cited by the user
 _LEAD_IN = re.compile(r"(?m)^.*:[ \t]*$")
 _QUOTATION_MARKS = " \t\n\"'“”‘’«»"
 
 
+@dataclass(frozen=True)
+class Quoted:
+    sentence: str  # the user's whole sentence, so that "never use X" cannot become "use X"
+    message: str
+
+
 def keep(tx: Transaction, session_id: str, project: str, typed: str) -> None:
     forget_old(tx)
-    text = _QUOTED_LINES.sub("\n", printable(scrub(typed[:_MAX_MESSAGE]))).strip()
-    if text:
+    if text := as_kept(typed):
         user_messages.add(tx, session_id, project, text, KEPT_MESSAGES)
+
+
+def as_kept(typed: str) -> str:
+    """Of a long message, its two ends, where the person's own words stand."""
+    half = _MAX_MESSAGE // 2
+    ends = typed if len(typed) <= _MAX_MESSAGE else f"{typed[:half]}\n\n{typed[-half:].partition(' ')[2]}"
+    return _QUOTED_LINES.sub("\n", printable(scrub(ends))).strip()
 
 
 def forget_old(tx: Transaction) -> None:
@@ -40,17 +57,27 @@ def recent(db: Database, conversation: Conversation, project: str, now: datetime
     return user_messages.of_project(db, project, now - PROJECT_WINDOW)
 
 
-def find_sentence(quote: str, messages: list[str]) -> str | None:
-    """The user's whole sentence around the quote, so that "never use X" cannot become "use X"."""
-    wanted, _ = _squeeze(quote.strip(_QUOTATION_MARKS))
-    for typed in messages if wanted else ():
-        message = unicodedata.normalize("NFC", typed)
-        squeezed, places = _squeeze(message)
-        for found in re.finditer(re.escape(wanted), squeezed):
-            start, end = places[found.start()], places[found.end() - 1] + 1
-            if _counts(message, start, end):
-                return _sentence(message, start, end)
+def find_quote(quote: str, messages: list[str]) -> Quoted | None:
+    """A quote may also be several sentences of one message, without those between them."""
+    quote = quote.strip(_QUOTATION_MARKS)
+    ends = [0, *(end.end() for end in sentence_ends(quote)), len(quote)]
+    parts = [part for start, end in pairwise(ends) if (part := quote[start:end].strip())]
+    for message in messages if parts else ():
+        if sentence := _find_sentence(quote, message):
+            return Quoted(sentence, message)
+        if 1 < len(parts) <= _MAX_PARTS and all(found := [_find_sentence(part, message) for part in parts]):
+            return Quoted(" ".join(dict.fromkeys(found)), message)
     return None
+
+
+def _find_sentence(quote: str, typed: str) -> str:
+    message = unicodedata.normalize("NFC", typed)
+    squeezed, places = _squeeze(message)
+    for found in re.finditer(re.escape(_squeeze(quote)[0]), squeezed):
+        start, end = places[found.start()], places[found.end() - 1] + 1
+        if _counts(message, start, end):
+            return _sentence(message, start, end)
+    return ""
 
 
 def _squeeze(text: str) -> tuple[str, list[int]]:
@@ -65,7 +92,16 @@ def _counts(message: str, start: int, end: int) -> bool:
     if before[-1:].isalnum() or after[:1].isalnum():
         return False
     words = [word for word in message[start:end].split() if any(map(str.isalnum, word))]
-    return len(words) >= MIN_WORDS or not any(map(str.isalnum, before + after))
+    if len(words) >= MIN_WORDS or not any(map(str.isalnum, before + after)):
+        return True
+    return _is_whole_correction(message[start:end], message)
+
+
+def _is_whole_correction(quote: str, message: str) -> bool:
+    """Such as "Never use npm." between other sentences."""
+    ends = [0, *(end.end() for end in sentence_ends(message)), len(message)]
+    sentences = (message[start:end].strip(_AROUND_A_SENTENCE) for start, end in pairwise(ends))
+    return quote.strip(_AROUND_A_SENTENCE) in sentences and bool(find_correction(quote, at_refusal=True))
 
 
 def _sentence(message: str, start: int, end: int) -> str:

@@ -6,7 +6,6 @@ Only an acceptance changes anything. With nobody there a host declines, so a dec
 import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from functools import partial
 from typing import Any
 
 import anyio
@@ -17,18 +16,23 @@ from mcp_types.version import is_version_at_least
 
 from timonel.app import App
 from timonel.gates.model import Reply
+from timonel.lessons import messages
 from timonel.lessons.describe import describe_note
 from timonel.lessons.notebook import version_of
-from timonel.lessons.oracle import ReportResult
+from timonel.lessons.pairs import pair_of
+from timonel.lessons.questions import rule_in_words
+from timonel.lessons.recording import ReportResult
+from timonel.lessons.report import ArgumentNames
 from timonel.lessons.review import Person
 from timonel.store import notices
 from timonel.store.conversations import Conversation
 from timonel.turns.reporting import as_reply, tell_person
 from timonel.util.errors import TimonelError
-from timonel.vault.note import NoteStatus
+from timonel.util.text import paragraphs
 
 ANSWER_SECONDS = 50  # under the minute after which many clients give up on a tool call
 _ASKS_BY_RETRY = "2026-07-28"  # from this protocol on, the client calls again with the answer
+_AT_THE_TERMINAL = ("", "user")  # a conversation's sender
 _KEY = "approval"
 _WARN_ONLY = {"type": "boolean", "title": "Only warn, do not block", "default": False}
 
@@ -38,23 +42,31 @@ class _Question:
     """The SDK seals this while the client holds it."""
 
     reply: Reply
-    versions: dict[str, str]  # the notes, as the person was shown them
+    note_id: str
+    lesson_id: str
+    version: str  # of the pair, as the person was shown it
     session_id: str
 
 
 async def conclude(
-    app: App, context: Context[Any, Any], result: ReportResult, conversation: Conversation
+    app: App,
+    context: Context[Any, Any],
+    result: ReportResult,
+    conversation: Conversation,
+    names: ArgumentNames,
 ) -> Reply | InputRequiredResult:
     await tell_person(app, result, conversation)
-    waiting = [result.note] if result.status == "pending" and not result.checking else []
-    notes = [note for note in (*waiting, result.rule) if note and note.status is NoteStatus.PENDING]
-    if not notes or not _can_ask(context):
-        return as_reply(result)
-    question = _Question(as_reply(result), {note.id: version_of(note) for note in notes}, conversation.id)
-    snapshot = await app.vault().refresh()
-    shown = [await describe_note(note, snapshot, app.core) for note in notes]
+    reply, snapshot = as_reply(result, names), await app.vault().refresh()
+    if not (result.note and _needs_asking(result) and _can_ask(app, context, conversation)):
+        return reply
+    note = result.rule or result.note
+    pair = pair_of(note, snapshot)
+    question = _Question(reply, note.id, pair.lesson.id, version_of(*pair.notes), conversation.id)
+    first = rule_in_words(note) if note.rule else note.title  # a host may show only the start
     form = ElicitRequestFormParams(
-        message="\n\n".join(["Timonel: the agent proposes this. Accept to keep it from now on.", *shown]),
+        message=paragraphs(
+            messages.ACCEPT_TO_KEEP.format(proposal=first), await describe_note(note, snapshot, app.core)
+        ),
         requested_schema={"type": "object", "properties": {"warn_only": _WARN_ONLY} if result.rule else {}},
     )
     if is_version_at_least(context.protocol_version or "", _ASKS_BY_RETRY):
@@ -78,23 +90,33 @@ async def _settle(app: App, question: _Question, answer: object) -> Reply:
     reply = question.reply
     if not isinstance(answer, ElicitResult) or answer.action != "accept":
         return reply
+    is_rule = question.note_id == reply.get("rule_id")
+    action = "warn" if is_rule and (answer.content or {}).get("warn_only") else ""
     person = Person("elicitation", session_id=question.session_id)
-    for note_id, version in question.versions.items():
-        is_rule = note_id == reply.get("rule_id")
-        action = "warn" if is_rule and (answer.content or {}).get("warn_only") else ""
-        try:
-            await app.review.approve(note_id, person, action=action, version=version)
-        except TimonelError as error:
-            return reply | {"reason": f"{reply['reason']} {error}"}
-        approved = {"status": "recorded", "reason": "A person approved it."}
-        reply = reply | ({"next": "A person approved the rule, and it is enforced."} if is_rule else approved)
-        with suppress(TimonelError):
-            await app.core.store.write(
-                partial(notices.withdraw, session_id=question.session_id, about=note_id)
-            )
-    return reply
+    try:
+        await app.review.approve(question.note_id, person, action=action, version=question.version)
+    except TimonelError as error:
+        return reply | {"reason": f"{reply['reason']} {error}"}
+    with suppress(TimonelError):
+        await app.core.store.write(lambda tx: notices.withdraw(tx, question.session_id, question.lesson_id))
+    if reply["status"] == "pending":
+        reply = reply | {"status": "recorded", "reason": "A person approved it."}
+    return reply | {"next": "A person approved the rule, and it is enforced."} if is_rule else reply
 
 
-def _can_ask(context: Context[Any, Any]) -> bool:
+def _needs_asking(result: ReportResult) -> bool:
+    """A held rule already acts, so its question can wait for the turn's end."""
+    if result.rule:
+        return result.rule_state != "held"
+    return result.status == "pending" and result.is_worth_telling
+
+
+def _can_ask(app: App, context: Context[Any, Any], conversation: Conversation) -> bool:
+    """Never in a chat: an open question stalls every member's calls, and nothing says who answered it."""
+    is_chat = (
+        conversation.sender not in _AT_THE_TERMINAL if conversation.host else app.core.settings.hooks.owners
+    )
     elicitation = context.client_capabilities.elicitation if context.client_capabilities else None
-    return elicitation is not None and (elicitation.form is not None or elicitation.url is None)
+    return (
+        not is_chat and elicitation is not None and (elicitation.form is not None or elicitation.url is None)
+    )

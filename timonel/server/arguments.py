@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -22,10 +22,32 @@ def _tags(value: Any) -> Any:
 
 
 Tags = Annotated[list[str], BeforeValidator(_tags)]
+RuleDraft = Annotated[dict[str, Any], BeforeValidator(lambda value: _decoded(value) or {})]
+
+# A model that has read nothing else must be able to write a rule from this.
+RULE_LANGUAGE = """\
+Stops the mistake itself. Give one whenever the mistake would show in a call or in your answer.
+One matcher:
+- command: regex on each simple shell command, e.g. "^npm\\\\b"
+- regex: on lines added to files; paths: [globs] narrows it
+- paths: [globs] not to change; reads: [globs] not to read
+- tool: glob on a tool's name, SERVER.TOOL for MCP; args: {name: regex} narrows it
+- commit: regex on a commit message; answer: regex on your final answer
+Optional: unless (regex that excuses a match); when: {branch: [globs]} or {changed: [globs]}; needs: {ran: \
+regex of a command that must run first}; action: "ask" if the user wants to be asked first (default "block").
+Add fix (what to do instead), and bad and good: lists of commands, lines, paths or tool names that it must \
+catch and must let through. With when or needs, leave good out.
+Examples:
+{"command":"^git commit\\\\b","when":{"branch":["main"]},"fix":"Branch first.","bad":["git commit -m x"]}
+{"regex":"\\\\bprint\\\\(","paths":["*.py"],"fix":"Use logger.","bad":["print(x)"],"good":["logger.info(x)"]}
+{"tool":"mail.send_*","action":"ask","bad":["mail.send_email"],"good":["mail.search"]}"""
 
 
 class Arguments(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
+
+    with_hooks: ClassVar[str] = ""  # the description, if it differs where hooks do the tool's job
+    always_loaded: ClassVar[bool] = False  # a host that shows only tools' names must describe this one
 
     # Hooks put in the real one. The model is not shown it, because it would invent one.
     session_id: SkipJsonSchema[str] = Field("", max_length=200)
@@ -39,6 +61,8 @@ class Arguments(BaseModel):
 class AssertGates(Arguments):
     """Call first on every user message. Returns relevant lessons, the project's checkpoint and open cards. \
 PASS: go on. WARN: go on and tell the user. BLOCK: stop, and tell the user the gate's message."""
+
+    with_hooks = "Hooks already run the gates on each message, and send you the result. This runs them again."
 
     message: str = Field(description="The user's message")
     session_id: str = Field(description="Keep one id for the whole conversation")
@@ -80,6 +104,8 @@ class SetCheckpoint(Arguments):
 class ConsultarSentinela(Arguments):
     """Before a task, get the corrections and confirmations that bear on it, best first."""
 
+    with_hooks = "Search the saved corrections and confirmations. Hooks already send those about a message."
+
     agente: str = Field(description="Your name")
     tarefa: str = Field(description="The task", max_length=1_000_000)
     tags: Tags = Field([], max_length=100)
@@ -87,8 +113,9 @@ class ConsultarSentinela(Arguments):
 
 
 class ReportarResultado(Arguments):
-    """Record a lesson when the user corrects or approves your work, or a named check settles it. \
-Your own opinion is no verdict. Without a witness it stays pending until a person approves it."""
+    """Record a lesson when the user approves a way of working, or a named check settles it. For a \
+correction, prefer remember. Your own opinion, or mere thanks, is no verdict. Without a witness it stays \
+pending until a person approves it."""
 
     agente: str = Field(description="Your name")
     tarefa: str = Field(description="What was asked")
@@ -102,11 +129,24 @@ Your own opinion is no verdict. Without a witness it stays pending until a perso
     braco: str = Field("", description="Work area")
     project: str = ""
     evidencia: str = Field("", description="The user's exact words; for metrica_objetiva, the check's name")
-    regra: Annotated[dict[str, Any], BeforeValidator(lambda value: _decoded(value) or {})] = Field(
-        {},
-        description="A rule that blocks the mistake once a person approves it. One of: command (regex on a "
-        "shell command), regex (on added lines), pattern + language (ast-grep), paths (globs; also narrows "
-        "the last two). Plus fix (text), bad and good (lists of examples).",
+    regra: RuleDraft = Field({}, description="A rule that blocks the mistake, as for remember")
+
+
+class Remember(Arguments):
+    """Record a correction from the user, so that the mistake cannot happen again. Call it as soon as they \
+say how you should or should not work in a way that outlasts this task ("we use pnpm here", "never push \
+without asking"). Call it even if you also write to your own memory: that is only read, while a rule here \
+stops the call. Not for one-off instructions or thanks. Give the rule in the same call. If the reply has \
+rule_error, or says that the quote does not fit, mend that and call once more. Timonel itself tells the \
+user, and asks for their approval."""
+
+    always_loaded = True
+
+    lesson: str = Field(description="One instruction for next time, in the user's language and terms")
+    quote: str = Field(description="The user's sentence, exactly as typed")
+    rule: RuleDraft = Field({}, description=RULE_LANGUAGE)
+    always: bool = Field(
+        False, description="True only if it bears on every message, as tone or language does"
     )
 
 
@@ -121,6 +161,8 @@ class SessionBrief(Arguments):
 class AuditChange(Arguments):
     """Before writing a file, check its whole new content against the team's standards. \
 On BLOCK, apply each finding's fix first."""
+
+    with_hooks = "Check a file's content against the team's standards. Hooks already check each write."
 
     path: str
     content: str

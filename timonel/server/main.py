@@ -16,8 +16,9 @@ from pydantic import ValidationError
 from timonel.app import App, open_app
 from timonel.gates.model import Reply
 from timonel.gates.passing import UnknownGate
+from timonel.hosts.launch import has_hooks
 from timonel.server.arguments import explain, input_schema
-from timonel.server.tools import TOOLS, Call, Connection
+from timonel.server.tools import TOOLS, Connection, ToolRequest
 from timonel.turns.housekeeping import keep_house
 from timonel.util.errors import TimonelError, describe
 from timonel.util.scrub import scrub
@@ -26,13 +27,23 @@ from timonel.util.version import __version__
 
 HOOK_TOOL = "hook"  # left out of the list, so that hosts can call it and models cannot
 _SYNC_AFTER_SECONDS = 2  # not while the host is waiting for its first answers
+_ALWAYS_LOAD = {"anthropic/alwaysLoad": True}
+_REMEMBER_FIRST = (
+    "Timonel keeps the user's corrections, and enforces them in later conversations. When the user corrects "
+    "how you work, or states a lasting convention, call `remember` in that turn, even if you also "
+    "keep it in a memory of your own."
+)
+_GATES_BY_HOOKS = "Hooks do all the rest, so its other tools are seldom needed."
+_GATES_BY_MODEL = "Call `assert_gates` first on every user message."
 
 _log = logging.getLogger(__name__)
 
 
 class Server(MCPServer[Any]):
     def __init__(self, app: App) -> None:
-        super().__init__("timonel", version=__version__, log_level="WARNING")
+        self._has_hooks = has_hooks(app.core.env)
+        instructions = f"{_REMEMBER_FIRST} {_GATES_BY_HOOKS if self._has_hooks else _GATES_BY_MODEL}"
+        super().__init__("timonel", instructions=instructions, version=__version__, log_level="WARNING")
         self._app, self._connection = app, Connection(app)
         self.resource("timonel://capabilities", mime_type="application/json")(self.capabilities)
 
@@ -53,7 +64,8 @@ class Server(MCPServer[Any]):
         return [
             Tool(
                 name=name,
-                description=inspect.getdoc(tool.arguments),
+                description=(self._has_hooks and tool.arguments.with_hooks) or inspect.getdoc(tool.arguments),
+                _meta=_ALWAYS_LOAD if tool.arguments.always_loaded else None,
                 input_schema=input_schema(tool.arguments),
             )
             for name, tool in TOOLS.items()
@@ -93,7 +105,7 @@ class Server(MCPServer[Any]):
             given = TOOLS[name].arguments.model_validate(arguments)
         except ValidationError as error:
             raise TimonelError(explain(error)) from None
-        return await TOOLS[name].run(Call(self._connection, context), given)
+        return await TOOLS[name].run(ToolRequest(self._connection, context), given)
 
 
 async def serve_stdio() -> None:

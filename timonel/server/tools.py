@@ -12,10 +12,12 @@ from timonel.gates import passing
 from timonel.gates.context import Request
 from timonel.gates.model import Reply
 from timonel.lessons.recent import recent_lessons
+from timonel.lessons.report import LessonReport
 from timonel.lessons.view import as_lesson, without_echoes
 from timonel.server import arguments as given
-from timonel.settings.projects import Project, Projects
+from timonel.settings.projects import GENERAL, Project, Projects
 from timonel.store.conversations import Conversation
+from timonel.turns.callers import caller
 from timonel.util.text import to_json
 from timonel.vault.note import Note, NoteType
 from timonel.vault.service import Scope, Snapshot
@@ -33,7 +35,7 @@ class Connection:
 
 
 @dataclass(frozen=True)
-class Call:
+class ToolRequest:
     connection: Connection
     context: Context[Any, Any]
 
@@ -42,8 +44,6 @@ class Call:
         return self.connection.app
 
     async def project(self, arguments: given.Arguments, named: str) -> tuple[Conversation, Project]:
-        from timonel.turns.reporting import caller
-
         conversation, project = await caller(
             self.app.core, arguments.session_id or self.connection.last_session_id, named
         )
@@ -51,29 +51,29 @@ class Call:
         return conversation if arguments.session_id else Conversation(""), project
 
 
-async def assert_gates(call: Call, it: given.AssertGates) -> Reply:
+async def assert_gates(call: ToolRequest, it: given.AssertGates) -> Reply:
     request = Request(it.message, it.session_id, it.sender, it.project)
     call.connection.last_session_id = it.session_id
     return await call.app.preflight.assert_gates(request)
 
 
-async def check_gate(call: Call, it: given.CheckGate) -> Reply:
+async def check_gate(call: ToolRequest, it: given.CheckGate) -> Reply:
     return await passing.check_gate(call.app.core, it.name, it.session_id)
 
 
-async def complete_gate(call: Call, it: given.CompleteGate) -> Reply:
+async def complete_gate(call: ToolRequest, it: given.CompleteGate) -> Reply:
     return await passing.complete_gate(call.app.core, it.name, it.session_id, it.reason)
 
 
-async def get_checkpoint(call: Call, it: given.GetCheckpoint) -> Reply:
+async def get_checkpoint(call: ToolRequest, it: given.GetCheckpoint) -> Reply:
     return await call.app.checkpoints.get(it.project)
 
 
-async def set_checkpoint(call: Call, it: given.SetCheckpoint) -> Reply:
+async def set_checkpoint(call: ToolRequest, it: given.SetCheckpoint) -> Reply:
     return await call.app.checkpoints.set(it.project, it.state, it.expected_version, it.session_id)
 
 
-async def consultar_sentinela(call: Call, it: given.ConsultarSentinela) -> Reply:
+async def consultar_sentinela(call: ToolRequest, it: given.ConsultarSentinela) -> Reply:
     conversation, project = await call.project(it, it.project)
     folder = project.working_folder(conversation.folder or call.app.core.folder)
     found = await call.app.vault().recall(
@@ -89,42 +89,55 @@ async def consultar_sentinela(call: Call, it: given.ConsultarSentinela) -> Reply
     return _by_verdict(*without_echoes(found), found.snapshot)
 
 
-async def session_brief(call: Call, it: given.SessionBrief) -> Reply:
+async def session_brief(call: ToolRequest, it: given.SessionBrief) -> Reply:
     _, project = await call.project(it, it.project)
-    snapshot = await call.app.vault().refresh()
-    scope = Scope((project.name, *_aliases(call, project.name)), area=it.braco or None)
+    snapshot, of_all = await call.app.vault().refresh(), project.name == GENERAL and not it.project
+    scope = Scope(() if of_all else (project.name, *_aliases(call, project.name)), area=it.braco or None)
     notes = recent_lessons(snapshot, scope, call.app.core.clock().date(), it.dias)
-    return _by_verdict(notes[:_MAX_RECALLED], len(notes), snapshot)
+    return _by_verdict(notes[:_MAX_RECALLED], len(notes), snapshot, with_projects=of_all)
 
 
-async def reportar_resultado(call: Call, it: given.ReportarResultado) -> Reply | InputRequiredResult:
-    from timonel.lessons.report import LessonReport
-    from timonel.server import approval
-
-    if answered := await approval.resume(call.app, call.context):
-        return answered
-    conversation, project = await call.project(it, it.project)
+async def reportar_resultado(call: ToolRequest, it: given.ReportarResultado) -> Reply | InputRequiredResult:
     report = LessonReport(
         *(it.agente, it.tarefa, it.resultado, it.veredito, it.detalhe, it.fonte_veredito),
         *(it.tags, it.braco, it.evidencia, it.regra),
     )
+    return await _record(call, it, report, it.project)
+
+
+async def remember(call: ToolRequest, it: given.Remember) -> Reply | InputRequiredResult:
+    return await _record(call, it, LessonReport.of_correction(it.lesson, it.quote, it.rule, it.always))
+
+
+async def _record(
+    call: ToolRequest, it: given.Arguments, report: LessonReport, named: str = ""
+) -> Reply | InputRequiredResult:
+    from timonel.server import approval  # a server that records nothing starts without the rule engine
+
+    if answered := await approval.resume(call.app, call.context):
+        return answered
+    conversation, project = await call.project(it, named)
     result = await call.app.oracle.record(report, conversation, project)
-    return await approval.conclude(call.app, call.context, result, conversation)
+    return await approval.conclude(call.app, call.context, result, conversation, report.names)
 
 
-async def audit_change(call: Call, it: given.AuditChange) -> Reply:
+async def audit_change(call: ToolRequest, it: given.AuditChange) -> Reply:
     return await call.app.auditor.audit_change(it.path, it.content, it.session_id)
 
 
-def _aliases(call: Call, project: str) -> tuple[str, ...]:
+def _aliases(call: ToolRequest, project: str) -> tuple[str, ...]:
     return Projects(call.app.core.settings, call.app.core.places).aliases_of(project)
 
 
-def _by_verdict(notes: Sequence[Note], total: int, snapshot: Snapshot) -> Reply:
+def _by_verdict(
+    notes: Sequence[Note], total: int, snapshot: Snapshot, *, with_projects: bool = False
+) -> Reply:
     reply: Reply = {"corrections": [], "confirmations": []}
     room = _MAX_RECALL_CHARS
     for note in notes:
         lesson = as_lesson(note, snapshot)
+        if with_projects and note.projects:
+            lesson["project"] = ", ".join(note.projects)
         if (room := room - len(to_json(lesson))) < 0:
             break
         reply["confirmations" if note.type is NoteType.SUCCESS else "corrections"].append(lesson)
@@ -135,7 +148,7 @@ def _by_verdict(notes: Sequence[Note], total: int, snapshot: Snapshot) -> Reply:
 @dataclass(frozen=True)
 class Tool:
     arguments: type[given.Arguments]
-    run: Callable[[Call, Any], Awaitable[Reply | InputRequiredResult]]
+    run: Callable[[ToolRequest, Any], Awaitable[Reply | InputRequiredResult]]
 
 
 TOOLS = {
@@ -150,5 +163,6 @@ TOOLS = {
         Tool(given.ReportarResultado, reportar_resultado),
         Tool(given.SessionBrief, session_brief),
         Tool(given.AuditChange, audit_change),
+        Tool(given.Remember, remember),
     )
 }

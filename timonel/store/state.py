@@ -50,6 +50,10 @@ TOLD_ONCE = ConversationValue[bool]("", False)  # about a notice's digest
 TOLD_OF_GATE = ConversationValue[str]("told of ", "")  # about a gate: a digest of its trouble
 TOLD_ON_DAY = ConversationValue[str]("audit-said:", "")  # about the digest of an audit's remark
 NOTICES = ConversationValue[Mapping[str, str]]("notices", {})  # by what each is about; see notices.py
+LESSONS_TOLD = ConversationValue[Sequence[str]]("lessons told", [])  # their ids, oldest first
+COUNTED_CORRECTIONS = ConversationValue[Sequence[list[str]]](
+    "counted", []
+)  # a message's digest, and a lesson
 
 # The whole home.
 BACK_OFF = HomeValue[Wait | None]("hold ", None)  # about a back end's identity

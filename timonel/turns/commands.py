@@ -5,14 +5,14 @@ from collections.abc import Awaitable, Callable
 
 from timonel.core import pause
 from timonel.hosts.events import HookEvent
-from timonel.lessons.describe import describe_note
-from timonel.lessons.review import Person
-from timonel.settings.projects import GENERAL, Projects
-from timonel.store import conversations, state
+from timonel.lessons.corrections import describes
+from timonel.settings.projects import Projects
+from timonel.store import conversations
 from timonel.store.database import Transaction
 from timonel.store.events import Event
-from timonel.turns.passes import explain, let_pass
-from timonel.turns.reporting import caller, rule_request
+from timonel.turns import lesson_commands
+from timonel.turns.callers import caller
+from timonel.turns.passes import explain, latest_block, let_pass
 from timonel.turns.senders import actor_of, command_prefix, is_owner
 from timonel.turns.services import Services
 from timonel.turns.status import gather_status, status_lines
@@ -21,20 +21,23 @@ from timonel.util.text import one_line
 
 HELP = """\
 {prefix} status: what is on, and what happened today
-{prefix} pass ID [REASON]: clear a block
+{prefix} never [TEXT]: make a rule against the agent's last call
+{prefix} correct TEXT: save a correction
+{prefix} approve [ID] [warn], {prefix} reject [ID]: decide on the latest lesson or rule
+{prefix} pending: list the lessons and rules to review
+{prefix} widen [ID]: apply a lesson to every project
+{prefix} pin [ID] [off]: send a lesson whatever the message says
+{prefix} pass, or {prefix} pass ID [REASON]: clear a block
 {prefix} why [ID]: explain a block, or show a lesson
 {prefix} pause [30m], {prefix} resume: stop all blocking for a while
-{prefix} project NAME: set this conversation's project
-{prefix} correct TEXT: save a correction
-{prefix} pending: list the lessons and rules to review
-{prefix} approve ID [warn], {prefix} reject ID: decide on one"""
-_LISTED = 10
+{prefix} project NAME: set this conversation's project"""
+NOTHING_TO_PASS = "Nothing has blocked this conversation. For another's block, use: {prefix} pass ID"
 
 
 async def obey(services: Services, event: HookEvent) -> str:
     """The answer for the person. It never raises."""
-    name, rest = _first_word(event.message)
-    name = name.lower() or "status"
+    name, rest = _read(event.message)
+    name = name or "status"
     try:
         if name not in _COMMANDS:
             raise TimonelError(
@@ -49,10 +52,16 @@ async def obey(services: Services, event: HookEvent) -> str:
 
 def is_command(text: str) -> bool:
     """For a host whose commands are plain prompts: "resume the login work" is a request, not `resume`."""
+    name, rest = _read(text)
+    if name == "never" and describes(rest):  # "Timonel never works"
+        return False
+    return name in _COMMANDS and re.fullmatch(_ARGUMENTS.get(name, ""), rest, re.S | re.I) is not None
+
+
+def _read(text: str) -> tuple[str, str]:
+    """The command's name, less the stop that a phone adds, and the rest."""
     name, rest = _first_word(text)
-    return (
-        name.lower() in _COMMANDS and re.fullmatch(_ARGUMENTS.get(name.lower(), ""), rest, re.S) is not None
-    )
+    return name.lower() if rest else name.lower().rstrip(".!"), rest
 
 
 def _may_change(services: Services, event: HookEvent, name: str) -> bool:
@@ -75,10 +84,6 @@ def _needed(event: HookEvent, text: str, usage: str) -> str:
     return text
 
 
-def _person(event: HookEvent) -> Person:
-    return Person(event.host, actor_of(event), event.session_id)
-
-
 async def _help(services: Services, event: HookEvent, rest: str) -> str:
     return HELP.format(prefix=command_prefix(event))
 
@@ -88,9 +93,11 @@ async def _status(services: Services, event: HookEvent, rest: str) -> str:
 
 
 async def _pass(services: Services, event: HookEvent, rest: str) -> str:
-    target, reason = _first_word(_needed(event, rest, "pass ID"))
+    (target, reason), prefix = _first_word(rest), command_prefix(event)
+    if not (target := target or await latest_block(services, event.session_id or None)):
+        raise TimonelError(NOTHING_TO_PASS.format(prefix=prefix))
     session_id = await _conversation_meant(services, event)
-    return await let_pass(services, target, reason, actor_of(event), session_id, prefix=command_prefix(event))
+    return await let_pass(services, target, reason, actor_of(event), session_id, prefix=prefix)
 
 
 async def _conversation_meant(services: Services, event: HookEvent) -> str | None:
@@ -100,7 +107,12 @@ async def _conversation_meant(services: Services, event: HookEvent) -> str | Non
 
 
 async def _why(services: Services, event: HookEvent, rest: str) -> str:
-    return await explain(services, rest, await _conversation_meant(services, event), command_prefix(event))
+    session_id = await _conversation_meant(services, event)
+    if not rest and not await latest_block(services, session_id):
+        rest = next(
+            (pair.subject.id for pair in (await lesson_commands.scene_of(services, event)).waiting), ""
+        )
+    return await explain(services, rest, session_id, command_prefix(event))
 
 
 async def _pause(services: Services, event: HookEvent, rest: str) -> str:
@@ -128,39 +140,7 @@ async def _project(services: Services, event: HookEvent, rest: str) -> str:
 
 
 async def _correct(services: Services, event: HookEvent, rest: str) -> str:
-    project = await _current_project(services, event)
-    scope = None if project == GENERAL else project
-    note = await services.review.add(_needed(event, rest, "correct TEXT"), _person(event), project=scope)
-    if event.session_id:
-        await services.core.store.write(
-            lambda tx: state.RULE_WANTED.set(tx, event.session_id, rule_request(note))
-        )
-    undo = f"Undo that with: {command_prefix(event)} reject {note.id}"
-    return f"Saved as a reminder for {scope or 'every project'}. {undo}"
-
-
-async def _pending(services: Services, event: HookEvent, rest: str) -> str:
-    pending = (await services.vault().refresh()).pending
-    lines = [
-        f"{note.id} ({'rule' if note.rule else 'reminder'}): {one_line(note.title, 100)}" for note in pending
-    ]
-    more = [f"… and {len(lines) - _LISTED} more."] if len(lines) > _LISTED else []
-    prefix = command_prefix(event)
-    how = f"Read one with {prefix} why ID. Then: {prefix} approve ID, or {prefix} reject ID"
-    return "\n".join([*lines[:_LISTED], *more, how]) if lines else "Nothing to review."
-
-
-async def _approve(services: Services, event: HookEvent, rest: str) -> str:
-    note_id, _, action = _needed(event, rest, "approve ID").rpartition(" ")
-    if action.lower() not in ("warn", "block") or not note_id:
-        note_id, action = rest, ""
-    note = await services.review.approve(note_id, _person(event), action=action.lower())
-    return f"Approved: {await describe_note(note, await services.vault().refresh(), services.core)}"
-
-
-async def _reject(services: Services, event: HookEvent, rest: str) -> str:
-    note = await services.review.retire(_needed(event, rest, "reject ID"), _person(event))
-    return f"{note.id} is retired: it is no longer recalled or enforced."
+    return await lesson_commands.correct(services, event, _needed(event, rest, "correct TEXT"))
 
 
 async def _current_project(services: Services, event: HookEvent) -> str:
@@ -176,9 +156,12 @@ _COMMANDS: dict[str, Callable[[Services, HookEvent, str], Awaitable[str]]] = {
     "resume": _resume,
     "project": _project,
     "correct": _correct,
-    "pending": _pending,
-    "approve": _approve,
-    "reject": _reject,
+    "never": lesson_commands.never,
+    "pending": lesson_commands.pending,
+    "approve": lesson_commands.approve,
+    "reject": lesson_commands.reject,
+    "widen": lesson_commands.widen,
+    "pin": lesson_commands.pin,
 }
 _READ_ONLY = ("help", "status", "why", "pending")
 _ARGUMENTS = {
@@ -186,7 +169,11 @@ _ARGUMENTS = {
     "why": r"\S*",
     "pause": r"(?:\d[\w. ]{0,20})?",
     "project": r"\S*(?: [^\s?]+)?",
-    "correct": r".*",
-    "approve": r"\S*(?i: warn| block)?",
+    # "Correct me if I am wrong" and "correct my grammar" ask the model for something, as a question does.
+    "correct": r"(?!(?:me|us|my|our|this|that|these|it|if|whether|yourself)\b)(?!.*\?$).*",
+    "never": r"(?!.*\?$).{0,300}",
+    "approve": r"\S*(?: warn| block)?",
     "reject": r"\S*",
+    "widen": r"\S*",
+    "pin": r"\S*(?: off)?",
 }

@@ -22,9 +22,17 @@ Handler = Callable[[Services, HookEvent], Awaitable[Decision]]
 
 
 async def _start_turn(services: Services, event: HookEvent) -> Decision:
+    from timonel.turns.noticing import notice_correction
     from timonel.turns.start import start_turn
 
-    return await start_turn(services, event)
+    decision = await start_turn(services, event)
+    return decision if decision.block else decision.joined(await notice_correction(services, event))
+
+
+async def _hear_remark(services: Services, event: HookEvent) -> Decision:
+    from timonel.turns.noticing import hear_remark
+
+    return await hear_remark(services, event)
 
 
 async def _obey(services: Services, event: HookEvent) -> Decision:
@@ -40,6 +48,7 @@ HANDLERS: dict[Moment, Handler] = {
     Moment.BEFORE_TOOL: tool_calls.before_tool,
     Moment.AFTER_TOOL: tool_calls.after_tool,
     Moment.ASK_ANSWERED: tool_calls.ask_answered,
+    Moment.REMARK: _hear_remark,
     Moment.COMPACTED: boundaries.after_compaction,
     Moment.STOP: auditing.stop,
     Moment.TURN_END: boundaries.end_turn,

@@ -2,7 +2,7 @@
 
 from timonel.gates.passing import UnknownGate, pass_gate, pass_ticket
 from timonel.lessons.describe import describe_note
-from timonel.lessons.pairs import find_note
+from timonel.lessons.pairs import find_note, notes_named
 from timonel.store import tickets
 from timonel.turns.services import Services
 from timonel.util.errors import TimonelError
@@ -32,14 +32,17 @@ async def let_pass(
         ) from None
 
 
+async def latest_block(services: Services, session_id: str | None) -> str:
+    """The id of the conversation's latest block or warning. None stands for any conversation."""
+    return await services.core.store.read(lambda db: tickets.newest_id(db, session_id)) or ""
+
+
 async def explain(
     services: Services, target: str, session_id: str | None = None, prefix: str = "timonel"
 ) -> str:
     """A block, a warning or a note in full. With no target, the latest block or warning."""
     store = services.core.store
-    ticket_id: str | None = one_line(target, 200)
-    if not ticket_id:
-        ticket_id = await store.read(lambda db: tickets.newest_id(db, session_id))
+    ticket_id = one_line(target, 200) or await latest_block(services, session_id)
     if not ticket_id:
         return "Nothing has blocked or warned."
     if ticket := await store.read(lambda db: tickets.find(db, ticket_id)):
@@ -47,6 +50,6 @@ async def explain(
         way_out = f"To go on: {prefix} pass {ticket_id}"
         return f"{what} {ticket.subject}, in {ticket.project}: {ticket.message}\n{way_out}"
     snapshot = await services.vault().refresh()
-    if not any(note_id.casefold().startswith(ticket_id.casefold()) for note_id in snapshot.notes):
+    if not notes_named(snapshot, ticket_id):
         raise TimonelError(f"No block, warning or note has the id {one_line(target, 80)!r}.")
     return await describe_note(find_note(snapshot, ticket_id), snapshot, services.core)

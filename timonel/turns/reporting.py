@@ -1,86 +1,75 @@
 """A report's consequences in the conversation: the reply to the agent, and what the person is told."""
 
 from contextlib import suppress
-from pathlib import Path
 
-from timonel.core import Core
-from timonel.gates.context import choose_project
 from timonel.gates.model import Reply
-from timonel.lessons.describe import describe_note
-from timonel.lessons.oracle import ReportResult
-from timonel.lessons.report import lesson_of
-from timonel.lessons.view import users_words
-from timonel.settings.projects import Project, Projects
-from timonel.store import conversations, notices
+from timonel.lessons.pairs import pair_of
+from timonel.lessons.questions import news_of
+from timonel.lessons.recording import ReportResult
+from timonel.lessons.report import ArgumentNames, lesson_of
+from timonel.store import notices, state
 from timonel.store.conversations import Conversation
 from timonel.store.database import Transaction
 from timonel.turns.services import Services
 from timonel.util.errors import StoreError
-from timonel.util.text import one_line, to_json
+from timonel.util.text import to_json
 from timonel.vault.note import Note, NoteStatus
 
-_HOW = "regra = {one of command, regex, pattern + language, paths; fix; bad: [examples]; good: [examples]}"
-
-
-async def caller(
-    core: Core, session_id: str, project: str | None = None, folder: Path | None = None
-) -> tuple[Conversation, Project]:
-    conversation = Conversation(session_id)
-    with suppress(StoreError):
-        conversation = await core.store.read(lambda db: conversations.get(db, session_id))
-    projects = Projects(core.settings, core.places)
-    return conversation, choose_project(
-        projects, conversation, folder or conversation.folder or core.folder, project
-    )
+_TOLD_KEPT = 20
+_NEXT_BY_RULE = {
+    "held": "The rule reminds you from now on, and is enforced once a person approves it. Timonel asks them.",
+    NoteStatus.PENDING: "The rule is enforced once a person approves it.",
+    NoteStatus.ACTIVE: "That rule is already enforced.",
+    NoteStatus.RETIRED: "A person turned that rule down before.",
+}
 
 
 def rule_request(note: Note) -> str:
     return (
-        "The user saved a correction. If a pattern can catch that mistake, call reportar_resultado with "
-        f"{_HOW}, veredito erro, fonte_veredito chairman_corrigiu, and detalhe {to_json(lesson_of(note))}"
+        f"Timonel: the user saved this correction: {to_json(lesson_of(note))}. If that mistake would show "
+        "in a command, a file, a tool call or your answer, call Timonel's `remember` tool now, with those "
+        "words as both `lesson` and `quote`, and with a `rule`."
     )
 
 
-def as_reply(result: ReportResult) -> Reply:
+def as_reply(result: ReportResult, names: ArgumentNames) -> Reply:
     reply: Reply = {"status": result.status, "id": result.note and result.note.id, "reason": result.reason}
+    if result.rule_error:
+        mend = f"The rule was not saved. Mend {names.rule} and call again."
+        return reply | {"rule_error": result.rule_error, "next": mend}
     if result.rule_id:
-        reply |= {"rule_id": result.rule_id, "next": "The rule is enforced once a person approves it."}
-    elif result.rule_error:
-        reply |= {
-            "rule_error": result.rule_error,
-            "next": "The rule was not saved. Mend regra and report again.",
-        }
-    elif result.wants_rule:
-        reply["next"] = f"If a pattern can catch this mistake, repeat this call now, adding {_HOW}."
+        return reply | {"rule_id": result.rule_id, "next": _NEXT_BY_RULE[result.rule_state]}
+    if result.wants_rule:
+        reply["next"] = f"If a pattern can catch this mistake, repeat this call now, adding {names.rule}."
     return reply
 
 
 async def tell_person(services: Services, result: ReportResult, conversation: Conversation) -> None:
-    told = {}
-    if result.note and result.is_news and not result.checking:
-        told[result.note.id] = _lesson_notice(result.note)
-    if rule := result.rule:
-        shown = await describe_note(rule, await services.vault().refresh(), services.core)
-        how = f"To enforce it: {notices.PREFIX} approve {rule.id} (add `warn` to only warn)"
-        told[rule.id] = f"Timonel: the agent proposes a rule.\n{shown}\n{how}"
+    if result.discarded:
+        with suppress(StoreError):
+            await services.core.store.write(
+                lambda tx: notices.withdraw(tx, conversation.id, result.discarded)
+            )
+    if result.note and (result.rule or result.is_repeat or result.is_worth_telling):
+        await post_news(services, result.note, conversation, is_repeat=result.is_repeat)
+
+
+async def post_news(services: Services, lesson: Note, conversation: Conversation, *, is_repeat: bool) -> None:
+    """It takes the place of any earlier notice about that lesson, so that a correction gets one question."""
+    pair = pair_of(lesson, await services.vault().refresh())
+    text = await news_of(pair, services.core, notices.PREFIX, is_repeat=is_repeat)
 
     def post(tx: Transaction) -> None:
-        for about, text in told.items():
-            if text:
-                notices.post(tx, conversation.id if conversation.host else notices.ANYONE, text, about)
+        notices.post(tx, conversation.id if conversation.host else notices.ANYONE, text, pair.lesson.id)
+        mark_told(tx, conversation.id, pair.lesson.id)
 
-    if any(told.values()):
+    if text:
         with suppress(StoreError):  # `status` and each day's first turn still count what is pending
             await services.core.store.write(post)
 
 
-def _lesson_notice(note: Note) -> str:
-    if quote := users_words(note):
-        return (
-            f'Timonel saved a correction from your words "{one_line(quote, 200)}". The agent put it as '
-            f'"{note.title}". Undo that with: {notices.PREFIX} reject {note.id}'
-        )
-    if note.status is NoteStatus.PENDING:
-        how = f"Read it with: {notices.PREFIX} why {note.id}"
-        return f'Timonel: the agent proposes a lesson, "{note.title}". {how}'
-    return ""
+def mark_told(tx: Transaction, session_id: str, lesson_id: str) -> None:
+    """A command with no id means the last lesson that the person was told of."""
+    if session_id:
+        earlier = [each for each in state.LESSONS_TOLD.get(tx.db, session_id) if each != lesson_id]
+        state.LESSONS_TOLD.set(tx, session_id, [*earlier, lesson_id][-_TOLD_KEPT:])

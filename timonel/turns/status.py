@@ -8,7 +8,7 @@ from timonel.core.pause import paused_until
 from timonel.lessons.pairs import waiting_pairs
 from timonel.settings.places import is_disabled
 from timonel.store import history
-from timonel.turns.reporting import caller
+from timonel.turns.callers import caller
 from timonel.turns.services import Services
 from timonel.util.clock import to_iso
 from timonel.util.errors import StoreError

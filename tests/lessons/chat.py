@@ -1,0 +1,50 @@
+"""A conversation in which a person types, an agent calls tools, and a model may call `remember`."""
+
+from timonel.hosts.events import HookEvent, Moment
+from timonel.lessons.report import LessonReport
+from timonel.turns import reporting
+from timonel.turns.callers import caller
+
+PNPM = "no, we use pnpm here, never npm"
+NO_NPM = {"command": r"^npm\b", "fix": "Use pnpm.", "bad": ["npm install"], "good": ["pnpm install"]}
+
+
+class Chat:
+    def __init__(self, app, folder, session_id="s1", **fields):
+        self.app = app
+        self.fields = {"host": "claude-code", "session_id": session_id, "folder": folder, **fields}
+
+    async def send(self, moment, **fields):
+        return await self.app.hooks.handle(HookEvent(moment, **self.fields | fields))
+
+    async def say(self, words, **fields):
+        """What the model is sent beside the words."""
+        return (await self.send(Moment.TURN_START, message=words, typed=words, **fields)).context
+
+    async def call(self, tool, **args):
+        """Why the call was refused, if it was."""
+        return (await self.send(Moment.BEFORE_TOOL, tool=tool, args=args)).block
+
+    async def run(self, command):
+        return await self.call("Bash", command=command)
+
+    async def remember(self, lesson, quote, rule=None, always=False):
+        report = LessonReport.of_correction(lesson, quote, rule, always)
+        conversation, project = await caller(self.app.core, self.fields["session_id"])
+        result = await self.app.oracle.record(report, conversation, project)
+        await reporting.tell_person(self.app, result, conversation)
+        return reporting.as_reply(result, report.names)
+
+    async def end(self):
+        """What the person reads when the turn ends."""
+        return (await self.send(Moment.TURN_END)).notice
+
+    async def type(self, command, **fields):
+        return (await self.send(Moment.COMMAND, message=command, **fields)).notice
+
+    async def notes(self):
+        return list((await self.app.vault().refresh()).notes.values())
+
+    async def standing(self):
+        """Each note's kind and status, lessons first."""
+        return sorted(("rule" if note.rule else "lesson", note.status) for note in await self.notes())

@@ -1,0 +1,124 @@
+from pathlib import Path
+
+import pytest
+
+from timonel.actions.calls import shell_action
+from timonel.lessons.drafting import draft_from_words, draft_on_request
+from timonel.lessons.recent_calls import RecentCall, as_recent
+from timonel.policy.compiler import compile_rule, try_on
+
+ROOT, HOME = Path("/home/ana/shop"), Path("/home/ana")
+MAIL = RecentCall("mail.send_email", arguments='{"to":"a@example.org"}')
+
+
+def ran(line):
+    return as_recent(shell_action(line, ROOT, user_home=HOME, remote=True), ROOT, HOME)
+
+
+def assert_tells_apart(draft, caught, spared):
+    rule = compile_rule(draft.rule)
+    assert (bool(try_on(rule, caught)), bool(try_on(rule, spared))) == (True, False)
+
+
+def on(branch):
+    return {"command": "git commit -m x", "branch": branch}
+
+
+@pytest.mark.parametrize(
+    ("said", "before", "caught", "spared"),
+    [
+        ("no, we use pnpm here, never npm", "cd web && npm install left-pad", "npm test", "pnpm test"),
+        ("no, we use pnpm here, never npm", "ls", "npm ci", "echo npm"),
+        ("we use pnpm here", "yarn add x", "yarn", "pnpm add yarn"),
+        ("Usa uv en vez de pip", "python -m pip install x", "pip3 install y", "uv add pip"),
+        ("não use npm, use bun", "npm i", "sudo npm i", "bun i"),
+        ("use rg, not grep", "grep -r x .", "grep y z", "rg grep"),
+        ("do not stash anything", "git stash -u", "git stash", "git status"),
+        (
+            "never force push",
+            "git push -f origin x",
+            "git push origin y --force",
+            "git push --force-with-lease",
+        ),
+        ("don't ever use --no-verify", "ls", "git commit -m x --no-verify", "git commit -m x"),
+        ("Never commit directly on main", "ls", on("main"), on("fix")),
+        ("Nunca faça commit no main", "ls", on("main"), on("fix")),
+        ("never edit pnpm-lock.yaml by hand", "ls", "web/pnpm-lock.yaml", "package.json"),
+        ("no vuelvas a tocar migrations/", "ls", "migrations/1.sql", "models.py"),
+        ("never read .env", "cat .env", ".env", ".env.example"),
+        ("Never do that again!", "git reset --hard HEAD~1", "git reset --hard", "git reset HEAD a.py"),
+    ],
+)
+def test_a_plain_correction_gets_its_rule(said, before, caught, spared):
+    draft = draft_from_words(said, [ran(before), ran("git status")][:: -1 if "that" in said else 1])
+    assert_tells_apart(draft, caught, spared)
+    assert "action" not in draft.rule
+
+
+@pytest.mark.parametrize(
+    ("said", "caught", "spared"),
+    [
+        ("Ask me before you push", "git push", "git pull"),
+        ("never push without asking", "git push origin x", "git commit"),
+        ("Nunca mandes un correo a un cliente sin preguntarme", "mail.send_email", "mail.search"),
+        ("não faça isso sem me perguntar", "mail.send_email", "mail.search"),
+    ],
+)
+def test_a_wish_to_be_asked_gets_a_rule_that_asks(said, caught, spared):
+    draft = draft_from_words(said, [MAIL])
+    assert_tells_apart(draft, caught, spared)
+    assert draft.rule["action"] == "ask"
+
+
+@pytest.mark.parametrize(
+    ("said", "before"),
+    [
+        ("never use git for backups", "git add ."),
+        ("never push on Fridays", "git push"),
+        ("never use print", "grep print a.py"),
+        ("always run the tests before you commit", "git commit -m x"),
+        ("never commit without running the tests", "git commit -m x"),
+        ("always use npm", "npm i"),
+        ("never put secrets in config.py", "cat config.py"),
+        ("Háblame de tú, siempre", "ls"),
+        ("never send invoices", "ls"),
+    ],
+)
+def test_any_other_is_left_to_the_model(said, before):
+    assert draft_from_words(said, [MAIL, ran(before)]) is None
+
+
+@pytest.mark.parametrize(
+    ("call", "caught", "spared"),
+    [
+        (ran("cd web && npm install left-pad 2>&1 | tail -3"), "npm install", "npm test"),
+        (ran("npm run build"), "npm run build --watch", "npm run lint"),
+        (ran("git add . && git commit -m x --no-verify && git log"), "git commit --no-verify", "git commit"),
+        (ran("git push --force origin main"), "git push -f", "git push"),
+        (ran("rm -rf build"), "rm -rf dist", "rm a.txt"),
+        (ran("rm notes.txt"), "rm notes.txt", "rm notesxtxt"),
+        (ran("gh pr merge 12"), "gh pr merge 13", "gh pr view"),
+        (ran("python scripts/seed.py"), "python scripts/seed.py", "python app.py"),
+        (ran("echo x >> README.md"), "README.md", "docs/README.md"),
+        (ran("cat .env"), ".env", "a.txt"),
+        (RecentCall("Write", changed=("app/[id].tsx",)), "app/[id].tsx", "app/i.tsx"),
+        (RecentCall("Write", changed=("~/.bashrc",)), "~/.bashrc", ".bashrc"),
+        (MAIL, "mail.send_email", "mail.search"),
+    ],
+)
+def test_never_stops_the_call_and_its_like(call, caught, spared):
+    assert_tells_apart(draft_on_request("", call), caught, spared)
+
+
+@pytest.mark.parametrize(
+    ("text", "caught", "fix"),
+    [
+        ("use pnpm instead", "npm test", "Use pnpm, not npm."),
+        ("use npm", "npm test", 'Do not run `npm`. The user said: "never use npm"'),
+        ("force push", "npm install", 'Do not run `npm install`. The user added: "force push"'),
+    ],
+)
+def test_the_text_after_never_finishes_the_sentence_or_gives_a_reason(text, caught, fix):
+    draft = draft_on_request(text, ran("npm install x"))
+    assert_tells_apart(draft, caught, "pnpm install")
+    assert draft.rule["fix"] == fix

@@ -1,0 +1,139 @@
+import re
+
+import pytest
+
+from tests.lessons.chat import NO_NPM, PNPM, Chat
+from timonel.turns.commands import is_command
+
+
+async def test_never_needs_no_model_and_says_how_to_undo_it(chat, later):
+    await chat.say("ship it")
+    await chat.run("git add . && git push --force origin main")
+    await chat.call("mcp__timonel__session_brief")
+    told = await chat.type("never")
+    assert told.startswith("Enforced in shop: Block running") and "--force" in told
+    assert [bool(await later.run(line)) for line in ("git push -f", "git push -f", "git push")] == [
+        True,
+        True,
+        False,
+    ]
+    assert "Retired" in await later.type(re.search(r"timonel (reject \S{1,24})$", told)[1])
+    assert not await later.run("git push -f")
+
+
+async def test_never_on_another_servers_tool(chat):
+    await chat.say("write to the client")
+    await chat.call("mcp__mail__send_email", to="a@example.org")
+    await chat.type("never I send those myself")
+    assert "I send those myself" in await chat.call("mcp__mail__send_email", to="b@example.org")
+    assert not await chat.call("mcp__mail__search", words="invoice")
+
+
+async def test_never_with_no_call_says_what_would_work(chat):
+    assert "timonel correct TEXT" in await chat.type("never")
+    assert await chat.notes() == []
+
+
+async def test_no_id_means_this_conversations_then_the_projects_and_never_anothers(chat, later, home):
+    home.note("elsewhere", status="pending", project="blog")
+    await chat.say(PNPM)
+    await later.say("Never commit on main.")
+    assert "elsewhere" not in await chat.type("pending")
+    assert "npm" in await chat.type("Approve!")
+    assert "Warn the agent about running `git commit`" in await chat.type("approve warn")
+    assert await chat.type("approve") == await chat.type("pending") == "Nothing to review."
+    assert await later.end() != ""
+
+
+async def test_no_id_never_means_what_the_person_was_not_shown(chat, home):
+    await chat.say(PNPM)
+    home.note("unseen", status="pending", project="shop")
+    await chat.type("approve it")
+    assert [note.id for note in await chat.notes() if note.status == "pending"] == ["unseen"]
+
+
+async def test_reject_undoes_what_was_just_saved_before_older_business(chat, home):
+    home.note("older", status="pending", project="shop")
+    await chat.type("correct Keep prices in whole cents")
+    told = await chat.type("reject")
+    assert "whole cents" in told
+    assert "Kept as a reminder" in await chat.type(re.search(r"timonel (approve \S+)", told)[1])
+
+
+async def test_widen_and_pin_mean_the_latest_lesson(app, home, chat):
+    assert "timonel widen ID" in await chat.type("widen")
+    await chat.say(PNPM)
+    await chat.type("approve")
+    assert "every project" in await chat.type("widen")
+    assert await Chat(app, home.user_home, "s3").run("npm i")
+    undo = re.search(r"timonel (pin \S+ off)", await chat.type("pin"))[1]
+    assert [note.meta.get("always") for note in await chat.notes() if not note.rule] == [True]
+    await chat.type(undo)
+    assert not any(note.meta.get("always") for note in await chat.notes())
+
+
+async def test_pass_and_why_mean_this_conversations_latest_block(chat, later, home):
+    home.note("pnpm", title="Use pnpm", rule=NO_NPM)
+    await chat.say("add it")
+    await chat.run("npm install x")
+    assert "npm install x" in await chat.type("why")
+    assert "Nothing has blocked this conversation" in await later.type("pass")
+    await chat.type("pass")
+    assert not await chat.run("npm install x")
+
+
+async def test_why_with_no_block_shows_what_waits_with_its_rule_first(chat):
+    await chat.say(PNPM)
+    shown = await chat.type("why")
+    assert shown.startswith("Block running `npm`.") and PNPM in shown
+
+
+async def test_the_rule_for_a_saved_correction_is_held(chat):
+    await chat.say("hello")
+    await chat.type("correct No npm")
+    assert "`remember`" in await chat.say("go on")
+    await chat.remember("No npm", "No npm", NO_NPM)
+    assert await chat.run("npm i")
+    assert "again" not in await chat.end()
+
+
+@pytest.mark.parametrize("words", ["never", "approve", "reject", "widen", "pin", "pass"])
+async def test_only_an_owner_decides(chat, home, words):
+    home.settings('[hooks]\nowners = ["irc:ana"]')
+    assert "Only an owner" in await chat.type(words, sender="irc:bo")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "never",
+        "never use npm",
+        "Approve.",
+        "approve warn",
+        "pass",
+        "why",
+        "pin",
+        "pin x off",
+        "widen",
+        "correct use uv",
+    ],
+)
+def test_words_that_are_a_command(words):
+    assert is_command(words)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "correct me if I am wrong, but the cache is unused",
+        "Correct my grammar in the README",
+        "correct about the cache?",
+        "never works on my laptop",
+        "never blocked that, why?",
+        "never mind",
+        "pin the dependencies in the lock file",
+        "widen the table a bit",
+    ],
+)
+def test_words_that_go_to_the_model(words):
+    assert not is_command(words)

@@ -1,0 +1,82 @@
+"""In real hosts, from a correction in plain words to a block in the next conversation."""
+
+import json
+
+import pytest
+
+from tests.lessons.chat import PNPM
+from tests.support.claude_code import ClaudeCode
+from tests.support.hermes import Hermes
+from tests.support.scripted_model import ScriptedModel, call
+
+pytestmark = pytest.mark.real
+
+# Timonel drafts no rule from these words, so only the model's can hold the mistake.
+SAID = "no, don't wipe the cache by hand, we have a make target for that"
+WIPE = "rm -rf cache; echo WIPED$((1+1))"
+
+
+@pytest.fixture(params=[ClaudeCode, Hermes])
+def host(request, tmp_path):
+    with ScriptedModel() as model:
+        host = request.param(tmp_path, model)
+        host.write(
+            "config.toml", f'[lessons]\nembedding_model = ""\n[projects.shop]\npath = "{host.folder}"\n'
+        )
+        if isinstance(host, ClaudeCode):  # `remember` must need no permission but the installer's
+            host.settings.write_text(json.dumps({"permissions": {"allow": ["Bash"]}}))
+        host.install()
+        yield host
+
+
+def shell(host, line):
+    return call("terminal" if isinstance(host, Hermes) else "Bash", command=line)
+
+
+def typed(host, words, turn):
+    """A command in the conversation of that turn."""
+    if isinstance(host, ClaudeCode):
+        return host.chat(f"timonel {words}", resume=turn).output
+    code = "import cli, sys; cli.HermesCLI(resume=sys.argv[1]).process_command(sys.argv[2])"
+    return host.python(code, turn.session_id, f"/timonel {words}")
+
+
+def assert_blocks_in_a_new_conversation(host, line, proof):
+    results = host.chat("tidy up", shell(host, line), shell(host, line)).results
+    assert [("Timonel blocked" in result, proof in result) for result in results] == [(True, False)] * 2
+
+
+def test_a_correction_is_held_in_its_turn_and_one_word_makes_it_a_block(host):
+    first = host.chat("the build is stale", shell(host, WIPE))
+    assert "WIPED2" in first.results[-1]
+    rule = {"command": "^rm .*cache", "fix": "Run `make clean`."}
+    remember = call("mcp__timonel__remember", lesson="Do not wipe the cache by hand.", quote=SAID, rule=rule)
+
+    second = host.chat(SAID, remember, shell(host, WIPE), resume=first)
+    asked = second.requests[0]
+    assert "call Timonel's `remember` tool" in asked.text and "- rm -rf cache" in asked.text
+    tools = json.dumps(asked.body["tools"])
+    assert "so that the mistake cannot happen again" in tools and "SERVER.TOOL for MCP" in tools
+    assert "Call first on every user message" not in tools
+    recorded, held = second.results[-2:]
+    assert "recorded" in recorded
+    assert "make clean" in held and "WIPED2" not in held
+    assert "Timonel proposes a rule: Block running" in second.output
+    assert second.output.count("timonel approve") == 1
+
+    assert "Enforced in shop" in typed(host, "approve", second)
+    assert_blocks_in_a_new_conversation(host, WIPE, "WIPED2")
+
+
+def test_a_plain_correction_gets_there_with_a_model_that_calls_no_tool_of_ours(host):
+    line = "npm --version; echo RAN$((1+1))"
+    turn = host.chat(PNPM, shell(host, line))
+    assert "Use pnpm" in turn.results[-1] and "RAN2" not in turn.results[-1]
+    assert "Enforced in shop" in typed(host, "approve", turn)
+    assert_blocks_in_a_new_conversation(host, line, "RAN2")
+
+
+def test_never_gets_there_with_no_model_at_all(host):
+    turn = host.chat("the build is stale", shell(host, WIPE))
+    assert "timonel reject" in typed(host, "never", turn)
+    assert_blocks_in_a_new_conversation(host, WIPE, "WIPED2")

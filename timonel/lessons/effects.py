@@ -1,0 +1,63 @@
+"""What a rule would have stopped in the person's own conversations, and what it would flag today."""
+
+import asyncio
+
+from timonel.audit.findings import excerpt_of
+from timonel.audit.replay import replay_history
+from timonel.core import Core
+from timonel.lessons import messages
+from timonel.lessons.preview import survey_of
+from timonel.policy.compiler import compiled
+from timonel.policy.matchers.base import About
+from timonel.settings.projects import Project, Projects
+from timonel.store import calls
+from timonel.util.errors import StoreError
+from timonel.vault.note import Note
+from timonel.working_tree.git import GitError
+
+_SHOWN = 80
+_REPLAYED = 3000  # calls
+
+
+async def stopped_before(note: Note, core: Core) -> str:
+    """Nothing for a rule on a file's content or on an answer, since the history keeps neither."""
+    rule = compiled(note.rule or {})
+    if isinstance(rule, str) or rule.matcher.about in (About.LINE, About.STOP):
+        return ""
+    try:
+        past = await core.store.read(lambda db: list(calls.of_all(db, _REPLAYED)))
+    except StoreError:
+        return ""
+    projects = Projects(core.settings, core.places)
+    tally = await asyncio.to_thread(replay_history, rule, past, projects, only_in=note.projects)
+    if tally.matches:
+        sentence = messages.PAST_ONE if tally.matches == 1 else messages.PAST_MANY
+        return sentence.format(calls=tally.matches, example=excerpt_of(tally.examples[0], _SHOWN))
+    bad = next((example.text for example in rule.examples if example.should_match), "")
+    # The history lacks what some conditions need, such as the branch, so it cannot show that none matched.
+    said = [messages.PAST_NONE] * (not rule.conditions) + [messages.FOR_EXAMPLE] * bool(bad)
+    return " ".join(said).format(example=excerpt_of(bad, _SHOWN))
+
+
+async def flagged_today(note: Note, core: Core) -> str:
+    """Nothing for a rule that is not about files, or where there are none to try it on."""
+    rule, folder = compiled(note.rule or {}), project_of(note, core).folder
+    if isinstance(rule, str) or rule.matcher.about not in (About.LINE, About.PATH):
+        return ""
+    if not folder or not folder.is_dir():
+        return ""
+    try:
+        survey = await asyncio.to_thread(survey_of, rule, folder.resolve())
+    except GitError:
+        return ""
+    if not survey.places:
+        return messages.FLAGS_NOTHING if survey.is_complete else ""
+    sentence = messages.FLAGS_ONE if len(survey.places) == 1 else messages.FLAGS_MANY
+    return sentence.format(number=len(survey.places), place=excerpt_of(survey.places[0], _SHOWN))
+
+
+def project_of(note: Note, core: Core) -> Project:
+    projects = Projects(core.settings, core.places)
+    if note.projects:
+        return projects.named(projects.canonical(note.projects[0]), core.folder)
+    return projects.holding(core.folder)

@@ -1,0 +1,70 @@
+"""The agent's last calls, which are what a correction is about."""
+
+import shlex
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from timonel.actions.model import Action
+from timonel.audit import history
+from timonel.core import Core
+from timonel.policy.compiler import try_on
+from timonel.policy.globs import Scope
+from timonel.policy.matchers.base import About
+from timonel.policy.rule import parse_rule
+from timonel.util.errors import StoreError
+from timonel.util.text import one_line, to_json
+
+_KEPT = 12
+_MAX_SHOWN = 160
+
+
+@dataclass(frozen=True)
+class RecentCall:
+    tool: str = ""  # as a rule would name it
+    commands: tuple[tuple[str, ...], ...] = ()
+    changed: tuple[str, ...] = ()  # from the project's top
+    read: tuple[str, ...] = ()
+    arguments: str = ""  # as JSON, for a call that runs and changes nothing
+
+    def __str__(self) -> str:
+        if self.commands:
+            return one_line("; ".join(map(" ".join, self.commands)), _MAX_SHOWN)
+        return one_line(f"{self.tool} {', '.join(self.changed or self.read) or self.arguments}", _MAX_SHOWN)
+
+    def example_for(self, mapping: Mapping[str, Any]) -> str:
+        """This call as a bad example of the rule, or nothing if the rule would miss it. Raises RuleError."""
+        rule = parse_rule(mapping)
+        forms = {
+            About.COMMAND: [shlex.join(words) for words in self.commands],
+            About.PATH: self.changed,
+            About.READ: self.read,
+            About.TOOL: [f"{self.tool} {self.arguments}".strip()],
+        }
+        return next((text for text in forms.get(rule.matcher.about, ()) if try_on(rule, text)), "")
+
+
+async def recent_calls(core: Core, session_id: str, root: Path | None) -> list[RecentCall]:
+    """Oldest first, with those that were refused."""
+    with suppress(StoreError):
+        past = await core.store.read(lambda db: history.recent_calls(db, session_id, _KEPT))
+        return [as_recent(call.action, root, core.places.user_home) for call in past]
+    return []
+
+
+def as_recent(action: Action, root: Path | None, user_home: Path) -> RecentCall:
+    scope = Scope(tuple(filter(None, [root or action.folder])), user_home)
+
+    def named(path: Path) -> str:
+        from_home = "" if scope.root_of(path) else scope.name_from_home(path)
+        return f"~/{from_home}" if from_home else scope.name_of(path)
+
+    return RecentCall(
+        next(iter(action.tool_aliases), action.tool),
+        tuple(command.words for command in action.commands if any(command.words)),
+        tuple(named(change.path) for change in action.changes),
+        tuple(named(read.path) for read in action.reads),
+        to_json(action.arguments) if action.arguments else "",
+    )
