@@ -1,22 +1,27 @@
 """Eight servers on one home, killed with SIGKILL at random. Nothing that they acknowledged may be lost."""
 
+from collections import Counter
 from pathlib import Path
 
 from benchmarks.harness import Row, scratch_env
+from testkit import forking
 from testkit.crashes import SERVERS, damage, kill_at_random
 
-ROUNDS = 200
+# A new home now and then keeps the vault small, and so each restart short.
+HOMES, KILLS_EACH = 20, 100
 
 
 def measure() -> list[Row]:
-    with scratch_env() as env:
-        workers = kill_at_random(env, ROUNDS)
-        found = damage(Path(env["TIMONEL_HOME"]), workers)
-    runs, lessons, refusals = (
-        sum(len(getattr(w, kind)) for w in workers) for kind in ("runs", "lessons", "refusals")
-    )
+    found: Counter[str] = Counter()
+    done: Counter[str] = Counter()
+    with forking.fork_server():  # or most of the time would go to the servers' imports
+        for seed in range(HOMES):
+            with scratch_env() as env:
+                workers = kill_at_random(env, KILLS_EACH, seed, forking.TIMONEL)
+                found.update(damage(Path(env["TIMONEL_HOME"]), workers))
+            for worker in workers:
+                done.update(runs=len(worker.runs), lessons=len(worker.lessons), declined=len(worker.refusals))
     faults = ", ".join(f"{number} {kind}" for kind, number in found.items() if number) or "0"
-    result = f"{faults} (of {runs:,} runs and {lessons:,} lessons; {refusals} calls declined)"
-    return [
-        Row(f"Lost or half-written after {ROUNDS} kills among {SERVERS} servers", result, "0", faults == "0")
-    ]
+    work = f"{done['runs']:,} runs and {done['lessons']:,} lessons; {done['declined']} calls declined"
+    name = f"Lost or half-written after {HOMES * KILLS_EACH:,} kills among {SERVERS} servers"
+    return [Row(name, f"{faults} (of {work})", "0", faults == "0")]

@@ -5,8 +5,8 @@ import sys
 import pytest
 from hypothesis import settings
 
+from testkit.forking import fork_server
 from tests.support.examples import examples
-from tests.support.forking import fork_server
 from tests.support.homes import Home, VirtualClock
 
 # Containers often turn this off, and then every run compiles every test file again.

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from testkit import programs
-from tests.support.forking import TIMONEL, WARM_PYTHON
+from testkit.forking import TIMONEL, WARM_PYTHON
 
 PROMPT = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": "the shop"}
 

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.forking import WARM_PYTHON
+from testkit.forking import WARM_PYTHON
 from tests.support.gates import ask
 from timonel import open_gates
 from timonel.gates import passing

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from testkit.forking import TIMONEL
 from testkit.programs import INSTALLER_ENV, ROOT, node_tool, python_tool, require
-from tests.support.forking import TIMONEL
 
 __all__ = ["ROOT", "TIMONEL", "bare_env", "node_tool", "python_tool", "require"]
 

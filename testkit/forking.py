@@ -12,7 +12,7 @@ from pathlib import Path
 from testkit import programs
 
 _FOLDER = Path(tempfile.gettempdir(), f"timonel-{secrets.token_hex(4)}")
-_SUPPORT = Path(__file__).parent
+_HERE = Path(__file__).parent
 _CAN_FORK = sys.platform == "linux"
 
 TIMONEL = _FOLDER / "timonel" if _CAN_FORK else programs.TIMONEL
@@ -32,7 +32,7 @@ def fork_server():
         (_FOLDER / "installed").symlink_to(programs.TIMONEL)
         WARM_PYTHON.symlink_to("launcher")
         launcher = _FOLDER / "launcher"
-        launcher.write_text(f"#!{_base_python()} -IS\n" + (_SUPPORT / "fork_launcher.py").read_text("utf-8"))
+        launcher.write_text(f"#!{_base_python()} -IS\n" + (_HERE / "fork_launcher.py").read_text("utf-8"))
         launcher.chmod(0o700)
         with _start_server():
             _choose(True)
@@ -51,7 +51,7 @@ def _start_server():
         listener.bind(str(_FOLDER / "socket"))
         listener.listen()
         return subprocess.Popen(
-            [sys.executable, "-P", _SUPPORT / "fork_server.py", str(listener.fileno())],
+            [sys.executable, "-P", _HERE / "fork_server.py", str(listener.fileno())],
             env={"HOME": str(_FOLDER), "LANG": "C.UTF-8", "HF_HUB_OFFLINE": "1"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
