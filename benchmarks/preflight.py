@@ -1,13 +1,29 @@
-"""A warm assert_gates over stdio, and the server's start and memory, against a bare server."""
+"""What a person waits for after typing: the whole prompt hook of a warm server, against a bare server.
 
+    python -m benchmarks.preflight [CONVERSATIONS_FILE] [--quick]
+
+The prompts come from that file or from TIMONEL_CONVERSATIONS; see testkit/conversations.py.
+`--quick` leaves out the largest vault.
+"""
+
+import argparse
 import random
+import statistics
 import subprocess
 import sys
-from itertools import count, cycle
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
-from benchmarks.harness import TIMONEL, Row, at_most, compare, scratch_env
+from benchmarks.harness import TIMONEL, Row, Timing, at_most, compare, scratch_env, table
+from benchmarks.prose import prose_notes
+from testkit.conversations import NOT_MEASURED, Conversation, load_conversations
 from testkit.stdio_server import StdioServer
+from timonel.policy import packs
+from timonel.vault.note_text import render_note
 
 BARE_SERVER = """
 from mcp.server import MCPServer
@@ -21,9 +37,6 @@ async def nothing() -> str:
 server.run()
 """
 BARE = [sys.executable, "-c", BARE_SERVER]
-SUBJECTS = """login checkout invoice cart coupon refund shipping inventory catalogue payment session cookie
-    webhook migration backup cache queue thumbnail sitemap newsletter currency tax address review""".split()  # noqa: SIM905
-FAULTS = "timeout retry encoding rounding locking paging ordering quota logging index".split()  # noqa: SIM905
 MESSAGES = [
     "fix the shop's login timeout",
     "ok, go on",
@@ -31,40 +44,112 @@ MESSAGES = [
     "add paging to the catalogue and run the migration",
     "thanks! now look at the webhook retry",
 ]
+SMALL, LARGE, HUGE = 1000, 10_000, 50_000
+TURNS, EDITS, WARM_UP = 300, 40, 10
+NO_OPS = 5  # after each turn
+PROJECT_FILES = 300
+NOTES_IN_A_FOLDER = 200
 
 
 def stock(home: Path, notes: int, cards: int = 50) -> None:
-    """A vault in which most of MESSAGES recall several lessons, and a board with nothing overdue."""
-    chance = random.Random(notes)
-    filler = ["".join(chance.choices("abcdefghilmnoprstuv", k=chance.randint(3, 9))) for _ in range(5000)]
+    """A vault of real prose, and a board with nothing overdue."""
     (home / "config.toml").write_text('[lessons]\nembedding_model = ""\n[projects.shop]\n')
-    for number in range(notes):
-        subject, fault = chance.choice(SUBJECTS), chance.choice(FAULTS)
-        path = home / "vault" / subject / f"note-{number}.md"
+    texts = prose_notes(notes)
+    for number, (title, body) in enumerate(texts):
+        path = _note_path(home, number)
         path.parent.mkdir(parents=True, exist_ok=True)
         kind = "lesson-success" if number % 4 == 0 else "lesson-error"
-        front = f"type: {kind}\ntitle: Mind the {subject} {fault} {filler[number % 5000]}\ntags: [{subject}]"
-        path.write_text(f"---\n{front}\ndate: 2026-01-01\n---\n{' '.join(chance.choices(filler, k=50))}\n")
+        path.write_text(render_note({"type": kind, "title": title, "date": "2026-01-01"}, body), "utf-8")
     (home / "vault" / "boards").mkdir(parents=True)
-    lines = [
-        f"- [ ] Mend the {chance.choice(SUBJECTS)} {n} #web due:2099-01-{n % 28 + 1:02}" for n in range(cards)
-    ]
-    (home / "vault" / "boards" / "shop.md").write_text("\n".join(["## Doing", *lines]))
+    titles = (title.replace("#", "") for title, _ in texts[:cards])
+    lines = [f"- [ ] {title} #web due:2099-01-{n % 28 + 1:02}" for n, title in enumerate(titles)]
+    (home / "vault" / "boards" / "shop.md").write_text("\n".join(["## Doing", *lines]), "utf-8")
 
 
-def turns(server: StdioServer):
-    """A call that runs the next turn. Every conversation has 20, and no message is ever repeated."""
-    messages, numbers = cycle(MESSAGES), count()
+def _note_path(home: Path, number: int) -> Path:
+    return home / "vault" / str(number // NOTES_IN_A_FOLDER) / f"note-{number}.md"
 
-    def turn():
-        number = next(numbers)
-        reply = server.call(
-            "assert_gates", message=f"{next(messages)} #{number}", session_id=f"s{number // 20}"
+
+class Desk:
+    """A server with its vault, the packs and a git project, spoken to as Claude Code would."""
+
+    def __init__(self, server: StdioServer, env: dict[str, str]) -> None:
+        self.server, self.home, self.shop = server, Path(env["TIMONEL_HOME"]), Path(env["HOME"], "shop")
+
+    def prompt(self, session_id: str, text: str) -> None:
+        reply = self._hook("UserPromptSubmit", session_id, prompt=text)
+        assert "decision" not in reply and "unavailable" not in str(reply), reply
+        assert "not checking" not in str(reply), reply
+
+    def finish_turn(self, session_id: str) -> None:
+        """The call waits for the turn's baseline, so that its work is not left to slow the next timing."""
+        self._hook("PreToolUse", session_id, tool_name="Bash", tool_input={"command": "ls"})
+        self._hook("Stop", session_id, last_assistant_message="Done.")
+
+    def edit_note(self, number: int) -> None:
+        with _note_path(self.home, number).open("a", encoding="utf-8") as note:
+            note.write("Check the result before you go on.\n")
+
+    def _hook(self, event: str, session_id: str, **fields: Any) -> Any:
+        return self.server.call(
+            "hook", hook_event_name=event, session_id=session_id, cwd=str(self.shop), **fields
         )
-        assert number < 5 or (reply["degraded"] == [] and reply["context_envelope"]["deck_cards"]), reply
-        return reply
 
-    return turn
+
+@contextmanager
+def desk(notes: int) -> Iterator[Desk]:
+    with scratch_env() as env:
+        home = Path(env["TIMONEL_HOME"])
+        stock(home, notes)
+        for pack in packs.available():
+            packs.add(pack.name, home / "vault")
+        _make_project(Path(env["HOME"], "shop"), env)
+        with StdioServer([TIMONEL, "serve"], env) as server:
+            server.call(
+                "set_checkpoint", project="shop", state={"goal": "card payments", "next": ["refunds"]}
+            )
+            for _ in range(WARM_UP):  # this one waits until the vault is read, and watched
+                server.call("consultar_sentinela", agente="benchmark", tarefa="hello")
+            yield Desk(server, env)
+
+
+def _make_project(folder: Path, env: dict[str, str]) -> None:
+    folder.mkdir()
+    for number, (title, _) in enumerate(prose_notes(PROJECT_FILES)):
+        (folder / f"module_{number}.py").write_text(f"# {title}\n", "utf-8")
+    author = ["-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.org"]
+    for arguments in (["init", "-q"], ["add", "-A"], [*author, "commit", "-qm", "Start"]):
+        subprocess.run(["git", *arguments], cwd=folder, env=env, check=True)
+
+
+def turns_of(conversations: Sequence[Conversation]) -> list[tuple[str, str]]:
+    """Whole conversations in a fixed random order. No turn is sent twice."""
+    shuffled = random.Random(0).sample(conversations, len(conversations))
+    return [(f"s{place}", prompt) for place, each in enumerate(shuffled) for prompt in each.prompts]
+
+
+def time_turns(
+    bare: StdioServer, desks: dict[int, Desk], turns: Sequence[tuple[str, str]], *, after_edit: bool = False
+) -> dict[int, Timing]:
+    """By the vault's size, with the no-op under 0. Each turn goes to every server before the next does."""
+    samples: dict[int, list[float]] = defaultdict(list)
+    for number, (session_id, prompt) in enumerate(turns):
+        for notes, each in desks.items():
+            if after_edit:
+                each.edit_note(number)
+            samples[notes].append(_milliseconds(each.prompt, session_id, prompt))
+            each.finish_turn(session_id)
+        samples[0] += [_milliseconds(bare.call, "nothing") for _ in range(NO_OPS)]
+    return {
+        notes: Timing(statistics.median(taken), statistics.quantiles(taken, n=20)[-1])
+        for notes, taken in samples.items()
+    }
+
+
+def _milliseconds(call: Callable[..., object], *arguments: str) -> float:
+    started = time.perf_counter()
+    call(*arguments)
+    return (time.perf_counter() - started) * 1000
 
 
 def start(command: list[str], env: dict[str, str]) -> None:
@@ -74,49 +159,50 @@ def start(command: list[str], env: dict[str, str]) -> None:
     server.process.communicate()
 
 
-def measure() -> list[Row]:
-    with scratch_env() as small, scratch_env() as large:
-        for env, notes in ((small, 1000), (large, 10_000)):
-            stock(Path(env["TIMONEL_HOME"]), notes)
-            subprocess.run(
-                [TIMONEL, "preflight", "index the vault"], env=env, check=True, capture_output=True
-            )
-        serve = [TIMONEL, "serve"]
-        with (
-            StdioServer(BARE, small) as bare,
-            StdioServer(serve, small) as one,
-            StdioServer(serve, large) as ten,
-        ):
-            one.call("set_checkpoint", project="shop", state={"goal": "card payments", "next": ["refunds"]})
-            assert turns(one)()["context_envelope"]["memory_snippets"]
-            floor, thousand, ten_thousand = compare(
-                lambda: bare.call("nothing"), turns(one), turns(ten), rounds=50, warm_up=20
-            )
-            megabytes = one.megabytes()
-        bare_start, our_start = compare(
-            lambda: start(BARE, small), lambda: start(serve, small), rounds=9, each=1, warm_up=1
+def measure(conversations: str | None = None, quick: bool = False) -> list[Row]:
+    turns = turns_of(load_conversations(conversations))
+    sizes = [SMALL] if not turns else [SMALL, LARGE] if quick else [SMALL, LARGE, HUGE]
+    with ExitStack() as stack:
+        env = stack.enter_context(scratch_env())
+        bare = stack.enter_context(StdioServer(BARE, env))
+        desks = {notes: stack.enter_context(desk(notes)) for notes in sizes}
+        rows = _prompt_rows(bare, desks, turns) if turns else [Row("The whole prompt hook", NOT_MEASURED)]
+        rows.append(at_most("Server memory, 1,000 notes", desks[SMALL].server.megabytes(), 110, " MB"))
+        rows += [
+            Row(f"Server memory, {n:,} notes", f"{desks[n].server.megabytes():.0f} MB") for n in sizes[1:]
+        ]
+        env = env | {"TIMONEL_HOME": str(desks[SMALL].home)}
+        theirs, ours = compare(
+            lambda: start(BARE, env), lambda: start([TIMONEL, "serve"], env), rounds=9, each=1, warm_up=1
         )
-    ratio = thousand.median / floor.median
-    return [
-        Row("No-op tool call on the same SDK", str(floor)),
-        at_most("Pre-flight, 1,000 notes and 50 cards, to the no-op", ratio, 12, detail=str(thousand)),
-        at_most(
-            "The same, against the stretch target",
-            ratio,
-            8,
-            detail=f"p95 to p95: {thousand.p95 / floor.p95:.1f}×",
-        ),
-        at_most(
-            "Pre-flight, 10,000 notes to 1,000",
-            ten_thousand.median / thousand.median,
-            10,
-            detail=str(ten_thousand),
-        ),
-        at_most(
-            "Server start, to a bare server's",
-            our_start.median / bare_start.median,
-            1.5,
-            detail=f"{our_start} to {bare_start}",
-        ),
-        at_most("Server memory, 1,000 notes", megabytes, 110, " MB"),
-    ]
+    ratio = ours.median / theirs.median
+    return [*rows, at_most("Server start, to a bare server's", ratio, 1.5, detail=f"{ours} to {theirs}")]
+
+
+def _prompt_rows(bare: StdioServer, desks: dict[int, Desk], turns: Sequence[tuple[str, str]]) -> list[Row]:
+    time_turns(bare, desks, turns[:WARM_UP])
+    plain = time_turns(bare, desks, turns[WARM_UP:][:TURNS])
+    edited = time_turns(bare, desks, turns[WARM_UP + TURNS :][:EDITS], after_edit=True)
+    rows = [Row("No-op tool call on the same SDK", str(plain[0]))]
+    for notes, limit in ((SMALL, 8), (LARGE, 10), (HUGE, None)):
+        if notes in desks:
+            name = f"The whole prompt hook, {notes:,} notes, to the no-op"
+            rows.append(_ratio_row(name, plain[notes], plain[0], limit, str(plain[notes])))
+    for notes, limit in ((LARGE, 2), (HUGE, None)):
+        if notes in desks:
+            name = f"The first prompt after a note is edited, {notes:,} notes to {SMALL:,}"
+            detail = f"{edited[notes].median:.2f} ms to {edited[SMALL].median:.2f}"
+            rows.append(_ratio_row(name, edited[notes], edited[SMALL], limit, detail))
+    return rows
+
+
+def _ratio_row(name: str, timing: Timing, base: Timing, limit: float | None, detail: str) -> Row:
+    row = at_most(name, timing.median / base.median, limit or 0, detail=detail)
+    return row if limit else Row(name, row.result)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("conversations", nargs="?")
+    parser.add_argument("--quick", action="store_true")
+    print(table(measure(**vars(parser.parse_args()))))

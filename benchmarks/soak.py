@@ -54,7 +54,7 @@ def _turns(server: StdioServer, folder: str):
         reply = server.call(
             "hook", hook_event_name="UserPromptSubmit", prompt=f"{next(messages)} #{number}", **where
         )
-        assert number % len(MESSAGES) or "login" in reply["hookSpecificOutput"]["additionalContext"], reply
+        assert number % TURNS_A_CONVERSATION or "Open cards" in str(reply), reply
         server.call("hook", hook_event_name="Stop", **where)
         if (number + 1) % TURNS_A_CONVERSATION == 0:
             server.call("hook", hook_event_name="SessionEnd", **where)

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+import threading
 
 import pytest
 
@@ -364,6 +365,7 @@ async def test_removing_the_repository_does_not_make_old_code_new(agent):
 async def test_a_repository_that_git_refuses_is_a_visible_skip(agent, home):
     write(home.shop / ".git" / "config", "[broken")
     await agent.start()
+    await agent.shell("ls")
     assert "git config failed" in (await agent.stop()).notice
 
 
@@ -374,3 +376,15 @@ async def test_a_file_name_that_is_not_utf8_is_audited(agent):
         """echo 'print(1)' > "$(printf 'caf\\351.py')"; printf '\\0' > "$(printf '\\351.bin')" """
     )
     assert "print(1)" in (await agent.stop()).block
+
+
+async def test_the_prompt_does_not_wait_for_the_baseline_and_the_first_call_does(agent, home, monkeypatch):
+    capture, may_capture = tree.capture, threading.Event()
+    monkeypatch.setattr(tree, "capture", lambda *given: may_capture.wait(30) and capture(*given))
+    await agent.start()
+    call = asyncio.create_task(agent.run("echo 'print(1)' > late.py"))
+    await asyncio.sleep(0.1)
+    assert not call.done()
+    may_capture.set()
+    await call
+    assert "late.py" in (await agent.stop()).block

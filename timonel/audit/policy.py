@@ -69,15 +69,16 @@ class Policies:
     def __init__(self, core: Core) -> None:
         self._core = core
         self.repositories = Repositories(core.places, core.settings_source.trust)
-        self._basis: tuple[Loaded, Snapshot] | None = None
+        self._basis: tuple[Loaded, tuple[Note, ...]] | None = None
         self._known: dict[tuple[Project, tuple[Path, ...], Trusted], Policy] = {}
 
     def of(
         self, project: Project, folder: Path, roots: tuple[Path, ...], loaded: Loaded, snapshot: Snapshot
     ) -> Policy:
         """The project's, with what its repository adds in that folder."""
-        if not self._basis or self._basis[0] is not loaded or self._basis[1] is not snapshot:
-            self._basis, self._known = (loaded, snapshot), {}
+        audited = snapshot.select(_is_audited)  # an edit to any other note leaves the policies as they are
+        if not self._basis or self._basis[0] is not loaded or self._basis[1] is not audited:
+            self._basis, self._known = (loaded, audited), {}
         key = project, roots, self._trusted(folder)
         if key not in self._known:
             if len(self._known) >= _KEPT_POLICIES:
@@ -168,11 +169,7 @@ def _build(
     settings = loaded.settings
     if added.layers:
         settings = merge_layers([*loaded.layers, *added.layers], trusted[-1][0].settings_path)
-    own = {
-        note.id: note
-        for note in snapshot.notes.values()
-        if (note.rule or is_for_judge(note)) and _belongs(note, project, projects)
-    }
+    own = {note.id: note for note in snapshot.select(_is_audited) if _belongs(note, project, projects)}
     # A repository's note is about that repository, whatever name its clone was given.
     notes, table = (own | added.notes).values(), settings.project(project.name)
     standards = Standards(project.name, (note for note in notes if not is_skipped(note, table.skip_rules)))
@@ -201,6 +198,10 @@ def tool_problems(audit: AuditSettings) -> list[str]:
             f"and only the tools in that list are audited. {remedy}"
         )
     return problems
+
+
+def _is_audited(note: Note) -> bool:
+    return bool(note.rule) or is_for_judge(note)
 
 
 def _belongs(note: Note, project: Project, projects: Projects) -> bool:

@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+
+import anyio
 
 from timonel.audit import history
 from timonel.audit.policy import Policy
@@ -16,6 +18,9 @@ from timonel.store.database import Transaction
 from timonel.working_tree import tree
 from timonel.working_tree.tree import Tree
 
+ONE_SHOT_WAIT = 2.0  # seconds
+_AFTER_THE_REPLY = 0.02  # seconds. Starting git would hold up the answer to the prompt
+
 
 @dataclass
 class _Preparation:
@@ -25,6 +30,7 @@ class _Preparation:
     follows_changes: bool  # a rule needs to know which uncommitted work is not the conversation's
     is_overtaken: bool = False  # someone may be editing the folder while it runs
     is_over: bool = False  # its turn has ended, so its results only fill the cache
+    is_needed: asyncio.Event = field(default_factory=asyncio.Event)  # someone waits for it
 
 
 class Baselines:
@@ -32,9 +38,11 @@ class Baselines:
         self._core = core
         self._running: dict[asyncio.Task[None], _Preparation] = {}
 
-    async def start(self, session_id: str, folder: Path, policy: Policy, seconds: float) -> None:
-        """Waits no longer than that. The work goes on while the model thinks."""
-        await asyncio.wait([self._task(session_id, folder, policy)], timeout=seconds)
+    async def start(self, session_id: str, folder: Path, policy: Policy) -> None:
+        """The work is done while the model thinks. A one-shot process can leave nothing for later."""
+        task = self._task(session_id, folder, policy)
+        if self._core.one_shot:
+            await self._wait([task], ONE_SHOT_WAIT)
 
     async def ensure(self, session_id: str, wanted: Mapping[Path, Policy], seconds: float) -> None:
         """Holds a tool call until its folders are noted. Only a folder's first call in a turn is held."""
@@ -43,7 +51,7 @@ class Baselines:
         tasks = [self._task(session_id, each, wanted[each]) for each in wanted if not ready.get(each)]
         if not tasks:
             return
-        for task in (await asyncio.wait(tasks, timeout=seconds))[0]:
+        for task in await self._wait(tasks, seconds):
             if not task.cancelled():
                 task.result()  # a failure here leaves the stop gate blind, so it must be heard
         for late in filter(None, map(self._running.get, tasks)):
@@ -62,6 +70,12 @@ class Baselines:
     async def capture(self, folder: Path) -> Tree:
         return await asyncio.to_thread(tree.capture, folder, self._core.env)
 
+    async def _wait(self, tasks: list[asyncio.Task[None]], seconds: float) -> set[asyncio.Task[None]]:
+        """Those that ended in that time."""
+        for preparation in filter(None, map(self._running.get, tasks)):
+            preparation.is_needed.set()
+        return (await asyncio.wait(tasks, timeout=seconds))[0]
+
     def _of(self, session_id: str) -> dict[asyncio.Task[None], _Preparation]:
         return {task: each for task, each in self._running.items() if each.session_id == session_id}
 
@@ -78,6 +92,10 @@ class Baselines:
         return task
 
     async def _prepare(self, work: _Preparation) -> None:
+        with anyio.move_on_after(_AFTER_THE_REPLY):
+            await work.is_needed.wait()
+        if work.is_over and not work.commands:
+            return
         noted = await self._noted(work)
         results = await checks.recall(self._core, work.commands, noted)
         missing = {name: command for name, command in work.commands.items() if name not in results}

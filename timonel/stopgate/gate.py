@@ -27,8 +27,7 @@ from timonel.working_tree import tree
 from timonel.working_tree.tree import Tree
 
 MAX_SEND_BACKS = 2
-# How long each moment waits for a baseline, in seconds. A one-shot process can leave nothing for later.
-TURN_START_WAIT, ONE_SHOT_WAIT, FIRST_CALL_WAIT = 0.3, 2.0, 10.0
+FIRST_CALL_WAIT = 10.0  # seconds, for the baseline
 _LEFT_OVER = "Timonel found this in the files after the last turn ended. Mend it first:"
 _REMOTE = "the agent's tools act on another machine, so the turn's files are not audited and no check is run"
 _JUDGED_KEPT = 200
@@ -62,12 +61,16 @@ class StopGate:
         """What the last turn left unmended, for the model; and news for the person."""
         self._git_root.cache_clear()
         store, session_id = self._core.store, turn.session_id
-        if await store.read(lambda db: baselines.readiness(db, session_id)):  # nobody saw that turn end
+
+        def read(db: Database) -> tuple[bool, str, str]:
+            is_open = bool(baselines.readiness(db, session_id))
+            return is_open, state.LEFT_OVER.get(db, session_id), conversations.project_of(db, session_id)
+
+        is_open, left_over, project = await store.read(read)
+        if is_open:  # nobody saw the last turn end
             await self.end(turn, (await self.review(turn, None, with_checks=False)).findings)
+            _, left_over, project = await store.read(read)
         await self._baselines.cancel(session_id)
-        left_over, project = await store.read(
-            lambda db: (state.LEFT_OVER.get(db, session_id), conversations.project_of(db, session_id))
-        )
         if left_over:
             await store.write(lambda tx: state.LEFT_OVER.clear(tx, session_id))
         policy_at = await self._auditor.policies_now(turn.folder, project)
@@ -76,8 +79,7 @@ class StopGate:
         if turn.remote and self._has_work(policy):
             remarks.append(messages.skip(_REMOTE))
         for folder in () if turn.remote else self._watched(policy):
-            seconds = ONE_SHOT_WAIT if self._core.one_shot else TURN_START_WAIT
-            await self._baselines.start(session_id, folder, policy_at(folder), seconds)
+            await self._baselines.start(session_id, folder, policy_at(folder))
         return left_over, await self._auditor.records.unsaid(session_id, remarks)
 
     async def before_acting(
