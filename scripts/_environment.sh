@@ -3,13 +3,13 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=${TIMONEL_VENV:-$root/.venv}
 
 find_python() {
-  for candidate in "${PYTHON:-python3}" python3.13 python3.12 python3.11; do
-    if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+  for candidate in "${PYTHON:-python3}" python3.13 python3.12 python3.11 python3.14; do
+    if "$candidate" -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' 2>/dev/null; then
       echo "$candidate"
       return
     fi
   done
-  echo "Timonel needs Python 3.11 or later. Install it, or name it in PYTHON." >&2
+  echo "Timonel needs Python 3.11 to 3.14. Install it, or name it in PYTHON." >&2
   return 1
 }
 

@@ -10,7 +10,6 @@ import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import cached_property
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -51,7 +50,7 @@ class App:
         if not self._vault or self._vault[0] != wanted:
             if self._vault:
                 core.background.spawn(self._vault[1].aclose())
-            model = None if core.one_shot else _embedding_model(wanted[1])
+            model = None if core.one_shot else embeddings.chosen_model(wanted[1])
             vault = Vault(
                 loaded.vault, core.places.cache, legacy=core.places.legacy_memory, embedding_model=model
             )
@@ -162,9 +161,3 @@ def _working_folder(places: Places) -> Path:
         return Path.cwd()
     except FileNotFoundError:
         return places.user_home
-
-
-def _embedding_model(configured: str | None) -> str | None:
-    if configured is not None or not find_spec("fastembed"):
-        return configured or None
-    return embeddings.DEFAULT_MODEL

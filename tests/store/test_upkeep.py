@@ -2,6 +2,8 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.gates import OVERDUE, ask, hook, turn
 from timonel.hosts.events import Moment
 from timonel.lessons.review import Person
@@ -9,6 +11,8 @@ from timonel.turns.housekeeping import prune, tidy
 
 LOGGER = """
 import sys
+
+import pytest
 from pathlib import Path
 from timonel.util.clock import local_now
 from timonel.store.events import Event
@@ -68,3 +72,19 @@ async def test_retention_removes_old_runs_but_no_lesson_or_evidence(app, home, c
     assert home.rows("SELECT DISTINCT kind FROM events WHERE session_id != 'new'") == [("note_changed",)]
     assert "witness" in note.path.read_text()
     assert (await app.checkpoints.get("shop"))["state"] == "kept"
+
+
+@pytest.mark.parametrize(("was_pruned", "leap"), [(True, 400), (True, 95), (False, 400)])
+@pytest.mark.parametrize("lasts", [False, True])
+async def test_a_clock_that_leaps_ahead_prunes_only_if_it_stays_there(
+    app, home, clock, was_pruned, leap, lasts
+):
+    await ask(app, session="old")
+    if was_pruned:
+        await prune(app.core)
+    clock.advance(days=leap)
+    await ask(app, session="new")
+    await prune(app.core)
+    clock.advance(days=1 if lasts else -leap)
+    await prune(app.core)
+    assert (("old",) in home.rows("SELECT DISTINCT session_id FROM gate_logs")) != lasts

@@ -5,6 +5,8 @@ from contextlib import aclosing
 import pytest
 
 from testkit.programs import TOOLS
+from tests.support.homes import write
+from timonel.cli.checkup import check_semantic_model
 from timonel.vault import embeddings
 from timonel.vault.service import Vault
 
@@ -114,3 +116,13 @@ async def test_a_real_model_recalls_by_meaning(open_vault, monkeypatch):
         assert await settled(vault) == "ready"
         assert await ids(vault, "commit the login credentials to git") == ["passwords"]
         assert await ids(vault, "a recipe for mushroom risotto") == []
+
+
+async def test_doctor_loads_the_model_and_says_why_it_cannot(app, home, model):
+    assert await check_semantic_model(app) == []
+    write(home.path / "config.toml", '[lessons]\nembedding_model = "nobody/nothing"\n')
+    assert [check.ok for check in await check_semantic_model(app)] == [True]
+    write(app.core.places.cache / "models", "a file in place of the folder")
+    examined = home.run("doctor")  # with the real loader
+    assert "FAIL semantic recall: nobody/nothing cannot be loaded: " in examined.stdout
+    assert examined.returncode == 1 and "File exists" in examined.stdout

@@ -1,6 +1,9 @@
 """`timonel doctor`'s checks of Timonel's own parts. An error that one raises already names its remedy."""
 
 import os
+from contextlib import closing
+
+import anyio
 
 from timonel.app import App
 from timonel.audit.policy import tool_problems
@@ -10,6 +13,9 @@ from timonel.store import schema
 from timonel.turns.housekeeping import tidy
 from timonel.util.diagnosis import Diagnosis
 from timonel.util.text import count
+from timonel.vault.embeddings import Embeddings, chosen_model
+
+_MODEL_SECONDS = 120
 
 
 async def check_settings(app: App) -> list[Diagnosis]:
@@ -74,6 +80,26 @@ async def check_vault(app: App) -> list[Diagnosis]:
     return checks + [
         Diagnosis(f"rule {name}", False, cause, remedy) for name, cause in await app.auditor.broken_rules()
     ]
+
+
+async def check_semantic_model(app: App) -> list[Diagnosis]:
+    """Loads it as a server would, which downloads it the first time."""
+    core = app.core
+    if not (model := chosen_model(core.settings.lessons.embedding_model)):
+        return []
+    with closing(Embeddings(model, core.places.cache, core.vault_folder)) as embeddings:
+        embeddings.follow({})
+        with anyio.move_on_after(_MODEL_SECONDS):
+            while embeddings.state in ("loading", "indexing"):
+                await anyio.sleep(0.05)
+    if embeddings.state == "ready":
+        return [Diagnosis("semantic recall", True, model)]
+    _, has_failed, cause = embeddings.state.partition("failed: ")
+    why = cause if has_failed else f"its download or start took over {_MODEL_SECONDS} s. Try again."
+    remedy = (
+        'Until it loads, recall goes by words alone. `embedding_model = ""` under [lessons] turns it off.'
+    )
+    return [Diagnosis("semantic recall", False, f"{model} cannot be loaded: {why}", remedy)]
 
 
 async def check_judge(app: App) -> list[Diagnosis]:

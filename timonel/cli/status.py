@@ -48,6 +48,7 @@ async def doctor(app: App, as_json: bool) -> int:
     checks += await _examine("database", lambda: checkup.check_store(app))
     if usable:
         checks += await _examine("vault", lambda: checkup.check_vault(app))
+        checks += await _examine("semantic recall", lambda: checkup.check_semantic_model(app))
         checks += await _examine("back ends", lambda: check_backends(app.backends, app.core))
         checks += await _examine("judge", lambda: checkup.check_judge(app))
         checks += await _examine("team", app.team.check)

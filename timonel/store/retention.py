@@ -3,10 +3,11 @@
 The events of notes, the daily counts and whatever Ultratimonel wrote are kept for ever.
 """
 
+import sqlite3
 from datetime import datetime, timedelta
 
 from timonel.store.database import Transaction
-from timonel.util.clock import to_stamp
+from timonel.util.clock import from_stamp, to_stamp
 
 _BATCH = 2000
 _ABANDONED_AFTER = timedelta(days=2)  # work in progress goes sooner than a record does
@@ -28,9 +29,16 @@ _EXPIRED = {
 TABLES = tuple(_EXPIRED)
 
 
-def delete_some(tx: Transaction, table: str, before: datetime) -> bool:
+def last_event(db: sqlite3.Connection, before: datetime) -> datetime | None:
+    query = "SELECT max(created_at) FROM events WHERE created_at < ?"
+    stamp = db.execute(query, (to_stamp(before),)).fetchone()[0]
+    return from_stamp(stamp) if stamp else None
+
+
+def delete_some(tx: Transaction, table: str, before: datetime, now: datetime | None = None) -> bool:
     """One batch, so that no turn waits long for the lock. True if there may be more."""
-    stamps = {"before": to_stamp(before), "abandoned": to_stamp(max(before, tx.now - _ABANDONED_AFTER))}
+    abandoned = max(before, (now or tx.now) - _ABANDONED_AFTER)
+    stamps = {"before": to_stamp(before), "abandoned": to_stamp(abandoned)}
     rows = f"SELECT rowid FROM {table} WHERE {_EXPIRED[table]} LIMIT {_BATCH}"
     return tx.db.execute(f"DELETE FROM {table} WHERE rowid IN ({rows})", stamps).rowcount == _BATCH
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from timonel.settings.places import Places
 from timonel.util.errors import StoreError
-from timonel.util.files import backup_path
+from timonel.util.files import backup_path, drafted
 
 BUSY_MS = 5000
 ULTRATIMONEL = 1
@@ -97,13 +97,8 @@ def _adopt(source: Path, db: sqlite3.Connection) -> int:
 def _back_up(db: sqlite3.Connection, target: Path) -> None:
     db.execute("BEGIN IMMEDIATE")  # a locked or read-only database must not gain a backup at every try
     db.execute("ROLLBACK")
-    target.touch(mode=0o600)
-    try:
-        with closing(sqlite3.connect(target)) as copy:
-            db.backup(copy)
-    except sqlite3.Error:
-        target.unlink()
-        raise
+    with drafted(target, 0o600) as draft, closing(sqlite3.connect(draft)) as copy:
+        db.backup(copy)
 
 
 def _migrate(db: sqlite3.Connection, version: int) -> None:

@@ -15,6 +15,8 @@ from typing import IO
 
 import anyio
 
+from timonel.util.processes import kill_windows_tree
+
 NOT_FOUND = 127
 _GRACE_SECONDS = 0.3
 _MAX_STDERR = 20_000
@@ -92,7 +94,7 @@ async def _finish(process: Process, seconds: float) -> int | None:
 async def _stop(process: Process) -> None:
     """Gently first: git then removes its lock files, which on a shared disk would stop the whole team."""
     if sys.platform == "win32":
-        await anyio.run_process(["taskkill", "/F", "/T", "/PID", str(process.pid)], check=False)
+        await kill_windows_tree(process.pid)
     else:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGTERM)

@@ -49,7 +49,7 @@ async def run_command(
         code = process.returncode
     finally:
         with anyio.CancelScope(shield=True):
-            kill_group(process)
+            await _kill_tree(process)
             await process.aclose()
     output = printable(scrub(tail.decode(errors="replace"))).strip()[-MAX_OUTPUT:]
     if code is None:
@@ -73,6 +73,20 @@ async def _collect(process: Process, tail: bytearray) -> None:
         await process.wait()
         # A daemon that the command left may hold the pipe open for ever.
         tasks.cancel_scope.deadline = anyio.current_time() + _LAST_OUTPUT_SECONDS
+
+
+async def _kill_tree(process: Process) -> None:
+    if sys.platform == "win32" and process.returncode is None:
+        await kill_windows_tree(process.pid)
+    kill_group(process)
+
+
+async def kill_windows_tree(pid: int) -> None:
+    """Windows has no process groups, and finds a process's children only while it is alive."""
+    # By its full path, because Windows looks for a program in the working folder first.
+    taskkill = Path(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32", "taskkill.exe")
+    with suppress(OSError):
+        await anyio.run_process([taskkill, "/F", "/T", "/PID", str(pid)], check=False)
 
 
 def kill_group(process: Process) -> None:

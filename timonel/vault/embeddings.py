@@ -3,6 +3,7 @@
 import json
 import threading
 from collections.abc import Callable, Mapping
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,13 @@ _NEAREST = 50
 _BATCH = 8
 _SAVE_EVERY = 500
 _CLOSING_SECONDS = 1
+
+
+def chosen_model(configured: str | None) -> str | None:
+    """None when recall goes by words alone."""
+    if configured is not None or not find_spec("fastembed"):
+        return configured or None
+    return DEFAULT_MODEL
 
 
 class Embeddings:
