@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -157,7 +158,9 @@ def test_an_install_is_seen_done_once_and_undone_exactly(host, home, monkeypatch
 
 
 async def test_doctor_examines_an_install(host, app, monkeypatch):
-    monkeypatch.setattr("timonel.hosts.probe._list_tools", lambda command, env: 1)  # test_health starts one
+    monkeypatch.setattr(
+        "timonel.hosts.probe.count_tools", AsyncMock(return_value=1)
+    )  # test_health starts one
     install_into(host)
     checks = await check_hosts(app.core)
     assert all(check.name.startswith(host.title) and (check.ok or check.remedy) for check in checks)

@@ -34,7 +34,8 @@ def test_install_keeps_other_hooks_and_uninstall_every_byte(cli, settings, state
     before = (bom + json.dumps(SETTINGS, indent=indent).replace("\n", newline)).encode()
     settings.write_bytes(before)
     cli("install", "claude-code")
-    assert list(load(settings)) == list(SETTINGS)
+    assert list(load(settings)) == [*SETTINGS, "permissions"]
+    assert load(settings)["permissions"] == {"allow": ["mcp__timonel__remember"]}
     assert load(settings)["hooks"]["PreToolUse"][0] == THEIRS
     assert kinds(settings, "UserPromptSubmit") == ["mcp_tool"]
     assert kinds(settings, "SessionStart") == ["command"]

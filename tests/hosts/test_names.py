@@ -18,9 +18,8 @@ MAY_NAME = {
     "store/schema.py": ("hermes",),
     "hosts/launch.py": ("hermes",),
     "backends/": ("hermes",),
-    # These share modules that the Hermes plugin must carry with it.
+    # It shares a module that the Hermes plugin must carry with it.
     "hosts/outage.py": ("hermes",),
-    "hosts/probe.py": ("hermes",),
 }
 
 

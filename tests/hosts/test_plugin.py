@@ -1,16 +1,18 @@
 """The plugin's callbacks, called as Hermes calls them, over a relay whose answers the test chooses."""
 
 import json
-import threading
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
 
 from timonel.hosts.hermes.plugin.callbacks import Callbacks
-from timonel.hosts.hermes.plugin.child import Outage
 from timonel.hosts.hermes.plugin.relay import Deadlines
+from timonel.hosts.hermes.plugin.server_process import Outage
 
 IDS = {"session_id": "s", "task_id": "t"}
 IN_SCRIPT = {"session_id": "", "task_id": "t"}
@@ -118,9 +120,14 @@ def test_a_subagents_notice_goes_to_the_person(plugin, relay):
     assert finish(plugin) == "Answer.\n\nThe board is down."
 
 
-def test_a_background_review_is_kept_apart_from_the_turn_that_shares_its_session(plugin, relay):
+def test_a_background_review_is_kept_apart_from_the_turn_that_shares_its_session(plugin, relay, monkeypatch):
+    is_review = ContextVar("is_review", default=False)
+    monkeypatch.setitem(
+        sys.modules, "tools.skill_provenance", SimpleNamespace(is_background_review=is_review.get)
+    )
+
     def review():
-        threading.current_thread().name = "bg-review"
+        is_review.set(True)
         begin(plugin, task_id="review")
         return finish(plugin, task_id="review")
 

@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 from pathlib import Path
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -37,7 +38,7 @@ def as_released(release, host):
 
 
 async def test_it_is_not_called_broken_but_installing_again_is_due(release, app, home, monkeypatch):
-    monkeypatch.setattr("timonel.hosts.probe._list_tools", lambda command, env: 1)
+    monkeypatch.setattr("timonel.hosts.probe.count_tools", AsyncMock(return_value=1))
     unpack(release, home.user_home)
     core = app.core
     checks = await check_hosts(core)

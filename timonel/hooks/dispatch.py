@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from timonel.app import App
+from timonel.hooks import questions
 from timonel.hosts.base import Host, Reply
 from timonel.hosts.events import Decision, HookEvent, Moment
 from timonel.hosts.payloads import Payload
@@ -11,20 +12,23 @@ from timonel.hosts.registry import host_of
 
 async def answer(app: App, payload: Payload) -> Reply:
     """An event that Timonel has no use for gets an empty reply."""
-    host = host_of(payload)
-    if not host or not (events := host.events(payload, app.core.places, app.core.env)):
+    if not (host := host_of(payload)):
         return {}
-    decision = Decision()
-    for event in events:
+    places, decision, event = app.core.places, Decision(), None
+    for event in questions.with_answers(host.events(payload, places, app.core.env), places):
         event = _as_command(event) if host.commands_are_prompts else event
         decision = decision.joined(await _decide(app, host, event))
         if decision.block:
             break
-    return host.reply(payload, event, decision)
+    return host.reply(payload, event, decision) if event else {}
 
 
 async def _decide(app: App, host: Host, event: HookEvent) -> Decision:
     decision = await app.hooks.handle(event)
+    if decision.ask and (decision.block or not event.can_ask):  # some hosts would run the call
+        return replace(decision, ask="", block=decision.block or decision.ask)
+    if decision.ask:
+        questions.note_asked(event, app.core.places)
     if event.moment is Moment.COMMAND and host.commands_are_prompts:
         # Stopping the prompt is the only way to answer it without a model request.
         return Decision(block=decision.block or decision.notice or "Timonel is switched off.")

@@ -15,14 +15,22 @@ def text(payload: Payload, name: str) -> str:
 
 
 def mapping(payload: Payload, name: str) -> dict[str, Any]:
-    """Claude Code's `mcp_tool` hooks send an object as JSON text."""
-    value = payload.get(name)
-    if isinstance(value, str):
-        try:
-            value = json.loads(value)
-        except ValueError:
-            return {}
+    value = _parsed(payload.get(name))
     return value if isinstance(value, dict) else {}
+
+
+def records(payload: Payload, name: str) -> list[dict[str, Any]]:
+    """The mappings in a list."""
+    value = _parsed(payload.get(name))
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def _parsed(value: Any) -> Any:
+    """Some hooks send an object as JSON text."""
+    try:
+        return json.loads(value) if value and isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        return None
 
 
 def folder(payload: Payload) -> Path | None:

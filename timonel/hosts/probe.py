@@ -1,14 +1,15 @@
 """Starts the server as a host would, and talks to it."""
 
+import tempfile
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from typing import TextIO
 
-import anyio.to_thread
+import anyio
+from mcp import Client, StdioServerParameters, stdio_client
 
-from timonel.hosts.hermes.plugin.child import Child, Outage
 from timonel.settings.places import Places, is_disabled
 from timonel.util.diagnosis import Diagnosis
-from timonel.util.processes import run_command
+from timonel.util.errors import TimonelError, describe
 from timonel.util.text import count
 
 _SECONDS = 30
@@ -23,24 +24,21 @@ async def probe(
     for mine, other in ((places.home, theirs.home), (places.database, theirs.database)):
         if mine.resolve() != other.resolve():
             return Diagnosis(name, False, f"It uses {other}, but this command uses {mine}.", remedy)
-    try:
-        tools = await anyio.to_thread.run_sync(_list_tools, command, env)
-    except Outage as error:
-        return Diagnosis(name, False, f"It does not start: {error}.{await _last_words(command, env)}", remedy)
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as stderr:
+        try:
+            tools = await count_tools(command, env, stderr)
+        except Exception as error:  # the client wraps each cause in a kind of its own
+            stderr.seek(0)
+            said = "".join(f" It said: {line}" for line in stderr.read().strip().splitlines()[-1:])
+            return Diagnosis(name, False, f"It does not start: {describe(error)}.{said}", remedy)
     return Diagnosis(name, True, f"It starts, answers hooks and offers {count(tools, 'tool')}.")
 
 
-def _list_tools(command: Sequence[str], env: Mapping[str, str]) -> int:
-    child = Child(command, env)
-    try:
-        child.greet(_SECONDS)
-        child.hook({"hook_event_name": "doctor"}, _SECONDS)
-        return len(child.request("tools/list", {}, _SECONDS)["tools"])
-    finally:
-        child.close()
-
-
-async def _last_words(command: Sequence[str], env: Mapping[str, str]) -> str:
-    """Started again, because the relay keeps no stderr."""
-    done = await run_command(command, Path.cwd(), env, seconds=5)
-    return f" It said: {done.output.splitlines()[-1]}" if done.exit_code and done.output else ""
+async def count_tools(command: Sequence[str], env: Mapping[str, str], stderr: TextIO) -> int:
+    server = StdioServerParameters(command=command[0], args=list(command[1:]), env=dict(env))
+    with anyio.fail_after(_SECONDS):
+        async with Client(stdio_client(server, stderr), mode="legacy") as client:
+            reply = await client.call_tool("hook", {"hook_event_name": "doctor"})
+            if getattr(reply.content[0], "text", "") != "{}":
+                raise TimonelError("it could not handle an event")
+            return len((await client.list_tools()).tools)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from timonel.hosts.claude_code.home import ClaudeHome, our_hooks
+from timonel.hosts.claude_code.home import FIRST_EVENTS, ClaudeHome, our_hooks
 from timonel.hosts.claude_code.translate import MOMENTS
 from timonel.hosts.documents import Document
 from timonel.hosts.launch import SERVER
@@ -31,7 +31,8 @@ def startup_warning(places: Places, env: Mapping[str, str], folder: Path) -> str
 def hook_fault(settings: Document) -> Fault | None:
     if settings.data.get("disableAllHooks"):
         return "All hooks are turned off.", f"Remove `disableAllHooks` from {settings.path}."
-    if missing := [event for event in MOMENTS if not our_hooks(settings, event)]:
+    missing = [event for event in MOMENTS if not our_hooks(settings, event)]
+    if missing and set(missing) != MOMENTS.keys() - FIRST_EVENTS:
         return f"{settings.path} has no Timonel hook for {', '.join(missing)}.", REINSTALL
     for hook in (hook for event in MOMENTS for hook in our_hooks(settings, event)):
         if "command" in hook and not Path(hook["command"]).exists():

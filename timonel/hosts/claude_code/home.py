@@ -9,6 +9,17 @@ from timonel.hosts.documents import Document
 from timonel.hosts.launch import SERVER, is_launch
 from timonel.settings.places import Places, expand, variable
 
+# The events that release 1.0 hooked. An install that has only these still works.
+FIRST_EVENTS = (
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "Stop",
+    "SessionEnd",
+)
+
 
 @dataclass(frozen=True)
 class ClaudeHome:

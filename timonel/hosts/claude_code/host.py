@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from timonel.hosts import replies
-from timonel.hosts.abilities import Ability, can, cannot
+from timonel.hosts.abilities import Ability, can
 from timonel.hosts.base import Env, Host, Installer, Output, Reply
 from timonel.hosts.claude_code import guarded, translate
 from timonel.hosts.claude_code.tools import TOOLS
@@ -23,12 +23,17 @@ _ABILITIES = {
     Ability.BRIEF: can("The brief is added to the prompt."),
     Ability.HALT: can("The prompt is stopped, with no model request."),
     Ability.REFUSE: can("The model gets the reason as the call's result."),
-    Ability.ASK: cannot("The call is refused, with a `timonel pass`."),
+    Ability.ASK: can(
+        "In its permission prompt, even when permissions are bypassed. Under `claude -p`, an SDK or the "
+        "`dontAsk` mode, the call is refused with a `timonel pass`."
+    ),
     Ability.SEND_BACK: can("At every stop."),
     Ability.NOTICE: can("As a hook message."),
-    Ability.REMARK: cannot("Only prompts are witnesses."),
-    Ability.COMPACTION: can("The next turn is briefed again."),
-    Ability.SUBAGENT_BRIEF: cannot("A subagent's tools are still audited."),
+    Ability.REMARK: can(
+        "What you type when you refuse a call, or in answer to a question, but not a comment on a yes."
+    ),
+    Ability.COMPACTION: can("The lessons that always apply are sent again at once."),
+    Ability.SUBAGENT_BRIEF: can("When it starts."),
 }
 
 
@@ -41,6 +46,9 @@ class ClaudeCode(Host):
     tools = TOOLS
     disabling_commands = guarded.DISABLING_COMMANDS
 
+    def __init__(self) -> None:
+        self._translator = translate.Translator()
+
     def tool_aliases(self, tool: str) -> tuple[str, ...]:
         return mcp_aliases(tool)
 
@@ -48,7 +56,7 @@ class ClaudeCode(Host):
         return translate.MOMENTS.get(text(payload, "hook_event_name"))
 
     def events(self, payload: Payload, places: Places, env: Env) -> list[HookEvent]:
-        return translate.to_events(payload, places)
+        return self._translator.events(payload, places, env)
 
     def reply(self, payload: Payload, event: HookEvent, decision: Decision) -> Reply:
         return translate.to_reply(payload["hook_event_name"], event, decision)

@@ -7,8 +7,8 @@ from typing import Any
 
 from timonel.hosts import takeover
 from timonel.hosts.changes import FileEdit, Plan, Receipt
-from timonel.hosts.claude_code.home import ClaudeHome, hooks_in, is_our_hook, our_hooks
-from timonel.hosts.claude_code.translate import HOST, MOMENTS
+from timonel.hosts.claude_code.home import FIRST_EVENTS, ClaudeHome, hooks_in, is_our_hook, our_hooks
+from timonel.hosts.claude_code.translate import HOST, MOMENTS, OWN_TOOLS
 from timonel.hosts.documents import Document
 from timonel.hosts.launch import (
     EVENT_SECONDS,
@@ -25,13 +25,16 @@ from timonel.util.errors import TimonelError
 
 RESTART = "Restart Claude Code."
 
-_ALL_BUT_READING = "^(?!(?:Read|Glob|Grep|WebFetch|WebSearch|ToolSearch)$)"
-_TOOL_FIELDS = ("tool_name", "tool_input")
+_REMEMBER = f"{OWN_TOOLS}remember"
+_CALL = ("tool_name", "tool_input", "tool_use_id")
+_RESULT = tuple(f"tool_response.{name}" for name in ("interrupted", "backgroundTaskId", "answers"))
 _FIELDS = {
     "UserPromptSubmit": ("prompt",),
-    "PreToolUse": _TOOL_FIELDS,
-    "PostToolUse": _TOOL_FIELDS,
-    "PostToolUseFailure": _TOOL_FIELDS,
+    "SubagentStart": (),
+    "PreToolUse": (*_CALL, "permission_mode"),
+    "PostToolUse": (*_CALL, *_RESULT),
+    "PostToolUseFailure": _CALL,
+    "PostToolBatch": ("tool_calls",),
     "Stop": ("last_assistant_message",),
 }  # Claude Code calls no MCP tool for the other events
 _CAN_BE_REFUSED = ("UserPromptSubmit", "PreToolUse")
@@ -57,9 +60,8 @@ def is_installed(places: Places, env: Mapping[str, str]) -> bool:
 
 
 def is_outdated(places: Places, env: Mapping[str, str]) -> bool:
-    """Release 1.0 did not name the host in its hooks."""
-    hooks = our_hooks(Document.read(ClaudeHome.find(places, env).settings), "SessionStart")
-    return any(hook.get("args") == launch("hook")["args"] for hook in hooks)
+    settings = Document.read(ClaudeHome.find(places, env).settings)
+    return {event for event in MOMENTS if our_hooks(settings, event)} == set(FIRST_EVENTS)
 
 
 def install(places: Places, env: Mapping[str, str], settings: Settings) -> Plan:
@@ -77,6 +79,9 @@ def install(places: Places, env: Mapping[str, str], settings: Settings) -> Plan:
         ours = _group(event, fail_closed=settings.hooks.on_failure == "block")
         if ours not in groups:
             user_settings.put("hooks", event, value=[*_without_ours(groups), ours])
+    allowed = user_settings.get("permissions", "allow", empty=[])
+    if _REMEMBER not in allowed:
+        user_settings.put("permissions", "allow", value=[*allowed, _REMEMBER])
     for document in (state, user_settings):
         plan.add(FileEdit(document.path, document.text, document.render()))
     return plan
@@ -99,8 +104,7 @@ def _group(event: str, *, fail_closed: bool) -> dict[str, Any]:
         arguments = {name: f"${{{name}}}" for name in fields} | {HOST_FIELD: HOST}
         hook = {"type": "mcp_tool", "server": SERVER, "tool": "hook", "input": arguments}
     seconds = (STOP_SECONDS if event == "Stop" else EVENT_SECONDS) + _SPARE_SECONDS
-    matcher = {"matcher": _ALL_BUT_READING} if _FIELDS.get(event) == _TOOL_FIELDS else {}
-    return {**matcher, "hooks": [hook | {"timeout": seconds}]}
+    return {"hooks": [hook | {"timeout": seconds}]}
 
 
 def _without_ours(groups: list[Any]) -> list[Any]:
@@ -123,8 +127,9 @@ def _unhook(path: Path, current: str, original_text: str | None) -> str | None:
             settings.put("hooks", event, value=kept)
             if not kept and not original.has("hooks", event):
                 settings.drop("hooks", event, original=original)
-    if settings.data != untouched:  # where none of our hooks was, no variable is ours either
+    if settings.data != untouched:  # where none of our hooks was, nothing else is ours either
         _restore_variables(settings, original)
+        _restore_permissions(settings, original)
     return settings.render()
 
 
@@ -134,6 +139,16 @@ def _restore_variables(settings: Document, original: Document) -> None:
             settings.put("env", name, value=original.data["env"][name])
         else:
             settings.drop("env", name, original=original)
+
+
+def _restore_permissions(settings: Document, original: Document) -> None:
+    allowed = settings.get("permissions", "allow", empty=[])
+    if _REMEMBER not in allowed or _REMEMBER in original.get("permissions", "allow", empty=[]):
+        return
+    kept = [rule for rule in allowed if rule != _REMEMBER]
+    settings.put("permissions", "allow", value=kept)
+    if not kept and not original.has("permissions", "allow"):
+        settings.drop("permissions", "allow", original=original)
 
 
 def _unregister(path: Path, current: str, original: str | None) -> str | None:

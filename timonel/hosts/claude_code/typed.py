@@ -1,16 +1,17 @@
 """Which prompts, and which parts of them, a person typed into Claude Code."""
 
 import re
-from contextlib import suppress
-from pathlib import Path
+from typing import Any
 
-from timonel.hosts.payloads import without_quoted_lines
-from timonel.settings.places import Places
-from timonel.util.files import write_atomically
-from timonel.util.text import digest
+from timonel.hosts.payloads import Payload, records, text, without_quoted_lines
 
-SCHEDULING_TOOLS = ("ScheduleWakeup", "CronCreate")
-
+_REFUSAL_OPENINGS = (
+    "The user doesn't want to proceed with this tool use.",
+    "Permission for this tool use was denied.",
+)
+_REJECTED = "The tool use was rejected"
+_WORDS_FOLLOW = re.compile(r"[Tt]he user (?:said|provided the following reason for the rejection):")
+_HOST_NOTE = "\n\nNote: The user's next message"
 _HOST_TAGS = "task-notification|teammate-message|cross-session-message|agent-message|channel|wake|relay|tick"
 _FROM_HOST = re.compile(rf"\s*(?:\[[^\]\n]{{1,80}}\]\s*)?<(?:{_HOST_TAGS})[\s>]")
 # What Claude Code and editors add comes in elements such as <system-reminder> and <ide_selection>. Each is
@@ -34,16 +35,28 @@ def without_additions(prompt: str) -> str:
     return prompt.strip()
 
 
-def is_automatic(prompt: str, places: Places) -> bool:
-    return bool(_FROM_HOST.match(prompt)) or _mark(prompt, places).exists()
+def is_from_host(prompt: str) -> bool:
+    return bool(_FROM_HOST.match(prompt))
 
 
-def remember_scheduled(prompt: str, places: Places) -> None:
-    """A prompt that the model schedules comes back looking just like one that the person typed."""
-    with suppress(OSError):  # a full disk is the core's to report
-        places.make_home()
-        write_atomically(_mark(prompt, places), "")
+def may_hold_refusal(results: str) -> bool:
+    return _REJECTED in results
 
 
-def _mark(prompt: str, places: Places) -> Path:
-    return places.cache / "scheduled-prompts" / digest(*prompt.split())
+def refusal_words(result: str) -> str | None:
+    """What the person typed when refusing a call. None if the result is no refusal."""
+    if not result.startswith(_REFUSAL_OPENINGS) or _REJECTED not in result[:200]:
+        return None
+    words = _WORDS_FOLLOW.split(result, maxsplit=1)[1:]
+    return typed_part(words[0].partition(_HOST_NOTE)[0]) if words else ""
+
+
+def own_answers(questions: list[dict[str, Any]], answers: Payload) -> str:
+    """Without the choices that the model offered, which are its words."""
+    own = []
+    for question in questions:
+        answer = f", {text(answers, text(question, 'question'))}, "
+        for option in records(question, "options"):
+            answer = answer.replace(f", {text(option, 'label')}, ", ", ")
+        own.append(typed_part(answer[2:-2]))
+    return "\n".join(filter(None, own))

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from timonel.hosts import replies
-from timonel.hosts.abilities import Ability, can, cannot
+from timonel.hosts.abilities import Ability, can
 from timonel.hosts.base import Env, Host, Installer, Output, Reply
 from timonel.hosts.events import Decision, HookEvent, Moment
 from timonel.hosts.guarded import Guarded
@@ -23,13 +23,17 @@ _ABILITIES = {
     Ability.BRIEF: can("The brief is added to your message."),
     Ability.HALT: can("The reason is the answer, with no model request."),
     Ability.REFUSE: can("The model gets the reason as the call's result."),
-    Ability.ASK: cannot("The call is refused, with a `/timonel pass`."),
+    Ability.ASK: can(
+        'In its approval prompt, where even "always" covers one call. Under `--yolo`, `-q` or ACP, and in '
+        "a cron job or a subagent, the call is refused with a `/timonel pass`."
+    ),
     Ability.SEND_BACK: can(
-        "After `write_file` or `patch` changed a file. Other findings reach the next turn."
+        "Only after `write_file` or `patch` changed a file. In any other turn, what Timonel finds in the "
+        "files and the answer is shown below the answer, and the model is told in the next turn."
     ),
     Ability.NOTICE: can("Below the answer."),
-    Ability.REMARK: cannot("Only messages are witnesses."),
-    Ability.COMPACTION: cannot("The brief is repeated every ten turns."),
+    Ability.REMARK: can("A reason after `/deny`, a `/steer`, and your own answer to a question."),
+    Ability.COMPACTION: can("By the summary that it leaves, before the next model request."),
     Ability.SUBAGENT_BRIEF: can("Its task is briefed like a message."),
 }
 
@@ -50,7 +54,7 @@ class Hermes(Host):
         return translate.MOMENTS.get(text(payload, "hook_event_name"))
 
     def events(self, payload: Payload, places: Places, env: Env) -> list[HookEvent]:
-        return translate.to_events(payload)
+        return translate.to_events(payload, places)
 
     def reply(self, payload: Payload, event: HookEvent, decision: Decision) -> Reply:
         return translate.to_reply(event, decision)

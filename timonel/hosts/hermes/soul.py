@@ -32,7 +32,7 @@ class EditedError(TimonelError):
 
 
 @dataclass(frozen=True)
-class Section:
+class SoulSection:
     start: int
     end: int  # before its last line end
     language: str | None  # None unless we sealed it
@@ -74,12 +74,12 @@ def remarks(before: str, after: str) -> list[str]:
     return found
 
 
-def sections(text: str) -> list[Section]:
+def sections(text: str) -> list[SoulSection]:
     headings = [match for match in _FENCE_OR_HEADING.finditer(text) if not match["fence"]]
     return list(_sections(text, headings))
 
 
-def _sections(text: str, headings: list[re.Match[str]]) -> Iterator[Section]:
+def _sections(text: str, headings: list[re.Match[str]]) -> Iterator[SoulSection]:
     for index, heading in enumerate(headings):
         if fold(heading["title"] or "").strip("# \t") != fold(TITLE):
             continue
@@ -88,17 +88,17 @@ def _sections(text: str, headings: list[re.Match[str]]) -> Iterator[Section]:
         body = text[heading.end() : next(peers, len(text))]
         if seal := _SEAL.search(body):
             edited = seal["digest"] != _digest(body[: seal.start()])
-            yield Section(heading.start(), heading.end() + seal.end(), seal["language"], edited)
+            yield SoulSection(heading.start(), heading.end() + seal.end(), seal["language"], edited)
         else:
             was_ours = any(line in body for line in _closing_lines())
-            yield Section(heading.start(), heading.end() + len(body.rstrip()), None, was_ours)
+            yield SoulSection(heading.start(), heading.end() + len(body.rstrip()), None, was_ours)
 
 
 def _closing_lines() -> list[str]:
     return [line for language in LANGUAGES for line in rules(language, with_plugin=True).splitlines()[-4:]]
 
 
-def _replaceable(text: str, force: bool) -> list[Section]:
+def _replaceable(text: str, force: bool) -> list[SoulSection]:
     found = sections(text)
     if any(section.edited for section in found) and not force:
         raise EditedError(
@@ -108,7 +108,7 @@ def _replaceable(text: str, force: bool) -> list[Section]:
     return found
 
 
-def _put(text: str, found: list[Section], section: str) -> str:
+def _put(text: str, found: list[SoulSection], section: str) -> str:
     newline = line_end(text)
     section = section.replace("\n", newline)
     if found:
@@ -120,7 +120,7 @@ def _put(text: str, found: list[Section], section: str) -> str:
     return f"{text}{newline}{section}{newline}" if text.endswith("\n") else f"{text}{newline * 2}{section}"
 
 
-def _without(text: str, found: list[Section]) -> str:
+def _without(text: str, found: list[SoulSection]) -> str:
     for section in reversed(found):
         before, after = text[: section.start], text[section.end :]
         if gap := re.search(r"(?:\r?\n){1,2}\Z", before):

@@ -1,11 +1,14 @@
 """Hermes's hook payloads as events, and decisions as its replies. Plugin and shell hooks share a form."""
 
+from dataclasses import replace
 from typing import Any
 
 from timonel.hosts.events import Decision, HookEvent, Moment, Origin
-from timonel.hosts.hermes.typed import request_part, typed_part
+from timonel.hosts.hermes.typed import job_part, request_part, typed_part
+from timonel.hosts.marks import DAY, Marks
 from timonel.hosts.payloads import Payload, folder, mapping, text, without_empty
-from timonel.util.text import paragraphs
+from timonel.settings.places import Places
+from timonel.util.text import one_line, paragraphs, to_json
 
 HOST = "hermes"
 MOMENTS = {
@@ -16,10 +19,11 @@ MOMENTS = {
     "pre_verify": Moment.STOP,
     "on_session_end": Moment.TURN_END,
     "on_session_finalize": Moment.CONVERSATION_END,
+    "timonel_remark": Moment.REMARK,
+    "timonel_summary": Moment.COMPACTED,
     "timonel_command": Moment.COMMAND,
 }
 
-_READ_ONLY_TOOLS = ("read_file", "search_files", "session_search", "skill_view", "skills_list", "web_search")
 _OWN_TERMINAL = ("", "cli", "tui", "desktop", "acp", "local")
 _PLATFORM_ORIGINS = {
     "subagent": Origin.SUBAGENT,
@@ -39,8 +43,38 @@ _WAKE_UPS = (
 _HALTED = "Timonel halted this one turn. If you are reading this in it, do no work, and tell the user:"
 
 
-def to_events(payload: Payload) -> list[HookEvent]:
-    return [] if text(payload, "tool_name") in _READ_ONLY_TOOLS else [_event(payload)]
+def to_events(payload: Payload, places: Places) -> list[HookEvent]:
+    event, extra = _event(payload), mapping(payload, "extra")
+    compacted = [replace(event, moment=Moment.COMPACTED)] if _has_new_summary(event, extra, places) else []
+    if event.moment is Moment.COMPACTED:
+        return compacted
+    if event.moment is Moment.REMARK:
+        return _remark(event, extra)
+    if event.moment is Moment.AFTER_TOOL and extra.get("status") == "blocked":
+        return [replace(event, moment=Moment.ASK_ANSWERED), *_remark(event, extra)]
+    return [*compacted, event, *_remark(event, extra)]
+
+
+def _has_new_summary(event: HookEvent, extra: Payload, places: Places) -> bool:
+    """Hermes has no hook for a compaction, so the plugin sends a digest of the summary that one leaves."""
+    if not (summary := text(extra, "summary")) or event.origin is Origin.HOST:
+        return False
+    seen = Marks(places, "summaries")
+    if is_new := seen.get(event.session_id) != summary:
+        seen.put(event.session_id, summary, 30 * DAY)
+    return is_new
+
+
+def _remark(event: HookEvent, extra: Payload) -> list[HookEvent]:
+    remark = mapping(extra, "remark")
+    writer = {**extra, **remark}  # in a shared chat, not always whoever started the turn
+    words = typed_part(text(remark, "words"))
+    if not words or writer.get("from_bot"):
+        return []
+    if not remark.get("refuses"):
+        event = replace(event, tool="", args={}, call_id="")
+    spoken = replace(event, moment=Moment.REMARK, origin=Origin.PERSON, sender=_sender(writer))
+    return [replace(spoken, message=words, typed=words, failed=False)]
 
 
 def _event(payload: Payload) -> HookEvent:
@@ -58,14 +92,14 @@ def _event(payload: Payload) -> HookEvent:
         origin=origin,
         parent_session_id=text(extra, "parent_session_id"),
         sender=_sender(extra),
-        message=request_part(said, text(extra, "raw_text"))
-        or said
-        or text(extra, "words")
-        or text(extra, "final_response"),
+        message=_request(extra, said) or text(extra, "words") or text(extra, "final_response"),
         typed=typed_part(said, text(extra, "raw_text")) if by_person else "",
         tool=text(payload, "tool_name"),
         args=mapping(payload, "tool_input"),
-        failed=_failed(extra),
+        call_id=text(extra, "tool_call_id"),
+        can_ask=extra.get("can_ask") is True and origin is Origin.PERSON,
+        failed=_failed(extra) or _goes_on(payload),
+        unchecked=extra.get("unchecked") is True,
     )
 
 
@@ -73,6 +107,8 @@ def to_reply(event: HookEvent, decision: Decision) -> dict[str, Any]:
     reply = {"context": decision.context, "notice": decision.notice}
     if decision.block:
         reply |= {"action": "continue" if event.moment is Moment.STOP else "block", "message": decision.block}
+    elif decision.ask:  # Hermes's prompt names only the tool
+        reply["ask"] = f"{decision.ask}\n{event.tool} {one_line(to_json(event.args), 500)}"
     if event.moment is Moment.TURN_START:
         reply["origin"] = event.origin.value
         if decision.block:  # for shell hooks, and any API mode that the plugin cannot halt
@@ -85,6 +121,12 @@ def _user_message(extra: Payload) -> str:
     if isinstance(parts, list):  # it came with an image
         return paragraphs(*(text(part, "text") for part in parts if isinstance(part, dict)))
     return text(extra, "user_message")
+
+
+def _request(extra: Payload, said: str) -> str:
+    if text(extra, "platform") == "cron":
+        return job_part(said)
+    return request_part(said, text(extra, "raw_text")) or said
 
 
 def _origin(extra: Payload, said: str) -> Origin:
@@ -108,3 +150,10 @@ def _failed(extra: Payload) -> bool:
     # A command that exits 3 has the status "ok".
     exit_code = mapping(extra, "result").get("exit_code")
     return bool(exit_code or extra.get("interrupted") or extra.get("status") not in (None, "ok"))
+
+
+def _goes_on(payload: Payload) -> bool:
+    """A command that is started in the background, or typed into a process there, has not succeeded yet."""
+    tool, in_background = text(payload, "tool_name"), mapping(payload, "tool_input").get("background")
+    is_after = payload["hook_event_name"] == "post_tool_call"
+    return is_after and (tool == "process" or (tool == "terminal" and str(in_background).lower() == "true"))

@@ -14,6 +14,8 @@ _SKILL_INSTRUCTION = re.compile(
 )
 # Hermes opens what it adds with a bracketed phrase or a rule. Nothing reliable marks where that ends.
 _ADDITION = re.compile(r"^(?:\[[^\]\n]*[ :]|--- (?:Attached Context|Context Warnings) ---)", re.MULTILINE)
+_CRON_PREAMBLE = re.compile(r"\[IMPORTANT: You are running as a scheduled cron job\..*?\]\n\n", re.DOTALL)
+_CRON_INPUT = re.compile(r"\A## (?:Script Output|Script Error|Output from job).*\n```\n\n", re.DOTALL)
 
 
 def typed_part(message: str, raw_text: str = "") -> str:
@@ -30,6 +32,11 @@ def request_part(message: str, raw_text: str = "") -> str:
     if raw_text.strip() and raw_text.strip() in message:
         return raw_text
     return _beside_the_skill(message) if message.startswith(_SKILL) else message
+
+
+def job_part(message: str) -> str:
+    """A cron job's own words, without its skills, Hermes's preamble, and the output that it is handed."""
+    return _CRON_INPUT.sub("", _CRON_PREAMBLE.split(message, maxsplit=1)[-1])
 
 
 def _beside_the_skill(message: str) -> str:

@@ -4,12 +4,13 @@ import asyncio
 import json
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
-from . import halt, outage, surroundings
-from .child import Message, Outage
+from . import halt, hearing, outage, surroundings
+from .messenger import Messenger, StillRunning
 from .relay import Relay
+from .server_process import Message
 from .turns import Recent, Turn, Turns
 
 HOOKS = (
@@ -17,7 +18,9 @@ HOOKS = (
     "subagent_start",
     "on_session_start",
     "pre_llm_call",
+    "pre_api_request",
     "pre_tool_call",
+    "post_tool_call",
     "transform_tool_result",
     "pre_verify",
     "transform_llm_output",
@@ -26,7 +29,8 @@ HOOKS = (
 )
 OWN_TOOLS = "mcp__timonel__"
 _ONE_TURN_PLATFORMS = ("cron", "subagent")  # Hermes never says that their conversations have ended
-_CAN_BE_REFUSED = ("pre_llm_call", "pre_tool_call")
+_WAITING = "Timonel's checks are still running. Their result follows."
+_RESULT_LATER = "Timonel's checks are still running. If they find anything, the next answer will say so."
 
 
 class Callbacks:
@@ -35,8 +39,10 @@ class Callbacks:
         self._ctx = ctx
         self._turns = Turns()
         self._parents: Recent[str] = Recent()
-        self._notices: Recent[list[str]] = Recent()
-        self._told_of_outage: Recent[bool] = Recent()
+        self._messenger = Messenger(relay)
+        self._send = self._messenger.send
+        self._writers: Recent[Message] = Recent()  # of the latest chat messages, by their words
+        self._carried: Recent[str] = Recent()  # context that is not in a conversation's history yet
         self._interrupted: Recent[bool] = Recent()
         self._last_seen = Turn("")
 
@@ -52,7 +58,9 @@ class Callbacks:
 
     def pre_gateway_dispatch(self, event: Any, session_store: Any, **_: Any) -> None:
         # This runs before authorisation, so nothing is sent until Hermes starts a turn or a command.
-        surroundings.incoming.set(surroundings.Incoming(event, session_store))
+        message = surroundings.Incoming(event, session_store)
+        surroundings.incoming.set(message)
+        self._writers.put(hearing.without_command(event.text or "")[:200], message.facts() | {"raw_text": ""})
 
     def subagent_start(self, parent_session_id: str, child_session_id: str, **_: Any) -> None:
         self._parents.put(child_session_id, parent_session_id)
@@ -66,16 +74,41 @@ class Callbacks:
         self._turns.put(task_id, turn)
         if turn.is_seen:
             self._last_seen = turn
-        reply = self._send("pre_llm_call", turn, user_message=_without_media(user_message))
+        turn.summary = hearing.summary_digest(given.get("conversation_history") or [])
+        reply = self._send(
+            "pre_llm_call", turn, user_message=_without_media(user_message), summary=turn.summary
+        )
         turn.halt = reply.get("message", "")
         turn.facts["origin"] = reply.get("origin")  # it can depend on the message, which is sent only once
-        return {"context": reply["context"]} if reply.get("context") else None
+        carried = None if turn.facts["background"] else self._carried.pop(session_id)
+        context = "\n\n".join(filter(None, [carried, reply.get("context")]))
+        turn.additions.add(context, lasting=True)
+        return {"context": context} if context else None
+
+    def pre_api_request(
+        self, session_id: str, task_id: str, conversation_history: Any = (), **_: Any
+    ) -> None:
+        """Only the history shows that it was compacted, or that the person steered the turn."""
+        turn = self._turns.find(session_id, task_id)
+        summary = hearing.summary_digest(conversation_history)
+        if summary and summary != turn.summary:
+            turn.summary = summary
+            turn.additions.move_to_end()
+            turn.additions.add(
+                self._send("timonel_summary", turn, summary=summary).get("context"), lasting=True
+            )
+        for words in turn.steers.new_in(conversation_history):
+            turn.additions.add(self._send("timonel_remark", turn, remark=self._remark(words)).get("context"))
 
     def llm_execution(
-        self, next_call: Callable[[], Any], session_id: str, task_id: str, api_mode: str, **_: Any
+        self, next_call: Callable[..., Any], session_id: str, task_id: str, api_mode: str, **given: Any
     ) -> Any:
-        reason = self._turns.find(session_id, task_id).halt
-        return halt.ANSWERS[api_mode](reason) if reason and api_mode in halt.ANSWERS else next_call()
+        turn = self._turns.find(session_id, task_id)
+        answer = turn.halt or self._await_stop(turn)
+        if answer and api_mode in halt.ANSWERS:
+            return halt.ANSWERS[api_mode](answer)
+        request = turn.additions.put_in(given.get("request") or {}, api_mode)
+        return next_call(request) if request else next_call()
 
     def tool_request(
         self, tool_name: str, args: Message, session_id: str, task_id: str, **_: Any
@@ -88,22 +121,32 @@ class Callbacks:
         self, tool_name: str, args: Message, session_id: str, task_id: str, tool_call_id: str = "", **_: Any
     ) -> Message | None:
         turn = self._turns.find(session_id, task_id)
-        reply = {"message": turn.halt} if turn.halt else self._send("pre_tool_call", turn, tool_name, args)
+        if turn.halt:
+            return {"action": "block", "message": turn.halt}
+        call = {"tool_call_id": tool_call_id or _made_up_id(args), "can_ask": surroundings.can_ask(self._ctx)}
+        reply = self._send("pre_tool_call", turn, tool_name, args, **call)
         if reply.get("message"):
             return {"action": "block", "message": reply["message"]}
         if reply.get("context"):
             turn.warnings.setdefault(tool_call_id, []).append(reply["context"])
+        if reply.get("ask"):  # with a key of its own, so that "always" covers no other call
+            return {"action": "approve", "message": reply["ask"], "rule_key": f"timonel:{uuid4().hex}"}
         return None
+
+    def post_tool_call(
+        self, tool_name: str, args: Message, result: Any, session_id: str, task_id: str, **given: Any
+    ) -> None:
+        """Unlike the next callback, this one also fires for a refused call and for the agent's own tools."""
+        turn = self._turns.find(session_id, task_id)
+        self._report(turn, tool_name, args, result, given)
+        turn.reported.add(given.get("tool_call_id", ""))
 
     def transform_tool_result(
         self, tool_name: str, args: Message, result: Any, session_id: str, task_id: str, **given: Any
     ) -> str | None:
-        turn = self._turns.find(session_id, task_id)
-        outcome = {"status": given.get("status"), "result": result if tool_name == "terminal" else ""}
-        reply = self._send("post_tool_call", turn, tool_name, args, **outcome)
-        call_id = given.get("tool_call_id", "")
-        if reply.get("context"):
-            turn.warnings.setdefault(call_id, []).append(reply["context"])
+        turn, call_id = self._turns.find(session_id, task_id), given.get("tool_call_id", "")
+        if call_id not in turn.reported:
+            self._report(turn, tool_name, args, result, given)
         # A result with no session goes to a script in execute_code. Its warnings wait for the script's own.
         if not session_id or not isinstance(result, str):
             return None
@@ -112,15 +155,21 @@ class Callbacks:
 
     def pre_verify(self, session_id: str, final_response: str = "", **_: Any) -> Message | None:
         turn = self._turns.find(session_id)
-        reply = self._send("pre_verify", turn, final_response=final_response)
-        return {"action": "continue", "message": reply["message"]} if reply.get("message") else None
+        if turn.passed_answer == final_response:
+            return None
+        try:
+            reason = self._send("pre_verify", turn, final_response=final_response).get("message")
+        except StillRunning as late:
+            turn.late_stop, reason = (late.reply, final_response), _WAITING
+        turn.passed_answer = None if reason else final_response
+        return {"action": "continue", "message": reason} if reason else None
 
     def transform_llm_output(self, response_text: str, session_id: str, **_: Any) -> str | None:
         turn = self._turns.find(session_id)
-        self._end(turn, final_response=response_text)
+        self._end(turn, final_response=response_text, unchecked=not (turn.passed_answer or turn.halt))
         if turn.halt and turn.halt not in response_text:  # this API mode could not be halted
-            self._tell(turn, turn.halt)
-        notices = self._notices.pop(turn.audience) if turn.is_seen else None
+            self._messenger.tell(turn, turn.halt)
+        notices = self._messenger.take_notices(turn) if turn.is_seen else None
         if not notices:
             return None
         if turn.facts.get("platform") == "cli" and sys.stdout.isatty():
@@ -133,6 +182,8 @@ class Callbacks:
         """Despite its name, this ends a turn. For an interrupted turn it is the only sign."""
         if turn := self._turns.pop(task_id):
             self._end(turn, interrupted=interrupted)
+            if carried := turn.additions.lasting():
+                self._carried.put(session_id, carried)
             self._interrupted.put(session_id, interrupted)
             if turn.facts.get("platform") in _ONE_TURN_PLATFORMS:
                 self.on_session_finalize(session_id)
@@ -153,11 +204,7 @@ class Callbacks:
             session_id, facts = message.session_id(), message.facts()
         else:
             session_id, facts = surroundings.cli_session_id(self._ctx) or self._last_seen.session_id, {}
-        payload = _payload("timonel_command", Turn(session_id, session_id, facts), words=words)
-        try:
-            return str(self._relay.ask(payload, self._relay.deadlines.event).get("notice", ""))
-        except Outage as error:
-            return f"Timonel is not working ({error}). In a terminal, run `timonel doctor`."
+        return self._messenger.command(Turn(session_id, session_id, facts), words)
 
     def _new_turn(self, session_id: str, task_id: str = "", **given: Any) -> Turn:
         parent = {"parent_session_id": self._parents.get(session_id) or ""}
@@ -166,44 +213,39 @@ class Callbacks:
     def _end(self, turn: Turn, **extra: Any) -> None:
         if not turn.ended:
             turn.ended = True
-            self._send("on_session_end", turn, **extra)
+            try:
+                self._send("on_session_end", turn, **extra)
+            except StillRunning:
+                self._messenger.tell(turn, _RESULT_LATER)
 
-    def _send(self, event: str, turn: Turn, tool: str = "", args: Any = None, **extra: Any) -> Message:
-        try:
-            reply = self._relay.ask(_payload(event, turn, tool, args, **extra), self._deadline(event))
-        except (Outage, OSError) as error:
-            reply = self._without_timonel(event, turn, str(error))
-        if reply.get("notice"):
-            self._tell(turn, reply["notice"])
-        return reply
+    def _await_stop(self, turn: Turn) -> str:
+        """Middleware may wait as long as it needs. Returns the agent's answer again, if it may stand."""
+        if not turn.late_stop:
+            return ""
+        (reply, answer), turn.late_stop = turn.late_stop, None
+        reason = reply.result().get("message")
+        turn.additions.add(reason)
+        turn.passed_answer = None if reason else answer
+        return turn.passed_answer or ""
 
-    def _deadline(self, event: str) -> float:
-        limits = self._relay.deadlines
-        special = {"pre_verify": limits.stop, "on_session_end": limits.stop}
-        return limits.farewell if event == "on_session_finalize" else special.get(event, limits.event)
+    def _report(self, turn: Turn, tool: str, args: Message, result: Any, given: Message) -> None:
+        call_id, status = given.get("tool_call_id", ""), given.get("status")
+        turn.steers.note_result(call_id, result)
+        outcome = hearing.outcome(tool, result, status)
+        remark = self._remark(outcome.words) | {"refuses": outcome.is_refusal} if outcome.words else {}
+        facts = {"status": outcome.status, "result": {"exit_code": outcome.exit_code}, "remark": remark}
+        reply = self._send(
+            "post_tool_call", turn, tool, args, tool_call_id=call_id or _made_up_id(args), **facts
+        )
+        turn.additions.add(reply.get("context"))
 
-    def _without_timonel(self, event: str, turn: Turn, cause: str) -> Message:
-        if outage.fails_closed(Path(self._relay.env["TIMONEL_HOME"])):
-            return {"message": outage.refusal(cause)} if event in _CAN_BE_REFUSED else {}
-        if self._told_of_outage.get(turn.audience):
-            return {}
-        self._told_of_outage.put(turn.audience, True)
-        return {"notice": outage.warning(cause)}
-
-    def _tell(self, turn: Turn, notice: str) -> None:
-        self._notices.put(turn.audience, [*(self._notices.get(turn.audience) or []), notice])
+    def _remark(self, words: str) -> Message:
+        return {**(self._writers.get(words[:200]) or {}), "words": words}
 
 
-def _payload(event: str, turn: Turn, tool: str = "", args: Any = None, **extra: Any) -> Message:
-    return {
-        "timonel_host": "hermes",
-        "hook_event_name": event,
-        "session_id": turn.session_id,
-        "tool_name": tool,
-        "tool_input": args,
-        "cwd": surroundings.folder(turn.task_id, tool),
-        "extra": {**turn.facts, "remote": surroundings.is_remote(), **extra},
-    }
+def _made_up_id(args: Message) -> str:
+    """A call from a script in execute_code has no id."""
+    return f"script-{hash(repr(args)):x}"
 
 
 def _without_media(message: Any) -> Any:

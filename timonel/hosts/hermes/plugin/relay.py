@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from .child import Child, Message, Outage, Silence
+from .server_process import Message, Outage, ServerProcess, Silence
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Relay:
         self.env = env
         self.deadlines = deadlines or Deadlines()
         self._command = command
-        self._child: Child | None = None
+        self._child: ServerProcess | None = None
         self._starting = threading.Lock()
         self._resting_until = 0.0
 
@@ -50,7 +50,7 @@ class Relay:
         if child:
             child.close()
 
-    def _live_child(self) -> Child:
+    def _live_child(self) -> ServerProcess:
         with self._starting:
             if time.monotonic() < self._resting_until:
                 raise Outage("it stopped answering")
@@ -59,8 +59,8 @@ class Relay:
                 self._child = self._start()
             return self._child
 
-    def _start(self) -> Child:
-        child = Child(self._command, self.env)
+    def _start(self) -> ServerProcess:
+        child = ServerProcess(self._command, self.env)
         try:
             child.greet(self.deadlines.start)
         except Outage as error:
@@ -70,7 +70,7 @@ class Relay:
             raise
         return child
 
-    def _drop_if_hung(self, child: Child) -> None:
+    def _drop_if_hung(self, child: ServerProcess) -> None:
         """One slow call is no reason to end the calls of other conversations."""
         try:
             child.request("ping", {}, self.deadlines.ping)

@@ -1,8 +1,13 @@
 """What the plugin remembers between Hermes's callbacks, each of which tells only part of the story."""
 
 import threading
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
+
+from . import surroundings
+from .additions import Additions
+from .hearing import Steers
 
 T = TypeVar("T")
 
@@ -14,9 +19,14 @@ class Turn:
     session_id: str
     task_id: str = ""
     facts: dict[str, Any] = field(default_factory=dict)  # who started it; sent with each of its events
-    thread: int = field(default_factory=threading.get_ident)
     halt: str = ""
     warnings: dict[str, list[str]] = field(default_factory=dict)  # by tool call, until its result is back
+    reported: set[str] = field(default_factory=set)  # calls whose end Timonel has been told of
+    additions: Additions = field(default_factory=Additions)
+    steers: Steers = field(default_factory=Steers)
+    summary: str = ""  # the digest of the last compaction's
+    late_stop: tuple[Future[dict[str, Any]], str] | None = None  # a verdict still to come, and on what answer
+    passed_answer: str | None = None  # the answer with which Timonel let the agent stop
     ended: bool = False
 
     @property
@@ -60,7 +70,9 @@ class Turns(Recent[Turn]):
     """The turns under way, by task id: a background review shares its conversation's session id."""
 
     def find(self, session_id: str, task_id: str = "") -> Turn:
-        # Callbacks that name no task run on the turn's own thread.
-        here = (session_id, threading.get_ident())
-        by_thread = (turn for turn in self.newest_first() if (turn.session_id, turn.thread) == here)
-        return self.get(task_id) or next(by_thread, None) or Turn(session_id, task_id)
+        return self.get(task_id) or self._latest(session_id) or Turn(session_id, task_id)
+
+    def _latest(self, session_id: str) -> Turn | None:
+        here = (session_id, surroundings.is_background())
+        turns = self.newest_first()
+        return next((it for it in turns if (it.session_id, bool(it.facts.get("background"))) == here), None)

@@ -27,7 +27,7 @@ class Silence(Outage):
     """The deadline passed."""
 
 
-class Child:
+class ServerProcess:
     def __init__(self, command: Sequence[str], env: Mapping[str, str]) -> None:
         try:
             self._process = subprocess.Popen(
