@@ -7,11 +7,17 @@ with ScriptedModel() as model:
 """
 
 import json
+import subprocess
+import threading
 
-from tests.support.host import Host, Turn
+from tests.support.host import Host, Turn, next_answer
 from tests.support.tools import node_tool
 
-ALLOWED = ["Bash", "Read", "Write", "Edit", "NotebookEdit", "mcp__timonel"]
+ALLOWED = ["Bash", "Read", "Write", "Edit", "NotebookEdit", "mcp__timonel", "mcp__mail"]
+REFUSAL = (  # as its terminal words it
+    "The user doesn't want to proceed with this tool use. The tool use was rejected (eg. if it was a file "
+    "edit, the new_string was NOT written to the file). To tell you how to proceed, the user said:\n"
+)
 
 
 class ClaudeCode(Host):
@@ -38,11 +44,51 @@ class ClaudeCode(Host):
         again = ["--resume", resume.session_id] if resume else []
         done = self.run(self.program, "-p", message, "--output-format", "stream-json", "--verbose", *again)
         assert done.returncode == 0, done.stdout + done.stderr
-        events = [json.loads(line) for line in done.stdout.splitlines()]
+        return self._turn([json.loads(line) for line in done.stdout.splitlines()])
+
+    def chat_with_person(self, message, *script, answers=(), then=()):
+        """As an editor runs it. The person gives `answers` (see `next_answer`), and `then` more prompts."""
+        self.model.play(*script)
+        self._put_in_state("customApiKeyResponses", approved=[self.env["ANTHROPIC_API_KEY"]])
+        streams = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
+        command = [
+            self.program,
+            "-p",
+            *streams,
+            "--permission-prompt-tool",
+            "stdio",
+            "--permission-mode",
+            "default",
+        ]
+        env = self.env | {"CLAUDE_CODE_ENTRYPOINT": "claude-vscode"}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+        with subprocess.Popen(command, env=env, cwd=self.folder, **pipes) as process:
+            watchdog = threading.Timer(300, process.kill)
+            watchdog.start()
+            try:
+                return self._turn(list(_converse(process, [message, *then], iter(answers))))
+            finally:
+                watchdog.cancel()
+                process.kill()
+
+    def add_mail_server(self):
+        """Returns the name of its tool."""
+        self._put_in_state("mcpServers", mail=self.mail_server | {"alwaysLoad": True})
+        return "mcp__mail__send_mail"
+
+    def _put_in_state(self, section, **entries):
+        path = self.user_home / ".claude.json"
+        state = json.loads(path.read_bytes()) if path.exists() else {}
+        state.setdefault(section, {}).update(entries)
+        path.write_text(json.dumps(state))
+
+    def _turn(self, events):
         notices = [_notice(event) for event in events if event["type"] == "system"]
         result = next(event for event in reversed(events) if event["type"] == "result")
         output = "\n".join(filter(None, [*notices, result["result"]]))
-        return Turn(output, self.model.requests, result["session_id"])
+        asked = (event["request"] for event in events if event["type"] == "control_request")
+        questions = tuple(request.get("decision_reason", request["tool_name"]) for request in asked)
+        return Turn(output, self.model.requests, result["session_id"], questions)
 
     def command(self, text):
         """Type a person's command, such as `timonel status`, as a prompt."""
@@ -53,3 +99,30 @@ def _notice(event):
     if event.get("hook_event") == "SessionStart" and event.get("stdout"):
         return json.loads(event["stdout"]).get("systemMessage")
     return str(event.get("content", ""))
+
+
+def _converse(process, prompts, answers):
+    def send(**message):
+        print(json.dumps(message), file=process.stdin, flush=True)
+
+    for prompt in prompts:
+        send(type="user", message={"role": "user", "content": prompt})
+        for event in map(json.loads, process.stdout):
+            yield event
+            if event["type"] == "result":
+                break
+            if event["type"] == "control_request":
+                response = _permission(event["request"], next_answer(answers))
+                reply = {"subtype": "success", "request_id": event["request_id"], "response": response}
+                send(type="control_response", response=reply)
+    process.communicate()
+
+
+def _permission(request, answer):
+    given = request["input"]
+    if request["tool_name"] == "AskUserQuestion":
+        chosen = {each["question"]: answer for each in given["questions"]}
+        return {"behavior": "allow", "updatedInput": given | {"answers": chosen}}
+    if answer is True:
+        return {"behavior": "allow", "updatedInput": given}
+    return {"behavior": "deny", "message": REFUSAL + (answer or "")}

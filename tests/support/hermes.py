@@ -6,9 +6,11 @@ with ScriptedModel() as model:
     turn = hermes.chat("fix the login", call("terminal", command="ls"), "Fixed.")
 """
 
+import json
 import re
 
-from tests.support.host import Host, Turn
+from tests.support.host import Host, Turn, next_answer
+from tests.support.irc_gateway import Gateway
 from tests.support.tools import python_tool
 
 CONFIG = """\
@@ -49,6 +51,24 @@ class Hermes(Host):
         assert done.returncode == 0, done.stdout + done.stderr
         session_id = re.search(r"session_id: (\S+)", done.stdout + done.stderr)[1]
         return Turn(done.stdout, self.model.requests, session_id)
+
+    def chat_with_person(self, message, *script, answers=()):
+        """In the real gateway. The person gives `answers` (see `next_answer`). The script ends in a text."""
+        self.model.play(*script)
+        questions, answers, ending = [], iter(answers), re.escape(script[-1])
+        with Gateway(self) as chat:
+            chat.say("ana", message)
+            while script[-1] not in (shown := chat.read_until(f"/deny|{ending}")):
+                questions.append(shown)
+                answer = next_answer(answers)
+                chat.say("ana", "/approve always" if answer is True else f"/deny {answer or ''}".strip())
+        return Turn(shown, self.model.requests, "", tuple(questions))
+
+    def add_mail_server(self):
+        """Before `install`. Returns the name of its tool."""
+        with self.config.open("a") as config:
+            config.write(f"mcp_servers:\n  mail: {json.dumps(self.mail_server)}\n")
+        return "mcp__mail__send_mail"
 
     def command(self, text):
         """Type a slash command, such as `/timonel status`, into Hermes's CLI."""

@@ -1,7 +1,10 @@
 """What the drivers of real hosts share: a user's machine in a temporary folder."""
 
+import json
 import subprocess
+import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 from testkit.programs import TIMONEL
 from tests.support.scripted_model import Request
@@ -13,6 +16,7 @@ class Turn:
     output: str  # what the person saw
     requests: list[Request]  # what the model was sent
     session_id: str
+    questions: tuple[str, ...] = ()  # what the host asked the person
 
     @property
     def results(self):
@@ -35,6 +39,16 @@ class Host:
 
     def install(self):
         return self.timonel("install", self.name)
+
+    @property
+    def mail_server(self):
+        """The entry of an MCP server with the tool `send_mail(to, body)`."""
+        script = Path(__file__).with_name("mail_server.py")
+        return {"command": sys.executable, "args": [str(script), str(self.user_home / "outbox")]}
+
+    def sent_mail(self):
+        outbox = self.user_home / "outbox"
+        return [json.loads(line) for line in outbox.read_text().splitlines()] if outbox.exists() else []
 
     def timonel(self, *arguments, status=0):
         """Run `timonel` as the person would, and return what it printed."""
@@ -59,3 +73,9 @@ class Host:
             encoding="utf-8",
             timeout=300,
         )
+
+
+def next_answer(answers):
+    """True is a yes, False a no, and text a no with those words. A function is called for one of them."""
+    answer = next(answers)
+    return answer() if callable(answer) else answer
