@@ -1,9 +1,12 @@
 import json
 import sys
+from unittest.mock import AsyncMock
 
 import pytest
 
+from tests.support.homes import write
 from timonel.app import open_app
+from timonel.hooks.dispatch import answer
 from timonel.hosts.health import check_hosts, installed_hosts
 
 
@@ -69,3 +72,28 @@ async def test_each_broken_part_of_claude_code_is_named(cli, doctor, user_home, 
     assert "on_failure" in failed["Claude Code hooks"]
     replace(user_home / ".claude" / "settings.json", "{", "{,")
     assert "not valid JSON" in failures(await doctor())["claude-code"]
+
+
+@pytest.fixture
+def no_probe(monkeypatch):
+    monkeypatch.setattr("timonel.hosts.probe.count_tools", AsyncMock(return_value=1))
+
+
+async def test_a_project_that_turns_hooks_off_is_named_from_anywhere(cli, doctor, home, no_probe):
+    cli("install", "claude-code")
+    write(home.shop / ".claude" / "settings.json", '{"disableAllHooks": true}')
+    assert str(home.shop) in failures(await doctor())["Claude Code protection"]
+    write(home.shop / ".claude" / "settings.local.json", '{"disableAllHooks": false}')
+    assert failures(await doctor()) == {}
+
+
+async def test_a_cloned_hermes_profile_is_named_until_it_has_the_plugin(cli, doctor, hermes_home, no_probe):
+    cli("install", "hermes")
+    write(hermes_home / "profiles" / "bare" / "config.yaml", "model: a\n")
+    write(hermes_home / "profiles" / "work" / "config.yaml", (hermes_home / "config.yaml").read_text())
+    assert "profile work " in failures(await doctor())["Hermes profile"]
+    async with open_app({"HOME": str(hermes_home.parent)}, one_shot=True) as app:
+        assert "profile work " in (await answer(app, {"hook_event_name": "on_session_start"}))["notice"]
+    (hermes_home / "active_profile").write_text("work")
+    cli("install", "hermes")
+    assert failures(await doctor()) == {}

@@ -18,6 +18,8 @@ MAY_NAME = {
     "store/schema.py": ("hermes",),
     "hosts/launch.py": ("hermes",),
     "backends/": ("hermes",),
+    # People name their instruction files when they correct an agent.
+    "lessons/correction_cues.py": tuple(HOSTS),
     # It shares a module that the Hermes plugin must carry with it.
     "hosts/outage.py": ("hermes",),
 }

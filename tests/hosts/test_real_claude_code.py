@@ -84,3 +84,22 @@ def test_a_broken_install_is_reported_and_stops_nothing(claude):
     turn = claude.chat(MESSAGE, "Fixed.")
     assert "timonel install claude-code" in turn.output
     assert "Fixed." in turn.output
+
+
+def test_a_conversation_without_our_server_is_told_so_and_doctor_knows(claude):
+    claude.install()
+    strict = [
+        claude.program,
+        "-p",
+        MESSAGE,
+        "--output-format",
+        "stream-json",
+        "--verbose",
+        "--strict-mcp-config",
+    ]
+    assert "not checking this conversation" in claude.run(*strict).stdout
+    assert "--strict-mcp-config" in claude.timonel("doctor", status=1)
+    with_server = claude.run(*strict, "--mcp-config", claude.user_home / ".claude.json")
+    assert "not checking" not in with_server.stdout
+    assert LESSON in claude.model.requests[-1].text
+    claude.timonel("doctor")

@@ -116,7 +116,7 @@ def test_hermes_reports_each_call_and_how_it_ended(hermes):
     assert heard(hermes, "after_tool", "tool", "failed") == outcomes
     assert heard(hermes, "after_tool", "call_id") == heard(hermes, "before_tool", "call_id")[:4]
     assert "Nobody is there." in turn.results[4]
-    assert heard(hermes, "turn_end", "message", "unchecked") == [("All over.", True)]
+    assert heard(hermes, "turn_end", "message") == [("All over.",)]
 
 
 def test_claude_code_briefs_a_subagent_and_hears_an_answer(claude):

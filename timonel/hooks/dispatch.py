@@ -5,7 +5,7 @@ from dataclasses import replace
 from timonel.app import App
 from timonel.hooks import questions
 from timonel.hosts.base import Host, Reply
-from timonel.hosts.events import Decision, HookEvent, Moment
+from timonel.hosts.events import Decision, HookEvent, Moment, Origin
 from timonel.hosts.payloads import Payload
 from timonel.hosts.registry import host_of
 
@@ -32,7 +32,7 @@ async def _decide(app: App, host: Host, event: HookEvent) -> Decision:
     if event.moment is Moment.COMMAND and host.commands_are_prompts:
         # Stopping the prompt is the only way to answer it without a model request.
         return Decision(block=decision.block or decision.notice or "Timonel is switched off.")
-    if event.moment is Moment.CONVERSATION_START:
+    if event.moment is Moment.CONVERSATION_START and event.origin is Origin.PERSON:
         warning = host.startup_warning(app.core.places, app.core.env, event.folder)
         return Decision(notice=warning).joined(decision)
     return decision

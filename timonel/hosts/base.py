@@ -6,7 +6,7 @@ module imports only the standard library and light modules of ours, and loads th
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from timonel.hosts.events import Decision, HookEvent, Moment
     from timonel.hosts.guarded import Guarded
     from timonel.hosts.payloads import Payload
+    from timonel.hosts.transcripts import Transcript
     from timonel.settings.places import Places
     from timonel.settings.schema import Settings
     from timonel.util.diagnosis import Diagnosis
@@ -61,6 +62,8 @@ class Host(Protocol):
     commands_are_prompts: bool  # a typed prompt that reads as a command becomes Moment.COMMAND
     tools: Mapping[str, Reader]  # by the host's own names
     disabling_commands: Mapping[str, str]  # for a program, the operands that would turn Timonel off
+    # What the host puts before the model by itself: globs from a project's top, or from `~/`.
+    instruction_files: tuple[str, ...] = ()
 
     def tool_aliases(self, tool: str) -> tuple[str, ...]:
         """An MCP tool's name as `SERVER.TOOL`: each reading of it, if it has several."""
@@ -91,6 +94,18 @@ class Host(Protocol):
     def startup_warning(self, places: Places, env: Env, folder: Path | None) -> str:
         """What to tell the person about a broken install when a conversation starts."""
         return ""
+
+    def hooks_are_off(self, places: Places, env: Env, folder: Path) -> str:
+        """Why the host would run none of our hooks in that folder, with the remedy. Empty if it would."""
+        return ""
+
+    def transcripts(self, places: Places, env: Env, paths: Sequence[Path] = ()) -> list[Transcript]:
+        """All that the host has kept or, of the files and folders in `paths`, those in its format."""
+        return []
+
+    def memory_files(self, places: Places, env: Env, folder: Path) -> list[Path]:
+        """The notes that the host's model has written for itself, about the project in that folder."""
+        return []
 
     def cli_commands(self) -> Mapping[str, str]:
         """Commands that the host adds to `timonel`, each as "module:name"."""

@@ -48,7 +48,6 @@ class HookEvent:
     call_id: str = ""  # the same in each event of one tool call
     can_ask: bool = False  # the host would put `Decision.ask` to a person, and wait for the answer
     failed: bool = False  # the call failed or has not finished, or the conversation was interrupted
-    unchecked: bool = False  # the turn ends, but the host fired no stop event that let its answer through
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from timonel.hosts.claude_code import lapses
 from timonel.hosts.claude_code.home import FIRST_EVENTS, ClaudeHome, our_hooks
 from timonel.hosts.claude_code.translate import MOMENTS
 from timonel.hosts.documents import Document
@@ -17,6 +18,9 @@ Fault = tuple[str, str]  # the cause and the remedy
 
 def startup_warning(places: Places, env: Mapping[str, str], folder: Path) -> str:
     """Hooks to a server that is down are silent, so the start of a conversation is the time to speak up."""
+    if lapses.check_start(places, env, folder):
+        cause = f"Timonel is not checking this conversation, because of {lapses.STRICT_FLAG}."
+        return f"{cause} {lapses.STRICT_REMEDY}"
     home = ClaudeHome.find(places, env)
     try:
         settings = Document.read(home.settings)
@@ -28,9 +32,17 @@ def startup_warning(places: Places, env: Mapping[str, str], folder: Path) -> str
     return "" if not fault else f"Timonel's install is broken. {' '.join(fault)}".strip()
 
 
+def switched_off(home: ClaudeHome, folder: Path) -> Fault | None:
+    if not (path := lapses.file_that_disables_hooks(home, folder)):
+        return None
+    where = "" if path == home.settings else f" in {folder}"
+    return (
+        f"All hooks are turned off{where}, so nothing is enforced.",
+        f"Remove `disableAllHooks` from {path}.",
+    )
+
+
 def hook_fault(settings: Document) -> Fault | None:
-    if settings.data.get("disableAllHooks"):
-        return "All hooks are turned off.", f"Remove `disableAllHooks` from {settings.path}."
     missing = [event for event in MOMENTS if not our_hooks(settings, event)]
     if missing and set(missing) != MOMENTS.keys() - FIRST_EVENTS:
         return f"{settings.path} has no Timonel hook for {', '.join(missing)}.", REINSTALL

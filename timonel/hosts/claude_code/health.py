@@ -1,7 +1,10 @@
 """`timonel doctor`'s checks of the Claude Code install."""
 
+from contextlib import suppress
+from pathlib import Path
+
 from timonel.core import Core
-from timonel.hosts.claude_code import faults
+from timonel.hosts.claude_code import faults, lapses
 from timonel.hosts.claude_code.home import ClaudeHome, our_hooks
 from timonel.hosts.documents import Document
 from timonel.hosts.launch import SERVER
@@ -13,7 +16,7 @@ from timonel.util.errors import TimonelError
 async def checks(core: Core) -> list[Diagnosis]:
     home = ClaudeHome.find(core.places, core.env)
     settings, state = Document.read(home.settings), Document.read(home.state)
-    return [await _server(core, settings, state), _hooks(core, settings)]
+    return [await _server(core, settings, state), _hooks(core, settings), *_lapses(core, home)]
 
 
 async def _server(core: Core, settings: Document, state: Document) -> Diagnosis:
@@ -38,6 +41,22 @@ def _hooks(core: Core, settings: Document) -> Diagnosis:
         )
         return Diagnosis(name, False, detail, faults.REINSTALL)
     return Diagnosis(name, True, f"They are all in {settings.path}.")
+
+
+def _lapses(core: Core, home: ClaudeHome) -> list[Diagnosis]:
+    found = dict.fromkeys(filter(None, (faults.switched_off(home, each) for each in _folders(core, home))))
+    if folder := lapses.folder_of_unchecked_start(core.places):
+        cause = f"Its last conversation, in {folder}, was not checked, because of {lapses.STRICT_FLAG}."
+        found[cause, lapses.STRICT_REMEDY] = None
+    return [Diagnosis("Claude Code protection", False, *fault) for fault in found]
+
+
+def _folders(core: Core, home: ClaudeHome) -> list[Path]:
+    """This one, those in which Claude Code has run, and Timonel's projects."""
+    folders = [core.folder, *map(Path, Document.read(home.state).get("projects", empty={}))]
+    with suppress(TimonelError):
+        folders += [core.places.resolve(each.path) for each in core.settings.projects.values() if each.path]
+    return folders
 
 
 def _should_fail_closed(core: Core) -> bool:

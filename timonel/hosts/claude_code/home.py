@@ -1,5 +1,6 @@
 """Claude Code's user-wide files, and our hooks in them."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +37,13 @@ class ClaudeHome:
     @property
     def folder(self) -> Path:
         return self.settings.parent
+
+    @property
+    def projects(self) -> Path:
+        return self.folder / "projects"
+
+    def memory(self, project: Path) -> Path:
+        return self.projects / re.sub("[^A-Za-z0-9]", "-", str(project)) / "memory"
 
 
 def is_our_hook(hook: Any) -> bool:

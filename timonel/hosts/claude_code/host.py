@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from timonel.hosts import replies
 from timonel.hosts.abilities import Ability, can
 from timonel.hosts.base import Env, Host, Installer, Output, Reply
 from timonel.hosts.claude_code import guarded, translate
+from timonel.hosts.claude_code.home import ClaudeHome
 from timonel.hosts.claude_code.tools import TOOLS
 from timonel.hosts.events import Decision, HookEvent, Moment
 from timonel.hosts.guarded import Guarded
@@ -17,6 +19,7 @@ from timonel.settings.places import Places
 
 if TYPE_CHECKING:
     from timonel.core import Core
+    from timonel.hosts.transcripts import Transcript
     from timonel.util.diagnosis import Diagnosis
 
 _ABILITIES = {
@@ -45,6 +48,10 @@ class ClaudeCode(Host):
     commands_are_prompts = True
     tools = TOOLS
     disabling_commands = guarded.DISABLING_COMMANDS
+    instruction_files = (
+        *("CLAUDE.md", "CLAUDE.local.md", "**/CLAUDE.md", "~/.claude/CLAUDE.md"),
+        *(f"{top}.claude/rules/{files}" for top in ("", "~/") for files in ("*.md", "**/*.md")),
+    )
 
     def __init__(self) -> None:
         self._translator = translate.Translator()
@@ -87,3 +94,16 @@ class ClaudeCode(Host):
         from timonel.hosts.claude_code import faults
 
         return faults.startup_warning(places, env, folder or Path())
+
+    def hooks_are_off(self, places: Places, env: Env, folder: Path) -> str:
+        from timonel.hosts.claude_code import faults
+
+        return " ".join(faults.switched_off(ClaudeHome.find(places, env), folder) or ())
+
+    def transcripts(self, places: Places, env: Env, paths: Sequence[Path] = ()) -> list[Transcript]:
+        from timonel.hosts.claude_code import transcripts
+
+        return transcripts.transcripts(places, env, paths)
+
+    def memory_files(self, places: Places, env: Env, folder: Path) -> list[Path]:
+        return sorted(ClaudeHome.find(places, env).memory(folder).glob("*.md"))

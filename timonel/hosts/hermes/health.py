@@ -4,13 +4,14 @@ import json
 import re
 import shutil
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from dotenv import dotenv_values
 
 from timonel.core import Core
 from timonel.hosts.documents import Document, read_exactly
-from timonel.hosts.hermes import soul
+from timonel.hosts.hermes import profiles, soul
 from timonel.hosts.hermes.home import HermesHome
 from timonel.hosts.hermes.install import PLUGIN, has_earlier_plugin, plugin_files
 from timonel.hosts.launch import SERVER
@@ -20,6 +21,7 @@ from timonel.util.errors import TimonelError
 from timonel.util.processes import run_command
 
 REINSTALL = "Run `timonel install hermes`, then restart Hermes."
+_TESTED_WITH = "It was tested with Hermes 0.19.0. For later versions, it was tested only with a stand-in."
 
 # All that Hermes passes to an MCP server, besides the entry's own `env`.
 _INHERITED = re.compile(
@@ -40,6 +42,10 @@ async def checks(core: Core) -> list[Diagnosis]:
         await _soul(core, home),
         _terminal(config, env),
         *_runtime(config),
+        *(
+            Diagnosis("Hermes profile", False, *profiles.fault(name))
+            for name in profiles.unprotected(core.places)
+        ),
     ]
 
 
@@ -74,7 +80,8 @@ async def _plugin(core: Core, home: HermesHome, config: Document, env: Mapping[s
         command, plugin_env = start["command"], {**env, **start["env"]}
     except (OSError, ValueError, KeyError, TypeError):
         return Diagnosis(name, False, f"{home.launch} is missing or damaged.", REINSTALL)
-    return await probe(name, core.places, command, plugin_env, REINSTALL)
+    found = await probe(name, core.places, command, plugin_env, REINSTALL)
+    return replace(found, detail=f"{found.detail} {_TESTED_WITH}") if found.ok else found
 
 
 async def _soul(core: Core, home: HermesHome) -> Diagnosis:

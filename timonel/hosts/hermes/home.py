@@ -42,3 +42,10 @@ class HermesHome:
     @property
     def launch(self) -> Path:
         return self.plugin / LAUNCH_FILE
+
+
+def all_homes(places: Places) -> list[HermesHome]:
+    """The default profile's first."""
+    chosen = places.hermes_home
+    root = chosen.parent.parent if chosen.parent.name == "profiles" else chosen
+    return [HermesHome(folder) for folder in (root, *sorted(root.glob("profiles/*/")))]

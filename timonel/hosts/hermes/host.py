@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from timonel.hosts import replies
@@ -17,6 +18,7 @@ from timonel.settings.places import Places
 
 if TYPE_CHECKING:
     from timonel.core import Core
+    from timonel.hosts.transcripts import Transcript
     from timonel.util.diagnosis import Diagnosis
 
 _ABILITIES = {
@@ -46,6 +48,14 @@ class Hermes(Host):
     commands_are_prompts = False
     tools = TOOLS
     disabling_commands = guarded.DISABLING_COMMANDS
+    # It reads CLAUDE.md or Cursor's rules too, but only in a project that has none of the first three.
+    instruction_files = (
+        ".hermes.md",
+        "HERMES.md",
+        "AGENTS.md",
+        "~/.hermes/SOUL.md",
+        "~/.hermes/memories/*.md",
+    )
 
     def tool_aliases(self, tool: str) -> tuple[str, ...]:
         return mcp_aliases(tool)
@@ -78,6 +88,16 @@ class Hermes(Host):
         from timonel.hosts.hermes import health
 
         return await health.checks(core)
+
+    def startup_warning(self, places: Places, env: Env, folder: Path | None) -> str:
+        from timonel.hosts.hermes import profiles
+
+        return "\n".join(" ".join(profiles.fault(name)) for name in profiles.unprotected(places))
+
+    def transcripts(self, places: Places, env: Env, paths: Sequence[Path] = ()) -> list[Transcript]:
+        from timonel.hosts.hermes import transcripts
+
+        return transcripts.transcripts(places, paths)
 
     def cli_commands(self) -> Mapping[str, str]:
         return {"soul": "timonel.hosts.hermes.soul_command:soul"}

@@ -44,15 +44,15 @@ _HALTED = "Timonel halted this one turn. If you are reading this in it, do no wo
 
 
 def to_events(payload: Payload, places: Places) -> list[HookEvent]:
-    event, extra = _event(payload), mapping(payload, "extra")
+    event, extra = to_event(payload), mapping(payload, "extra")
     compacted = [replace(event, moment=Moment.COMPACTED)] if _has_new_summary(event, extra, places) else []
     if event.moment is Moment.COMPACTED:
         return compacted
     if event.moment is Moment.REMARK:
-        return _remark(event, extra)
+        return remarks(event, extra)
     if event.moment is Moment.AFTER_TOOL and extra.get("status") == "blocked":
-        return [replace(event, moment=Moment.ASK_ANSWERED), *_remark(event, extra)]
-    return [*compacted, event, *_remark(event, extra)]
+        return [replace(event, moment=Moment.ASK_ANSWERED), *remarks(event, extra)]
+    return [*compacted, event, *remarks(event, extra)]
 
 
 def _has_new_summary(event: HookEvent, extra: Payload, places: Places) -> bool:
@@ -65,7 +65,7 @@ def _has_new_summary(event: HookEvent, extra: Payload, places: Places) -> bool:
     return is_new
 
 
-def _remark(event: HookEvent, extra: Payload) -> list[HookEvent]:
+def remarks(event: HookEvent, extra: Payload) -> list[HookEvent]:
     remark = mapping(extra, "remark")
     writer = {**extra, **remark}  # in a shared chat, not always whoever started the turn
     words = typed_part(text(remark, "words"))
@@ -77,7 +77,7 @@ def _remark(event: HookEvent, extra: Payload) -> list[HookEvent]:
     return [replace(spoken, message=words, typed=words, failed=False)]
 
 
-def _event(payload: Payload) -> HookEvent:
+def to_event(payload: Payload) -> HookEvent:
     extra = mapping(payload, "extra")
     said = _user_message(extra)
     origin = _origin(extra, said)
@@ -99,7 +99,6 @@ def _event(payload: Payload) -> HookEvent:
         call_id=text(extra, "tool_call_id"),
         can_ask=extra.get("can_ask") is True and origin is Origin.PERSON,
         failed=_failed(extra) or _goes_on(payload),
-        unchecked=extra.get("unchecked") is True,
     )
 
 

@@ -166,7 +166,7 @@ class Callbacks:
 
     def transform_llm_output(self, response_text: str, session_id: str, **_: Any) -> str | None:
         turn = self._turns.find(session_id)
-        self._end(turn, final_response=response_text, unchecked=not (turn.passed_answer or turn.halt))
+        self._end(turn, final_response=response_text)
         if turn.halt and turn.halt not in response_text:  # this API mode could not be halted
             self._messenger.tell(turn, turn.halt)
         notices = self._messenger.take_notices(turn) if turn.is_seen else None
