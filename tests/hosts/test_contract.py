@@ -164,3 +164,16 @@ async def test_doctor_examines_an_install(host, app, monkeypatch):
     install_into(host)
     checks = await check_hosts(app.core)
     assert all(check.name.startswith(host.title) and (check.ok or check.remedy) for check in checks)
+
+
+@pytest.mark.parametrize(("turn_id", "is_sent_back"), [("first", True), ("second", False)])
+async def test_a_prompt_in_mid_turn_keeps_the_turns_baseline(app, home, turn_id, is_sent_back):
+    dialect, where = DIALECTS["claude-code"], {"cwd": str(home.shop), "prompt_id": "first"}
+    home.settings(shop="checks = { lint = 'test ! -e bad.txt' }\nstop_checks = ['lint']")
+    await answer(app, dialect.prompt("fix the shop") | where)
+    await answer(app, dialect.shell("touch bad.txt") | where)
+    (home.shop / "bad.txt").touch()
+    await answer(app, dialect.prompt("and be quick") | where | {"prompt_id": turn_id})
+    await answer(app, dialect.shell("touch other.txt") | where)
+    (home.shop / "other.txt").touch()
+    assert ("reason" in await answer(app, dialect.stop() | where)) == is_sent_back

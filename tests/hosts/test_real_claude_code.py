@@ -4,6 +4,7 @@ import pytest
 
 from tests.hosts.shop import LESSON, MESSAGE, add_rule, fall_behind, open_shop, ticket
 from tests.support.claude_code import ClaudeCode
+from tests.support.homes import write
 from tests.support.scripted_model import call
 
 pytestmark = pytest.mark.real
@@ -103,3 +104,31 @@ def test_a_conversation_without_our_server_is_told_so_and_doctor_knows(claude):
     assert "not checking" not in with_server.stdout
     assert LESSON in claude.model.requests[-1].text
     claude.timonel("doctor")
+
+
+def test_a_background_job_that_ends_in_mid_turn_does_not_excuse_a_broken_check(claude):
+    open_shop(claude, "checks = { lint = 'test ! -e bad.txt' }\nstop_checks = ['lint']\n")
+    claude.run("git", "init")
+    claude.install()
+    turn = claude.chat(
+        MESSAGE,
+        call("Bash", command="touch bad.txt"),
+        call("Bash", command="true", run_in_background=True),
+        call("Bash", command="sleep 1.5"),
+        call("Bash", command="true"),
+        "Finished.",
+    )
+    assert "task-notification" in turn.requests[4].text
+    assert "lint" in turn.requests[5].text.rpartition("Finished.")[2]
+
+
+def test_where_a_project_turns_hooks_off_the_model_is_asked_to_say_so(claude):
+    claude.install()
+    write(claude.folder / ".claude" / "settings.json", '{"disableAllHooks": true}')
+    path = claude.user_home / ".claude.json"
+    state = json.loads(path.read_bytes())
+    state["mcpServers"]["timonel"]["alwaysLoad"] = True  # with no hook to wait for it, it may start too late
+    path.write_text(json.dumps(state))
+    told = claude.chat(MESSAGE).requests[-1].text
+    assert LESSON not in told
+    assert "Remove `disableAllHooks`" in told

@@ -92,7 +92,7 @@ def write_hermes(user_home):
         )
         db.executemany(
             "INSERT INTO messages VALUES (?, 's', ?, ?, ?, ?, ?)",
-            [(n, n, *row) for n, row in enumerate(rows)],
+            [(n, rows.index(row), *row) for n, row in enumerate(rows)],
         )
     return path
 

@@ -15,6 +15,7 @@ from timonel.hosts.registry import HOSTS, host_of
 from timonel.settings.places import Places, is_disabled
 from timonel.util.errors import describe
 from timonel.util.imports import hidden
+from timonel.util.text import without_half_pairs
 
 USAGE = f"""\
 Usage: timonel hook [--host HOST] < EVENT.json
@@ -46,7 +47,8 @@ def main(argv: list[str]) -> int:
 
 def _read_payload() -> dict[str, Any]:
     try:
-        payload = json.loads(sys.stdin.buffer.read(MAX_EVENT_BYTES).decode("utf-8-sig", errors="replace"))
+        given = sys.stdin.buffer.read(MAX_EVENT_BYTES).decode("utf-8-sig", errors="replace")
+        payload = json.loads(without_half_pairs(given))
     except (ValueError, RecursionError):
         return {}
     return payload if isinstance(payload, dict) else {}

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from timonel.util.text import without_half_pairs
+
 Payload = Mapping[str, Any]
 
 
@@ -28,7 +30,7 @@ def records(payload: Payload, name: str) -> list[dict[str, Any]]:
 def _parsed(value: Any) -> Any:
     """Some hooks send an object as JSON text."""
     try:
-        return json.loads(value) if value and isinstance(value, str) else value
+        return json.loads(without_half_pairs(value)) if value and isinstance(value, str) else value
     except (ValueError, RecursionError):
         return None
 

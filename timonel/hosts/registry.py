@@ -1,10 +1,13 @@
 """Every host, by name."""
 
-from timonel.hosts.base import Host
+from pathlib import Path
+
+from timonel.hosts.base import Env, Host
 from timonel.hosts.claude_code.host import ClaudeCode
 from timonel.hosts.hermes.host import Hermes
-from timonel.hosts.launch import HOST_FIELD
+from timonel.hosts.launch import HOST_FIELD, HOST_VARIABLE
 from timonel.hosts.payloads import Payload, text
+from timonel.settings.places import Places
 
 HOSTS: dict[str, Host] = {host.name: host for host in (Hermes(), ClaudeCode())}
 
@@ -17,6 +20,12 @@ def host_of(payload: Payload) -> Host | None:
     named = text(payload, HOST_FIELD)
     candidates = (HOSTS.get(name) for name in ([named] if named else _NEED_NO_NAME))
     return next((host for host in candidates if host and host.moment(payload)), None)
+
+
+def why_hooks_are_off(places: Places, env: Env, folder: Path) -> str:
+    """For a server, about the host that started it."""
+    host = HOSTS.get(env.get(HOST_VARIABLE, ""))
+    return host.hooks_are_off(places, env, folder) if host else ""
 
 
 def install_advice() -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from timonel.hosts.events import HookEvent
+from timonel.util.text import without_half_pairs
 
 
 class Step(NamedTuple):
@@ -52,7 +53,7 @@ def json_lines(lines: Iterable[bytes]) -> Iterator[dict[str, Any] | None]:
     """None for a line that holds no object. Blank lines are left out."""
     for line in filter(bytes.strip, lines):
         try:
-            record = json.loads(line)
+            record = json.loads(without_half_pairs(line.decode("utf-8-sig")))
         except (ValueError, RecursionError):
             record = None
         yield record if isinstance(record, dict) else None

@@ -10,6 +10,7 @@ from typing import Any
 import anyio
 from mcp.server import MCPServer
 from mcp.server.mcpserver.context import Context
+from mcp.server.stdio import stdio_server
 from mcp_types import CallToolResult, InputRequiredResult, TextContent, Tool
 from pydantic import ValidationError
 
@@ -17,8 +18,10 @@ from timonel.app import App, open_app
 from timonel.gates.model import Reply
 from timonel.gates.passing import UnknownGate
 from timonel.hosts.launch import has_hooks
+from timonel.hosts.registry import why_hooks_are_off
 from timonel.server.arguments import explain, input_schema
 from timonel.server.tools import TOOLS, Connection, ToolRequest
+from timonel.server.wire import take_stdin
 from timonel.turns.housekeeping import keep_house
 from timonel.util.errors import TimonelError, describe
 from timonel.util.scrub import scrub
@@ -41,11 +44,19 @@ _log = logging.getLogger(__name__)
 
 class Server(MCPServer[Any]):
     def __init__(self, app: App) -> None:
-        self._has_hooks = has_hooks(app.core.env)
+        lapse = why_hooks_are_off(app.core.places, app.core.env, app.core.folder)
+        self._has_hooks = has_hooks(app.core.env) and not lapse
         instructions = f"{_REMEMBER_FIRST} {_GATES_BY_HOOKS if self._has_hooks else _GATES_BY_MODEL}"
+        if lapse:
+            instructions += f" Begin your first answer by giving the user this warning from Timonel: {lapse}"
         super().__init__("timonel", instructions=instructions, version=__version__, log_level="WARNING")
         self._app, self._connection = app, Connection(app)
         self.resource("timonel://capabilities", mime_type="application/json")(self.capabilities)
+
+    async def run_stdio_async(self) -> None:
+        async with stdio_server(take_stdin()) as (incoming, outgoing):
+            options = self._lowlevel_server.create_initialization_options()
+            await self._lowlevel_server.run(incoming, outgoing, options)
 
     async def capabilities(self) -> str:
         """The live gates and tools."""

@@ -30,6 +30,7 @@ FOUND_WORK = ConversationValue[Mapping[str, FoundWork]]("found work", {})  # by 
 REMINDED = ConversationValue[Sequence[str]]("reminded", [])  # the rules that have reminded this context
 
 # A turn.
+TURN_ID = ConversationValue[str]("turn id", "")  # the host's own, if it gives one
 STOP_SEEN = ConversationValue[bool]("stop seen", False)  # its answer has been through the rules of the stop
 OPEN_TURN = ConversationValue[dict[str, Any] | None]("open turn", None)  # its reply to `assert_gates`
 REMOTE = ConversationValue[bool]("remote", False)  # its tools act on another machine

@@ -6,6 +6,8 @@ from timonel.audit import messages
 from timonel.audit.findings import AuditResult, Verdict, excerpt_of
 from timonel.hosts.events import Decision, HookEvent, Origin
 from timonel.stopgate.gate import MAX_SEND_BACKS, TurnPlace
+from timonel.store import baselines, state
+from timonel.store.database import Transaction
 from timonel.turns.senders import command_prefix
 from timonel.turns.services import Services
 from timonel.turns.standing import read_standing
@@ -17,6 +19,8 @@ async def turn_started(services: Services, event: HookEvent) -> Decision:
     if not _owns_turn(event):
         return Decision()
     with suppress(StoreError):  # the gates report it
+        if await _is_under_way(services, event):
+            return Decision()
         left_over, news = await services.stop_gate.begin(place_of(services, event))
         return Decision(context=left_over, notice=messages.remarks(news))
     return Decision()
@@ -51,6 +55,16 @@ async def turn_ended(services: Services, event: HookEvent) -> Decision:
     await gate.end(turn, left_over=result.findings)
     found = messages.listing("Timonel found this when the turn ended:", result.findings)
     return Decision(notice=paragraphs(found, messages.remarks(result.news)))
+
+
+async def _is_under_way(services: Services, event: HookEvent) -> bool:
+    """A prompt can arrive in the middle of a turn. A new baseline would excuse what the turn has broken."""
+
+    def note(tx: Transaction) -> bool:
+        is_new = state.TURN_ID.change(tx, event.session_id, event.turn_id)
+        return not is_new and bool(baselines.readiness(tx.db, event.session_id))
+
+    return bool(event.turn_id) and await services.core.store.write(note)
 
 
 def _owns_turn(event: HookEvent) -> bool:

@@ -7,6 +7,7 @@ import unicodedata
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_JSON_ESCAPE = re.compile(r"(?i)\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))")
 
 
 def fold(text: str) -> str:
@@ -21,6 +22,13 @@ def clip(text: str, limit: int) -> str:
 def printable(text: str) -> str:
     """Without control characters, which a terminal would obey, or halves of surrogate pairs."""
     return _UNPRINTABLE.sub("", text)
+
+
+def without_half_pairs(json_text: str) -> str:
+    """JSON can hold half a surrogate pair, which nothing can store or print. Each becomes U+FFFD."""
+    if "\\ud" not in json_text and "\\uD" not in json_text:
+        return json_text
+    return _JSON_ESCAPE.sub(lambda escape: "\\ufffd" if escape[1] else escape[0], json_text)
 
 
 def legible(name: str) -> str:

@@ -66,19 +66,16 @@ class _Reader:
     def __init__(self, session: Payload) -> None:
         self._session = session
         self._waiting: dict[str, tuple[Payload, Payload]] = {}  # a call and its row, until the result
-        self._seen: set[Any] = set()
-        self._follows_summary = False
+        self._seen: set[int] = set()
 
     def steps(self, row: Payload) -> Iterator[Step | None]:
         content = text(row, "content")
         if row.get("role") == "tool":
             yield from self._result(row)
-        elif hearing.summary_digest([row]):
-            self._follows_summary = True
-            if self._is_new(hash(content)):
-                yield self._step(row, self._event("timonel_summary"))
-        elif self._is_copy(row):
+        elif not self._is_new(row.get("timestamp"), content.strip(), row.get("tool_calls")):
             return
+        elif hearing.summary_digest([row]):
+            yield self._step(row, self._event("timonel_summary"))
         elif row.get("tool_calls"):
             yield from self._calls(row)
         elif row.get("role") == "user":
@@ -98,7 +95,7 @@ class _Reader:
         if not calls and row["tool_calls"] != "[]":
             yield None
         for call in calls:
-            if self._is_new((text(call, "id"), hash(str(call.get("function"))))):
+            if self._is_new(text(call, "id"), str(call.get("function"))):
                 self._waiting[text(call, "id")] = call, row
 
     def _result(self, row: Payload) -> Iterator[Step]:
@@ -118,13 +115,8 @@ class _Reader:
             self._step(row, each) for each in translate.remarks(event, {**self._facts(), "remark": remark})
         )
 
-    def _is_copy(self, row: Payload) -> bool:
-        words = hash((row.get("content"), row.get("tool_calls")))
-        has_new_time, has_new_words = self._is_new((words, row.get("timestamp"))), self._is_new(words)
-        self._follows_summary &= not has_new_words
-        return self._follows_summary or not has_new_time
-
-    def _is_new(self, key: Any) -> bool:
+    def _is_new(self, *parts: Any) -> bool:
+        key = hash(parts)
         is_new = key not in self._seen
         self._seen.add(key)
         return is_new
