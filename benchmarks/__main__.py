@@ -14,6 +14,7 @@ NAMES = (
     "corrections",
     "audit",
     "catch_rate",
+    "scrub",
     "backends",
     "team",
     "dashboard",

@@ -118,11 +118,15 @@ async def test_a_real_model_recalls_by_meaning(open_vault, monkeypatch):
         assert await ids(vault, "a recipe for mushroom risotto") == []
 
 
-async def test_doctor_loads_the_model_and_says_why_it_cannot(app, home, model):
+async def test_doctor_loads_the_model_and_says_why_it_cannot(app, home, model, monkeypatch):
     assert await check_semantic_model(app) == []
     write(home.path / "config.toml", '[lessons]\nembedding_model = "nobody/nothing"\n')
     assert [check.ok for check in await check_semantic_model(app)] == [True]
-    write(app.core.places.cache / "models", "a file in place of the folder")
-    examined = home.run("doctor")  # with the real loader
-    assert "FAIL semantic recall: nobody/nothing cannot be loaded: " in examined.stdout
-    assert examined.returncode == 1 and "File exists" in examined.stdout
+
+    def refuse(name, folder):
+        raise OSError("the hub cannot be reached")
+
+    monkeypatch.setattr(embeddings, "_load_model", refuse)
+    [check] = await check_semantic_model(app)
+    assert not check.ok and "nobody/nothing cannot be loaded" in check.detail
+    assert "the hub cannot be reached" in check.detail

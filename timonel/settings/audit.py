@@ -15,7 +15,7 @@ class JudgeSettings(Section):
     model: str = Field(min_length=1, description="The model's name at that endpoint.")
     api_key_env: str | None = Field(None, description="The environment variable that holds the key.")
     api_key_file: str | None = Field(None, description="A file that holds the key, if no variable does.")
-    timeout_ms: int = Field(8000, gt=0, le=60_000, description="The judge's deadline.")
+    timeout_ms: int = Field(8000, gt=0, le=60_000, description="The deadline. 25,000 for `ollama`.")
     daily_limit: int = Field(100, ge=0, description="Calls a day. 0: no limit.")
 
     @property
