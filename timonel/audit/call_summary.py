@@ -64,6 +64,8 @@ def _command(command: Command) -> dict[str, Any]:
         "chained": [_safe(each.text) for each in command.chained[-_MAX_VARIANTS:]],
         "masked": not command.can_fail_call,
         "commit": command.commit_message and _safe(command.commit_message),
+        "switched": [] if command.switched_to is None else [_safe(command.switched_to)],
+        "branches": [*map(_safe, command.named_branches[:MAX_ITEMS])],
     }
     return {key: value for key, value in summary.items() if value}
 
@@ -82,6 +84,8 @@ def _to_command(summary: Mapping[str, Any]) -> Command:
         chained=tuple(map(spelled, summary.get("chained", ()))),
         can_fail_call=not summary.get("masked"),
         commit_message=summary.get("commit"),
+        switched_to=next(iter(summary.get("switched", ())), None),
+        named_branches=tuple(summary.get("branches", ())),
         order=summary.get("order", 0),
     )
 

@@ -28,6 +28,7 @@ class Examination:
         self._action, self._request = action, request
         self._parts: dict[Policy, _Part] = {}
         self.result = AuditResult()
+        self.doubted: set[str] = set()  # the rules that matched, and whose conditions could not be worked out
         for change in action.changes:
             for policy in _distinct(policy_at, (path.parent for path in change.paths)):
                 self._take_change(change, policy)
@@ -63,6 +64,7 @@ class Examination:
         }
         for breaches in found.values():
             self.result.skipped += breaches.skipped
+            self.doubted |= breaches.doubted
             self._note(breaches.problems)
         return {policy: breaches.findings for policy, breaches in found.items()}
 

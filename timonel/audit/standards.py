@@ -36,10 +36,16 @@ def is_for_judge(note: Note) -> bool:
     return not note.rule and (note.type is NoteType.STANDARD or JUDGE_TAG in map(fold, note.tags))
 
 
+def is_about_secrets(note: Note) -> bool:
+    """What its rule matches is never quoted."""
+    return not _SECRET_TAGS.isdisjoint(map(fold, note.tags))
+
+
 @dataclass
 class Breaches:
     findings: list[Finding] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # rules that may be broken, and why that is not known
+    doubted: set[str] = field(default_factory=set)  # the ids of those
     problems: list[str] = field(default_factory=list)  # rules that cannot be enforced
 
 
@@ -95,6 +101,7 @@ class Standards:
             found.skipped += (
                 f"the rule {hit.rule_id} was not applied: {hit.doubt}" for hit in evaluation.doubts
             )
+            found.doubted.update(hit.rule_id for hit in evaluation.doubts)
             found.problems += rules.problems
         found.findings = _hiding_secrets(found.findings)
         return found
@@ -139,8 +146,7 @@ def _with_legible_id(note: Note) -> Note:
 @lru_cache(maxsize=1024)
 def _wording(note: Note, fix: str) -> tuple[str, str, bool]:
     """A rule with no `fix` has its note's text for one."""
-    is_secret = not _SECRET_TAGS.isdisjoint(map(fold, note.tags))
-    return excerpt_of(note.title, MAX_TITLE), excerpt_of(fix or note.body, MAX_FIX), is_secret
+    return excerpt_of(note.title, MAX_TITLE), excerpt_of(fix or note.body, MAX_FIX), is_about_secrets(note)
 
 
 def _hiding_secrets(findings: list[Finding]) -> list[Finding]:

@@ -1,5 +1,6 @@
 """What one conversation has done so far, as conditions ask about it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -27,6 +28,14 @@ class History:
     runs: list[Run] = field(default_factory=list)  # oldest first
     read: set[Path] = field(default_factory=set)
     changed: dict[Path, float] = field(default_factory=dict)  # with the time of the last change
+    _sifted: dict[object, tuple[int, list[Run]]] = field(default_factory=dict, repr=False, compare=False)
+
+    def runs_of(self, is_wanted: Callable[[Command], bool]) -> list[Run]:
+        """Each run is tested once, since a replay asks again at every call of a growing history."""
+        tested, found = self._sifted.get(is_wanted, (0, []))
+        found += (run for run in self.runs[tested:] if is_wanted(run.command))
+        self._sifted[is_wanted] = len(self.runs), found
+        return found
 
     def add(self, action: Action, ended_at: float, *, failed: bool = False) -> None:
         """A call that ran. A failed edit changed nothing, but a failed script may have."""

@@ -10,7 +10,7 @@ from timonel.gates.model import Query, Reply, Run
 from timonel.lessons.recent import recent_lessons
 from timonel.lessons.view import as_lesson
 from timonel.turns.brief import LESSONS_SHOWN, Lessons
-from timonel.vault.note import Note, NoteStatus, text_of
+from timonel.vault.note import Note, NoteStatus, source_names, text_of
 from timonel.vault.service import Scope, Snapshot
 
 DIGEST_DAYS = 7
@@ -72,8 +72,11 @@ class LessonChoice:
 
     def _is_read_by_host(self, note: Note) -> bool:
         """Whether the note was imported from a file that is still there, and that the model gets anyway."""
-        source = text_of(note.meta.get("imported_from")).replace("\\", "/").removeprefix("./")
-        if not source or not any(fnmatchcase(source, pattern) for pattern in self.instruction_files):
+        names = (name.replace("\\", "/").removeprefix("./") for name in source_names(note))
+        return any(self._is_read(source, note) for source in names)
+
+    def _is_read(self, source: str, note: Note) -> bool:
+        if not any(fnmatchcase(source, pattern) for pattern in self.instruction_files):
             return False
         if source.startswith("~/"):
             return (self.user_home / source[2:]).is_file()

@@ -139,6 +139,11 @@ def build_note(kind: NoteType, meta: dict[str, Any], page: Page, path: Path) -> 
     )
 
 
+def source_names(note: Note) -> list[str]:
+    """The instruction file that the note was imported from, then the others that hold its rule."""
+    return [name for key in ("imported_from", "also_in") for name in _leaves(note.meta.get(key)) if name]
+
+
 def is_yes_or_no(value: Any) -> bool:
     return fold(text_of(value)) in (*_YES, *_NO)
 

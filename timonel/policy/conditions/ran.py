@@ -23,7 +23,7 @@ class NeedsRan(Condition):
     def against(self, case: Case) -> str | None:
         if case.command and any(map(self._matches, case.command.chained)):
             return None
-        runs = [run for run in case.facts.history().runs if self._matches(run.command)]
+        runs = case.facts.history().runs_of(self._matches)
         if cause := self._why_none_counts(runs, case):
             wanted = (
                 phrases.any_of([self._as_typed(runs[-1].command)]) if runs else phrases.command(self._regex)
