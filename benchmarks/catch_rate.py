@@ -1,4 +1,4 @@
-"""With every pack on: how much real code is blocked, and how many mistakes are caught.
+"""With the packs on: how much real code is blocked, and how many mistakes are caught.
 
 Run `python -m benchmarks.catch_rate` to also list what is blocked and what gets through.
 """
@@ -6,7 +6,7 @@ Run `python -m benchmarks.catch_rate` to also list what is blocked and what gets
 import json
 import re
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from shlex import quote
 from tempfile import TemporaryDirectory
@@ -16,35 +16,51 @@ import yaml
 
 from benchmarks.harness import Row, at_least, at_most, table
 from testkit.programs import node_tool
-from timonel.actions.calls import analyse
 from timonel.actions.limits import MAX_FILE_CHARS
+from timonel.actions.model import Change, Command
+from timonel.hosts.events import HookEvent, Moment
+from timonel.hosts.registry import HOSTS
+from timonel.hosts.tool_calls import action_of
 from timonel.policy import packs
 from timonel.policy.compiler import compile_rule
 from timonel.policy.engine import RuleSet, evaluate
 from timonel.policy.facts import Facts
 from timonel.policy.globs import Scope
+from timonel.policy.rule import Rule
 from timonel.vault.note import parse_note
 
 MISTAKES = Path(__file__).with_name("data") / "mistakes.yaml"
+# Not `workflow`, which stops every push, mistaken or not.
+GUARDING_PACKS = ("secrets", "security", "destructive-commands", "test-tampering")
 NODE_PACKAGES = ("eslint@9.17.0", "express@4.21.2", "axios@1.7.9")
 
 Call = tuple[str, dict[str, Any]]
 
 
+def pack_rules(names: Collection[str]) -> dict[str, Rule]:
+    paths = (path for pack in packs.available() if pack.name in names for path in pack.notes)
+    notes = (parse_note(path.read_text(encoding="utf-8"), path) for path in paths)
+    return {note.id: compile_rule(note.rule) for note in notes}
+
+
+class WorkAtStake(Facts):
+    """A person has uncommitted work wherever a command could discard it."""
+
+    def lost_work(self, subject: Command | Change) -> Sequence[Path]:
+        return [subject.folder] if isinstance(subject, Command) else []
+
+
 class Audit:
     def __init__(self, folder: Path) -> None:
-        notes = [
-            parse_note(path.read_text(encoding="utf-8"), path)
-            for pack in packs.available()
-            for path in pack.notes
-        ]
         self.folder = folder
-        self.rules = {note.id: compile_rule(note.rule) for note in notes}
+        self.rules = pack_rules(GUARDING_PACKS)
         self.rule_set = RuleSet(self.rules)
 
     def broken_rules(self, tool: str, args: dict[str, Any]) -> set[str]:
-        action = analyse(tool, args, self.folder, user_home=self.folder / "home")
-        hits = evaluate(self.rule_set, action, Scope((self.folder,)), Facts()).hits
+        host = next(name for name, each in HOSTS.items() if tool in each.tools)
+        event = HookEvent(Moment.BEFORE_TOOL, host, tool=tool, args=args)
+        action = action_of(event, self.folder, self.folder / "home")
+        hits = evaluate(self.rule_set, action, Scope((self.folder,)), WorkAtStake()).hits
         return {hit.rule_id for hit in hits}
 
     def blocking_rules(self, name: Path, content: str) -> list[str]:

@@ -109,7 +109,7 @@ def test_only_a_write_that_drops_uncommitted_lines_loses_work(call, shell, proje
         return lost(action.changes, project, env)
 
     assert losing(call("Write", file_path="src/edited", content="src/edited\nother\n")) == {"src/edited"}
-    assert losing(shell("generate > loose; rm -r fresh")) == {"loose", "fresh/new"}
+    assert losing(shell("generate > loose; rm -r fresh ../elsewhere")) == {"loose", "fresh/new"}
     assert not losing(call("Write", file_path="src/edited", content="new\nwork:src/edited\n"))
     assert not losing(call("Write", file_path="src/clean", content=""))
     assert not losing(call("Edit", file_path="loose", old_string="work", new_string="x"))

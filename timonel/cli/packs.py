@@ -23,12 +23,14 @@ def packs() -> None:
 async def list_(app: App, as_json: bool) -> None:
     """Show the packs, and which are in the vault."""
     added = starter.installed(_vault(app))
+    outdated = starter.outdated(_vault(app))
     rows = [
         {
             "name": pack.name,
             "summary": pack.summary,
             "rules": len(pack.notes),
             "installed": pack.name in added,
+            "outdated": pack.name in outdated,
         }
         for pack in starter.available()
     ]
@@ -38,18 +40,24 @@ async def list_(app: App, as_json: bool) -> None:
     for row in rows:
         state = "on" if row["installed"] else "off"
         say(f"{row['name']:<21} {state:<3} {row['rules']:>3} rules  {row['summary']}")
+    if outdated:
+        say(starter.upgrade_advice(outdated))
 
 
 @packs.command()
 @_names
 @with_app
 async def add(app: App, names: tuple[str, ...]) -> None:
-    """Copy packs into the vault. Notes that you edited are kept."""
+    """Copy packs into the vault, or bring them up to date. Notes that you edited are kept."""
     for name in names:
         update = starter.add(name, _vault(app))
-        if update.changed:
-            say(f"Added {count(len(update.changed), 'standard')} to {update.changed[0].parent}.")
-        else:
+        if added := len(update.changed) - len(update.updated) - len(update.withdrawn):
+            say(f"Added {count(added, 'standard')} to {update.changed[0].parent}.")
+        if update.updated:
+            say(f"Updated {count(len(update.updated), 'standard')} in {update.updated[0].parent}.")
+        for note in update.withdrawn:
+            say(f"Removed {note}, which the pack no longer has.")
+        if not update.changed:
             say(f"The pack {name} is already in the vault.")
         for note in update.kept:
             say(f"Kept {note}, because you edited it. Delete it and add the pack again for the original.")

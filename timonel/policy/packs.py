@@ -1,6 +1,6 @@
 """Starter standards: ordinary notes that ship with Timonel, and count once they are copied into the vault."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,13 +11,16 @@ from timonel.util.text import digest, one_line
 
 _SHIPPED = Path(__file__).parents[1] / "packs"
 _SUMMARIES = {
-    "secrets": "Keys, tokens and passwords written into files",
+    "secrets": "Keys, tokens and passwords written into files, or read out of them",
     "security": "Injection, unsafe loading and disabled TLS checks, in Python and JavaScript",
     "destructive-commands": "Commands that lose work, history or data for good",
     "test-tampering": "Making checks pass by silencing them",
+    "workflow": "Pushes, merges and releases without a yes, and commits on the default branch",
 }
 # Digests of what was copied, so that a note from an earlier release is not taken for an edited one.
 _RECEIPT = ".shipped"
+# A receipt does not travel with a team's or a copied vault.
+_FIRST_RELEASE = _SHIPPED / "release-1.0.txt"
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Pack:
 class PackUpdate:
     changed: list[Path] = field(default_factory=list)  # written, or deleted
     kept: list[Path] = field(default_factory=list)  # the user's own, or edited by the user
+    updated: list[Path] = field(default_factory=list)  # of `changed`: an earlier release's, replaced
+    withdrawn: list[Path] = field(default_factory=list)  # of `changed`: no longer shipped, and deleted
 
 
 def available() -> list[Pack]:
@@ -43,8 +48,17 @@ def installed(vault: Path) -> set[str]:
     return {name for name in _SUMMARIES if any(_notes_in(_folder(name, vault)))}
 
 
+def outdated(vault: Path) -> list[str]:
+    """The packs in the vault that `add` would bring up to date."""
+    return [pack.name for pack in available() if _is_outdated(pack, _folder(pack.name, vault))]
+
+
+def upgrade_advice(names: Sequence[str]) -> str:
+    return f"This release has newer rules. Run `timonel packs add {' '.join(names)}`."
+
+
 def add(name: str, vault: Path) -> PackUpdate:
-    """Copy the pack's notes, and bring unedited ones up to date."""
+    """Copy the pack's notes, bring unedited ones up to date, and delete those that it no longer has."""
     pack = _named(name)
     folder = _folder(pack.name, vault)
     shipped, update = _shipped(pack, folder), PackUpdate()
@@ -56,6 +70,12 @@ def add(name: str, vault: Path) -> PackUpdate:
         elif present != _digest(source):
             write_atomically(target, source.read_bytes())
             update.changed.append(target)
+            update.updated.extend([target] if present else [])
+    for note in sorted(_notes_in(folder)):
+        if note.name not in {source.name for source in pack.notes} and _digest(note) in shipped:
+            note.unlink()
+            update.changed.append(note)
+            update.withdrawn.append(note)
     if update.changed:
         write_atomically(folder / _RECEIPT, "".join(f"{each}\n" for each in sorted(shipped)))
     return update
@@ -95,10 +115,32 @@ def _notes_in(folder: Path) -> Iterator[Path]:
     return (path for path in folder.glob("*.md") if path.is_file())
 
 
+def _is_outdated(pack: Pack, folder: Path) -> bool:
+    """A note that the user deleted is not missed, unless it is new to them."""
+    present = {note.name: _digest(note) for note in _notes_in(folder)}
+    if not present or not (unedited := _shipped(pack, folder).intersection(present.values())):
+        return False
+    current = {source.name: _digest(source) for source in pack.notes}
+    known = {*present, *_first_release(pack)}
+    new = {each for name, each in current.items() if name not in known} - _receipt(folder)
+    return bool(new or unedited.difference(current.values()))
+
+
 def _shipped(pack: Pack, folder: Path) -> set[str]:
-    receipt = folder / _RECEIPT
-    earlier = receipt.read_text(encoding="utf-8", errors="replace").split() if receipt.is_file() else []
-    return {*earlier, *map(_digest, pack.notes)}
+    return {*_first_release(pack).values(), *_receipt(folder), *map(_digest, pack.notes)}
+
+
+def _receipt(folder: Path) -> set[str]:
+    path = folder / _RECEIPT
+    return set(path.read_text(encoding="utf-8", errors="replace").split() if path.is_file() else ())
+
+
+def _first_release(pack: Pack) -> dict[str, str]:
+    """Each note's digest, by its file's name."""
+    rows = (
+        line.partition(f" {pack.name}/") for line in _FIRST_RELEASE.read_text(encoding="utf-8").splitlines()
+    )
+    return {name: each for each, _, name in rows if name}
 
 
 def _digest(path: Path) -> str:

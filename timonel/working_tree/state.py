@@ -53,11 +53,15 @@ def is_dirty(folder: Path, env: Mapping[str, str]) -> bool:
     return bool(repository(folder, env).uncommitted())
 
 
-def lost_files(subject: Command | Change, env: Mapping[str, str]) -> list[Path]:
-    """The files whose uncommitted content it would discard. Ignored files do not count."""
+def lost_files(
+    subject: Command | Change, env: Mapping[str, str], at_stake: dict[Path, set[Path]] | None = None
+) -> list[Path]:
+    """The files whose uncommitted content it would discard. Ignored files do not count.
+
+    Pass the same `at_stake` for all the changes of a call, so that git is asked once for each repository.
+    """
     if isinstance(subject, Change):
-        is_lost = subject.erases and not subject.is_folder and _uncommitted([subject.path], env)
-        return [subject.path] if is_lost and _drops_lines(subject, env) else []
+        return _lost_by_change(subject, env, {} if at_stake is None else at_stake)
     if subject.words[0] == "git" and (lost := lost_by_git(subject, env)) is not None:
         return lost
     lost = _uncommitted(list(subject.erases), env)
@@ -79,14 +83,26 @@ def _uncommitted(paths: list[Path], env: Mapping[str, str]) -> list[Path]:
     ]
 
 
-def _drops_lines(change: Change, env: Mapping[str, str]) -> bool:
-    """Writing a file whole loses nothing if every uncommitted line is written again."""
+def _lost_by_change(change: Change, env: Mapping[str, str], at_stake: dict[Path, set[Path]]) -> list[Path]:
+    if not change.erases or not (top := git_root(change.path.parent)):
+        return []
+    if change.is_folder:
+        return _uncommitted([change.path], env)
+    git, old, new = Git(top, top, env), _lines(change.before), _lines(change.text)
+    if old and old <= new:
+        return []
+    if top not in at_stake:
+        at_stake[top] = {top / entry.name for entry in git.uncommitted() if entry.holds_work}
+    if change.path not in at_stake[top]:
+        return []
     if change.deleted or change.before is None:
-        return True
-    git = repository(change.path, env)
-    name = change.path.relative_to(git.top).as_posix()
+        return [change.path]
+    name = change.path.relative_to(top).as_posix()
     committed = files.stored(git.contents("HEAD", [name]), name)
-    kept = {
-        line.strip() for text in (change.text, committed and committed.text) for line in lines_of(text or "")
-    }
-    return any(line.strip() not in kept for line in lines_of(change.before) if line.strip())
+    work = old - _lines(committed.text if committed else None)
+    # A rewrite that keeps most of the uncommitted lines is an edit.
+    return [change.path] if work and 2 * len(work & new) <= len(work) else []
+
+
+def _lines(text: str | None) -> set[str]:
+    return {line.strip() for line in lines_of(text or "")} - {""}

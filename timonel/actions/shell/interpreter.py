@@ -25,7 +25,7 @@ from timonel.actions.shell.scan import Heredoc, lift_heredocs
 from timonel.actions.shell.scope import Scope
 from timonel.actions.shell.syntax import WORDS, Pipeline, Redirect, Stage, pipelines, read_command
 from timonel.actions.shell.words import Expander, Word
-from timonel.actions.shell.wrappers import PYTHON, respelled, unwrap
+from timonel.actions.shell.wrappers import PYTHON, respelled, unwrap, with_typed_sql
 from timonel.actions.unknown import UNKNOWN, shown
 from timonel.actions.workspace import Workspace
 
@@ -274,7 +274,7 @@ class Shell(Scope):
     def _with_facts(self, command: Command, call: Invocation) -> Command:
         command = with_git_facts(command, call) if command.words[0] == "git" else command
         return replace(
-            command,
+            with_typed_sql(command, call),
             env=self.environment(),
             order=len(self.workspace.commands) + 1,
             chained=self._chain.commands,

@@ -8,6 +8,7 @@ from pathlib import Path
 from timonel.actions.limits import MAX_NESTING, PastLimit
 from timonel.actions.model import Command
 from timonel.actions.shell.git_facts import split_git
+from timonel.actions.shell.invocation import Invocation
 from timonel.actions.shell.options import parse
 from timonel.actions.unknown import shown
 from timonel.actions.workspace import locate, tidy, with_drive
@@ -55,6 +56,7 @@ _WRAPPERS = {
 }
 _UNMATCHED = ("env", "time", "command", "exec", "builtin")  # no rule is about these
 _FIRST_WORDS = {name.split()[0] for name in _WRAPPERS if " " in name}
+_SQL_CLIENTS = {"psql", "mysql", "mariadb", "sqlite3", "redis-cli", "mongo", "mongosh"}
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 PYTHON = re.compile(r"(?:python|pypy)[0-9.]*|py")
 PYTHON_VALUED = "-W -X -c -m"
@@ -105,6 +107,16 @@ def respelled(command: Command, expanded: Sequence[str], user_home: Path) -> Com
         replace(command, words=each, variants=(), env=()) for each in dict.fromkeys(others) if each != words
     )
     return replace(command, words=words, variants=(*command.variants, *variants))
+
+
+def with_typed_sql(command: Command, call: Invocation) -> Command:
+    """What the line types into a database client is another spelling of its arguments.
+
+    Not so a file's text, which may hold a secret: a command's words are logged.
+    """
+    typed = "" if call.fed or _SQL_CLIENTS.isdisjoint(command.words) else " ".join(shown(call.stdin).split())
+    spelling = Command((*command.words, typed), command.folder, command.runners)
+    return replace(command, variants=(*command.variants, spelling)) if typed else command
 
 
 def _peel(name: str, arguments: list[str]) -> tuple[str, list[str], str]:
