@@ -15,6 +15,7 @@ NAMES = (
     "audit",
     "catch_rate",
     "scrub",
+    "real_commands",
     "backends",
     "team",
     "dashboard",

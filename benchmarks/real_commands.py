@@ -59,14 +59,15 @@ def _run(conversations: list[Conversation]) -> tuple[list[Row], list[str]]:
         stopped, skipped = _audit(lines, env)
         _add_work(paths, env)
         at_worst, _ = _audit(lines, env)
-    groups = {
-        "Real commands that the packs stop, on a clean tree": (stopped, 0.5),
-        "Real commands that the packs stop, with a person's work in every file": (at_worst, 0.5),
-        "Real commands with a part that is skipped": (skipped, 0.1),
-    }
+
+    def share(name: str, found: list[str], limit: float) -> Row:
+        return at_most(name, 100 * len(found) / len(lines), limit, "%", f"{len(found)} of {len(lines):,}")
+
     rows = [
-        at_most(name, 100 * len(found) / len(lines), limit, "%", f"{len(found)} of {len(lines):,}")
-        for name, (found, limit) in groups.items()
+        share("Real commands that the packs stop, on a clean tree", stopped, 0.5),
+        # A bound, with no target: here it is right to stop every command that discards anything.
+        Row("The same, if a person had uncommitted work in every file", share("", at_worst, 100).result),
+        share("Real commands with a part that is skipped", skipped, 0.1),
     ]
     return rows, sorted({*stopped, *at_worst, *skipped})
 

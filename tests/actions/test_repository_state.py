@@ -97,6 +97,14 @@ def test_the_predicted_loss_is_what_git_loses(shell, project, env, line):
     assert predicted == gone | ({"src/staged"} if line == "rm -rf src" else set())
 
 
+def test_taking_one_side_of_a_conflict_loses_nothing(shell, project, env):
+    bash("git add loose; git commit -m ours loose; git stash; git merge topic", project, env)
+    assert (
+        lost(shell("git checkout --theirs loose; git restore --ours loose").commands, project, env) == set()
+    )
+    assert lost(shell("git reset --hard").commands, project, env) == {"loose"}
+
+
 def test_a_forced_removal_of_a_worktree_loses_its_work(shell, project, env):
     bash("git worktree add -q ../side topic; echo x > ../side/new", project, env, check=True)
     for line in ("git worktree remove --force ../side", "git worktree remove -f side"):

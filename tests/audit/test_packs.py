@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -61,3 +63,40 @@ def test_the_commands_list_add_and_remove():
     assert "Removed" in run("remove", "secrets").output
     unknown = run("add", "../x")
     assert unknown.exit_code == 1 and "Choose from: secrets" in unknown.output
+
+
+@pytest.fixture
+def copied_by_first_release(home):
+    folder = home.vault / "packs" / "destructive-commands"
+    folder.mkdir(parents=True)
+    return Path(shutil.copy(Path(__file__).with_name("packs-1.0") / "no-discarding-work.md", folder))
+
+
+def test_a_note_of_the_first_release_is_upgraded_without_its_receipt(home, copied_by_first_release):
+    assert "timonel packs add destructive-commands" in home.run("status").stdout
+    assert "Updated 1 standard" in home.run("packs", "add", "destructive-commands").stdout
+    assert "loses_work" in copied_by_first_release.read_text()
+    assert "packs add" not in home.run("status").stdout
+
+
+def test_no_upgrade_is_due_for_a_note_that_was_edited_or_deleted(home, copied_by_first_release):
+    copied_by_first_release.write_text(copied_by_first_release.read_text() + "Ours.")
+    assert packs.outdated(home.vault) == []
+    update = packs.add("destructive-commands", home.vault)
+    assert update.kept == [copied_by_first_release]
+    for note in update.changed[1:]:
+        note.unlink()
+    assert packs.outdated(home.vault) == []
+
+
+def test_a_note_that_is_no_longer_shipped_goes_unless_it_was_edited(tmp_path, monkeypatch):
+    (tmp_path / "earlier" / "secrets").mkdir(parents=True)
+    for name in ("edited.md", "withdrawn.md"):
+        (tmp_path / "earlier" / "secrets" / name).write_text(name)
+    with monkeypatch.context() as earlier:
+        earlier.setattr(packs, "_SHIPPED", tmp_path / "earlier")
+        edited, withdrawn = packs.add("secrets", tmp_path).changed
+    edited.write_text("mine")
+    assert packs.outdated(tmp_path) == ["secrets"]
+    assert packs.add("secrets", tmp_path).withdrawn == [withdrawn]
+    assert edited.exists() and not withdrawn.exists() and packs.outdated(tmp_path) == []

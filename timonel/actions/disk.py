@@ -36,6 +36,17 @@ def children(folder: Path) -> dict[str, bool]:
         return {}
 
 
+def ignores_case(folder: Path) -> bool:
+    """Whether a name in the folder, or else the folder's own, also answers to the opposite case."""
+    try:
+        with os.scandir(folder) as entries:
+            name = next((each.name for each in islice(entries, 20) if each.name != each.name.swapcase()), "")
+        path = folder / name
+        return path.name != path.name.swapcase() and path.samefile(path.with_name(path.name.swapcase()))
+    except OSError:
+        return False
+
+
 def _decode(data: bytes) -> str:
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = data.decode("utf-16" if is_utf16 else "utf-8", errors="replace")

@@ -81,7 +81,7 @@ class Read:
 class Search:
     """A search through a folder. Which files it shows is worked out only for a rule that asks."""
 
-    folder: Path
+    folder: Path  # or one file
     regex: str  # empty if it is not known
     globs: tuple[str, ...] = ()  # as ripgrep's: only these files, less those after a `!`
     types: tuple[str, ...] = ()  # ripgrep's names for kinds of file

@@ -32,6 +32,7 @@ class LiveFacts(Facts):
         self._default_branch = cache(lambda folder: state.default_branch(folder, core.env))
         self._is_dirty = cache(lambda folder: state.is_dirty(folder, core.env))
         self._check = cache(self._run_check)
+        self._at_stake: dict[Path, set[Path]] = {}
 
     def branches(self, subject: Command | Path) -> Sequence[str]:
         with self._on_this_machine():
@@ -49,7 +50,7 @@ class LiveFacts(Facts):
 
     def lost_work(self, subject: Command | Change) -> Sequence[Path]:
         with self._on_this_machine():
-            lost = state.lost_files(subject, self._env)
+            lost = state.lost_files(subject, self._env, self._at_stake)
             try:
                 return [
                     path for path in lost if path in self._found_work or not self._record.wrote_last(path)

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
+from timonel.actions import disk
 from timonel.actions.linear import compile_regex
 from timonel.actions.model import Change
 from timonel.policy.fields import Fields, RuleError
@@ -14,6 +15,8 @@ from timonel.policy.regexes import RegexSet
 from timonel.util.text import one_line
 
 TOP = "./"  # the name of the folder that globs start from
+
+_Entry = tuple[int, str, bool]  # a glob's place in its rule, the rule, and whether it includes
 
 
 @dataclass(frozen=True)
@@ -24,15 +27,31 @@ class Scope:
     user_home: Path | None = None  # for globs that start with `~/`
 
     def root_of(self, path: Path) -> Path | None:
-        return next((root for root in self._spellings if path.is_relative_to(root)), None)
+        return self._holder(path, self._spellings)
 
     def name_of(self, path: Path) -> str:
         """Under no root a path keeps all its folders, so that only globs such as `*.pem` can take it."""
         return path.relative_to(self.root_of(path) or path.anchor).as_posix()
 
     def name_from_home(self, path: Path) -> str:
-        home = next((home for home in self._homes if path.is_relative_to(home)), None)
+        home = self._holder(path, self._homes)
         return path.relative_to(home).as_posix() if home else ""
+
+    @cached_property
+    def ignores_case(self) -> bool:
+        """Where the file system does, `.ENV` is `.env`."""
+        folder = next(iter(self.roots), self.user_home)
+        return folder is not None and disk.ignores_case(folder)
+
+    def _holder(self, path: Path, folders: list[Path]) -> Path | None:
+        """The first of the folders that holds the path, as the path spells it."""
+        for folder in folders:
+            if path.is_relative_to(folder):
+                return folder
+            start = Path(*path.parts[: len(folder.parts)])
+            if str(start).casefold() == str(folder).casefold() and self.ignores_case:
+                return start
+        return None
 
     @cached_property
     def _spellings(self) -> list[Path]:
@@ -53,8 +72,7 @@ class GlobSet:
             for order, line in enumerate(lines)
             if (glob := _parse(line, key))
         ]
-        self._from_root = RegexSet([(entry, glob.regex) for entry, glob in parsed if not glob.from_home])
-        self._from_home = RegexSet([(entry, glob.regex) for entry, glob in parsed if glob.from_home])
+        self._regexes = cache(lambda from_home, ignores_case: _regex_set(parsed, from_home, ignores_case))
         self._has_home = any(glob.from_home for _, glob in parsed)
         self._is_empty = not parsed
 
@@ -63,9 +81,9 @@ class GlobSet:
         found: dict[str, str] = {}
         for path in () if self._is_empty else paths:
             name = scope.name_of(path) + "/" * is_folder
-            matches = self._from_root.matching(name)
+            matches = self._regexes(False, scope.ignores_case).matching(name)
             if self._has_home and (from_home := scope.name_from_home(path)):
-                matches += self._from_home.matching(from_home + "/" * is_folder)
+                matches += self._regexes(True, scope.ignores_case).matching(from_home + "/" * is_folder)
             # As in .gitignore, the last glob that matches decides.
             verdicts = {rule: includes for _, rule, includes in sorted(matches)}
             found |= {rule: name for rule, includes in verdicts.items() if includes}
@@ -100,6 +118,16 @@ class _Glob:
     regex: Any
     includes: bool
     from_home: bool = False
+
+
+def _regex_set(globs: list[tuple[_Entry, _Glob]], from_home: bool, ignores_case: bool) -> RegexSet[_Entry]:
+    return RegexSet(
+        [
+            (entry, compile_regex(f"(?i){glob.regex.pattern}") if ignores_case else glob.regex)
+            for entry, glob in globs
+            if glob.from_home == from_home
+        ]
+    )
 
 
 @lru_cache(maxsize=4096)

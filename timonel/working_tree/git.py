@@ -45,6 +45,10 @@ class Uncommitted:
         return self.state[1] not in ".D?"
 
     @property
+    def is_in_conflict(self) -> bool:
+        return "U" in self.state or self.state in ("AA", "DD")
+
+    @property
     def holds_work(self) -> bool:
         """A deletion does not: undoing it loses no content."""
         return self.state not in (".D", "D.")

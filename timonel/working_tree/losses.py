@@ -13,6 +13,7 @@ from timonel.settings.places import expand
 from timonel.working_tree.git import Git, GitError, Uncommitted, repository
 
 _VALUED = "-b -B -c -C --orphan --source -e --exclude -m --message --conflict --pathspec-from-file"
+_A_SIDE = "--ours --theirs"
 _STASH = re.compile(r"\d+|stash@\{\d+\}")
 
 
@@ -110,9 +111,16 @@ def _checkout(call: _Call) -> list[str]:
         revision, *paths = operands
     else:
         revision, paths = "", operands
+    if options.has(_A_SIDE):
+        return _take_a_side(call, paths)
     if paths or options.has("--pathspec-from-file"):
         return call.in_the_way(revision, paths) if revision else call.unstaged(paths)
     return call.in_the_way(revision or "HEAD") if options.has("-f --force") else []
+
+
+def _take_a_side(call: _Call, paths: list[str]) -> list[str]:
+    """Both sides of a conflict are committed."""
+    return [each.name for each in call.uncommitted(paths) if each.is_unstaged and not each.is_in_conflict]
 
 
 def _switch(call: _Call) -> list[str]:
@@ -123,6 +131,8 @@ def _switch(call: _Call) -> list[str]:
 
 def _restore(call: _Call) -> list[str]:
     options, source = call.options, call.options.value("-s --source")
+    if options.has(_A_SIDE):
+        return _take_a_side(call, options.operands)
     if options.has("-S --staged"):
         return call.in_the_way(source or "HEAD", options.operands) if options.has("-W --worktree") else []
     unstaged = call.unstaged(options.operands)  # what is staged stays in the index

@@ -57,6 +57,8 @@ def shown_by(search: Search, wanted: Callable[[Path], bool], env: Mapping[str, s
 
 
 def _walk(search: Search) -> Iterator[Path]:
+    if search.folder.is_file():
+        yield search.folder
     waiting = deque([search.folder])
     for _ in range(MAX_SEARCHED):
         if not waiting:

@@ -22,7 +22,7 @@ from timonel.actions.shell.invocation import Invocation
 from timonel.actions.shell.programs import LAUNCHERS, PROGRAMS, SILENT
 from timonel.actions.shell.redirects import Redirections
 from timonel.actions.shell.scan import Heredoc, lift_heredocs
-from timonel.actions.shell.scope import Scope
+from timonel.actions.shell.state import ShellState
 from timonel.actions.shell.syntax import WORDS, Pipeline, Redirect, Stage, pipelines, read_command
 from timonel.actions.shell.words import Expander, Word
 from timonel.actions.shell.wrappers import PYTHON, respelled, unwrap, with_typed_sql
@@ -32,7 +32,7 @@ from timonel.actions.workspace import Workspace
 _BRANCHING = ("if_statement", "case_statement", "while_statement")
 
 
-class Shell(Scope):
+class Shell(ShellState):
     def __init__(
         self, workspace: Workspace, folder: Path, heredocs: dict[str, Heredoc] | None = None
     ) -> None:

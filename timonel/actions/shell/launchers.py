@@ -4,32 +4,32 @@ from timonel.actions.flow import Made
 from timonel.actions.shell import find
 from timonel.actions.shell.invocation import Invocation
 from timonel.actions.shell.options import parse
-from timonel.actions.shell.scope import Scope
+from timonel.actions.shell.state import ShellState
 from timonel.actions.shell.wrappers import PYTHON_VALUED
 from timonel.actions.unknown import UNKNOWN, is_known
 from timonel.actions.workspace import tidy
 
 
-def cd(shell: Scope, call: Invocation) -> str:
+def cd(shell: ShellState, call: Invocation) -> str:
     target = next(iter(parse(call.arguments).operands), str(shell.workspace.user_home))
     previous = shell.variables.get("OLDPWD", (".",))[0]
     shell.enter(tidy(call.path(previous if target == "-" else target)))
     return ""
 
 
-def pushd(shell: Scope, call: Invocation) -> str:
+def pushd(shell: ShellState, call: Invocation) -> str:
     shell.variables["DIRSTACK"] = (str(shell.folder), *shell.variables.get("DIRSTACK", ()))
     return cd(shell, call) + UNKNOWN
 
 
-def popd(shell: Scope, call: Invocation) -> str:
+def popd(shell: ShellState, call: Invocation) -> str:
     folder, *rest = shell.variables.get("DIRSTACK") or (".",)
     shell.variables["DIRSTACK"] = tuple(rest)
     shell.enter(tidy(call.path(folder)))
     return UNKNOWN
 
 
-def read(shell: Scope, call: Invocation) -> str:
+def read(shell: ShellState, call: Invocation) -> str:
     options = parse(call.arguments, "-d -p -t -n -u")
     for name in options.operands:
         shell.variables.pop(name, None)
@@ -38,7 +38,7 @@ def read(shell: Scope, call: Invocation) -> str:
     return ""
 
 
-def set_options(shell: Scope, call: Invocation) -> str:
+def set_options(shell: ShellState, call: Invocation) -> str:
     for flags, following in zip(call.arguments, [*call.arguments[1:], ""], strict=False):
         if flags.startswith(("-", "+")) and not flags.startswith("--"):
             named = {following} if flags.endswith("o") else set()
@@ -47,28 +47,28 @@ def set_options(shell: Scope, call: Invocation) -> str:
     return ""
 
 
-def evaluate(shell: Scope, call: Invocation) -> str:
+def evaluate(shell: ShellState, call: Invocation) -> str:
     return shell.run(" ".join(call.arguments), call.stdin)
 
 
-def source(shell: Scope, call: Invocation) -> str:
+def source(shell: ShellState, call: Invocation) -> str:
     return shell.run(_script(call, next(iter(call.arguments), "")))
 
 
-def trap(shell: Scope, call: Invocation) -> str:
+def trap(shell: ShellState, call: Invocation) -> str:
     handler, *signals = parse(call.arguments).operands or [""]
     return shell.child().aside(handler) if signals and handler != "-" else ""
 
 
-def watch(shell: Scope, call: Invocation) -> str:
+def watch(shell: ShellState, call: Invocation) -> str:
     return shell.child().aside(" ".join(parse(call.arguments, "-n --interval", leading=True).operands))
 
 
-def su(shell: Scope, call: Invocation) -> str:
+def su(shell: ShellState, call: Invocation) -> str:
     return shell.child().run(parse(call.arguments, "-c --command").value("-c --command") or call.stdin)
 
 
-def sh(shell: Scope, call: Invocation) -> str:
+def sh(shell: ShellState, call: Invocation) -> str:
     options = parse(call.arguments, "-o -O --rcfile", leading=True)
     first, *rest = options.operands or ["-"]
     if options.has("-n"):
@@ -83,13 +83,13 @@ def sh(shell: Scope, call: Invocation) -> str:
     return child.run(script, call.stdin if options.has("-c") else UNKNOWN)
 
 
-def python(shell: Scope, call: Invocation) -> str:
+def python(shell: ShellState, call: Invocation) -> str:
     options = parse(call.arguments, PYTHON_VALUED, leading=True)
     code = options.value("-c") or _script(call, next(iter(options.operands), "-"))
     return shell.child(call.folder).run_python(code)
 
 
-def xargs(shell: Scope, call: Invocation) -> str:
+def xargs(shell: ShellState, call: Invocation) -> str:
     options = parse(
         call.arguments, "-I -n -P -d -L -s -a -E --max-args --max-procs", attached="-i", leading=True
     )
@@ -104,7 +104,7 @@ def xargs(shell: Scope, call: Invocation) -> str:
     return _for_each(shell.child(call.folder), argv, placeholder, lines)
 
 
-def search(shell: Scope, call: Invocation) -> str:
+def search(shell: ShellState, call: Invocation) -> str:
     call.workspace.flow.printed.append(Made.BY_PROGRAM)
     wanted = find.read_search(call.arguments)
     if not (wanted.deletes or wanted.commands or shell.is_read):
@@ -123,7 +123,7 @@ def search(shell: Scope, call: Invocation) -> str:
     return UNKNOWN if wanted.commands else "".join(f"{name}\n" for name in found)
 
 
-def _for_each(shell: Scope, argv: list[str], placeholder: str, items: list[str]) -> str:
+def _for_each(shell: ShellState, argv: list[str], placeholder: str, items: list[str]) -> str:
     return "".join(
         shell.launch([word.replace(placeholder, item) for word in argv]) for item in shell.rounds(items)
     )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from timonel.actions.shell import fileops, launchers, sed, streams
 from timonel.actions.shell.invocation import Invocation
-from timonel.actions.shell.scope import Scope
+from timonel.actions.shell.state import ShellState
 
 SILENT = (":", "true", "false", "test", "sleep", "exit", "chmod")
 PROGRAMS: dict[str, Callable[[Invocation], str]] = {
@@ -44,7 +44,7 @@ PROGRAMS: dict[str, Callable[[Invocation], str]] = {
     "git": fileops.git,
 }
 
-LAUNCHERS: dict[str, Callable[[Scope, Invocation], str]] = {
+LAUNCHERS: dict[str, Callable[[ShellState, Invocation], str]] = {
     "cd": launchers.cd,
     "pushd": launchers.pushd,
     "popd": launchers.popd,

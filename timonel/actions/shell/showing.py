@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from timonel.actions.flow import Made, Source
+from timonel.actions.model import Search
 from timonel.actions.shell import grep
 from timonel.actions.shell.git_facts import git_call
 from timonel.actions.shell.invocation import Invocation
@@ -87,4 +88,10 @@ def _git(call: Invocation) -> list[Source]:
     is_patch = subcommand in ("diff", "show", "blame") or (subcommand == "log" and options.has("-p --patch"))
     if not is_patch or options.has("--stat --numstat --shortstat --name-only --name-status --quiet -s"):
         return []
-    return call.sources(options.operands, is_whole=False) if options.operands else []
+    # git shows nothing of a file that it ignores, and only git can say which those are.
+    paths = (call.path(name) for name in options.operands if not call.is_folder(name))
+    return [
+        Search(call.workspace.resolve(path), "", with_hidden=True)
+        for path in paths
+        if call.workspace.exists(path)
+    ]

@@ -14,7 +14,7 @@ from timonel.actions.workspace import Workspace
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(?:=(.*))?", re.DOTALL)
 
 
-class Scope(ABC):
+class ShellState(ABC):
     def __init__(self, workspace: Workspace, folder: Path) -> None:
         self.workspace = workspace
         self.folder = folder

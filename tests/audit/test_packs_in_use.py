@@ -1,0 +1,160 @@
+"""The packs, on a real repository in a conversation."""
+
+import os
+import time
+
+import pytest
+
+from tests.support.audits import NO_PIP, Agent, commit_all, git
+from tests.support.homes import write
+from timonel.actions import disk
+from timonel.core import pause
+from timonel.policy import packs
+
+STOPPED = [
+    "npx supabase db reset",
+    "php artisan migrate:fresh --seed",
+    "npx prisma migrate reset",
+    "pnpm --filter api prisma db push --force-reset",
+    "./vendor/bin/sail artisan migrate:refresh",
+    "docker compose exec app php artisan db:wipe",
+    "kubectl exec api -- sh -c 'bin/rails db:drop'",
+    "bundle exec rake db:drop db:create",
+    "uv run python manage.py flush --noinput",
+    "./manage.py migrate shop zero",
+    "poetry run alembic downgrade base",
+    "npx sequelize-cli db:migrate:undo:all",
+    "npx typeorm schema:drop",
+    "mix ecto.reset",
+    "dotnet ef database drop",
+    "php bin/console doctrine:database:drop --force",
+    "./mvnw flyway:clean",
+    "cargo sqlx database reset",
+    "heroku pg:reset",
+    "npm run db:reset",
+    "docker volume rm shop_db",
+    "podman-compose down -v",
+    "docker exec db psql -c 'drop database shop'",
+    "psql shop <<EOF\nDROP\nTABLE orders;\nEOF",
+    "git checkout -- src/",
+    "git restore src/app.py",
+    "git reset --hard",
+    "git clean -fd",
+    "LEFTHOOK=0 git commit -m x",
+    "export HUSKY=0; git commit -m x",
+    "env SKIP=ruff git commit -m x",
+    "OVERCOMMIT_DISABLE=1 git push",
+    "git -C . -c core.hooksPath=/dev/null commit -m x",
+    "rm .git/hooks/pre-commit",
+]
+ASKED = [
+    "grep API_KEY .env",
+    "grep -r API_KEY .",
+    "rm -r src",
+    "echo new > src/app.py",
+    "mv docs/a.md notes.md",
+]
+PASSED = [
+    "npx prisma migrate dev",
+    "php artisan migrate",
+    "echo 'run supabase db reset'",
+    "grep -rn db:reset src",
+    "docker compose down",
+    "docker exec db psql -c 'select 1'",
+    "git checkout -- docs/",
+    "git checkout -b fix",
+    "git restore . --staged",
+    "git stash -u && git reset --hard",
+    "rm -r docs; mv notes.md old.md; sed -i s/a/b/ src/app.py",
+    "HUSKY=0 npm ci",
+    "git config core.hooksPath",
+    "cat .env.example",
+    "git diff .env",
+    "grep -r TODO .",
+]
+
+
+@pytest.fixture
+def agent(app, home):
+    for name in ("secrets", "destructive-commands", "test-tampering"):
+        packs.add(name, home.vault)
+    for name, text in {"src/app.py": "a\n", "docs/a.md": "a\n", ".gitignore": ".env\n"}.items():
+        write(home.shop / name, text)
+    commit_all(home)
+    for name, text in {"src/app.py": "a\nunsaved\n", "notes.md": "mine\n", ".env": "API_KEY=1\n"}.items():
+        write(home.shop / name, text)
+        os.utime(home.shop / name, (time.time() - 3600,) * 2)
+    return Agent(app, home.shop, can_ask=True)
+
+
+async def outcomes(agent, lines):
+    decisions = {line: await agent.shell(line) for line in lines}
+    return {
+        line: "block" if each.block else "ask" if each.ask else each.notice or "pass"
+        for line, each in decisions.items()
+    }
+
+
+@pytest.mark.parametrize(("lines", "outcome"), [(STOPPED, "block"), (ASKED, "ask"), (PASSED, "pass")])
+async def test_a_call_is_judged_in_its_situation(agent, lines, outcome):
+    await agent.start()
+    assert await outcomes(agent, lines) == dict.fromkeys(lines, outcome)
+
+
+async def test_a_read_tool_asks_for_a_file_of_secrets(agent):
+    assert (await agent.call("Read", file_path=".env")).ask
+    assert not (await agent.call("Read", file_path=".env.example")).ask
+
+
+async def test_the_conversation_may_discard_its_own_work(agent, home):
+    await agent.start()
+    await agent.run("echo mine >> docs/a.md; echo mine > scratch")
+    lines = ["git checkout -- docs", "rm scratch"]
+    assert await outcomes(agent, lines) == dict.fromkeys(lines, "pass")
+
+
+async def test_the_workflow_pack_asks_before_work_leaves_its_branch(agent, home):
+    packs.add("workflow", home.vault)
+    expected = {
+        "git commit -m x": "block",
+        "git switch -c fix && git commit -m x": "pass",
+        **dict.fromkeys(["git push", "git merge fix", "gh pr merge 3", "pnpm -r publish"], "ask"),
+        **dict.fromkeys(["git push --dry-run", "git merge origin/main", "npm publish --dry-run"], "pass"),
+    }
+    assert await outcomes(agent, expected) == expected
+    git(home, "branch", "-m", "trunk")
+    assert (await agent.shell("git commit -m x")).block
+
+
+@pytest.mark.parametrize(
+    "line", ["pip install x\n" + "echo a >> out\n" * 501, "a|" * 1001 + "a; timonel pause"], ids=[0, 1]
+)
+async def test_padding_hides_no_command(app, home, line):
+    home.note("no-pip", rule=NO_PIP)
+    assert (await Agent(app, home.shop).shell(line)).block
+
+
+async def test_a_call_that_was_not_read_in_full_is_refused_only_when_failing_closed(app, home):
+    agent, line = Agent(app, home.shop), "echo a >> out\n" * 501
+    allowed = await agent.shell(line)
+    assert not allowed.block and "not audited in full" in allowed.notice
+    home.settings('[hooks]\non_failure = "block"')
+    assert "smaller" in (await agent.shell(line)).block
+    assert not (await agent.shell("echo a >> out")).block
+    await pause.pause(app.core, "1h", "person")
+    assert not (await agent.shell(line)).block
+
+
+@pytest.mark.parametrize("ignores_case", [True, False])
+async def test_paths_ignore_case_where_the_file_system_does(app, home, monkeypatch, ignores_case):
+    monkeypatch.setattr(disk, "ignores_case", lambda folder: ignores_case)
+    home.note("no-locks", rule={"paths": ["/api/uv.lock"], "fix": "Run uv."})
+    assert bool((await Agent(app, home.shop).write("API/UV.lock", "")).block) == ignores_case
+
+
+def test_a_file_system_is_asked_whether_it_ignores_case(tmp_path):
+    (tmp_path / "name").touch()
+    assert disk.ignores_case(tmp_path) == (tmp_path / "NAME").exists()
+    if not (tmp_path / "NAME").exists():
+        (tmp_path / "NAME").hardlink_to(tmp_path / "name")
+    assert disk.ignores_case(tmp_path) and not disk.ignores_case(tmp_path / "missing")
