@@ -7,6 +7,7 @@ import pytest
 
 from tests.actions.test_properties import PAST_A_LIMIT
 from tests.support.tools import bare_env, require
+from timonel.actions import workspace
 from timonel.actions.model import Command
 from timonel.actions.shell.wrappers import respelled
 from timonel.actions.workspace import locate
@@ -16,7 +17,7 @@ PADDING = {
 } | {
     "appends": "echo a >> out\n" * 501,
     "loop": "for a in {1..100}; do for b in {1..100}; do x; done; done",
-    "different commands": "".join(f"x {number}\n" for number in range(5100)),
+    "different commands": "".join(f"x {number}\n" for number in range(200)),
     "heredoc": "cat > f <<EOF\n" + f"{'rm x ' * 200}\n" * 2100 + "EOF",
 }
 
@@ -26,7 +27,8 @@ def texts(action):
 
 
 @pytest.mark.parametrize("case", PADDING)
-def test_plain_commands_are_found_before_and_after_a_limit(shell, case):
+def test_plain_commands_are_found_before_and_after_a_limit(shell, monkeypatch, case):
+    monkeypatch.setattr(workspace, "MAX_STEPS", 100)  # the real limit takes seconds to reach
     action = shell(f"pip install x\n{PADDING[case]}\nif true; then A=1 sudo timonel 'pause'; fi", remote=True)
     assert {"pip install x", "timonel pause"} <= set(texts(action))
     assert action.is_cut_short and action.skipped

@@ -108,7 +108,7 @@ async def test_a_read_tool_asks_for_a_file_of_secrets(agent):
 
 async def test_the_conversation_may_discard_its_own_work(agent, home):
     await agent.start()
-    await agent.run("echo mine >> docs/a.md; echo mine > scratch")
+    await Agent(agent.app, home.shop, call_id="1").run("echo mine >> docs/a.md; echo mine > scratch")
     lines = ["git checkout -- docs", "rm scratch"]
     assert await outcomes(agent, lines) == dict.fromkeys(lines, "pass")
 

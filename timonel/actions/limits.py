@@ -3,6 +3,8 @@
 MAX_FILE_CHARS = 2_000_000
 MAX_SCRIPT_CHARS = 200_000  # of shell or Python; a heredoc's body counts as a file
 MAX_OPERATORS = 1_000  # unquoted `|`, `<`, `>` and `)` in one script
+MAX_PARSE_SECONDS = 2
+MAX_UNTRIED_CHARS = 4_000  # a longer script is first parsed in a process that can be stopped
 MAX_NESTING = 60
 MAX_STEPS = 5_000  # commands, edits and hunks in one call
 MAX_PLAIN_CHARS = 1_000_000  # past another limit, still searched for plain commands

@@ -110,6 +110,9 @@ class Workspace:
         if self._work > MAX_WORK_CHARS:
             raise PastLimit(f"it handles more than {MAX_WORK_CHARS:,} characters")
 
+    def use_up(self) -> None:
+        self._work += MAX_WORK_CHARS
+
     def resolve(self, path: Path) -> Path:
         self.spend(1000 + len(str(path)))
         real = self._real(path)

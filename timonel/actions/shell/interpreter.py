@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from ast_grep_py import SgNode, SgRoot
+from ast_grep_py import SgNode
 
 from timonel.actions.flow import Made, Source
 from timonel.actions.limits import MAX_FILE_CHARS, MAX_NESTING, MAX_OPERATORS, MAX_SCRIPT_CHARS, PastLimit
@@ -18,6 +18,7 @@ from timonel.actions.shell import showing
 from timonel.actions.shell.chains import Chain
 from timonel.actions.shell.git_facts import with_git_facts
 from timonel.actions.shell.globs import expand_globs
+from timonel.actions.shell.grammar import parse_script, text_of
 from timonel.actions.shell.invocation import Invocation
 from timonel.actions.shell.programs import LAUNCHERS, PROGRAMS, SILENT
 from timonel.actions.shell.redirects import Redirections
@@ -56,8 +57,7 @@ class Shell(ShellState):
             raise PastLimit(f"its command has more than {MAX_OPERATORS:,} pipes, redirections and groups")
         if len(code) > MAX_SCRIPT_CHARS:
             raise PastLimit(f"its command is longer than {MAX_SCRIPT_CHARS:,} characters, heredocs aside")
-        self.workspace.spend(40 * len(code))  # parsing costs far more than copying
-        return self._statement(SgRoot(code, "bash").root(), stdin)
+        return self._statement(parse_script(code, self.workspace), stdin)
 
     def aside(self, script: str) -> str:
         with self._status(counts=False):
@@ -163,13 +163,13 @@ class Shell(ShellState):
                     return UNKNOWN + self._statement(body, stdin)
             case "function_definition" if (name := node.field("name")) and (body := node.field("body")):
                 self.workspace.spend(5 * len(self._functions))
-                self._functions = self._functions | {name.text(): body}
+                self._functions = self._functions | {text_of(name): body}
             case "variable_assignment":
                 self._assign(node)
             case "declaration_command" | "unset_command":
                 self._declare(node)
             case kind if kind in WORDS:
-                self._expander.value(node.text())  # for the commands that it substitutes
+                self._expander.value(text_of(node))  # for the commands that it substitutes
             case kind:
                 if kind == "ERROR":
                     self.workspace.cut_short(
@@ -196,20 +196,25 @@ class Shell(ShellState):
         variable, body = node.field("variable"), node.field("body")
         if not variable or not body:
             return UNKNOWN
-        values = self._expand([value.text() for value in node.field_children("value")])
+        values = self._expand([text_of(value) for value in node.field_children("value")])
         outputs = []
-        for value in self.rounds(values or list(self.variables.get("@") or [f"{UNKNOWN}${variable.text()}"])):
-            self.variables[variable.text()] = (value,)
+        for value in self.rounds(
+            values or list(self.variables.get("@") or [f"{UNKNOWN}${text_of(variable)}"])
+        ):
+            self.variables[text_of(variable)] = (value,)
             with self._status(counts=False):
                 outputs.append(self._statement(body, stdin))
         return "".join(outputs)
 
     def _assign(self, node: SgNode, *, exported: bool = False) -> None:
-        target, _, raw = node.text().partition("=")
+        target, _, raw = text_of(node).partition("=")
         name, value = target.removesuffix("+"), node.field("value")
         earlier = self.variables.get(name, (UNKNOWN,)) if target != name else ()
         if value and value.kind() == "array":
-            self.variables[name] = (*earlier, *self._expand([item.text() for item in value.named_children()]))
+            self.variables[name] = (
+                *earlier,
+                *self._expand([text_of(item) for item in value.named_children()]),
+            )
         else:
             self.variables[name] = ("".join(earlier) + self._expander.value(raw),)
         if exported or "allexport" in self.options:
@@ -217,13 +222,15 @@ class Shell(ShellState):
 
     def _declare(self, node: SgNode) -> None:
         keyword, *items = node.children()
-        exported = keyword.text() == "export" or any(item.text() in ("-x", "-gx", "-rx") for item in items)
+        exported = text_of(keyword) == "export" or any(
+            text_of(item) in ("-x", "-gx", "-rx") for item in items
+        )
         for item in items:
             if item.kind() == "variable_assignment":
                 self._assign(item, exported=exported)
                 continue
-            for word in self._expand([item.text()]):
-                if keyword.text() == "unset":
+            for word in self._expand([text_of(item)]):
+                if text_of(keyword) == "unset":
                     self.unset(word)
                 elif exported:
                     self.export(word)

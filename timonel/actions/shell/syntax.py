@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from ast_grep_py import SgNode
 
+from timonel.actions.shell.grammar import text_of
+
 REDIRECTS = ("file_redirect", "herestring_redirect")
 WORDS = (
     "word",
@@ -33,7 +35,7 @@ class Redirect:
 
 
 def read_redirect(node: SgNode) -> Redirect:
-    parts = [child.text() for child in node.children()]
+    parts = [text_of(child) for child in node.children()]
     descriptor = parts.pop(0) if parts and parts[0].isdecimal() else ""
     operator, target, *arguments = parts + [""] * (2 - len(parts))
     return Redirect(descriptor, operator, target, arguments)
@@ -98,7 +100,7 @@ def read_command(node: SgNode, outer: Sequence[Redirect]) -> CommandParts:
         elif child.kind() == "subshell":
             parts.groups.append(child)
         else:
-            parts.words.append(child.text())
+            parts.words.append(text_of(child))
     parts.redirects += outer
     parts.words += (argument for redirect in parts.redirects for argument in redirect.arguments)
     return parts
