@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from testkit.forking import WARM_PYTHON
 from tests.actions.test_properties import remote, seeded
 from tests.support.examples import examples
-from tests.support.forking import WARM_PYTHON
 from timonel.actions.shell import grammar
 from timonel.util.errors import TimonelError
 from timonel.vault.note import parse_note

@@ -81,7 +81,7 @@ class Call:
     def run_shell(self, line: str, folder: str = "") -> None:
         from timonel.actions.shell.fallback import run_script
 
-        run_script(line, self.workspace, tidy(self.place(folder)))
+        run_script(line, self.workspace, tidy(self.place(folder) if folder else self.folder))
 
     def run_powershell(self, line: str) -> None:
         from timonel.actions.powershell import as_bash

@@ -6,6 +6,7 @@ from typing import Any
 
 from timonel.core.pause import paused_until
 from timonel.lessons.pairs import waiting_pairs
+from timonel.policy import packs
 from timonel.settings.places import is_disabled
 from timonel.store import history
 from timonel.turns.callers import caller
@@ -56,6 +57,7 @@ async def gather_status(services: Services, session_id: str = "") -> dict[str, A
         "often_waived": _often_waived(counts),
         "team": await services.team.status(),
         "awaiting_trust": list(loaded.team.waiting),
+        "outdated_packs": packs.outdated(loaded.vault),
         "problems": problems,
     }
 
@@ -93,6 +95,7 @@ def status_lines(status: dict[str, Any]) -> list[str]:
         f"{today['audits_warned']} warned), {count(today['outages'], 'outage')}",
         "Waived": ", ".join(f"{name} ({times} times)" for name, times in status["often_waived"].items()),
         "Team": status["team"] and status["team"]["summary"],
+        "Packs": status["outdated_packs"] and packs.upgrade_advice(status["outdated_packs"]),
         "Trust": status["awaiting_trust"] and f"{', '.join(status['awaiting_trust'])}: run `timonel trust`",
     }
     lines = [f"{label + ':':<9}{text}" for label, text in rows.items() if text]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from timonel.actions import patches
@@ -47,7 +46,7 @@ def rsync(call: Invocation) -> str:
     if len(options.operands) < 2 or options.has("-n --dry-run") or ":" in options.operands[-1][2:]:
         return UNKNOWN
     *sources, target = options.operands
-    return copy(replace(call, arguments=["--", *(re.sub("/$", "/.", name) for name in sources), target]))
+    return copy(call._replace(arguments=["--", *(re.sub("/$", "/.", name) for name in sources), target]))
 
 
 def move(call: Invocation) -> str:
@@ -146,7 +145,7 @@ def patch(call: Invocation) -> str:
     target, diff = [*options.operands, "", ""][:2]
     operations = patches.read_unified(call.read(options.value("-i --input") or diff or "-"))
     folder = call.path(options.value("-d --directory"))
-    patches.apply(operations, call.workspace, lambda name: replace(call, folder=folder).path(target or name))
+    patches.apply(operations, call.workspace, lambda name: call._replace(folder=folder).path(target or name))
     return UNKNOWN
 
 

@@ -26,6 +26,8 @@ _NO_BRANCH = re.compile(
 def split_git(arguments: Sequence[str], folder: Path) -> tuple[list[str], Path]:
     """The subcommand with its arguments, and the folder that git works in."""
     options = parse(arguments, _GIT_VALUED, leading=True)
+    if not options.given:
+        return options.operands, folder
     for name in options.values("-C"):
         folder = locate(name, folder)
     repository = locate(options.value("--git-dir"), folder)
@@ -38,17 +40,16 @@ def split_git(arguments: Sequence[str], folder: Path) -> tuple[list[str], Path]:
 
 def git_call(call: Invocation) -> tuple[str, Invocation]:
     words, folder = split_git(call.arguments, call.folder)
-    return next(iter(words), ""), replace(call, arguments=words[1:], folder=folder)
+    return next(iter(words), ""), call._replace(arguments=words[1:], folder=folder)
 
 
 def with_git_facts(command: Command, call: Invocation) -> Command:
     subcommand, call = git_call(call)
-    return replace(
-        command,
-        folder=call.folder,
-        commit_message=_commit_message(subcommand, call),
-        named_branches=tuple(name if is_known(name) else "" for name in _named_branches(subcommand, call)),
-    )
+    message = _commit_message(subcommand, call)
+    branches = tuple(name if is_known(name) else "" for name in _named_branches(subcommand, call))
+    if message is None and not branches and call.folder is command.folder:
+        return command
+    return replace(command, folder=call.folder, commit_message=message, named_branches=branches)
 
 
 def follow_branch(subcommand: str, call: Invocation) -> None:

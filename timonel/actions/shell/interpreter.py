@@ -24,7 +24,7 @@ from timonel.actions.shell.programs import LAUNCHERS, PROGRAMS, SILENT
 from timonel.actions.shell.redirects import Redirections
 from timonel.actions.shell.scan import Heredoc, lift_heredocs
 from timonel.actions.shell.state import ShellState
-from timonel.actions.shell.syntax import WORDS, Pipeline, Redirect, Stage, pipelines, read_command
+from timonel.actions.shell.syntax import JOINED, WORDS, Pipeline, Redirect, Stage, pipelines, read_command
 from timonel.actions.shell.words import Expander, Word
 from timonel.actions.shell.wrappers import PYTHON, respelled, unwrap, with_typed_sql
 from timonel.actions.unknown import UNKNOWN, shown
@@ -96,6 +96,8 @@ class Shell(ShellState):
             self._depth -= 1
 
     def _statement(self, node: SgNode, stdin: str) -> str:
+        if node.kind() not in JOINED:
+            return self._stage(Stage(node), stdin)
         links = pipelines(node)
         # In `a && b || c && d`, only the success of the whole says that of d.
         last_or = max((index for index, each in enumerate(links) if each.is_alternative), default=-1)
@@ -267,7 +269,7 @@ class Shell(ShellState):
         shell = self.child() if command.env else self
         for name, value in command.env:  # of `env A=1 …`
             shell.export(f"{name}={value}")
-        call = replace(self._invocation(argv[1:], stdin, command.folder), substituted=substituted)
+        call = self._invocation(argv[1:], stdin, command.folder)._replace(substituted=substituted)
         command = shell._with_facts(respelled(command, argv, workspace.user_home), call)
         index, erased = len(workspace.commands), len(workspace.erased)
         workspace.commands.append(command)
@@ -296,7 +298,7 @@ class Shell(ShellState):
         is_script = name not in PROGRAMS and ("/" in argv[0] or name.endswith(".py"))
         if is_script and (script := self.workspace.written(call.path(argv[0]))):
             is_python = name.endswith(".py") or "python" in script.partition("\n")[0]
-            return LAUNCHERS["python" if is_python else "sh"](self, replace(call, arguments=argv))
+            return LAUNCHERS["python" if is_python else "sh"](self, call._replace(arguments=argv))
         self.workspace.flow.printed += [] if name in SILENT else showing.sources(name, call)
         output = PROGRAMS[name](call) if name in PROGRAMS else UNKNOWN
         self.workspace.spend(len(output))

@@ -1,8 +1,8 @@
 """What the model of a program is given. Each model returns what the program would print."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from timonel.actions.flow import Made, Source
 from timonel.actions.limits import MAX_FILE_CHARS
@@ -14,8 +14,7 @@ SCREEN = ("/dev/stderr", "/dev/tty", *STDOUT)
 _SINKS = ("", "/dev/null", *SCREEN)
 
 
-@dataclass(frozen=True)
-class Invocation:
+class Invocation(NamedTuple):  # several are made for each command, and a frozen dataclass is slower
     arguments: list[str]
     stdin: str
     folder: Path

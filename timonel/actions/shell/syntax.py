@@ -7,6 +7,7 @@ from ast_grep_py import SgNode
 
 from timonel.actions.shell.grammar import text_of
 
+JOINED = ("list", "pipeline", "redirected_statement")
 REDIRECTS = ("file_redirect", "herestring_redirect")
 WORDS = (
     "word",
@@ -75,7 +76,7 @@ def pipelines(node: SgNode) -> list[Pipeline]:
     while waiting:
         node = waiting.pop()
         kind, stages = node.kind(), found[-1].stages
-        if kind in ("list", "pipeline", "redirected_statement"):
+        if kind in JOINED:
             waiting += reversed(node.children())
         elif kind in ("&&", "||"):
             found.append(Pipeline(is_alternative=kind == "||"))
