@@ -3,11 +3,10 @@
 The names in `__all__` are the whole public API. Every module of this package is private.
 """
 
-from typing import TYPE_CHECKING
-
 from timonel.util.errors import TimonelError
 from timonel.util.version import __version__
 
+TYPE_CHECKING = False  # importing it from `typing` would add a fifth to a handed-over hook's time
 if TYPE_CHECKING:
     from timonel.api import Gates, open_gates
 

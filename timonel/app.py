@@ -16,12 +16,13 @@ from typing import TYPE_CHECKING
 import anyio
 
 from timonel.core import Core
-from timonel.settings.places import Places, is_unset
+from timonel.settings.places import Places, without_unset
 from timonel.settings.source import SettingsSource
 from timonel.store.database import Store
 from timonel.turns.once import Once
 from timonel.util.background import Background
 from timonel.util.clock import Clock, local_now
+from timonel.util.environment import Environment
 from timonel.vault import embeddings
 from timonel.vault.service import Vault
 
@@ -140,8 +141,7 @@ async def open_app(
     folder: Path | None = None,
     one_shot: bool = False,
 ) -> AsyncIterator[App]:
-    if env is None:
-        env = {name: value for name, value in os.environ.items() if not is_unset(name, value)}
+    env = Environment(without_unset(os.environ) if env is None else env)
     places = Places.from_environment(env)
     folder = folder or _working_folder(places)
     app = App(

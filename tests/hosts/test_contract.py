@@ -12,7 +12,7 @@ import pytest
 from tests.hosts.dialects import DIALECTS
 from tests.hosts.toy import Toy, ToyDialect
 from timonel.cli.install import install_into, uninstall_from
-from timonel.hooks import command
+from timonel.hooks import entry
 from timonel.hooks.dispatch import answer
 from timonel.hosts.abilities import Ability
 from timonel.hosts.base import Output
@@ -129,7 +129,7 @@ async def test_a_field_of_the_wrong_type_blocks_nothing(dialect, send, junk):
 def test_a_broken_timonel_blocks_only_by_choice(host, dialect, home, monkeypatch, capsys, on_failure):
     def hook(payload):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(json.dumps(payload).encode())))
-        status = command.main(["--host", host.name])
+        status = entry.main(["--host", host.name])
         return Output(*capsys.readouterr(), status)
 
     home.settings(f"[hooks]\non_failure = '{on_failure}'")

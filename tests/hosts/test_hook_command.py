@@ -24,8 +24,8 @@ def overdue(machine):
 
 
 def hook(machine, payload, *arguments, fault=None, **env):
-    code = f"import sys, threading; from timonel.hooks import command; {fault}; "
-    command = [sys.executable, "-c", code + "sys.exit(command.main([]))"] if fault else [TIMONEL, "hook"]
+    code = f"import sys, threading; from timonel.hooks import command, entry; {fault}; "
+    command = [sys.executable, "-c", code + "sys.exit(entry.main([]))"] if fault else [TIMONEL, "hook"]
     stdin = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
     return subprocess.run(
         [*command, *arguments], input=stdin, env=machine.env | env, capture_output=True, timeout=120

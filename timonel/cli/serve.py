@@ -26,6 +26,6 @@ def hook(arguments: tuple[str, ...]) -> None:
     The reply has the form that HOST expects. Without --host, exit status 2 blocks, with the reason on
     stderr, and nothing else exits with 2.
     """
-    from timonel.hooks import command
+    from timonel.hooks import entry
 
-    sys.exit(command.main(list(arguments)))
+    sys.exit(entry.main(list(arguments)))

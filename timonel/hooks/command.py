@@ -1,11 +1,13 @@
-"""`timonel hook`: one event on stdin. Exit status 2 blocks the agent, so nothing but a block may cause it."""
+"""One run of `timonel hook`. Exit status 2 blocks the agent, so nothing but a block may cause it."""
 
 import json
 import os
-import sys
 import threading
-from typing import Any, TextIO
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
+from timonel.hooks.streams import emit
 from timonel.hosts import outage
 from timonel.hosts.base import Host, Output, Reply
 from timonel.hosts.events import Decision, Moment
@@ -22,52 +24,82 @@ Usage: timonel hook [--host HOST] < EVENT.json
 
   Answer one hook event, in the form that its host expects. HOST is one of: {", ".join(HOSTS)}."""
 
-MAX_EVENT_BYTES = 64 * 2**20
 _STOPS = (Moment.STOP, Moment.TURN_END)
 _CAN_BE_REFUSED = (Moment.TURN_START, Moment.BEFORE_TOOL)
 _BAD_INPUT = "timonel hook: stdin should hold one JSON event of up to 64 MB, with a hook_event_name."
 
 
-def main(argv: list[str]) -> int:
+@dataclass(frozen=True)
+class Invocation:
+    host: Host
+    payload: Payload
+    env: Mapping[str, str]
+
+    @property
+    def seconds(self) -> float:
+        return STOP_SECONDS if self.host.moment(self.payload) in _STOPS else EVENT_SECONDS
+
+    def failure(self, cause: str) -> Output:
+        from timonel.util.scrub import scrub  # only a failure needs it this early
+
+        cause = scrub(cause)
+        if not outage.fails_closed(Places.from_environment(self.env).home):
+            decision = Decision(notice=outage.warning(cause))
+        elif self.host.moment(self.payload) in _CAN_BE_REFUSED:
+            decision = Decision(block=outage.refusal(cause))
+        else:
+            decision = Decision(notice=outage.refusal(cause))
+        return self.host.output(self.host.failure_reply(self.payload, decision))
+
+    def lateness(self) -> Output:
+        return self.failure(f"no answer within {self.seconds} s")
+
+
+def read_invocation(argv: list[str], event: bytes | None, env: Mapping[str, str]) -> Invocation | Output:
+    """The output itself, if there is no work to do."""
     if argv in (["--help"], ["-h"]):
-        return _emit(Output(USAGE))
-    if is_disabled(os.environ):
-        return 0
+        return Output(USAGE)
+    if is_disabled(env):
+        return Output()
     flag, _, name = "=".join(argv).lower().partition("=")
-    if (argv and (flag != "--host" or name not in HOSTS)) or sys.stdin.isatty():
-        return _emit(Output(stderr=USAGE, status=1))
-    payload = _read_payload()
+    if (argv and (flag != "--host" or name not in HOSTS)) or event is None:
+        return Output(stderr=USAGE, status=1)
+    payload = _read_payload(event)
     if not (payload if name else text(payload, "hook_event_name")):
-        return _emit(Output(stderr=_BAD_INPUT, status=1))
+        return Output(stderr=_BAD_INPUT, status=1)
     if name:
         payload[HOST_FIELD] = name
     host = host_of(payload)
-    return _answer_in_time(host, payload) if host else 0
+    return Invocation(host, payload, env) if host else Output()
 
 
-def _read_payload() -> dict[str, Any]:
+def answer_here(argv: list[str], event: bytes | None, *, server_has_hung: bool = False) -> int:
+    """Returns the exit status. A server that took the event and hung has used up the host's patience."""
+    invocation = read_invocation(argv, event, os.environ)
+    if isinstance(invocation, Output):
+        return emit(*invocation)
+    return emit(*(invocation.lateness() if server_has_hung else _answer_in_time(invocation)))
+
+
+def _read_payload(event: bytes) -> dict[str, Any]:
     try:
-        given = sys.stdin.buffer.read(MAX_EVENT_BYTES).decode("utf-8-sig", errors="replace")
-        payload = json.loads(without_half_pairs(given))
+        payload = json.loads(without_half_pairs(event.decode("utf-8-sig", errors="replace")))
     except (ValueError, RecursionError):
         return {}
     return payload if isinstance(payload, dict) else {}
 
 
-def _answer_in_time(host: Host, payload: Payload) -> int:
-    seconds = STOP_SECONDS if host.moment(payload) in _STOPS else EVENT_SECONDS
-    late = f"no answer within {seconds} s"
+def _answer_in_time(invocation: Invocation) -> Output:
     # A thread, because a hang may be one that no cancellation reaches.
-    watchdog = threading.Timer(seconds, lambda: os._exit(_emit(host.output(_failure(host, payload, late)))))
+    watchdog = threading.Timer(invocation.seconds, lambda: os._exit(emit(*invocation.lateness())))
     watchdog.daemon = True
     watchdog.start()
     try:
-        reply = _answer(payload)
+        return invocation.host.output(_answer(invocation.payload))
     except Exception as error:
-        reply = _failure(host, payload, describe(error))
+        return invocation.failure(describe(error))
     finally:
         watchdog.cancel()
-    return _emit(host.output(reply))
 
 
 def _answer(payload: Payload) -> Reply:
@@ -83,29 +115,3 @@ def _answer(payload: Payload) -> Reply:
             return await answer(app, payload)
 
     return anyio.run(run)
-
-
-def _failure(host: Host, payload: Payload, cause: str) -> Reply:
-    from timonel.util.scrub import scrub
-
-    cause = scrub(cause)
-    if not outage.fails_closed(Places.from_environment(os.environ).home):
-        decision = Decision(notice=outage.warning(cause))
-    elif host.moment(payload) in _CAN_BE_REFUSED:
-        decision = Decision(block=outage.refusal(cause))
-    else:
-        decision = Decision(notice=outage.refusal(cause))
-    return host.failure_reply(payload, decision)
-
-
-def _emit(output: Output) -> int:
-    _write(sys.stdout, output.stdout)
-    _write(sys.stderr, output.stderr)
-    return output.status
-
-
-def _write(stream: TextIO, line: str) -> None:
-    """UTF-8 whatever the locale, because that is what hosts read."""
-    if line:
-        stream.buffer.write(f"{line}\n".encode(errors="replace"))
-        stream.buffer.flush()

@@ -17,6 +17,8 @@ from pydantic import ValidationError
 from timonel.app import App, open_app
 from timonel.gates.model import Reply
 from timonel.gates.passing import UnknownGate
+from timonel.hooks.dispatch import answer
+from timonel.hooks.listener import taking_hooks
 from timonel.hosts.launch import has_hooks
 from timonel.hosts.registry import why_hooks_are_off
 from timonel.server.arguments import explain, input_schema
@@ -107,8 +109,6 @@ class Server(MCPServer[Any]):
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any]
     ) -> Reply | InputRequiredResult:
         if name == HOOK_TOOL:
-            from timonel.hooks.dispatch import answer
-
             return await answer(self._app, arguments)
         if name not in TOOLS:
             raise TimonelError(f"There is no tool {one_line(name, 60)!r}. Use one of: {', '.join(TOOLS)}.")
@@ -121,7 +121,7 @@ class Server(MCPServer[Any]):
 
 async def serve_stdio() -> None:
     """Until stdin closes."""
-    async with open_app() as app:
+    async with open_app() as app, taking_hooks(app):
         server = Server(app)
         gc.freeze()  # what was imported stays for good, so collections need not walk it during a turn
         for work in (_warm_up(app), keep_house(app.core), _keep_syncing(app)):

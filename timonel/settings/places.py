@@ -79,6 +79,10 @@ def is_unset(name: str, value: str) -> bool:
     return value == f"${{{name}}}"
 
 
+def without_unset(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in env.items() if not is_unset(name, value)}
+
+
 def is_disabled(env: Mapping[str, str]) -> bool:
     return variable(env, "TIMONEL_DISABLE").lower() in ("1", "true", "yes", "on")
 
