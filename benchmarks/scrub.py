@@ -3,9 +3,12 @@
 import random
 import re
 import sysconfig
+import time
+import timeit
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from benchmarks.harness import Row, at_most, compare, table
+from benchmarks.harness import Row, at_most, table
 from testkit.conversations import NOT_MEASURED, load_conversations
 from timonel.util import secret_formats, secret_names
 from timonel.util.literals import hide_opaque
@@ -34,9 +37,13 @@ def try_every_pattern(text: str) -> None:
         re.search(pattern, text)
 
 
+def processor_seconds(work: Callable[[str], object], texts: Sequence[str]) -> float:
+    """The best of three. Unlike the time on a clock, it does not grow on a busy machine."""
+    return min(timeit.repeat(lambda: list(map(work, texts)), timer=time.process_time, repeat=3, number=1))
+
+
 def growth(unit: str) -> float:
-    long, short = compare(lambda: scrub(unit * 4000), lambda: scrub(unit * 1000), rounds=3, each=1, warm_up=0)
-    return long.median / short.median
+    return processor_seconds(scrub, [unit * 8000]) / processor_seconds(scrub, [unit * 2000])
 
 
 def conversation_rows() -> list[Row]:
@@ -44,17 +51,11 @@ def conversation_rows() -> list[Row]:
     if not texts:
         return [Row("Real prompts and commands with something masked", NOT_MEASURED)]
     masked = sum(scrub(text) != text for text in texts)
-    cued, plain = compare(
-        lambda: list(map(scrub, texts)),
-        lambda: list(map(try_every_pattern, texts)),
-        rounds=3,
-        each=1,
-        warm_up=0,
-    )
-    each = f"{cued.median / len(texts) * 1000:.0f} µs each"
+    cued, plain = (processor_seconds(work, texts) for work in (scrub, try_every_pattern))
+    each = f"{cued / len(texts) * 1e6:.0f} µs each"
     return [
         Row("Real prompts and commands with something masked", f"{masked} of {len(texts):,}"),
-        at_most("Masking them, to trying every pattern", cued.median / plain.median, 0.5, detail=each),
+        at_most("Masking them, to trying every pattern", cued / plain, 0.5, detail=each),
     ]
 
 

@@ -90,7 +90,7 @@ async def members(app: App, as_json: bool) -> None:
     width = max((len(member["id"]) for member in listed), default=0)
     for member in listed:
         is_left_out = state["judge_key"] == "ready" and not member["admitted"]
-        remark = " (you)" if member["you"] else " (without the judge's key)" if is_left_out else ""
+        remark = " (you)" if member["you"] else " (not admitted to the judge's key)" if is_left_out else ""
         say(f"{member['id']:<{width}}  {member['name']}{remark}")
 
 

@@ -228,7 +228,10 @@ class Exchange:
     async def _advance_mark(self) -> None:
         """Before the base is saved: a mark that is ahead after a crash is harmless."""
         self._base.serial += 1
-        await run_sync(vault_writes.write_mark, self._vault.folder, self._member, self._base)
+        try:
+            await run_sync(vault_writes.write_mark, self._vault.folder, self._member, self._base)
+        except OSError:  # a read-only vault can still send, and each file that it cannot take is named
+            self._base.serial -= 1
 
     async def _save_losses(self) -> None:
         """Before the change is made, so that no crash leaves one untold."""
