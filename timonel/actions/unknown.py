@@ -12,6 +12,10 @@ def is_known(text: str) -> bool:
     return UNKNOWN not in text
 
 
+def if_known(text: str | None) -> str | None:
+    return text if text is not None and is_known(text) else None
+
+
 def shown(text: str) -> str:
     return text.replace(HUGE, "").replace(UNKNOWN, "")
 

@@ -5,10 +5,11 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from timonel.actions import disk
+from timonel.actions.entries import Entry
 from timonel.actions.flow import Flow
 from timonel.actions.limits import (
     MAX_CHANGES,
@@ -19,25 +20,12 @@ from timonel.actions.limits import (
     MAX_WORK_CHARS,
     PastLimit,
 )
-from timonel.actions.model import Action, Change, Command, Read, Search
-from timonel.actions.unknown import HUGE, UNKNOWN, is_known, shown
+from timonel.actions.model import Action, Command, Read, Search
+from timonel.actions.unknown import HUGE, UNKNOWN, if_known, shown
 
 _LONGEST_PATH = 4096
 _UNIX_DRIVE = re.compile(r"^[/\\](?:cygdrive[/\\])?([A-Za-z])(?:[/\\]|$)")
 _SCRATCH = {Path("/tmp"), Path("/private/tmp"), Path("/var/tmp")}  # a log or a message put here is no edit
-
-
-@dataclass(frozen=True)
-class _Entry:
-    named: Path
-    before: str | None
-    content: str | None  # None: deleted
-    carried: str | None = None
-    is_folder: bool = False
-    is_new: bool | None = False
-    by_hand: bool = True
-    erases: bool = True
-    order: int = 0
 
 
 def locate(name: str, folder: Path) -> Path:
@@ -64,8 +52,8 @@ class Workspace:
         self.branches: dict[Path, str] = {}  # that the call has checked out, by the repository's top
         self.erased: list[Path] = []
         self.edits = 0
-        self._entries: dict[Path, _Entry] = {}
-        self._alternatives: list[tuple[Path, _Entry]] = []
+        self._entries: dict[Path, Entry] = {}
+        self._alternatives: list[tuple[Path, Entry]] = []
         self._made: dict[Path, dict[str, bool]] = {}  # as `disk.children`, for what the call creates
         self._links: dict[Path, Path] = {}
         self._skipped: list[str] = []
@@ -180,11 +168,11 @@ class Workspace:
 
     def write(self, path: Path, content: str, *, carried: str | None = None, by_hand: bool = True) -> None:
         """Replaces the file whole."""
-        self._put(self.resolve(path), _Entry(path, None, content, carried, by_hand=by_hand))
+        self._put(self.resolve(path), Entry(path, None, content, carried, by_hand=by_hand))
 
     def edit(self, path: Path, content: str, *, carried: str | None = None, by_hand: bool = True) -> None:
         """The content is made from what was there."""
-        self._put(self.resolve(path), _Entry(path, None, content, carried, by_hand=by_hand, erases=False))
+        self._put(self.resolve(path), Entry(path, None, content, carried, by_hand=by_hand, erases=False))
 
     def append(self, path: Path, text: str, *, by_hand: bool = True) -> None:
         self.edit(path, (self.read(path) or "") + text, by_hand=by_hand)
@@ -202,27 +190,27 @@ class Workspace:
 
     def link(self, target: Path, path: Path) -> None:
         own = self._own(path)
-        self._put(own, _Entry(path, None, self.read(target) or UNKNOWN, self._original(self.resolve(target))))
+        self._put(own, Entry(path, None, self.read(target) or UNKNOWN, self._original(self.resolve(target))))
         self._links[own] = self.resolve(target)
 
     def remove(self, path: Path, *, through_link: bool = False, erases: bool = True) -> None:
         own = self.resolve(path) if through_link else self._own(path)
         if not self._is_real_folder(own):
-            self._put(own, _Entry(path, None, None, erases=erases))
+            self._put(own, Entry(path, None, None, erases=erases))
             self._links.pop(own, None)
             return
         inside = self._files_under(own)
-        self._record(own, _Entry(path, None, None, is_folder=True, erases=erases))
+        self._record(own, Entry(path, None, None, is_folder=True, erases=erases))
         self._made.pop(own, None)
         for file in inside:
-            self._record(own / file, _Entry(path / file, None, None, erases=erases))
+            self._record(own / file, Entry(path / file, None, None, erases=erases))
 
     def copy(self, source: Path, target: Path, *, moving: bool = False) -> None:
         if not self.is_folder(source):
             self._copy_file(source, target, moving)
             return
         inside = self._files_under(source)
-        folder = _Entry(target, None, UNKNOWN, is_folder=True, is_new=not self.exists(target), erases=False)
+        folder = Entry(target, None, UNKNOWN, is_folder=True, is_new=not self.exists(target), erases=False)
         self.make_folder(target)
         self._record(self.resolve(target), folder)
         # A large folder must not use up the budget, or the rest of the line would go unaudited.
@@ -231,7 +219,7 @@ class Workspace:
             if self._work < budget:
                 self._copy_file(source / file, target / file, moving)
             else:
-                unread = _Entry(target / file, None, UNKNOWN, is_new=folder.is_new or None)
+                unread = Entry(target / file, None, UNKNOWN, is_new=folder.is_new or None)
                 self._record(self.resolve(target) / file, unread)
         if self._work >= budget and not moving:
             self.skip(f"{tidy(source)} is too large for all of its copied files to be read")
@@ -243,12 +231,13 @@ class Workspace:
 
     def action(self) -> Action:
         entries = (*self._alternatives, *self._entries.items())
-        changes = tuple(self._change(path, entry) for path, entry in entries)
+        changes = tuple(entry.as_change(path) for path, entry in entries)
+        skipped = (*self._skipped, *(reason for path, entry in entries for reason in entry.skipped(path)))
         printed = dict.fromkeys(self.flow.printed)
         action = Action(
             changes,
             tuple(self.commands),
-            tuple(dict.fromkeys(self._skipped)),
+            tuple(dict.fromkeys(skipped)),
             tuple(each for each in printed if isinstance(each, Read)),
             tuple(each for each in printed if isinstance(each, Search)),
             is_cut_short=self.is_cut_short,
@@ -275,7 +264,7 @@ class Workspace:
         """The text that was in the file, or was moved into it, before this call added any."""
         if entry := self._entries.get(real):
             return entry.before if entry.carried is None else entry.carried
-        return _if_known(self._from_disk(real))
+        return if_known(self._from_disk(real))
 
     def _files_under(self, folder: Path) -> list[Path]:
         found, is_complete = self.walk(folder)
@@ -292,63 +281,23 @@ class Workspace:
         by_hand = made.by_hand if made else True
         self.write(target, UNKNOWN if content is None else content, carried=carried, by_hand=by_hand)
 
-    def _put(self, real: Path, entry: _Entry) -> None:
+    def _put(self, real: Path, entry: Entry) -> None:
         if entry.content is not None:
             if len(entry.content) > MAX_FILE_CHARS:
                 entry, self.is_cut_short = replace(entry, content=HUGE), True
             self._made.setdefault(real.parent, {})[real.name] = False
         if earlier := self._entries.get(real):
-            entry = _on_top_of(earlier, entry)
+            entry = entry.on_top_of(earlier)
         else:
             found = self._from_disk(real)
-            entry = replace(entry, before=_if_known(found), is_new=None if self.remote else found is None)
+            entry = replace(entry, before=if_known(found), is_new=None if self.remote else found is None)
         self._record(real, entry)
         self.spend(len(entry.content or "") + len(entry.before or ""))
 
-    def _record(self, real: Path, entry: _Entry) -> None:
+    def _record(self, real: Path, entry: Entry) -> None:
         if len(self._entries) >= MAX_CHANGES:
             raise PastLimit(f"it changes more than {MAX_CHANGES:,} files")
         self._entries[real] = replace(entry, order=len(self.commands))
         self.edits += real.parent not in _SCRATCH
         if entry.erases and not entry.is_new:
             self.erased.append(real)
-
-    def _change(self, path: Path, entry: _Entry) -> Change:
-        content = entry.content
-        if content is not None and HUGE in content:
-            self.skip(f"{path} is larger than {MAX_FILE_CHARS:,} characters, so it was not audited in full")
-        if content is not None and "\0" in content:
-            self.skip(f"{path} is binary, so its content was not audited")
-            content = UNKNOWN
-        after = _if_known(content)
-        named = tidy(entry.named)
-        return Change(
-            path,
-            deleted=content is None,
-            before=entry.before,
-            after=after,
-            named=None if named == path else named,
-            draft=shown(content or "") if after is None else "",
-            carried=entry.carried,
-            is_folder=entry.is_folder,
-            is_new=entry.is_new,
-            by_hand=entry.by_hand,
-            erases=entry.erases and not entry.is_new,
-            order=entry.order,
-        )
-
-
-def _on_top_of(earlier: _Entry, entry: _Entry) -> _Entry:
-    was_moved_away = earlier.content is None and not earlier.erases
-    return replace(
-        entry,
-        before=earlier.before,
-        carried=earlier.carried if entry.carried is None else entry.carried,
-        is_new=earlier.is_new,
-        by_hand=entry.by_hand or (earlier.by_hand and not entry.erases),
-        erases=(entry.erases or earlier.erases) and not was_moved_away,
-    )
-
-
-def _if_known(content: str | None) -> str | None:
-    return content if content is not None and is_known(content) else None

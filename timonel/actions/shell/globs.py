@@ -1,13 +1,18 @@
 """Expands globs against the workspace."""
 
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from timonel.actions.limits import MAX_LISTED
-from timonel.actions.shell.words import Word
+from timonel.actions.shell.words import Expander, Word
 from timonel.actions.workspace import Workspace, locate
 
 _LONGEST_GLOB = 1000
+
+
+def expand_all(raw: Iterable[str], expander: Expander, folder: Path) -> list[str]:
+    return expand_globs([word for each in raw for word in expander.words(each)], expander.workspace, folder)
 
 
 def expand_globs(words: list[Word], workspace: Workspace, folder: Path) -> list[str]:

@@ -15,9 +15,10 @@ from timonel.actions.limits import MAX_FILE_CHARS, MAX_NESTING, MAX_OPERATORS, M
 from timonel.actions.model import Command
 from timonel.actions.python import read_python
 from timonel.actions.shell import showing
+from timonel.actions.shell.assignments import assign, declare
 from timonel.actions.shell.chains import Chain
 from timonel.actions.shell.git_facts import with_git_facts
-from timonel.actions.shell.globs import expand_globs
+from timonel.actions.shell.globs import expand_all, expand_globs
 from timonel.actions.shell.grammar import parse_script, text_of
 from timonel.actions.shell.invocation import Invocation
 from timonel.actions.shell.programs import LAUNCHERS, PROGRAMS, SILENT
@@ -167,9 +168,9 @@ class Shell(ShellState):
                 self.workspace.spend(5 * len(self._functions))
                 self._functions = self._functions | {text_of(name): body}
             case "variable_assignment":
-                self._assign(node)
+                assign(node, self, self._expander)
             case "declaration_command" | "unset_command":
-                self._declare(node)
+                declare(node, self, self._expander)
             case kind if kind in WORDS:
                 self._expander.value(text_of(node))  # for the commands that it substitutes
             case kind:
@@ -198,7 +199,7 @@ class Shell(ShellState):
         variable, body = node.field("variable"), node.field("body")
         if not variable or not body:
             return UNKNOWN
-        values = self._expand([text_of(value) for value in node.field_children("value")])
+        values = expand_all(map(text_of, node.field_children("value")), self._expander, self.folder)
         outputs = []
         for value in self.rounds(
             values or list(self.variables.get("@") or [f"{UNKNOWN}${text_of(variable)}"])
@@ -207,35 +208,6 @@ class Shell(ShellState):
             with self._status(counts=False):
                 outputs.append(self._statement(body, stdin))
         return "".join(outputs)
-
-    def _assign(self, node: SgNode, *, exported: bool = False) -> None:
-        target, _, raw = text_of(node).partition("=")
-        name, value = target.removesuffix("+"), node.field("value")
-        earlier = self.variables.get(name, (UNKNOWN,)) if target != name else ()
-        if value and value.kind() == "array":
-            self.variables[name] = (
-                *earlier,
-                *self._expand([text_of(item) for item in value.named_children()]),
-            )
-        else:
-            self.variables[name] = ("".join(earlier) + self._expander.value(raw),)
-        if exported or "allexport" in self.options:
-            self.export(name)
-
-    def _declare(self, node: SgNode) -> None:
-        keyword, *items = node.children()
-        exported = text_of(keyword) == "export" or any(
-            text_of(item) in ("-x", "-gx", "-rx") for item in items
-        )
-        for item in items:
-            if item.kind() == "variable_assignment":
-                self._assign(item, exported=exported)
-                continue
-            for word in self._expand([text_of(item)]):
-                if text_of(keyword) == "unset":
-                    self.unset(word)
-                elif exported:
-                    self.export(word)
 
     def _command(self, node: SgNode, stdin: str, outer: Sequence[Redirect]) -> str:
         parts, captured = read_command(node, outer), self.workspace.flow.captured
@@ -246,7 +218,7 @@ class Shell(ShellState):
         substituted = captured[start:]
         shell = self.child() if parts.assignments else self
         for assignment in parts.assignments:
-            shell._assign(assignment, exported=True)
+            assign(assignment, shell, shell._expander, exported=True)
 
         def execute(text: str) -> str:
             shell._fed = self._fed
@@ -314,10 +286,6 @@ class Shell(ShellState):
         self.bind(outer)
         self._functions = self._functions | {argv[0]: body}
         return output
-
-    def _expand(self, raw: list[str]) -> list[str]:
-        words = [word for each in raw for word in self._expander.words(each)]
-        return expand_globs(words, self.workspace, self.folder)
 
     def _invocation(self, arguments: list[str], stdin: str, folder: Path) -> Invocation:
         flags = self._is_captured, self._is_alternative

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from timonel.actions.flow import Made, Source
-from timonel.actions.shell.globs import expand_globs
+from timonel.actions.shell.globs import expand_all
 from timonel.actions.shell.invocation import SCREEN, STDOUT, Invocation
 from timonel.actions.shell.scan import Heredoc
 from timonel.actions.shell.syntax import Redirect
@@ -50,5 +50,5 @@ class Redirections:
         workspace = self.call.workspace
         by_hand = redirect.takes_stdout and Made.BY_PROGRAM not in workspace.flow.take(start)
         text = output if redirect.takes_stdout else UNKNOWN
-        for name in expand_globs(self.expander.words(redirect.target), workspace, self.call.folder)[:1]:
+        for name in expand_all([redirect.target], self.expander, self.call.folder)[:1]:
             self.call.write(name, text, append=">>" in redirect.operator, by_hand=by_hand)
