@@ -1,4 +1,4 @@
-"""Recall and silence, through the vault's own search with its cut-off on.
+"""Recall and silence, through the vault's own search with its cut-off on, and repeats in the brief.
 
     python -m benchmarks.recall [TLDR_FILE] [--conversations FILE] [--model NAME]
 
@@ -18,6 +18,7 @@ from typing import Any
 
 from benchmarks.harness import Row, at_least, at_most, table
 from benchmarks.prose import docstrings
+from benchmarks.repeats import repeats_row
 from testkit.conversations import NOT_MEASURED, Conversation, load_conversations
 from testkit.recall_set import (
     ABOUT_TARGET,
@@ -44,6 +45,7 @@ def measure(tldr: str | None = None, conversations: str | None = None, model: st
         real = load_conversations(conversations)
         return [
             *await measure_other_fields(real, model),
+            *([] if model else [await repeats_row(real)]),
             *await measure_translated(model),
             *await measure_tldr(tldr or os.environ.get("TIMONEL_TLDR_RECALL"), model),
             await measure_own_field(model),

@@ -36,17 +36,22 @@ def cases_about(lessons: Sequence[dict[str, Any]]) -> list[Case]:
     return [(message, place) for place, lesson in enumerate(lessons) for message in lesson["about"]]
 
 
+def write_notes(folder: Path, notes: Iterable[dict[str, Any]], *, with_packs: bool) -> None:
+    folder.mkdir(exist_ok=True)
+    for pack in packs.available() if with_packs else ():
+        packs.add(pack.name, folder)
+    for place, note in enumerate(notes):
+        meta = {"type": "lesson-error", "title": note["title"], "tags": note.get("tags")}
+        (folder / f"{place}.md").write_text(render_note(meta, note["body"]), "utf-8")
+
+
 @asynccontextmanager
 async def vault_of(
     notes: Iterable[dict[str, Any]], model: str | None, *, with_packs: bool = False
 ) -> AsyncIterator[Vault]:
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        for pack in packs.available() if with_packs else ():
-            packs.add(pack.name, folder)
-        for place, note in enumerate(notes):
-            meta = {"type": "lesson-error", "title": note["title"], "tags": note.get("tags")}
-            (folder / f"{place}.md").write_text(render_note(meta, note["body"]), "utf-8")
+        write_notes(folder, notes, with_packs=with_packs)
         async with aclosing(Vault(folder, folder / ".cache", embedding_model=model)) as vault:
             await vault.refresh()
             while vault.semantic_state in ("loading", "indexing"):

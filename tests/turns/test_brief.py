@@ -153,3 +153,26 @@ async def test_a_repositorys_reminders_are_briefed_once_they_are_trusted(app, ho
     snippets = (await ask(app, "nginx", "s2", folder=repository))["context_envelope"]["memory_snippets"]
     assert [each["title"] for each in snippets] == ["Reload nginx"]
     assert items(await turn(app, message, "elsewhere")) == ["Restart nginx"]
+
+
+@pytest.mark.parametrize(
+    ("source", "project", "host", "is_briefed"),
+    [
+        ("CLAUDE.md", "shop", "claude-code", False),
+        (".claude/rules/web/proxy.md", "shop", "claude-code", False),
+        ("~/.claude/CLAUDE.md", None, "claude-code", False),
+        ("AGENTS.md", "shop", "hermes", False),
+        ("CLAUDE.md", "shop", "hermes", True),
+        (".cursor/rules/web.mdc", "shop", "claude-code", True),
+        ("CLAUDE.md", None, "claude-code", True),  # it was widened, and the file may be another project's
+    ],
+)
+async def test_what_the_host_reads_by_itself_is_not_briefed(app, home, source, project, host, is_briefed):
+    file = write(home.user_home / source[2:] if source[0] == "~" else home.shop / source, "Reload nginx.")
+    imported = {"imported_from": source, "project": project}
+    home.note("recalled", title="Reload nginx", date=LONG_AGO, **imported)
+    home.note("always", title=TU, always=True, **imported)
+    home.note("recent", title="Prices are whole cents", date="2027-01-14", **imported)
+    assert len(items(await turn(app, "the shop's nginx is down", host=host))) == 3 * is_briefed
+    file.unlink()
+    assert len(items(await turn(app, "the shop's nginx is down", "s2", host=host))) == 3

@@ -76,7 +76,7 @@ async def prepare_briefing(services: Services, event: HookEvent, run: Run, findi
     with anyio.move_on_after(_VAULT_SECONDS_AFTER_FAILURE if has_failed else _VAULT_SECONDS):
         snapshot = await services.vault().refresh()
     own = services.auditor.policies.repository_notes(query.folder) if query.folder else []
-    read_by_host = () if event.remote else getattr(HOSTS[event.host], "instruction_files", ())
+    read_by_host = () if event.remote else HOSTS[event.host].instruction_files
     choice = LessonChoice(
         query, snapshot, {note.id: note for note in own}, read_by_host, core.places.user_home
     )
