@@ -193,9 +193,7 @@ async def test_broken_settings_do_not_turn_self_protection_off(app, home):
 
 
 async def test_failing_closed_always_leaves_a_way_out(app, home):
-    home.settings('[hooks]\non_failure = "block"')
-    await turn(app)
-    write(home.path / "config.toml", "[oops")
+    home.settings('[hooks]\non_failure = "block"\n[oops]')
     assert "timonel pause" in (await turn(app)).block
     await command(app, "pause", sender="telegram:1")
     assert not (await turn(app)).block

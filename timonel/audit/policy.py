@@ -173,7 +173,7 @@ def _build(
     # A repository's note is about that repository, whatever name its clone was given.
     notes, table = (own | added.notes).values(), settings.project(project.name)
     standards = Standards(project.name, (note for note in notes if not is_skipped(note, table.skip_rules)))
-    problems = [*added.problems, *tool_problems(settings.audit)]
+    problems = [*loaded.problems, *added.problems, *tool_problems(settings.audit)]
     return Policy(project, scope, settings.audit, table.checks, table.stop_checks, standards, problems)
 
 

@@ -24,6 +24,10 @@ async def check_settings(app: App) -> list[Diagnosis]:
     checks = [
         Diagnosis("settings", True, str(path) if path.exists() else f"the defaults; there is no {path}")
     ]
+    if loaded.user_problem:
+        checks = [Diagnosis("settings", False, loaded.user_problem)]
+    if loaded.trust_problem:
+        checks.append(Diagnosis("trust", False, loaded.trust_problem))
     if loaded.team_problem:
         checks.append(Diagnosis("team settings", False, loaded.team_problem, "Mend the file, and sync."))
     for name, project in loaded.settings.projects.items():

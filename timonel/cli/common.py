@@ -27,7 +27,10 @@ def with_app(command: Callable[Concatenate[App, P], Awaitable[int | None]]) -> C
     def run(*args: P.args, **kwargs: P.kwargs) -> None:
         async def main() -> int | None:
             async with open_app(one_shot=True) as app:
-                return await command(app, *args, **kwargs)
+                status = await command(app, *args, **kwargs)
+                if (loaded := app.core.settings_source.last_loaded) and loaded.user_problem:
+                    click.echo(f"Warning: {printable(loaded.user_problem)}", err=True)
+                return status
 
         if status := asyncio.run(main()):
             raise click.exceptions.Exit(status)

@@ -44,7 +44,7 @@ async def doctor(app: App, as_json: bool) -> int:
     It starts the server as each installed host would, and tries each back end.
     """
     checks = await _examine("settings", lambda: checkup.check_settings(app))
-    usable = checks[0].ok
+    usable = app.core.settings_source.last_loaded is not None
     checks += await _examine("database", lambda: checkup.check_store(app))
     if usable:
         checks += await _examine("vault", lambda: checkup.check_vault(app))

@@ -56,6 +56,10 @@ class Preflight:
             run = await core.store.write(lambda tx: ledger.record_run(tx, run, conversation, only_warn))
         except StoreError as error:
             run = self._unrecorded(run, error)
+        if not request.host and (
+            problems := core.settings_source.load().problems
+        ):  # a host's turn tells them
+            run = replace(run, faults={**run.faults, "settings": " ".join(problems)})
         if problem := core.store.journal.problem:
             run = replace(run, faults={**run.faults, "log": problem})
         return run

@@ -13,6 +13,7 @@ from timonel.settings.schema import Settings
 from timonel.settings.section import Section
 from timonel.util.errors import SettingsError, TimonelError, describe
 from timonel.util.files import read_text
+from timonel.util.text import one_line
 
 MAX_BYTES = 256 * 1024
 
@@ -38,6 +39,19 @@ def parse_layer(text: str, path: Path) -> Layer:
     except RecursionError:
         raise SettingsError(f"{path} is nested too deeply. Flatten it.") from None
     return _validate(table, path).model_dump(exclude_unset=True) if table else {}
+
+
+def check_globs(text: str, path: Path) -> None:
+    """One that cannot be read would fail the audit of every write."""
+    for glob in parse_layer(text, path).get("audit", {}).get("skip_patterns", ()):
+        from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern  # slow, and most hooks need none
+
+        try:
+            GitIgnoreSpecPattern.pattern_to_regex(glob)
+        except ValueError:
+            raise SettingsError(
+                f"{path}: `{one_line(glob, 80)}` in audit.skip_patterns is not valid. Use .gitignore syntax."
+            ) from None
 
 
 def merge_layers(layers: Iterable[Layer], path: Path) -> Settings:

@@ -1,14 +1,21 @@
-"""The settings in force: the defaults, the team's, then the user's. An edit counts from the next call."""
+"""The settings in force: the defaults, the team's, then the user's. An edit counts from the next call.
+
+While a file holds a mistake, its last good version stands in for it.
+"""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from timonel.settings.layer import Layer, merge_layers, parse_layer, read_settings_text
+from timonel.settings.last_good import Copy, KeptFile, Marks, Unreadable
+from timonel.settings.layer import Layer, check_globs, merge_layers, parse_layer
 from timonel.settings.places import Places
 from timonel.settings.schema import Settings
 from timonel.settings.team_layer import TEAM_SETTINGS, TeamLayer, parse_team_layer
 from timonel.settings.trust import TrustFile
 from timonel.util.errors import SettingsError
+
+_TEAM_MARK = "team-settings"
 
 
 @dataclass(frozen=True)
@@ -19,47 +26,88 @@ class Loaded:
     vault: Path
     user: Layer
     team: TeamLayer
-    team_problem: str = ""  # one member's slip must not stop everyone, so a broken team file is set aside
+    team_problem: str = ""  # one member's slip must not stop everyone
+    user_problem: str = ""
+    trust_problem: str = ""
+
+    @property
+    def problems(self) -> list[str]:
+        return [problem for problem in (self.user_problem, self.team_problem, self.trust_problem) if problem]
 
     @property
     def layers(self) -> list[Layer]:
         return [self.team.applied, self.user]
 
 
+@dataclass(frozen=True, eq=False)
+class _User:
+    layer: Layer
+    problem: str
+    vault: Path
+    team_file: KeptFile
+
+
 class SettingsSource:
     def __init__(self, places: Places) -> None:
         self._places = places
-        self._user_file = places.settings
         self.trust = TrustFile(places.home)
-        self._user: tuple[str, Layer, Path, Path] | None = None
-        self._loaded: tuple[tuple[str, ...], Loaded] | None = None
+        self._user_file = KeptFile(places.settings, Copy(places.home, places.settings.name))
+        self._user: tuple[object, _User] | None = None
+        self._loaded: tuple[object, Loaded] | None = None
 
     @property
     def last_loaded(self) -> Loaded | None:
-        """What was in force when the files could last be read."""
+        """What this process last had in force."""
         return self._loaded[1] if self._loaded else None
 
     def load(self) -> Loaded:
-        # The files are small, and comparing their text misses no edit, however quick.
-        text, user, vault, team_file = self._read_user_layer()
-        try:
-            team_text = read_settings_text(team_file)
-            seen = (text, team_text, team_text and read_settings_text(self.trust.path))
-            if not self._loaded or self._loaded[0] != seen:
-                trusted = self.trust.accepted(team_file) if team_text else None
-                team = parse_team_layer(team_text, team_file, trusted or {})
-                self._loaded = seen, Loaded(merge_layers([team.applied, user], team_file), vault, user, team)
-        except SettingsError as error:
-            seen = (text, "", str(error))
-            if not self._loaded or self._loaded[0] != seen:
-                settings = merge_layers([user], self._user_file)
-                self._loaded = seen, Loaded(settings, vault, user, TeamLayer(), str(error))
+        """Raises SettingsError only if the user's file holds a mistake and no good version is known."""
+        user = self._read_user()
+        text = user.team_file.text() or _why_missing(user)
+        seen = user, text, self.trust.text()
+        if not self._loaded or self._loaded[0] != seen:
+            self._loaded = seen, self._with_team(user, text)
         return self._loaded[1]
 
-    def _read_user_layer(self) -> tuple[str, Layer, Path, Path]:
-        text = read_settings_text(self._user_file)
+    def _read_user(self) -> _User:
+        places, text = self._places, self._user_file.text()
         if not self._user or self._user[0] != text:
-            layer = parse_layer(text, self._user_file)
-            vault = self._places.vault_override or self._places.resolve(layer.get("vault") or "vault")
-            self._user = text, layer, vault, vault / TEAM_SETTINGS
-        return self._user
+            parse, check = (
+                partial(parse_layer, path=places.settings),
+                partial(check_globs, path=places.settings),
+            )
+            layer, problem = self._user_file.parsed(text, parse, check)
+            vault = places.vault_override or places.resolve(layer.get("vault") or "vault")
+            team_file = KeptFile(vault / TEAM_SETTINGS, Copy.about(places.home, vault, "team.toml"))
+            self._user = text, _User(layer, problem, vault, team_file)
+        return self._user[1]
+
+    def _with_team(self, user: _User, text: str | Unreadable) -> Loaded:
+        path = user.team_file.path
+
+        def parse(text: str) -> tuple[TeamLayer, Settings]:
+            team = parse_team_layer(text, path, (self.trust.accepted(path) if text else None) or {})
+            return team, merge_layers([team.applied, user.layer], path)
+
+        try:
+            (team, settings), problem = user.team_file.parsed(text, parse, partial(check_globs, path=path))
+        except SettingsError as error:
+            team, settings, problem = (
+                TeamLayer(),
+                merge_layers([user.layer], self._places.settings),
+                str(error),
+            )
+        if text and not problem and not Marks(user.vault).has(_TEAM_MARK):
+            Marks(user.vault).place(_TEAM_MARK)
+        return Loaded(settings, user.vault, user.layer, team, problem, user.problem, self.trust.problem())
+
+
+def _why_missing(user: _User) -> str | Unreadable:
+    """No text if the team has no settings, or if they were deleted from this very vault."""
+    file = user.team_file
+    if not file.copy.read() or file.path.exists():
+        return ""
+    if Marks(user.vault).has(_TEAM_MARK):
+        file.copy.forget()
+        return ""
+    return Unreadable(f"{file.path} is not there. Bring the vault back, or make an empty file of that name.")

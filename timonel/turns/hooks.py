@@ -4,10 +4,10 @@ The imports inside functions keep the gates and the lessons out of a tool call's
 """
 
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import replace
 
 from timonel.core.pause import paused_until
+from timonel.hosts import outage
 from timonel.hosts.events import Decision, HookEvent, Moment
 from timonel.settings.places import is_disabled
 from timonel.store.events import Event
@@ -72,11 +72,10 @@ class Hooks:
             return await self._after_failure(event, one_line(scrub(describe(error)), 600))
 
     def _fails_closed(self) -> bool:
-        """By the last settings that could be read."""
-        with suppress(Exception):  # reading them may be what failed
-            self._core.settings_source.load()
-        loaded = self._core.settings_source.last_loaded
-        return bool(loaded and loaded.settings.hooks.on_failure == "block")
+        try:
+            return self._core.settings.hooks.on_failure == "block"
+        except Exception:  # reading them may be what failed
+            return outage.fails_closed(self._core.places.home)
 
     async def _after_failure(self, event: HookEvent, cause: str) -> Decision:
         closed = event.moment in _CAN_FAIL_CLOSED and self._fails_closed() and not paused_until(self._core)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from timonel.audit import messages
 from timonel.gates.context import Request
 from timonel.gates.envelope import as_reply
 from timonel.gates.model import Run
@@ -38,7 +39,16 @@ async def start_turn(services: Services, event: HookEvent) -> Decision:
         decision = await services.core.store.write(turn.open)
     except StoreError as error:
         decision = await turn.unrecorded(services, error)
+        decision = decision.joined(await _problems(services, event, run))
     return decision.joined(Decision(notice=audited.notice))
+
+
+async def _problems(services: Services, event: HookEvent, run: Run) -> Decision:
+    """The stop gate tells of these as it begins, but it needs the store."""
+    folder = auditing.place_of(services, event).folder
+    policy = (await services.auditor.policies_now(folder, run.query.project))(folder)
+    news = await services.auditor.records.unsaid(event.session_id, policy.problems)
+    return Decision(notice=messages.remarks(news))
 
 
 async def _request(services: Services, event: HookEvent) -> tuple[Request, str]:
@@ -101,7 +111,7 @@ class _TurnStart:
         return "\n".join(told + notices.take(tx, session_id, command_prefix(self.event)))
 
     def _waiting(self) -> list[str]:
-        lines = [self.loaded.team_problem] if self.loaded.team_problem else []
+        lines = []
         if waiting := self.loaded.team.waiting:
             lines.append(
                 f"your team's {', '.join(waiting)} will apply once you run `timonel trust` in a terminal."

@@ -28,15 +28,33 @@ def refusal(cause: str) -> str:
 
 
 def _user_chose_to_block(home: Path) -> bool:
+    """By the last good settings, if a slip in the file leaves the choice unclear."""
+    return (_choice(home / "config.toml") or _choice(home / "last-good" / "config.toml")) == "block"
+
+
+def _choice(path: Path) -> str:
+    """`allow`, `block`, or nothing if it is unclear."""
     try:
-        settings = tomllib.loads((home / "config.toml").read_text(encoding="utf-8-sig"))
-        return str(_entry(_entry(settings, "hooks"), "on_failure")).strip().lower() == "block"
-    except (OSError, ValueError, KeyError, AttributeError):
-        return False
+        settings = _lowered(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        choice = settings.get("hooks", {}).get("on_failure")
+    except FileNotFoundError:
+        return "" if path.is_symlink() else "allow"
+    except (OSError, ValueError, AttributeError, RecursionError):
+        return ""
+    if choice is None:  # the user's wish, unless its key or its table is misspelt
+        settings.pop("gates", None)
+        return "" if _holds_block(settings) else "allow"
+    return str(choice) if choice in ("allow", "block") else ""
 
 
-def _entry(table: Any, name: str) -> Any:
-    return {key.lower(): value for key, value in table.items()}[name]
+def _lowered(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key.lower(): _lowered(inner) for key, inner in value.items()}
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _holds_block(value: Any) -> bool:
+    return any(map(_holds_block, value.values())) if isinstance(value, dict) else bool(value == "block")
 
 
 def _is_paused(home: Path) -> bool:
