@@ -97,7 +97,7 @@ def test_the_mcp_inspector_lists_and_calls_the_tools(home):
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
 
-    assert len(inspect("--method", "tools/list")["tools"]) == 9
+    assert len(inspect("--method", "tools/list")["tools"]) == 11
     arguments = ("--tool-arg", "message=fix the shop", "--tool-arg", "session_id=s1")
     [block] = inspect("--method", "tools/call", "--tool-name", "assert_gates", *arguments)["content"]
     assert json.loads(block["text"])["context"]["project"] == "shop"

@@ -27,6 +27,7 @@ async def test_the_tools_are_short_and_the_hook_is_unlisted(home):
         "session_brief",
         "audit_change",
         "remember",
+        "draft_rules",
     ]
     assert len(json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])) < 7000
     described = json.loads(capabilities.text)

@@ -47,6 +47,10 @@ class Examination:
             self.result.skipped += action.skipped
 
     @property
+    def policies(self) -> list[Policy]:
+        return list(self._parts)
+
+    @property
     def for_judge(self) -> dict[Policy, list[Change]]:
         return {
             policy: changes

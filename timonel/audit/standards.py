@@ -76,6 +76,9 @@ class Standards:
                 self._by_kind.setdefault(matcher_of(note.rule), []).append(note)
         self._compiled: dict[type[Matcher] | None, _Rules] = {}
 
+    def note(self, note_id: str) -> Note | None:
+        return self._notes.get(note_id)
+
     @cached_property
     def has_file_rules(self) -> bool:
         return any(kind and issubclass(kind, FileMatcher) for kind in self._by_kind)

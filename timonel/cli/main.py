@@ -14,6 +14,7 @@ from timonel.util.version import __version__
 
 # Named as text, so that a command imports only what it needs.
 COMMANDS = {
+    "init": "init:init",
     "install": "install:install",
     "uninstall": "install:uninstall",
     "status": "status:status",
@@ -26,6 +27,8 @@ COMMANDS = {
     "log": "log:log",
     "lessons": "lessons:lessons",
     "packs": "packs:packs",
+    "import": "import_:import_",
+    "replay": "replay:replay",
     "audit": "audit:audit",
     "test": "audit:test",
     "trust": "trust:trust",

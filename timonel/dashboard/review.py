@@ -20,7 +20,7 @@ async def show(request: PageRequest) -> Response:
     page = request.slice_of([pair.subject for pair in waiting_pairs(snapshot)], PAGE_SIZE)
     listed = [details_of(note, snapshot, with_rival=True) for note in page.rows]
     ruled = [each.note for each in listed if each.note.rule and not each.problem]
-    texts = await asyncio.gather(*(preview(note, request.app.core) for note in ruled))
+    texts = await asyncio.gather(*(preview(note, snapshot, request.app.core) for note in ruled))
     # A preview ends with what the rule would flag today. The page sets out the examples by itself.
     previews = {note.id: text.splitlines()[-1] for note, text in zip(ruled, texts, strict=True)}
     return await request.page("review", page=page, listed=listed, previews=previews)

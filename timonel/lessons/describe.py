@@ -8,7 +8,7 @@ from timonel.lessons.questions import rule_in_words
 from timonel.lessons.view import kind_of, rules_of, witness_of
 from timonel.store.events import TIMONEL
 from timonel.util.text import paragraphs, printable, to_json
-from timonel.vault.note import Note, NoteStatus, NoteType
+from timonel.vault.note import Note, NoteStatus, NoteType, source_names
 from timonel.vault.service import Snapshot
 
 _EXAMPLES = ("bad", "good")
@@ -26,7 +26,7 @@ async def describe_note(note: Note, snapshot: Snapshot, core: Core) -> str:
         shown = (
             f"  {key}: {_plain(value)}" for key, value in (each.rule or {}).items() if key not in _EXAMPLES
         )
-        parts.append("\n".join(["Rule:", *shown, await preview(each, core)]))
+        parts.append("\n".join(["Rule:", *shown, await preview(each, snapshot, core)]))
     return printable(paragraphs(*parts))
 
 
@@ -43,12 +43,11 @@ def _about(note: Note, snapshot: Snapshot, beside: Note | None = None) -> list[s
     return [*lines, "", *evidence] if evidence else lines
 
 
-async def preview(note: Note, core: Core) -> str:
+async def preview(note: Note, snapshot: Snapshot, core: Core) -> str:
     """Its rule's examples with their results, and what it would flag today or have stopped before."""
     project = project_of(note, core)
-    shown = (
-        f"{await preview_rule(note.rule or {}, project.folder)} {await stopped_before(note, core)}".strip()
-    )
+    stopped = await stopped_before(note, snapshot, core)
+    shown = f"{await preview_rule(note.rule or {}, project.folder)} {stopped}".strip()
     if note.projects and not project.folder:
         where = f"a git repository named {project.name}, or the folder in projects.{project.name}.path"
         return f"{shown}\nIt applies only in {where}. `timonel lessons widen` lifts that."
@@ -60,7 +59,10 @@ def evidence_of(note: Note, snapshot: Snapshot) -> list[str]:
     if note.status is NoteStatus.PENDING and (author := note.meta.get("reported_by")):
         by_agent = f"Reported by the agent ({author}), and not witnessed."
         lines.append("Timonel wrote this down by itself." if author == TIMONEL else by_agent)
+    if sources := source_names(note):
+        lines.append(f"Imported from: {', '.join(sources)}")
     labels = {
+        "drafted_by": "Its rule was drafted by",
         "claimed_evidence": "The agent's evidence, not verified",
         "quote": "The user said",
         "repeats": "Times repeated",

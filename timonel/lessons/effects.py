@@ -3,39 +3,37 @@
 import asyncio
 
 from timonel.audit.findings import excerpt_of
-from timonel.audit.replay import replay_history
+from timonel.audit.replay import try_briefly
 from timonel.core import Core
 from timonel.lessons import messages
 from timonel.lessons.preview import survey_of
 from timonel.policy.compiler import compiled
 from timonel.policy.matchers.base import About
 from timonel.settings.projects import Project, Projects
-from timonel.store import calls
-from timonel.util.errors import StoreError
 from timonel.vault.note import Note
+from timonel.vault.snapshot import Snapshot
 from timonel.working_tree.git import GitError
 
 _SHOWN = 80
-_REPLAYED = 3000  # calls
+_REPLAY_SECONDS = 0.5
 
 
-async def stopped_before(note: Note, core: Core) -> str:
-    """Nothing for a rule on a file's content or on an answer, since the history keeps neither."""
+async def stopped_before(note: Note, snapshot: Snapshot, core: Core) -> str:
+    """In the newest conversations, since a turn may be waiting."""
     rule = compiled(note.rule or {})
-    if isinstance(rule, str) or rule.matcher.about in (About.LINE, About.STOP):
+    if isinstance(rule, str):
         return ""
-    try:
-        past = await core.store.read(lambda db: list(calls.of_all(db, _REPLAYED)))
-    except StoreError:
-        return ""
-    projects = Projects(core.settings, core.places)
-    tally = await asyncio.to_thread(replay_history, rule, past, projects, only_in=note.projects)
+    replay = await try_briefly(core, snapshot, [note], _REPLAY_SECONDS)
+    tally = replay.tallies[note.id]
     if tally.matches:
         sentence = messages.PAST_ONE if tally.matches == 1 else messages.PAST_MANY
         return sentence.format(calls=tally.matches, example=excerpt_of(tally.examples[0], _SHOWN))
     bad = next((example.text for example in rule.examples if example.should_match), "")
-    # The history lacks what some conditions need, such as the branch, so it cannot show that none matched.
-    said = [messages.PAST_NONE] * (not rule.conditions) + [messages.FOR_EXAMPLE] * bool(bad)
+    # Timonel's own history keeps neither a file's content nor an answer.
+    is_sure = (
+        replay.is_complete and not tally.undecided and rule.matcher.about not in (About.LINE, About.STOP)
+    )
+    said = [messages.PAST_NONE] * is_sure + [messages.FOR_EXAMPLE] * bool(bad)
     return " ".join(said).format(example=excerpt_of(bad, _SHOWN))
 
 

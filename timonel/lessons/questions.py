@@ -11,16 +11,17 @@ from timonel.policy.wording import in_words
 from timonel.store.events import TIMONEL
 from timonel.util.text import one_line
 from timonel.vault.note import Note, NoteStatus
+from timonel.vault.snapshot import Snapshot
 
 _SHOWN = 160
 
 
-async def news_of(pair: Pair, core: Core, prefix: str, *, is_repeat: bool = False) -> str:
+async def news_of(pair: Pair, snapshot: Snapshot, core: Core, prefix: str, *, is_repeat: bool = False) -> str:
     """It ends in one question at most."""
     lesson, subject = pair.lesson, pair.subject
     lines: list[str] = []
     if subject.rule and subject.status is NoteStatus.PENDING:
-        lines = await _about_rule(pair, core)
+        lines = await _about_rule(pair, snapshot, core)
         if is_repeat:
             lines.insert(2, messages.SAID_AGAIN_BRIEFLY)
         ending = [
@@ -63,7 +64,7 @@ def rule_in_words(note: Note) -> str:
     )
 
 
-async def _about_rule(pair: Pair, core: Core) -> list[str]:
+async def _about_rule(pair: Pair, snapshot: Snapshot, core: Core) -> list[str]:
     note, lesson = pair.subject, pair.lesson
     origin = messages.RULE_OF_YOUR_WORDS if _is_in_persons_words(lesson) else messages.RULE_OF_LESSON
     fix = one_line(str((note.rule or {}).get("fix", "")), _SHOWN)
@@ -75,7 +76,7 @@ async def _about_rule(pair: Pair, core: Core) -> list[str]:
     lines = [told(note, "", sentence, **facts) for sentence in (messages.RULE_PROPOSED, origin)]
     return [
         *lines,
-        " ".join(filter(None, [await stopped_before(note, core), await flagged_today(note, core)])),
+        " ".join(filter(None, [await stopped_before(note, snapshot, core), await flagged_today(note, core)])),
     ]
 
 

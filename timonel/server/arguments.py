@@ -150,6 +150,12 @@ user, and asks for their approval."""
     )
 
 
+class DraftRules(Arguments):
+    """Only when the user asks you to draft rules for imported standards. Call it empty to get them."""
+
+    rules: RuleDraft = Field({}, description="A rule for each standard's id")
+
+
 class SessionBrief(Arguments):
     """The corrections and confirmations of the last few days, newest first."""
 

@@ -121,6 +121,17 @@ async def _record(
     return await approval.conclude(call.app, call.context, result, conversation, report.names)
 
 
+async def draft_rules(call: ToolRequest, it: given.DraftRules) -> Reply:
+    from timonel.lessons.importing import agent_drafts  # it loads the rule engine
+
+    app, (_, project) = call.app, await call.project(it, "")
+    if not it.rules:
+        listed = agent_drafts.listing(await app.vault().refresh(), project.name)
+        return listed | {"rule_language": given.RULE_LANGUAGE} if listed["standards"] else listed
+    checks = app.auditor.checks_for(project)
+    return await agent_drafts.save_drafts(app.core, app.vault, project.name, it.rules, checks)
+
+
 async def audit_change(call: ToolRequest, it: given.AuditChange) -> Reply:
     return await call.app.auditor.audit_change(it.path, it.content, it.session_id)
 
@@ -164,5 +175,6 @@ TOOLS = {
         Tool(given.SessionBrief, session_brief),
         Tool(given.AuditChange, audit_change),
         Tool(given.Remember, remember),
+        Tool(given.DraftRules, draft_rules),
     )
 }

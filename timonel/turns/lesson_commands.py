@@ -141,7 +141,8 @@ async def never(services: Services, event: HookEvent, rest: str) -> str:
     )
     await _decided(services, event, note)
     made = told(note, prefix, messages.ENFORCED, messages.FROM_LAST_CALL, call=calls[-1])
-    return "\n".join([made, await stopped_before(note, services.core), told(note, prefix, messages.TO_UNDO)])
+    stopped = await stopped_before(note, await services.vault().refresh(), services.core)
+    return "\n".join([made, stopped, told(note, prefix, messages.TO_UNDO)])
 
 
 def _meant(scene: Scene, typed: str, choices: list[Pair], otherwise: str) -> Note:

@@ -56,8 +56,9 @@ async def tell_person(services: Services, result: ReportResult, conversation: Co
 
 async def post_news(services: Services, lesson: Note, conversation: Conversation, *, is_repeat: bool) -> None:
     """It takes the place of any earlier notice about that lesson, so that a correction gets one question."""
-    pair = pair_of(lesson, await services.vault().refresh())
-    text = await news_of(pair, services.core, notices.PREFIX, is_repeat=is_repeat)
+    snapshot = await services.vault().refresh()
+    pair = pair_of(lesson, snapshot)
+    text = await news_of(pair, snapshot, services.core, notices.PREFIX, is_repeat=is_repeat)
 
     def post(tx: Transaction) -> None:
         notices.post(tx, conversation.id if conversation.host else notices.ANYONE, text, pair.lesson.id)

@@ -1,0 +1,174 @@
+"""Which passages of an instruction file are rules, what they are about, and which need no model."""
+
+import textwrap
+from pathlib import PurePosixPath
+
+import pytest
+
+from timonel.lessons.importing import scopes
+from timonel.lessons.importing.passages import rule_passages
+from timonel.lessons.importing.plain_rules import plain_rule
+from timonel.policy.compiler import compile_rule, try_on
+
+
+def taken(text):
+    return [passage.text for passage in rule_passages(textwrap.dedent(text))]
+
+
+def drafted(sentence, scope=()):
+    [passage] = rule_passages(sentence)
+    return plain_rule(passage, scope)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Never commit to main.",
+        "Use pnpm, not npm.",
+        "Public functions must have docstrings.",
+        "No default exports.",
+        "When you change the schema, add a migration.",
+        "Every bug fix needs a test.",
+        "We use uv here, not pip.",
+        "Don’t touch `vendor/`.",
+        "Nunca uses npm.",
+        "Los commits deben ir en español.",
+        "Não edite a pasta `dist/`.",
+        "Sempre rode os testes.",
+    ],
+)
+def test_a_rule_is_taken_in_a_paragraph_and_in_any_list(text):
+    for form in ("{}", "- {}", "1. {}", "• {}", "- [ ] {}", "> {}", "- **{}**", "IMPORTANT: {}"):
+        assert taken(form.format(text)) == [text], form
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The shop is a Django app with a React front end.",
+        "- `make test` - Run the tests",
+        "- Run the tests: `make test`",
+        "- Test files live in `tests/`.",
+        "The worker never blocks, and always returns a list.",
+        "You don't need a database for the unit tests.",
+        "Should we move to Postgres?",
+        "No configuration is needed.",
+        "```\nNever run this.\n```",
+        "<!-- Never commit to main. -->",
+        "- [Use pnpm](feedback_pnpm.md) — never npm",
+        "## Setup\n1. Create a virtual environment.\n2. Run the migrations.",
+        "El proyecto usa Django y Postgres.",
+    ],
+)
+def test_a_description_is_left(text):
+    assert taken(text) == []
+
+
+def test_a_paragraph_gives_each_rule_with_its_reason_and_without_what_came_before():
+    assert taken("""
+        This is a Flask app. Never use pip. It leaves the lock file
+        behind. Always run `pytest -q. -x` first.
+
+        Keep functions short
+        Prefer pure functions
+        """) == [
+        "Never use pip. It leaves the lock file behind.",
+        "Always run `pytest -q. -x` first.",
+        "Keep functions short",
+        "Prefer pure functions",
+    ]
+
+
+@pytest.mark.parametrize(
+    "lead", ["## Never", "### Don'ts", "**Do not:**", "You must NOT:", "## 🚫 Anti-patterns"]
+)
+def test_an_item_under_a_ban_is_never_read_as_an_order(lead):
+    assert taken(f"{lead}\n\n- Push to main\n- Never amend") == ["Not allowed: Push to main", "Never amend"]
+
+
+def test_an_item_keeps_the_condition_or_the_mark_that_gives_its_meaning():
+    assert taken("""
+        Before you commit:
+        - Run the linter
+
+        ## Do's and don'ts
+        ✅ Use the logger
+        ❌ Use print
+
+        ## Ask first
+        - Add a dependency
+        """) == [
+        "Before you commit: Run the linter",
+        "Use the logger",
+        "Not allowed: Use print",
+        "Ask first: Add a dependency",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("front", "folder", "globs"),
+    [
+        ("globs: *.ts, src/**/*.{js,jsx}\n", "", ("*.ts", "src/**/*.js", "src/**/*.jsx")),
+        ("paths:\n  - \"api/**\"\n  - 'db/*.sql'\nother: x\n", "", ("api/**", "db/*.sql")),
+        ('applyTo: "**/*.py,**/*.pyi"\n', "", ("**/*.py", "**/*.pyi")),
+        ('globs: ["*.go", "cmd/**"]\n', "web", ("/web/**/*.go", "/web/cmd/**")),
+        ("globs: [*.go]\n", "", ("*.go",)),
+        ("globs: *.ts\nalwaysApply: true\n", "", ()),
+        ('applyTo: "**"\n', "", ()),
+        ("globs: []\n", "", ()),
+        ("globs:\nalwaysApply: false\n", "app/[id]", (r"/app/\[id\]/",)),
+    ],
+)
+def test_a_files_scope_is_read_as_editors_write_it(front, folder, globs):
+    assert scopes.of_file(front, PurePosixPath(folder)) == globs
+
+
+@pytest.mark.parametrize(
+    ("sentence", "caught", "let_through"),
+    [
+        ("Use `pnpm`, never `npm` or `yarn`.", "yarn add a", "pnpm add a"),
+        ("Never run `git push --force` or `terraform apply`.", "terraform apply x", "git push"),
+        (
+            "Never commit directly to main.",
+            {"command": "git commit", "branch": "main"},
+            {"command": "git commit", "branch": "a"},
+        ),
+        ("Do not edit `dist/` directly.", "dist/a.js", {"path": "dist/a.js", "by_hand": False}),
+        ("Do not push unless explicitly asked.", "git push", "git pull"),
+        (
+            "Always run `./scripts/check -q` before committing.",
+            {"command": "git commit", "history": [{"ran": "ls"}]},
+            "scripts/check && git commit",
+        ),
+    ],
+)
+def test_a_plain_form_gets_its_rule_with_no_model(sentence, caught, let_through):
+    rule = compile_rule(drafted(sentence))
+    assert try_on(rule, caught) and not try_on(rule, let_through)
+    assert (rule.action == "ask") == ("unless" in sentence)
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Never use `any`.",
+        "Never commit secrets.",
+        "Never do that.",
+        "Use pnpm, not npm, except to publish.",
+        "Use pnpm, not npm. If pnpm is missing, npm will do.",
+        "Never run `rm -rf` on the data folder.",
+    ],
+)
+def test_what_is_not_plain_gets_no_rule(sentence):
+    assert drafted(sentence) is None
+
+
+def test_a_rule_from_a_nested_file_stays_in_its_folder():
+    command = compile_rule(drafted("Use pnpm, not npm.", ("/web/",)))
+    places = {
+        folder: bool(try_on(command, {"command": "npm i", "folder": folder}))
+        for folder in ("web", "web/a", "api")
+    }
+    assert places == {"web": True, "web/a": True, "api": False}
+    files = compile_rule(drafted("Never edit `gen/`.", ("/web/",)))
+    assert try_on(files, "web/gen/a.ts") and not try_on(files, "api/gen/a.ts")

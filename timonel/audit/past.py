@@ -1,0 +1,133 @@
+"""Past conversations as streams of actions, from hosts' transcripts and from Timonel's own history."""
+
+import heapq
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from timonel.actions.model import Action
+from timonel.audit import call_summary
+from timonel.core import Core
+from timonel.hosts.events import HookEvent, Moment, Origin
+from timonel.hosts.launch import SERVER
+from timonel.hosts.registry import HOSTS
+from timonel.hosts.tool_calls import action_of
+from timonel.hosts.transcripts import Step, Transcript
+from timonel.policy.matchers.base import Stop
+from timonel.store.calls import CallResult, StoredCall
+
+_CALLS = (Moment.BEFORE_TOOL, Moment.AFTER_TOOL)
+
+
+@dataclass(frozen=True)
+class PastAction:
+    """A call, or the end of a turn."""
+
+    action: Action
+    result: CallResult = CallResult.OPEN
+    at: float = 0  # Unix time, or 0 if it is not known
+    branch: str = ""  # of the action's own folder, if the host noted it
+    key: tuple[str, float] | None = None  # the same in each copy of it, as in a conversation that was forked
+
+
+@dataclass(frozen=True)
+class PastConversation:
+    id: str
+    folder: Path | None  # where it began
+    actions: Callable[[], Iterator[PastAction]]  # oldest first
+    transcripts: Sequence[Transcript] = ()  # its own, and those of its subagents
+    project: str = ""  # the one that Timonel gave it, if it followed the conversation
+
+    @property
+    def damaged_lines(self) -> int:
+        return sum(transcript.damaged for transcript in self.transcripts)
+
+
+def find_transcripts(core: Core, paths: Sequence[Path] = ()) -> list[Transcript]:
+    """Every host's, newest first."""
+    found = [each for host in HOSTS.values() for each in host.transcripts(core.places, core.env, paths)]
+    return sorted(found, key=lambda each: _written_at(each.source))[::-1]
+
+
+def in_transcripts(transcripts: Sequence[Transcript], core: Core) -> list[PastConversation]:
+    """Only the first step of each is read, to find its conversation. Those with no step have no id."""
+    groups: dict[str, list[Transcript]] = {}
+    folders: dict[str, Path | None] = {}
+    for transcript in transcripts:
+        first = next((step.event for step in transcript.steps()), None)
+        owner = (first.parent_session_id or first.session_id) if first else ""
+        groups.setdefault(owner, []).append(transcript)
+        folders[owner] = (first and first.folder) or folders.get(owner)
+    return [
+        PastConversation(owner, folders[owner], partial(_from_steps, group, core.places.user_home), group)
+        for owner, group in groups.items()
+    ]
+
+
+def with_history(found: Sequence[PastConversation], calls: Iterable[StoredCall]) -> list[PastConversation]:
+    """The history has commands, paths and arguments, but no file's content, so a transcript comes first."""
+    groups: dict[str, list[StoredCall]] = {}
+    for call in calls:
+        groups.setdefault(call.session_id, []).append(call)
+    both = [_continued(each, groups.pop(each.id, ())) for each in found]
+    return both + [
+        PastConversation(owner, call_summary.from_text(group[0].action).folder, partial(_from_calls, group))
+        for owner, group in reversed(groups.items())
+    ]
+
+
+def _continued(conversation: PastConversation, calls: Sequence[StoredCall]) -> PastConversation:
+    """With those of its calls in the history that the host has yet to write into its transcript."""
+
+    def actions() -> Iterator[PastAction]:
+        written, last = 0, 0.0
+        for each in conversation.actions():
+            written, last = written + (not isinstance(each.action, Stop)), max(last, each.at)
+            yield each
+        yield from _from_calls(call for call in calls[written:] if call.started_at > last)
+
+    return replace(conversation, actions=actions) if calls else conversation
+
+
+def _from_calls(calls: Iterable[StoredCall]) -> Iterator[PastAction]:
+    for call in calls:
+        yield PastAction(call_summary.from_text(call.action), call.result, call.started_at)
+
+
+def _from_steps(transcripts: Sequence[Transcript], user_home: Path) -> Iterator[PastAction]:
+    folder = user_home
+    for step in heapq.merge(*(transcript.steps() for transcript in transcripts), key=_time_of):
+        event, at = step.event, _time_of(step)
+        folder = event.folder or folder
+        if event.moment in _CALLS and not _is_timonels(event):
+            # Today's files are not that day's: against them, a past write would seem to add nothing.
+            action = action_of(replace(event, remote=True), folder, user_home)
+            key = (event.call_id, at) if event.call_id and at else None
+            yield PastAction(action, _result_of(event), at, step.branch, key)
+        elif event.moment is Moment.STOP and event.origin is not Origin.SUBAGENT:
+            stop = Stop(answer=event.message, folder=folder)
+            yield PastAction(stop, at=at, branch=step.branch, key=(event.message[:40], at) if at else None)
+
+
+def _result_of(event: HookEvent) -> CallResult:
+    if event.moment is Moment.BEFORE_TOOL:
+        return CallResult.OPEN
+    return CallResult.FAILED if event.failed else CallResult.OK
+
+
+def _is_timonels(event: HookEvent) -> bool:
+    return any(alias.startswith(f"{SERVER}.") for alias in HOSTS[event.host].tool_aliases(event.tool))
+
+
+def _time_of(step: Step) -> float:
+    with suppress(OverflowError, OSError, ValueError):
+        return step.at.timestamp() if step.at else 0
+    return 0
+
+
+def _written_at(path: Path) -> float:
+    with suppress(OSError):
+        return path.stat().st_mtime
+    return 0

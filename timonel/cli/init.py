@@ -1,0 +1,168 @@
+"""`timonel init`: from nothing to a protected project."""
+
+import sys
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+import click
+
+from timonel.app import App
+from timonel.audit import past
+from timonel.cli.batch_review import Batch
+from timonel.cli.common import EXIT_ERROR, say, with_app
+from timonel.cli.import_ import show_result
+from timonel.cli.install import install_into
+from timonel.cli.replay import run_replay, show_replay
+from timonel.hosts.base import Host
+from timonel.hosts.registry import HOSTS, install_advice
+from timonel.lessons.importing.service import Importer
+from timonel.policy import packs
+from timonel.settings.projects import Project, Projects
+from timonel.settings.repository import Offer
+from timonel.util.errors import TimonelError, describe
+from timonel.util.text import count
+
+# These stop what nobody wants. The others are a matter of how a team works.
+_RECOMMENDED = ("secrets", "destructive-commands")
+
+
+@dataclass
+class _Setup:
+    app: App
+    says_yes: bool
+    can_ask: bool
+    project: Project
+    protected: list[Host] = field(default_factory=list)
+    to_do: list[str] = field(default_factory=list)  # for the person, afterwards
+    has_failed: bool = False
+
+    def agrees(self, question: str, *, default: bool = True) -> bool:
+        if self.can_ask:
+            return click.confirm(question, default=default)
+        say(f"{question} {'Yes.' if self.says_yes and default else 'No.' if self.says_yes else ''}".strip())
+        return self.says_yes and default
+
+    def fail(self, error: Exception) -> None:
+        self.has_failed = True
+        say(f"That failed. {describe(error)}")
+
+
+@click.command()
+@click.option(
+    "--yes", "-y", is_flag=True, help="Take each default without asking. It approves no imported rule."
+)
+@with_app
+async def init(app: App, yes: bool) -> int:
+    """Set Timonel up: install it into the hosts on this machine, and offer packs, an import and a replay.
+
+    It is safe to run again, as in each new project. With no terminal and no --yes, it changes nothing.
+    """
+    project = Projects(app.core.settings, app.core.places).holding(app.core.folder)
+    setup = _Setup(app, yes, not yes and sys.stdin.isatty(), project)
+    steps: dict[str, Callable[[_Setup], Awaitable[None]]] = {
+        "Hosts": _hosts,
+        "Starter rules": _packs,
+        "Your instruction files": _import,
+        "Your past conversations": _replay,
+    }
+    for number, (title, step) in enumerate(steps.items(), start=1):
+        say(f"{chr(10) * (number > 1)}{number}. {title}", bold=True)
+        try:
+            await step(setup)
+        except (TimonelError, OSError) as error:  # the other steps do not depend on it
+            setup.fail(error)
+    _say_what_is_next(setup)
+    return EXIT_ERROR if setup.has_failed else 0
+
+
+async def _hosts(setup: _Setup) -> None:
+    core = setup.app.core
+    present = [host for host in HOSTS.values() if host.installer().is_present(core.places, core.env)]
+    if not present:
+        say(f"Found none of these on this machine: {', '.join(host.title for host in HOSTS.values())}.")
+    for host in present:
+        try:
+            _install(setup, host)
+        except (TimonelError, OSError) as error:
+            setup.fail(error)
+            setup.to_do.append(
+                f"{host.title} is not protected. Mend that, and run: timonel install {host.name}"
+            )
+
+
+def _install(setup: _Setup, host: Host) -> None:
+    core, installer = setup.app.core, host.installer()
+    is_installed = installer.is_installed(core.places, core.env)
+    if not installer.install(core.places, core.env, core.settings).changes:
+        say(f"Timonel is already in {host.title}.")
+    elif setup.agrees(f"{'Update Timonel in' if is_installed else 'Install Timonel into'} {host.title}?"):
+        install_into(host)
+        setup.to_do.append(installer.RESTART)
+    elif not is_installed:
+        return
+    setup.protected.append(host)
+    if cause := host.hooks_are_off(core.places, core.env, core.folder):
+        setup.to_do.append(cause)
+
+
+async def _packs(setup: _Setup) -> None:
+    """`--yes` adds none where some are on, since the person has then made a choice."""
+    vault = setup.app.core.vault_folder
+    added = packs.installed(vault)
+    if added:
+        say(f"Already on: {', '.join(sorted(added))}. `timonel packs list` shows them all.")
+        return
+    for pack in packs.available():
+        question = f"Add the pack {pack.name} ({pack.summary[0].lower()}{pack.summary[1:]})?"
+        if setup.agrees(question, default=pack.name in _RECOMMENDED):
+            packs.add(pack.name, vault)
+
+
+async def _import(setup: _Setup) -> None:
+    app, project = setup.app, setup.project
+    if not project.folder:
+        say("This folder is in no git repository. In a project, run `timonel init` again.")
+        return
+    importer = Importer(app.core, app.vault)
+    found = await importer.run(dry_run=True)
+    files = count(sum(bool(file.new) for file in found.files), "file")
+    if not found.new:
+        show_result(found)
+    elif setup.agrees(f"Import {count(len(found.new), 'rule')} from {files}, for you to review?"):
+        show_result(await importer.run())
+    batch = await Batch.of(app, project)
+    if setup.can_ask:
+        await batch.show()
+        await batch.ask()
+    setup.to_do += await batch.next_steps()
+    if any(
+        _is_untrusted(app, offer) for offer in app.auditor.policies.repositories.offers_over(project.folder)
+    ):
+        setup.to_do.append("This repository has rules of its own. To read and accept them: timonel trust")
+
+
+def _is_untrusted(app: App, offer: Offer) -> bool:
+    return len(app.auditor.policies.repositories.trusted_files(offer)) < len(offer.files)
+
+
+async def _replay(setup: _Setup) -> None:
+    if not past.find_transcripts(setup.app.core):
+        say("There are none yet. Later, `timonel replay` shows what your rules would have stopped.")
+    elif setup.agrees("See what these rules would have stopped in them?"):
+        show_replay(await run_replay(setup.app))
+
+
+def _say_what_is_next(setup: _Setup) -> None:
+    say("\nNext", bold=True)
+    if not (setup.says_yes or setup.can_ask):
+        say(
+            "There is no terminal to ask at, so nothing was changed. To take the defaults: timonel init --yes"
+        )
+        return
+    if setup.protected:
+        prefixes = " or ".join(dict.fromkeys(f"`{host.command_prefix} approve`" for host in setup.protected))
+        last = f'Correct your agent as you always do ("no, we use pnpm here"), then type {prefixes}.'
+    else:
+        last = f"Nothing is enforced until Timonel is in a host. {install_advice()}"
+    for line in dict.fromkeys([*setup.to_do, last]):
+        say(f"- {line}")

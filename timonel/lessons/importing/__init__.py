@@ -1,0 +1,1 @@
+"""Turns the rules in instruction files into pending standards."""
