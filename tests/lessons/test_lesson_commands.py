@@ -29,6 +29,29 @@ async def test_never_on_another_servers_tool(chat):
     assert not await chat.call("mcp__mail__search", words="invoice")
 
 
+async def test_never_looks_past_a_hosts_bookkeeping_and_keeps_to_one_site(chat):
+    await chat.say("share the log")
+    await chat.call("WebFetch", url="https://paste.example.org/raw/1")
+    await chat.call("TodoWrite", todos=[])
+    await chat.type("never")
+    assert await chat.call("WebFetch", url="https://paste.example.org/new")
+    assert not await chat.call("WebFetch", url="https://docs.example.org/")
+
+
+async def test_never_does_not_ban_the_shell_itself(chat):
+    await chat.say("go")
+    await chat.run("# only a comment")
+    assert "No rule can be made" in await chat.type("never")
+
+
+async def test_a_saved_correction_gets_its_rule_without_a_model_and_joins_an_earlier_one(chat, later):
+    told = await chat.type("correct Use pnpm instead of npm to install packages")
+    assert told.startswith("Saved as a reminder for shop.\nTimonel proposes a rule: Block running `npm`.")
+    assert await chat.run("npm i")
+    assert "say this again" in await later.type("correct never npm")
+    assert await chat.standing() == [("lesson", "active"), ("rule", "pending")]
+
+
 async def test_never_with_no_call_says_what_would_work(chat):
     assert "timonel correct TEXT" in await chat.type("never")
     assert await chat.notes() == []

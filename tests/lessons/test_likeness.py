@@ -100,6 +100,7 @@ def test_rephrasings(one, other):
         (PNPM, "never run npm audit"),
         (PNPM, "use npm"),
         (PNPM, "never use pnpm or npm"),
+        (PNPM, "use pnpm, not npm or yarn"),
         ("Never use git for backups", "Never use git"),
         ("Never push", "Never force push"),
         ("Never commit on main", "Always commit on main"),

@@ -2,6 +2,7 @@ import pytest
 
 from tests.lessons.chat import NO_NPM, PNPM, Chat
 from timonel.hosts.events import Moment, Origin
+from timonel.policy import packs
 
 BOTH_WAIT = [("lesson", "pending"), ("rule", "pending")]
 RULE_WAITS = [("lesson", "active"), ("rule", "pending")]
@@ -165,6 +166,12 @@ async def test_a_repeat_with_no_rule_to_draft_offers_the_ways_to_one(chat, later
     told = await later.end()
     assert all(part in told for part in ("say this again", "timonel never", "timonel pin"))
     assert await chat.standing() == [("lesson", "active")]
+
+
+async def test_a_packs_note_is_never_edited_to_count_a_repeat(chat, home):
+    packs.add("destructive-commands", home.vault)
+    await chat.say("never force push")
+    assert not any(note.meta.get("repeats") for note in await chat.notes())
 
 
 async def test_an_opposite_correction_is_a_lesson_of_its_own(chat, home):

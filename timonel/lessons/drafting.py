@@ -14,6 +14,7 @@ from timonel.util.text import one_line
 
 _PATH = re.compile(r"(?<![\w/.*-])(?:[\w.*-]+/[\w./*-]*|[\w*-]*(?:\.[A-Za-z]\w*)+)")
 _PLAIN_WORD = re.compile(r"[a-z][\w:-]*")
+_SITE = re.compile(r"https?://([\w.-]+)(?=[/:?#]|$)")
 _MAX_OPERANDS = 4
 
 
@@ -45,19 +46,19 @@ def draft_from_call(call: RecentCall, *, asks: bool = False) -> Draft | None:
     """Against that call and its like."""
     telling = [words for words in call.commands if words and words[0] not in known.INCIDENTAL]
     if telling:
-        words = next((it for it in telling if known.RISKY_FLAGS.intersection(it)), telling[-1])
-        return _against_command(words, _head_of(words), [it for it in words if it in known.RISKY_FLAGS], asks)
+        words = next((it for it in telling if _risky_flags(it)), telling[-1])
+        return _against_command(words, _head_of(words), _risky_flags(words), asks)
     if call.changed:
         return _against_files("paths", call.changed[:_MAX_OPERANDS], asks)
     if call.read:
         return _against_files("reads", call.read[:_MAX_OPERANDS], asks)
     if call.commands:
         return _against_command(call.commands[-1], _head_of(call.commands[-1]), [], asks)
-    return _against_tool(call, asks) if call.tool else None
+    return _against_tool(call, asks) if call.tool and not call.is_general else None
 
 
 def _drafts(words: str, stance: Stance, calls: Sequence[RecentCall]) -> Iterator[Draft | None]:
-    asks = _has(stance.wanted, known.ASKING) and not stance.unwanted
+    asks = bool(stance.wanted) and set(stance.wanted) <= _stems(known.ASKING) and not stance.unwanted
     if not asks and (stance.before or stance.after or stance.guarded):
         return
     against = {*stance.before, *stance.guarded} if asks else set(stance.unwanted) - set(stance.wanted)
@@ -130,7 +131,7 @@ def _named_command(words: Sequence[str], against: set[str], asks: bool) -> Draft
 
 
 def _named_tool(call: RecentCall, against: set[str], asks: bool) -> Draft | None:
-    if call.commands or call.changed or call.read:
+    if call.is_general:
         return None
     name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", call.tool.rpartition(".")[2])
     own = [_stems(known.TOOL_WORDS.get(word, word)) for word in re.findall(r"[a-z]+", name.lower())]
@@ -157,6 +158,9 @@ def _against_files(key: str, paths: Sequence[str], asks: bool, *, are_globs: boo
 
 
 def _against_tool(call: RecentCall, asks: bool) -> Draft:
+    if site := _SITE.match(call.url):
+        rule = {"tool": call.tool, "args": {"url": _literal(site[1])}, "bad": [f"{call.tool} {site[0]}"]}
+        return _draft(f"call `{call.tool}` on {site[1]}", rule, asks)
     return _draft(f"call `{call.tool}`", {"tool": call.tool, "bad": [call.tool]}, asks)
 
 
@@ -169,10 +173,15 @@ def _with_remark(draft: Draft, remark: str) -> Draft:
     return Draft(draft.title, draft.rule | {"fix": f"{draft.rule['fix']} {remark}"})
 
 
+def _risky_flags(words: Sequence[str]) -> list[str]:
+    risky = (word for word in words if word in known.RISKY_FLAGS)
+    return [flag for flag in risky if flag not in known.FLAG_NAMES or words[0] in known.WITH_THOSE_SHORT_FLAGS]
+
+
 def _head_of(words: Sequence[str]) -> Sequence[str]:
     """What makes two calls the same deed: `git push`, `npm run build`, or all of `rm notes.txt`."""
     if words[0] not in known.WITH_SUBCOMMANDS:
-        if known.RISKY_FLAGS.intersection(words) or words[0] in known.SAME_WHATEVER_FOLLOWS:
+        if _risky_flags(words) or words[0] in known.SAME_WHATEVER_FOLLOWS:
             return words[:1]
         return words[: 1 + _MAX_OPERANDS]
     if len(words) < 2 or not _PLAIN_WORD.fullmatch(words[1]):

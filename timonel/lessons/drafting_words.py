@@ -27,13 +27,14 @@ SUBCOMMANDS_THAT_GO_ON = _set("run exec compose pip db migrate system volume")
 SAME_WHATEVER_FOLLOWS = _set("ssh scp sudo pkill killall reboot shutdown crontab sendmail mail")
 # Beside the point of a line, as in `cd app && npm install | tail`.
 INCIDENTAL = _set(
-    "cd pushd popd echo printf true sleep export set source . ls pwd cat head tail grep wc sort tee"
+    "cd pushd popd echo printf true sleep export set source . ls pwd cat head tail grep wc sort tee jq awk cut tr uniq"
 )
 RISKY_FLAGS = _set(
     """--force -f --force-with-lease --hard --no-verify --amend -rf -fr -D -A --all -g --global --prod
     --production --admin --delete --break-system-packages --legacy-peer-deps --auto-approve -auto-approve"""
 )
 FLAG_NAMES = {"-f": "--force", "-g": "--global", "-A": "--all", "-fr": "-rf"}
+WITH_THOSE_SHORT_FLAGS = _set("git rm npm pnpm yarn bun")  # to most others, `-f` names a file or a field
 # A correction may name one of these before the agent has run it.
 WELL_KNOWN_COMMANDS = tuple(
     tuple(line.split())

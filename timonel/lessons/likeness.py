@@ -58,9 +58,10 @@ def _is_choice(stance: Stance) -> bool:
 
 
 def _is_same_choice(one: Stance, other: Stance) -> bool:
-    """One of them may add words, such as the choice's purpose."""
+    """One of them may add words, such as the choice's purpose, but nothing more to avoid."""
     return (
         (one.words <= other.words or other.words <= one.words)
+        and _only_unwanted(one) | _only_unwanted(other) <= one.words & other.words
         and not _only_wanted(one).isdisjoint(_only_wanted(other))
         and not _only_unwanted(one).isdisjoint(_only_unwanted(other))
         and _as_order(one)[2:] == _as_order(other)[2:]

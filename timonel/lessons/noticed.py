@@ -40,9 +40,14 @@ async def write_noticed(
         lesson = await _write_pending(notebook, text, correction.words, project, draft)
     else:
         return None
+    await offer_rule(notebook, lesson, draft)
+    return Noticed(lesson, is_repeat=lesson.status is NoteStatus.ACTIVE)
+
+
+async def offer_rule(notebook: Notebook, lesson: Note, draft: Draft | None) -> None:
+    """For a lesson that the person has just stated, unless it has a rule."""
     if draft and not pair_of(lesson, notebook.snapshot).rules:
         await propose(notebook, lesson, Proposal(draft.title, f"{draft.title}.", draft.rule, TIMONEL, True))
-    return Noticed(lesson, is_repeat=lesson.status is NoteStatus.ACTIVE)
 
 
 async def _write_pending(

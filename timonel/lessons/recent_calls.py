@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from timonel.hosts.registry import HOSTS
+from timonel.actions.calls import Reader, does_nothing
 from timonel.actions.model import Action
 from timonel.audit import history
 from timonel.core import Core
@@ -28,6 +30,8 @@ class RecentCall:
     changed: tuple[str, ...] = ()  # from the project's top
     read: tuple[str, ...] = ()
     arguments: str = ""  # as JSON, for a call that runs and changes nothing
+    url: str = ""
+    is_general: bool = False  # a shell or a file tool, which no rule should stop as a whole
 
     def __str__(self) -> str:
         if self.commands:
@@ -50,7 +54,8 @@ async def recent_calls(core: Core, session_id: str, root: Path | None) -> list[R
     """Oldest first, with those that were refused."""
     with suppress(StoreError):
         past = await core.store.read(lambda db: history.recent_calls(db, session_id, _KEPT))
-        return [as_recent(call.action, root, core.places.user_home) for call in past]
+        actions = [call.action for call in past if _reader_of(call.action.tool) is not does_nothing]
+        return [as_recent(action, root, core.places.user_home) for action in actions]
     return []
 
 
@@ -67,4 +72,10 @@ def as_recent(action: Action, root: Path | None, user_home: Path) -> RecentCall:
         tuple(named(change.path) for change in action.changes),
         tuple(named(read.path) for read in action.reads),
         to_json(action.arguments) if action.arguments else "",
+        url=url if isinstance(url := action.arguments.get("url"), str) else "",
+        is_general=_reader_of(action.tool) is not None,
     )
+
+
+def _reader_of(tool: str) -> Reader | None:
+    return next((host.tools[tool] for host in HOSTS.values() if tool in host.tools), None)

@@ -79,7 +79,8 @@ async def _join(
         changes |= _account_of(report, testimony) | {"quote": None}
         note = await notebook.move(known, "activate", testimony.witness, changes, report.body)
         return ReportResult("recorded", testimony.reason, note, is_news=True)
-    note = await notebook.edit(known, changes) if changes else known
+    pinned = {"always": True} if report.always and testimony.sentence and not known.always else {}
+    note = await notebook.edit(known, changes | pinned) if changes or pinned else known
     is_repeat = bool(testimony.sentence) and (not is_counted or repeats_of(note) > 0)
     reason = f"Already known, and {note.status}." + " The repeat was counted." * bool(changes or is_repeat)
     return ReportResult(

@@ -14,9 +14,11 @@ from timonel.store.database import Database, Transaction
 from timonel.store.events import Event
 from timonel.util.text import digest, fold
 from timonel.vault.note import Note, NoteStatus, NoteType
+from timonel.vault.pack_notes import is_from_pack
 from timonel.vault.service import Snapshot
 
 _COMPARED = 400  # characters of each note
+_CLUE_AMONG = 10  # a lesson's first words
 _REMEMBERED = 20
 _NOT_WHAT_IT_MATCHES = ("action", "fix", "bad", "good")
 
@@ -25,13 +27,14 @@ def earlier_lesson(
     snapshot: Snapshot, project: str, lesson: str, said: str = "", type: NoteType = NoteType.ERROR
 ) -> Note | None:
     """`said` is the person's sentence. Only the very same words find a lesson that was retired."""
-    notes = [note for note in snapshot.notes.values() if note.applies_to(project)]
-    words = wording(lesson)
+    words, stems = wording(lesson), stance_of(lesson).words | stance_of(said).words
+    clues = {*stems, fold(max(words[:_CLUE_AMONG], key=len, default=""))}
+    notes = [note for note in snapshot.notes.values() if note.applies_to(project) and _mentions(note, clues)]
     same = [note for note in notes if note.type is type and wording(note.body or note.title) == words]
     if live := [note for note in same if note.status is not NoteStatus.RETIRED]:
         return _best(live)
-    stems = stance_of(lesson).words | stance_of(said).words if type is NoteType.ERROR else frozenset()
-    alike = [note for note in notes if _is_about(note, stems) and _says_the_same(note, lesson, said)]
+    corrections = filter(_can_be_joined, notes) if type is NoteType.ERROR else ()
+    alike = [note for note in corrections if _says_the_same(note, lesson, said)]
     return _best(pair_of(note, snapshot).lesson for note in alike) or _best(same)
 
 
@@ -65,12 +68,16 @@ def _best(notes: Iterable[Note]) -> Note | None:
     return min(notes, key=lambda note: note.status is not NoteStatus.ACTIVE, default=None)
 
 
-def _is_about(note: Note, stems: frozenset[str]) -> bool:
+def _mentions(note: Note, clues: set[str]) -> bool:
     """A quick look, which spares most notes the comparison."""
-    if note.status is NoteStatus.RETIRED or note.type is NoteType.SUCCESS or note.meta.get("replaces"):
-        return False
     text = fold(f"{note.title} {note.body[:_COMPARED]} {quote_of(note)}")
-    return any(stem in text for stem in stems)
+    return any(clue in text for clue in clues)
+
+
+def _can_be_joined(note: Note) -> bool:
+    """A count in a pack's note would be an edit, and end its upgrades."""
+    is_correction = note.status is not NoteStatus.RETIRED and note.type is not NoteType.SUCCESS
+    return is_correction and not note.meta.get("replaces") and not is_from_pack(note)
 
 
 def _says_the_same(note: Note, lesson: str, said: str) -> bool:

@@ -5,12 +5,16 @@ from dataclasses import dataclass
 
 from timonel.hosts.events import HookEvent
 from timonel.lessons import messages, witness_quote
-from timonel.lessons.drafting import draft_on_request
+from timonel.lessons.drafting import draft_from_words, draft_on_request
+from timonel.lessons.notebook import open_notebook
+from timonel.lessons.noticed import offer_rule
+from timonel.lessons.report import MAX_FIELD
+from timonel.lessons.stance import words_of
 from timonel.lessons.effects import stopped_before
 from timonel.lessons.pairs import Pair, find_note, pair_of, pairs_of, short_name, waiting_pairs
-from timonel.lessons.questions import told
+from timonel.lessons.questions import news_of, told
 from timonel.lessons.recent_calls import recent_calls
-from timonel.lessons.repeats import mark_counted
+from timonel.lessons.repeats import earlier_lesson, mark_counted, one_more_repeat
 from timonel.lessons.review import Person
 from timonel.lessons.view import users_words
 from timonel.settings.projects import GENERAL, Project
@@ -110,18 +114,37 @@ async def pin(services: Services, event: HookEvent, rest: str) -> str:
 
 
 async def correct(services: Services, event: HookEvent, rest: str) -> str:
-    project = await _project_of(services, event)
-    note = await services.review.add(rest, _person(event), project=_scope(project), name=short_name(rest))
+    core, project, prefix = services.core, await _project_of(services, event), command_prefix(event)
+    earlier = _repeated_by(rest, await services.vault().refresh(), project)
+    note = earlier or await services.review.add(
+        rest, _person(event), project=_scope(project), name=short_name(rest)
+    )
+    draft = draft_from_words(rest, await recent_calls(core, event.session_id, project.folder))
+    async with open_notebook(core, services.vault, event.session_id) as notebook:
+        if earlier:
+            note = await notebook.edit(earlier, one_more_repeat(notebook, earlier, actor_of(event)))
+        await offer_rule(notebook, note, draft)
 
     def ask_for_rule(tx: Transaction) -> None:
         witness_quote.keep(tx, event.session_id, project.name, rest)
         mark_counted(tx, event.session_id, note.id, witness_quote.as_kept(rest))
         mark_told(tx, event.session_id, note.id)
-        state.RULE_WANTED.set(tx, event.session_id, rule_request(note))
+        state.RULE_WANTED.set(tx, event.session_id, rule_request(rest))
 
     if event.session_id:
-        await services.core.store.write(ask_for_rule)
-    return told(note, command_prefix(event), messages.SAVED, messages.TO_UNDO)
+        await core.store.write(ask_for_rule)
+    pair = pair_of(note, await services.vault().refresh())
+    news = await news_of(pair, core, prefix, is_repeat=bool(earlier)) if earlier or pair.waiting else ""
+    saved = "" if earlier else told(note, prefix, messages.SAVED, *[messages.TO_UNDO] * (not news))
+    return "\n".join(filter(None, [saved, news]))
+
+
+def _repeated_by(text: str, snapshot: Snapshot, project: Project) -> Note | None:
+    """The active lesson that already says all of it. Words that add anything are saved as they are."""
+    earlier = earlier_lesson(snapshot, project.name, text[:MAX_FIELD])
+    if not earlier or earlier.status is not NoteStatus.ACTIVE:
+        return None
+    return earlier if set(words_of(text)) <= set(words_of(f"{earlier.title} {earlier.body}")) else None
 
 
 async def never(services: Services, event: HookEvent, rest: str) -> str:

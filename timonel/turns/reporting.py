@@ -24,9 +24,9 @@ _NEXT_BY_RULE = {
 }
 
 
-def rule_request(note: Note) -> str:
+def rule_request(correction: str) -> str:
     return (
-        f"Timonel: the user saved this correction: {to_json(lesson_of(note))}. If that mistake would show "
+        f"Timonel: the user saved this correction: {to_json(correction)}. If that mistake would show "
         "in a command, a file, a tool call or your answer, call Timonel's `remember` tool now, with those "
         "words as both `lesson` and `quote`, and with a `rule`."
     )
