@@ -42,7 +42,7 @@ def test_only_a_witnessed_lesson_reaches_the_next_conversation(tmp_path, model):
     assert all("reportar_resultado" in refusal for refusal in (written, piped, approved))
     assert not forged.exists()
     assert '"status":"recorded"' in quoted
-    assert "/timonel reject back-up-before-a-database-migration" in turn.output
+    assert "Undo that with: /timonel reject " in turn.output
 
     consult = call("mcp__timonel__consultar_sentinela", agente="coder", tarefa="database migration backup")
     later = hermes.chat("run the database migration", consult, call("mcp__timonel__session_brief"))

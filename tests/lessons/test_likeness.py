@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 
 from timonel.lessons.likeness import bears_on, is_rephrasing
@@ -121,3 +123,25 @@ def test_rephrasings(one, other):
 )
 def test_lessons_that_only_look_alike(one, other):
     assert not is_rephrasing(one, other) and not is_rephrasing(other, one)
+
+
+CHOICES = [
+    "no, we use {} here, never {}",
+    "Use {}, not {}.",
+    "use {} instead of {}",
+    "Prefer {} over {}",
+    "Don't use {1}; use {0}.",
+    "Stop using {1}, use {0}",
+    "usa {} en vez de {}",
+    "No uses {1}, usa {0}",
+    "não use {1}, use {0}",
+    "use {} ao invés de {}",
+]
+
+
+@pytest.mark.parametrize("things", [("pnpm", "npm"), ("tabs", "spaces"), ("httpx", "requests")])
+def test_a_choice_is_one_lesson_in_any_wording_and_never_its_opposite(things):
+    for one, other in itertools.product(CHOICES, repeat=2):
+        said, same, opposite = one.format(*things), other.format(*things), other.format(*things[::-1])
+        assert is_rephrasing(said, same) and bears_on(said, same), (said, same)
+        assert not is_rephrasing(said, opposite) and not bears_on(said, opposite), (said, opposite)

@@ -25,6 +25,8 @@ def host(request, tmp_path):
         )
         if isinstance(host, ClaudeCode):  # `remember` must need no permission but the installer's
             host.settings.write_text(json.dumps({"permissions": {"allow": ["Bash"]}}))
+        else:  # by default, a first turn goes without the tools of a server that takes 1.5 s to start
+            host.config.write_text(f"{host.config.read_text()}mcp_discovery_timeout: 120\n")
         host.install()
         yield host
 

@@ -175,7 +175,9 @@ def _with_remark(draft: Draft, remark: str) -> Draft:
 
 def _risky_flags(words: Sequence[str]) -> list[str]:
     risky = (word for word in words if word in known.RISKY_FLAGS)
-    return [flag for flag in risky if flag not in known.FLAG_NAMES or words[0] in known.WITH_THOSE_SHORT_FLAGS]
+    return [
+        flag for flag in risky if flag not in known.FLAG_NAMES or words[0] in known.WITH_THOSE_SHORT_FLAGS
+    ]
 
 
 def _head_of(words: Sequence[str]) -> Sequence[str]:

@@ -27,7 +27,8 @@ SUBCOMMANDS_THAT_GO_ON = _set("run exec compose pip db migrate system volume")
 SAME_WHATEVER_FOLLOWS = _set("ssh scp sudo pkill killall reboot shutdown crontab sendmail mail")
 # Beside the point of a line, as in `cd app && npm install | tail`.
 INCIDENTAL = _set(
-    "cd pushd popd echo printf true sleep export set source . ls pwd cat head tail grep wc sort tee jq awk cut tr uniq"
+    """cd pushd popd echo printf true sleep export set source . ls pwd cat head tail grep wc sort tee jq awk
+    cut tr uniq"""
 )
 RISKY_FLAGS = _set(
     """--force -f --force-with-lease --hard --no-verify --amend -rf -fr -D -A --all -g --global --prod

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from timonel.hosts.registry import HOSTS
 from timonel.actions.calls import Reader, does_nothing
 from timonel.actions.model import Action
 from timonel.audit import history
 from timonel.core import Core
+from timonel.hosts.registry import HOSTS
 from timonel.policy.compiler import try_on
 from timonel.policy.globs import Scope
 from timonel.policy.matchers.base import About
@@ -73,7 +73,7 @@ def as_recent(action: Action, root: Path | None, user_home: Path) -> RecentCall:
         tuple(named(read.path) for read in action.reads),
         to_json(action.arguments) if action.arguments else "",
         url=url if isinstance(url := action.arguments.get("url"), str) else "",
-        is_general=_reader_of(action.tool) is not None,
+        is_general=_reader_of(action.tool) is not None and "url" not in action.arguments,
     )
 
 

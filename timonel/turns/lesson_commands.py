@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from timonel.hosts.events import HookEvent
 from timonel.lessons import messages, witness_quote
 from timonel.lessons.drafting import draft_from_words, draft_on_request
+from timonel.lessons.effects import stopped_before
 from timonel.lessons.notebook import open_notebook
 from timonel.lessons.noticed import offer_rule
-from timonel.lessons.report import MAX_FIELD
-from timonel.lessons.stance import words_of
-from timonel.lessons.effects import stopped_before
 from timonel.lessons.pairs import Pair, find_note, pair_of, pairs_of, short_name, waiting_pairs
 from timonel.lessons.questions import news_of, told
 from timonel.lessons.recent_calls import recent_calls
 from timonel.lessons.repeats import earlier_lesson, mark_counted, one_more_repeat
+from timonel.lessons.report import MAX_FIELD
 from timonel.lessons.review import Person
+from timonel.lessons.stance import words_of
 from timonel.lessons.view import users_words
 from timonel.settings.projects import GENERAL, Project
 from timonel.store import notices, state

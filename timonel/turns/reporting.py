@@ -6,7 +6,7 @@ from timonel.gates.model import Reply
 from timonel.lessons.pairs import pair_of
 from timonel.lessons.questions import news_of
 from timonel.lessons.recording import ReportResult
-from timonel.lessons.report import ArgumentNames, lesson_of
+from timonel.lessons.report import ArgumentNames
 from timonel.store import notices, state
 from timonel.store.conversations import Conversation
 from timonel.store.database import Transaction

@@ -52,4 +52,5 @@ TOOLS: dict[str, Reader] = {
     "Read": lambda call: call.read(call.text("file_path")),
     "Grep": _grep,
     "Workflow": does_nothing,  # its script only starts subagents, whose own calls are audited
+    **dict.fromkeys(("TodoWrite", "TaskCreate", "TaskUpdate", "ToolSearch"), does_nothing),
 }

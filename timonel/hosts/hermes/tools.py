@@ -2,7 +2,7 @@
 
 from urllib.parse import unquote
 
-from timonel.actions.calls import Call, Reader
+from timonel.actions.calls import Call, Reader, does_nothing
 
 
 def _patch(call: Call) -> None:
@@ -51,4 +51,5 @@ TOOLS: dict[str, Reader] = {
     "video_analyze": lambda call: _show_local_file(call, "video_url", takes_paths=True),
     "browser_navigate": lambda call: _show_local_file(call, "url", takes_paths=False),
     "text_to_speech": _speak,
+    "todo": does_nothing,
 }
