@@ -133,8 +133,10 @@ async def correct(services: Services, event: HookEvent, rest: str) -> str:
 
     if event.session_id:
         await core.store.write(ask_for_rule)
-    pair = pair_of(note, await services.vault().refresh())
-    news = await news_of(pair, core, prefix, is_repeat=bool(earlier)) if earlier or pair.waiting else ""
+    snapshot = await services.vault().refresh()
+    pair, news = pair_of(note, snapshot), ""
+    if earlier or pair.waiting:
+        news = await news_of(pair, snapshot, core, prefix, is_repeat=bool(earlier))
     saved = "" if earlier else told(note, prefix, messages.SAVED, *[messages.TO_UNDO] * (not news))
     return "\n".join(filter(None, [saved, news]))
 
