@@ -29,6 +29,24 @@ from cron.jobs import create_job
 from cron.scheduler import run_job
 print(run_job(create_job(sys.argv[1], "every 1h"))[2])
 """
+LATER_HERMES = """
+import contextvars, sys, threading
+from hermes_cli import plugins
+from run_agent import AIAgent
+
+def abandoning(name, **given):
+    seconds, results = 4 if name == "pre_verify" else 60, []
+    plugins._resolve_hook_callback_timeout = lambda: seconds
+    work = lambda: results.extend(plugins.get_plugin_manager().invoke_hook(name, **given))
+    thread = threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True)
+    thread.start()
+    thread.join(seconds)
+    return list(results)
+
+plugins.invoke_hook = abandoning
+agent = AIAgent(base_url=sys.argv[1], api_key="none", provider="custom", model="scripted")
+print("ANSWER", agent.run_conversation(sys.argv[2])["final_response"])
+"""
 SCAN = """
 import sys
 from agent.prompt_builder import get_hermes_home, load_soul_md
@@ -204,3 +222,24 @@ def test_when_timonel_is_gone_the_agent_goes_on_and_says_so(hermes):
     turn = hermes.chat(MESSAGE, call("terminal", command="echo hello"), "Fixed.")
     assert "hello" in turn.results[0]
     assert turn.output.count("Timonel is not working") == 1
+
+
+def test_a_slow_check_holds_where_callbacks_get_threads_and_a_time_limit(hermes):
+    lint = "if test -e bad.py || test -e good.py; then sleep 5; fi; test ! -e bad.py"
+    open_shop(hermes, f"checks = {{ lint = '{lint}' }}\nstop_checks = ['lint']\n")
+    hermes.run("git", "init")
+    hermes.install()
+    mend = call("terminal", command="mv bad.py good.py")
+    hermes.model.play(call("write_file", path="bad.py", content="x\n"), "Done.", mend, "Mended.")
+    assert "ANSWER Mended." in hermes.python(LATER_HERMES, f"{hermes.model.url}/v1", MESSAGE)
+    assert "lint" in hermes.model.requests[2].body["messages"][-1]["content"]
+    assert len(hermes.model.requests) == 4
+
+
+def test_a_cloned_profile_is_named_by_doctor(hermes):
+    hermes.install()
+    assert (
+        hermes.run(hermes.bin / "hermes", "profile", "create", "work", "--clone", "--no-alias").returncode
+        == 0
+    )
+    assert "The Hermes profile work has" in hermes.timonel("doctor", status=1)

@@ -97,7 +97,7 @@ def to_event(payload: Payload) -> HookEvent:
         tool=text(payload, "tool_name"),
         args=mapping(payload, "tool_input"),
         call_id=text(extra, "tool_call_id"),
-        can_ask=extra.get("can_ask") is True and origin is Origin.PERSON,
+        can_ask=extra.get("can_ask") is True and origin is Origin.PERSON and not extra.get("approvals_off"),
         failed=_failed(extra) or _goes_on(payload),
     )
 

@@ -39,6 +39,8 @@ def turn_facts() -> dict[str, Any]:
     return {
         **(message.facts() if message else {}),
         "background": is_background(),
+        # Once for a turn, because it reads Hermes's settings.
+        "approvals_off": _ask_hermes(_APPROVAL, "_get_approval_mode") == "off",
         "kanban": bool(os.environ.get("HERMES_KANBAN_TASK")),
     }
 
@@ -58,7 +60,6 @@ def can_ask(ctx: Any) -> bool:
     if (
         _in_hermes(_APPROVAL, "_YOLO_MODE_FROZEN") is not False
         or _ask_hermes(_APPROVAL, "is_current_session_yolo_enabled") is not False
-        or _ask_hermes(_APPROVAL, "_get_approval_mode") == "off"
         or _ask_hermes(_APPROVAL, "_no_user_can_answer")
     ):
         return False
