@@ -8,7 +8,7 @@ from timonel.hosts.hermes.typed import job_part, request_part, typed_part
 from timonel.hosts.marks import DAY, Marks
 from timonel.hosts.payloads import Payload, folder, mapping, text, without_empty
 from timonel.settings.places import Places
-from timonel.util.text import one_line, paragraphs, to_json
+from timonel.util.text import paragraphs
 
 HOST = "hermes"
 MOMENTS = {
@@ -103,11 +103,9 @@ def to_event(payload: Payload) -> HookEvent:
 
 
 def to_reply(event: HookEvent, decision: Decision) -> dict[str, Any]:
-    reply = {"context": decision.context, "notice": decision.notice}
+    reply = {"context": decision.context, "notice": decision.notice, "ask": decision.ask}
     if decision.block:
         reply |= {"action": "continue" if event.moment is Moment.STOP else "block", "message": decision.block}
-    elif decision.ask:  # Hermes's prompt names only the tool
-        reply["ask"] = f"{decision.ask}\n{event.tool} {one_line(to_json(event.args), 500)}"
     if event.moment is Moment.TURN_START:
         reply["origin"] = event.origin.value
         if decision.block:  # for shell hooks, and any API mode that the plugin cannot halt
