@@ -21,6 +21,7 @@ model:
   default: scripted
   api_key: none
   context_length: 200000
+mcp_discovery_timeout: 60  # or a busy machine starts a turn without our tools
 skills:
   creation_nudge_interval: 0
 security:  # or Hermes downloads things
