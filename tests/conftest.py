@@ -17,6 +17,8 @@ gc.set_threshold(50_000)
 settings.register_profile("timonel", settings.default, max_examples=examples(100), deadline=None)
 settings.load_profile("timonel")
 
+HOST_VARIABLES = ("HERMES_", "CLAUDE", "CODEX_", "GEMINI_", "COPILOT_", "OPENCODE_", "XDG_CONFIG", "XDG_DATA")
+
 
 def pytest_collection_finish():
     gc.freeze()
@@ -38,7 +40,7 @@ def timonel_command(choose_forking, request):
 def user_home(tmp_path, monkeypatch):
     """Every test gets a HOME of its own, and none of the machine's Timonel or host variables."""
     for name in list(os.environ):
-        if name.startswith(("TIMONEL_", "ULTRATIMONEL_", "HERMES_", "SENTINELA_", "CLAUDE", "ANTHROPIC_")):
+        if name.startswith(("TIMONEL_", "ULTRATIMONEL_", "SENTINELA_", "ANTHROPIC_", *HOST_VARIABLES)):
             monkeypatch.delenv(name)
     home = tmp_path / "user"
     home.mkdir()

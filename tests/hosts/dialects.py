@@ -6,6 +6,8 @@
 
 import json
 
+from tests.hosts.more_dialects import MORE_DIALECTS
+
 
 def parsed(output):
     return json.loads(output.stdout or "{}")
@@ -77,4 +79,4 @@ class HermesDialect:
         return parsed(output).get("context", "")
 
 
-DIALECTS = {"claude-code": ClaudeCodeDialect(), "hermes": HermesDialect()}
+DIALECTS = {"claude-code": ClaudeCodeDialect(), "hermes": HermesDialect(), **MORE_DIALECTS}

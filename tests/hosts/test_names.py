@@ -20,6 +20,8 @@ MAY_NAME = {
     "backends/": ("hermes",),
     # People name their instruction files when they correct an agent.
     "lessons/correction_cues.py": tuple(HOSTS),
+    # `apply_patch` is also a program, which models run in any shell.
+    "actions/shell/programs.py": ("codex", "opencode"),
     # It shares a module that the Hermes plugin must carry with it.
     "hosts/outage.py": ("hermes",),
 }

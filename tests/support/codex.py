@@ -9,7 +9,7 @@ import threading
 from contextlib import contextmanager
 
 from tests.support.host import Host, Turn
-from tests.support.scripted_model import call
+from tests.support.scripted_model import Call, call
 from tests.support.tools import node_tool
 
 SETTINGS = """\
@@ -45,8 +45,33 @@ class Codex(Host):
         )
         self.settings.write_text(SETTINGS.format(url=model.url) + trusted, encoding="utf-8")
 
-    def shell(self, line, **more):
-        return call("exec_command", cmd=line, yield_time_ms=30_000, **more)
+    def add_mail_server(self):
+        entry = self.mail_server | {"required": True, "default_tools_approval_mode": "approve"}
+        lines = "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in entry.items())
+        self.settings.write_bytes(self.settings.read_bytes() + f"\n[mcp_servers.mail]\n{lines}".encode())
+
+    def shell(self, line, folder=None):
+        return call("exec_command", cmd=line, yield_time_ms=30_000, **({"workdir": folder} if folder else {}))
+
+    def create(self, name, line):
+        return Call("apply_patch", patch(f"Add File: {name}", f"+{line}"))
+
+    def edit(self, name, old, new):
+        return Call("apply_patch", patch(f"Update File: {name}", "@@", f"-{old}", f"+{new}"))
+
+    def read(self, name):
+        return self.shell(f"cat {name}")
+
+    def delegate(self, task, answer):
+        """The steps of the agent and of a subagent, whose requests overlap."""
+
+        def step(request):
+            if not request.results:
+                return answer
+            started = json.loads(request.results[-1])["agent_id"]
+            return call("multi_agent_v1.wait_agent", targets=[started], timeout_ms=200_000)
+
+        return [call("multi_agent_v1.spawn_agent", message=task), step, step]
 
     def mcp(self, server, tool, /, **args):
         return call(f"mcp__{server}.{tool}", **args)
@@ -63,14 +88,17 @@ class Codex(Host):
             state = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in hooks}
             server.ask("config/value/write", keyPath="hooks.state", value=state, mergeStrategy="upsert")
 
-    def chat(self, message, *script, resume=None):
+    def chat(self, message, *script, resume=None, allow_all=True):
         """One turn, in a new conversation unless `resume` is an earlier turn. The model plays `script`."""
         self.model.play(*script)
+        limits = {} if allow_all else {"sandbox": "workspace-write"}
         with self.server() as server:
             if resume:
-                thread = server.ask("thread/resume", threadId=resume.session_id)["thread"]["id"]
+                thread = server.ask("thread/resume", threadId=resume.session_id, **limits)["thread"]["id"]
             else:
-                thread = server.ask("thread/start", cwd=str(self.folder))["thread"]["id"]
+                thread = server.ask("thread/start", cwd=str(self.folder), **limits)["thread"]["id"]
+            if "[mcp_servers.timonel]" in self.settings.read_text(encoding="utf-8"):
+                server.until(_is_timonel_up_or_down)  # a busy machine starts it slower than a person types
             server.ask("turn/start", threadId=thread, input=[{"type": "text", "text": message}])
             server.until(
                 lambda it: it.get("method") == "turn/completed" and it["params"]["threadId"] == thread
@@ -90,6 +118,10 @@ class Codex(Host):
                 process.communicate(timeout=_SECONDS)
 
 
+def patch(*lines):
+    return "\n".join(["*** Begin Patch", f"*** {lines[0]}", *lines[1:], "*** End Patch\n"])
+
+
 class _AppServer:
     def __init__(self, process):
         self._process, self.heard = process, []
@@ -105,11 +137,16 @@ class _AppServer:
         return answer["result"]
 
     def until(self, is_awaited):
-        for line in self._process.stdout:
+        while not (found := next(filter(is_awaited, self.heard), None)):
+            line = self._process.stdout.readline()
+            assert line, f"Codex ended after {self.heard[-3:]}"
             self.heard.append(json.loads(line))
-            if is_awaited(self.heard[-1]):
-                return self.heard[-1]
-        raise AssertionError(f"Codex ended after {self.heard[-3:]}")
+        return found
+
+
+def _is_timonel_up_or_down(message):
+    news = message["params"] if message.get("method") == "mcpServer/startupStatus/updated" else {}
+    return news.get("name") == "timonel" and news["status"] != "starting"
 
 
 def _shown(message):

@@ -1,9 +1,11 @@
 """Drives real GitHub Copilot CLI against a scripted model."""
 
+import json
 import uuid
 
 from tests.support.host import Host, Turn
 from tests.support.scripted_model import call
+from tests.support.terminal import at_terminal
 from tests.support.tools import node_tool
 
 
@@ -26,17 +28,41 @@ class Copilot(Host):
         self.settings = self.user_home / ".copilot" / "mcp-config.json"
         self.settings.parent.mkdir(exist_ok=True)
         self.settings.write_text('{\n    "mcpServers": {}\n}\n')
+        self.settings.with_name("config.json").write_text(json.dumps({"trustedFolders": [str(self.folder)]}))
 
-    def shell(self, line):
-        return call("bash", command=line, description="Run it")
+    def add_mail_server(self):
+        self.settings.write_text(json.dumps({"mcpServers": {"mail": self.mail_server}}, indent=4))
+
+    def shell(self, line, folder=None):
+        return call("bash", command=f"(cd {folder} && {line})" if folder else line, description="Run it")
+
+    def create(self, name, line):
+        return call("create", path=str(self.folder / name), file_text=f"{line}\n")
+
+    def edit(self, name, old, new):
+        return call("edit", path=str(self.folder / name), old_str=old, new_str=new)
+
+    def read(self, name):
+        return call("view", path=str(self.folder / name))
+
+    def delegate(self, task, answer):
+        """The steps of the agent and of a subagent."""
+        return [
+            call("task", prompt=task, agent_type="general-purpose", description="Help", name="helper"),
+            answer,
+        ]
 
     def mcp(self, server, tool, /, **args):
         return call(f"{server}-{tool}", **args)
 
-    def chat(self, message, *script, resume=None, flags=("--allow-all-tools",)):
+    def interactively(self):
+        return at_terminal(self, self.program, "--allow-all-tools", ready="commands")
+
+    def chat(self, message, *script, resume=None, allow_all=True):
         """One turn, in a new conversation unless `resume` is an earlier turn. The model plays `script`."""
         self.model.play(*script)
         session_id = resume.session_id if resume else str(uuid.uuid4())
+        flags = ["--allow-all-tools"] if allow_all else []
         done = self.run(self.program, *flags, f"--session-id={session_id}", "--prompt", message)
-        assert done.returncode == 0, done.stdout + done.stderr
+        assert done.returncode == 0 or not self.model.requests, done.stdout + done.stderr  # a halt exits 1
         return Turn(done.stdout + done.stderr, self.model.requests, session_id)

@@ -5,6 +5,7 @@ import uuid
 
 from tests.support.host import Host, Turn
 from tests.support.scripted_model import call
+from tests.support.terminal import at_terminal
 from tests.support.tools import node_tool
 
 SETTINGS = """\
@@ -37,16 +38,40 @@ class Gemini(Host):
             json.dumps({str(self.folder): "TRUST_FOLDER"})
         )
 
-    def shell(self, line, **more):
-        return call("run_shell_command", command=line, **more)
+    def add_mail_server(self):
+        entry = f'  "mcpServers": {json.dumps({"mail": self.mail_server})},\n'
+        self.settings.write_text(SETTINGS.replace("{\n", "{\n" + entry, 1))
+
+    def shell(self, line, folder=None):
+        return call("run_shell_command", command=line, **({"dir_path": folder} if folder else {}))
+
+    def create(self, name, line):
+        return call("write_file", file_path=name, content=f"{line}\n")
+
+    def edit(self, name, old, new):
+        return call("replace", file_path=name, old_string=old, new_string=new, instruction="Change it")
+
+    def read(self, name):
+        return call("read_file", file_path=name)
+
+    def delegate(self, task, answer):
+        """The steps of the agent and of a subagent."""
+        return [
+            call("invoke_agent", agent_name="generalist", prompt=task),
+            call("complete_task", result=answer),
+        ]
 
     def mcp(self, server, tool, /, **args):
         return call(f"mcp_{server}_{tool}", **args)
 
-    def chat(self, message, *script, resume=None, flags=("--yolo",)):
+    def interactively(self):
+        return at_terminal(self, self.program, "--model", "scripted", "--yolo", ready="Type your message")
+
+    def chat(self, message, *script, resume=None, allow_all=True):
         """One turn, in a new conversation unless `resume` is an earlier turn. The model plays `script`."""
         self.model.play(*script)
         session_id = resume.session_id if resume else str(uuid.uuid4())
+        flags = ["--yolo"] if allow_all else []
         which = "--resume" if resume else "--session-id"
         done = self.run(self.program, "--model", "scripted", *flags, which, session_id, "--prompt", message)
         assert done.returncode == 0, done.stdout + done.stderr

@@ -5,6 +5,7 @@ import re
 
 from tests.support.host import Host, Turn
 from tests.support.scripted_model import call
+from tests.support.terminal import at_terminal
 from tests.support.tools import node_tool
 
 
@@ -33,17 +34,38 @@ class OpenCode(Host):
         chosen = {"model": "scripted/scripted", "provider": {"scripted": provider}}
         self.settings.write_text(json.dumps(schema | chosen, indent=2))
 
-    def shell(self, line, **more):
-        return call("bash", command=line, **more)
+    def add_mail_server(self):
+        entry = {"type": "local", "command": [self.mail_server["command"], *self.mail_server["args"]]}
+        self.settings.write_text(json.dumps(json.loads(self.settings.read_text()) | {"mcp": {"mail": entry}}))
+
+    def shell(self, line, folder=None):
+        return call("bash", command=line, **({"workdir": folder} if folder else {}))
+
+    def create(self, name, line):
+        return call("write", filePath=str(self.folder / name), content=f"{line}\n")
+
+    def edit(self, name, old, new):
+        return call("edit", filePath=str(self.folder / name), oldString=old, newString=new)
+
+    def read(self, name):
+        return call("read", filePath=str(self.folder / name))
+
+    def delegate(self, task, answer):
+        """The steps of the agent and of a subagent."""
+        return [call("task", prompt=task, subagent_type="general", description="Help"), answer]
 
     def mcp(self, server, tool, /, **args):
         return call(f"{server}_{tool}", **args)
 
-    def chat(self, message, *script, resume=None, flags=()):
+    def interactively(self):
+        return at_terminal(self, self.program, ready="commands")
+
+    def chat(self, message, *script, resume=None, allow_all=True):
         """One turn, in a new conversation unless `resume` is an earlier turn. The model plays `script`."""
         self.model.play(*script)
+        self.env["OPENCODE_PERMISSION"] = json.dumps({} if allow_all else {"bash": "ask"})
         again = ["--session", resume.session_id] if resume else []
-        done = self.run(self.program, "run", "--format", "json", *flags, *again, message)
+        done = self.run(self.program, "run", "--format", "json", *again, message)
         found = re.search(r'"sessionID":"(\w+)"', done.stdout)
         assert found, done.stdout + done.stderr
         events = [json.loads(line) for line in done.stdout.splitlines()]

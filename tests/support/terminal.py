@@ -56,7 +56,7 @@ class Terminal:
 
 
 @contextmanager
-def at_terminal(host, *command):
+def at_terminal(host, *command, ready):
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 60, 200, 0, 0))
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
@@ -64,7 +64,9 @@ def at_terminal(host, *command):
     with subprocess.Popen(command, env=env, cwd=host.folder, start_new_session=True, **streams) as process:
         os.close(theirs)
         try:
-            yield Terminal(ours)
+            terminal = Terminal(ours)
+            terminal.wait_for(ready)
+            yield terminal
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)

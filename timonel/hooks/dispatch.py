@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from timonel.app import App
-from timonel.hooks import questions
+from timonel.hooks import late_context, questions
 from timonel.hosts.base import Host, Reply
 from timonel.hosts.events import Decision, HookEvent, Moment, Origin
 from timonel.hosts.payloads import Payload
@@ -24,7 +24,7 @@ async def answer(app: App, payload: Payload) -> Reply:
 
 
 async def _decide(app: App, host: Host, event: HookEvent) -> Decision:
-    decision = await app.hooks.handle(event)
+    decision = late_context.in_time(host, event, await app.hooks.handle(event), app.core.places)
     if decision.ask and (decision.block or not event.can_ask):  # some hosts would run the call
         return replace(decision, ask="", block=decision.block or decision.ask)
     if decision.ask:

@@ -62,6 +62,8 @@ class Host(Protocol):
     commands_are_prompts: bool  # a typed prompt that reads as a command becomes Moment.COMMAND
     tools: Mapping[str, Reader]  # by the host's own names
     disabling_commands: Mapping[str, str]  # for a program, the operands that would turn Timonel off
+    takes_no_context: tuple[Moment, ...] = ()  # at these, context waits for the next result or prompt
+    needs_handshake: bool = False  # its MCP client must be served the protocols that open with `initialize`
     # What the host puts before the model by itself: globs from a project's top, or from `~/`.
     instruction_files: tuple[str, ...] = ()
 

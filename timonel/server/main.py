@@ -10,6 +10,7 @@ from typing import Any
 import anyio
 from mcp.server import MCPServer
 from mcp.server.mcpserver.context import Context
+from mcp.server.runner import serve_loop
 from mcp.server.stdio import stdio_server
 from mcp_types import CallToolResult, InputRequiredResult, TextContent, Tool
 from pydantic import ValidationError
@@ -20,7 +21,7 @@ from timonel.gates.passing import UnknownGate
 from timonel.hooks.dispatch import answer
 from timonel.hooks.listener import taking_hooks
 from timonel.hosts.launch import has_hooks
-from timonel.hosts.registry import why_hooks_are_off
+from timonel.hosts.registry import starter_of_server, why_hooks_are_off
 from timonel.server.arguments import explain, input_schema
 from timonel.server.tools import TOOLS, Connection, ToolRequest
 from timonel.server.wire import take_stdin
@@ -56,9 +57,18 @@ class Server(MCPServer[Any]):
         self.resource("timonel://capabilities", mime_type="application/json")(self.capabilities)
 
     async def run_stdio_async(self) -> None:
+        """Some hosts probe for the newest protocol, and send `initialize` if we are slow to start.
+
+        The SDK would answer the abandoned probe, and then refuse the host for good.
+        """
+        server, host = self._lowlevel_server, starter_of_server(self._app.core.env)
         async with stdio_server(take_stdin()) as (incoming, outgoing):
-            options = self._lowlevel_server.create_initialization_options()
-            await self._lowlevel_server.run(incoming, outgoing, options)
+            options = server.create_initialization_options()
+            if host and host.needs_handshake:
+                async with outgoing:
+                    await serve_loop(server, incoming, outgoing, lifespan_state=None, init_options=options)
+            else:
+                await server.run(incoming, outgoing, options)
 
     async def capabilities(self) -> str:
         """The live gates and tools."""

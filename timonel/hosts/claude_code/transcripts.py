@@ -16,6 +16,7 @@ from timonel.hosts.claude_code.translate import HOST
 from timonel.hosts.events import HookEvent, Moment, Origin
 from timonel.hosts.payloads import Payload, folder, mapping, records, text
 from timonel.hosts.transcripts import Step, Transcript, files_in, json_lines
+from timonel.hosts.typed import typed_part, without_additions
 from timonel.settings.places import Places
 from timonel.util.text import paragraphs
 
@@ -96,7 +97,7 @@ def _prompt(step: Step, said: str) -> Step:
         return _changed(step, message=said)
     if typed.is_from_host(said):
         return _changed(step, origin=Origin.SCHEDULED, message=said)
-    return _changed(step, message=typed.without_additions(said), typed=typed.typed_part(said))
+    return _changed(step, message=without_additions(said), typed=typed_part(said))
 
 
 def _step(row: Payload, path: Path) -> Step:

@@ -8,6 +8,7 @@ from timonel.hosts.base import Env, Reply
 from timonel.hosts.claude_code import scheduled, typed
 from timonel.hosts.events import Decision, HookEvent, Moment, Origin
 from timonel.hosts.payloads import Payload, folder, mapping, records, text, without_empty
+from timonel.hosts.typed import typed_part, without_additions
 from timonel.settings.places import Places
 from timonel.util.text import paragraphs
 
@@ -135,8 +136,8 @@ def _event(payload: Payload) -> HookEvent:
 def _read_prompt(event: HookEvent, places: Places) -> HookEvent:
     if typed.is_from_host(event.message) or scheduled.is_scheduled(event, places):
         return replace(event, origin=Origin.SCHEDULED)
-    words = "" if scheduled.may_be_scheduled(event, places) else typed.typed_part(event.message)
-    return replace(event, message=typed.without_additions(event.message), typed=words)
+    words = "" if scheduled.may_be_scheduled(event, places) else typed_part(event.message)
+    return replace(event, message=without_additions(event.message), typed=words)
 
 
 def _can_ask(event: HookEvent, payload: Payload, env: Env) -> bool:

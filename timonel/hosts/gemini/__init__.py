@@ -1,0 +1,1 @@
+"""Gemini CLI: its events and its installer."""
