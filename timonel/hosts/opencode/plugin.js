@@ -26,7 +26,7 @@ function ask(payload) {
     child.stdout.on("data", (chunk) => printed.push(chunk))
     child.stdin.on("error", () => {}).end(JSON.stringify(payload))
   })
-    .then(() => JSON.parse(Buffer.concat(printed).toString() || "{}"))
+    .then(() => JSON.parse(Buffer.concat(printed).toString() || "{}") ?? Promise.reject())
     .finally(() => clearTimeout(timer))
 }
 
@@ -125,7 +125,10 @@ export const Timonel = async ({ client, directory }) => {
   // There is no stop hook. An idle conversation is checked, and sent back with a message of our own.
   async function settle(session) {
     const turn = session.turns
-    if ((await session.root) !== session.id) return void (await send("closed", session))
+    if ((await session.root) !== session.id) {
+      await send("closed", session)
+      return void sessions.delete(session.id)
+    }
     while (turn === session.turns) {
       const name = session.isInterrupted ? "interrupted" : "stop"
       session.stopping = send(name, session, { answer: session.answer, failed: session.isInterrupted })
@@ -166,9 +169,9 @@ export const Timonel = async ({ client, directory }) => {
   }
 
   async function dispose() {
-    if (!IS_ONE_RUN) return // nobody should wait for checks in order to quit
-    await Promise.all(unfinished)
-    await Promise.all([...sessions.values()].map((session) => send("closed", session)))
+    if (IS_ONE_RUN) await Promise.all(unfinished) // a person should not wait for checks in order to quit
+    const open = [...sessions.values()].filter((session) => session.directory === directory)
+    await Promise.all(open.map((session) => send("closed", session)))
   }
 
   const hooks = {
