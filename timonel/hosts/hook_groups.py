@@ -1,6 +1,6 @@
 """Timonel's hooks in settings of the form `{"hooks": {EVENT: [{"matcher": …, "hooks": [HOOK]}]}}`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from timonel.hosts.documents import Document
@@ -38,12 +38,13 @@ def put_group(settings: Document, event: str, ours: dict[str, Any]) -> None:
         settings.put("hooks", event, value=value)
 
 
-def take_out(settings: Document, original: Document) -> None:
-    for event in {event for event, _, _, hook in every_hook(settings.data) if is_our_hook(hook)}:
-        kept = _without_ours(settings.get("hooks", event, empty=[]))
-        settings.put("hooks", event, value=kept)
-        if not kept and not original.has("hooks", event):
-            settings.drop("hooks", event, original=original)
+def take_out(settings: Document, events: Iterable[str], original: Document) -> None:
+    for event in events:
+        groups = settings.get("hooks", event, empty=[])
+        if (kept := _without_ours(groups)) != groups:
+            settings.put("hooks", event, value=kept)
+            if not kept and not original.has("hooks", event):
+                settings.drop("hooks", event, original=original)
 
 
 def _hooks_in(group: Any) -> list[Any]:

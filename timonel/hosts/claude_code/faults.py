@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from timonel.hosts.claude_code import lapses
-from timonel.hosts.claude_code.home import FIRST_EVENTS, ClaudeHome, our_hooks
+from timonel.hosts.claude_code.home import FIRST_EVENTS, ClaudeHome
 from timonel.hosts.claude_code.translate import MOMENTS
 from timonel.hosts.documents import Document
+from timonel.hosts.hook_groups import our_hooks
 from timonel.hosts.launch import SERVER
 from timonel.settings.places import Places
 from timonel.util.errors import TimonelError, describe

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from timonel.core import Core
 from timonel.hosts.claude_code import faults, lapses
-from timonel.hosts.claude_code.home import ClaudeHome, our_hooks
+from timonel.hosts.claude_code.home import ClaudeHome
 from timonel.hosts.documents import Document
+from timonel.hosts.hook_groups import our_hooks
 from timonel.hosts.launch import SERVER
 from timonel.hosts.probe import probe
 from timonel.util.diagnosis import Diagnosis

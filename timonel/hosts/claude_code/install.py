@@ -5,17 +5,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from timonel.hosts import takeover
+from timonel.hosts import hook_groups, installing, takeover
 from timonel.hosts.changes import FileEdit, Plan, Receipt
-from timonel.hosts.claude_code.home import FIRST_EVENTS, ClaudeHome, hooks_in, is_our_hook, our_hooks
+from timonel.hosts.claude_code.home import FIRST_EVENTS, ClaudeHome
 from timonel.hosts.claude_code.translate import HOST, MOMENTS, OWN_TOOLS
 from timonel.hosts.documents import Document
 from timonel.hosts.launch import (
-    EVENT_SECONDS,
     HOST_FIELD,
     HOST_VARIABLE,
     SERVER,
-    STOP_SECONDS,
     chosen_places,
     launch,
 )
@@ -38,7 +36,6 @@ _FIELDS = {
     "Stop": ("last_assistant_message",),
 }  # Claude Code calls no MCP tool for the other events
 _CAN_BE_REFUSED = ("UserPromptSubmit", "PreToolUse")
-_SPARE_SECONDS = 10
 
 
 def is_present(places: Places, env: Mapping[str, str]) -> bool:
@@ -61,7 +58,7 @@ def is_installed(places: Places, env: Mapping[str, str]) -> bool:
 
 def is_outdated(places: Places, env: Mapping[str, str]) -> bool:
     settings = Document.read(ClaudeHome.find(places, env).settings)
-    return {event for event in MOMENTS if our_hooks(settings, event)} == set(FIRST_EVENTS)
+    return {event for event in MOMENTS if hook_groups.our_hooks(settings, event)} == set(FIRST_EVENTS)
 
 
 def install(places: Places, env: Mapping[str, str], settings: Settings) -> Plan:
@@ -75,10 +72,8 @@ def install(places: Places, env: Mapping[str, str], settings: Settings) -> Plan:
     for name, value in chosen_places(places, env).items():
         user_settings.put("env", name, value=value)
     for event in MOMENTS:
-        groups = user_settings.get("hooks", event, empty=[])
         ours = _group(event, fail_closed=settings.hooks.on_failure == "block")
-        if ours not in groups:
-            user_settings.put("hooks", event, value=[*_without_ours(groups), ours])
+        hook_groups.put_group(user_settings, event, ours)
     allowed = user_settings.get("permissions", "allow", empty=[])
     if _REMEMBER not in allowed:
         user_settings.put("permissions", "allow", value=[*allowed, _REMEMBER])
@@ -103,30 +98,13 @@ def _group(event: str, *, fail_closed: bool) -> dict[str, Any]:
         fields = ("hook_event_name", "session_id", "prompt_id", "agent_id", "cwd", *_FIELDS[event])
         arguments = {name: f"${{{name}}}" for name in fields} | {HOST_FIELD: HOST}
         hook = {"type": "mcp_tool", "server": SERVER, "tool": "hook", "input": arguments}
-    seconds = (STOP_SECONDS if event == "Stop" else EVENT_SECONDS) + _SPARE_SECONDS
-    return {"hooks": [hook | {"timeout": seconds}]}
-
-
-def _without_ours(groups: list[Any]) -> list[Any]:
-    kept = []
-    for group in groups:
-        others = [hook for hook in hooks_in(group) if not is_our_hook(hook)]
-        if others == hooks_in(group):
-            kept.append(group)
-        elif others:
-            kept.append(group | {"hooks": others})
-    return kept
+    return {"hooks": [hook | {"timeout": installing.seconds_for(MOMENTS[event])}]}
 
 
 def _unhook(path: Path, current: str, original_text: str | None) -> str | None:
     settings, original = Document(path, current), Document(path, original_text)
     untouched = Document(path, current).data
-    for event in MOMENTS:
-        groups = settings.get("hooks", event, empty=[])
-        if (kept := _without_ours(groups)) != groups:
-            settings.put("hooks", event, value=kept)
-            if not kept and not original.has("hooks", event):
-                settings.drop("hooks", event, original=original)
+    hook_groups.take_out(settings, MOMENTS, original)
     if settings.data != untouched:  # where none of our hooks was, nothing else is ours either
         _restore_variables(settings, original)
         _restore_permissions(settings, original)

@@ -93,7 +93,7 @@ def _hook(event: str, places: Places, env: Env, *, fail_closed: bool) -> dict[st
 
 def _unhook(path: Path, current: str, original: str | None) -> str | None:
     hooks = Document(path, current)
-    hook_groups.take_out(hooks, Document(path, original))
+    hook_groups.take_out(hooks, MOMENTS, Document(path, original))
     return hooks.render()
 
 
@@ -111,7 +111,7 @@ def _forget_trust(config: Config, hooks: Document, original: Config) -> None:
     before = trust_keys(hooks, ours=False)
     for end in filter(keys.__contains__, trust_keys(hooks, ours=True)):
         config.drop("hooks", "state", keys[end], original=original)
-    hook_groups.take_out(hooks, hooks)
+    hook_groups.take_out(hooks, MOMENTS, hooks)
     for old, new in zip(before, trust_keys(hooks, ours=False), strict=True):
         if old != new and old in keys:
             state[keys[old].removesuffix(old) + new] = state.pop(keys[old])

@@ -83,7 +83,7 @@ def _group(event: str, places: Places, env: Env) -> dict[str, Any]:
 def _take_out(path: Path, current: str, original_text: str | None) -> str | None:
     document, original = CommentedJson(path, current), CommentedJson(path, original_text)
     takeover.give_back(document, "mcpServers", original)
-    hook_groups.take_out(document, original)
+    hook_groups.take_out(document, MOMENTS, original)
     if document.render() != current:  # where nothing else was ours, no variable is either
         _let_variables_in(document, original)
     return document.render()

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from timonel.hosts import takeover
+from timonel.hosts import installing, takeover
 from timonel.hosts.changes import FileEdit, Plan, Receipt
 from timonel.hosts.documents import Document, read_exactly
 from timonel.hosts.hermes import soul
@@ -19,7 +19,6 @@ from timonel.util.text import digest
 
 PLUGIN = "timonel"
 RESTART = "Restart Hermes, and its gateway if one is running."
-_FOR_GIT = ("SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "XDG_CONFIG_HOME")  # how a sync finds credentials
 _SOURCE = Path(__file__).with_name("plugin")
 _EARLIER_PLUGINS = ("1fad675f25a23ad8da5fff7a42ba0f74",)  # the digest of each earlier release's modules
 
@@ -86,7 +85,7 @@ def plugin_files() -> dict[str, str]:
 
 def _register_server(config: Document, pinned: dict[str, str], settings: Settings) -> None:
     """Hermes gives a server only the variables named here. Secrets are named, and never copied."""
-    names = (*VARIABLES, "TIMONEL_DISABLE", *_FOR_GIT, *settings.variable_names())
+    names = (*VARIABLES, "TIMONEL_DISABLE", *installing.FOR_GIT, *settings.variable_names())
     users_own = config.get("mcp_servers", SERVER, "env", empty={})
     kept = {name: value for name, value in users_own.items() if name not in VARIABLES}
     env = {name: f"${{{name}}}" for name in names} | kept | pinned | {HOST_VARIABLE: HOST}
