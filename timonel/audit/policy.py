@@ -1,13 +1,14 @@
 """The settings and standards in force in a folder: the user's, then its repository's, nearest last."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from timonel.actions.model import Change
+from timonel.audit.last_good import InForce
 from timonel.audit.standards import Standards, is_for_judge
 from timonel.core import Core
 from timonel.hosts.registry import HOSTS
@@ -22,7 +23,7 @@ from timonel.util.errors import SettingsError
 from timonel.util.text import count, fold, one_line, printable
 from timonel.vault.note import Note
 from timonel.vault.note_files import read_page
-from timonel.vault.snapshot import Snapshot, with_unique_ids
+from timonel.vault.snapshot import with_unique_ids
 
 _KEPT_POLICIES = 64
 
@@ -38,6 +39,8 @@ class Policy:
     stop_checks: Sequence[str]
     standards: Standards
     problems: Sequence[str]
+    repository_problems: Sequence[str] = ()  # those of them that a repository's files cause
+    skip_rules: Sequence[str] = ()
 
     def audits(self, tool: str) -> bool:
         return not self.audit.match_tools or fold(tool) in map(fold, self.audit.match_tools)
@@ -69,22 +72,21 @@ class Policies:
     def __init__(self, core: Core) -> None:
         self._core = core
         self.repositories = Repositories(core.places, core.settings_source.trust)
-        self._basis: tuple[Loaded, tuple[Note, ...]] | None = None
+        self._basis: tuple[Loaded, InForce] | None = None
         self._known: dict[tuple[Project, tuple[Path, ...], Trusted], Policy] = {}
 
     def of(
-        self, project: Project, folder: Path, roots: tuple[Path, ...], loaded: Loaded, snapshot: Snapshot
+        self, project: Project, folder: Path, roots: tuple[Path, ...], loaded: Loaded, in_force: InForce
     ) -> Policy:
         """The project's, with what its repository adds in that folder."""
-        audited = snapshot.select(_is_audited)  # an edit to any other note leaves the policies as they are
-        if not self._basis or self._basis[0] is not loaded or self._basis[1] is not audited:
-            self._basis, self._known = (loaded, audited), {}
+        if not self._basis or self._basis[0] is not loaded or self._basis[1] is not in_force:
+            self._basis, self._known = (loaded, in_force), {}
         key = project, roots, self._trusted(folder)
         if key not in self._known:
             if len(self._known) >= _KEPT_POLICIES:
                 self._known.clear()
             scope, projects = Scope(roots, self._core.places.user_home), self.projects(loaded)
-            self._known[key] = _build(project, scope, key[2], loaded, snapshot, projects)
+            self._known[key] = _build(project, scope, key[2], loaded, in_force, projects)
         return self._known[key]
 
     def projects(self, loaded: Loaded) -> Projects:
@@ -93,7 +95,7 @@ class Policies:
     def checks_for(self, project: Project) -> Mapping[str, str]:
         loaded = self._core.settings_source.load()
         trusted = self._trusted(project.folder) if project.folder else ()
-        return _build(project, Scope(), trusted, loaded, Snapshot(), self.projects(loaded)).checks
+        return _build(project, Scope(), trusted, loaded, InForce(), self.projects(loaded)).checks
 
     def repository_notes(self, folder: Path) -> list[Note]:
         """The trusted notes that apply in the folder."""
@@ -109,9 +111,9 @@ class PolicyAt:
     """Each folder's policy during one audit. Outside any project, the conversation's project governs."""
 
     def __init__(
-        self, policies: Policies, loaded: Loaded, snapshot: Snapshot, working_folder: Path, project: str
+        self, policies: Policies, loaded: Loaded, in_force: InForce, working_folder: Path, project: str
     ) -> None:
-        self._policies, self._basis, self._projects = policies, (loaded, snapshot), policies.projects(loaded)
+        self._policies, self._basis, self._projects = policies, (loaded, in_force), policies.projects(loaded)
         self._working_folder, self._project = working_folder, project or GENERAL
         self._known: dict[Path, Policy] = {}
 
@@ -160,7 +162,7 @@ def _build(
     scope: Scope,
     trusted: Trusted,
     loaded: Loaded,
-    snapshot: Snapshot,
+    in_force: InForce,
     projects: Projects,
 ) -> Policy:
     added = Contribution()
@@ -169,12 +171,22 @@ def _build(
     settings = loaded.settings
     if added.layers:
         settings = merge_layers([*loaded.layers, *added.layers], trusted[-1][0].settings_path)
-    own = {note.id: note for note in snapshot.select(_is_audited) if _belongs(note, project, projects)}
+    own = {note.id: note for note in in_force.notes if _belongs(note, project, projects)}
     # A repository's note is about that repository, whatever name its clone was given.
     notes, table = (own | added.notes).values(), settings.project(project.name)
     standards = Standards(project.name, (note for note in notes if not is_skipped(note, table.skip_rules)))
-    problems = [*loaded.problems, *added.problems, *tool_problems(settings.audit)]
-    return Policy(project, scope, settings.audit, table.checks, table.stop_checks, standards, problems)
+    problems = [*loaded.problems, *in_force.problems, *added.problems, *tool_problems(settings.audit)]
+    return Policy(
+        project,
+        scope,
+        settings.audit,
+        table.checks,
+        table.stop_checks,
+        standards,
+        problems,
+        added.problems,
+        table.skip_rules,
+    )
 
 
 def is_skipped(note: Note, skip_rules: Sequence[str]) -> bool:
@@ -182,6 +194,17 @@ def is_skipped(note: Note, skip_rules: Sequence[str]) -> bool:
     return bool(skip_rules) and not {fold(note.id), fold(str(note.meta.get("lesson", "")))}.isdisjoint(
         fold(name).removesuffix(".md") for name in skip_rules if name
     )
+
+
+def skip_problems(skip_rules: Sequence[str], notes: Sequence[Note]) -> Iterator[tuple[str, str]]:
+    """Each id that exempts the project from nothing, with the remedy."""
+    rules = [note for note in notes if note.rule or is_for_judge(note)]
+    for name in (name for name in skip_rules if not any(is_skipped(note, [name]) for note in rules)):
+        close = get_close_matches(name, [note.id for note in rules], n=1)
+        remedy = (
+            f"Did you mean {close[0]}?" if close else "Remove it, or take an id from `timonel lessons list`."
+        )
+        yield f"no rule has the id {one_line(name, 80)!r}", remedy
 
 
 def tool_problems(audit: AuditSettings) -> list[str]:
@@ -198,10 +221,6 @@ def tool_problems(audit: AuditSettings) -> list[str]:
             f"and only the tools in that list are audited. {remedy}"
         )
     return problems
-
-
-def _is_audited(note: Note) -> bool:
-    return bool(note.rule) or is_for_judge(note)
 
 
 def _belongs(note: Note, project: Project, projects: Projects) -> bool:

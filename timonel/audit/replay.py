@@ -10,6 +10,8 @@ from functools import cache
 from timonel.audit import past
 from timonel.audit.examination import Examination
 from timonel.audit.findings import Finding
+from timonel.audit.lapses import is_audited
+from timonel.audit.last_good import InForce
 from timonel.audit.past import PastAction, PastConversation
 from timonel.audit.past_facts import PastFacts, PastRepositories
 from timonel.audit.policy import Policies, PolicyAt
@@ -70,9 +72,10 @@ class Replay:
         self._is_trial = trial is not None
         self._tallies = {legible(note.id) + _TRIAL: Tally(note) for note in trial or ()}
         self._snapshot = snapshot if trial is None else _on_trial(trial, snapshot)
+        in_force = InForce(self._snapshot.select(is_audited))
         self._user_home, self._repositories = core.places.user_home, PastRepositories(core.env)
         self._policies, loaded = Policies(core), core.settings_source.load()
-        self._policy_at = cache(lambda *place: PolicyAt(self._policies, loaded, self._snapshot, *place))
+        self._policy_at = cache(lambda *place: PolicyAt(self._policies, loaded, in_force, *place))
         self._seen: set[tuple[str, float]] = set()
 
     @property

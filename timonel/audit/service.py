@@ -15,6 +15,7 @@ from timonel.audit import waivers
 from timonel.audit.examination import Examination
 from timonel.audit.findings import About, AuditResult, Finding, Verdict
 from timonel.audit.judging import Judge
+from timonel.audit.last_good import InForce, LastGoodRules
 from timonel.audit.policy import Policies, Policy, PolicyAt
 from timonel.audit.records import MAX_RECORDED, Records
 from timonel.audit.request import AuditRequest
@@ -49,11 +50,19 @@ class Auditor:
         self._core, self._vault, self._judge = core, vault, judge
         self.policies = Policies(core)
         self.records = Records(core)
+        self._last_good: LastGoodRules | None = None
+
+    async def in_force(self) -> InForce:
+        """The vault's standards, with the last good version of each that is broken or out of reach."""
+        vault = self._vault()
+        if not self._last_good or self._last_good.vault != vault.folder:
+            self._last_good = LastGoodRules(self._core, vault.folder)
+        return await self._last_good.in_force(await vault.refresh())
 
     async def policies_now(self, working_folder: Path, project: str = "") -> PolicyAt:
         """By the settings and the vault as they are at this moment. `project` is the conversation's."""
-        loaded, snapshot = self._core.settings_source.load(), await self._vault().refresh()
-        return PolicyAt(self.policies, loaded, snapshot, working_folder, project)
+        loaded, in_force = self._core.settings_source.load(), await self.in_force()
+        return PolicyAt(self.policies, loaded, in_force, working_folder, project)
 
     async def audit(self, action: Action, policy_at: PolicyAt, request: AuditRequest) -> AuditResult:
         result = await self.examine(action, policy_at, request)
@@ -108,8 +117,20 @@ class Auditor:
         return [note for note in notes + self.policies.repository_notes(self._core.folder) if note.rule]
 
     async def broken_rules(self) -> list[tuple[str, str]]:
-        notes = filter(is_in_force, await self.notes_with_rules())
-        return [(note.id, cause) for note in notes if isinstance(cause := compiled(note.rule or {}), str)]
+        """Those with no last good version in their place."""
+        stood_in_for = {each.note.path for each in (await self.in_force()).stand_ins}
+        notes = (note for note in await self.notes_with_rules() if note.path not in stood_in_for)
+        results = ((note.id, compiled(note.rule or {})) for note in notes if is_in_force(note))
+        return [(name, cause) for name, cause in results if isinstance(cause, str)]
+
+    async def enforced(self) -> list[Note]:
+        """The notes whose rules the engine applies: the vault's, and the working folder's repository's."""
+        folder = self._core.folder
+        if not (await self.policies_now(folder))(folder).audit.enabled:
+            return []
+        notes = [*(await self.in_force()).notes, *self.policies.repository_notes(folder)]
+        active = {note.id: note for note in notes if note.rule and is_in_force(note)}.values()
+        return [note for note in active if not isinstance(compiled(note.rule or {}), str)]
 
     async def test_judge(self, judge: JudgeSettings | None = None) -> Diagnosis:
         folder = self._core.folder

@@ -1,5 +1,6 @@
 """Gate 1a on the Markdown vault."""
 
+from timonel.audit.last_good import LastGoodRules
 from timonel.audit.policy import Policies
 from timonel.backends.setup import Setup
 from timonel.gates.model import GateAnswer, Query
@@ -13,7 +14,7 @@ _NAMED = 3
 
 class VaultLessons:
     def __init__(self, setup: Setup) -> None:
-        self._vault = setup.vault
+        self._core, self._vault = setup.core, setup.vault
         self._policies = Policies(setup.core)
 
     async def start(self) -> None:
@@ -32,10 +33,15 @@ class VaultLessons:
         if problems := found.snapshot.problems:
             named = " ".join(f"{problem.path.name}: {problem.cause}" for problem in problems[:_NAMED])
             message += f" {count(len(problems), 'note')} could not be read in full. {named}"
+        causes = {legible(str(problem.path)) for problem in problems}
+        folder = self._vault().folder
+        if not found.snapshot.notes and LastGoodRules(self._core, folder).is_vault_away():
+            message += " The vault is away, so none can be recalled."
+            causes.add(legible(str(folder)))
         return GateAnswer(
-            GateState.WARN if problems else GateState.PASS,
+            GateState.WARN if causes else GateState.PASS,
             message,
-            frozenset(legible(str(problem.path)) for problem in problems),
+            frozenset(causes),
             lessons=[as_lesson(note, found.snapshot) for note in notes],
             total=total,
         )

@@ -6,7 +6,7 @@ from contextlib import closing
 import anyio
 
 from timonel.app import App
-from timonel.audit.policy import tool_problems
+from timonel.audit.policy import skip_problems, tool_problems
 from timonel.core.pause import paused_until
 from timonel.settings.places import is_disabled
 from timonel.store import schema
@@ -70,19 +70,36 @@ async def check_store(app: App) -> list[Diagnosis]:
 async def check_vault(app: App) -> list[Diagnosis]:
     snapshot, folder = await app.vault().refresh(), app.core.vault_folder
     chosen = app.core.places.vault_override or app.core.settings.vault
+    held = [Diagnosis("last good", False, problem) for problem in (await app.auditor.in_force()).problems]
     if chosen and not folder.is_dir():
-        return [
-            Diagnosis(
-                "vault", False, f"there is no folder {folder}", "Create it, or mend the setting `vault`."
-            )
-        ]
-    checks = [Diagnosis("vault", True, f"{count(len(snapshot.notes), 'note')} in {folder}")]
+        remedy = "Create it, or mend the setting `vault`."
+        return [Diagnosis("vault", False, f"there is no folder {folder}", remedy), *held]
+    checks = [Diagnosis("vault", True, f"{count(len(snapshot.notes), 'note')} in {folder}"), *held]
     checks += [
         Diagnosis("note", False, f"{it.path}: {it.cause}", "Mend that file.") for it in snapshot.problems
     ]
     remedy = "Mend the rule. Until then it is not enforced."
     return checks + [
         Diagnosis(f"rule {name}", False, cause, remedy) for name, cause in await app.auditor.broken_rules()
+    ]
+
+
+async def check_repositories(app: App) -> list[Diagnosis]:
+    """The working folder's and each project's: what waits for trust, and slips in `skip_rules`."""
+    core, auditor = app.core, app.auditor
+    loaded, policy_at = core.settings_source.load(), await auditor.policies_now(core.folder)
+    projects = auditor.policies.projects(loaded)
+    folders = [core.folder, *filter(None, (projects.named(name).folder for name in loaded.settings.projects))]
+    policies = {policy_at(folder): folder for folder in folders}
+    problems = dict.fromkeys(problem for policy in policies for problem in policy.repository_problems)
+    notes = [*(await app.vault().refresh()).notes.values(), *(await auditor.in_force()).notes]
+    notes += [note for folder in policies.values() for note in auditor.policies.repository_notes(folder)]
+    skipped = {name: table.skip_rules for name, table in loaded.settings.projects.items()}
+    skipped |= {policy.project.name: tuple(policy.skip_rules) for policy in policies}
+    return [Diagnosis("repository", False, problem) for problem in problems] + [
+        Diagnosis(f"projects.{name}.skip_rules", False, *problem)
+        for name, ids in skipped.items()
+        for problem in skip_problems(ids, notes)
     ]
 
 

@@ -140,7 +140,10 @@ async def approve(app: App, note_ids: tuple[str, ...], action: str | None) -> No
 @with_app
 async def retire(app: App, note_ids: tuple[str, ...]) -> None:
     """Retire active notes, or reject pending ones. The files are kept."""
-    for note_id in await _resolved(app, note_ids):
+    ended = [name for name in note_ids if await app.review.retire_stand_in(name, PERSON)]
+    for name in ended:
+        say(f"The last good version of {name} no longer holds.")
+    for note_id in await _resolved(app, [name for name in note_ids if name not in ended]):
         say(f"{(await app.review.retire(note_id, PERSON)).id} is retired.")
 
 

@@ -49,6 +49,7 @@ async def doctor(app: App, as_json: bool) -> int:
     if usable:
         checks += await _examine("vault", lambda: checkup.check_vault(app))
         checks += await _examine("semantic recall", lambda: checkup.check_semantic_model(app))
+        checks += await _examine("repository", lambda: checkup.check_repositories(app))
         checks += await _examine("back ends", lambda: check_backends(app.backends, app.core))
         checks += await _examine("judge", lambda: checkup.check_judge(app))
         checks += await _examine("team", app.team.check)

@@ -1,5 +1,7 @@
 """The files that only a person, or Timonel itself, may change."""
 
+import json
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -13,6 +15,7 @@ from timonel.actions.unknown import is_known
 from timonel.guard.places import Pattern, Place, place_or_pattern
 from timonel.hosts.guarded import Entries, Guarded
 from timonel.hosts.registry import HOSTS
+from timonel.settings.last_good import MARKS_FOLDER, RULES, Copy
 from timonel.settings.places import Places
 from timonel.vault.note import NoteError, parse_note
 from timonel.vault.note_files import could_hold_note
@@ -44,6 +47,8 @@ class GuardedFiles:
             return "which holds the vault's history or its team settings"
         if what := next((what for place, what in self._own if place.holds(path)), None):
             return f"which is {what}"
+        if self._vault.first_part(path) == MARKS_FOLDER:
+            return "by which Timonel knows its vault"
         if path.name.casefold() == ".timonel.toml":
             return "which holds a repository's settings for Timonel"
         return None
@@ -73,7 +78,7 @@ class GuardedFiles:
         page = path.with_suffix(".md") if is_unnamed and path.suffix in ("", ".*") else path
         if not self._could_be_note(page):
             return None
-        if is_unnamed or _may_be_note(_before(change, path), path):
+        if is_unnamed or _may_be_note(_before(change, path), path) or self._had_standard(path):
             return "which is, or may be, one of Timonel's notes"
         if not change.deleted and change.after is None:
             return "which could become one of Timonel's notes, since its content cannot be known beforehand"
@@ -88,6 +93,11 @@ class GuardedFiles:
                 Path(str(self._vault_folder).casefold()), Path(str(path).casefold())
             )
         return ".timonel" in map(str.casefold, path.parts)
+
+    def _had_standard(self, path: Path) -> bool:
+        """A note that is broken past knowing still holds by its copy, and deleting it would end that."""
+        record = Copy.about(self.places.home, Path(os.path.abspath(self._vault_folder)), RULES).read()
+        return json.dumps(str(path)).encode() in record
 
     def _is_vault_page(self, path: Path) -> bool:
         if self._vault.is_at(self._home.path):

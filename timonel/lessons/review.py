@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
+from timonel.audit.last_good import LastGoodRules
 from timonel.core import Core
 from timonel.lessons.notebook import Notebook, Witness, open_notebook, version_of
 from timonel.lessons.pairs import Pair, find_note, pair_of
@@ -14,7 +15,7 @@ from timonel.settings.projects import Projects
 from timonel.store.events import PERSON, Event
 from timonel.util.errors import TimonelError
 from timonel.util.scrub import holds_secret, scrub
-from timonel.util.text import one_line, printable
+from timonel.util.text import fold, one_line, printable
 from timonel.vault.note import Note, NoteStatus, NoteType, text_of
 from timonel.vault.service import Vault
 
@@ -97,6 +98,17 @@ class Review:
                 for other in (each for each in pair.live if each.id != note.id):
                     await _retire(notebook, other, person, along_with=note)
             return await _retire(notebook, note, person)
+
+    async def retire_stand_in(self, note_id: str, person: Person) -> Note | None:
+        """Ends the last good version of a note that is too broken to edit, or out of reach."""
+        vault = self._vault()
+        if fold(note_id) in map(fold, (await vault.refresh()).notes):
+            return None
+        if note := LastGoodRules(self._core, vault.folder).drop(note_id):
+            cause = person.witness("its last good version was retired").summary
+            event = Event("note_changed", note.id, note.status, NoteStatus.RETIRED, person.actor, cause)
+            await self._core.store.record(event)
+        return note
 
     async def edit(
         self,

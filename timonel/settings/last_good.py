@@ -14,6 +14,7 @@ from timonel.util.text import digest
 
 T = TypeVar("T")
 MARKS_FOLDER = ".timonel-seen"
+RULES = "rules.json"  # a vault's standards, by the paths of their notes
 
 
 class Copy:

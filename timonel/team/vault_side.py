@@ -1,19 +1,17 @@
 """Reads the vault's side of a sync. Blocking."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from timonel.team.paths import SETTINGS, folders_of, is_safe, key_of
 from timonel.team.sides import File, Side, is_personal, outgoing
+from timonel.util.files import name_behind_placeholder
 from timonel.vault.note_files import read_start
 from timonel.vault.snapshot import Snapshot
 
 _LINKED = "it is reached through a symbolic link. Move it into the vault."
 _EVICTED = "your cloud folder keeps only a placeholder for it. Set the vault to stay on this machine."
-# What iCloud, Nextcloud, ownCloud, Resilio and odrive leave in place of a file or a folder.
-_PLACEHOLDER = re.compile(r"\.(?P<hidden>.+)\.icloud|(?P<shown>.+)\.(?:nextcloud|owncloud|rsls|cloudf?)")
 
 
 def relative(path: Path, vault: Path) -> str:
@@ -68,8 +66,8 @@ class _Listing:
         with os.scandir(f"{self._vault}/{folder}") as entries:
             for entry in entries:
                 key = key_of(path := folder + entry.name)
-                if found := _PLACEHOLDER.fullmatch(entry.name):
-                    self._evicted.add(key_of(folder + (found["hidden"] or found["shown"])))
+                if evicted := name_behind_placeholder(entry.name):
+                    self._evicted.add(key_of(folder + evicted))
                 if key == "boards" or (entry.name.startswith(".") and key != ".team"):
                     continue
                 if entry.is_symlink():

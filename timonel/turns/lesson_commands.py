@@ -87,6 +87,8 @@ async def approve(services: Services, event: HookEvent, rest: str) -> str:
 
 
 async def reject(services: Services, event: HookEvent, rest: str) -> str:
+    if ended := await services.review.retire_stand_in(rest.strip(), _person(event)):
+        return told(ended, command_prefix(event), messages.RETIRED)
     scene, prefix = await scene_of(services, event), command_prefix(event)
     # What was saved a moment ago, and never approved, is as open to "reject" as what is pending.
     undecided = [pair for pair in scene.own if pair.waiting or _was_just_saved(pair)]

@@ -28,7 +28,7 @@ async def gather_status(services: Services, session_id: str = "") -> dict[str, A
     broken = await services.auditor.broken_rules()
     problems = [f"{problem.path}: {problem.cause}" for problem in snapshot.problems]
     problems += [f"The rule of {note_id} is not enforced: {cause}" for note_id, cause in broken]
-    problems += [loaded.team_problem] if loaded.team_problem else []
+    problems += (await services.auditor.policies_now(core.folder))(core.folder).problems
     try:
         counts = await core.store.read(
             lambda db: history.counts(db, now.date() - timedelta(days=WAIVER_DAYS))
@@ -37,7 +37,7 @@ async def gather_status(services: Services, session_id: str = "") -> dict[str, A
         counts = []
         problems.append(str(error))
     active = [note for note in snapshot.notes.values() if note.status is NoteStatus.ACTIVE]
-    rules = sum(bool(note.rule) for note in active) - len(broken)
+    enforced = {note.path for note in await services.auditor.enforced()}
     return {
         "version": __version__,
         "home": str(core.places.home),
@@ -47,8 +47,8 @@ async def gather_status(services: Services, session_id: str = "") -> dict[str, A
         "project": (await caller(core, session_id))[1].name,
         "gates": {name: gate.backend for name, gate in settings.live_gates.items()},
         "notes": {
-            "enforced": rules,
-            "reminders": len(active) - rules,
+            "enforced": len(enforced),
+            "reminders": sum(note.path not in enforced for note in active),
             "pending": len(waiting_pairs(snapshot)),
         },
         "audit": settings.audit.mode if settings.audit.enabled else "off",

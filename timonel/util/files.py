@@ -18,6 +18,8 @@ _CONFLICT_COPY = (
     r"(?i)(?:\.sync-|_)conflict-\d{8}-\d{6}"
     r"|\([^()/]{0,100}(?:conflicted copy|c[oó]pia (?:en conflicto|em conflito)|case conflict|sfconflict)"
 )
+# What iCloud, Nextcloud, ownCloud, Resilio and odrive leave in place of a file or a folder.
+_PLACEHOLDER = re.compile(r"\.(?P<hidden>.+)\.icloud|(?P<shown>.+)\.(?:nextcloud|owncloud|rsls|cloudf?)")
 
 
 def signature(path: Path) -> Signature | None:
@@ -32,6 +34,12 @@ def signature(path: Path) -> Signature | None:
 def is_conflict_copy(name: str) -> bool:
     """Whether a file-syncing service made this file beside the real one."""
     return "confli" in name.lower() and re.search(_CONFLICT_COPY, name.rpartition("/")[2]) is not None
+
+
+def name_behind_placeholder(name: str) -> str:
+    """The file or folder that a cloud service has left this one in place of, if it has."""
+    found = _PLACEHOLDER.fullmatch(name)
+    return found["hidden"] or found["shown"] if found else ""
 
 
 def read_text(path: Path, max_bytes: int) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from timonel.util.dates import read_date
+from timonel.util.files import is_conflict_copy
 from timonel.vault.front_matter import split_page
 from timonel.vault.legacy import parse_legacy
 from timonel.vault.note import (
@@ -24,8 +25,17 @@ from timonel.vault.snapshot import Problem, with_unique_ids
 from timonel.vault.watch import Watched, Watcher
 
 _RULE_KEYS = ("rules", "command", "regex")
-_RULE = re.compile(r"(?im)^rule: *\n(?: +\S.*\n){0,20}? +(?:command|regex|pattern|paths):")
+_MATCHERS = ("command", "regex", "pattern", "paths", "tool", "reads", "commit", "answer", "needs")
+_NEAR_RULE = re.compile(r"[rule]{3,5}s?|r.le|ru.e|rul.|reg[lr]a")
+_RULE = re.compile(
+    rf"(?im)^rule:(?: *\n(?: +\S.*\n){{0,20}}? +| *\{{(?:.{{0,2000}}?, *)??)\"?(?:{'|'.join(_MATCHERS)})\"?:"
+)
+_TYPE = re.compile(r"(?im)^type: *[\"']?(?:lesson[-_ ](?:error|success)|standard)[\"']? *$")
+_CONFLICT_COPY = (
+    "it is a conflict copy from a file-syncing service, so it is not used. Keep what you need, and delete it."
+)
 _BOARDS = "boards"
+_OUTLINE, _TOP = 20_000, 3000
 
 
 class Reading(NamedTuple):
@@ -121,6 +131,21 @@ def read_start(name: str) -> bytes:
 
 
 def read_page(content: bytes, path: Path, *, legacy: bool = False) -> Reading:
+    reading = _read_page(content, path, legacy)
+    return Reading(cause=_CONFLICT_COPY) if any(reading) and is_conflict_copy(path.name) else reading
+
+
+def misplaced_rule(note: Note) -> str:
+    """What is wrong, if a note has no rule although its writer surely meant it to."""
+    for key, value in () if note.rule else note.meta.items():
+        if key in _RULE_KEYS and value:
+            return f"its `{key}` is not enforced. Write `rule:`, and indent `command:` or `regex:` under it."
+        if isinstance(value, dict) and _NEAR_RULE.fullmatch(key) and not value.keys().isdisjoint(_MATCHERS):
+            return f"its `{key}` is not enforced. Write `rule:`."
+    return ""
+
+
+def _read_page(content: bytes, path: Path, legacy: bool) -> Reading:
     if len(content) > MAX_NOTE_BYTES:
         return _refuse(content, legacy, f"it is larger than {MAX_NOTE_BYTES:,} bytes. Shorten or split it.")
     try:
@@ -142,22 +167,26 @@ def _slip_in(note: Note) -> str:
         return "its `date` is unclear, so the file's own is used. Write it as YYYY-MM-DD."
     if not is_yes_or_no(note.meta.get("always")):
         return "its `always` is unclear, so it counts as false. Write true or false."
-    if not note.rule and (stray := next((key for key in _RULE_KEYS if note.meta.get(key)), None)):
-        return f"its `{stray}` is not enforced. Write `rule:`, and indent `command:` or `regex:` under it."
-    return ""
+    return misplaced_rule(note)
 
 
 def _stray_rule(text: str) -> str:
     """Other pages are ignored, but a rule that is silently not enforced would mislead."""
-    page = split_page(with_plain_line_ends(text))
-    if page.closing and _RULE.search(page.front) and not re.search(r"\{\{|<%", page.front):
+    page = split_page(with_plain_line_ends(text[:_OUTLINE]))
+    # With no front matter, only the top counts: further down, a page may be quoting a note.
+    top = page.front or re.split(r"(?m)^(?:```|~~~)", page.body[:_TOP], maxsplit=1)[0]
+    if not _RULE.search(top) or re.search(
+        r"(?im)^(?:title|date|created):.*(?:\{\{|<%)|^type:.*(?:\{\{|<%)", top
+    ):
+        return ""
+    if page.closing:
         return "it has a `rule` but no known `type`. Write `type: standard` or `type: lesson-error`."
-    return ""
+    return "its front matter does not open the file. Make `---` its first line." if _TYPE.search(top) else ""
 
 
 def _refuse(content: bytes, legacy: bool, cause: str) -> Reading:
     """Only a page that is meant to be a note is worth a warning."""
-    outline = content[:20_000].replace(b"\0", b"").decode("ascii", errors="ignore")
+    outline = content[:_OUTLINE].replace(b"\0", b"").decode("ascii", errors="ignore")
     return Reading(cause=cause if legacy or claims_to_be_note(split_page(outline)) else "")
 
 

@@ -1,0 +1,127 @@
+"""Why a standard that was in force has stopped working, and how the person is told."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from timonel.audit.standards import is_for_judge, is_held, is_in_force
+from timonel.policy.compiler import compiled
+from timonel.util.files import name_behind_placeholder
+from timonel.util.text import count, one_line
+from timonel.vault.note import Note, NoteStatus
+from timonel.vault.note_files import misplaced_rule, read_page, read_start
+
+_MAX_IDS = 8
+
+
+@dataclass(frozen=True)
+class StandIn:
+    """The last good version of a note."""
+
+    note: Note
+    cause: str
+    is_vault_at_fault: bool
+
+
+def is_audited(note: Note) -> bool:
+    return (is_in_force(note) or is_held(note)) and (bool(note.rule) or is_for_judge(note))
+
+
+def fault_in_file(path: Path, former_rule: object) -> str | None:
+    """Empty if the file is as a person may want it. None if there is no file."""
+    try:
+        content = read_start(str(path))
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        return f"it cannot be read: {error.strerror}."
+    note, cause = read_page(content, path)
+    if not note:
+        return cause or ("it no longer has a note's front matter." if content.strip() else "it is empty.")
+    if note.rule:
+        rule = compiled(note.rule) if is_audited(note) else None
+        return rule if isinstance(rule, str) else ""
+    return lost_rule(note, former_rule) if note.status is NoteStatus.ACTIVE else ""
+
+
+def lost_rule(note: Note, former: object) -> str:
+    """What is wrong, if a note has no rule now but the one that it had is still in the file."""
+    if not isinstance(former, dict):
+        return ""
+    is_renamed = former in note.meta.values()
+    is_unindented = "rule" in note.meta and any(str(key).lower() in note.meta for key in former)
+    is_below = note.body.startswith("rule:") or "\nrule:" in note.body.partition("\n\n")[0]
+    remedy = "its rule is out of place. Write `rule:` in the front matter, and indent its keys under it."
+    return misplaced_rule(note) or (remedy if is_renamed or is_unindented or is_below else "")
+
+
+def fault_on_the_way(path: Path, vault: Path, was_mounted: bool) -> str:
+    """Why a file is missing from a vault that is there. Empty if it was deleted."""
+    gone = path
+    while not os.path.exists(gone.parent):
+        gone = gone.parent
+    if os.path.islink(gone):
+        return f"{gone} is a link to something that is not there."
+    if was_mounted and not is_on_other_device(gone.parent, vault):
+        return f"{gone.parent} is no longer mounted."
+    if gone.name in map(name_behind_placeholder, _names_in(gone.parent)):
+        return "your cloud folder keeps only a placeholder for it. Set the vault to stay on this machine."
+    return ""
+
+
+def vault_fault(vault: Path, *, is_marked: bool) -> str:
+    if not os.path.isdir(vault):
+        return f"The vault {vault} is not there. Mount it, or mend the setting `vault`."
+    if is_marked:
+        return f"The vault {vault} has lost its newer notes, as a restored backup would. Bring them back."
+    return f"The vault {vault} is not the folder that it was, and may be unmounted. Bring it back."
+
+
+def has_entries(folder: Path) -> bool:
+    return bool(_names_in(folder))
+
+
+def is_on_other_device(path: Path, vault: Path) -> bool:
+    """By its folder, since a layered file system may give a file a device of its own."""
+    real = os.path.realpath(path)
+    try:
+        return os.stat(real if os.path.isdir(real) else os.path.dirname(real)).st_dev != os.stat(vault).st_dev
+    except OSError:
+        return False
+
+
+def in_words(stand_ins: Sequence[StandIn], record: Path) -> tuple[str, ...]:
+    """What holds comes first, because a long remark loses its end."""
+    by_cause: dict[str, list[str]] = {}
+    for each in stand_ins:
+        if each.is_vault_at_fault:
+            by_cause.setdefault(each.cause, []).append(each.note.id)
+    lines = [
+        f"{cause} Meanwhile the last good version holds for {_listed(ids)}. "
+        f"To end one, run `timonel lessons retire ID`. To end all, delete {record}"
+        for cause, ids in by_cause.items()
+    ]
+    lines += [
+        f"The last good version of {one_line(each.note.id, 80)} holds until you mend, retire or delete it. "
+        f"{each.note.path}: {each.cause}"
+        for each in stand_ins
+        if not each.is_vault_at_fault
+    ]
+    return tuple(lines)
+
+
+def reverted(vault: Path, ids: Sequence[str]) -> str:
+    return f"The vault {vault} seems to be an older copy, with other versions of {_listed(ids)}. Check them."
+
+
+def _listed(ids: Sequence[str]) -> str:
+    shown = ", ".join(one_line(name, 40) for name in sorted(ids)[:_MAX_IDS])
+    return f"{count(len(ids), 'rule')}: {shown}" + (" and others" if len(ids) > _MAX_IDS else "")
+
+
+def _names_in(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
