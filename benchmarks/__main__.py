@@ -13,6 +13,8 @@ NAMES = (
     "recall",
     "corrections",
     "audit",
+    "tool_calls",
+    "real_rules",
     "catch_rate",
     "scrub",
     "real_commands",
