@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from tests.support.homes import write
@@ -110,3 +112,16 @@ def test_a_bad_team_file_is_set_aside_and_named(home, source, text):
 def test_places(env, home, database):
     places = Places.from_environment({"HOME": "/u", **env})
     assert (str(places.home), str(places.database)) == (home, database)
+
+
+async def test_one_reading_serves_a_piece_of_work_and_not_the_tasks_that_outlive_it(app, home):
+    async def later():
+        return source.load()
+
+    source = app.core.settings_source
+    with source.read_once():
+        first = source.load()
+        home.settings("[preflight]\nbrief_chars = 900")
+        task = asyncio.create_task(later())
+        assert source.load() is first
+    assert (await task).settings.preflight.brief_chars == 900

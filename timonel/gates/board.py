@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date, datetime, time
+from functools import lru_cache
 
 from timonel.gates.model import Card, GateAnswer, Reply
 from timonel.gates.states import GateState
@@ -57,6 +58,7 @@ def _some(items: Sequence[str]) -> str:
     return "; ".join(items[:_NAMED]) + more
 
 
+@lru_cache(maxsize=1024)  # most turns see the cards that the last one saw
 def _as_reply(card: Card, overdue: bool) -> Reply:
     reply = {
         "id": card.id,

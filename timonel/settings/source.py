@@ -3,6 +3,9 @@
 While a file holds a mistake, its last good version stands in for it.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -47,6 +50,15 @@ class _User:
     team_file: KeptFile
 
 
+@dataclass
+class _OneReading:
+    source: "SettingsSource | None"  # None once it is over: a background task keeps a copy of the context
+    loaded: Loaded | None = None
+
+
+_one_reading: ContextVar[_OneReading | None] = ContextVar("one reading of the settings", default=None)
+
+
 class SettingsSource:
     def __init__(self, places: Places) -> None:
         self._places = places
@@ -62,6 +74,23 @@ class SettingsSource:
 
     def load(self) -> Loaded:
         """Raises SettingsError only if the user's file holds a mistake and no good version is known."""
+        reading = _one_reading.get()
+        if not reading or reading.source is not self:
+            return self._read()
+        reading.loaded = reading.loaded or self._read()
+        return reading.loaded
+
+    @contextmanager
+    def read_once(self) -> Iterator[None]:
+        """For work that changes no setting, and whose many parts would each read the files again."""
+        token = _one_reading.set(reading := _OneReading(self))
+        try:
+            yield
+        finally:
+            reading.source = None
+            _one_reading.reset(token)
+
+    def _read(self) -> Loaded:
         user = self._read_user()
         text = user.team_file.text() or _why_missing(user)
         seen = user, text, self.trust.text()

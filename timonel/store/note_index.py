@@ -37,9 +37,12 @@ class NoteIndex:
 
     def places_of_stem(self, stem: str, *, as_prefix: bool) -> list[Place]:
         """One for each time that it is written."""
-        last = stem + _LAST_CHARACTER if as_prefix else stem
-        query = "SELECT doc, col = 'head' FROM words WHERE term >= ? AND term <= ?"
-        return self._database.execute(query, (stem, last)).fetchall()
+        if as_prefix:
+            query = "SELECT doc, col = 'head' FROM words WHERE term >= ? AND term <= ?"
+            return self._database.execute(query, (stem, stem + _LAST_CHARACTER)).fetchall()
+        return self._database.execute(
+            "SELECT doc, col = 'head' FROM words WHERE term = ?", (stem,)
+        ).fetchall()
 
     def places_of_phrase(self, phrase: str) -> list[Place]:
         """One for each head or body that holds it. Whatever was typed is a string to FTS5, never syntax."""

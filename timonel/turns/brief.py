@@ -65,7 +65,9 @@ def fingerprints(run: Run) -> dict[Part, str]:
     answers = [gate.answer for gate in run.gates]
     return {
         Part.CHECKPOINT: digest(run.query.project, repr([answer.checkpoint for answer in answers])),
-        Part.CARD: digest(run.query.project, repr([(o.cards, o.total) for o in answers if o.cards])),
+        Part.CARD: digest(
+            run.query.project, repr([(o.cards[:CARDS_SHOWN], o.total) for o in answers if o.cards])
+        ),
     }
 
 

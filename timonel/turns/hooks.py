@@ -25,8 +25,9 @@ async def _start_turn(services: Services, event: HookEvent) -> Decision:
     from timonel.turns.noticing import notice_correction
     from timonel.turns.start import start_turn
 
-    decision = await start_turn(services, event)
-    return decision if decision.block else decision.joined(await notice_correction(services, event))
+    with services.core.settings_source.read_once():
+        decision = await start_turn(services, event)
+        return decision if decision.block else decision.joined(await notice_correction(services, event))
 
 
 async def _hear_remark(services: Services, event: HookEvent) -> Decision:

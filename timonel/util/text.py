@@ -5,6 +5,7 @@ import json
 import re
 import unicodedata
 
+_COMPACT_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str)
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _JSON_ESCAPE = re.compile(r"(?i)\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))")
@@ -54,4 +55,4 @@ def digest(*parts: str) -> str:
 
 def to_json(value: object) -> str:
     """Compact, and with accents left readable: models pay for every character."""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
+    return _COMPACT_JSON.encode(value)
