@@ -9,7 +9,6 @@ from pathlib import Path
 import anyio.from_thread
 
 from timonel.actions.model import Change, Command, Read, Search
-from timonel.audit import needed_checks
 from timonel.audit.history import Record, read_record, written_at
 from timonel.audit.policy import Policy
 from timonel.audit.request import AuditRequest
@@ -109,6 +108,8 @@ class LiveFacts(Facts):
         return found
 
     def _run_check(self, name: str) -> CheckResult:
+        from timonel.audit import needed_checks  # its file locks would slow each one-shot hook for a write
+
         patience = needed_checks.STOP_PATIENCE if self._request.is_stop else needed_checks.CALL_PATIENCE
         seconds = patience - (time.perf_counter() - self._request.started)
         return needed_checks.result_of(name, self._policy, self._core, seconds)

@@ -1,8 +1,9 @@
 """The notes that an audit enforces: those with a rule, and those that only a judge can apply."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from pathlib import Path
 
 from timonel.actions.model import Action, Change
 from timonel.audit.findings import Finding, Verdict, excerpt_of, relative
@@ -52,8 +53,7 @@ class Breaches:
 class _Rules:
     """Those of one kind."""
 
-    def __init__(self, notes: Iterable[Note]) -> None:
-        results = {note.id: _rule_of(note) for note in notes}
+    def __init__(self, results: Mapping[str, Rule | str]) -> None:
         self.set = RuleSet({name: rule for name, rule in results.items() if isinstance(rule, Rule)})
         self.problems = [
             f"The rule of {name} is not enforced. {cause}"
@@ -65,7 +65,9 @@ class _Rules:
 class Standards:
     """Those of one project. A one-shot hook compiles only the kinds of rule that its call can break."""
 
-    def __init__(self, project: str, notes: Iterable[Note]) -> None:
+    def __init__(self, project: str, notes: Iterable[Note], proven: Collection[Path] = ()) -> None:
+        """The rules in the `proven` files have passed their examples as they stand."""
+        self._proven = proven
         self._project = legible(project)
         enforced = (note for note in notes if is_in_force(note) or is_held(note))
         self._notes = {note.id: note for note in map(_with_legible_id, enforced)}
@@ -91,7 +93,7 @@ class Standards:
     def follows_changes(self) -> bool:
         """Whether some rule asks what the conversation has changed, which scripts do unseen."""
         notes = (note for note in self._notes.values() if {"when", "needs"} & (note.rule or {}).keys())
-        rules = (rule for rule in map(_rule_of, notes) if isinstance(rule, Rule))
+        rules = (rule for rule in map(self._rule_of, notes) if isinstance(rule, Rule))
         return any(condition.follows_changes for rule in rules for condition in rule.conditions)
 
     def check(self, action: Action, scope: Scope, facts: Facts, whole: Action | None = None) -> Breaches:
@@ -113,8 +115,12 @@ class Standards:
         for kind, notes in self._by_kind.items():
             if kind is None or kind.concerns(action):
                 if kind not in self._compiled:
-                    self._compiled[kind] = _Rules(notes)
+                    self._compiled[kind] = _Rules({note.id: self._rule_of(note) for note in notes})
                 yield self._compiled[kind]
+
+    def _rule_of(self, note: Note) -> Rule | str:
+        rule = compiled(note.rule or {}, is_proven=note.path in self._proven)
+        return replace(rule, action=RuleAction.REMIND) if isinstance(rule, Rule) and is_held(note) else rule
 
     def _finding(self, hit: Hit, rule: Rule, scope: Scope) -> Finding:
         note = self._notes[hit.rule_id]
@@ -135,11 +141,6 @@ class Standards:
             action=rule.action,
             has_conditions=bool(rule.conditions),
         )
-
-
-def _rule_of(note: Note) -> Rule | str:
-    rule = compiled(note.rule or {})
-    return replace(rule, action=RuleAction.REMIND) if isinstance(rule, Rule) and is_held(note) else rule
 
 
 def _with_legible_id(note: Note) -> Note:

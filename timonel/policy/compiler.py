@@ -45,9 +45,9 @@ def compile_rule(mapping: Mapping[str, Any]) -> Rule:
     return rule
 
 
-def compiled(mapping: Mapping[str, Any]) -> Rule | str:
-    """The rule, or why it cannot be enforced. A process compiles each rule once."""
-    return _compiled(to_json(mapping))
+def compiled(mapping: Mapping[str, Any], *, is_proven: bool = False) -> Rule | str:
+    """The rule, or why it cannot be enforced. One that `is_proven` has passed its examples before."""
+    return _compiled(to_json(mapping), is_proven)
 
 
 def example_results(mapping: Mapping[str, Any]) -> list[ExampleResult]:
@@ -63,9 +63,9 @@ def try_on(rule: Rule, example: str | Mapping[str, Any]) -> list[Hit]:
 
 
 @lru_cache(maxsize=8192)
-def _compiled(text: str) -> Rule | str:
+def _compiled(text: str, is_proven: bool) -> Rule | str:
     try:
-        return compile_rule(json.loads(text))
+        return (parse_rule if is_proven else compile_rule)(json.loads(text))
     except RuleError as error:
         return str(error)
 

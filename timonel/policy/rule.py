@@ -51,7 +51,7 @@ def parse_rule(mapping: Mapping[str, Any]) -> Rule:
     when = fields.section("when", [each.key for each in WHEN])
     needs = fields.section("needs", [each.key for each in NEEDS])
     examples = read_examples(fields, matcher)
-    matcher.learn_from_good(example.action for example in examples if not example.should_match)
+    matcher.learn_from_good(lambda: (example.action for example in examples if not example.should_match))
     return Rule(
         matcher,
         _conditions(WHEN, when, when, matcher),

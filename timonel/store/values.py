@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Generic, Self, TypeVar
 
 from timonel.store.database import Transaction
-from timonel.util.text import to_json
 
 T = TypeVar("T")
 
@@ -34,10 +33,10 @@ class ConversationValue(Generic[T]):
     def set(self, tx: Transaction, session_id: str, value: T) -> None:
         if value == self.default:
             tx.db.execute("DELETE FROM marks WHERE scope = ? AND name = ?", (session_id, self.name))
-        else:
+        else:  # as ASCII, because a file's name need not be valid text
             tx.db.execute(
                 "REPLACE INTO marks (scope, name, value, updated_at) VALUES (?, ?, ?, ?)",
-                (session_id, self.name, to_json(value), tx.stamp),
+                (session_id, self.name, json.dumps(value), tx.stamp),
             )
 
     def clear(self, tx: Transaction, session_id: str) -> None:

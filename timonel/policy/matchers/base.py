@@ -80,8 +80,8 @@ class Matcher(ABC):
     def in_words(self) -> str:
         """Completes "Block …"."""
 
-    def learn_from_good(self, actions: Iterable[Action]) -> None:
-        """Lets the rule's good examples narrow it."""
+    def learn_from_good(self, actions: Callable[[], Iterable[Action]]) -> None:
+        """Lets the rule's good examples narrow it. Reading them takes time, so it is left until needed."""
         return
 
     def excuses(self, *texts: str) -> bool:

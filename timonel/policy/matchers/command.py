@@ -1,6 +1,7 @@
 """`command`: a regular expression on each simple command that a call would run."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Self
 
 from timonel.actions.model import Action, Command
@@ -20,7 +21,7 @@ class CommandMatcher(Matcher):
     def __init__(self, fields: Fields) -> None:
         super().__init__(fields)
         self.regex = Regex.of(fields, self.key)
-        self._allowed_runners: frozenset[str] = frozenset()
+        self._good: Callable[[], Iterable[Action]] = tuple
 
     @staticmethod
     def concerns(action: Action) -> bool:
@@ -44,15 +45,20 @@ class CommandMatcher(Matcher):
     def in_words(self) -> str:
         return f"running {phrases.command(self.regex)}"
 
-    def learn_from_good(self, actions: Iterable[Action]) -> None:
+    def learn_from_good(self, actions: Callable[[], Iterable[Action]]) -> None:
+        self._good = actions
+
+    @cached_property
+    def _allowed_runners(self) -> set[str]:
         """`^pytest` with the good example `uv run pytest` asks for that runner, so it stops there."""
-        found = (
-            each for action in actions for command in action.commands for each in self._matching(command)
-        )
-        self._allowed_runners = frozenset(spelling.runners[0] for spelling in found if spelling.runners)
+        commands = (command for action in self._good() for command in action.commands)
+        return {each.runners[0] for command in commands for each in self._taken(command) if each.runners}
 
     def _matching(self, command: Command) -> Iterator[Command]:
-        if not self.excuses(*spellings(command)):
-            for spelling in (command, *command.variants):
-                if self._allowed_runners.isdisjoint(spelling.runners) and self.regex.finds(spelling.text):
-                    yield spelling
+        taken = self._taken(command)
+        return (each for each in taken if not each.runners or self._allowed_runners.isdisjoint(each.runners))
+
+    def _taken(self, command: Command) -> list[Command]:
+        if self.excuses(*spellings(command)):
+            return []
+        return [spelling for spelling in (command, *command.variants) if self.regex.finds(spelling.text)]
