@@ -14,7 +14,7 @@ from timonel.policy.globs import Scope
 from timonel.policy.matchers.base import ANY_FILE, Finder, Hit
 from timonel.policy.matchers.files import ContentMatcher, Coverage, language_of
 from timonel.policy.matchers.rule_objects import read_query
-from timonel.policy.syntax import BadQuery, Query, Span, find_spans
+from timonel.policy.syntax import BadQuery, Query, Span, Unparsed, find_spans
 from timonel.util.text import one_line, to_json
 
 _METAVARIABLE = re.compile(r"\$+[A-Z_][A-Z0-9_]*|\$\$\$")
@@ -27,6 +27,9 @@ class _Pattern:
     query: Query
     is_object: bool
     words: frozenset[str]  # code that lacks one of them cannot match, and need not be parsed
+
+
+_Patterns = list[tuple[str, _Pattern]]  # each with the id of its rule
 
 
 class PatternMatcher(ContentMatcher):
@@ -48,8 +51,8 @@ class PatternMatcher(ContentMatcher):
         def find(action: Action, scope: Scope, facts: Facts) -> Iterator[Hit]:
             for change in (change for change in action.changes if change.added):
                 covering = {name: matchers[name] for name in coverage.of(change, scope)}
-                for line, name in sorted(set(_matching_lines(covering, change))):
-                    yield from matchers[name].line_hit(name, change, line)
+                for grammar, patterns in _worth_trying(covering, change).items():
+                    yield from _hits(matchers, patterns, grammar, change)
 
         return find
 
@@ -77,6 +80,8 @@ def _check(pattern: _Pattern, language: str, *, has_bad_example: bool) -> None:
         # ast-grep accepts broken code as a pattern that never matches. A bad example would show that.
         if has_bad_example or not errors:
             return
+    except Unparsed as cause:
+        raise RuleError(f"The rule's `pattern` cannot be tried: {cause}. Make it simpler.") from None
     except BadQuery as cause:
         if pattern.is_object:
             raise RuleError(
@@ -89,23 +94,37 @@ def _check(pattern: _Pattern, language: str, *, has_bad_example: bool) -> None:
     )
 
 
-def _matching_lines(
-    matchers: Mapping[str, PatternMatcher], change: Change
-) -> Iterator[tuple[tuple[int, str], str]]:
-    """For each match that touches an added line: the first such line, and its rule."""
-    text = nfc(change.text) if matchers else ""
-    words = set(_WORD.findall(text))
-    by_grammar: dict[str, list[tuple[str, _Pattern]]] = {}
+def _worth_trying(matchers: Mapping[str, PatternMatcher], change: Change) -> dict[str, _Patterns]:
+    """By grammar."""
+    words = set(_WORD.findall(nfc(change.text))) if matchers else set()
+    by_grammar: dict[str, _Patterns] = {}
     for name, matcher in matchers.items():
         for grammar in matcher.languages if change.path == ANY_FILE else [_grammar_of(change)]:
             for pattern in (each for each in matcher.patterns if each.words <= words):
                 by_grammar.setdefault(grammar, []).append((name, pattern))
+    return by_grammar
+
+
+def _hits(
+    matchers: Mapping[str, PatternMatcher], patterns: _Patterns, grammar: str, change: Change
+) -> Iterator[Hit]:
+    try:
+        for line, name in sorted(set(_matching_lines(patterns, grammar, change))):
+            yield from matchers[name].line_hit(name, change, line)
+    except Unparsed as cause:
+        doubt = f"{cause} on {one_line(change.path.name, 80)}"
+        yield from (Hit(name, None, "", change, change.path, doubt=doubt) for name in dict(patterns))
+
+
+def _matching_lines(
+    patterns: _Patterns, grammar: str, change: Change
+) -> Iterator[tuple[tuple[int, str], str]]:
+    """For each match that touches an added line: the first such line, and its rule."""
     added = [number for number, _ in change.added]
-    for grammar, patterns in by_grammar.items():
-        found = find_spans(text, grammar, [pattern.query for _, pattern in patterns], added)
-        for (name, pattern), spans in zip(patterns, found, strict=True):
-            fresh = _not_there_before(spans, pattern, grammar, change) if pattern.is_object else spans
-            yield from ((change.added[bisect_left(added, first)], name) for first, _ in fresh)
+    found = find_spans(nfc(change.text), grammar, [pattern.query for _, pattern in patterns], added)
+    for (name, pattern), spans in zip(patterns, found, strict=True):
+        fresh = _not_there_before(spans, pattern, grammar, change) if pattern.is_object else spans
+        yield from ((change.added[bisect_left(added, first)], name) for first, _ in fresh)
 
 
 def _not_there_before(spans: Sequence[Span], pattern: _Pattern, grammar: str, change: Change) -> list[Span]:
