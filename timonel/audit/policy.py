@@ -16,9 +16,10 @@ from timonel.policy.fields import RuleError
 from timonel.policy.globs import GlobSet, Scope
 from timonel.settings.audit import AuditSettings
 from timonel.settings.layer import Layer, merge_layers
-from timonel.settings.projects import GENERAL, MAX_NAME, Project, Projects
+from timonel.settings.projects import GENERAL, MAX_NAME, Project, Projects, git_root
 from timonel.settings.repository import NOTES_FOLDER, Offer, Repositories
 from timonel.settings.source import Loaded
+from timonel.settings.trusted_files import Trusted, TrustedFiles
 from timonel.util.errors import SettingsError
 from timonel.util.text import count, fold, one_line, printable
 from timonel.vault.note import Note
@@ -26,8 +27,6 @@ from timonel.vault.note_files import read_page
 from timonel.vault.snapshot import with_unique_ids
 
 _KEPT_POLICIES = 64
-
-Trusted = tuple[tuple[Offer, frozenset[Path]], ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +71,11 @@ class Policies:
     def __init__(self, core: Core) -> None:
         self._core = core
         self.repositories = Repositories(core.places, core.settings_source.trust)
+        self.trusted = TrustedFiles(
+            core.places.home, core.settings_source.trust, self.repositories, self._versions
+        )
         self._basis: tuple[Loaded, InForce] | None = None
-        self._known: dict[tuple[Project, tuple[Path, ...], Trusted], Policy] = {}
+        self._known: dict[tuple[Project, tuple[Path, ...], tuple[Trusted, ...]], Policy] = {}
 
     def of(
         self, project: Project, folder: Path, roots: tuple[Path, ...], loaded: Loaded, in_force: InForce
@@ -81,7 +83,7 @@ class Policies:
         """The project's, with what its repository adds in that folder."""
         if not self._basis or self._basis[0] is not loaded or self._basis[1] is not in_force:
             self._basis, self._known = (loaded, in_force), {}
-        key = project, roots, self._trusted(folder)
+        key = project, roots, self.trusted.over(folder)
         if key not in self._known:
             if len(self._known) >= _KEPT_POLICIES:
                 self._known.clear()
@@ -93,18 +95,28 @@ class Policies:
         return Projects(loaded.settings, self._core.places)
 
     def checks_for(self, project: Project) -> Mapping[str, str]:
+        """For witnessing a lesson. A check that is no longer the repository's own proves nothing."""
         loaded = self._core.settings_source.load()
-        trusted = self._trusted(project.folder) if project.folder else ()
+        found = self.trusted.over(project.folder) if project.folder else ()
+        trusted = [
+            each for each in found if each.offer.name_of(each.offer.settings_path) not in each.stand_ins
+        ]
         return _build(project, Scope(), trusted, loaded, InForce(), self.projects(loaded)).checks
 
     def repository_notes(self, folder: Path) -> list[Note]:
         """The trusted notes that apply in the folder."""
-        found = (notes_of(offer, files)[0] for offer, files in self._trusted(_real(folder)))
+        found = (
+            notes_of(each.offer, frozenset(each.offer.files))[0] for each in self.trusted.over(_real(folder))
+        )
         return list({name: note for notes in found for name, note in notes.items()}.values())
 
-    def _trusted(self, folder: Path) -> Trusted:
-        offers = self.repositories.offers_over(folder)
-        return tuple((offer, self.repositories.trusted_files(offer)) for offer in offers)
+    def _versions(self, top: Path, name: str) -> list[bytes]:
+        from timonel.working_tree.git import Git, GitError  # seldom needed, and slow for a one-shot hook
+
+        try:
+            return Git(top, top, self._core.env).versions(name)
+        except GitError:
+            return []
 
 
 class PolicyAt:
@@ -160,18 +172,22 @@ def notes_of(offer: Offer, files: frozenset[Path]) -> tuple[dict[str, Note], lis
 def _build(
     project: Project,
     scope: Scope,
-    trusted: Trusted,
+    trusted: Sequence[Trusted],
     loaded: Loaded,
     in_force: InForce,
     projects: Projects,
 ) -> Policy:
     added = Contribution()
-    for offer, files in trusted:
-        _contribute(added, offer, files, project, loaded)
+    for each in trusted:
+        _contribute(added, each, project, loaded)
     settings = loaded.settings
     if added.layers:
-        settings = merge_layers([*loaded.layers, *added.layers], trusted[-1][0].settings_path)
-    own = {note.id: note for note in in_force.notes if _belongs(note, project, projects)}
+        settings = merge_layers([*loaded.layers, *added.layers], trusted[-1].offer.settings_path)
+    governing = [project, *projects.around(project)]
+    scope = replace(scope, outer=tuple(each.folder for each in governing[1:] if each.folder))
+    own = {
+        note.id: note for note in in_force.notes if any(_belongs(note, each, projects) for each in governing)
+    }
     # A repository's note is about that repository, whatever name its clone was given.
     notes, table = (own | added.notes).values(), settings.project(project.name)
     standards = Standards(project.name, (note for note in notes if not is_skipped(note, table.skip_rules)))
@@ -228,19 +244,9 @@ def _belongs(note: Note, project: Project, projects: Projects) -> bool:
     return note.applies_to(project.name) or project.name in map(projects.canonical, names)
 
 
-def _contribute(
-    added: Contribution, offer: Offer, files: frozenset[Path], project: Project, loaded: Loaded
-) -> None:
-    if offer.problem:
-        added.problems.append(
-            f"The Timonel files in {offer.folder} cannot be read. `timonel trust` says why."
-        )
-    if waiting := len(offer.files) - len(files):
-        # No name or text from the files is repeated: they are not trusted.
-        added.problems.append(
-            f"Ignoring {count(waiting, 'Timonel file')} in {offer.folder}, new or changed and not trusted. "
-            "To review and accept them, run `timonel trust` there."
-        )
+def _contribute(added: Contribution, trusted: Trusted, project: Project, loaded: Loaded) -> None:
+    offer, files = trusted.offer, frozenset(trusted.offer.files)
+    added.problems += _trust_problems(trusted)
     notes, problems = notes_of(offer, files)
     added.notes |= notes
     added.problems += problems
@@ -251,10 +257,32 @@ def _contribute(
             added.problems.append(f"{error} The file is ignored.")
 
 
+def _trust_problems(trusted: Trusted) -> Iterator[str]:
+    """No name or text of a file that was never trusted is repeated."""
+    folder = trusted.offer.folder
+    if trusted.offer.problem:
+        yield f"The Timonel files in {folder} cannot be read. `timonel trust` says why."
+    if trusted.waiting:
+        yield (
+            f"Ignoring {count(trusted.waiting, 'Timonel file')} in {folder}, new or changed and not trusted. "
+            "To review and accept them, run `timonel trust` there."
+        )
+    if trusted.stand_ins:
+        yield f"Meanwhile the version that you trusted holds in {folder} for: {', '.join(trusted.stand_ins)}"
+    if trusted.lost:
+        yield (
+            f"What you trusted in {folder} is gone, and no longer in force: {', '.join(trusted.lost)}. "
+            "Bring it back, or accept that with `timonel trust`."
+        )
+
+
 def _for_project(offer: Offer, project: Project, loaded: Loaded) -> Layer:
     """The file's settings, with its project's table under the name that the project has here."""
     layer = offer.settings()
-    for name, table in layer.pop("projects", {}).items():
+    tables, root = layer.pop("projects", {}), project.folder and git_root(project.folder)
+    if root and not offer.top.is_relative_to(root):  # a nested repository does not run the outer one's checks
+        return layer
+    for name, table in tables.items():
         if fold(name) != fold(project.name) and name in loaded.settings.projects:
             raise SettingsError(f"{offer.settings_path} sets the checks of {name}, which is another project.")
         if not project.folder or not project.folder.is_relative_to(offer.folder):

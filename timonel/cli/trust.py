@@ -1,6 +1,7 @@
 """`timonel trust`."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import click
 from timonel.app import App
 from timonel.audit.policy import notes_of
 from timonel.cli.common import say, with_app
-from timonel.settings.projects import git_root
+from timonel.settings.checkouts import git_root, main_checkout
 from timonel.settings.repository import NOTES_FOLDER, SETTINGS_FILE, Offer
 from timonel.settings.team_layer import TEAM_SETTINGS
 from timonel.store.events import PERSON, Event
@@ -26,6 +27,7 @@ class _Proposal:
     place: Path
     content: Any  # what the trust file keeps
     lines: list[str]  # what the person is shown
+    files: Sequence[bytes] = ()  # to stand in, when they have been changed
 
 
 @click.command()
@@ -44,13 +46,18 @@ async def trust(app: App, folder: Path | None, dry_run: bool, revoke: bool) -> N
         return
     if not start.is_dir():
         raise click.UsageError(f"{click.format_filename(start)} does not exist.")
-    proposals = [*_of_repository(app, start), *(_of_team(app) if folder is None else [])]
+    proposals = [
+        *(_of_repository(app, start) or _of_nothing_left(app, start)),
+        *(_of_team(app) if folder is None else []),
+    ]
     if not proposals:
         say(f"Nothing to trust: there is no {SETTINGS_FILE} or {NOTES_FOLDER}/ for {start}.")
     for proposal in proposals:
         say("\n".join(proposal.lines))
         if not dry_run:
             await _set_trust(app, proposal.place, proposal.content)
+            for content in proposal.files:
+                app.auditor.policies.trusted.keep(content)
         say(f"{'Would trust' if dry_run else 'Trusted'} {proposal.place}, as it is now.", bold=True)
 
 
@@ -76,7 +83,8 @@ async def _set_trust(app: App, place: Path, content: Any) -> None:
 def _places_of(app: App, start: Path, *, with_team: bool) -> list[Path]:
     tops = [offer.top for offer in app.auditor.policies.repositories.offers_over(start)]
     team = [app.core.vault_folder / TEAM_SETTINGS] if with_team else []
-    return list(dict.fromkeys([git_root(start) or start, *tops, *team]))
+    top = git_root(start) or start
+    return list(dict.fromkeys(filter(None, [top, main_checkout(top), *tops, *team])))
 
 
 def _of_team(app: App) -> list[_Proposal]:
@@ -99,9 +107,16 @@ def _of_repository(app: App, start: Path) -> list[_Proposal]:
             top,
             {name: digest for offer in offers for name, digest in offer.digests.items()},
             [line for offer in offers for line in _describe(app, offer)],
+            [content for offer in offers for content in offer.files.values()],
         )
         for top, offers in by_top.items()
     ]
+
+
+def _of_nothing_left(app: App, start: Path) -> list[_Proposal]:
+    top = git_root(start) or start
+    gone = [f"{name} (gone)" for name in app.auditor.policies.repositories.accepted(top)]
+    return [_Proposal(top, None, gone)] if gone else []
 
 
 def _offers(app: App, start: Path) -> list[Offer]:

@@ -1,7 +1,7 @@
 """Globs in .gitignore syntax, and the folders that they start from."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
@@ -25,6 +25,7 @@ class Scope:
 
     roots: tuple[Path, ...] = ()  # the project's folder first; a path is named from the first that holds it
     user_home: Path | None = None  # for globs that start with `~/`
+    outer: tuple[Path, ...] = ()  # the repositories that the project is nested in; globs start there too
 
     def root_of(self, path: Path) -> Path | None:
         return self._holder(path, self._spellings)
@@ -32,6 +33,11 @@ class Scope:
     def name_of(self, path: Path) -> str:
         """Under no root a path keeps all its folders, so that only globs such as `*.pem` can take it."""
         return path.relative_to(self.root_of(path) or path.anchor).as_posix()
+
+    def all_names(self, paths: Iterable[Path]) -> Iterator[tuple[Path, str]]:
+        for path in paths:
+            yield from ((path, path.relative_to(top).as_posix()) for top in self.outer if top in path.parents)
+            yield path, self.name_of(path)
 
     def name_from_home(self, path: Path) -> str:
         home = self._holder(path, self._homes)
@@ -79,8 +85,8 @@ class GlobSet:
     def taking(self, paths: Iterable[Path], scope: Scope, *, is_folder: bool = False) -> dict[str, str]:
         """Each rule that takes one of a file's paths, with the name by which it took it."""
         found: dict[str, str] = {}
-        for path in () if self._is_empty else paths:
-            name = scope.name_of(path) + "/" * is_folder
+        for path, name in () if self._is_empty else scope.all_names(paths):
+            name += "/" * is_folder
             matches = self._regexes(False, scope.ignores_case).matching(name)
             if self._has_home and (from_home := scope.name_from_home(path)):
                 matches += self._regexes(True, scope.ignores_case).matching(from_home + "/" * is_folder)

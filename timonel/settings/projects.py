@@ -5,10 +5,13 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from timonel.settings.checkouts import git_root, main_checkout, worktree_over
 from timonel.settings.places import Places
 from timonel.settings.schema import Settings
 from timonel.util.errors import TimonelError
 from timonel.util.text import fold, printable
+
+__all__ = ["GENERAL", "MAX_NAME", "Project", "Projects", "git_root"]
 
 GENERAL = "general"  # counts as no project
 MAX_NAME = 200
@@ -56,37 +59,62 @@ class Projects:
     def holding(self, path: Path) -> Project:
         """The project whose configured folder, or else whose git repository, holds the path."""
         path = Path(os.path.realpath(path))  # unlike resolve(), it takes a loop of links
+        configured = self._configured_over(path)
+        worktree, main = worktree_over(path) or (None, None)
+        if worktree and main and not (configured.folder and configured.folder.is_relative_to(worktree)):
+            there = self._configured_over(main / path.relative_to(worktree))
+            if there.folder and there.folder.is_relative_to(main):
+                return Project(there.name, worktree / there.folder.relative_to(main))
+            if there.folder and there != configured:  # the project's folder holds the checkout, and more
+                return Project(there.name, worktree)
+        if configured.folder:
+            return configured
+        if root := git_root(path):
+            return Project(self.canonical(_repository_name(root)), root)
+        return Project(GENERAL)
+
+    def around(self, project: Project) -> list[Project]:
+        """For a repository that no setting names, those that it is nested in, nearest first.
+
+        A home that is kept in git is no project of which all the others are parts.
+        """
+        folder = project.folder
+        if not folder or self._configured_folder(project.name):
+            return []
+        folder = main_checkout(folder) or folder
+        outer = self.holding(folder.parent) if folder != folder.parent else Project(GENERAL)
+        if not outer.folder or Path(os.path.realpath(self._places.user_home)).is_relative_to(outer.folder):
+            return []
+        return [outer, *self.around(outer)]
+
+    def named(self, name: str, working_folder: Path | None = None) -> Project:
+        """With the working folder's checkout if that is this project's, or else its configured folder."""
+        configured = self._configured_folder(name)
+        here = self.holding(working_folder) if working_folder else Project(GENERAL)
+        if not here.folder or fold(here.name) != fold(name):
+            return Project(name, configured)
+        # Another clone may bear the name, but only a worktree stands in for the configured folder.
+        return Project(name, configured if configured and not worktree_over(here.folder) else here.folder)
+
+    def _configured_over(self, path: Path) -> Project:
         holders = [
             (len(folder.parts), name, folder)
             for name in self._settings.projects
             if (folder := self._configured_folder(name)) and path.is_relative_to(folder)
         ]
-        if holders:
-            return Project(*max(holders)[1:])
-        if root := git_root(path):
-            return Project(self.canonical(_repository_name(root)), root)
-        return Project(GENERAL)
-
-    def named(self, name: str, working_folder: Path | None = None) -> Project:
-        """With its configured folder, or the working folder's repository if that is this project."""
-        if folder := self._configured_folder(name):
-            return Project(name, folder)
-        here = self.holding(working_folder) if working_folder else Project(GENERAL)
-        return Project(name, here.folder if fold(here.name) == fold(name) else None)
+        return Project(*max(holders)[1:]) if holders else Project(GENERAL)
 
     def _configured_folder(self, name: str) -> Path | None:
         table = self._settings.projects.get(name)
         return Path(os.path.realpath(self._places.resolve(table.path))) if table and table.path else None
 
 
-def git_root(path: Path) -> Path | None:
-    return next((folder for folder in (path, *path.parents) if os.path.exists(folder / ".git")), None)
-
-
 def _repository_name(root: Path) -> str:
     """A linked worktree belongs to the repository that it was made from."""
+    if main := main_checkout(root):
+        return main.name.removesuffix(".git") or GENERAL
     marker = root / ".git"
-    if marker.is_file():
+    if marker.is_file():  # one that was moved by hand
         pointer = marker.read_text(encoding="utf-8", errors="replace")
         if linked := re.search(r"([^/\\]+)[/\\]\.git[/\\]worktrees[/\\]", pointer):
             return linked[1]

@@ -1,4 +1,4 @@
-"""A repository's `.timonel.toml` and `.timonel/` notes. A file counts only while it is as a person saw it."""
+"""A repository's `.timonel.toml` and `.timonel/` notes. trusted_files.py says which of them count."""
 
 import hashlib
 import os
@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+from timonel.settings.checkouts import main_checkout
 from timonel.settings.layer import MAX_BYTES, Layer, parse_layer
 from timonel.settings.places import Places
 from timonel.settings.trust import TrustFile
@@ -32,9 +33,7 @@ class Offer:
 
     @cached_property
     def digests(self) -> dict[str, str]:
-        return {
-            self.name_of(path): hashlib.sha256(data).hexdigest()[:32] for path, data in self.files.items()
-        }
+        return {self.name_of(path): digest_of(data) for path, data in self.files.items()}
 
     @property
     def settings_path(self) -> Path:
@@ -85,11 +84,12 @@ class Repositories:
         return dict(self._trust.accepted(top) or {})
 
     def trusted_files(self, offer: Offer) -> frozenset[Path]:
-        accepted = self.accepted(offer.top)
+        """Those that are now as a person saw them, here or in the worktree's checkout."""
+        accepted = [self.accepted(top) for top in (offer.top, main_checkout(offer.top)) if top]
         return frozenset(
             path
             for path, (name, digest) in zip(offer.files, offer.digests.items(), strict=True)
-            if accepted.get(name) == digest
+            if any(each.get(name) == digest for each in accepted)
         )
 
     def _files_of(self, folder: Path) -> list[Path]:
@@ -103,6 +103,15 @@ class Repositories:
         return [path for path in (folder / SETTINGS_FILE, *pages) if os.path.isfile(path)]
 
 
+def plain(content: bytes) -> bytes:
+    """Without a BOM or CRLF, so that a checkout's line ends do not cost it its trust."""
+    return content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+
+
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
 def _entries_under(folder: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]
@@ -110,12 +119,11 @@ def _entries_under(folder: Path) -> Iterator[Path]:
 
 
 def _read(path: Path) -> bytes:
-    """Without a BOM or CRLF, so that a checkout's line ends do not cost it its trust."""
     size = path.stat().st_size
     if size > MAX_BYTES:
         raise SettingsError(f"{path} is larger than {MAX_BYTES:,} bytes. Shorten or split it.")
     # A link may lead to a file in /proc, which claims to be empty and never ends.
-    return path.read_bytes().removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n") if size else b""
+    return plain(path.read_bytes()) if size else b""
 
 
 def _check_reach(layer: Layer, path: Path) -> None:

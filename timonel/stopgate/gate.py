@@ -97,6 +97,9 @@ class StopGate:
         places += [change.path.parent for change in action.changes]
         policies = dict.fromkeys(map(policy_at, places))
         wanted = {folder: policy_at(folder) for policy in policies for folder in self._watched(policy)}
+        # The outer tree leaves out a nested repository that git ignores.
+        tops = filter(None, map(self._git_root, places) if wanted else ())
+        wanted |= {top: policy_at(top) for top in tops if not wanted.keys().isdisjoint(top.parents)}
         if not all(map(ready.get, wanted)):
             await self._baselines.ensure(turn.session_id, wanted, FIRST_CALL_WAIT)
         if wanted and result.judged:
@@ -185,7 +188,7 @@ class StopGate:
             return True
         # A subfolder may have rules of its own.
         top = policy.project.folder and self._git_root(policy.project.folder)
-        return bool(top and self._auditor.policies.repositories.accepted(top))
+        return bool(top and self._auditor.policies.trusted.is_any_in(top))
 
     async def _look(self, baseline: Baseline, policy: Policy) -> _Folder:
         before, now = Tree.from_text(baseline.tree), await self._baselines.capture(baseline.folder)

@@ -22,7 +22,7 @@ _VARIABLES = {
     "GIT_TERMINAL_PROMPT": "0",
 }
 _MAX_PATHSPECS = 100
-_MAX_TIPS = 30
+_MAX_TIPS = _MAX_VERSIONS = 30
 _NAMES_ONLY = ("-z", "--name-only", "--no-renames", "--ignore-submodules=all")
 
 
@@ -193,6 +193,19 @@ class Git:
         small = {name: fields[0] for name, fields in blobs.items() if int(fields[2]) <= MAX_FILE_CHARS}
         stream = self._run("cat-file", "--batch", stdin=b"\n".join(small.values())) if small else b""
         return dict.fromkeys(blobs) | dict(zip(small, _blobs(stream), strict=True))
+
+    def versions(self, name: str) -> list[bytes]:
+        """The file's latest contents, on any branch."""
+        commits = (
+            self._run("rev-list", "--all", f"-{_MAX_VERSIONS}", "--", f":(literal){name}").decode().split()
+        )
+        return list(filter(None, (self.contents(commit, [name]).get(name) for commit in commits)))
+
+    def submodules(self) -> list[str]:
+        if not (self.top / ".gitmodules").is_file():
+            return []
+        arguments = ("config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$")
+        return [entry.partition("\n")[2] for entry in _split(self._run(*arguments, fine=(0, 1, 128)))]
 
     def _status(self, folder: Path, pathspecs: Sequence[str]) -> tuple[str, list[Uncommitted]]:
         options = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--untracked-files=all")

@@ -6,13 +6,14 @@ In a repository that is HEAD plus the files that differ from it, so its size doe
 import json
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from timonel.actions.model import Action
-from timonel.settings.projects import git_root
+from timonel.settings.checkouts import git_root, main_checkout
 from timonel.util.files import signature
 from timonel.util.text import count, digest
 from timonel.working_tree import arrivals, files, line_hashes
@@ -22,6 +23,7 @@ from timonel.working_tree.git import Git, GitError
 MAX_FILES = 5000  # that differ from HEAD; without git, in all
 MAX_CHARS = 20_000_000  # read from them
 MAX_CHANGED = 2000
+MAX_NESTED = 20  # repositories. The stop gate also notes any other that a call acts in
 
 _ABSENT, _OPAQUE, _UNREAD = "-", "!", "?"
 
@@ -37,21 +39,32 @@ class Tree:
     untracked: Sequence[str] = ()
     problem: str = ""
     stashes: Sequence[str] = ()
+    nested: Sequence["Tree"] = ()  # submodules and clones, into which git does not look
 
     @property
     def digest(self) -> str:
-        return digest(self.folder, self.head, json.dumps(self.states, sort_keys=True))
+        inner = (each.digest for each in self.nested)
+        return digest(self.folder, self.head, json.dumps(self.states, sort_keys=True), *inner)
 
     def to_text(self) -> str:
-        return json.dumps(vars(self))
+        return json.dumps(self, default=vars)
 
     @classmethod
     def from_text(cls, text: str) -> "Tree":
-        return cls(**json.loads(text))
+        return cls._from_json(json.loads(text))
+
+    @classmethod
+    def _from_json(cls, values: dict[str, Any]) -> "Tree":
+        values["nested"] = [*map(cls._from_json, values.get("nested", ()))]
+        return cls(**values)
 
     def only_gained_files(self, later: "Tree") -> bool:
         gained = later.states.keys() - self.states.keys()
         is_intact = self.head == later.head and self.states.items() <= later.states.items()
+        inner = {each.top: each for each in later.nested}
+        is_intact &= all(
+            each.top in inner and each.only_gained_files(inner[each.top]) for each in self.nested
+        )
         return is_intact and not later.problem and gained <= set(later.untracked)
 
 
@@ -67,6 +80,24 @@ def capture(folder: Path, env: Mapping[str, str]) -> Tree:
 
 
 def changes(before: Tree, now: Tree, env: Mapping[str, str]) -> Action:
+    earlier = {each.top: each for each in before.nested}
+    parts = [_own_changes(before, now, env)]
+    for inner in () if before.problem else now.nested:
+        was = earlier.get(inner.top) or _before_it_was_a_repository(inner, before)
+        parts += [changes(was, inner, env)] if was.digest != inner.digest else []
+    found = {change.path: change for part in parts for change in part.changes}
+    return Action(tuple(found.values()), skipped=tuple(cause for part in parts for cause in part.skipped))
+
+
+def _before_it_was_a_repository(inner: Tree, outer: Tree) -> Tree:
+    start = f"{Path(inner.top).relative_to(outer.top).as_posix()}/"
+    states = {
+        name.removeprefix(start): state for name, state in outer.states.items() if name.startswith(start)
+    }
+    return Tree(inner.folder, inner.top, taken_at=outer.taken_at, states=states)
+
+
+def _own_changes(before: Tree, now: Tree, env: Mapping[str, str]) -> Action:
     is_comparable = before.top == now.top and (now.in_git or not before.in_git)
     problem = (
         before.problem or now.problem or ("" if is_comparable else "it is no longer in the same repository")
@@ -85,10 +116,21 @@ def _listing(folder: Path, env: Mapping[str, str]) -> tuple[Tree, list[str]]:
         head, tracked, untracked = git.status()
         names = [name for name in untracked if not files.is_generated(name)]
         stashes = git.stashes()[: arrivals.MAX_ARRIVALS]
-        tree = Tree(str(folder), str(top), True, head, taken_at, untracked=names, stashes=stashes)
+        inner = [name for name in names if name.endswith("/")] + git.submodules()
+        nested = [capture(each, env) for each in islice(_nested(top, folder, inner), MAX_NESTED)]
+        tree = Tree(
+            str(folder), str(top), True, head, taken_at, untracked=names, stashes=stashes, nested=nested
+        )
         return tree, tracked + names
     names = list(islice(files.walk(folder), MAX_FILES + 1))
     return Tree(str(folder), str(folder), taken_at=taken_at, untracked=names), names
+
+
+def _nested(top: Path, folder: Path, names: list[str]) -> Iterator[Path]:
+    """Not the repository's own worktrees: other conversations work there, and each has its own baseline."""
+    for each in sorted({Path(os.path.realpath(top / name)) for name in names}):
+        if folder in each.parents and os.path.exists(each / ".git") and not main_checkout(each):
+            yield each
 
 
 def _states(top: Path, names: list[str]) -> dict[str, str]:
