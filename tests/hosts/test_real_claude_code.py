@@ -125,10 +125,10 @@ def test_a_background_job_that_ends_in_mid_turn_does_not_excuse_a_broken_check(c
 def test_where_a_project_turns_hooks_off_the_model_is_asked_to_say_so(claude):
     claude.install()
     write(claude.folder / ".claude" / "settings.json", '{"disableAllHooks": true}')
-    path = claude.user_home / ".claude.json"
-    state = json.loads(path.read_bytes())
-    state["mcpServers"]["timonel"]["alwaysLoad"] = True  # with no hook to wait for it, it may start too late
-    path.write_text(json.dumps(state))
-    told = claude.chat(MESSAGE).requests[-1].text
+
+    def until_the_server_is_up(request):  # no hook waits for it
+        return "Ok." if "`remember`" in request.text else call("Bash", command="sleep 1")
+
+    told = claude.chat(MESSAGE, *[until_the_server_is_up] * 40).requests[-1].text
     assert LESSON not in told
     assert "Remove `disableAllHooks`" in told

@@ -229,6 +229,7 @@ def test_a_slow_check_holds_where_callbacks_get_threads_and_a_time_limit(hermes)
     open_shop(hermes, f"checks = {{ lint = '{lint}' }}\nstop_checks = ['lint']\n")
     hermes.run("git", "init")
     hermes.install()
+    hermes.env["HERMES_VERIFY_ON_STOP"] = "0"  # its own nudges would use up the script
     mend = call("terminal", command="mv bad.py good.py")
     hermes.model.play(call("write_file", path="bad.py", content="x\n"), "Done.", mend, "Mended.")
     assert "ANSWER Mended." in hermes.python(LATER_HERMES, f"{hermes.model.url}/v1", MESSAGE)
