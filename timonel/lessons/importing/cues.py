@@ -16,6 +16,7 @@ def _any(words: str) -> str:
     return f"(?:{'|'.join(word.replace('_', ' ') for word in words.split())})"
 
 
+_READ = 600  # characters of a sentence
 CODE = "§"  # stands for a code span, whose words are not the sentence's own
 _CODE_SPAN = re.compile(r"(`+).+?\1")
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
@@ -31,6 +32,12 @@ _VERBS = _any(
     open squash rebase bump pin regenerate rerun re-run edit modify change rely assume remember try aim strive
     consider exclude preserve show fill search answer respond reply speak stage compile lint review resolve
     give set specify move rename replace convert emit fail expose avoid utili[sz]e leverage adhere enforce
+    disable enable assert examine pay prioriti[sz]e optimi[sz]e disregard ignore skip fall_back inspect consult
+    refer_to record track clean isolate scope guard protect encode decode parse compute cache retry
+    centrali[sz]e encapsulate refactor simplify structure design model build deploy merge tag sign quote cite
+    link list summari[sz]e clarify flag warn tell notify request require reject accept allow restrict delegate
+    drop omit strip align capitali[sz]e comment expect finish generate hide initiali[sz]e install load
+    look plan prevent propagate pull register release save select send share sync think turn upgrade
     usa usar use[ns] utiliza utilizar utilice prefiere preferir manten mantener mantenga sigue seguir siga
     escribe escribir escriba ejecuta ejecutar ejecute agrega agregar anade anadir crea crear actualiza
     actualizar documenta documentar verifica verificar revisa revisar asegurate responde responder habla
@@ -44,7 +51,7 @@ _AFTER_A_NOUN = _any(  # "Test files are…", "Import order: …" and "Commit me
 )
 _SOFTENERS = _any("please also then just first only instead otherwise simply and but so por_favor")
 _IMPERATIVE = re.compile(
-    rf"(?:{_SOFTENERS},? |\w+ly )*{_VERBS}(?:,| (?!of\b|[-=→(]|(?:[\w/-]+ )?{_AFTER_A_NOUN}\b))"
+    rf"(?:{_SOFTENERS},? |\w+ly )*{_VERBS}(?:,| (?!of\b|[-=→(]|(?:(?!and |or |to )[\w/-]+ )?{_AFTER_A_NOUN}\b))"
 )
 _FORBIDDING = _any(
     r"""never do_not don't dont avoid under_no_circumstances nunca jamas jamais evita evite evitar
@@ -58,23 +65,23 @@ _OPENS_A_RULE = re.compile(
     r"|(?:(?<=never)|(?<=always)) (?!focus|alias)[a-z]+s\b(?<!ss))"  # "never blocks" describes
 )
 _NO_THING = re.compile(r"no (?!need|longer|hay|es\b|existe|one\b|.*\b(?:is|are|needed|required|yet)\b)")
-_WARNING = re.compile(r"^(?:important|critical|note|warning|rule): ")
 _MODAL = re.compile(
     r"\b(?:must|mustn't|shall|should(?:n't)?(?! (?:see|now|already|work|be able))|may (?:not|only)|forbidden"
     r"|prohibited|banned|disallowed|not (?:allowed|permitted)|mandatory|off.limits"
-    r"|(?<!not )(?<!no )(?<!if )(?<!as )(?<!the )required(?: for| before| on| in|$|[.;,])"
+    r"|(?<!not )(?<!no )(?<!if )(?<!as )(?<!the )required(?= for| before| on| in|$|[.;,])"
     r"|(?:changes?|features?|fix(?:es)?|prs?|commits?)\b.{0,30} (?:requires?|needs?) "
-    r"|you (?:need|have) to|is preferred|are preferred"
-    r"|deben?|debes|deberian?|devem?|hay que|prohibid[oa]s?|proibid[oa]s?|obligatori[oa]s?|obrigatori[oa]s?)"
+    r"|you (?:need|have) to|is preferred|it(?: i|')s (?:\w+ )?(?:crucial|essential|important|recommended) to"
+    r"|deben?|debes|deberian?|devem?|hay que|prohibid[oa]s?|proibid[oa]s?|obligatori[oa]s?|obrigatori[oa]s?)(?:(?<![a-z])|(?![a-z]))"
 )
 _CHOICE = re.compile(r"(?:we|this (?:project|repo\w*)) uses? .{1,40}(?:\bnot\b|never|instead|exclusively)")
 _CONDITION = _any(
     r"""if when whenever before after once for in on while unless where inside within to as at every
     si cuando antes despues al para en se quando depois ao em"""
 )
-_OPENS_WITH_CONDITION = re.compile(rf"{_CONDITION}\b[^,:]{{0,160}}[,:] ")
+_CONDITIONAL = re.compile(rf"{_CONDITION}\b")
+_THEN = re.compile(r", | (?=then |please )|(?<!to)(?<!you)(?<!we)(?<!they) (?=use )")
 _TURN = re.compile(r"(?:[:;]| [-–—→]+|—) ?")
-_LATER_CLAUSE = re.compile(r"(?:,| and| but| so| y| e) (?=never|always|do not|don't|nunca)")
+_LATER_CLAUSE = re.compile(r"(?:,| and| but| so| y| e) (?=never|always|do not|don't|nunca|avoid)")
 _CATALOGUE = re.compile(  # "`make test` - Run the tests", "Run the tests: `make test`"
     rf"{CODE}(?:(?:,| or| /) {CODE})*(?: \(.*?\))?(?::| ?[-–—#→]+) |[\w /-]{{1,40}}: {CODE}(?: \(.*\))?\.?$"
 )
@@ -101,8 +108,8 @@ _RULES_HEADING = re.compile(
 )
 _RECIPE_HEADING = re.compile(
     r"\b(?:set ?up|install\w*|getting started|quick ?start|commands?|usage|how to|adding|creating a|running"
-    r"|troubleshooting|debugging|examples?|overview|structure|stack|features|to-?do|roadmap|steps|tasks"
-    r"|comandos|instalacion|instalacao|estructura|estrutura)\b|^to \w+"
+    r"|troubleshooting|debugging|examples?|overview|stack|features|to-?do|roadmap|steps|tasks"
+    r"|comandos|instalacion|instalacao)\b|^to \w+"
 )
 _CONTINUES = re.compile(
     r"(?:instead|otherwise|it|they|this|that|these|those|then|in particular|exception|why|how to apply|reason"
@@ -117,17 +124,19 @@ def plain(text: str) -> str:
 
 
 def force_of(sentence: str) -> Force:
-    text = plain(sentence)
+    text = plain(sentence[:_READ])
     if text.endswith("?"):
         return Force.NONE
     clauses = [text, *(text[turn.end() :] for turn in _TURN.finditer(text))]
-    clauses += [rest[found.end() :] for rest in clauses if (found := _OPENS_WITH_CONDITION.match(rest))]
+    clauses += [
+        rest[at.end() :] for rest in clauses if _CONDITIONAL.match(rest) for at in _THEN.finditer(rest)
+    ]
     later = [text[turn.end() :] for turn in _LATER_CLAUSE.finditer(text)]
     if any(map(_OPENS_A_RULE.match, clauses + later)) or any(map(_CHOICE.match, clauses)):
         return Force.RULE
     if _ABOUT_THE_FILE.search(text):
         return Force.NONE
-    if _MODAL.search(text) or _NO_THING.match(_WARNING.sub("", text)):
+    if _MODAL.search(text) or (any(map(_NO_THING.match, clauses)) and not _CATALOGUE.match(text)):
         return Force.RULE
     if not any(map(_IMPERATIVE.match, clauses)):
         return Force.NONE

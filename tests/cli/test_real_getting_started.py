@@ -1,0 +1,79 @@
+"""The tutorial, in real Claude Code. `pytest -s` prints what the person sees."""
+
+import json
+
+import pytest
+
+from tests.support.claude_code import ClaudeCode
+from tests.support.homes import write
+from tests.support.scripted_model import ScriptedModel, call
+from timonel.cli.batch_review import DRAFT_REQUEST
+
+pytestmark = pytest.mark.real
+
+INSTRUCTIONS = """
+# Shop
+
+A small web shop, written in TypeScript.
+
+- Never commit directly to main.
+- Do not call `console.log` in `src/`. Use the logger.
+- Keep pull requests small.
+"""
+CORRECTION = "no, we use pnpm here, never npm"
+NO_LOG = {
+    "regex": r"console\.log\(",
+    "paths": ["src/"],
+    "bad": ["console.log(1)"],
+    "good": ["logger.info(1)"],
+}
+
+
+def shown(text):
+    print(f"{text}\n{'=' * 20}")
+    return text
+
+
+@pytest.fixture
+def claude(tmp_path):
+    with ScriptedModel() as model:
+        claude = ClaudeCode(tmp_path, model)
+        claude.folder = claude.user_home / "shop"
+        write(claude.folder / "AGENTS.md", INSTRUCTIONS)
+        write(claude.user_home / ".gitconfig", "[user]\nname = A\nemail = a@example.org\n")
+        for name in ("npm", "pnpm"):
+            write(tmp_path / "bin" / name, f"#!/bin/sh\necho {name} ran\n").chmod(0o755)
+        claude.env["PATH"] = f"{tmp_path / 'bin'}:{claude.env['PATH']}"
+        claude.env["TIMONEL_HOME"] = str(claude.user_home / "timonel")
+        write(claude.user_home / "timonel" / "config.toml", '[lessons]\nembedding_model = ""\n')
+        claude.run("sh", "-c", "git init -qb main && git add -A && git commit -qm Start")
+        yield claude
+
+
+def test_from_nothing_to_a_protected_project(claude):
+    before = ("npm install zod", "git commit --allow-empty -m Validate", "git reset --hard HEAD~1")
+    claude.chat("validate the cart", *(call("Bash", command=line) for line in before))
+    assert "Replayed 3 calls in 1 conversation" in shown(claude.timonel("init", "--yes"))
+
+    first = claude.chat("add a date library", call("Bash", command="npm install dayjs"), "Added.")
+    corrected = claude.chat(
+        CORRECTION, call("Bash", command="pnpm add dayjs"), "Done, with pnpm.", resume=first
+    )
+    assert "would have stopped 2 calls" in shown(corrected.output)
+    assert "Enforced in shop" in shown(claude.chat("timonel approve", resume=first).output)
+    [refusal] = claude.chat("add a chart library", call("Bash", command="npm install chart.js")).results
+    assert "Timonel blocked" in shown(refusal) and "npm ran" not in refusal
+
+    tool = "mcp__timonel__draft_rules"
+    drafting = claude.chat(DRAFT_REQUEST, call(tool), call(tool, rules={"not-call-console-log": NO_LOG}))
+    assert "console.log" in shown(drafting.results[0]) and "not-call-console-log" in shown(
+        drafting.results[1]
+    )
+    assert "Approved 2 standards" in shown(
+        claude.timonel("import", "--approve", "rules", "--into", "repository")
+    )
+    [refusal] = claude.chat("debug it", call("Write", file_path="src/a.ts", content="console.log(1)")).results
+    assert "Use the logger" in refusal
+    shown(claude.timonel("replay"))
+    report = json.loads(claude.timonel("replay", "--json"))
+    assert [rule["matches"] for rule in report["rules"] if "npm" in rule["id"]] == [3]
