@@ -14,7 +14,6 @@ from pathlib import Path
 from benchmarks.harness import Row, table
 from timonel.lessons.importing.blocks import Block, read_blocks
 from timonel.lessons.importing.passages import rule_passages
-from timonel.lessons.importing.plain_rules import plain_rule
 
 VARIABLE = "TIMONEL_INSTRUCTION_FILES"
 _LABEL = "<!-- rule -->"
@@ -23,19 +22,16 @@ _LABEL = "<!-- rule -->"
 def measure(folder: str | None = None) -> list[Row]:
     if not (folder := folder or os.environ.get(VARIABLE)):
         return [Row("Import", f"not measured: set {VARIABLE}")]
-    taken, labelled, found, drafted = set[tuple[Path, int]](), set[tuple[Path, int]](), set(), 0
+    taken, labelled, found = (set[tuple[Path, int]]() for _ in range(3))
     for file in sorted(Path(folder).glob("*.md")):
         text = file.read_text(encoding="utf-8")
-        passages = rule_passages(text)
-        lines = {passage.line for passage in passages}
+        lines = {passage.line for passage in rule_passages(text)}
         labelled |= {(file, at) for at, line in enumerate(text.split("\n"), start=1) if _LABEL in line}
         taken |= {(file, line) for line in lines}
         found |= {(file, line) for line in _covered(read_blocks(text), lines)}
-        drafted += sum(bool(plain_rule(passage, ())) for passage in passages)
     return [
         Row("Imported passages that are rules (model-labelled)", _share(len(taken & labelled), len(taken))),
         Row("Rules that are imported (model-labelled)", _share(len(found & labelled), len(labelled))),
-        Row("Imported rules that are drafted with no model", f"{drafted} of {len(taken)}"),
     ]
 
 

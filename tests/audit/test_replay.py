@@ -113,6 +113,11 @@ async def test_an_answer_is_replayed_and_is_no_call(app, home):
     assert (done.calls, done.tallies["rule"].examples) == (1, ["All tests pass."])
 
 
+async def test_a_repeated_call_is_judged_anew_when_its_situation_differs(app, home):
+    TranscriptFile("s1", home.shop).shell("pytest", "git push", "touch a", "git push").save(home.user_home)
+    assert (await replayed(app, home, TEST_FIRST)).matches == 1
+
+
 async def test_what_is_kept_twice_counts_once(app, home):
     await Agent(app, home.shop).did("Bash", command="npm ci")
     past = TranscriptFile("s1", home.shop).shell("npm ci")

@@ -1,10 +1,11 @@
 """Past conversations as streams of actions, from hosts' transcripts and from Timonel's own history."""
 
 import heapq
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from timonel.actions.model import Action
@@ -18,6 +19,8 @@ from timonel.hosts.transcripts import Step, Transcript
 from timonel.policy.matchers.base import Stop
 from timonel.store.calls import CallResult, StoredCall
 
+KEPT_ACTIONS = 2048
+_MAX_KEPT_CHARS = 1000
 _CALLS = (Moment.BEFORE_TOOL, Moment.AFTER_TOOL)
 
 
@@ -102,13 +105,24 @@ def _from_steps(transcripts: Sequence[Transcript], user_home: Path) -> Iterator[
         event, at = step.event, _time_of(step)
         folder = event.folder or folder
         if event.moment in _CALLS and not _is_timonels(event):
-            # Today's files are not that day's: against them, a past write would seem to add nothing.
-            action = action_of(replace(event, remote=True), folder, user_home)
+            arguments = json.dumps(event.args, default=str)
+            analyse = _analyse_once if len(arguments) < _MAX_KEPT_CHARS else _analyse
+            action = analyse(event.host, event.tool, arguments, folder, user_home)
             key = (event.call_id, at) if event.call_id and at else None
             yield PastAction(action, _result_of(event), at, step.branch, key)
         elif event.moment is Moment.STOP and event.origin is not Origin.SUBAGENT:
             stop = Stop(answer=event.message, folder=folder)
             yield PastAction(stop, at=at, branch=step.branch, key=(event.message[:40], at) if at else None)
+
+
+def _analyse(host: str, tool: str, arguments: str, folder: Path, user_home: Path) -> Action:
+    """Without the disk: against today's files, a past write would seem to add nothing."""
+    event = HookEvent(Moment.BEFORE_TOOL, host, remote=True, tool=tool, args=json.loads(arguments))
+    return action_of(event, folder, user_home)
+
+
+# About half of real calls repeat an earlier one.
+_analyse_once = lru_cache(maxsize=KEPT_ACTIONS)(_analyse)
 
 
 def _result_of(event: HookEvent) -> CallResult:

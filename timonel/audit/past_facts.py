@@ -46,11 +46,12 @@ class PastFacts(Facts):
         self._repositories, self._history, self._steps = repositories, History(), 0
         self._now: PastAction | None = None
         self._branch_noted_at = 0.0
+        self.was_asked = False  # about the present action, for something that differs from call to call
 
     def arrive_at(self, past: PastAction) -> None:
         if not self._now or past.branch != self._now.branch:
             self._branch_noted_at = past.at
-        self._now = past
+        self._now, self.was_asked = past, False
 
     def leave(self, past: PastAction) -> None:
         if past.result in (CallResult.OK, CallResult.FAILED):
@@ -58,6 +59,7 @@ class PastFacts(Facts):
             self._history.add(past.action, self._steps, failed=past.result is CallResult.FAILED)
 
     def history(self) -> History:
+        self.was_asked = True
         return self._history
 
     def branches(self, subject: Command | Path) -> Sequence[str]:
@@ -73,7 +75,7 @@ class PastFacts(Facts):
 
     def _branch_in(self, folder: Path) -> str:
         """Some hosts note the branch only as a conversation starts, so a later checkout overrules them."""
-        now = self._now
+        now, self.was_asked = self._now, True
         assert now
         noted = now.branch if now.action.folder and self._is_beside(folder, now.action.folder) else ""
         checkouts = self._repositories.checkouts(folder) if now.at else None

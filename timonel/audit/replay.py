@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 
+from timonel.actions.model import Action
 from timonel.audit import past
 from timonel.audit.examination import Examination
 from timonel.audit.findings import Finding
@@ -77,6 +78,7 @@ class Replay:
         self._policies, loaded = Policies(core), core.settings_source.load()
         self._policy_at = cache(lambda *place: PolicyAt(self._policies, loaded, in_force, *place))
         self._seen: set[tuple[str, float]] = set()
+        self._harmless: dict[tuple[int, str], Action] = {}  # by identity and project: they matched no rule
 
     @property
     def tallies(self) -> dict[str, Tally]:
@@ -112,6 +114,9 @@ class Replay:
 
     def _judge(self, each: PastAction, conversation: PastConversation, facts: PastFacts) -> None:
         action, folder = each.action, each.action.folder or self._user_home
+        self.calls += not isinstance(action, Stop)
+        if (id(action), conversation.project) in self._harmless:
+            return
         request = AuditRequest(action.tool, conversation.id, call_key="past")
         examination = Examination(action, self._policy_at(folder, conversation.project), request)
         found = [it for findings in examination.apply_rules(lambda _: facts).values() for it in findings]
@@ -122,11 +127,17 @@ class Replay:
         for name in examination.doubted - first.keys():
             if tally := self._tally(name, examination):
                 tally.undecided += 1
-        if not isinstance(action, Stop):
-            self.calls += 1
-            self.caught += bool(counted)
+        self.caught += bool(counted) and not isinstance(action, Stop)
+        if not (found or examination.doubted or facts.was_asked):
+            self._note_harmless(action, conversation.project)
         if not self._is_trial:
             self.problems |= dict.fromkeys(examination.result.problems)
+
+    def _note_harmless(self, action: Action, project: str) -> None:
+        if len(self._harmless) >= past.KEPT_ACTIONS:
+            self._harmless.clear()
+        if not action.changes:  # whose content may be large
+            self._harmless[id(action), project] = action
 
     def _tally(self, name: str, examination: Examination) -> Tally | None:
         """Another repository's own rules are first met here."""

@@ -86,6 +86,7 @@ class Batch:
         numbers = self._chosen(rest)
         if verb != "reject" and any(batch.can_move(self._open[each].pair) for each in numbers):
             self._place = self._place or default_place or self._ask_for_place()
+        say()
         done = [await self._apply(verb, self._open.pop(number)) for number in numbers]
         for outcome in dict.fromkeys(filter(None, done)):
             say(outcome.format(count(done.count(outcome), "standard")))
@@ -93,7 +94,8 @@ class Batch:
 
     async def next_steps(self) -> list[str]:
         steps = []
-        if bare := without_rules(await self._app.vault().refresh(), self._project.name):
+        bare = without_rules(await self._app.vault().refresh(), self._project.name)
+        if any(note.status is NoteStatus.PENDING for note in bare):
             lacking = count(len(bare), "imported standard")
             steps.append(f'To have rules drafted for {lacking}, tell your agent: "{DRAFT_REQUEST}"')
         if self._open:

@@ -1,5 +1,6 @@
 """`timonel replay`."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -60,6 +61,8 @@ async def run_replay(app: App, paths: Sequence[Path] = (), note_id: str | None =
     if paths and not transcripts:
         raise TimonelError(f"{', '.join(map(str, paths))} holds no transcript of a host that Timonel knows.")
     conversations = await past_conversations(core, transcripts, history=0 if paths else ALL_CALLS)
+    gc.freeze()  # collections would walk all that is imported and compiled, again and again
+    gc.set_threshold(50_000)
     hidden = not (conversations and sys.stderr.isatty())
     with click.progressbar(
         conversations, label="Replaying", show_pos=True, file=sys.stderr, hidden=hidden
@@ -76,12 +79,18 @@ def show_replay(done: Replay) -> None:
         say("No rule is in force, so there is nothing to replay. `timonel packs list` has starter rules.")
     else:
         said = f"Replayed {count(done.calls, 'call')} in {count(done.conversations, 'conversation')}"
-        say(f"{said}. Rules would have caught {done.caught or 'none of them'}.", bold=True)
-        shown = [tally for tally in done.ranked if tally.matches or tally.undecided]
+        say(
+            f"{said}. {count(len(done.tallies), 'rule')} would have caught {done.caught or 'none'}.",
+            bold=True,
+        )
+        shown = [tally for tally in done.ranked if tally.matches]
         for tally in shown:
             _show_tally(tally)
-        if shown and (others := len(done.tallies) - len(shown)):
-            say(f"\nNothing matched {count(others, 'other rule')}.")
+        if undecided := [f"{it.note.id} ({it.undecided})" for it in done.ranked if it.undecided]:
+            say(
+                "\nThese also matched calls, but ask about something that was not recorded, such as the tree:"
+            )
+            say(f"  {', '.join(undecided)}")
     if done.damaged_lines:
         say(f"Skipped {count(done.damaged_lines, 'damaged line')}.")
     for problem in done.problems:
@@ -92,8 +101,6 @@ def _show_tally(tally: Tally) -> None:
     say(f"\n{tally.matches:>5}  {excerpt_of(tally.note.title, MAX_TITLE)} ({tally.action}, {tally.note.id})")
     for example in tally.examples:
         say(f"{'':9}{example}")
-    if tally.undecided:
-        say(f"{'':7}For {count(tally.undecided, 'other call')}, its condition cannot be worked out today.")
 
 
 def _rules_named(app: App, snapshot: Snapshot, typed: str) -> list[Note]:
