@@ -18,6 +18,8 @@ NAMES = (
     "catch_rate",
     "scrub",
     "real_commands",
+    "replay",
+    "importing",
     "backends",
     "team",
     "dashboard",

@@ -58,6 +58,7 @@ def test_with_no_terminal_it_changes_nothing_and_says_how_to_go_on(home, setting
 
 def test_with_no_host_and_no_project_it_says_so(home):
     write(home.user_home / "AGENTS.md", "Never use npm.\n")
+    del home.env["TIMONEL_HOME"]  # the default home lies in a host's folder, which is no sign of that host
     done = home.run("init", "--yes")
     assert (
         done.returncode == 0 and "timonel install HOST" in done.stdout and "no git repository" in done.stdout
@@ -75,7 +76,8 @@ def test_a_host_that_cannot_be_installed_into_does_not_stop_the_rest(home, setti
 @pytest.mark.cold_start
 def test_a_person_answers_each_question_and_reviews_the_batch(home, settings):
     packs.add("secrets", home.vault)
-    with at_terminal(SimpleNamespace(env=home.env, folder=home.shop), TIMONEL, "init") as terminal:
+    person = SimpleNamespace(env=home.env, folder=home.shop)
+    with at_terminal(person, TIMONEL, "init", ready="Hosts") as terminal:
         for question, answer in [
             ("into Claude Code?", "n"),
             ("Import 2 rules", ""),

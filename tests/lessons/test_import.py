@@ -42,6 +42,9 @@ async def test_every_kind_of_file_is_found_and_keeps_its_source_and_scope(app, h
     files = {
         "AGENTS.md": ("", ()),
         ".claude/CLAUDE.md": ("", ()),
+        "docs/GEMINI.md": ("", ("/docs/",)),
+        ".github/copilot-instructions.md": ("", ()),
+        ".github/instructions/py.instructions.md": ('---\napplyTo: "**/*.py"\n---\n', ("**/*.py",)),
         "web/CLAUDE.md": ("", ("/web/",)),
         ".claude/rules/db/sql.md": ("---\npaths:\n  - db/**\n---\n", ("db/**",)),
         ".cursor/rules/ts.mdc": ("---\ndescription: Types\nglobs: *.ts\n---\n", ("*.ts",)),
@@ -61,7 +64,7 @@ async def test_every_kind_of_file_is_found_and_keeps_its_source_and_scope(app, h
     assert {(note.type, note.status, note.projects, note.private) for note in notes} == {
         ("standard", "pending", ("shop",), False)
     }
-    assert {note.meta["imported_line"] for note in notes} == {1, 5}
+    assert {note.meta["imported_line"] for note in notes} == {1, 4, 5}
     assert before == {file: file.read_bytes() for file in home.shop.rglob("*.md*")}
 
 
@@ -123,7 +126,8 @@ async def test_the_same_rule_for_two_folders_is_two_standards_and_its_opposite_i
 
 
 @pytest.mark.parametrize(
-    "saved", ["\ufeff" + RULES.replace("\n", "\r\n"), "\n\n" + RULES.replace("- ", "*\t")]
+    "saved",
+    ["\ufeff" + RULES.replace("\n", "\r\n"), "\n\n" + RULES.replace("- ", "*\t").replace(" ", "\xa0")],
 )
 async def test_a_file_as_editors_save_it_gives_the_same_rules(app, home, saved):
     (home.shop / "agents.md").write_bytes(saved.encode())

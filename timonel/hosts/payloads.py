@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,10 @@ def _parsed(value: Any) -> Any:
 
 def folder(payload: Payload) -> Path | None:
     cwd = text(payload, "cwd")
-    return Path(cwd) if cwd else None
+    return _as_path(cwd) if cwd else None
+
+
+_as_path = lru_cache(maxsize=64)(Path)  # each line of a transcript names its folder again
 
 
 def without_quoted_lines(message: str) -> str:

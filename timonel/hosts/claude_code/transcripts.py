@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from itertools import islice
@@ -117,7 +116,7 @@ def _step(row: Payload, path: Path) -> Step:
 
 
 def _changed(step: Step, **fields: Any) -> Step:
-    return step._replace(event=replace(step.event, **fields))
+    return Step(HookEvent(**vars(step.event) | fields), step.branch, step.at)
 
 
 def _text_of(holder: Payload, name: str) -> str:

@@ -10,7 +10,7 @@ from markdown_it.tree import SyntaxTreeNode
 _PARSER = MarkdownIt("commonmark").enable("table").disable("inline")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 _TAG_LINE = re.compile(r"(?m)^[ \t]*</?[A-Za-z][^<>\n]{0,200}>[ \t]*$")  # as <rules> around a prompt's part
-_OTHER_BULLET = re.compile(r"(?m)^([ \t]*)(?:[•◦▪‣–—·][ \t\xa0]*|[-*+]\xa0+|(?=[✅❌🚫⛔]))")
+_OTHER_BULLET = re.compile(r"(?m)^([ \t]*)(?:[•◦▪‣–—·][ \t]*|(?=[✅❌🚫⛔]))")
 _CHECKBOX = re.compile(r"^\[[ xX]\]\s+")
 _BOLD_LINE = re.compile(r"\*\*[^*\n]{1,60}\*\*:?")
 _MAX_LABEL_WORDS = 3
@@ -28,7 +28,7 @@ class Block:
 
 
 def read_blocks(text: str, first_line: int = 1) -> list[Block]:
-    text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
+    text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text.replace("\xa0", " "))
     text = _OTHER_BULLET.sub(r"\1- ", _TAG_LINE.sub("", text))
     return _Reader(first_line).blocks(SyntaxTreeNode(_PARSER.parse(text)).children)
 

@@ -32,8 +32,8 @@ _VERBS = _any(
     open squash rebase bump pin regenerate rerun re-run edit modify change rely assume remember try aim strive
     consider exclude preserve show fill search answer respond reply speak stage compile lint review resolve
     give set specify move rename replace convert emit fail expose avoid utili[sz]e leverage adhere enforce
-    disable enable assert examine pay prioriti[sz]e optimi[sz]e disregard ignore skip fall_back inspect consult
-    refer_to record track clean isolate scope guard protect encode decode parse compute cache retry
+    disable enable assert examine pay prioriti[sz]e optimi[sz]e disregard ignore skip fall_back inspect
+    consult refer_to record track clean isolate scope guard protect encode decode parse compute cache retry
     centrali[sz]e encapsulate refactor simplify structure design model build deploy merge tag sign quote cite
     link list summari[sz]e clarify flag warn tell notify request require reject accept allow restrict delegate
     drop omit strip align capitali[sz]e comment expect finish generate hide initiali[sz]e install load
@@ -51,7 +51,8 @@ _AFTER_A_NOUN = _any(  # "Test files are…", "Import order: …" and "Commit me
 )
 _SOFTENERS = _any("please also then just first only instead otherwise simply and but so por_favor")
 _IMPERATIVE = re.compile(
-    rf"(?:{_SOFTENERS},? |\w+ly )*{_VERBS}(?:,| (?!of\b|[-=→(]|(?:(?!and |or |to )[\w/-]+ )?{_AFTER_A_NOUN}\b))"
+    rf"(?:{_SOFTENERS},? |\w+ly )*{_VERBS}"
+    rf"(?:,| (?!of\b|[-=→(]|(?:(?!and |or |to )[\w/-]+ )?{_AFTER_A_NOUN}\b))"
 )
 _FORBIDDING = _any(
     r"""never do_not don't dont avoid under_no_circumstances nunca jamas jamais evita evite evitar
@@ -69,9 +70,9 @@ _MODAL = re.compile(
     r"\b(?:must|mustn't|shall|should(?:n't)?(?! (?:see|now|already|work|be able))|may (?:not|only)|forbidden"
     r"|prohibited|banned|disallowed|not (?:allowed|permitted)|mandatory|off.limits"
     r"|(?<!not )(?<!no )(?<!if )(?<!as )(?<!the )required(?= for| before| on| in|$|[.;,])"
-    r"|(?:changes?|features?|fix(?:es)?|prs?|commits?)\b.{0,30} (?:requires?|needs?) "
+    r"|(?:changes?|features?|fix(?:es)?|prs?|commits?)\b.{0,30} (?:requires?|needs?)(?= )"
     r"|you (?:need|have) to|is preferred|it(?: i|')s (?:\w+ )?(?:crucial|essential|important|recommended) to"
-    r"|deben?|debes|deberian?|devem?|hay que|prohibid[oa]s?|proibid[oa]s?|obligatori[oa]s?|obrigatori[oa]s?)(?:(?<![a-z])|(?![a-z]))"
+    r"|deben?|debes|deberian?|devem?|hay que|proh?ibid[oa]s?|ob[lr]igatori[oa]s?)\b"
 )
 _CHOICE = re.compile(r"(?:we|this (?:project|repo\w*)) uses? .{1,40}(?:\bnot\b|never|instead|exclusively)")
 _CONDITION = _any(
