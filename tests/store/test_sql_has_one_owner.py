@@ -7,7 +7,6 @@ import pytest
 import timonel
 
 PACKAGE = Path(timonel.__file__).parent
-IN_MEMORY_INDEX = PACKAGE / "vault" / "text_index.py"
 STATEMENT = re.compile(
     r"\bSELECT\s.*\bFROM\b|\b(?:INSERT|REPLACE|IGNORE) INTO\b|\bUPDATE \w+ SET\b|\bDELETE FROM\b|\bPRAGMA \w",
     re.S,
@@ -28,7 +27,6 @@ def test_sql_stands_only_in_the_store():
     with_sql = [path for path in PACKAGE.rglob("*.py") if any(map(STATEMENT.search, strings(path)))]
     assert PACKAGE / "store" / "tickets.py" in with_sql
     outside = [path for path in with_sql if not path.is_relative_to(PACKAGE / "store")]
-    outside = [path for path in outside if path != IN_MEMORY_INDEX]
     assert [path for path in outside if not reads_another_programs_database(path)] == []
 
 

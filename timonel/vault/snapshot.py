@@ -70,9 +70,9 @@ def with_unique_ids(notes: Iterable[Note], folder: Path) -> dict[str, Note]:
     """Of notes that share an id, the nearest to the top keeps it. Each other goes by its path."""
     by_id: dict[str, Note] = {}
     ordered = sorted(notes, key=_nearest_first)
-    for place, note in [
-        each for each in enumerate(ordered) if by_id.setdefault(each[1].id, each[1]) is not each[1]
-    ]:
+    taken = [place for place, note in enumerate(ordered) if by_id.setdefault(note.id, note) is not note]
+    for place in taken:
+        note = ordered[place]
         name = legible(Path(os.path.relpath(note.path, folder)).with_suffix("").as_posix())
         while name in by_id:
             name += "+"

@@ -19,5 +19,9 @@ def times_said(word: str, stem: str) -> int:
 
 @cache
 def _counts() -> dict[str, int]:
-    lines = (line.split() for line in COUNTS_FILE.read_text("utf-8").splitlines() if line[:1].isdigit())
-    return {key: times for number, *keys in lines for times in [int(number)] for key in keys}
+    counts: dict[str, int] = {}
+    for line in COUNTS_FILE.read_text("utf-8").splitlines():
+        if not line.startswith("#"):
+            times, *keys = line.split()
+            counts |= dict.fromkeys(keys, int(times))
+    return counts

@@ -9,7 +9,7 @@ from timonel.util.text import fold, printable
 from timonel.vault.note import Note, text_of
 
 MAX_INDEXED_CHARACTERS = 50_000
-_MAX_REMEMBERED_ROWS = 1_000_000
+_MAX_REMEMBERED_ROWS = 500_000
 _MAX_REMEMBERED_WORDS = 20_000
 _CHANGES_WORTH_FOLLOWING = 50  # past that, it is cheaper to look the words up again
 _PREFIX = "*"
