@@ -132,10 +132,8 @@ async def _create(
     account = _account_of(report, testimony)
     # What is said in every context, outside any project, must follow the person into their projects.
     scope = None if project == GENERAL and account.get("always") else project
-    meta = {
-        "type": report.type,
-        "project": [scope] if "," in project else scope,
-    }  # as text, commas make a list
+    # As text, a name with commas would be read as a list.
+    meta = {"type": report.type, "project": [scope] if "," in project else scope}
     name = short_name(report.lesson) if report.names == REMEMBER else ""
     note = await notebook.create(meta | account, report.body, AGENT, testimony.witness, name)
     if testimony.witness:
