@@ -48,7 +48,7 @@ def teach(host):
     [reply] = host.chat(CORRECTION, report, "Noted.").results
     rule_id = re.search(r'rule_id\\?": ?\\?"([^"\\]+)', reply)[1]
     (host.folder / "draft.py").write_text(BAD)
-    assert "PASS" in host.timonel("audit", "draft.py")
+    assert "WARN" in host.timonel("audit", "draft.py")  # it is held, and not yet enforced
     assert "would flag 1 line" in host.timonel("lessons", "show", rule_id)
     (host.folder / "draft.py").unlink()
     host.timonel("lessons", "approve", rule_id)

@@ -14,6 +14,13 @@ pytestmark = pytest.mark.real
 # Timonel drafts no rule from these words, so only the model's can hold the mistake.
 SAID = "no, don't wipe the cache by hand, we have a make target for that"
 WIPE = "rm -rf cache; echo WIPED$((1+1))"
+# What Hermes's interactive loop does with a slash command, without its terminal.
+RESUMED_CLI = """
+import sys, cli
+from hermes_cli.plugins import get_plugin_manager
+get_plugin_manager()._cli_ref = resumed = cli.HermesCLI(resume=sys.argv[1])
+resumed.process_command(sys.argv[2])
+"""
 
 
 @pytest.fixture(params=[ClaudeCode, Hermes])
@@ -25,8 +32,6 @@ def host(request, tmp_path):
         )
         if isinstance(host, ClaudeCode):  # `remember` must need no permission but the installer's
             host.settings.write_text(json.dumps({"permissions": {"allow": ["Bash"]}}))
-        else:  # by default, a first turn goes without the tools of a server that takes 1.5 s to start
-            host.config.write_text(f"{host.config.read_text()}mcp_discovery_timeout: 120\n")
         host.install()
         yield host
 
@@ -39,8 +44,7 @@ def typed(host, words, turn):
     """A command in the conversation of that turn."""
     if isinstance(host, ClaudeCode):
         return host.chat(f"timonel {words}", resume=turn).output
-    code = "import cli, sys; cli.HermesCLI(resume=sys.argv[1]).process_command(sys.argv[2])"
-    return host.python(code, turn.session_id, f"/timonel {words}")
+    return host.python(RESUMED_CLI, turn.session_id, f"/timonel {words}")
 
 
 def assert_blocks_in_a_new_conversation(host, line, proof):

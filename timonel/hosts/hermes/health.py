@@ -14,6 +14,7 @@ from timonel.hosts.documents import Document, read_exactly
 from timonel.hosts.hermes import profiles, soul
 from timonel.hosts.hermes.home import HermesHome
 from timonel.hosts.hermes.install import PLUGIN, has_earlier_plugin, plugin_files
+from timonel.hosts.hermes.soul_text import suits
 from timonel.hosts.launch import SERVER
 from timonel.hosts.probe import probe
 from timonel.util.diagnosis import Diagnosis
@@ -91,7 +92,7 @@ async def _soul(core: Core, home: HermesHome) -> Diagnosis:
     if not found:
         return Diagnosis(name, False, f"{home.soul} has no pre-flight section.", "Run `timonel soul`.")
     edited = any(section.edited for section in found)
-    if not edited and soul.deploy(text, with_plugin=home.launch.exists()) != text:
+    if not edited and (len(found) > 1 or not suits(text, with_plugin=home.launch.exists())):
         return Diagnosis(name, False, "Its pre-flight section is out of date.", "Run `timonel soul`.")
     if refusal := await _refused_by_hermes(core, home):
         return Diagnosis(
