@@ -7,9 +7,9 @@ from anyio.to_thread import run_sync
 
 from timonel.lessons.notebook import vault_lock
 from timonel.settings.places import Places
-from timonel.team import losses, vault_writes
+from timonel.team import losses, vault_writes, versions
 from timonel.team.history import History
-from timonel.team.paths import folders_of, key_of, shown
+from timonel.team.paths import SETTINGS, folders_of, key_of, shown
 from timonel.team.plan import Arrival, Sides
 from timonel.team.repository import Repository, Tree
 from timonel.team.screening import Screen
@@ -18,6 +18,7 @@ from timonel.team.state import Base, Intent, Losses, TeamFolder, Texts
 from timonel.team.team_side import read_team
 from timonel.team.vault_side import read_vault, relative
 from timonel.team.vault_writes import VaultIs
+from timonel.team.weakening import how_weakened
 from timonel.util.text import count
 from timonel.vault.service import Vault
 from timonel.vault.snapshot import Snapshot
@@ -74,6 +75,7 @@ class Exchange:
                 self._base.agree(arrival.base)
         if writing:
             await self._write(writing)
+            self._name_rules_ended_again(writing)
         if arrivals or not self._is_saved:
             await self._save()
         self._result.held = self._sides.held() | self._failures
@@ -177,6 +179,21 @@ class Exchange:
             self._result.notices.append(
                 "your vault went back to an earlier state, as after a restored backup. "
                 "The team's notes in it are up to date again, and the team lost nothing."
+            )
+
+    def _name_rules_ended_again(self, arrivals: Sequence[Arrival]) -> None:
+        """A backup brings back rules that the team has since ended, and no commit is news of that."""
+        writes = () if self._vault_is is VaultIs.SAME else (each.writes[0] for each in arrivals)
+        ended = [
+            versions.note_id(write.path, write.before)
+            for write in writes
+            if write.before and write.path in self._result.received
+            if key_of(write.path) != SETTINGS and how_weakened(key_of(write.path), write.before, write.after)
+        ]
+        if ended:
+            self._result.notices.append(
+                f"your vault had rules that the team has since removed or weakened: {', '.join(ended)}. "
+                "They are now as the team has them."
             )
 
     def _has_folder(self, path: str) -> bool:
