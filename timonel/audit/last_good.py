@@ -34,6 +34,7 @@ class InForce:
     notes: tuple[Note, ...] = ()
     stand_ins: tuple[lapses.StandIn, ...] = ()  # their notes are among the others
     problems: tuple[str, ...] = ()  # the stand-ins, in words
+    proven: frozenset[Path] = frozenset()  # the notes whose rules have passed their examples
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,10 @@ class LastGoodRules:
             self._save(before, self._as_kept(working, before) | still_kept)
             others = (note for note in notes if str(note.path) not in still_kept)
             problems = lapses.in_words(stand_ins, self._copy.path)
-            in_force = InForce((*others, *_with_free_ids(stand_ins, working)), tuple(stand_ins), problems)
+            proven = frozenset(note.path for note in (*working.values(), *(each.note for each in stand_ins)))
+            in_force = InForce(
+                (*others, *_with_free_ids(stand_ins, working)), tuple(stand_ins), problems, proven
+            )
             self._in_force = self._in_force if in_force == self._in_force else in_force
             self._seen = state
 

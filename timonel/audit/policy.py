@@ -15,8 +15,9 @@ from timonel.hosts.registry import HOSTS
 from timonel.policy.fields import RuleError
 from timonel.policy.globs import GlobSet, Scope
 from timonel.settings.audit import AuditSettings
+from timonel.settings.checkouts import Location, git_root, locate
 from timonel.settings.layer import Layer, merge_layers
-from timonel.settings.projects import GENERAL, MAX_NAME, Project, Projects, git_root
+from timonel.settings.projects import GENERAL, MAX_NAME, Project, Projects
 from timonel.settings.repository import NOTES_FOLDER, Offer, Repositories
 from timonel.settings.source import Loaded
 from timonel.settings.trusted_files import Trusted, TrustedFiles
@@ -78,12 +79,12 @@ class Policies:
         self._known: dict[tuple[Project, tuple[Path, ...], tuple[Trusted, ...]], Policy] = {}
 
     def of(
-        self, project: Project, folder: Path, roots: tuple[Path, ...], loaded: Loaded, in_force: InForce
+        self, project: Project, location: Location, roots: tuple[Path, ...], loaded: Loaded, in_force: InForce
     ) -> Policy:
         """The project's, with what its repository adds in that folder."""
         if not self._basis or self._basis[0] is not loaded or self._basis[1] is not in_force:
             self._basis, self._known = (loaded, in_force), {}
-        key = project, roots, self.trusted.over(folder)
+        key = project, roots, self.trusted.over(location)
         if key not in self._known:
             if len(self._known) >= _KEPT_POLICIES:
                 self._known.clear()
@@ -97,7 +98,7 @@ class Policies:
     def checks_for(self, project: Project) -> Mapping[str, str]:
         """For witnessing a lesson. A check that is no longer the repository's own proves nothing."""
         loaded = self._core.settings_source.load()
-        found = self.trusted.over(project.folder) if project.folder else ()
+        found = self.trusted.over(locate(project.folder)) if project.folder else ()
         trusted = [
             each for each in found if each.offer.name_of(each.offer.settings_path) not in each.stand_ins
         ]
@@ -106,7 +107,7 @@ class Policies:
     def repository_notes(self, folder: Path) -> list[Note]:
         """The trusted notes that apply in the folder."""
         found = (
-            notes_of(each.offer, frozenset(each.offer.files))[0] for each in self.trusted.over(_real(folder))
+            notes_of(each.offer, frozenset(each.offer.files))[0] for each in self.trusted.over(locate(folder))
         )
         return list({name: note for notes in found for name, note in notes.items()}.values())
 
@@ -131,33 +132,34 @@ class PolicyAt:
 
     def __call__(self, folder: Path) -> Policy:
         if folder not in self._known:
-            real = _real(folder)
-            holder = self._projects.holding(real)
+            holder = self._projects.at(location := locate(folder))
             if holder.folder:
-                self._known[folder] = self._policies.of(holder, real, (holder.folder,), *self._basis)
+                self._known[folder] = self._policies.of(holder, location, (holder.folder,), *self._basis)
             else:
-                self._known[folder] = self._outside(real)
+                self._known[folder] = self._outside(location)
         return self._known[folder]
 
     @property
     def of_conversation(self) -> Policy:
         here = self(self._working_folder)
-        return here if self._project in (GENERAL, here.project.name) else self._outside(self._working_folder)
+        return (
+            here
+            if self._project in (GENERAL, here.project.name)
+            else self._outside(locate(self._working_folder))
+        )
 
-    def _outside(self, folder: Path) -> Policy:
+    def _outside(self, location: Location) -> Policy:
         """Paths that the project's folder does not hold start at the working folder."""
-        working_folder = _real(self._working_folder)
+        working_folder = Path(os.path.realpath(self._working_folder))
         project = (
             Project(GENERAL)
             if self._project == GENERAL
             else self._projects.named(self._project, working_folder)
         )
         roots = tuple(filter(None, (project.folder, working_folder)))
-        return self._policies.of(project, project.folder or folder, roots, *self._basis)
-
-
-def _real(folder: Path) -> Path:
-    return Path(os.path.realpath(folder))
+        return self._policies.of(
+            project, locate(project.folder) if project.folder else location, roots, *self._basis
+        )
 
 
 @lru_cache(maxsize=_KEPT_POLICIES)
@@ -190,8 +192,10 @@ def _build(
     }
     # A repository's note is about that repository, whatever name its clone was given.
     notes, table = (own | added.notes).values(), settings.project(project.name)
-    standards = Standards(project.name, (note for note in notes if not is_skipped(note, table.skip_rules)))
-    problems = [*loaded.problems, *in_force.problems, *added.problems, *tool_problems(settings.audit)]
+    applied = (note for note in notes if not is_skipped(note, table.skip_rules))
+    standards = Standards(project.name, applied, in_force.proven)
+    # A notice shows only the first few, so those about rules that still hold come last.
+    problems = [*loaded.problems, *added.problems, *tool_problems(settings.audit), *in_force.problems]
     return Policy(
         project,
         scope,

@@ -1,13 +1,54 @@
 """Git checkouts, read from their files: starting git would cost more than a whole audit."""
 
 import os
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 _MAX_POINTER_BYTES = 4096
 
 
+@dataclass(frozen=True)
+class Location:
+    """A path and the repositories over it. Each tool call needs one, so it takes one walk, on strings."""
+
+    path: Path
+    upwards: tuple[str, ...]  # itself, and the folders above it
+    roots: tuple[str, ...]  # those of them that are the top of a checkout
+
+    @property
+    def top(self) -> Path | None:
+        return _as_path(self.roots[0]) if self.roots else None
+
+    @property
+    def in_repository(self) -> tuple[str, ...]:
+        return self.upwards[: self.upwards.index(self.roots[0]) + 1] if self.roots else self.upwards
+
+    @cached_property
+    def worktree(self) -> tuple[Path, Path] | None:
+        """The nearest linked worktree, and its main checkout."""
+        linked = (_as_path(root) for root in self.roots if os.path.isfile(f"{root}/.git"))
+        return next(((root, main) for root in linked if (main := main_checkout(root))), None)
+
+    @property
+    def main(self) -> Path | None:
+        """The main checkout, if the nearest repository is a linked worktree."""
+        return self.worktree[1] if self.worktree and self.worktree[0] == self.top else None
+
+
+def locate(path: Path) -> Location:
+    """Of the real path. Unlike `resolve`, this takes a loop of links."""
+    upwards = _upwards(os.path.realpath(path))
+    return Location(_as_path(upwards[0]), upwards, tuple(each for each in upwards if exists(f"{each}/.git")))
+
+
 def git_root(path: Path) -> Path | None:
-    return next((folder for folder in (path, *path.parents) if os.path.exists(f"{folder}/.git")), None)
+    return next((_as_path(each) for each in _upwards(str(path)) if exists(f"{each}/.git")), None)
+
+
+def exists(name: str) -> bool:
+    """Several times quicker than `os.path.exists` for a file that does not."""
+    return "\0" not in name and os.access(name, os.F_OK)
 
 
 def main_checkout(root: Path) -> Path | None:
@@ -24,10 +65,12 @@ def main_checkout(root: Path) -> Path | None:
     return common.parent if common.name.startswith(".") else common
 
 
-def worktree_over(path: Path) -> tuple[Path, Path] | None:
-    """The nearest linked worktree that holds the real path, and its main checkout."""
-    roots = (folder for folder in (path, *path.parents) if os.path.isfile(f"{folder}/.git"))
-    return next(((root, main) for root in roots if (main := main_checkout(root))), None)
+_as_path = lru_cache(maxsize=1024)(Path)
+
+
+@lru_cache(maxsize=1024)
+def _upwards(name: str) -> tuple[str, ...]:
+    return (name, *map(str, Path(name).parents))
 
 
 def _pointed_at(file: Path, prefix: str = "") -> Path | None:

@@ -31,8 +31,10 @@ class Copy:
         return cls(home, f"{digest(str(place))[:16]}-{name}")
 
     def read(self) -> bytes:
+        if self._unwritten is not None:
+            return self._unwritten
         try:
-            return self.path.read_bytes() if self._unwritten is None else self._unwritten
+            return self.path.read_bytes() if os.access(self.path, os.F_OK) else b""
         except OSError:
             return b""
 
@@ -92,11 +94,13 @@ class KeptFile:
 
     def text(self) -> str | Unreadable:
         """Comparing it with the last one misses no edit, however quick."""
+        if not os.path.lexists(self.path):
+            return ""
         try:
             text = read_settings_text(self.path)
         except SettingsError as error:
             return Unreadable(str(error))
-        if not text and os.path.islink(self.path) and not os.path.exists(self.path):
+        if not text and not os.path.exists(self.path):
             return Unreadable(f"{self.path} is a link to a file that is not there.")
         return text
 

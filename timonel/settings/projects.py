@@ -3,9 +3,10 @@
 import os
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from timonel.settings.checkouts import git_root, main_checkout, worktree_over
+from timonel.settings.checkouts import Location, git_root, locate, main_checkout
 from timonel.settings.places import Places
 from timonel.settings.schema import Settings
 from timonel.util.errors import TimonelError
@@ -58,19 +59,21 @@ class Projects:
 
     def holding(self, path: Path) -> Project:
         """The project whose configured folder, or else whose git repository, holds the path."""
-        path = Path(os.path.realpath(path))  # unlike resolve(), it takes a loop of links
-        configured = self._configured_over(path)
-        worktree, main = worktree_over(path) or (None, None)
+        return self.at(locate(path))
+
+    def at(self, location: Location) -> Project:
+        configured = self._configured_over(location)
+        worktree, main = location.worktree or (None, None)
         if worktree and main and not (configured.folder and configured.folder.is_relative_to(worktree)):
-            there = self._configured_over(main / path.relative_to(worktree))
+            there = self._configured_over(locate(main / location.path.relative_to(worktree)))
             if there.folder and there.folder.is_relative_to(main):
                 return Project(there.name, worktree / there.folder.relative_to(main))
             if there.folder and there != configured:  # the project's folder holds the checkout, and more
                 return Project(there.name, worktree)
         if configured.folder:
             return configured
-        if root := git_root(path):
-            return Project(self.canonical(_repository_name(root)), root)
+        if root := location.top:
+            return Project(self.canonical(_repository_name(root, location.main)), root)
         return Project(GENERAL)
 
     def around(self, project: Project) -> list[Project]:
@@ -94,28 +97,28 @@ class Projects:
         if not here.folder or fold(here.name) != fold(name):
             return Project(name, configured)
         # Another clone may bear the name, but only a worktree stands in for the configured folder.
-        return Project(name, configured if configured and not worktree_over(here.folder) else here.folder)
+        return Project(name, configured if configured and not locate(here.folder).worktree else here.folder)
 
-    def _configured_over(self, path: Path) -> Project:
-        holders = [
-            (len(folder.parts), name, folder)
-            for name in self._settings.projects
-            if (folder := self._configured_folder(name)) and path.is_relative_to(folder)
-        ]
-        return Project(*max(holders)[1:]) if holders else Project(GENERAL)
+    def _configured_over(self, location: Location) -> Project:
+        holders = map(self._by_folder.get, map(os.path.normcase, location.upwards))
+        return next(filter(None, holders), Project(GENERAL))
+
+    @cached_property
+    def _by_folder(self) -> dict[str, Project]:
+        projects = (Project(name, self._configured_folder(name)) for name in sorted(self._settings.projects))
+        return {os.path.normcase(each.folder): each for each in projects if each.folder}
 
     def _configured_folder(self, name: str) -> Path | None:
         table = self._settings.projects.get(name)
         return Path(os.path.realpath(self._places.resolve(table.path))) if table and table.path else None
 
 
-def _repository_name(root: Path) -> str:
+def _repository_name(root: Path, main: Path | None) -> str:
     """A linked worktree belongs to the repository that it was made from."""
-    if main := main_checkout(root):
+    if main:
         return main.name.removesuffix(".git") or GENERAL
-    marker = root / ".git"
-    if marker.is_file():  # one that was moved by hand
-        pointer = marker.read_text(encoding="utf-8", errors="replace")
+    if os.path.isfile(marker := f"{root}/.git"):  # one that was moved by hand
+        pointer = Path(marker).read_text(encoding="utf-8", errors="replace")
         if linked := re.search(r"([^/\\]+)[/\\]\.git[/\\]worktrees[/\\]", pointer):
             return linked[1]
     return root.name or GENERAL

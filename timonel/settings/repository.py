@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from timonel.settings.checkouts import main_checkout
+from timonel.settings.checkouts import Location, exists, locate, main_checkout
 from timonel.settings.layer import MAX_BYTES, Layer, parse_layer
 from timonel.settings.places import Places
 from timonel.settings.trust import TrustFile
@@ -59,14 +59,15 @@ class Repositories:
 
     def offers_over(self, folder: Path) -> list[Offer]:
         """Those of the folder and the ones above it in its repository, nearest last."""
-        holders, top = [], None
-        for each in (folder, *folder.parents):
-            if any(os.path.exists(f"{each}/{name}") for name in (SETTINGS_FILE, NOTES_FOLDER)):
-                holders.append(each)
-            if os.path.exists(f"{each}/.git"):
-                top = each
-                break
-        offers = (self.offer(each, top or each) for each in reversed(holders))
+        return self.offers_at(locate(folder))
+
+    def offers_at(self, location: Location) -> list[Offer]:
+        holders = [
+            Path(each)
+            for each in location.in_repository
+            if exists(f"{each}/{SETTINGS_FILE}") or exists(f"{each}/{NOTES_FOLDER}")
+        ]
+        offers = (self.offer(each, location.top or each) for each in reversed(holders))
         return [offer for offer in offers if offer.files or offer.problem]
 
     def offer(self, folder: Path, top: Path) -> Offer:

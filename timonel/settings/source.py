@@ -3,6 +3,7 @@
 While a file holds a mistake, its last good version stands in for it.
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -134,9 +135,13 @@ class SettingsSource:
 def _why_missing(user: _User) -> str | Unreadable:
     """No text if the team has no settings, or if they were deleted from this very vault."""
     file = user.team_file
-    if not file.copy.read() or file.path.exists():
+    if not file.copy.read() or os.path.exists(file.path):
         return ""
-    if Marks(user.vault).has(_TEAM_MARK):
+    if Marks(user.vault).has(_TEAM_MARK) and not _is_closed(file.path.parent):
         file.copy.forget()
         return ""
     return Unreadable(f"{file.path} is not there. Bring the vault back, or make an empty file of that name.")
+
+
+def _is_closed(folder: Path) -> bool:
+    return os.path.lexists(folder) and not os.access(folder, os.X_OK)

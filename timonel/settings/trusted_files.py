@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from timonel.settings.checkouts import git_root, main_checkout
+from timonel.settings.checkouts import Location, git_root, main_checkout
 from timonel.settings.last_good import Copy
 from timonel.settings.repository import NOTES_FOLDER, SETTINGS_FILE, Offer, Repositories, digest_of, plain
 from timonel.settings.trust import TrustFile
@@ -29,19 +29,19 @@ class TrustedFiles:
         self._home, self._trust, self._repositories, self._versions = home, trust, repositories, versions
         self._known: dict[Path, tuple[object, Trusted]] = {}
 
-    def over(self, folder: Path) -> tuple[Trusted, ...]:
+    def over(self, location: Location) -> tuple[Trusted, ...]:
         """Those of the folder and the ones above it, nearest last. A worktree has its checkout's trust."""
-        entries, top = self._trust.entries(), git_root(folder)
-        main = main_checkout(top) if top and entries else None
-        offers = {offer.folder: offer for offer in self._repositories.offers_over(folder)}
-        if not offers and not entries:
+        entries, top, main = self._trust.entries(), location.top, location.main
+        offers = {offer.folder: offer for offer in self._repositories.offers_at(location)}
+        if not (offers or (entries and location.worktree) or any(map(entries.get, location.upwards))):
             return ()
-        upwards = [each for each in (folder, *folder.parents) if not top or each.is_relative_to(top)]
-        found = [self._of(each, top or each, main, offers.get(each), entries) for each in upwards]
+        own = location.in_repository
+        found = [self._of(each, top or each, main, offers.get(each), entries) for each in map(Path, own)]
         # A repository that lies in another's folder is under what was trusted there.
-        for outer in (main or top).parents if top and entries else ():
-            if outer_top := _trusted_top(outer, entries):
-                found.append(self._of(outer, outer_top, main_checkout(outer_top), None, entries))
+        if top and (location.worktree or any(map(entries.get, location.upwards[len(own) :]))):
+            for outer in (main or top).parents:
+                if outer_top := _trusted_top(outer, entries):
+                    found.append(self._of(outer, outer_top, main_checkout(outer_top), None, entries))
         return tuple(filter(None, reversed(found)))
 
     def is_any_in(self, top: Path) -> bool:
