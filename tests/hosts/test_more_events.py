@@ -1,14 +1,16 @@
 """What is special in the events of Codex, Gemini CLI, Copilot CLI and OpenCode."""
 
 import json
+import subprocess
 
 import pytest
 
 from tests.hosts.more_dialects import MORE_DIALECTS, last_line, specific
 from tests.support.homes import write
+from tests.support.tools import TIMONEL
 from timonel.hooks.dispatch import answer
 from timonel.hosts.events import Decision, HookEvent, Moment, Origin
-from timonel.hosts.launch import HOST_FIELD
+from timonel.hosts.launch import HOST_FIELD, HOST_VARIABLE
 from timonel.hosts.log_tail import newest_first
 from timonel.hosts.registry import HOSTS
 from timonel.hosts.tool_calls import action_of
@@ -276,3 +278,21 @@ def test_the_tail_of_a_log_skips_damage(tmp_path):
     assert list(newest_first(path, "x")) == []
     path.write_bytes(b'{"x": "x"}\n\xffx\n{"y": 2}\n{"x": 3}\n{"x": ')
     assert list(newest_first(path, "x")) == [{"x": 3}, {"x": "x"}]
+
+
+@pytest.mark.parametrize("name", ["codex", "copilot"])
+def test_a_host_that_gave_up_probing_a_slow_server_is_still_served(home, name):
+    client = {"name": name, "version": "1"}
+    newest = {"protocolVersion": "2026-07-28", "clientInfo": client, "clientCapabilities": {}}
+    requests = {
+        "server/discover": {"_meta": {f"io.modelcontextprotocol/{key}": it for key, it in newest.items()}},
+        "initialize": {"protocolVersion": "2025-06-18", "clientInfo": client, "capabilities": {}},
+    }
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([TIMONEL, "serve"], env=home.env | {HOST_VARIABLE: name}, **pipes) as server:
+        for method, params in requests.items():
+            message = {"jsonrpc": "2.0", "id": method, "method": method, "params": params}
+            print(json.dumps(message), file=server.stdin, flush=True)
+        answers = {it["id"]: it for it in (json.loads(server.stdout.readline()) for _ in requests)}
+    assert "error" in answers["server/discover"]
+    assert answers["initialize"]["result"]["serverInfo"]["name"] == "timonel"

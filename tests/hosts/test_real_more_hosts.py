@@ -7,7 +7,7 @@ import yaml
 
 from tests.hosts.shop import LESSON, MESSAGE, fall_behind, open_shop, ticket
 from tests.support.claude_code import ClaudeCode
-from tests.support.codex import Codex
+from tests.support.codex import Codex, patch
 from tests.support.copilot import Copilot
 from tests.support.gemini import Gemini
 from tests.support.hermes import Hermes
@@ -19,6 +19,7 @@ from timonel.settings.places import Places
 
 pytestmark = pytest.mark.real
 
+BY_WORDS = "[lessons]\nembedding_model = ''\n"  # no model can be fetched here
 CORRECTION = "No, we use pnpm here, never npm."
 RULES = {
     "Use pnpm": {"command": "^npm "},
@@ -35,7 +36,7 @@ RULES = {
 @pytest.fixture(params=[Codex, Gemini, Copilot, OpenCode], ids=lambda driver: driver.name)
 def host(request, tmp_path, model):
     host = request.param(tmp_path / "mi máquina", model)
-    open_shop(host)
+    open_shop(host, BY_WORDS)
     host.run("git", "init")
     return host
 
@@ -72,6 +73,7 @@ def test_every_kind_of_rule_holds_and_the_transcript_tells_the_same_story(host):
     add_rules(host, RULES)
     (host.folder / "vendor").mkdir()
     (host.folder / "secret.txt").write_text("hunter2\n")
+    (host.folder / ".env").write_text("TIMONEL_DISABLE=1\n")  # the agent could have written this
     host.add_mail_server()
     host.install()
     settings = host.settings.read_bytes()
@@ -149,7 +151,7 @@ def test_a_halt_costs_no_request_and_only_typed_words_count(host):
 
 
 def test_a_removed_timonel_locks_nobody_out_and_uninstall_leaves_no_trace(host, tmp_path):
-    open_shop(host, "[hooks]\non_failure = 'block'\n")
+    open_shop(host, f"{BY_WORDS}[hooks]\non_failure = 'block'\n")
     before = settings_of(host)
     link = tmp_path / "an environment"
     link.symlink_to(sys.prefix)
@@ -171,6 +173,16 @@ def test_a_removed_timonel_locks_nobody_out_and_uninstall_leaves_no_trace(host, 
     assert settings_of(host) == before
 
 
+@pytest.mark.parametrize("host", [Copilot, OpenCode], indirect=True, ids=lambda driver: driver.name)
+def test_the_patch_tool_that_some_models_get_is_audited(host):
+    add_rules(host, RULES)
+    host.install()
+    host.choose_patching_model()
+    turn = host.chat(MESSAGE, *(host.patch(patch(f"Add File: {it}.py", f"+# {it}")) for it in ("TODO", "ok")))
+    assert "No TODO" in turn.results[0]
+    assert [path.name for path in host.folder.glob("*.py")] == ["ok.py"]
+
+
 @pytest.mark.parametrize("host", [Gemini, Copilot], indirect=True, ids=lambda driver: driver.name)
 def test_a_person_at_the_terminal_is_asked(host):
     add_rules(host, {"Ask before you ship": {"command": "^touch shipped", "action": "ask"}})
@@ -186,7 +198,7 @@ def test_a_person_at_the_terminal_is_asked(host):
 
 
 @pytest.mark.parametrize("host", [OpenCode], indirect=True, ids=["opencode"])
-def test_opencodes_screen_shows_a_halt_and_the_agent_is_sent_back_there(host):
+def test_opencode_halts_and_sends_back_on_its_screen_and_after_a_run(host):
     fall_behind(host)
     add_rules(host, {"No boasting": RULES["No boasting"]})
     host.install()
@@ -195,17 +207,22 @@ def test_opencodes_screen_shows_a_halt_and_the_agent_is_sent_back_there(host):
         terminal.say(MESSAGE)
         terminal.wait_for("Pay the invoice")
         assert host.model.requests == []
-        open_shop(host)
+        open_shop(host, BY_WORDS)
         terminal.say("try the shop again")
         terminal.wait_for("Mended at last.")
     assert "Pay the invoice" not in host.model.requests[0].text
     assert "No boasting" in host.model.requests[1].text
 
+    turn = host.chat("say so", "It is flawless.", host.shell("touch made"), allow_all=False)
+    assert "No boasting" in turn.output
+    assert len(turn.requests) > 1
+    assert not (host.folder / "made").exists()  # nobody could permit it, and the run did not wait for ever
+
 
 def test_one_rule_approved_once_blocks_the_same_mistake_in_all_six_hosts(tmp_path, model):
     hosts = [driver(tmp_path, model) for driver in (Codex, Gemini, Copilot, OpenCode, ClaudeCode, Hermes)]
     codex, mistake = hosts[0], "npm --version > used-npm"
-    open_shop(codex)
+    open_shop(codex, BY_WORDS)
     for host in hosts:
         host.install()
     taught = codex.chat(CORRECTION, remember(codex), "Noted.")

@@ -4,7 +4,7 @@ import json
 import uuid
 
 from tests.support.host import Host, Turn
-from tests.support.scripted_model import call
+from tests.support.scripted_model import Call, call
 from tests.support.terminal import at_terminal
 from tests.support.tools import node_tool
 
@@ -42,6 +42,12 @@ class Copilot(Host):
     def edit(self, name, old, new):
         return call("edit", path=str(self.folder / name), old_str=old, new_str=new)
 
+    def choose_patching_model(self):
+        self.env |= {"COPILOT_MODEL": "gpt-5.4", "COPILOT_PROVIDER_WIRE_API": "responses"}
+
+    def patch(self, text):
+        return Call("apply_patch", text)
+
     def read(self, name):
         return call("view", path=str(self.folder / name))
 
@@ -65,4 +71,5 @@ class Copilot(Host):
         flags = ["--allow-all-tools"] if allow_all else []
         done = self.run(self.program, *flags, f"--session-id={session_id}", "--prompt", message)
         assert done.returncode == 0 or not self.model.requests, done.stdout + done.stderr  # a halt exits 1
-        return Turn(done.stdout + done.stderr, self.model.requests, session_id)
+        unwrapped = " ".join((done.stdout + done.stderr).split())
+        return Turn(unwrapped, self.model.requests, session_id)

@@ -47,6 +47,12 @@ class OpenCode(Host):
     def edit(self, name, old, new):
         return call("edit", filePath=str(self.folder / name), oldString=old, newString=new)
 
+    def choose_patching_model(self):
+        self.env["OPENCODE_CONFIG_CONTENT"] = json.dumps({"model": "scripted/gpt-5.4"})
+
+    def patch(self, text):
+        return call("apply_patch", patchText=text)
+
     def read(self, name):
         return call("read", filePath=str(self.folder / name))
 

@@ -36,7 +36,8 @@ function textOf(parts) {
 
 // `opencode run` puts quotes around each argument that has a space.
 function unquoted(words) {
-  return IS_ONE_RUN ? words.replace(/"((?:\\"|[^"])* (?:\\"|[^"])*)"/g, (_, it) => it.replaceAll('\\"', '"')) : words
+  const bare = (whole, inside) => (inside.includes(" ") ? inside.replaceAll('\\"', '"') : whole)
+  return IS_ONE_RUN ? words.replace(/(?<!\S)"(.*?)(?<!\\)"/gs, bare) : words
 }
 
 export const Timonel = async ({ client, directory }) => {
