@@ -128,9 +128,11 @@ def test_every_kind_of_rule_holds_and_the_transcript_tells_the_same_story(host):
 
 
 def test_a_halt_costs_no_request_and_only_typed_words_count(host):
-    fall_behind(host)
     host.install()
-    halted = host.chat(MESSAGE)
+    # Gemini CLI cannot resume a conversation in which the model has not yet spoken.
+    earlier = host.chat("hello") if isinstance(host, Gemini) else None
+    fall_behind(host)
+    halted = host.chat(MESSAGE, resume=earlier)
     assert halted.requests + host.model.side_requests == []
     assert "Pay the invoice" in halted.output
     passed = host.chat(f"timonel pass {ticket(halted.output)}", resume=halted)
