@@ -19,7 +19,7 @@ from timonel.policy import packs
 CALLS = 10_000
 TARGET_SECONDS = 10
 _RECORDED_FOLDER = "/home/user/project"
-_CODE = "".join(f"value_{number} = compute({number})\n" for number in range(20))  # the recordings have none
+_LINES_WRITTEN = 20  # by each write and edit, since the recordings have no file's content
 _RULES = (
     {"command": "^git push", "needs": {"ran": "test"}},
     {"command": "^git commit", "when": {"branch": "main"}},
@@ -56,7 +56,7 @@ def _write_transcripts(conversations: Sequence[Conversation], user_home: Path) -
         transcript = TranscriptFile(f"s{number}", project)
         for step in [step for step in conversation.steps if step.tool][:left]:
             transcript.branch = step.branch or ""
-            transcript.call(step.tool or "", failed=step.failed, **_arguments(step, project))
+            transcript.call(step.tool or "", failed=step.failed, **_arguments(step, project, left))
             left, commands = left - 1, commands + bool(step.command)
         transcript.save(user_home)
         if not left:
@@ -64,11 +64,12 @@ def _write_transcripts(conversations: Sequence[Conversation], user_home: Path) -
     return commands
 
 
-def _arguments(step: Step, project: Path) -> dict[str, str]:
+def _arguments(step: Step, project: Path, seed: int) -> dict[str, str]:
     target = (step.command or step.path or "").replace(_RECORDED_FOLDER, str(project))
     if step.command:
         return {"command": target}
-    text = {"Write": {"content": _CODE}, "Edit": {"old_string": "old", "new_string": _CODE}}
+    code = "".join(f"value_{number} = compute({seed})\n" for number in range(_LINES_WRITTEN))
+    text = {"Write": {"content": code}, "Edit": {"old_string": "old", "new_string": code}}
     return {"file_path": target, **text.get(step.tool or "", {})}
 
 

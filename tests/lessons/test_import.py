@@ -193,6 +193,16 @@ async def test_a_draft_that_came_after_the_list_was_shown_is_not_approved(app, h
     assert batch.has_failed and (await app.vault().refresh()).notes[note.id].status == "pending"
 
 
+async def test_remind_turns_down_a_rule_that_came_with_a_correction(app, home):
+    write(home.shop / "AGENTS.md", "Never call print.\n")
+    [note] = (await imported(app)).new
+    home.note("held", type="standard", status="pending", held=True, lesson=note.id, rule=NO_PRINT)
+    await decide(app, home, "remind 1")
+    notes = (await app.vault().refresh()).notes
+    assert (notes[note.id].status, notes["held"].status) == ("active", "retired")
+    assert (await draft_rules(app))["standards"] == []
+
+
 async def test_the_repository_gets_nothing_personal_and_no_other_file_is_trusted(app, home):
     write(home.shop / "AGENTS.md", RULES)
     write(home.shop / "CLAUDE.local.md", "Always answer briefly.\n")

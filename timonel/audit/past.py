@@ -19,7 +19,7 @@ from timonel.hosts.transcripts import Step, Transcript
 from timonel.policy.matchers.base import Stop
 from timonel.store.calls import CallResult, StoredCall
 
-KEPT_ACTIONS = 2048
+KEPT_ACTIONS = 4096
 _MAX_KEPT_CHARS = 1000
 _CALLS = (Moment.BEFORE_TOOL, Moment.AFTER_TOOL)
 

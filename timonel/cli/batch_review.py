@@ -152,6 +152,7 @@ class Batch:
         changes = {"rule": None, "drafted_by": None, "reminder_only": True}
         lesson = await review.edit(lesson.id, _PERSON, changes, version=entry.version)
         for note in (note for note in entry.pair.linked if note.status is NoteStatus.PENDING):
+            await review.edit(note.id, _PERSON, {"rule": None})  # or its lesson would be retired with it
             await review.retire(note.id, _PERSON)
         snapshot = await self._app.vault().refresh()
         return pair_of(snapshot.notes[lesson.id], snapshot)
