@@ -16,6 +16,7 @@ from tests.support.examples import examples
 from tests.support.gates import turn
 from tests.support.homes import write
 from tests.team.teams import Mate, Remote
+from timonel.audit.messages import MAX_SHOWN
 from timonel.lessons.review import Person
 from timonel.settings.repository import digest_of
 from timonel.util.errors import TimonelError
@@ -35,7 +36,7 @@ SLIPS = [
 
 
 def text_of(name):
-    return f"---\ntype: standard\nrule:\n  command: '^{name}\\b'\n---\nNever run it.\n"
+    return f"---\ntype: standard\nrule:\n  command: '^{name}\\b'\n---\nNever run {name}.\n"
 
 
 class Member(Mate):
@@ -78,7 +79,9 @@ class World:
         session = f"s{next(self.sessions)}"
         notice = (await turn(me.app, session=session, folder=me.shop)).notice
         agent, before = Agent(me.app, me.shop, session_id=session), me.in_force
-        me.in_force = {name for name in self.names if name in (await agent.shell(name)).block}
+        batches = (self.names[start : start + MAX_SHOWN] for start in range(0, len(self.names), MAX_SHOWN))
+        refusals = [(await agent.shell("; ".join(names))).block for names in batches]
+        me.in_force = {name for name in self.names if f"Never run {name}." in " ".join(refusals)}
         return notice, before - me.in_force
 
     def some_file(self, me):

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from tests.support.audits import Agent
-from timonel.policy import syntax
+from timonel.policy import compiler, syntax
 from timonel.policy.compiler import compiled
 
 NESTED = "- " * 260 + "debug: true\n"
@@ -60,3 +60,13 @@ async def test_a_worker_that_was_killed_while_idle_is_replaced(agent):
         worker.kill()
         worker.wait()
     assert (await agent.write("a.py", "eval(y)")).block
+
+
+async def test_a_new_process_starts_no_parser_for_a_file_that_no_pattern_could_match(
+    agent, home, monkeypatch
+):
+    await agent.shell("ls")
+    compiler._compiled.cache_clear()
+    monkeypatch.setattr(syntax, "_free_worker", None)
+    async with home.open() as new:
+        assert (await Agent(new, home.shop).write("a.py", "x = 1  # TODO")).block

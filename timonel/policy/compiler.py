@@ -65,7 +65,8 @@ def try_on(rule: Rule, example: str | Mapping[str, Any]) -> list[Hit]:
 @lru_cache(maxsize=8192)
 def _compiled(text: str, is_proven: bool) -> Rule | str:
     try:
-        return (parse_rule if is_proven else compile_rule)(json.loads(text))
+        mapping = json.loads(text)
+        return parse_rule(mapping, is_proven=True) if is_proven else compile_rule(mapping)
     except RuleError as error:
         return str(error)
 

@@ -44,10 +44,12 @@ class Rule:
         return self.when + self.needs
 
 
-def parse_rule(mapping: Mapping[str, Any]) -> Rule:
+def parse_rule(mapping: Mapping[str, Any], *, is_proven: bool = False) -> Rule:
     """Raises RuleError. Its examples are read, and not yet tried."""
     fields = Fields(mapping, (*_MATCHER_KEYS, *_COMMON_KEYS))
     matcher = _matcher_class(mapping, fields)(fields)
+    if not is_proven:
+        matcher.check()
     when = fields.section("when", [each.key for each in WHEN])
     needs = fields.section("needs", [each.key for each in NEEDS])
     examples = read_examples(fields, matcher)

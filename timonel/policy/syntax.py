@@ -63,7 +63,7 @@ def _free_worker() -> _Worker:
         while (worker := _idle.pop()).poll() is not None:  # something killed it while it was idle
             _end(worker)
         return worker
-    # Without `site` it starts in half the time. It is told where the library is instead.
+    # Without `site` it starts sooner. It is told where the library is instead.
     library = find_spec("ast_grep_py")
     places = [str(Path(library.origin).parents[1])] if library and library.origin else []
     command = [sys.executable, "-I", "-S", str(_WORKER), *places]

@@ -6,15 +6,12 @@ import os
 import sys
 from bisect import bisect_left
 from itertools import islice
-
-TYPE_CHECKING = False  # importing `typing` would add a third to the start
-if TYPE_CHECKING:
-    from typing import Any
+from typing import Any
 
 MAX_MATCHES = 1000  # of one query in one file; locating each takes as long as its line
 
 
-def spans_of(root: "Any", query: "Any", lines: list[int]) -> list[tuple[int, int]]:
+def spans_of(root: Any, query: Any, lines: list[int]) -> list[tuple[int, int]]:
     def touches(span: tuple[int, int]) -> bool:
         index = bisect_left(lines, span[0])
         return index < len(lines) and lines[index] <= span[1]

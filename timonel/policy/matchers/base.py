@@ -80,6 +80,10 @@ class Matcher(ABC):
     def in_words(self) -> str:
         """Completes "Block …"."""
 
+    def check(self) -> None:
+        """What is too slow to repeat for a rule that is known to work. Raises RuleError."""
+        return
+
     def learn_from_good(self, actions: Callable[[], Iterable[Action]]) -> None:
         """Lets the rule's good examples narrow it. Reading them takes time, so it is left until needed."""
         return

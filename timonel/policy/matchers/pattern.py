@@ -40,9 +40,12 @@ class PatternMatcher(ContentMatcher):
         if not self.languages:
             raise RuleError("A `pattern` needs its `language`. Add one, such as `language: python`.")
         self.patterns = [_read(item) for item in fields.items(self.key)]
+        self._has_bad_example = fields.has("bad")
+
+    def check(self) -> None:
         for pattern in self.patterns:
             for language in self.languages:
-                _check(pattern, language, has_bad_example=fields.has("bad"))
+                _check(pattern, language, has_bad_example=self._has_bad_example)
 
     @classmethod
     def finder(cls, matchers: Mapping[str, Self]) -> Finder:
@@ -111,7 +114,7 @@ def _hits(
     try:
         for line, name in sorted(set(_matching_lines(patterns, grammar, change))):
             yield from matchers[name].line_hit(name, change, line)
-    except Unparsed as cause:
+    except (Unparsed, BadQuery) as cause:  # a newer ast-grep may refuse what an older one took
         doubt = f"{cause} on {one_line(change.path.name, 80)}"
         yield from (Hit(name, None, "", change, change.path, doubt=doubt) for name in dict(patterns))
 
