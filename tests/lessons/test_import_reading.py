@@ -127,6 +127,8 @@ def test_a_files_scope_is_read_as_editors_write_it(front, folder, globs):
     ("sentence", "caught", "let_through"),
     [
         ("Use `pnpm`, never `npm` or `yarn`.", "yarn add a", "pnpm add a"),
+        ("Always use uv to install packages, never pip.", "pip install a", "uv add a"),
+        ("Usa pnpm, nunca npm.", "npm ci", "pnpm install"),
         ("Never run `git push --force` or `terraform apply`.", "terraform apply x", "git push"),
         (
             "Never commit directly to main.",
@@ -154,6 +156,8 @@ def test_a_plain_form_gets_its_rule_with_no_model(sentence, caught, let_through)
         "Never use `any`.",
         "Never commit secrets.",
         "Never do that.",
+        "Use jest for backend tests, not vitest.",
+        "Never use `pip install` in Dockerfiles; prefer uv.",
         "Use pnpm, not npm, except to publish.",
         "Use pnpm, not npm. If pnpm is missing, npm will do.",
         "Never run `rm -rf` on the data folder.",

@@ -9,7 +9,7 @@ from timonel.lessons.drafting import draft_from_words
 from timonel.lessons.importing import scopes
 from timonel.lessons.importing.passages import Passage
 from timonel.lessons.recent_calls import RecentCall
-from timonel.lessons.stance import stance_of
+from timonel.lessons.stance import stance_of, words_of
 from timonel.policy.compiler import compiled
 from timonel.util.text import fold, one_line
 
@@ -40,6 +40,14 @@ _RUN_FIRST = re.compile(
     r"(?:(?P<commit>commit(?:s|ting)?)|(?P<push>push(?:ing)?))"
     r"(?: (?:any |your )?(?:changes?|code))?(?: to ensure .*)?\W*"
 )
+# With any other word, as in "use jest for the back end, not vitest", a choice may hold only in some places.
+_WORDS_OF_A_CHOICE = {
+    *words_of(" ".join(name for rivals in known.RIVALS for name in rivals)),
+    *words_of(
+        "only always exclusively package manager management install add dependencies python node commands"
+    ),
+    *words_of("siempre sempre solo paquetes pacotes instalar dependencias"),
+}
 _GIT_CALLS = [RecentCall(commands=(("git", deed),)) for deed in ("commit", "push")]
 
 
@@ -95,7 +103,7 @@ def _never_run(sentence: str) -> RuleKeys | None:
 def _from_words(sentence: str) -> RuleKeys | None:
     words = _BY_HAND.sub("", sentence).replace("`", "")
     draft = draft_from_words(words, _GIT_CALLS if stance_of(words).unwanted else ())
-    if not draft:
+    if not draft or (draft.is_choice and not stance_of(words).words <= _WORDS_OF_A_CHOICE):
         return None
     # Files that must not be edited are mostly generated, and their generator must still write them.
     return draft.rule | ({"by_hand": True} if "paths" in draft.rule else {})
