@@ -1,10 +1,14 @@
 """Ultratimonel's entry in a host's MCP servers, which an install takes over and an uninstall gives back."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 from timonel.hosts.documents import Document
 from timonel.hosts.launch import SERVER
+from timonel.store import schema
 
+DATABASE_VARIABLE = "ULTRATIMONEL_DB_PATH"
 _NAME = "ultratimonel"
 
 
@@ -19,12 +23,27 @@ def take_over(document: Document, section: str) -> list[str]:
     notices = []
     for name in [name for name, entry in servers.items() if is_ultratimonel(name, entry)]:
         notices.append(f"Timonel takes over the MCP server `{name}`. Uninstalling gives it back.")
-        if "ULTRATIMONEL_DB_PATH" in str(servers.pop(name)):
-            notices.append(
-                "That entry set ULTRATIMONEL_DB_PATH. To go on with that database, "
-                "set the variable in your shell too, and install again."
-            )
+        if database := variable_of(servers.pop(name), DATABASE_VARIABLE):
+            notices += _about_database(Path(os.path.expanduser(database)))
     return notices
+
+
+def variable_of(entry: Any, name: str) -> str:
+    variables = entry.get("env") if isinstance(entry, dict) else None
+    return str(variables.get(name) or "") if isinstance(variables, dict) else ""
+
+
+def _about_database(path: Path) -> list[str]:
+    """Timonel can go on only with the first schema. With any other, no run would be on record."""
+    version = schema.version_at(path)
+    if version == schema.ULTRATIMONEL:
+        return [
+            f"That entry set {DATABASE_VARIABLE}. To go on with that database, "
+            "set the variable in your shell too, and install again."
+        ]
+    if schema.is_later_ultratimonel(version):
+        return [f"{path} is a later Ultratimonel's database. It is left alone, and Timonel keeps its own."]
+    return []
 
 
 def give_back(document: Document, section: str, original: Document) -> None:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from timonel.settings.places import Places
@@ -39,6 +39,20 @@ def is_sound(db: sqlite3.Connection) -> bool:
     return verdict == "ok"
 
 
+def version_at(path: Path) -> int | None:
+    """Without changing the file. None if it is missing, unreadable or another program's."""
+    with (
+        suppress(sqlite3.Error),
+        closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as db,
+    ):
+        return _version(db)
+    return None
+
+
+def is_later_ultratimonel(version: int | None) -> bool:
+    return ULTRATIMONEL < (version or 0) < _FIRST_OWN
+
+
 def _version(db: sqlite3.Connection) -> int | None:
     """0 for an empty database, and None for some other program's."""
     names = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
@@ -53,7 +67,7 @@ def _usable_version(db: sqlite3.Connection, path: Path) -> int:
     elsewhere = "It is left untouched. Set TIMONEL_DB_PATH to another file."
     if version is None:
         raise StoreError(f"{path} is another program's database. {elsewhere}")
-    if ULTRATIMONEL < version < _FIRST_OWN:
+    if is_later_ultratimonel(version):
         raise StoreError(f"{path} belongs to a later Ultratimonel (version {version}). {elsewhere}")
     if version > CURRENT:
         raise StoreError(f"{path} was written by a newer Timonel, and is left untouched. Upgrade Timonel.")

@@ -15,6 +15,7 @@ from timonel.hosts.hermes import profiles, soul
 from timonel.hosts.hermes.home import HermesHome
 from timonel.hosts.hermes.install import PLUGIN, has_earlier_plugin, plugin_files
 from timonel.hosts.hermes.soul_text import suits
+from timonel.hosts.hermes.ultratimonel import SKILL_REMEDY, leftover_skills
 from timonel.hosts.launch import SERVER
 from timonel.hosts.probe import probe
 from timonel.util.diagnosis import Diagnosis
@@ -43,6 +44,7 @@ async def checks(core: Core) -> list[Diagnosis]:
         await _soul(core, home),
         _terminal(config, env),
         *_runtime(config),
+        *(Diagnosis("Hermes skill", False, skill, SKILL_REMEDY) for skill in leftover_skills(home)),
         *(
             Diagnosis("Hermes profile", False, *profiles.fault(name))
             for name in profiles.unprotected(core.places)

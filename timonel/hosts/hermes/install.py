@@ -8,7 +8,7 @@ from pathlib import Path
 from timonel.hosts import installing, takeover
 from timonel.hosts.changes import FileEdit, Plan, Receipt
 from timonel.hosts.documents import Document, read_exactly
-from timonel.hosts.hermes import soul
+from timonel.hosts.hermes import soul, ultratimonel
 from timonel.hosts.hermes.home import HermesHome
 from timonel.hosts.hermes.translate import HOST
 from timonel.hosts.launch import HOST_VARIABLE, SERVER, chosen_places, launch
@@ -50,7 +50,11 @@ def install(places: Places, env: Mapping[str, str], settings: Settings) -> Plan:
     # Our home is pinned even when it is the default, because a profile changes HERMES_HOME.
     pinned = chosen_places(places, env) | {"TIMONEL_HOME": str(places.home), "HERMES_HOME": str(home.folder)}
     config = Document.read(home.config)
+    servers = dict(config.get("mcp_servers", empty={}))
     plan = Plan(notices=takeover.take_over(config, "mcp_servers"))
+    pinned |= ultratimonel.own_database(plan, places, env)
+    ultratimonel.take_projects(plan, places, env, settings, servers)
+    plan.notices += [f"{skill} {ultratimonel.SKILL_REMEDY}" for skill in ultratimonel.leftover_skills(home)]
     _register_server(config, pinned, settings)
     _enable_plugin(config, plan)
     start = {"command": [launch("serve")["command"], *launch("serve")["args"]], "env": pinned}
