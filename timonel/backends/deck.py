@@ -12,11 +12,12 @@ from timonel.backends.external import ExternalBackend
 from timonel.backends.failures import Failure, Forbidden, Mistake
 from timonel.backends.setup import Setup
 from timonel.backends.shapes import Shape
-from timonel.gates.board import judge_board
+from timonel.gates.board import BoardContent, board_called, judge_board
 from timonel.gates.model import Card, GateAnswer, Query
 from timonel.gates.states import GateState
 from timonel.util.scrub import scrub
 from timonel.util.text import one_line
+from timonel.util.translatable import gettext
 
 REMEMBERED_FOR = timedelta(minutes=10)  # only the list of boards shows that one was archived or renamed
 _MAX_TITLE = 1000
@@ -96,11 +97,11 @@ class Deck(ExternalBackend):
                 if not (card.done or stack.is_done_column):
                     cards.append(read := _as_card(card, stack, endpoint))
                     if card.duedate and not read.due:
-                        problems.append(f'"{one_line(read.title, 60)}" has an unreadable due date')
+                        unreadable = gettext('"{title}" has an unreadable due date')
+                        problems.append(unreadable.format(title=one_line(read.title, 60)))
         title = one_line(endpoint.mask(board.title), 80)
-        return judge_board(
-            f"Board {title}", cards, query.now, self.setup.settings.overdue or "block", problems
-        )
+        content, settings = BoardContent(board_called(title), cards, problems), self.setup.settings
+        return judge_board(content, query.now, settings.overdue or "block", settings.stale_days)
 
 
 def _live(items: Sequence[Item]) -> list[Item]:

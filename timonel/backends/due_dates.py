@@ -2,8 +2,11 @@
 
 import re
 from datetime import date, datetime, time
+from typing import NamedTuple
 
 from timonel.util.dates import possible_dates
+from timonel.util.text import one_line
+from timonel.util.translatable import gettext
 
 Due = date | datetime
 
@@ -14,7 +17,7 @@ _DATE = (
     rf"|{_WORD}\.? \d{{1,2}}(?:st|nd|rd|th)?,? \d{{4}}"
 )
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m\b|Z|[+-]\d\d:?\d\d)?"
-_MARK = r"[📅📆🗓]\ufe0f? *(?:\[\[)?|@\{ *|@\[\[(?=\d)|@due\(|[\[(]?(?<![\w-])due::? *"
+_MARK = r"[📅📆🗓]\ufe0f? *(?:\[\[)?|@\{ *|@due\(|[\[(]?(?<![\w-])due::? *"
 # After "due: " only a digit starts a date: "payment due: ask Ana" is prose, and "due:soon" is a slip.
 _OTHER = r"(?:(?<!due: )|(?=\d))[^\s\]})]+"
 _MARKED = re.compile(
@@ -23,14 +26,27 @@ _MARKED = re.compile(
 _KANBAN_TIME = re.compile(rf"(?i)@@\{{({_TIME})\}}")
 
 
-def take_due_date(text: str) -> tuple[Due | None, str, str]:
+class BadDate(NamedTuple):
+    typed: str
+    is_ambiguous: bool
+
+    def about(self, title: str) -> str:
+        sentence = (
+            gettext('"{title}" has an ambiguous due date, {typed} (write it as YYYY-MM-DD)')
+            if self.is_ambiguous
+            else gettext('"{title}" has an unreadable due date, {typed} (write it as YYYY-MM-DD)')
+        )
+        return sentence.format(title=one_line(title, 60), typed=self.typed[:30])
+
+
+def take_due_date(text: str) -> tuple[Due | None, str, BadDate | None]:
     """The due date, the text without it, and what is wrong with it if it cannot be read."""
     hour = _KANBAN_TIME.search(text)
     text = _KANBAN_TIME.sub("", text)
     # A calendar that opens a title, with no date after it, is a decoration.
     marks = [mark for mark in _MARKED.finditer(text) if mark["date"] or mark.start() > 0]
     if not marks:
-        return None, text, ""
+        return None, text, None
     mark = next((mark for mark in marks if mark["date"]), marks[0])
     rest = f"{text[: mark.start()]} {text[mark.end() :]}"
     typed, typed_time = mark["date"] or mark["other"], mark["time"] or (hour and hour[1])
@@ -38,11 +54,10 @@ def take_due_date(text: str) -> tuple[Due | None, str, str]:
         days = possible_dates(typed)
         if len(days) == 1:
             day = days.pop()
-            return datetime.combine(day, _time(typed_time)) if typed_time else day, rest, ""
+            return datetime.combine(day, _time(typed_time)) if typed_time else day, rest, None
     except ValueError:
         days = set()
-    fault = "an ambiguous" if days else "an unreadable"
-    return None, rest, f"{fault} due date, {typed[:30]} (write it as YYYY-MM-DD)"
+    return None, rest, BadDate(typed, bool(days))
 
 
 def _time(typed: str) -> time:

@@ -12,13 +12,14 @@ from timonel.backends.board_choice import Board, choose_board
 from timonel.backends.endpoint import Endpoint
 from timonel.backends.external import ExternalBackend
 from timonel.backends.failures import Mistake
-from timonel.gates.board import judge_board
+from timonel.gates.board import BoardContent, board_called, judge_board
 from timonel.gates.model import Card, GateAnswer, Query
 from timonel.gates.states import GateState
 from timonel.settings.gates import KANBAN_VARIABLES
 from timonel.settings.places import expand, variable
 from timonel.util.scrub import scrub
-from timonel.util.text import count, one_line
+from timonel.util.text import one_line
+from timonel.util.translatable import ngettext
 
 _DEFAULT = "default"
 _BUSY_SECONDS = 1
@@ -38,15 +39,21 @@ class HermesKanban(ExternalBackend):
         found = self._find(query.project, configured)
         if not found:
             return GateAnswer(GateState.SKIP, f"{query.project} has no board.")
-        name, cards = f"Board {found[0]}", _open_tasks(found[1])
-        answer = judge_board(name, cards, query.now)
+        name, cards = board_called(found[0]), _open_tasks(found[1])
+        answer = judge_board(BoardContent(name, cards), query.now)
         if not (blocked := [card for card in cards if card.stack == "blocked"]):
             return answer
         titles = "; ".join(f'"{one_line(card.title, 80)}"' for card in blocked[:_NAMED])
         return replace(
             answer,
             state=GateState.WARN,
-            message=f"{name} has {count(len(blocked), 'blocked task')}: {titles}.",
+            message=ngettext(
+                "{board} has {number} blocked task: {tasks}.",
+                "{board} has {number} blocked tasks: {tasks}.",
+                len(blocked),
+                board=name,
+                tasks=titles,
+            ),
             causes=frozenset(f"{card.id} blocked" for card in blocked),
         )
 

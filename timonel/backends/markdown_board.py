@@ -1,26 +1,30 @@
-"""Gate 1e on `boards/<project>.md` in the vault, or the project's TODO.md."""
+"""Gate 1e on Markdown: the file or folder that the settings name, `boards/<project>.md`, or a TODO.md."""
 
 import os
+from collections import defaultdict
 from pathlib import Path
 
 import anyio.to_thread
 
-from timonel.backends.board_file import parse_board
+from timonel.backends.board_file import finished_ids, open_cards, read_items
+from timonel.backends.board_folder import MAX_PAGE_BYTES, BoardFolder, pages_in
+from timonel.backends.kanban_settings import KanbanSettings
 from timonel.backends.setup import Setup
-from timonel.gates.board import judge_board
+from timonel.gates.board import BoardContent, board_called, judge_board
 from timonel.gates.model import GateAnswer, Query
 from timonel.gates.states import GateState
+from timonel.settings.places import expand
 from timonel.settings.projects import GENERAL
 from timonel.util.errors import BackendError
 from timonel.util.files import read_text
 from timonel.util.text import fold
-
-MAX_BOARD_BYTES = 1_000_000
+from timonel.util.translatable import gettext
 
 
 class MarkdownBoard:
     def __init__(self, setup: Setup) -> None:
-        self._core, self._overdue = setup.core, setup.settings.overdue
+        self._core, self._settings = setup.core, setup.settings
+        self._folders: defaultdict[Path, BoardFolder] = defaultdict(BoardFolder)
 
     async def start(self) -> None:
         """Files need no warming."""
@@ -36,25 +40,56 @@ class MarkdownBoard:
     def _judge(self, query: Query, vault: Path, title: str | None) -> GateAnswer:
         name = f"{(title or query.project).removesuffix('.md')}.md"
         boards = _entry(vault, "boards") or vault / "boards"
-        if path := _entry(boards, name):
-            return self._judge_file(path, f"Board {path.stem}", self._overdue or "block", query)
-        if title:
-            raise BackendError(
-                f"there is no {boards / name}. Create it, or mend projects.{query.project}.board"
-            )
-        if query.project_folder and (path := _entry(query.project_folder, "TODO.md")):
+        if path := _entry(boards, name) or (title and self._named(title, vault, query.project)):
+            board, overdue = self._read(path, board_called(path.stem)), "block"
+        elif title:
+            cause = gettext("there is no {path}. Create it, or mend projects.{project}.board")
+            missing = boards / name if Path(title).name == title else vault / self._typed(title)
+            raise BackendError(cause.format(path=missing, project=query.project))
+        elif query.project_folder and (path := _entry(query.project_folder, "TODO.md")):
             # Nobody asked for this file to be enforced, so by default it only warns.
-            return self._judge_file(path, path.name, self._overdue or "warn", query)
-        return GateAnswer(GateState.SKIP, f"{query.project} has no board.")
+            board, overdue = self._read(path, path.name), "warn"
+        else:
+            return GateAnswer(GateState.SKIP, f"{query.project} has no board.")
+        return judge_board(board, query.now, self._settings.overdue or overdue, self._settings.stale_days)
 
-    def _judge_file(self, path: Path, board: str, overdue: str, query: Query) -> GateAnswer:
-        if not path.is_file():
-            raise BackendError(f"{path} is not a file")
-        cards, problems = parse_board(read_text(path, MAX_BOARD_BYTES))
-        return judge_board(board, cards, query.now, overdue, problems)
+    def _named(self, title: str, vault: Path, project: str) -> Path | None:
+        """By its path or, as in an Obsidian link, by its name alone."""
+        typed = self._typed(title)
+        if path := _in_any_case(vault / f"{typed}.md") or _in_any_case(vault / typed):
+            return path
+        names = (fold(str(typed)), fold(f"{typed}.md"))
+        found = [page for page in pages_in(vault) if fold(page.name) in names] if not typed.parts[1:] else []
+        if found[1:]:
+            cause = gettext("several pages have that name: {paths}. Set projects.{project}.board to one")
+            paths = ", ".join(page.relative_to(vault).as_posix() for page in found[:4])
+            raise BackendError(cause.format(paths=paths, project=project))
+        return next(iter(found), None)
+
+    def _typed(self, title: str) -> Path:
+        plain = title.strip().removeprefix("[[").removesuffix("]]").replace("\\", "/")
+        return expand(plain, self._core.places.user_home)
+
+    def _read(self, path: Path, name: str) -> BoardContent:
+        settings, unread = KanbanSettings.around(path), list[str]()
+        if path.is_file():
+            items = list(read_items(read_text(path, MAX_PAGE_BYTES), settings))
+        elif path.is_dir() and path.suffix.lower() != ".md":
+            items, unread = self._folders[path].items(path, settings)
+        else:
+            raise BackendError(gettext("{path} is not a file", path=path))
+        cards, problems = open_cards(items)
+        return BoardContent(name, cards, problems + unread, finished_ids(items))
 
     async def aclose(self) -> None:
         """Nothing is held open."""
+
+
+def _in_any_case(path: Path) -> Path | None:
+    if os.path.exists(path):
+        return path
+    parent = _in_any_case(path.parent) if path.parent != path else None
+    return parent and _entry(parent, path.name)
 
 
 def _entry(folder: Path, name: str) -> Path | None:

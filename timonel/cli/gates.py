@@ -7,6 +7,7 @@ import click
 from timonel.app import App
 from timonel.cli.common import EXIT_BLOCK, badge, json_option, print_json, say, with_app
 from timonel.core import pause as pausing
+from timonel.gates import snoozing
 from timonel.gates.context import Request
 from timonel.gates.model import Reply
 from timonel.gates.states import GateState
@@ -67,6 +68,19 @@ async def pass_(
 
 
 @click.command()
+@click.argument("words", metavar="[ID] [DURATION]", nargs=-1)
+@session_option
+@project_option
+@with_app
+async def snooze(app: App, words: tuple[str, ...], session_id: str | None, project: str | None) -> None:
+    """Let a gate's present causes rest; by default the latest, for a week.
+
+    ID is a halt's id, or a gate. DURATION is like 2h, 3d or 2w.
+    """
+    say(await snoozing.snooze(app.core, " ".join(words), PERSON, session_id, project))
+
+
+@click.command()
 @click.argument("target", metavar="[ID]", default="")
 @with_app
 async def why(app: App, target: str) -> None:
@@ -108,6 +122,7 @@ def _print_envelope(envelope: Reply) -> None:
     sections = {
         "Lessons": [_lesson(lesson) for lesson in envelope["memory_snippets"]],
         "Checkpoint": [to_json(envelope["checkpoint_state"])] if saved else [],
+        "Handover": [to_json(envelope["handover"])] if "handover" in envelope else [],
         "Cards": [_card(card) for card in envelope["deck_cards"]],
         "Output": [f"{it['gate']}: {one_line(it['text'], 300)}" for it in envelope.get("gate_output", ())],
         "Left out": [

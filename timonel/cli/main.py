@@ -21,6 +21,7 @@ COMMANDS = {
     "doctor": "status:doctor",
     "preflight": "gates:preflight",
     "pass": "gates:pass_",
+    "snooze": "gates:snooze",
     "why": "gates:why",
     "pause": "gates:pause",
     "resume": "gates:resume",

@@ -1,47 +1,144 @@
 """Gate 1e's verdict on a board's open cards, whichever back end they came from."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
+from dataclasses import dataclass
 from datetime import date, datetime, time
 from functools import lru_cache
 
 from timonel.gates.model import Card, GateAnswer, Reply
 from timonel.gates.states import GateState
-from timonel.util.text import count, digest, one_line
+from timonel.util.text import digest, one_line
+from timonel.util.translatable import gettext, joined, ngettext
 
 MAX_CARDS_GIVEN = 60
 _NAMED = 3
+_NEAR_DAYS = 14
+
+
+@dataclass(frozen=True)
+class BoardContent:
+    name: str  # as it starts a sentence
+    cards: Sequence[Card]  # the open ones
+    problems: Sequence[str] = ()  # things that could not be read
+    # The ids of its finished cards, if an id comes from a card's title. None if ids last through an edit.
+    finished: Set[str] | None = None
+
+
+def board_called(title: str) -> str:
+    return gettext("Board {title}", title=title)
 
 
 def judge_board(
-    board: str, cards: Sequence[Card], now: datetime, overdue: str = "block", problems: Sequence[str] = ()
+    board: BoardContent, now: datetime, overdue: str = "block", stale_days: int | None = None
 ) -> GateAnswer:
-    """`cards` are the open ones only. `problems` are things that could not be read."""
-    if not cards:
-        return GateAnswer(GateState.WARN, f"{board} has no open cards.", frozenset(["no open cards"]))
-    local_now = now.replace(tzinfo=None)
-    dated = sorted(((_deadline(card.due, now), card) for card in cards if card.due), key=lambda it: it[0])
-    late = [card for deadline, card in dated if deadline < local_now]
-    ordered = [card for _, card in dated] + [card for card in cards if not card.due]
-    state, message = GateState.PASS, f"{board} has {count(len(cards), 'open card')}."
-    if late:
-        named = [f'"{one_line(card.title, 80)}" (due {_day(card, now)})' for card in late]
-        state = GateState(overdue.upper())
-        message = f"{board} has {count(len(late), 'overdue card')}: {_some(named)}."
-    if problems:
-        state = state if late else GateState.WARN
-        message += f" {_some(problems)}."
+    if not board.cards and not board.problems:
+        message = gettext("{board} has no open cards.", board=board.name)
+        return GateAnswer(GateState.WARN, message, frozenset(["no open cards"]))
+    late = sorted(
+        (card for card in board.cards if _is_late(card, now)), key=lambda card: _days_late(card, now)
+    )
+    recent = [card for card in late if stale_days is None or _days_late(card, now) <= stale_days]
+    trouble = _Overdue(board, late, now)
+    # Once the gravest kind is excused, a new cause of a milder kind must not bring its block back.
+    causes = frozenset([*map(_cause, recent or late)] or map(digest, board.problems))
+    ordered = sorted(board.cards, key=lambda card: _urgency(card, now))
     return GateAnswer(
-        state,
-        message,
-        # Once overdue cards are excused, a new unreadable date must not bring their block back.
-        frozenset([f"{card.id} due {card.due}" for card in late] or map(digest, problems)),
-        cards=[_as_reply(card, rank < len(late)) for rank, card in enumerate(ordered[:MAX_CARDS_GIVEN])],
-        total=len(cards),
+        GateState(overdue.upper()) if recent else GateState.WARN if causes else GateState.PASS,
+        trouble.message(()),
+        causes,
+        cards=[_as_reply(card, _is_late(card, now)) for card in ordered[:MAX_CARDS_GIVEN]],
+        total=len(board.cards),
+        trouble=trouble if late else None,
     )
 
 
-def _deadline(due: date | datetime, now: datetime) -> datetime:
+@dataclass(frozen=True)
+class _Overdue:
+    board: BoardContent
+    late: Sequence[Card]  # the last to fall due first
+    now: datetime
+
+    @property
+    def causes(self) -> frozenset[str]:
+        return frozenset(map(_cause, self.late))
+
+    def renamed(self, excused: Collection[str]) -> Mapping[str, str]:
+        """A card that went without being finished, while one of the same date came, has a new title."""
+        if self.board.finished is None:
+            return {}
+        came = [card for card in self.late if _cause(card) not in excused]
+        renamed = {}
+        for cause in sorted(set(excused) - self.causes):
+            card_id, _, due = cause.partition(" due ")
+            heir = next((card for card in came if str(card.due) == due), None)
+            if heir and card_id not in self.board.finished:
+                came.remove(heir)
+                renamed[cause] = _cause(heir)
+        return renamed
+
+    def message(self, excused: Collection[str]) -> str:
+        problems = self.board.problems
+        return self._about_cards(excused) + (" " + _some(problems) + "." if problems else "")
+
+    def _about_cards(self, excused: Collection[str]) -> str:
+        board, new = self.board.name, [card for card in self.late if _cause(card) not in excused]
+        if not self.late:
+            return ngettext(
+                "{board} has {number} open card.",
+                "{board} has {number} open cards.",
+                len(self.board.cards),
+                board=board,
+            )
+        if 0 < len(new) < len(self.late):
+            return ngettext(
+                "{board} has {number} more overdue card, {total} in all: {cards}.",
+                "{board} has {number} more overdue cards, {total} in all: {cards}.",
+                len(new),
+                board=board,
+                total=len(self.late),
+                cards=self._named(new),
+            )
+        return ngettext(
+            "{board} has {number} overdue card: {cards}.",
+            "{board} has {number} overdue cards: {cards}.",
+            len(self.late),
+            board=board,
+            cards=self._named(self.late),
+        )
+
+    def _named(self, cards: Sequence[Card]) -> str:
+        named = [
+            gettext('"{title}" (due {day})', title=one_line(it.title, 80), day=_deadline(it, self.now).date())
+            for it in cards[:_NAMED]
+        ]
+        return _some(named, len(cards))
+
+
+def _cause(card: Card) -> str:
+    return f"{card.id} due {card.due}"
+
+
+def _urgency(card: Card, now: datetime) -> tuple[int, float]:
+    """Today, just missed, coming soon, long overdue, far off, and undated. Within each, the nearest first."""
+    if not card.due:
+        return 5, 0
+    days = _days_late(card, now)
+    rank = 0 if not days else (1 if days > 0 else 2) + (2 if abs(days) > _NEAR_DAYS else 0)
+    seconds = (_deadline(card, now) - now.replace(tzinfo=None)).total_seconds()
+    return rank, abs(seconds) if days else seconds
+
+
+def _is_late(card: Card, now: datetime) -> bool:
+    return _deadline(card, now) < now.replace(tzinfo=None)
+
+
+def _days_late(card: Card, now: datetime) -> int:
+    return (now.date() - _deadline(card, now).date()).days
+
+
+def _deadline(card: Card, now: datetime) -> datetime:
     """As naive local time. A date lasts to the end of its day."""
+    due = card.due or date.max
     if not isinstance(due, datetime):
         return datetime.combine(due, time.max)
     if due.tzinfo is None or due.year in (date.min.year, date.max.year):  # converting those could overflow
@@ -49,15 +146,12 @@ def _deadline(due: date | datetime, now: datetime) -> datetime:
     return due.astimezone(now.tzinfo).replace(tzinfo=None)
 
 
-def _day(card: Card, now: datetime) -> date | None:
-    return card.due and _deadline(card.due, now).date()
+def _some(items: Sequence[str], total: int = 0) -> str:
+    named, more = joined("; ", items[:_NAMED]), (total or len(items)) - _NAMED
+    return gettext("{items} and {number} more", items=named, number=more) if more > 0 else named
 
 
-def _some(items: Sequence[str]) -> str:
-    more = f" and {len(items) - _NAMED} more" if len(items) > _NAMED else ""
-    return "; ".join(items[:_NAMED]) + more
-
-
+@lru_cache(maxsize=1024)  # most turns see the cards that the last one saw
 @lru_cache(maxsize=1024)  # most turns see the cards that the last one saw
 def _as_reply(card: Card, overdue: bool) -> Reply:
     reply = {

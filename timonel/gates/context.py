@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from timonel.core import Core
+from timonel.gates import mentions
 from timonel.gates.model import Query
 from timonel.gates.topic import extract_topic
 from timonel.settings.projects import GENERAL, Project, Projects
@@ -25,6 +26,7 @@ class Request:
     folder: Path | None = None
     host: str = ""
     only_warn: str = ""  # why nothing may block this run, if so
+    audiences: tuple[str, ...] = ()  # whose handovers it may be given, its own first
 
     def __post_init__(self) -> None:
         check_session_id(self.session_id)
@@ -67,11 +69,8 @@ def choose_project(
 ) -> Project:
     if argument and argument.strip():
         return projects.named(projects.canonical(argument), folder)
-    if mentioned := projects.mentioned(message[:_SEARCHED_FOR_PROJECT]):
-        # "Do it in shop as we did in blog" does not leave the project that the conversation is in.
-        return projects.named(
-            conversation.project if conversation.project in mentioned else mentioned[0], folder
-        )
-    if conversation.project not in ("", GENERAL):
-        return projects.named(conversation.project, folder)
-    return projects.holding(folder)
+    current = "" if conversation.project == GENERAL else conversation.project
+    found = projects.mentioned(message[:_SEARCHED_FOR_PROJECT])
+    # Only plain words move a conversation that has a project. Any mention will do for one that has none.
+    name = mentions.turned_to(found, current) or current or mentions.spoken_of(found)
+    return projects.named(name, folder) if name else projects.holding(folder)

@@ -8,6 +8,7 @@ from typing import Any
 from timonel.gates.model import GateResult, Reply, Run
 from timonel.util.clock import to_iso
 from timonel.util.text import clip, to_json
+from timonel.util.translatable import gettext
 
 _ROOM_FOR_LEFT_OUT = 120
 _MAX_LESSON_TEXT = 600
@@ -30,13 +31,17 @@ def as_reply(run: Run, envelope_chars: int, prefix: str = "timonel") -> Reply:
     return reply
 
 
+def way_out(prefix: str, pass_id: str) -> str:
+    return gettext("To go on: {prefix} pass {id}", prefix=prefix, id=pass_id)
+
+
 def _gate(gate: GateResult, prefix: str) -> Reply:
     reply = {
         "name": gate.name,
         "state": gate.state,
         "mandatory": gate.mandatory,
         "duration_ms": gate.duration_ms,
-        "message": gate.message + (f" To go on: {prefix} pass {gate.ticket}" if gate.halts else ""),
+        "message": gate.message + " " + way_out(prefix, gate.ticket) if gate.halts else gate.message,
     }
     return reply | {"pass_id": gate.ticket} if gate.ticket else reply
 
@@ -48,6 +53,8 @@ def _envelope(gates: Sequence[GateResult], limit: int) -> Reply:
         if answer.checkpoint:
             state, left_out["checkpoint_chars"] = _fitted(answer.checkpoint.state, limit // 3)
             envelope |= {"checkpoint_state": state, "checkpoint_version": answer.checkpoint.version}
+        if answer.handover:
+            envelope["handover"] = _fitted(answer.handover, limit // 3)[0]
         left_out["memory_snippets"] += len(answer.lessons) and max(answer.total, len(answer.lessons))
         left_out["deck_cards"] += len(answer.cards) and max(answer.total, len(answer.cards))
         left_out["gate_output"] += bool(answer.output)

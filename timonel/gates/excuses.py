@@ -1,13 +1,13 @@
 """Whether a gate's trouble has been excused, and by whom."""
 
 from timonel.store import completions
-from timonel.store.database import Database
+from timonel.store.database import Transaction
 from timonel.store.events import AGENT
 
 
-def excuse(db: Database, project: str, session_id: str, gate: str, causes: frozenset[str]) -> str:
+def excuse(tx: Transaction, project: str, session_id: str, gate: str, causes: frozenset[str]) -> str:
     """Who completed the gate, and why; empty unless every one of the causes is excused."""
-    given = completions.of(db, project, session_id, gate)
+    given = completions.of(tx, project, session_id, gate)
     if not given or not causes <= {each.cause for each in given}:
         return ""
     return wording(given[-1].actor, given[-1].reason)

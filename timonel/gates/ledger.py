@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from timonel.gates import excuses, missions
 from timonel.gates.model import GateAnswer, GateResult, Run
+from timonel.gates.runner import as_shown
 from timonel.gates.states import GATE, GateState, can_complete
 from timonel.store import completions, conversations, gate_states, tickets
 from timonel.store.database import Transaction
@@ -13,6 +14,7 @@ from timonel.store.events import Event
 from timonel.store.gate_states import StoredGate
 from timonel.util.scrub import scrub_value
 from timonel.util.text import clip, to_json
+from timonel.util.translatable import gettext
 
 MAX_SNAPSHOT = 4000
 _SNAPSHOT_ITEMS = 20
@@ -29,7 +31,11 @@ def record_run(tx: Transaction, run: Run, conversation: conversations.Conversati
 
 def soften(gate: GateResult, why: str) -> GateResult:
     if why and gate.state is GateState.BLOCK:
-        return replace(gate, state=GateState.WARN, message=f"{gate.message} Not blocking: {why}.")
+        return replace(
+            gate,
+            state=GateState.WARN,
+            message=gettext("{message} Not blocking: {why}.", message=gate.message, why=why),
+        )
     return gate
 
 
@@ -72,8 +78,8 @@ def _record_gate(tx: Transaction, run: Run, gate: GateResult, softened_by: str) 
     before = gate_states.get(tx.db, session_id, project, gate.name)
     causes = _causes(gate)
     if not gate.answer.failure and gate.state is not GateState.SKIP:  # it really looked
-        completions.forget_others(tx, project, session_id, gate.name, causes)
-    if causes and (excuse := excuses.excuse(tx.db, project, session_id, gate.name, causes)):
+        gate = _against_excuses(tx, run, gate, causes)
+    if causes and (excuse := excuses.excuse(tx, project, session_id, gate.name, causes)):
         gate = replace(gate, state=GateState.PASS, message=f"{excuse} {gate.message}")
     elif causes:
         ticket = tickets.Ticket(
@@ -88,6 +94,20 @@ def _record_gate(tx: Transaction, run: Run, gate: GateResult, softened_by: str) 
     gate_states.save(tx, after, gate.duration_ms)
     if snapshot != before.snapshot:
         gate_states.keep_snapshot(tx, after, run.id)
+    return gate
+
+
+def _against_excuses(tx: Transaction, run: Run, gate: GateResult, causes: frozenset[str]) -> GateResult:
+    """Brings the completions up to date with what the gate saw, and has its message name what is new."""
+    where = (run.query.project, run.query.session_id, gate.name)
+    if trouble := gate.answer.trouble:
+        excused = {each.cause for each in completions.of(tx, *where)}
+        completions.rename(tx, run.query.project, gate.name, renamed := trouble.renamed(excused))
+        excused.update(renamed.values())
+        if excused and not causes <= excused:
+            gate = replace(gate, message=as_shown(trouble.message(excused)))
+        causes |= trouble.causes
+    completions.forget_others(tx, *where, causes)
     return gate
 
 

@@ -1,6 +1,6 @@
 """What a gate is asked, what its back end answers, and the result of a run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
@@ -39,6 +39,20 @@ class Checkpoint:
     version: int
 
 
+class Trouble(Protocol):
+    """What a back end can say of its causes, once it is known which of them have been excused."""
+
+    @property
+    def causes(self) -> frozenset[str]:
+        """With those that are too mild to decide the gate's state."""
+
+    def renamed(self, excused: Collection[str]) -> Mapping[str, str]:
+        """The new keys of the excused causes that are still there under another key."""
+
+    def message(self, excused: Collection[str]) -> str:
+        """It names what is new."""
+
+
 @dataclass(frozen=True)
 class GateAnswer:
     state: GateState
@@ -52,6 +66,8 @@ class GateAnswer:
     total: int = 0  # how many lessons or cards there are, when that is more than those given
     checkpoint: Checkpoint | None = None
     output: str = ""  # a custom gate's text for the model
+    trouble: Trouble | None = None
+    handover: Reply | None = None  # where the last conversation stopped
 
 
 class Backend(Protocol):
@@ -101,6 +117,7 @@ class Run:
     turn: int = 1  # its place in the conversation
     # Failures of Timonel's own parts, by part. Each degrades the reply.
     faults: Mapping[str, str] = field(default_factory=dict)
+    moved_from: str = ""  # the project that the message made the conversation leave
 
     @property
     def status(self) -> GateState:

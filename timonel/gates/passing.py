@@ -1,6 +1,7 @@
 """Looking at a gate, and clearing it."""
 
 from dataclasses import replace
+from datetime import datetime
 
 from timonel.core import Core
 from timonel.gates import excuses
@@ -19,13 +20,20 @@ from timonel.util.clock import from_stamp, to_iso
 from timonel.util.errors import TimonelError
 from timonel.util.scrub import scrub
 from timonel.util.text import one_line
+from timonel.util.translatable import gettext
 
 MAX_REASON = 300
 
 
 class UnknownGate(TimonelError):
     def __init__(self, name: str, valid: list[str]) -> None:
-        super().__init__(f"There is no gate {one_line(name, 40)!r}. Use one of: {', '.join(valid)}.")
+        super().__init__(
+            gettext(
+                "There is no gate {name}. Use one of: {gates}.",
+                name=repr(one_line(name, 40)),
+                gates=", ".join(valid),
+            )
+        )
         self.valid = valid
 
 
@@ -67,26 +75,50 @@ async def pass_gate(
     project = project and Projects(core.settings, core.places).canonical(project)
     found = await core.store.read(lambda db: gate_states.open_gates(db, name, project, session_id))
     if not found:
-        return f"Nothing to pass: gate {name} neither warns nor blocks{f' in {project}' if project else ''}."
-    gate = found[0]
-    ticket = Ticket("gate", gate.session_id, gate.project, name, gate.message, {"causes": gate.causes})
-    return await pass_ticket(core, ticket, reason, actor, prefix)
+        return (
+            gettext("Nothing to pass: gate {gate} neither warns nor blocks in {project}.")
+            if project
+            else gettext("Nothing to pass: gate {gate} neither warns nor blocks.")
+        ).format(gate=name, project=project)
+    return await pass_ticket(core, ticket_of(found[0]), reason, actor, prefix)
 
 
-async def pass_ticket(core: Core, ticket: Ticket, reason: str, actor: str, prefix: str = "timonel") -> str:
+def ticket_of(gate: StoredGate) -> Ticket:
+    return Ticket("gate", gate.session_id, gate.project, gate.name, gate.message, {"causes": gate.causes})
+
+
+async def pass_ticket(
+    core: Core,
+    ticket: Ticket,
+    reason: str,
+    actor: str,
+    prefix: str = "timonel",
+    until: datetime | None = None,
+) -> str:
     """Excuses only what the person was shown. It needs no settings, so it works while they are broken."""
     name, project, reason = ticket.subject, ticket.project, _tidy(reason)
 
     def complete(tx: Transaction) -> str:
-        completions.add(tx, project, ticket.session_id, name, ticket.detail["causes"], actor, reason)
+        causes = set(ticket.detail["causes"])
+        if until:  # a snooze does not cut short what was passed for good
+            causes -= {each.cause for each in completions.of(tx, project, "", name) if not each.expires_at}
+        completions.add(tx, project, ticket.session_id, name, causes, actor, reason, until)
         for gate in gate_states.open_gates(tx.db, name, project):
-            if not gate.causes or excuses.excuse(tx.db, project, gate.session_id, name, gate.causes):
+            if not gate.causes or excuses.excuse(tx, project, gate.session_id, name, gate.causes):
                 _complete(tx, gate, actor, reason)
         gate = gate_states.get(tx.db, ticket.session_id, project, name)
         if can_complete(gate.state):
-            newer = f"gate {name} has a newer cause: {gate.message}"
-            return f"That is passed, but {newer} Use: {prefix} pass {name}"
-        return f"Gate {name} is passed for {project}, until something new comes up."
+            said = gettext(
+                "That is passed, but gate {gate} has a newer cause: {message} Use: {prefix} pass {gate}"
+            )
+        elif until:
+            said = gettext(
+                "Gate {gate} is snoozed for {project} until {time}, unless something new comes up."
+            )
+        else:
+            said = gettext("Gate {gate} is passed for {project}, until something new comes up.")
+        time = until and f"{until:%Y-%m-%d %H:%M}"
+        return said.format(gate=name, project=project, message=gate.message, prefix=prefix, time=time)
 
     return await core.store.write(complete)
 

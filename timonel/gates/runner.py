@@ -12,6 +12,7 @@ from timonel.settings.gates import GateSettings
 from timonel.util.errors import describe
 from timonel.util.scrub import scrub
 from timonel.util.text import one_line
+from timonel.util.translatable import gettext
 
 MAX_MESSAGE = 500
 FAILURE = "back end failed"
@@ -30,7 +31,7 @@ async def run_gates(
         if answer.failure:
             answer = _after_failure(answer, settings)
         duration_ms = round((time.perf_counter() - started) * 1000, 2)
-        message = one_line(scrub(answer.message), MAX_MESSAGE)
+        message = as_shown(answer.message)
         results[name] = GateResult(name, answer.state, settings.mandatory, duration_ms, message, answer)
 
     async with anyio.create_task_group() as tasks:
@@ -39,8 +40,12 @@ async def run_gates(
     return [results[name] for name in gates]
 
 
+def as_shown(message: str) -> str:
+    return one_line(scrub(message), MAX_MESSAGE)
+
+
 async def _consult(name: str, settings: GateSettings, backend_of: BackendOf, query: Query) -> GateAnswer:
-    failure = f"no answer within {settings.timeout_ms} ms"
+    failure = gettext("no answer within {ms} ms", ms=settings.timeout_ms)
     try:
         backend = await backend_of(name, settings)
         with anyio.move_on_after(settings.timeout_ms / 1000):
@@ -55,5 +60,11 @@ def _after_failure(answer: GateAnswer, settings: GateSettings) -> GateAnswer:
     state = GateState(settings.on_failure.upper())
     if state is GateState.SKIP and answer.state in (GateState.WARN, GateState.BLOCK):
         state = GateState.WARN
-    message = f"{settings.backend} is unavailable: {answer.failure.rstrip('.')}. {answer.message}"
+    cause = answer.failure.rstrip(".") if answer.failure.endswith(".") else answer.failure
+    message = gettext(
+        "{backend} is unavailable: {cause}. {remedy}",
+        backend=settings.backend,
+        cause=cause,
+        remedy=answer.message,
+    )
     return replace(answer, state=state, message=message, causes=answer.causes | {FAILURE})

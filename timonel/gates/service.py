@@ -1,6 +1,7 @@
 """Runs the pre-flight: context, gates, record."""
 
 import secrets
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -9,15 +10,17 @@ from timonel.core.pause import paused_until
 from timonel.gates import ledger
 from timonel.gates.context import Request, extract_context
 from timonel.gates.envelope import as_reply
+from timonel.gates.handover import TERMINAL, asks_where_we_were, with_handover
 from timonel.gates.model import Reply, Run
 from timonel.gates.runner import BackendOf, run_gates
 from timonel.gates.states import GATE, GateState
-from timonel.settings.projects import Projects
+from timonel.settings.projects import GENERAL, Projects
 from timonel.settings.schema import Settings
-from timonel.store import conversations, state
+from timonel.store import conversations, handovers, state
 from timonel.store.conversations import Conversation
 from timonel.store.database import Database
-from timonel.util.errors import StoreError
+from timonel.util.errors import StoreError, describe
+from timonel.util.translatable import gettext
 
 _LONGEST_TURN = timedelta(minutes=15)  # an interrupted turn is never closed
 
@@ -39,9 +42,27 @@ class Preflight:
 
     async def _run(self, request: Request, conversation: Conversation, settings: Settings) -> Run:
         core = self._core
-        query = extract_context(request, conversation, Projects(settings, core.places), core)
+        projects, audiences = Projects(settings, core.places), _audiences(request, conversation)
+        query = extract_context(request, conversation, projects, core)
+        left = conversation.project
+        if query.project == GENERAL and (resumed := await self._resumed(request, audiences)):
+            query, left = (
+                extract_context(replace(request, project=resumed), conversation, projects, core),
+                GENERAL,
+            )
+        elif left in ("", GENERAL):
+            here = (
+                projects.holding(request.folder or core.folder).name if query.project != GENERAL else GENERAL
+            )
+            left = "" if here == GENERAL else here
         gates = await run_gates(settings.live_gates, self._backend_of, query)
-        run = Run(secrets.token_hex(6), query, gates, conversation.turns + 1)
+        run = Run(
+            secrets.token_hex(6),
+            query,
+            gates,
+            conversation.turns + 1,
+            moved_from="" if left == query.project else left,
+        )
         conversation = replace(
             conversation,
             sender=query.sender,
@@ -51,9 +72,13 @@ class Preflight:
             folder=request.folder or conversation.folder,
         )
         paused = run.status is GateState.BLOCK and paused_until(core)
-        only_warn = "Timonel is paused" if paused else request.only_warn
+        only_warn = gettext("Timonel is paused") if paused else request.only_warn
         try:
-            run = await core.store.write(lambda tx: ledger.record_run(tx, run, conversation, only_warn))
+            run = await core.store.write(
+                lambda tx: ledger.record_run(
+                    tx, with_handover(tx.db, run, audiences), conversation, only_warn
+                )
+            )
         except StoreError as error:
             run = self._unrecorded(run, error)
         if not request.host and (
@@ -64,10 +89,24 @@ class Preflight:
             run = replace(run, faults={**run.faults, "log": problem})
         return run
 
+    async def _resumed(self, request: Request, audiences: tuple[str, ...]) -> str:
+        """The project that "where were we?" means, in a conversation that has none."""
+        if not request.project and asks_where_we_were(request.message):
+            with suppress(StoreError):
+                last = await self._core.store.read(
+                    lambda db: handovers.latest(db, audiences, None, request.session_id)
+                )
+                return last.project if last and last.project != GENERAL else ""
+        return ""
+
     def _unrecorded(self, run: Run, error: StoreError) -> Run:
         """A block that cannot be passed would lock the user out, so it only warns."""
-        gates = [ledger.soften(gate, "no pass could be recorded") for gate in run.gates]
-        run = replace(run, gates=gates, faults={"store": f"This run is not on record. {error}"})
+        gates = [ledger.soften(gate, gettext("no pass could be recorded")) for gate in run.gates]
+        run = replace(
+            run,
+            gates=gates,
+            faults={"store": gettext("This run is not on record. {cause}", cause=describe(error))},
+        )
         decisions = [ledger.decision(run, gate, GATE.initial) for gate in gates]
         self._core.store.log_only([*decisions, *ledger.closing_events(run)])
         return run
@@ -89,3 +128,8 @@ class Preflight:
             return True
         asked = Projects(settings, self._core.places).canonical(request.project)
         return bool(asked == answered["context"]["project"])
+
+
+def _audiences(request: Request, conversation: Conversation) -> tuple[str, ...]:
+    """Only a hook knows who is speaking, so a model's own call gets no chat member's handover."""
+    return request.audiences if request.host or conversation.host else (TERMINAL,)

@@ -80,7 +80,7 @@ class GuardedFiles:
             return None
         if is_unnamed or _may_be_note(_before(change, path), path) or self._had_standard(path):
             return "which is, or may be, one of Timonel's notes"
-        if not change.deleted and change.after is None:
+        if not change.deleted and change.after is None and not _only_appends(change, path):
             return "which could become one of Timonel's notes, since its content cannot be known beforehand"
         return "which would become one of Timonel's notes" if _may_be_note(change.after or "", path) else None
 
@@ -169,6 +169,16 @@ def _before(change: Change, path: Path) -> str | None:
     """Empty without a file, and None when it cannot be read. Files in a deleted folder come unread."""
     content = (disk.read(path) or "") if change.before is None else change.before
     return content if is_known(content) else None
+
+
+def _only_appends(change: Change, path: Path) -> bool:
+    """Front matter makes a note, and it stands at the top. So what is added below a page's text cannot."""
+    before = change.before or ""
+    if change.erases or not before.strip() or not change.draft.startswith(before):
+        return False
+    # Unless the page's own front matter is still open, or what is known of the addition is front matter.
+    texts = (f"{before}\ntype: standard\n---\n", f"---\n{change.draft[len(before) :]}\n---\n", change.draft)
+    return not any(_may_be_note(text, path) for text in texts)
 
 
 def _may_be_note(text: str | None, path: Path) -> bool:

@@ -10,6 +10,8 @@ from timonel.settings.places import Places
 from timonel.util.scrub import scrub
 from timonel.util.text import one_line
 
+NAME = "self-protection"  # in place of a standard's id
+
 
 def offence(action: Action, places: Places, vault: Path, env: Mapping[str, str]) -> str | None:
     """What the call would do to Timonel, or None when it leaves Timonel alone."""
@@ -17,11 +19,11 @@ def offence(action: Action, places: Places, vault: Path, env: Mapping[str, str])
     return found and one_line(scrub(found), 500)
 
 
-def refusal(offence: str, prefix: str) -> str:
+def refusal(offence: str, way_out: str) -> str:
     return (
         f"Timonel blocked this call: {offence}. To record a lesson or propose a rule, call "
         "`reportar_resultado`. For anything else, ask the user to do it, or to allow it with "
-        f"`{prefix} pause`. Do not try another route."
+        f"`{way_out}`. Do not try another route."
     )
 
 

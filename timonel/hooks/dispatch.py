@@ -16,7 +16,7 @@ async def answer(app: App, payload: Payload) -> Reply:
         return {}
     places, decision, event = app.core.places, Decision(), None
     for event in questions.with_answers(host.events(payload, places, app.core.env), places):
-        event = _as_command(event) if host.commands_are_prompts else event
+        event = await _as_command(app, event) if host.commands_are_prompts else event
         decision = decision.joined(await _decide(app, host, event))
         if decision.block:
             break
@@ -38,11 +38,15 @@ async def _decide(app: App, host: Host, event: HookEvent) -> Decision:
     return decision
 
 
-def _as_command(event: HookEvent) -> HookEvent:
+async def _as_command(app: App, event: HookEvent) -> HookEvent:
     words = event.typed.split(maxsplit=1) if event.moment is Moment.TURN_START else []
     if len(words) < 2 or words[0].lower() not in ("timonel", "/timonel"):
         return event
     from timonel.turns.commands import is_command  # no other event needs to load the commands
+    from timonel.turns.halts import held_by, releasing_command
+
+    if releasing_command(event.typed) and await held_by(app, event):
+        return event  # the turn's start obeys it, and goes on with the message that was halted
 
     return (
         replace(event, moment=Moment.COMMAND, message=words[1], typed="") if is_command(words[1]) else event

@@ -6,6 +6,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from timonel.util.translatable import joined
+
 
 class Moment(StrEnum):
     CONVERSATION_START = "conversation_start"
@@ -41,6 +43,7 @@ class HookEvent:
     origin: Origin = Origin.PERSON
     parent_session_id: str = ""
     sender: str = ""  # "platform:id" in a chat gateway; empty at the user's own terminal
+    room: str = ""  # the chat, if others than the sender can read it
     message: str = ""  # what the gates should read, a command's words, or the agent's last answer
     typed: str = ""  # the part of a turn's message that a person surely typed
     tool: str = ""
@@ -62,4 +65,4 @@ class Decision:
     def joined(self, *others: "Decision") -> "Decision":
         """Each field holds the lines of all of them."""
         fields = zip(*(vars(each).values() for each in (self, *others)), strict=True)
-        return Decision(*("\n".join(filter(None, texts)) for texts in fields))
+        return Decision(*(joined("\n", filter(None, texts)) for texts in fields))

@@ -28,10 +28,10 @@ _MCP_KEYS = {"command", "env", "url", "headers", "server"}
 _KEYS = {
     "agentmemory": _MCP_KEYS,
     "agentcheckpoint": _MCP_KEYS,
-    "markdown": {"overdue"},
-    "nextcloud": {"overdue", "url", "user", "password_env"},
-    "nextcloud-mcp": {"overdue", *_MCP_KEYS},
-    "hermes-kanban": {"overdue"},
+    "markdown": {"overdue", "stale_days"},
+    "nextcloud": {"overdue", "stale_days", "url", "user", "password_env"},
+    "nextcloud-mcp": {"overdue", "stale_days", *_MCP_KEYS},
+    "hermes-kanban": {"overdue", "stale_days"},
     "command": {"command", "env", "on_output"},
     "mcp": {"tool", "arguments", "on_output", *_MCP_KEYS},
 }
@@ -79,6 +79,9 @@ class GateSettings(Section):
     )
     overdue: AnyCase[Literal["block", "warn"]] | None = Field(
         None, description="1e: what an overdue card gives. Unset: `block`, but `warn` for a `TODO.md`."
+    )
+    stale_days: int | None = Field(
+        None, ge=0, description="1e: a card overdue for more days than this only warns. Unset: no limit."
     )
     command: Annotated[tuple[str, ...], BeforeValidator(_as_command)] = Field(
         (), description="The program and its arguments: an MCP server on stdio, or a custom gate's command."

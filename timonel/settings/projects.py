@@ -16,6 +16,7 @@ __all__ = ["GENERAL", "MAX_NAME", "Project", "Projects", "git_root"]
 
 GENERAL = "general"  # counts as no project
 MAX_NAME = 200
+_AROUND = 50
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,15 @@ class Project:
         """That folder, unless the project has one that does not hold it."""
         is_outside = self.folder and not Path(os.path.realpath(folder)).is_relative_to(self.folder)
         return self.folder if self.folder and is_outside else folder
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A project's name in a message, with the words around it in lower case and without accents."""
+
+    project: str
+    before: str
+    after: str
 
 
 class Projects:
@@ -49,13 +59,21 @@ class Projects:
     def aliases_of(self, name: str) -> tuple[str, ...]:
         return tuple(spelling for spelling, project in self._names.items() if project == name)
 
-    def mentioned(self, message: str) -> list[str]:
+    def mentioned(self, message: str) -> list[Mention]:
         """Configured projects that the message names as whole words, in order."""
         names = sorted(self._names.keys() - {GENERAL}, key=len, reverse=True)
         if not names:
             return []
         pattern = rf"(?<![\w-])(?:{'|'.join(map(re.escape, names))})(?![\w-])"
-        return [self._names[name] for name in re.findall(pattern, _spelling(message))]
+        text = _spelling(message)
+        return [
+            Mention(
+                self._names[it[0]],
+                text[max(it.start() - _AROUND, 0) : it.start()],
+                text[it.end() :][:_AROUND],
+            )
+            for it in re.finditer(pattern, text)
+        ]
 
     def holding(self, path: Path) -> Project:
         """The project whose configured folder, or else whose git repository, holds the path."""

@@ -13,7 +13,11 @@ from timonel.settings.section import AnyCase, Section, Words, lower_keys
 class ProjectSettings(Section):
     aliases: Words = Field((), description="Other names that select the project in a message.")
     path: str | None = Field(None, description="The project's folder.")
-    board: str | None = Field(None, description="The board's title or id. Unset: the project's name.")
+    board: str | None = Field(
+        None,
+        description="The board's title or id. A Markdown board may also be a file or a folder, "
+        "from the vault or absolute. Unset: the project's name.",
+    )
     checks: dict[str, str] = Field({}, description="Shell commands by name, which can witness a lesson.")
     stop_checks: Words = Field((), description="The checks that the stop gate may run.")
     skip_rules: Words = Field((), description="The ids of rules that do not apply in this project.")
@@ -57,6 +61,10 @@ class StoreSettings(Section):
 
 class Settings(Section):
     vault: str | None = Field(None, description="The vault's folder. Unset: `vault/` in the home.")
+    language: AnyCase[Literal["en", "es", "pt"]] | None = Field(
+        None,
+        description="The language of what you read in a conversation. Unset: the host's, else the locale's.",
+    )
     projects: dict[str, ProjectSettings] = Field({})
     gates: Annotated[dict[str, GateSettings], BeforeValidator(lower_keys)] = Field({})
     preflight: PreflightSettings = Field(default_factory=PreflightSettings.model_construct)

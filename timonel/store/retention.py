@@ -20,6 +20,7 @@ _EXPIRED = {
     "marks": "updated_at < :before",
     "observations": "created_at < :before",
     "calls": "created_at < :before",
+    "handovers": "updated_at < :before",
     "waivers": "created_at < :before",
     "judge_verdicts": "created_at < :before",
     "check_results": "created_at < :before",

@@ -24,6 +24,29 @@ class FoundWork(TypedDict):
     names: list[str]
 
 
+class HeldMessage(TypedDict):
+    """Scrubbed."""
+
+    message: str
+    typed: str
+    sender: str
+
+
+class Halt(TypedDict):
+    held: list[HeldMessage]  # oldest first
+    tickets: list[str]  # those that the person was shown
+    at: float  # in Unix time
+
+
+class HandoverTurn(TypedDict):
+    """The turn whose end is to go into a handover."""
+
+    project: str
+    audience: str
+    began: float  # in Unix time, as calls have it
+    requests: list[str]  # with those of the turns before it that were interrupted
+
+
 # A conversation's work, beside its calls.
 SEEN_CHANGES = ConversationValue[Mapping[str, float]]("seen changes", {})  # by path: when it was written
 FOUND_WORK = ConversationValue[Mapping[str, FoundWork]]("found work", {})  # by repository
@@ -33,6 +56,8 @@ REMINDED = ConversationValue[Sequence[str]]("reminded", [])  # the rules that ha
 TURN_ID = ConversationValue[str]("turn id", "")  # the host's own, if it gives one
 STOP_SEEN = ConversationValue[bool]("stop seen", False)  # its answer has been through the rules of the stop
 OPEN_TURN = ConversationValue[dict[str, Any] | None]("open turn", None)  # its reply to `assert_gates`
+HALT = ConversationValue[Halt | None]("halt", None)  # until a turn goes ahead
+HANDOVER_TURN = ConversationValue[HandoverTurn | None]("handover turn", None)
 REMOTE = ConversationValue[bool]("remote", False)  # its tools act on another machine
 SENT_BACK = ConversationValue[int]("audit-sent-back", 0)  # times, by the stop gate
 ACTED_SINCE_SENT_BACK = ConversationValue[bool]("audit-acted-since", False)

@@ -3,9 +3,11 @@
 import json
 import sqlite3
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Generic, Self, TypeVar
 
 from timonel.store.database import Transaction
+from timonel.util.clock import to_stamp
 
 T = TypeVar("T")
 
@@ -48,6 +50,10 @@ class ConversationValue(Generic[T]):
         if is_news:
             self.set(tx, session_id, value)
         return is_news
+
+    def expire(self, tx: Transaction, before: datetime) -> None:
+        """In every conversation."""
+        tx.db.execute("DELETE FROM marks WHERE name = ? AND updated_at < ?", (self.name, to_stamp(before)))
 
     def take(self, tx: Transaction, session_id: str) -> T:
         value = self.get(tx.db, session_id)

@@ -10,9 +10,10 @@ from timonel.hosts.events import Decision, HookEvent, Origin
 from timonel.store import notices, state
 from timonel.store.database import Transaction
 from timonel.turns import auditing
+from timonel.turns.handing_over import note_outcome
 from timonel.turns.senders import command_prefix
 from timonel.turns.services import Services
-from timonel.util.errors import StoreError
+from timonel.util.errors import StoreError, TimonelError
 
 
 async def end_turn(services: Services, event: HookEvent) -> Decision:
@@ -27,6 +28,8 @@ async def end_turn(services: Services, event: HookEvent) -> Decision:
         return Decision()
     decision = await auditing.turn_ended(services, event)
     with suppress(StoreError):
+        if event.origin is Origin.PERSON:
+            await note_outcome(services.core, event)
         return decision.joined(await services.core.store.write(close))
     return decision
 
@@ -59,6 +62,8 @@ async def end_conversation(services: Services, event: HookEvent) -> Decision:
         else:
             missions.end(tx, event.session_id, "complete", "the conversation ended")
 
+    with suppress(TimonelError):
+        await note_outcome(services.core, event)
     return await _write_and_tidy(services, close)
 
 

@@ -28,6 +28,7 @@ class Part(Enum):
     REQUEST = "From Timonel:"
     MEMORY = "Unverified memories:"
     CHECKPOINT = "Checkpoint:"
+    HANDOVER = "Where the last conversation stopped. Use it only if the user takes that work up again:"
     CARD = "Open cards, most urgent first:"
     OUTPUT = "Other gates:"
     WARNING = "Warnings:"
@@ -65,6 +66,7 @@ def fingerprints(run: Run) -> dict[Part, str]:
     answers = [gate.answer for gate in run.gates]
     return {
         Part.CHECKPOINT: digest(run.query.project, repr([answer.checkpoint for answer in answers])),
+        Part.HANDOVER: digest(repr([answer.handover for answer in answers])),
         Part.CARD: digest(
             run.query.project, repr([(o.cards[:CARDS_SHOWN], o.total) for o in answers if o.cards])
         ),
@@ -130,6 +132,8 @@ def _by_urgency(run: Run, limit: int, lessons: Sequence[Line], requests: Sequenc
     yield from always[1:] + corrections[1:]
     for saved in filter(None, (answer.checkpoint for answer in answers)):
         yield Line(Part.CHECKPOINT, one_line(f"version {saved.version}: {to_json(saved.state)}", limit // 5))
+    for handover in filter(None, (answer.handover for answer in answers)):
+        yield from (Line(Part.HANDOVER, one_line(text, limit // 4)) for text in _handover(handover))
     yield from cards[:2]
     for gate in run.gates:
         if gate.answer.output:
@@ -180,6 +184,15 @@ def _lesson(lesson: Reply, limit: int) -> str:
 
 def _verdict(lesson: Reply) -> str:
     return "worked: " if lesson["type"] == NoteType.SUCCESS else "correction: "
+
+
+def _handover(handover: Reply) -> Iterator[str]:
+    branch = f", branch {handover['branch']}" if "branch" in handover else ""
+    asked = ", then ".join(map(to_json, handover.get("requests", ()))) or "to go on"
+    yield f"At {handover['at'][:16]}, in project {handover['project']}{branch}, the user asked: {asked}"
+    yield f"The answer: {handover['answer']}" if "answer" in handover else "It ended with no answer."
+    if files := handover.get("files"):
+        yield f"Files changed, latest first: {', '.join(reversed(files))}"
 
 
 def _card(card: Reply) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Awaitable, Callable
 
 from timonel.core import pause
+from timonel.gates.snoozing import snooze
 from timonel.hosts.events import HookEvent
 from timonel.lessons.corrections import describes
 from timonel.settings.projects import Projects
@@ -28,6 +29,7 @@ HELP = """\
 {prefix} widen [ID]: apply a lesson to every project
 {prefix} pin [ID] [off]: send a lesson whatever the message says
 {prefix} pass, or {prefix} pass ID [REASON]: clear a block
+{prefix} snooze [ID] [7d]: let what halts a turn rest for a while
 {prefix} why [ID]: explain a block, or show a lesson
 {prefix} pause [30m], {prefix} resume: stop all blocking for a while
 {prefix} project NAME: set this conversation's project"""
@@ -36,6 +38,11 @@ NOTHING_TO_PASS = "Nothing has blocked this conversation. For another's block, u
 
 async def obey(services: Services, event: HookEvent) -> str:
     """The answer for the person. It never raises."""
+    return (await run_command(services, event))[0]
+
+
+async def run_command(services: Services, event: HookEvent) -> tuple[str, bool]:
+    """The answer, and whether the command was carried out."""
     name, rest = _read(event.message)
     name = name or "status"
     try:
@@ -45,9 +52,9 @@ async def obey(services: Services, event: HookEvent) -> str:
             )
         if name not in _READ_ONLY and not _may_change(services, event, name):
             raise TimonelError("Only an owner may do that. Owners are listed in the setting hooks.owners.")
-        return await _COMMANDS[name](services, event, rest)
+        return await _COMMANDS[name](services, event, rest), True
     except Exception as error:
-        return describe(error)
+        return describe(error), False
 
 
 def is_command(text: str) -> bool:
@@ -98,6 +105,11 @@ async def _pass(services: Services, event: HookEvent, rest: str) -> str:
         raise TimonelError(NOTHING_TO_PASS.format(prefix=prefix))
     session_id = await _conversation_meant(services, event)
     return await let_pass(services, target, reason, actor_of(event), session_id, prefix=prefix)
+
+
+async def _snooze(services: Services, event: HookEvent, rest: str) -> str:
+    session_id = await _conversation_meant(services, event)
+    return await snooze(services.core, rest, actor_of(event), session_id, prefix=command_prefix(event))
 
 
 async def _conversation_meant(services: Services, event: HookEvent) -> str | None:
@@ -151,6 +163,7 @@ _COMMANDS: dict[str, Callable[[Services, HookEvent, str], Awaitable[str]]] = {
     "help": _help,
     "status": _status,
     "pass": _pass,
+    "snooze": _snooze,
     "why": _why,
     "pause": _pause,
     "resume": _resume,
@@ -166,6 +179,7 @@ _COMMANDS: dict[str, Callable[[Services, HookEvent, str], Awaitable[str]]] = {
 _READ_ONLY = ("help", "status", "why", "pending")
 _ARGUMENTS = {
     "pass": r"\S*|\w?\d\w+\s.*",  # a reason may follow a short id or a gate such as 1e
+    "snooze": r"\S*(?: ?\d[\w. ]{0,20})?|\d[\w. ]{0,20}",
     "why": r"\S*",
     "pause": r"(?:\d[\w. ]{0,20})?",
     "project": r"\S*(?: [^\s?]+)?",

@@ -22,12 +22,18 @@ Handler = Callable[[Services, HookEvent], Awaitable[Decision]]
 
 
 async def _start_turn(services: Services, event: HookEvent) -> Decision:
+    from timonel.turns.halts import answer_halt
     from timonel.turns.noticing import notice_correction
     from timonel.turns.start import start_turn
 
     with services.core.settings_source.read_once():
-        decision = await start_turn(services, event)
-        return decision if decision.block else decision.joined(await notice_correction(services, event))
+        release = await answer_halt(services, event)
+        if release.is_refused:
+            return Decision(block=release.notice)
+        decision = await start_turn(services, event, release)
+        for said in () if decision.block else (*release.as_typed(event), event):
+            decision = decision.joined(await notice_correction(services, said))
+        return decision
 
 
 async def _hear_remark(services: Services, event: HookEvent) -> Decision:

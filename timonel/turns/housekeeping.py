@@ -25,6 +25,7 @@ def tidy(tx: Transaction) -> None:
     """The quick part."""
     missions.end_silent(tx)
     witness_quote.forget_old(tx)
+    state.HALT.expire(tx, tx.now - witness_quote.KEPT_FOR)
 
 
 async def prune(core: Core) -> None:

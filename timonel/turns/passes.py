@@ -1,12 +1,14 @@
 """A person's way out of a block, by its short id or its gate's name."""
 
 from timonel.gates.passing import UnknownGate, pass_gate, pass_ticket
+from timonel.guard import protection
 from timonel.lessons.describe import describe_note
 from timonel.lessons.pairs import find_note, notes_named
 from timonel.store import tickets
 from timonel.turns.services import Services
 from timonel.util.errors import TimonelError
 from timonel.util.text import one_line
+from timonel.util.translatable import gettext
 
 
 async def let_pass(
@@ -20,7 +22,12 @@ async def let_pass(
 ) -> str:
     ticket = await services.core.store.read(lambda db: tickets.find(db, one_line(target, 100)))
     if ticket and ticket.kind == "finding":
-        return await services.auditor.waive(ticket, reason, actor)
+        waived = await services.auditor.waive(ticket, reason, actor)
+        if ticket.subject != protection.NAME:
+            return waived
+        return gettext(
+            "Allowed once: this call, although {offence}. The agent can try again.", offence=ticket.message
+        )
     if ticket:
         return await pass_ticket(services.core, ticket, reason, actor, prefix)
     try:

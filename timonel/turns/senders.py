@@ -1,6 +1,6 @@
 """Who is speaking."""
 
-from timonel.hosts.events import HookEvent
+from timonel.hosts.events import HookEvent, Origin
 from timonel.hosts.registry import HOSTS
 from timonel.settings.schema import Settings
 from timonel.store.events import PERSON
@@ -13,6 +13,16 @@ def command_prefix(event: HookEvent) -> str:
 
 def actor_of(event: HookEvent) -> str:
     return f"{PERSON}:{event.sender}" if event.sender else PERSON
+
+
+def audiences_of(event: HookEvent, settings: Settings) -> tuple[str, ...]:
+    """Whose handovers the turn may be given. It leaves its own for the first."""
+    if event.origin is not Origin.PERSON or (event.sender.endswith(":") and not event.room):
+        return ()
+    if event.room:
+        return (event.room,)
+    is_named_owner = event.sender and settings.hooks.owners and is_owner(event, settings)
+    return (event.sender, "") if is_named_owner else (event.sender,)
 
 
 def is_owner(event: HookEvent, settings: Settings) -> bool:

@@ -10,6 +10,7 @@ from timonel.core.pause import paused_until
 from timonel.store import baselines, conversations, state
 from timonel.store.database import Database
 from timonel.util.errors import StoreError
+from timonel.util.translatable import gettext, joined
 
 _BLOCK = "BLOCK"  # as text, so that a tool call's hook need not load the gates
 
@@ -40,6 +41,14 @@ async def read_standing(core: Core, session_id: str, owner_id: str = "") -> Stan
 
 
 def halt_message(reply: Mapping[str, Any]) -> str:
-    halting = [gate for gate in reply["gates"] if gate["mandatory"] and gate["state"] == _BLOCK]
-    lines = ["Timonel stopped this turn.", *(f"Gate {gate['name']}: {gate['message']}" for gate in halting)]
-    return "\n".join([*lines, "Send that here, and then your message again."])
+    return joined("\n", [*halt_lines(reply), gettext("Send that here, and then your message again.")])
+
+
+def halt_lines(reply: Mapping[str, Any]) -> list[str]:
+    line = gettext("Gate {gate}: {message}")
+    causes = (line.format(gate=gate["name"], message=gate["message"]) for gate in halting_gates(reply))
+    return [gettext("Timonel stopped this turn."), *causes]
+
+
+def halting_gates(reply: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    return [gate for gate in reply["gates"] if gate["mandatory"] and gate["state"] == _BLOCK]

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from timonel.audit import messages
 from timonel.gates.context import Request
 from timonel.gates.envelope import as_reply
+from timonel.gates.handover import asks_only_where_we_were
 from timonel.gates.model import Run
 from timonel.gates.states import GateState
+from timonel.gates.topic import extract_topic
 from timonel.hosts.events import Decision, HookEvent, Origin
 from timonel.lessons import witness_quote
 from timonel.lessons.pairs import waiting_pairs
@@ -15,26 +17,30 @@ from timonel.settings.source import Loaded
 from timonel.store import notices, state
 from timonel.store.database import Transaction
 from timonel.turns import auditing, brief
+from timonel.turns.assent import is_only_yes
 from timonel.turns.briefing import Briefing, event_about, prepare_briefing
-from timonel.turns.senders import command_prefix, is_owner
+from timonel.turns.halts import Release, hold
+from timonel.turns.handing_over import note_request
+from timonel.turns.senders import audiences_of, command_prefix, is_owner
 from timonel.turns.services import Services
-from timonel.turns.standing import Standing, halt_message, read_standing
-from timonel.util.errors import StoreError
-from timonel.util.text import count, digest, one_line
+from timonel.turns.standing import Standing, read_standing
+from timonel.util.errors import StoreError, describe
+from timonel.util.text import digest, one_line, paragraphs
+from timonel.util.translatable import gettext, joined, ngettext
 
 _LOOKED_AT = 200_000  # a turn is not refused for its length, as a call of assert_gates is
 
 
-async def start_turn(services: Services, event: HookEvent) -> Decision:
+async def start_turn(services: Services, event: HookEvent, release: Release) -> Decision:
     if event.origin is Origin.HOST:
         return Decision()
-    request, inherited = await _request(services, event)
+    request, inherited = await _request(services, release.as_meant(event))
     if inherited:
         return Decision(block=inherited)
     run = await services.preflight.run(request)
     audited = Decision() if run.status is GateState.BLOCK else await auditing.turn_started(services, event)
     briefing = await prepare_briefing(services, event, run, audited.context)
-    turn = _TurnStart(event, run, services.core.settings_source.load(), briefing)
+    turn = _TurnStart(event, run, services.core.settings_source.load(), briefing, release)
     try:
         decision = await services.core.store.write(turn.open)
     except StoreError as error:
@@ -55,7 +61,7 @@ async def _request(services: Services, event: HookEvent) -> tuple[Request, str]:
     """The request for the gates and, for the subagent of a halted turn, why it was halted."""
     parents, only_warn = Standing(), ""
     if event.origin is Origin.SCHEDULED and not services.core.settings.hooks.block_scheduled:
-        only_warn = "this is a scheduled job"
+        only_warn = gettext("this is a scheduled job")
     if event.origin is Origin.SUBAGENT:
         only_warn, parent = "a subagent has its parent's verdict", event.parent_session_id
         parents = await read_standing(services.core, parent)
@@ -67,6 +73,7 @@ async def _request(services: Services, event: HookEvent) -> tuple[Request, str]:
         folder=None if event.remote else event.folder,
         host=event.host,
         only_warn=only_warn,
+        audiences=audiences_of(event, services.core.settings),
     )
     return request, parents.halt
 
@@ -77,6 +84,7 @@ class _TurnStart:
     run: Run
     loaded: Loaded
     briefing: Briefing
+    release: Release
 
     def open(self, tx: Transaction) -> Decision:
         event, run, settings = self.event, self.run, self.loaded.settings
@@ -86,14 +94,39 @@ class _TurnStart:
         if event.origin is Origin.PERSON and is_owner(event, settings):
             witness_quote.keep(tx, event.session_id, run.query.project, event.typed)
         if run.status is GateState.BLOCK:
-            message = halt_message(reply)
+            message = hold(tx, event, self.release, reply, may_pass=is_owner(event, settings))
+            message = joined("\n", filter(None, [self._move(), message]))
+            state.HANDOVER_TURN.clear(tx, event.session_id)
             tx.emit(event_about(run, "turn_halted", message))
             return Decision(block=message)
+        if event.origin is Origin.PERSON:
+            state.HALT.clear(tx, event.session_id)
+        self._note_request(tx)
         new_day = state.GREETED.change(tx, event.session_id, [str(tx.now.date()), run.query.project])
-        return Decision(context=self.briefing.send(tx), notice=self._notice(tx, new_day))
+        return Decision(
+            context=paragraphs(self.release.context(event), self.briefing.send(tx)),
+            notice=joined("\n", filter(None, [self.release.notice, self._move(), self._notice(tx, new_day)])),
+        )
+
+    def _note_request(self, tx: Transaction) -> None:
+        query = self.run.query
+        for audience in audiences_of(self.event, self.loaded.settings)[:1]:
+            says_nothing = is_only_yes(query.message) or not extract_topic(query.message)
+            is_request = not (says_nothing or asks_only_where_we_were(query.message))
+            note_request(tx, query.session_id, query.project, audience, query.message if is_request else "")
+
+    def _move(self) -> str:
+        if not self.run.moved_from or self.event.origin is not Origin.PERSON:
+            return ""
+        said = gettext(
+            "Timonel: this conversation's project is now {project}. To go back: {prefix} project {left}"
+        )
+        return said.format(
+            project=self.run.query.project, left=self.run.moved_from, prefix=command_prefix(self.event)
+        )
 
     async def unrecorded(self, services: Services, error: StoreError) -> Decision:
-        notice = await services.once.tell(self.event.session_id, f"Timonel: {error}")
+        notice = await services.once.tell(self.event.session_id, "Timonel: " + describe(error))
         return Decision(context=self.briefing.unrecorded(), notice=notice)
 
     def _notice(self, tx: Transaction, new_day: bool) -> str:
@@ -104,19 +137,28 @@ class _TurnStart:
         for gate in self.run.gates:
             trouble = digest(*sorted(gate.answer.causes or [gate.message])) if brief.is_troubled(gate) else ""
             if state.TOLD_OF_GATE.about(gate.name).change(tx, session_id, trouble) and trouble:
-                lines.append(f"gate {gate.name}: {gate.message}")
+                lines.append(gettext("gate {gate}: {message}", gate=gate.name, message=gate.message))
         if new_day:
             lines += [*self.run.faults.values(), *self._waiting()]
-        told = [f"Timonel: {one_line(line, 500)}" for line in lines]
-        return "\n".join(told + notices.take(tx, session_id, command_prefix(self.event)))
+        told = ["Timonel: " + one_line(line, 500) for line in lines]
+        return joined("\n", told + notices.take(tx, session_id, command_prefix(self.event)))
 
     def _waiting(self) -> list[str]:
         lines = []
         if waiting := self.loaded.team.waiting:
             lines.append(
-                f"your team's {', '.join(waiting)} will apply once you run `timonel trust` in a terminal."
+                gettext(
+                    "your team's {settings} will apply once you run `timonel trust` in a terminal.",
+                    settings=", ".join(waiting),
+                )
             )
         if pairs := waiting_pairs(self.briefing.choice.snapshot, self.run.query.project):
-            pending = count(len(pairs), "lesson")
-            lines.append(f"{pending} to review. See them with: {command_prefix(self.event)} pending")
+            lines.append(
+                ngettext(
+                    "{number} lesson to review. See them with: {prefix} pending",
+                    "{number} lessons to review. See them with: {prefix} pending",
+                    len(pairs),
+                    prefix=command_prefix(self.event),
+                )
+            )
         return lines

@@ -2,15 +2,12 @@
 
 import json
 from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path
 
 from timonel.actions.model import Action
 from timonel.audit import history, messages
 from timonel.audit.findings import AuditResult, Verdict, excerpt_of
 from timonel.audit.request import AuditRequest
 from timonel.core.pause import paused_until
-from timonel.guard import protection
 from timonel.hosts.events import Decision, HookEvent
 from timonel.hosts.launch import SERVER
 from timonel.hosts.registry import HOSTS
@@ -21,10 +18,11 @@ from timonel.store.calls import CallResult
 from timonel.store.database import Transaction
 from timonel.store.events import AGENT, Event
 from timonel.turns.auditing import place_of
+from timonel.turns.self_protection import protect_self
 from timonel.turns.senders import actor_of, command_prefix
 from timonel.turns.services import Services
 from timonel.turns.standing import read_standing
-from timonel.util.errors import SettingsError, StoreError
+from timonel.util.errors import StoreError
 from timonel.util.text import digest, paragraphs
 
 
@@ -38,7 +36,7 @@ async def before_tool(services: Services, event: HookEvent) -> Decision:
     request = _request(event, place.session_id)
     action = action_of(event, place.folder, services.core.places.user_home)
     acts = bool(action.changes or action.commands)
-    guarded = await _protect_self(services, event, action) if acts else Decision()
+    guarded = await protect_self(services.core, event, action, place.session_id) if acts else Decision()
     if guarded.block:
         return guarded
     if action.is_cut_short and _fails_closed(services):
@@ -113,23 +111,3 @@ async def _refuse_unaudited(services: Services, event: HookEvent, action: Action
         block=f"Timonel refused this call, being set to block what it cannot audit: {cause}. Split it "
         f"into smaller, plainer calls. The user can let it through with `{command_prefix(event)} pause`."
     )
-
-
-async def _protect_self(services: Services, event: HookEvent, action: Action) -> Decision:
-    core = services.core
-    offence = protection.offence(action, core.places, _vault_folder(services), core.env)
-    if not offence:
-        return Decision()
-    blocked = Event("tampering_blocked", event.tool, "", Verdict.BLOCK, AGENT, offence, event.session_id)
-    if paused_until(core):
-        await core.store.record(replace(blocked, kind="tampering_allowed", to_state=Verdict.WARN))
-        return Decision(notice=f"Timonel is paused, so it let a call through although {offence}.")
-    await core.store.record(blocked)
-    return Decision(block=protection.refusal(offence, command_prefix(event)))
-
-
-def _vault_folder(services: Services) -> Path:
-    try:
-        return services.core.vault_folder
-    except SettingsError:  # a slip in the settings must not leave them open to the agent
-        return services.core.places.vault_override or services.core.places.resolve("vault")

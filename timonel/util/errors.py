@@ -22,7 +22,7 @@ def describe(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, TimonelError):
-        return str(error)
+        return error.args[0] if len(error.args) == 1 and isinstance(error.args[0], str) else str(error)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return f"{type(error).__name__}: {error}".removesuffix(": ")

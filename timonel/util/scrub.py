@@ -43,13 +43,13 @@ def holds_secret(text: str) -> bool:
 def scrub(text: str, known: Iterable[str] = ()) -> str:
     """Mask what looks like a secret, and each of the `known` secrets wherever it stands."""
     for secret in known:
-        if secret:
+        if secret and secret in text:
             text = text.replace(secret, MASK)
     kept, position = [], 0
     for start, end, _ in find_secrets(text):
         kept.append(text[position:start])
         position = end
-    return MASK.join([*kept, text[position:]])
+    return MASK.join([*kept, text[position:]]) if kept else text  # which may be translatable
 
 
 def scrub_value(value: Any) -> Any:

@@ -5,6 +5,8 @@ import json
 import re
 import unicodedata
 
+from timonel.util.translatable import ONE_LINE, Translatable, joined, made
+
 _COMPACT_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str)
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -38,11 +40,12 @@ def legible(name: str) -> str:
 
 
 def one_line(text: str, limit: int) -> str:
-    return clip(printable(" ".join(text.split())), limit)
+    line = clip(printable(" ".join(text.split())), limit)
+    return made(line, [ONE_LINE, limit, text.recipe]) if isinstance(text, Translatable) else line
 
 
 def paragraphs(*parts: str) -> str:
-    return "\n\n".join(filter(None, parts))
+    return joined("\n\n", filter(None, parts))
 
 
 def count(number: int, noun: str) -> str:

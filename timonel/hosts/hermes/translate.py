@@ -92,6 +92,7 @@ def to_event(payload: Payload) -> HookEvent:
         origin=origin,
         parent_session_id=text(extra, "parent_session_id"),
         sender=_sender(extra),
+        room=text(extra, "chat") if extra.get("is_shared") else "",
         message=_request(extra, said) or text(extra, "words") or text(extra, "final_response"),
         typed=typed_part(said, text(extra, "raw_text")) if by_person else "",
         tool=text(payload, "tool_name"),

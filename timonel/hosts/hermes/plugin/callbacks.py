@@ -44,10 +44,11 @@ class Callbacks:
         self._writers: Recent[Message] = Recent()  # of the latest chat messages, by their words
         self._carried: Recent[str] = Recent()  # context that is not in a conversation's history yet
         self._interrupted: Recent[bool] = Recent()
+        self._halted: Recent[bool] = Recent()  # whether the last turn was, by chat or else by conversation
         self._last_seen = Turn("")
 
     def register(self) -> None:
-        summary = "Timonel: status, pass, why, pause, project"
+        summary = "Timonel: status, pass, snooze, why, pause, project"
         self._ctx.register_command("timonel", self.command, description=summary, args_hint="<command>")
         if outage.is_switched_off(self._relay.env):
             return
@@ -56,11 +57,13 @@ class Callbacks:
         self._ctx.register_middleware("llm_execution", self.llm_execution)
         self._ctx.register_middleware("tool_request", self.tool_request)
 
-    def pre_gateway_dispatch(self, event: Any, session_store: Any, **_: Any) -> None:
+    def pre_gateway_dispatch(self, event: Any, session_store: Any, **_: Any) -> Message | None:
         # This runs before authorisation, so nothing is sent until Hermes starts a turn or a command.
         message = surroundings.Incoming(event, session_store)
         surroundings.incoming.set(message)
         self._writers.put(hearing.without_command(event.text or "")[:200], message.facts() | {"raw_text": ""})
+        prompt = halt.as_prompt(event.text or "") if self._halted.get(message.facts()["chat"]) else ""
+        return {"action": "rewrite", "text": prompt} if prompt else None
 
     def subagent_start(self, parent_session_id: str, child_session_id: str, **_: Any) -> None:
         self._parents.put(child_session_id, parent_session_id)
@@ -79,6 +82,8 @@ class Callbacks:
             "pre_llm_call", turn, user_message=_without_media(user_message), summary=turn.summary
         )
         turn.halt = reply.get("message", "")
+        if turn.is_seen:
+            self._halted.put(turn.facts.get("chat") or session_id, bool(turn.halt))
         turn.facts["origin"] = reply.get("origin")  # it can depend on the message, which is sent only once
         carried = None if turn.facts["background"] else self._carried.pop(session_id)
         context = "\n\n".join(filter(None, [carried, reply.get("context")]))
@@ -204,6 +209,9 @@ class Callbacks:
             session_id, facts = message.session_id(), message.facts()
         else:
             session_id, facts = surroundings.cli_session_id(self._ctx) or self._last_seen.session_id, {}
+            prompt = halt.as_prompt(f"/timonel {words}") if self._halted.get(session_id) else ""
+            if prompt and surroundings.cli_session_id(self._ctx) and self._ctx.inject_message(prompt):
+                return ""
         return self._messenger.command(Turn(session_id, session_id, facts), words)
 
     def _new_turn(self, session_id: str, task_id: str = "", **given: Any) -> Turn:

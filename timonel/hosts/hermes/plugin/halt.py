@@ -1,5 +1,6 @@
 """A finished answer to hand to Hermes in place of the model's, in the shape of each API mode."""
 
+import re
 from collections.abc import Callable
 from types import SimpleNamespace as Shape
 
@@ -25,3 +26,9 @@ ANSWERS: dict[str, Callable[[str], Shape]] = {
     "codex_responses": _codex_response,
     "bedrock_converse": _chat_completion,  # Hermes converts Bedrock's replies before middleware sees them
 }
+
+
+def as_prompt(command: str) -> str:
+    """A command starts no turn. So one that ends a halt is sent as a prompt, which Timonel obeys as well."""
+    found = re.fullmatch(r"(?is)/timonel(?:@\w+)?\s+((?:pass|snooze)(?:\s+\w?\d.*)?)\s*", command)
+    return f"timonel {found[1]}" if found else ""

@@ -22,6 +22,8 @@ class Incoming:
         return {
             "platform": source.platform.value,
             "sender_id": source.user_id or "",
+            "chat": f"{source.platform.value} chat {source.chat_id} {source.thread_id or ''}".strip(),
+            "is_shared": source.chat_type != "dm",
             "raw_text": self.event.text,
             "from_bot": getattr(source, "is_bot", False),
         }

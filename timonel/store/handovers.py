@@ -1,0 +1,58 @@
+"""Where each conversation's work on a project stands, for the conversation that comes after it."""
+
+import json
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from timonel.store.database import Transaction
+from timonel.util.text import to_json
+
+_COLUMNS = "session_id, project, audience, requests, files, branch, answer, updated_at"
+
+
+@dataclass(frozen=True)
+class Handover:
+    session_id: str
+    project: str
+    audience: str  # a chat member or a shared chat. Empty for the user's own terminal
+    requests: Sequence[str] = ()  # oldest first
+    files: Sequence[str] = ()
+    branch: str = ""
+    answer: str = ""
+    updated_at: str = ""
+
+
+def get(db: sqlite3.Connection, session_id: str, project: str, audience: str) -> Handover | None:
+    query = f"SELECT {_COLUMNS} FROM handovers WHERE session_id = ? AND project = ? AND audience = ?"
+    return _from_row(db.execute(query, (session_id, project, audience)).fetchone())
+
+
+def latest(
+    db: sqlite3.Connection, audiences: Sequence[str], project: str | None, besides: str
+) -> Handover | None:
+    """That of another conversation than `besides`. None stands for any project."""
+    row = db.execute(
+        f"""
+        SELECT {_COLUMNS} FROM handovers WHERE audience IN (SELECT value FROM json_each(?))
+            AND project = coalesce(?, project) AND session_id != ?
+        ORDER BY updated_at DESC, rowid DESC LIMIT 1
+        """,
+        (to_json(audiences), project, besides),
+    ).fetchone()
+    return _from_row(row)
+
+
+def save(tx: Transaction, handover: Handover) -> None:
+    lists = {"requests": to_json(handover.requests), "files": to_json(handover.files)}
+    tx.db.execute(
+        f"REPLACE INTO handovers ({_COLUMNS})"
+        " VALUES (:session_id, :project, :audience, :requests, :files, :branch, :answer, :updated_at)",
+        vars(handover) | lists | {"updated_at": tx.stamp},
+    )
+
+
+def _from_row(row: sqlite3.Row | None) -> Handover | None:
+    if not row:
+        return None
+    return Handover(**{**row, "requests": json.loads(row["requests"]), "files": json.loads(row["files"])})

@@ -1,0 +1,138 @@
+"""A halted turn keeps its message, which goes to the model once the gate is passed."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from timonel.gates.passing import pass_ticket
+from timonel.gates.states import GateState
+from timonel.hosts.events import HookEvent, Origin
+from timonel.lessons.witness_quote import KEPT_FOR
+from timonel.store import gate_states, state, tickets
+from timonel.store.database import Database, Transaction
+from timonel.store.state import HeldMessage
+from timonel.turns.assent import is_only_yes, is_yes
+from timonel.turns.senders import actor_of, command_prefix, is_owner
+from timonel.turns.services import Services
+from timonel.turns.standing import halt_lines, halt_message, halting_gates
+from timonel.util.errors import StoreError
+from timonel.util.scrub import scrub
+from timonel.util.text import printable, to_json
+from timonel.util.translatable import gettext, joined
+
+MAX_HELD_CHARS = 6000  # hosts cut what a hook adds at 10,000, and the brief comes with it
+_MAX_HELD = 3
+_RELEASING_COMMANDS = ("pass", "snooze")
+_GO_ON = (
+    "Timonel halted the user's request before you could answer it. Their latest message only lets it go on. "
+    "So act on the request now, as if they had just sent it:"
+)
+_EARLIER = (
+    "Timonel halted an earlier request of the user's, and nobody has answered it. "
+    "Act on it too, unless their latest message replaces it:"
+)
+
+
+@dataclass(frozen=True)
+class Release:
+    """What a turn takes over from the halted turns before it."""
+
+    held: Sequence[HeldMessage] = ()
+    is_only_answer: bool = False  # the turn's own message asks for nothing else
+    notice: str = ""
+    is_refused: bool = False  # a command that passed nothing, so that `notice` is the whole answer
+
+    def as_meant(self, event: HookEvent) -> HookEvent:
+        """For the gates, which should read the request and not the yes."""
+        if not self.held or not self.is_only_answer:
+            return event
+        return replace(event, message="\n\n".join(each["message"] for each in self.held))
+
+    def as_typed(self, event: HookEvent) -> list[HookEvent]:
+        """Each held message as its own writer's."""
+        held = (each for each in self.held if each["typed"] != event.typed)
+        return [replace(event, typed=each["typed"], sender=each["sender"]) for each in held]
+
+    def context(self, event: HookEvent) -> str:
+        unsent = [each["message"] for each in self.held if each["message"] != _as_held(event.message)]
+        opening = _GO_ON if self.is_only_answer else _EARLIER
+        return "\n".join([opening, *map(to_json, unsent)]) if unsent else ""
+
+
+async def held_by(services: Services, event: HookEvent) -> state.Halt | None:
+    if event.origin is Origin.PERSON:
+        with suppress(StoreError):  # the turn's start reports it
+            halt = await services.core.store.read(lambda db: state.HALT.get(db, event.session_id))
+            if halt and services.core.clock().timestamp() - halt["at"] < KEPT_FOR.total_seconds():
+                return halt
+    return None
+
+
+def releasing_command(typed: str) -> str:
+    """The command without its prefix, if the prompt is one that could end a halt."""
+    words = typed.split(maxsplit=2)
+    is_ours = len(words) > 1 and words[0].lower().removeprefix("/") == "timonel"
+    return " ".join(words[1:]) if is_ours and words[1].lower().rstrip(".!") in _RELEASING_COMMANDS else ""
+
+
+async def answer_halt(services: Services, event: HookEvent) -> Release:
+    """Passes the gates that halted the last turn, if this message is a yes or a command to that end."""
+    halt = await held_by(services, event)
+    if command := releasing_command(event.typed):
+        from timonel.turns.commands import is_command, run_command  # no other turn needs to load them
+
+        if is_command(command):
+            notice, is_done = await run_command(services, replace(event, message=command))
+            held = halt["held"] if halt else []
+            return Release(held, True, notice, is_refused=not (is_done and held))
+    if not halt:
+        return Release()
+    if not is_yes(event.typed) or not is_owner(event, services.core.settings):
+        return Release(halt["held"], is_only_yes(event.typed))
+    shown = await services.core.store.read(lambda db: _still_blocking(db, halt["tickets"]))
+    said = [
+        await pass_ticket(services.core, ticket, event.typed, actor_of(event), command_prefix(event))
+        for ticket in shown
+    ]
+    return Release(halt["held"], is_only_yes(event.typed), joined("\n", said))
+
+
+def hold(
+    tx: Transaction, event: HookEvent, release: Release, reply: Mapping[str, Any], *, may_pass: bool
+) -> str:
+    """Returns the halt's message."""
+    if event.origin is not Origin.PERSON:
+        return halt_message(reply)
+    held, fits = list(release.held), len(event.message) <= MAX_HELD_CHARS
+    if fits and event.message.strip() and not release.is_only_answer:
+        new = HeldMessage(message=_as_held(event.message), typed=_as_held(event.typed), sender=event.sender)
+        held = [*(each for each in held if each["message"] != new["message"]), new][-_MAX_HELD:]
+    while sum(len(each["message"]) for each in held) > MAX_HELD_CHARS:
+        del held[0]
+    shown = [gate["pass_id"] for gate in halting_gates(reply)]
+    state.HALT.set(tx, event.session_id, {"held": held, "tickets": shown, "at": tx.now.timestamp()})
+    if not may_pass:
+        way_out = gettext("Only an owner can pass that. Once one has, say so here, and your message goes on.")
+    elif held and fits:
+        way_out = gettext(
+            'Or just answer "yes", and your message goes on. To be asked again in a week: {prefix} snooze',
+            prefix=command_prefix(event),
+        )
+    else:
+        return halt_message(reply)
+    return joined("\n", [*halt_lines(reply), way_out])
+
+
+def _still_blocking(db: Database, ticket_ids: Sequence[str]) -> list[tickets.Ticket]:
+    """So that a yes after a snooze does not make it last for ever."""
+    shown = filter(None, (tickets.find(db, each) for each in ticket_ids))
+    return [
+        it
+        for it in shown
+        if gate_states.get(db, it.session_id, it.project, it.subject).state == GateState.BLOCK
+    ]
+
+
+def _as_held(text: str) -> str:
+    return printable(scrub(text[: MAX_HELD_CHARS * 2])).strip()
