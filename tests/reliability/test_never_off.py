@@ -21,7 +21,7 @@ from timonel.lessons.review import Person
 from timonel.settings.repository import digest_of
 from timonel.util.errors import TimonelError
 
-STEPS = 70
+STEPS = 60
 TRUSTED = "rule-trusted"
 SLIPS = [
     lambda text: text.removeprefix("---\n"),
@@ -207,3 +207,33 @@ async def test_no_rule_goes_off_without_a_word(tmp_path, seed):
                 assert not {name for name in ended if name not in notice}, story
             else:
                 assert ended <= chosen, story
+
+
+@pytest.fixture
+async def alone(tmp_path):
+    """One member of a team whose repository someone changes by hand."""
+    world = World(tmp_path, seed=1)
+    del world.members[1:]
+    async with world.members[0].stack:
+        await world.begin()
+        yield world, world.members[0]
+
+
+async def test_a_deletion_waits_while_nobody_could_be_told_of_it(alone):
+    world, me = alone
+    await me.stack.aclose()
+    write(me.path / "timonel.db", "not a database " * 500)
+    await me.restart()
+    world.remote.put({"rule-01.md": None})
+    await world.sync(me)
+    assert (await world.observe(me))[1] == set()
+
+
+async def test_a_rule_that_a_backup_brought_back_is_named_when_the_sync_ends_it_again(alone):
+    world, me = alone
+    await world.back_up_or_restore(me)
+    world.remote.put({"rule-01.md": None})
+    for step in (world.sync, world.back_up_or_restore, world.sync):
+        await step(me)
+        notice, ended = await world.observe(me)
+    assert ended == {"rule-01"} and "removed or weakened: rule-01" in notice

@@ -54,6 +54,8 @@ class Sync:
     async def run(self) -> SyncResult:
         before, progress = self._progress.model_copy(), self._progress
         try:
+            # With the store down, a teammate's change could end a rule here and nobody be told.
+            await self._core.store.write(lambda tx: None)
             await self._note_private_standards()
             await self._connect()
             await self._until_pushed(self._exchange_notes)
