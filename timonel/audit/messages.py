@@ -1,5 +1,6 @@
 """Findings in words, for the model and for the person."""
 
+import re
 from collections.abc import Sequence
 
 from timonel.audit.findings import About, Finding, Verdict, excerpt_of
@@ -48,6 +49,18 @@ def describe(finding: Finding) -> str:
 def describe_all(findings: Sequence[Finding]) -> str:
     more = [f"and {count(len(findings) - MAX_SHOWN, 'more finding')}"] if len(findings) > MAX_SHOWN else []
     return "\n".join([*map(describe, findings[:MAX_SHOWN]), *more])
+
+
+def part_about(described: str, standard: str, excerpt: str) -> tuple[str, str]:
+    """From what `describe_all` wrote: one finding's title, and its lines apart from its place."""
+    parts = [part.split("\n  ") for part in re.split(r"\n(?!  )", described)]
+    mark = f" [{standard}]"
+    own = [lines for lines in parts if lines[0].endswith(mark) or lines[0] == excerpt]
+    if not own:
+        return "", ""
+    title, *lines = next((each for each in own if each[1:] and each[1].endswith(excerpt)), own[0])
+    has_place = title.endswith(mark) and bool(excerpt)
+    return title.removesuffix(mark), "\n".join(lines[has_place:])
 
 
 def refusal(findings: Sequence[Finding], prefix: str) -> str:

@@ -147,7 +147,7 @@ def _raised(findings: Sequence[Finding], summary: Event) -> list[Event]:
             finding.standard,
             to_state=finding.verdict,
             actor=summary.actor,
-            cause=finding.excerpt,
+            cause=finding.excerpt if finding.breaks_a_note else finding.title,
             session_id=summary.session_id,
             project=finding.project,
             run_id=summary.run_id,
@@ -155,5 +155,4 @@ def _raised(findings: Sequence[Finding], summary: Event) -> list[Event]:
             | ({"action": finding.action} if finding.action in (RuleAction.ASK, RuleAction.REMIND) else {}),
         )
         for finding in findings
-        if finding.breaks_a_note
     ]

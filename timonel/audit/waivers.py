@@ -67,13 +67,19 @@ def confirmation(ticket: Ticket) -> str:
 def split(db: Database, findings: Sequence[Finding], now: datetime) -> tuple[list[Finding], list[Finding]]:
     """Those that stand, and those that are waived."""
     granted = waivers.stamps(db, {finding.standard for finding in findings})
-    recently = to_stamp(now - ACTS_LAST)
     standing: list[Finding] = []
     waived: list[Finding] = []
     for finding in findings:
-        since = "" if finding.about is About.LINE else recently
+        since = _holds_since(finding.about, now)
         (waived if granted and granted.get(finding.fingerprint, "") > since else standing).append(finding)
     return standing, waived
+
+
+def is_waived(db: Database, ticket: Ticket, now: datetime) -> bool:
+    """Whether all that the ticket covers would be let through now."""
+    covered = _covered(ticket)
+    granted = waivers.stamps(db, {each["standard"] for each in covered})
+    return all(granted.get(each["finding"], "") > _holds_since(each["about"], now) for each in covered)
 
 
 def spend(tx: Transaction, waived: Sequence[Finding]) -> None:
@@ -81,6 +87,10 @@ def spend(tx: Transaction, waived: Sequence[Finding]) -> None:
     for finding in waived:
         if finding.action is RuleAction.ASK:
             waivers.remove(tx, finding.fingerprint)
+
+
+def _holds_since(about: str, now: datetime) -> str:
+    return "" if about == About.LINE else to_stamp(now - ACTS_LAST)
 
 
 def _detail(finding: Finding) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from timonel.app import App
+from timonel.audit.repository_notes import repository_notes
 from timonel.cli.common import json_option, print_json, say, with_app
 from timonel.cli.rule_options import rule_from, rule_options
 from timonel.lessons.describe import TYPE_WORDS, describe_note
@@ -47,13 +48,15 @@ def lessons(context: click.Context) -> None:
 @with_app
 async def list_(app: App, status: str | None, project: str | None, as_json: bool) -> None:
     """List the notes, pending ones first."""
-    snapshot = await app.vault().refresh()
+    snapshot, of_repositories = await app.vault().refresh(), repository_notes(app.core, app.auditor.policies)
     project = project and Projects(app.core.settings, app.core.places).canonical(project)
-    notes = [
-        note for note in snapshot.notes.values() if status in (None, note.status) and note.applies_to(project)
-    ]
+    notes, of_repositories = (
+        [note for note in each if status in (None, note.status) and note.applies_to(project)]
+        for each in (snapshot.notes.values(), of_repositories)
+    )
     order = [NoteStatus.PENDING, NoteStatus.ACTIVE, NoteStatus.RETIRED]
-    _print_notes(sorted(notes, key=lambda note: (order.index(note.status), note.id)), snapshot, as_json)
+    notes.sort(key=lambda note: (order.index(note.status), note.id))
+    _print_notes(notes, snapshot, as_json, of_repositories)
     for problem in snapshot.problems:
         click.echo(one_line(f"Not read: {problem.path}: {problem.cause}", 600), err=True)
 
@@ -74,7 +77,8 @@ async def search(app: App, words: tuple[str, ...], as_json: bool) -> None:
 async def show(app: App, note_id: str, as_json: bool) -> None:
     """Show a note with its evidence, and what its rule would flag."""
     snapshot = await app.vault().refresh()
-    note = find_note(snapshot, note_id)
+    of_repositories = {note.id: note for note in repository_notes(app.core, app.auditor.policies)}
+    note = find_note(Snapshot({**of_repositories, **snapshot.notes}), note_id)
     if as_json:
         print_json(_as_json(note, snapshot) | {"body": note.body})
     else:
@@ -218,13 +222,18 @@ async def _resolved(app: App, typed: Sequence[str]) -> list[str]:
     return [find_note(snapshot, note_id).id for note_id in typed]
 
 
-def _print_notes(notes: Sequence[Note], snapshot: Snapshot, as_json: bool) -> None:
+def _print_notes(
+    notes: Sequence[Note], snapshot: Snapshot, as_json: bool, of_repositories: Sequence[Note] = ()
+) -> None:
     if as_json:
-        print_json([_as_json(note, snapshot) for note in notes])
+        print_json([_as_json(note, snapshot) for note in (*notes, *of_repositories)])
         return
     for pair in pairs_of(notes, snapshot):
         _print_pair(pair, snapshot)
-    if not notes:
+    for note in of_repositories:
+        _print_pair(Pair(note), Snapshot())
+        say(f"{'':<18}in its repository: {note.path}")
+    if not notes and not of_repositories:
         say('No notes. Add one with `timonel lessons add "…"`, or a starter pack with `timonel packs`.')
 
 

@@ -15,7 +15,7 @@ from timonel.gates.missions import SILENCE
 from timonel.store import history
 from timonel.store.database import Database
 from timonel.store.history import DailyCount, LoggedEvent
-from timonel.turns.status import gather_status
+from timonel.turns.status import gather_status, is_outage
 from timonel.util.errors import TimonelError
 from timonel.util.text import count
 
@@ -81,7 +81,7 @@ def _read(db: Database, now: datetime) -> Figures:
     return Figures(
         findings=[row for row in counts if row.kind == "finding_raised"],
         stops=tallies.newest(db, filter(_is_stop, counts), _STOPS),
-        outages=tallies.newest(db, filter(_is_outage, todays), _OUTAGES),
+        outages=tallies.newest(db, filter(is_outage, todays), _OUTAGES),
         blocked=_blocked_lately(db, now),
         turn_ms=sorted(entry.event.duration_ms or 0 for entry in timed),
         mean_ms=_means(todays),
@@ -97,10 +97,6 @@ def _blocked_lately(db: Database, now: datetime) -> list[roster.ConversationRow]
 def _is_stop(row: DailyCount) -> bool:
     blocks = row.outcome == "BLOCK" and row.kind in ("finding_raised", "gate_decided", "stop_checked")
     return blocks or row.kind == "tampering_blocked"
-
-
-def _is_outage(row: DailyCount) -> bool:
-    return row.kind in ("source_failed", "hook_failed") or (row.kind, row.outcome) == ("judge_asked", "SKIP")
 
 
 def _means(counts: Sequence[DailyCount]) -> dict[tuple[str, str], float]:

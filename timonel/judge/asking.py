@@ -18,9 +18,13 @@ from timonel.judge.prompts import JudgeVerdict
 from timonel.settings.audit import JudgeSettings
 from timonel.store import answers, state
 from timonel.store.database import Transaction
-from timonel.store.events import Event
+from timonel.store.events import PERSON, Event
 from timonel.util.errors import BackendError, StoreError
 from timonel.util.text import count, digest
+
+
+class _FailedCall(BackendError):
+    """The judge was called, and that is on record."""
 
 
 class Asker:
@@ -34,6 +38,20 @@ class Asker:
         self, questions: Iterable[Question], settings: JudgeSettings, session_id: str, project: str
     ) -> JudgeVerdict:
         """On the first of the ever shorter `questions` that the model's context holds."""
+        event = Event(
+            "judge_asked", settings.model, to_state=Verdict.SKIP, session_id=session_id, project=project
+        )
+        try:
+            return await self._verdict(questions, settings, event)
+        except _FailedCall:
+            raise
+        except BackendError as error:
+            await self._core.store.record(replace(event, kind="judge_unavailable", cause=str(error)))
+            raise
+
+    async def _verdict(
+        self, questions: Iterable[Question], settings: JudgeSettings, event: Event
+    ) -> JudgeVerdict:
         deadline, context = anyio.current_time() + seconds_for(settings), None
         for question in questions:
             name = digest(endpoint(settings), settings.model, question.identity)
@@ -41,7 +59,6 @@ class Asker:
                 return known
             context = context or await self._context_size(settings, deadline)
             if question.fits(context):
-                event = Event("judge_asked", settings.model, session_id=session_id, project=project)
                 judged = await self._ask(question, settings, context, deadline, event)
                 with suppress(StoreError):
                     await self._core.store.write(partial(_remember, name=name, judged=judged))
@@ -52,7 +69,8 @@ class Asker:
         """Never from the cache. A person is waiting, and no tool call, so a model has time to load."""
         context = await self._context_size(settings, anyio.current_time() + LOAD_SECONDS)
         deadline = anyio.current_time() + seconds_for(settings)
-        return await self._ask(question, settings, context, deadline, Event("judge_asked", settings.model))
+        event = Event("judge_asked", settings.model, actor=PERSON)  # if it fails, no audit was skipped
+        return await self._ask(question, settings, context, deadline, event)
 
     async def aclose(self) -> None:
         await self._client.aclose()
@@ -73,15 +91,18 @@ class Asker:
     async def _ask(
         self, question: Question, settings: JudgeSettings, context: int | None, deadline: float, event: Event
     ) -> JudgeVerdict:
-        key = key_of(settings, self._core)
-        async with self._heeding_waits(settings, key), self._counted(settings.daily_limit):
-            started = time.perf_counter()
-            try:
+        """`event` is recorded as it is if the call fails."""
+        key, started = key_of(settings, self._core), None
+        try:
+            async with self._heeding_waits(settings, key), self._counted(settings.daily_limit):
+                started = time.perf_counter()
                 reply = await self._client.ask(settings, key, question, context, deadline)
                 judged = prompts.read_verdict(reply, question)
-            except BackendError as error:
-                await self._record(replace(event, to_state=Verdict.SKIP, cause=str(error)), started)
+        except BackendError as error:
+            if started is None:
                 raise
+            await self._record(replace(event, cause=str(error)), started)
+            raise _FailedCall(str(error)) from None
         await self._record(replace(event, to_state=judged.verdict, cause=judged.reason), started)
         return judged
 

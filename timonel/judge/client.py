@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import anyio
 import httpx
@@ -142,6 +143,7 @@ class JudgeClient:
         method, content = ("POST", json.dumps(request)) if request else ("GET", None)
         body = bytearray()
         try:
+            _ = urlsplit(url).port  # httpx leaves one that is out of range to crash the socket
             async with self._http.stream(method, url, content=content, headers=headers) as response:
                 async for chunk in response.aiter_bytes():
                     body += chunk

@@ -1,6 +1,6 @@
 """What a person does with a lesson and its rules, through whichever door."""
 
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -60,8 +60,13 @@ class Review:
         tags: Sequence[str] = (),
         rule: Mapping[str, Any] | None = None,
         name: str = "",
+        marks: Collection[str] = (),
+        is_pending: bool = False,
     ) -> Note:
-        """`name` is for the file, in place of the title."""
+        """`name` is for the file, in place of the title. `marks` are keys to set, such as `private`.
+
+        A note that already has all that was given is returned in place of a new one.
+        """
         if not (text.strip() or title.strip()) or max(len(text), len(title)) > MAX_FIELD:
             raise TimonelError(f"A lesson has 1 to {MAX_FIELD:,} characters. Say what to do next time.")
         text = printable(text).strip()
@@ -73,14 +78,26 @@ class Review:
             "project": project or None,
             "tags": list(tags) or None,
             "source": {NoteType.ERROR: "chairman_corrigiu", NoteType.SUCCESS: "chairman_aprovou"}.get(type),
+            **dict.fromkeys(marks, True),
             "rule": _enforceable(rule),
         }
+        status = NoteStatus.PENDING if is_pending else NoteStatus.ACTIVE
+
+        def has_it_all(note: Note) -> bool:
+            return (
+                (note.type, note.status, note.rule) == (type, status, meta["rule"])
+                and note.applies_to(project or "")
+                and (not title or note.title == meta["title"])
+                and set(tags) <= set(note.tags)
+                and all(note.meta.get(mark) is True for mark in marks)
+                and wording(note.body) == wording(text)
+            )
+
         async with open_notebook(self._core, self._vault, person.session_id) as notebook:
-            for note in notebook.snapshot.notes.values() if text else ():
-                alike = (note.type, note.status, note.rule) == (type, NoteStatus.ACTIVE, meta["rule"])
-                if alike and note.applies_to(project or "") and wording(note.body) == wording(text):
-                    return note
-            return await notebook.create(meta, text, person.actor, person.witness("written"), name)
+            if same := next(filter(has_it_all, notebook.snapshot.notes.values()), None):
+                return same
+            witness = None if is_pending else person.witness("written")
+            return await notebook.create(meta, text, person.actor, witness, name)
 
     async def approve(self, note_id: str, person: Person, *, action: str = "", version: str = "") -> Note:
         """`action` sets a rule to `warn` or `block`. An active note gets the person as its witness."""

@@ -19,6 +19,7 @@ from timonel.util.text import to_json
 _TEXT_KEYS = ("code", "commit", "read", "answer")  # each stands for what an example in plain text would be
 _CALL_KEYS = ("command", "path", "change", "by_hand", "tool", "args", *_TEXT_KEYS)
 _SITUATION_KEYS = ("folder", "branch", "dirty", "loses_work", "history", "checks")
+EXAMPLE_KEYS = (*_CALL_KEYS, *_SITUATION_KEYS)
 _STEP_KEYS = ("ran", "failed", "changed", "read")
 _DEFAULT_BRANCH = "main"
 
@@ -78,7 +79,7 @@ def read_example(item: Any, matcher: Matcher, key: str = "bad") -> Example:
     if isinstance(item, list):
         raise RuleError(f"The rule's `{key}` must be text or a list of texts. Put each value in quotes.")
     is_text = not isinstance(item, Mapping)
-    fields = Fields({} if is_text else item, (*_CALL_KEYS, *_SITUATION_KEYS), key)
+    fields = Fields({} if is_text else item, EXAMPLE_KEYS, key)
     return Example(
         str(item) if is_text else _shown(item),
         key == "bad",

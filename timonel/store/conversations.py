@@ -51,6 +51,14 @@ def project_of(db: sqlite3.Connection, session_id: str) -> str:
     return (row and row["project"]) or ""
 
 
+def has_project(db: sqlite3.Connection, project: str) -> bool:
+    """Whether a conversation or a call on record was in it."""
+    queries = (
+        f"SELECT 1 FROM {table} WHERE project = :name COLLATE NOCASE" for table in ("sessions", "calls")
+    )
+    return db.execute(f"{' UNION ALL '.join(queries)} LIMIT 1", {"name": project}).fetchone() is not None
+
+
 def count_turn(tx: Transaction, conversation: Conversation) -> None:
     tx.db.execute(
         """

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 
@@ -56,6 +56,24 @@ def latest(
         f"SELECT id, {_COLUMNS} FROM events WHERE id > :after AND id < :before{conditions}"
         " ORDER BY id DESC LIMIT :limit",
         {**wanted, "after": after, "before": before or 2**62, "limit": limit},
+    )
+    return [_entry(row) for row in rows][::-1]
+
+
+def with_ids(db: sqlite3.Connection, ids: Sequence[int]) -> list[LoggedEvent]:
+    """In that order."""
+    query = f"SELECT id, {_COLUMNS} FROM events WHERE id = ?"
+    return [_entry(row) for event_id in ids for row in db.execute(query, (event_id,))]
+
+
+def latest_of_kinds(
+    db: sqlite3.Connection, session_id: str, kinds: Collection[str], limit: int
+) -> list[LoggedEvent]:
+    """A conversation's last entries of these kinds, oldest first."""
+    rows = db.execute(
+        f"SELECT id, {_COLUMNS} FROM events INDEXED BY events_by_session"
+        " WHERE session_id = ? AND kind IN (SELECT value FROM json_each(?)) ORDER BY id DESC LIMIT ?",
+        (session_id, to_json(list(kinds)), limit),
     )
     return [_entry(row) for row in rows][::-1]
 

@@ -51,6 +51,11 @@ async def gather_status(services: Services, session_id: str = "") -> dict[str, A
             "reminders": sum(note.path not in enforced for note in active),
             "pending": len(waiting_pairs(snapshot)),
         },
+        "repository_rules": [
+            note.id
+            for note in services.auditor.policies.repository_notes(core.folder)
+            if note.path in enforced
+        ],
         "audit": settings.audit.mode if settings.audit.enabled else "off",
         "judge": settings.audit.judge and settings.audit.judge.model,
         "today": today_from([row for row in counts if row.day == now.date()]),
@@ -69,16 +74,23 @@ def today_from(counts: list[history.DailyCount]) -> dict[str, int]:
     return {
         "turns": total("preflight_ran"),
         "turns_blocked": total("preflight_ran", "BLOCK"),
-        "outages": total("source_failed") + total("hook_failed") + total("judge_asked", "SKIP"),
+        "outages": sum(row.total for row in counts if is_outage(row)),
         "audits": total("change_audited"),
         "audits_blocked": total("change_audited", "BLOCK") + total("tampering_blocked"),
         "audits_warned": total("change_audited", "WARN"),
+        "stops_blocked": total("stop_checked", "BLOCK"),
         "judge_calls": total("judge_asked"),
     }
 
 
+def is_outage(row: history.DailyCount) -> bool:
+    is_failure = row.kind in ("source_failed", "hook_failed", "judge_unavailable")
+    return is_failure or (row.kind, row.outcome) == ("judge_asked", "SKIP")
+
+
 def status_lines(status: dict[str, Any]) -> list[str]:
     notes, today = status["notes"], status["today"]
+    stops = f"{count(today['stops_blocked'], 'stop')} refused, " if today["stops_blocked"] else ""
     state = "on"
     if status["disabled"]:
         state = "off, because TIMONEL_DISABLE is set"
@@ -89,10 +101,11 @@ def status_lines(status: dict[str, Any]) -> list[str]:
         "Gates": ", ".join(f"{name} {backend}" for name, backend in status["gates"].items()),
         "Notes": f"{count(notes['enforced'], 'rule')} in force, {count(notes['reminders'], 'other note')}, "
         f"{notes['pending']} pending",
+        "Repo": ", ".join(status["repository_rules"]),
         "Audit": f"{status['audit']}, {'judged by ' + status['judge'] if status['judge'] else 'rules only'}",
         "Today": f"{count(today['turns'], 'turn')} ({today['turns_blocked']} blocked), "
         f"{count(today['audits'], 'audit')} ({today['audits_blocked']} blocked, "
-        f"{today['audits_warned']} warned), {count(today['outages'], 'outage')}",
+        f"{today['audits_warned']} warned), {stops}{count(today['outages'], 'outage')}",
         "Waived": ", ".join(f"{name} ({times} times)" for name, times in status["often_waived"].items()),
         "Team": status["team"] and status["team"]["summary"],
         "Packs": status["outdated_packs"] and packs.upgrade_advice(status["outdated_packs"]),

@@ -11,22 +11,22 @@ MAX_DEPTH = 20
 
 _RELATIONS = ("inside", "has", "precedes", "follows")
 # Not `matches`: it needs `utils`, and a cycle among those crashes ast-grep.
-_KEYS = ("pattern", "kind", "regex", "nthChild", "range", *_RELATIONS, "all", "any", "not")
-_RELATION_KEYS = (*_KEYS, "stopBy", "field")
+OBJECT_KEYS = ("pattern", "kind", "regex", "nthChild", "range", *_RELATIONS, "all", "any", "not")
+_RELATION_KEYS = (*OBJECT_KEYS, "stopBy", "field")
 
 
 def read_query(mapping: Mapping[str, Any]) -> Query:
     """A rule object alone, or under `rule` with `constraints` beside it."""
     if not any(str(key).lower() == "rule" for key in mapping):
-        return {"rule": _rule(mapping, "pattern", _KEYS)}
+        return {"rule": _rule(mapping, "pattern", OBJECT_KEYS)}
     parts = _by_key(mapping, "pattern", ("rule", "constraints"))
     constraints = parts.get("constraints") or {}
     if not isinstance(constraints, Mapping):
         raise RuleError("The rule's `pattern.constraints` must map each metavariable to a rule object.")
     return {
-        "rule": _rule(parts["rule"], "pattern.rule", _KEYS),
+        "rule": _rule(parts["rule"], "pattern.rule", OBJECT_KEYS),
         "constraints": {
-            str(name).lstrip("$"): _rule(each, f"pattern.constraints.{name}", _KEYS)
+            str(name).lstrip("$"): _rule(each, f"pattern.constraints.{name}", OBJECT_KEYS)
             for name, each in constraints.items()
         },
     }
@@ -40,11 +40,11 @@ def _rule(value: object, where: str, keys: tuple[str, ...]) -> dict[str, Any]:
 
 def _part(key: str, value: Any, where: str) -> Any:
     if key in ("all", "any"):
-        return [_rule(each, where, _KEYS) for each in (value if isinstance(value, list) else [value])]
+        return [_rule(each, where, OBJECT_KEYS) for each in (value if isinstance(value, list) else [value])]
     if key in _RELATIONS:
         return _rule(value, where, _RELATION_KEYS)
     if key == "not" or (key == "stopBy" and not isinstance(value, str)):
-        return _rule(value, where, _KEYS)
+        return _rule(value, where, OBJECT_KEYS)
     if key == "regex" and "\b" in str(value):
         raise RuleError(f"The rule's `{where}` holds a backspace. Put the expression in single quotes.")
     return value.strip("\r\n") if isinstance(value, str) else value
