@@ -173,3 +173,10 @@ async def test_a_trusted_note_that_cannot_hold_is_named_until_that_is_accepted(a
     assert not decision.block and "no longer in force: .timonel/no-eval.md" in decision.notice
     home.run("trust", cwd=home.shop)
     assert (await Agent(app, home.shop, session_id="s2").start()).notice == ""
+
+
+async def test_a_repositorys_slip_in_a_glob_stops_no_audit(app, home, note):
+    settings = write(home.shop / ".timonel.toml", "[audit]\nskip_patterns = ['!']")
+    trust_as_1_0_did(home, note, settings)
+    decision = await Agent(app, home.shop).write("a.py", "eval(x)")
+    assert decision.block and "audit.skip_patterns" in decision.notice

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from timonel.settings.checkouts import Location, exists, locate, main_checkout
-from timonel.settings.layer import MAX_BYTES, Layer, parse_layer
+from timonel.settings.layer import MAX_BYTES, Layer, check_globs, parse_layer
 from timonel.settings.places import Places
 from timonel.settings.trust import TrustFile
 from timonel.util.errors import SettingsError, describe
@@ -49,6 +49,7 @@ class Offer:
             raise SettingsError(f"{self.settings_path} is not UTF-8 text. Save it as UTF-8.") from None
         layer = parse_layer(text, self.settings_path)
         _check_reach(layer, self.settings_path)
+        check_globs(text, self.settings_path)
         return layer
 
 
