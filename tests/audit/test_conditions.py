@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 from tests.support.audits import Agent, commit_all, git, pass_id
-from tests.support.gates import hook
+from tests.support.gates import hook, turn
 from tests.support.homes import write
 from timonel.audit import needed_checks
 from timonel.hosts.events import Decision, Moment, Origin
@@ -314,3 +314,53 @@ async def test_a_check_that_cannot_run_is_a_visible_skip(agent, home, checks, ca
         and "`needs.check` cannot be worked out" in decision.notice
         and cause in decision.notice
     )
+
+
+@pytest.mark.parametrize(
+    ("line", "is_refused"),
+    [
+        ("git switch -c fix && echo b > src/a.ts", False),
+        ("git switch -c fix && cd src && sed -i s/a/b/ a.ts", False),
+        ("echo b > src/a.ts && git switch -c fix", True),
+        ("cd ../other && git switch -c more && echo b > ../shop/src/a.ts", True),
+    ],
+)
+async def test_a_write_is_on_the_branch_that_its_line_has_switched_to(agent, home, line, is_refused):
+    home.note("not-on-main", rule={"paths": "*.ts", "when": {"branch": "main"}})
+    git(home, "worktree", "add", "-q", "-b", "other", "../other")
+    assert bool((await agent.shell(line)).block) == is_refused
+
+
+async def test_a_chat_that_began_elsewhere_asks_about_its_projects_tree(agent, app, home):
+    home.note("no-deploy", project="shop", rule={"tool": "deploy.*", "when": {"branch": "main"}})
+    home.note("commit-it", project="shop", rule={"when": {"dirty": True}, "needs": {"ran": "^git commit"}})
+    chat = Agent(app, home.user_home)
+    await turn(app, "let us work on the shop", folder=home.user_home)
+    assert "The branch is `main`." in (await chat.call("mcp__deploy__release")).block
+    assert await chat.stop() == Decision()
+    write(home.shop / "notes.txt", "a")
+    assert "has uncommitted changes" in (await chat.stop()).block
+
+
+async def test_what_a_script_deletes_makes_a_run_stale(agent, home):
+    def delete():
+        time.sleep(0.015)
+        (home.shop / "src/a.ts").unlink()
+
+    home.note("lint-first", rule=LINT_FIRST)
+    await agent.did("Bash", command="bun run lint")
+    await agent.did("Bash", command="./tidy", effect=delete)
+    for _ in range(2):
+        assert "src/a.ts changed after" in (await agent.shell("git commit")).block
+        await agent.stop()
+    await agent.did("Bash", command="bun run lint")
+    assert not (await agent.shell("git commit")).block
+
+
+async def test_a_calls_own_deletion_keeps_its_time_though_its_folder_changes(agent, home):
+    home.note("lint-first", rule=LINT_FIRST)
+    await agent.did("Bash", command="rm src/a.ts", effect=(home.shop / "src/a.ts").unlink)
+    await agent.did("Bash", command="bun run lint")
+    later(home.shop / "src/.a.swp", "")
+    (home.shop / "src/.a.swp").unlink()
+    assert not (await agent.shell("git commit")).block

@@ -190,3 +190,46 @@ async def test_failing_closed_refuses_what_was_not_audited_in_full(agent, home, 
     decision = await agent.shell("echo a >> out\n" * 1001)
     assert "not audited in full" in (decision.block if is_refused else decision.notice)
     assert bool(decision.block) == is_refused
+
+
+async def test_a_pass_with_no_id_is_for_the_block_and_not_for_a_warning(agent, app, home):
+    home.note("no-pip", rule=NO_PIP)
+    home.note("mind-installs", rule={"command": "install", "action": "warn"})
+    assert (await agent.shell("pip install a")).block
+    assert (await agent.shell("make install")).context
+    assert "no-pip" in await command(app, "pass")
+    assert not (await agent.shell("pip install a")).block
+
+
+async def test_a_trial_does_not_use_up_the_persons_yes(agent, app, home):
+    home.note("ask-first", rule={"paths": "*.sql", "action": "ask"})
+    await agent.waive((await agent.write("a.sql", "a")).block)
+    await app.auditor.audit_change(str(home.shop / "a.sql"), "a", "s1")
+    assert await agent.write("a.sql", "a") == Decision()
+    assert (await agent.write("a.sql", "a")).block
+
+
+async def test_a_reminder_beside_a_question_leads_on_to_the_hosts_prompt(app, home):
+    home.note("ask-to-push", rule={"command": "^git push", "action": "ask"})
+    home.note("mind-tags", rule={"command": "^git push", "action": "remind"})
+    agent = Agent(app, home.shop, can_ask=True)
+    block = (await agent.shell("git push")).block
+    assert "to remind you" in block and "timonel pass" not in block
+    assert (await agent.shell("git push")).ask
+
+
+@pytest.mark.parametrize(
+    ("secret", "line"), [("regex", "echo key acme_111 > a.py"), ("commit", "git commit -m acme_111")]
+)
+async def test_a_command_that_carries_a_secret_is_not_quoted_by_another_rule(agent, home, secret, line):
+    home.note("no-keys", tags=["secrets"], rule={secret: r"acme_\d+"})
+    home.note("mind-this", rule={"command": "^(echo|git)"})
+    block = (await agent.shell(line)).block
+    kept = [block, home.log(), home.rows("SELECT * FROM tickets"), home.rows("SELECT * FROM calls")]
+    assert "[mind-this]" in block and "acme_111" not in str(kept)
+
+
+async def test_a_header_among_a_tools_arguments_stays_out_of_the_history(agent, home):
+    await agent.did("mcp__web__get", headers={"Authorization": "Basic aHVudGVyNg==", "Cookie": "id=aHVudA"})
+    kept = str(home.rows("SELECT action FROM calls"))
+    assert "Authorization" in kept and "aHVud" not in kept

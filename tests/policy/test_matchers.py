@@ -302,6 +302,7 @@ def test_those_examples_cover_every_matcher():
         ({"command": "^Write", "bad": ["Write a.py"]}, "is a tool"),
         ({"command": r"^make test \|\| true"}, "one simple command at a time"),
         ({"tool": "git"}, "is a program"),
+        ({"paths": "src/*.{ts,tsx}"}, "has braces"),
         ({"paths": "/home/ana/shop/a.py"}, "could never match"),
         ({"command": "a", "needs": {"check": "types"}}, r"no check `types` \(lint\)"),
     ],
@@ -336,3 +337,27 @@ def test_a_program_is_not_taken_for_a_tool(line):
 )
 def test_a_rule_can_be_put_in_plain_words(rule, words):
     assert in_words(compile_rule(rule)) == words
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        ({"reads": [".env", "*.{pem,key}"]}, "`reads` has braces"),
+        ({"reads": [".env", "[a"]}, "`reads` is not valid"),
+        ({"when": {"changed": "*.{ts,tsx}"}, "needs": {"ran": "tsc"}}, "`when.changed` has braces"),
+        ({"command": "a", "when": {"branch": "main,master"}}, "can be no branch"),
+        ({"tool": "mail.{send,reply}"}, "can be no tool's name"),
+    ],
+)
+def test_a_glob_that_would_take_nothing_is_named(rule, cause):
+    with pytest.raises(RuleError, match=cause):
+        compile_rule(rule)
+
+
+def test_a_draft_may_name_a_file_of_the_system():
+    rule = compile_rule({"paths": "/etc/hosts", "bad": ["/etc/hosts"], "good": ["/etc/motd"]})
+    assert check_draft(rule) is None
+
+
+def test_an_idle_glob_does_not_end_a_rule_on_paths_that_is_already_written():
+    assert try_on(compile_rule({"paths": ["*.py", "*.{ts,tsx}"]}), "a.py")

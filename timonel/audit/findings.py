@@ -63,7 +63,7 @@ class Finding:
 
     @property
     def quotes_the_call(self) -> bool:
-        return self.about is About.TOOL
+        return self.about in (About.TOOL, About.COMMAND)
 
     @property
     def rule_action(self) -> str:

@@ -38,20 +38,24 @@ class Record:
     found_work: dict[str, state.FoundWork]
     baselines: Sequence[Baseline]
 
-    def history(self) -> History:
-        history = History()
+    def history(self, seen_now: Iterable[Path] = ()) -> History:
+        """`seen_now` are the files that the working tree shows the present turn to have changed."""
+        history, deleted = History(), set[Path]()
         for call in sorted(
             (call for call in self.calls if call.ended_at), key=lambda call: call.ended_at or 0
         ):
             action = call_summary.from_text(call.action)
             history.add(action, call.ended_at or 0, failed=call.result is CallResult.FAILED)
-        for name, at in self.seen_changes.items():
-            history.add_seen_change(Path(name), at)
+            deleted.update(change.path for change in action.changes if change.deleted)
+        seen = [(Path(name), at) for name, at in self.seen_changes.items()]
+        for path, at in seen + [(path, _changed_at(path)) for path in seen_now]:
+            if path not in deleted or _written_at(path):  # a call's own time is surer than a folder's
+                history.add_seen_change(path, at)
         return history
 
     def wrote_last(self, path: Path) -> bool:
         """Whether the file was last written during one of the conversation's calls that could write it."""
-        at = written_at(path)
+        at = _written_at(path)
         during = (call for call in self.calls if call.started_at - _CLOCK_TICK <= at <= (call.ended_at or 0))
         actions = (call_summary.from_text(call.action) for call in during)
         return any(action.commands or path in {each.path for each in action.changes} for action in actions)
@@ -128,7 +132,7 @@ def settle(tx: Transaction, session_id: str, key: str, result: CallResult, actor
 
 def note_seen_changes(tx: Transaction, session_id: str, paths: Iterable[Path]) -> None:
     """What a turn really changed, which outlasts its baseline."""
-    known = {**state.SEEN_CHANGES.get(tx.db, session_id), **{str(path): written_at(path) for path in paths}}
+    known = {**state.SEEN_CHANGES.get(tx.db, session_id), **{str(path): _changed_at(path) for path in paths}}
     newest = sorted(known.items(), key=lambda item: item[1])[-MAX_SEEN_CHANGES:]
     state.SEEN_CHANGES.set(tx, session_id, dict(newest))
 
@@ -149,7 +153,12 @@ def _is_for_its_moment(finding: Finding) -> bool:
     )
 
 
-def written_at(path: Path) -> float:
+def _changed_at(path: Path) -> float:
+    """A file that is gone went, at the latest, when the nearest folder that is left last changed."""
+    return next(filter(None, map(_written_at, (path, *path.parents))), 0)
+
+
+def _written_at(path: Path) -> float:
     """0 for a file that is gone."""
     try:
         return os.lstat(path).st_mtime

@@ -9,7 +9,7 @@ from pathlib import Path
 import anyio.from_thread
 
 from timonel.actions.model import Change, Command, Read, Search
-from timonel.audit.history import Record, read_record, written_at
+from timonel.audit.history import Record, read_record
 from timonel.audit.policy import Policy
 from timonel.audit.request import AuditRequest
 from timonel.core import Core
@@ -88,13 +88,12 @@ class LiveFacts(Facts):
 
     @cached_property
     def _history(self) -> History:
-        history = self._record.history()
+        seen: list[Path] = []
         # The stop gate has just put its own findings on record.
         for baseline in () if self._request.is_stop else self._record.baselines:
             before, now = Tree.from_text(baseline.tree), tree.capture(baseline.folder, self._env)
-            for change in tree.changes(before, now, self._env).changes:
-                history.add_seen_change(change.path, written_at(change.path))
-        return history
+            seen += (change.path for change in tree.changes(before, now, self._env).changes)
+        return self._record.history(seen)
 
     @cached_property
     def _found_work(self) -> set[Path]:

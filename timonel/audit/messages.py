@@ -63,11 +63,10 @@ def part_about(described: str, standard: str, excerpt: str) -> tuple[str, str]:
     return title.removesuffix(mark), "\n".join(lines[has_place:])
 
 
-def refusal(findings: Sequence[Finding], prefix: str) -> str:
-    """For the model. The gravest of the findings' actions says what it should do next."""
-    gravest = min(
-        (each for each in findings if each.verdict is Verdict.BLOCK), key=lambda each: each.mildness
-    )
+def refusal(findings: Sequence[Finding], prefix: str, can_ask: bool = False) -> str:
+    """For the model. The gravest action says what to do next, less one that the host will ask about."""
+    blocking = (each for each in findings if each.verdict is Verdict.BLOCK)
+    gravest = min(blocking, key=lambda each: (can_ask and each.action is RuleAction.ASK, each.mildness))
     opening, closing = _REFUSALS[gravest.action or RuleAction.BLOCK]
     return f"{listing(opening, findings)}\n{closing.format(way_out=_way_out(findings, prefix))}"
 

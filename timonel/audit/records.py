@@ -115,7 +115,7 @@ def _record(tx: Transaction, result: AuditResult, request: AuditRequest, summary
     tx.emit(summary, *_raised([each for each, echo in zip(issued, echoes, strict=True) if not echo], summary))
     observations.learn(tx, session_id, result, recorded)
     history.note_reminders(tx, recorded[: messages.MAX_SHOWN], request)
-    if result.goes_ahead(request.can_ask):
+    if (request.call_key or request.is_stop) and result.goes_ahead(request.can_ask):  # a trial uses up no yes
         waivers.spend(tx, result.waived)
     return issued
 

@@ -154,7 +154,7 @@ def _wording(note: Note, fix: str) -> tuple[str, str, bool]:
 
 
 def _hiding_secrets(findings: list[Finding]) -> list[Finding]:
-    """A line that one rule calls a secret must not be quoted by another, nor a call's arguments beside it."""
+    """A line that one rule calls a secret must not be quoted by another, nor the call that carries it."""
     secrets = {finding.text for finding in findings if finding.is_secret and not finding.names_a_file}
     return [
         replace(each, is_secret=True) if each.text in secrets or (secrets and each.quotes_the_call) else each

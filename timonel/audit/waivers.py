@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from timonel.audit import messages
-from timonel.audit.findings import About, Finding, excerpt_of, unique
+from timonel.audit.findings import About, Finding, Verdict, excerpt_of, unique
 from timonel.policy.rule import RuleAction
 from timonel.store import waivers
 from timonel.store.database import Database, Transaction
@@ -94,7 +94,9 @@ def _holds_since(about: str, now: datetime) -> str:
 
 
 def _detail(finding: Finding) -> dict[str, Any]:
-    detail = {"finding": finding.fingerprint, "path": finding.path, "about": finding.about}
+    detail: dict[str, Any] = {"finding": finding.fingerprint, "path": finding.path, "about": finding.about}
+    if finding.verdict is Verdict.WARN:
+        detail["warning"] = True
     return detail | {"once": True} if finding.action is RuleAction.ASK else detail
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from timonel.policy.conditions.check import NeedsCheck
 from timonel.policy.fields import RuleError
+from timonel.policy.globs import refuse_slips
 from timonel.policy.literals import literals
 from timonel.policy.matchers.command import CommandMatcher
 from timonel.policy.matchers.files import FileMatcher
@@ -31,7 +32,7 @@ _PROGRAMS = {
     "docker",
     "make",
 }
-_FROM_THE_ROOT = re.compile(r"!?(?:/(?:home|Users|root|etc|tmp|var|opt)/|[A-Za-z]:[/\\])")
+_FROM_THE_ROOT = re.compile(r"!?(?:/(?:home|Users|root|tmp|var|opt)/|[A-Za-z]:[/\\])")
 
 
 def check_draft(rule: Rule, tools: Collection[str] = (), checks: Collection[str] | None = None) -> None:
@@ -41,6 +42,8 @@ def check_draft(rule: Rule, tools: Collection[str] = (), checks: Collection[str]
         _check_commands(rule, matcher, tools)
     if isinstance(matcher, ToolMatcher) and (named := _PROGRAMS.intersection(matcher.globs)):
         raise RuleError(f"`{min(named)}` is a program, not a tool. Use `command: '^{min(named)} '` instead.")
+    if isinstance(matcher, FileMatcher):
+        refuse_slips(matcher.globs, "paths")
     if isinstance(matcher, FileMatcher | ReadsMatcher):
         for glob in filter(_FROM_THE_ROOT.match, matcher.globs):
             raise RuleError(

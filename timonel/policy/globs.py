@@ -1,6 +1,7 @@
 """Globs in .gitignore syntax, and the folders that they start from."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
@@ -16,6 +17,7 @@ from timonel.util.text import one_line
 
 TOP = "./"  # the name of the folder that globs start from
 
+_BRACES = re.compile(r"(?<!\\)\{[^{},]*,[^{}]*\}")
 _Entry = tuple[int, str, bool]  # a glob's place in its rule, the rule, and whether it includes
 
 
@@ -30,8 +32,13 @@ class Scope:
     def root_of(self, path: Path) -> Path | None:
         return self._holder(path, self._spellings)
 
+    def within_project(self, folder: Path) -> Path:
+        """The folder, or the project's top if it lies outside."""
+        is_outside = self.roots and not self._holder(folder, _with_resolved(self.roots[:1]))
+        return self.roots[0] if is_outside else folder
+
     def name_of(self, path: Path) -> str:
-        """Under no root a path keeps all its folders, so that only globs such as `*.pem` can take it."""
+        """Under no root a path keeps all its folders, for globs such as `*.pem` and `/etc/hosts`."""
         return path.relative_to(self.root_of(path) or path.anchor).as_posix()
 
     def all_names(self, paths: Iterable[Path]) -> Iterator[tuple[Path, str]]:
@@ -109,6 +116,7 @@ class Globs:
 
     @classmethod
     def of(cls, fields: Fields, key: str) -> "Globs":
+        refuse_slips(fields.lines(key), fields.name(key))
         return cls(fields.lines(key), fields.name(key))
 
     def takes(self, path: Path, scope: Scope, *, is_folder: bool = False) -> bool:
@@ -117,6 +125,16 @@ class Globs:
     @cached_property
     def _set(self) -> GlobSet:
         return GlobSet({"": self.lines}, self._key)
+
+
+def refuse_slips(lines: Sequence[str], key: str) -> None:
+    """Globs that .gitignore accepts without a word, and that take nothing."""
+    for line in lines:
+        where = f"`{one_line(line, 80)}` in the rule's `{key}`"
+        if _BRACES.search(line):
+            raise RuleError(f"{where} has braces, which globs do not expand. List each choice by itself.")
+        if not line.startswith("#") and not _parse(line, key):
+            raise RuleError(f"{where} is not valid. Use .gitignore syntax.")
 
 
 @dataclass(frozen=True)

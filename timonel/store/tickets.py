@@ -57,9 +57,12 @@ def find(db: sqlite3.Connection, ticket_id: str) -> Ticket | None:
 
 
 def newest_id(db: sqlite3.Connection, session_id: str | None) -> str | None:
+    """In a conversation, a rule's warning does not hide a block, which is what its person has seen."""
     row = db.execute(
-        "SELECT id FROM tickets WHERE session_id = coalesce(?, session_id) ORDER BY raised_at DESC LIMIT 1",
-        (session_id,),
+        "SELECT id, json_extract(detail, '$.warning') IS NOT NULL AS warns FROM tickets"
+        " WHERE session_id = coalesce(:session, session_id)"
+        " ORDER BY warns AND :session IS NOT NULL, raised_at DESC, warns LIMIT 1",
+        {"session": session_id},
     ).fetchone()
     return row["id"] if row else None
 

@@ -40,7 +40,7 @@ async def let_pass(
 
 
 async def latest_block(services: Services, session_id: str | None) -> str:
-    """The id of the conversation's latest block or warning. None stands for any conversation."""
+    """The id of the conversation's latest block, or else warning. None stands for any conversation."""
     return await services.core.store.read(lambda db: tickets.newest_id(db, session_id)) or ""
 
 

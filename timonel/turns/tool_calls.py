@@ -45,7 +45,7 @@ async def before_tool(services: Services, event: HookEvent) -> Decision:
     result = await services.auditor.audit(action, policy_at, request)
     notice, prefix = paragraphs(guarded.notice, messages.remarks(result.news)), command_prefix(event)
     if not result.goes_ahead(event.can_ask):
-        return Decision(block=messages.refusal(result.findings, prefix), notice=notice)
+        return Decision(block=messages.refusal(result.findings, prefix, event.can_ask), notice=notice)
     if acts:
         with suppress(StoreError):  # the audit's record has reported it
             await services.stop_gate.before_acting(place, action, policy_at, result, standing.ready)

@@ -80,4 +80,5 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _names_secret(key: object) -> bool:
-    return re.search(secret_names.SECRET_KEY, str(key)) is not None
+    is_header = str(key).lower().endswith(("authorization", "cookie"))
+    return is_header or re.search(secret_names.SECRET_KEY, str(key)) is not None

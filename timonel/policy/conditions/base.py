@@ -31,12 +31,14 @@ class Case:
 
     @property
     def folder(self) -> Path:
-        """Where the call acts."""
+        """Where the call acts. A tool or the stop acts on the project, wherever its conversation began."""
         if self.command:
             return self.command.folder
-        if folder := (self.hit.path and self.hit.path.parent) or self.action.folder:
-            return folder
-        raise Unknown("the call has no folder")
+        if self.hit.path:
+            return self.hit.path.parent
+        if not self.action.folder:
+            raise Unknown("the call has no folder")
+        return self.scope.within_project(self.action.folder)
 
     def changed_first(self) -> list[Path]:
         """The project's files that the call changes before it reaches the matched command."""

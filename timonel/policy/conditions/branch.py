@@ -1,7 +1,9 @@
 """`when.branch`: the branch that the call would act on."""
 
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
+from timonel.actions.model import Change, Command
 from timonel.policy import phrases
 from timonel.policy.conditions.base import Case, Condition
 from timonel.policy.fields import Fields
@@ -14,7 +16,7 @@ class Branch(Condition):
 
     def __init__(self, section: Fields, when: Fields) -> None:
         self._globs = section.lines(self.key)
-        if odd := [glob for glob in self._globs if set(glob) & set(" ^$\\|:~")]:
+        if odd := [glob for glob in self._globs if set(glob) & set(" ^$\\|:~,")]:
             raise section.error(
                 self.key,
                 f"has {phrases.any_of(odd[:1])}, which can be no branch. Use globs, as in `[main, v*]`.",
@@ -23,7 +25,7 @@ class Branch(Condition):
             raise section.error(self.key, "only excludes. Put `*` first, to start from every branch.")
 
     def against(self, case: Case) -> str | None:
-        branches = case.facts.branches(case.command or case.folder)
+        branches = case.facts.branches(case.command or _after_switch(case) or case.folder)
         return next((f"The branch is `{name}`." for name in branches if self._takes(name, case)), None)
 
     def in_words(self) -> str:
@@ -40,3 +42,15 @@ class Branch(Condition):
             ):
                 return glob == line
         return False
+
+
+def _after_switch(case: Case) -> Command | None:
+    """The command that writes the matched file, if the line has switched branch by then."""
+    change = case.hit.subject
+    if not isinstance(change, Change):
+        return None
+    writer = next((each for each in case.action.commands if each.order == change.order), None)
+    if not writer or writer.switched_to is None or not case.scope.root_of(change.path):
+        return None
+    is_same_project = case.scope.root_of(writer.folder) == case.scope.root_of(change.path)
+    return replace(writer, named_branches=()) if is_same_project else None

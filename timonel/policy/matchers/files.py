@@ -19,7 +19,7 @@ class FileMatcher(Matcher):
 
     def __init__(self, fields: Fields) -> None:
         super().__init__(fields)
-        self.globs = Globs.of(fields, "paths").lines
+        self.globs = Globs(fields.lines("paths"), "paths").lines  # one idle glob must not end an older rule
         self.languages = tuple(map(_language, fields.texts("language")))
         self.changes = changes_in(fields)
         self.by_hand = bool(fields.flag("by_hand"))

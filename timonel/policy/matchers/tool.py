@@ -31,7 +31,7 @@ class ToolMatcher(Matcher):
     def __init__(self, fields: Fields) -> None:
         super().__init__(fields)
         self.globs = fields.lines(self.key)
-        if odd := [glob for glob in self.globs if re.search(r"[\s(|^$\\]", glob)]:
+        if odd := [glob for glob in self.globs if re.search(r"[\s(|^$\\{,]", glob)]:
             raise fields.error(
                 self.key,
                 f"is `{one_line(odd[0], 60)}`, which can be no tool's name. Use a glob such as "
