@@ -58,7 +58,7 @@ class Gemini(Host):
         """The steps of the agent and of a subagent."""
         return [
             call("invoke_agent", agent_name="generalist", prompt=task),
-            call("complete_task", result=answer),
+            call("complete_task", result={"response": answer}),
         ]
 
     def mcp(self, server, tool, /, **args):
