@@ -22,7 +22,6 @@ from timonel.store.database import Store
 from timonel.turns.once import Once
 from timonel.util.background import Background
 from timonel.util.clock import Clock, local_now
-from timonel.util.environment import Environment
 from timonel.vault import embeddings
 from timonel.vault.service import Vault
 
@@ -141,7 +140,7 @@ async def open_app(
     folder: Path | None = None,
     one_shot: bool = False,
 ) -> AsyncIterator[App]:
-    env = Environment(without_unset(os.environ) if env is None else env)
+    env = without_unset(os.environ) if env is None else env
     places = Places.from_environment(env)
     folder = folder or _working_folder(places)
     app = App(

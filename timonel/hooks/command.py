@@ -30,7 +30,7 @@ _BAD_INPUT = "timonel hook: stdin should hold one JSON event of up to 64 MB, wit
 
 
 @dataclass(frozen=True)
-class Invocation:
+class HookRun:
     host: Host
     payload: Payload
     env: Mapping[str, str]
@@ -55,7 +55,7 @@ class Invocation:
         return self.failure(f"no answer within {self.seconds} s")
 
 
-def read_invocation(argv: list[str], event: bytes | None, env: Mapping[str, str]) -> Invocation | Output:
+def read_run(argv: list[str], event: bytes | None, env: Mapping[str, str]) -> HookRun | Output:
     """The output itself, if there is no work to do."""
     if argv in (["--help"], ["-h"]):
         return Output(USAGE)
@@ -70,15 +70,15 @@ def read_invocation(argv: list[str], event: bytes | None, env: Mapping[str, str]
     if name:
         payload[HOST_FIELD] = name
     host = host_of(payload)
-    return Invocation(host, payload, env) if host else Output()
+    return HookRun(host, payload, env) if host else Output()
 
 
 def answer_here(argv: list[str], event: bytes | None, *, server_has_hung: bool = False) -> int:
     """Returns the exit status. A server that took the event and hung has used up the host's patience."""
-    invocation = read_invocation(argv, event, os.environ)
-    if isinstance(invocation, Output):
-        return emit(*invocation)
-    return emit(*(invocation.lateness() if server_has_hung else _answer_in_time(invocation)))
+    run = read_run(argv, event, os.environ)
+    if isinstance(run, Output):
+        return emit(*run)
+    return emit(*(run.lateness() if server_has_hung else _answer_in_time(run)))
 
 
 def _read_payload(event: bytes) -> dict[str, Any]:
@@ -89,15 +89,15 @@ def _read_payload(event: bytes) -> dict[str, Any]:
     return payload if isinstance(payload, dict) else {}
 
 
-def _answer_in_time(invocation: Invocation) -> Output:
+def _answer_in_time(run: HookRun) -> Output:
     # A thread, because a hang may be one that no cancellation reaches.
-    watchdog = threading.Timer(invocation.seconds, lambda: os._exit(emit(*invocation.lateness())))
+    watchdog = threading.Timer(run.seconds, lambda: os._exit(emit(*run.lateness())))
     watchdog.daemon = True
     watchdog.start()
     try:
-        return invocation.host.output(_answer(invocation.payload))
+        return run.host.output(_answer(run.payload))
     except Exception as error:
-        return invocation.failure(describe(error))
+        return run.failure(describe(error))
     finally:
         watchdog.cancel()
 
@@ -110,8 +110,8 @@ def _answer(payload: Payload) -> Reply:
         from timonel.app import open_app
         from timonel.hooks.dispatch import answer
 
-    async def run() -> Reply:
+    async def answered() -> Reply:
         async with open_app(one_shot=True) as app:
             return await answer(app, payload)
 
-    return anyio.run(run)
+    return anyio.run(answered)

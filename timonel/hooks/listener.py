@@ -10,7 +10,7 @@ from contextlib import ExitStack, asynccontextmanager, chdir, suppress
 from pathlib import Path
 
 from timonel.app import App
-from timonel.hooks.command import Invocation, read_invocation
+from timonel.hooks.command import HookRun, read_run
 from timonel.hooks.dispatch import answer
 from timonel.hooks.handover import GO, LENGTH_BYTES, PREFIX, SOCKETS, frame
 from timonel.hosts.base import Output
@@ -61,29 +61,29 @@ async def _serve(app: App, reader: asyncio.StreamReader, writer: asyncio.StreamW
         with suppress(OSError, EOFError):
             size = int.from_bytes(await reader.readexactly(LENGTH_BYTES))
             argv, working_folder, env, event = marshal.loads(await reader.readexactly(size))
-            invocation = read_invocation(argv, event, without_unset(env))
-            if isinstance(invocation, Invocation) and _answers_alike(app, invocation, Path(working_folder)):
-                writer.write(frame(invocation.seconds))
+            run = read_run(argv, event, without_unset(env))
+            if isinstance(run, HookRun) and _answers_alike(app, run, Path(working_folder)):
+                writer.write(frame(run.seconds))
                 await reader.readexactly(len(GO))
-                output = await _output(app, invocation)
+                output = await _output(app, run)
                 writer.write(frame((output.stdout, output.stderr, output.status)))
                 await writer.drain()
     finally:
         writer.close()
 
 
-def _answers_alike(app: App, invocation: Invocation, working_folder: Path) -> bool:
+def _answers_alike(app: App, run: HookRun, working_folder: Path) -> bool:
     """Whether it would answer as the hook's own process would. The rest of the environment is borrowed."""
-    core, env = app.core, invocation.env
-    has_our_folder = folder(invocation.payload) is not None or working_folder == core.folder
+    core, env = app.core, run.env
+    has_our_folder = folder(run.payload) is not None or working_folder == core.folder
     return (
         has_our_folder and Places.from_environment(env) == core.places and env.get("TZ") == core.env.get("TZ")
     )
 
 
-async def _output(app: App, invocation: Invocation) -> Output:
-    with borrowed(invocation.env):
+async def _output(app: App, run: HookRun) -> Output:
+    with borrowed(run.env):
         try:
-            return invocation.host.output(await answer(app, invocation.payload))
+            return run.host.output(await answer(app, run.payload))
         except Exception as error:
-            return invocation.failure(describe(error))
+            return run.failure(describe(error))

@@ -3,6 +3,7 @@
 import gc
 import inspect
 import logging
+import os
 import time
 from contextlib import suppress
 from typing import Any
@@ -25,7 +26,9 @@ from timonel.hosts.registry import starter_of_server, why_hooks_are_off
 from timonel.server.arguments import explain, input_schema
 from timonel.server.tools import TOOLS, Connection, ToolRequest
 from timonel.server.wire import take_stdin
+from timonel.settings.places import without_unset
 from timonel.turns.housekeeping import keep_house
+from timonel.util.environment import Environment
 from timonel.util.errors import TimonelError, describe
 from timonel.util.scrub import scrub
 from timonel.util.text import one_line, to_json
@@ -131,7 +134,8 @@ class Server(MCPServer[Any]):
 
 async def serve_stdio() -> None:
     """Until stdin closes."""
-    async with open_app() as app, taking_hooks(app):
+    env = Environment(without_unset(os.environ))  # a hook that hands over its event lends its own
+    async with open_app(env) as app, taking_hooks(app):
         server = Server(app)
         gc.freeze()  # what was imported stays for good, so collections need not walk it during a turn
         for work in (_warm_up(app), keep_house(app.core), _keep_syncing(app)):
