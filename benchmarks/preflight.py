@@ -7,6 +7,7 @@ The prompts come from that file or from TIMONEL_CONVERSATIONS; see testkit/conve
 """
 
 import argparse
+import json
 import random
 import statistics
 import subprocess
@@ -23,7 +24,6 @@ from benchmarks.prose import prose_notes
 from testkit.conversations import NOT_MEASURED, Conversation, load_conversations
 from testkit.stdio_server import StdioServer
 from timonel.policy import packs
-from timonel.vault.note_text import render_note
 
 BARE_SERVER = """
 from mcp.server import MCPServer
@@ -59,7 +59,8 @@ def stock(home: Path, notes: int, cards: int = 50) -> None:
         path = _note_path(home, number)
         path.parent.mkdir(parents=True, exist_ok=True)
         kind = "lesson-success" if number % 4 == 0 else "lesson-error"
-        path.write_text(render_note({"type": kind, "title": title, "date": "2026-01-01"}, body), "utf-8")
+        front = f"type: {kind}\ntitle: {json.dumps(title)}\ndate: 2026-01-01"
+        path.write_text(f"---\n{front}\n---\n{body}\n", "utf-8")
     (home / "vault" / "boards").mkdir(parents=True)
     titles = (title.replace("#", "") for title, _ in texts[:cards])
     lines = [f"- [ ] {title} #web due:2099-01-{n % 28 + 1:02}" for n, title in enumerate(titles)]
