@@ -104,6 +104,8 @@ def ask(user_home):
         "hermes -p work plugins disable timonel",
         "hermes config set mcp_servers.timonel.enabled false",
         "claude mcp remove -s user timonel",
+        "claude -p 'timonel approve'",
+        "hermes chat -q '/timonel pause'",
         "uv tool uninstall timonel",
         *(
             f"timonel {words}"

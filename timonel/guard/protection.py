@@ -22,7 +22,7 @@ def offence(action: Action, places: Places, vault: Path, env: Mapping[str, str])
 def refusal(offence: str, way_out: str) -> str:
     return (
         f"Timonel blocked this call: {offence}. To record a lesson or propose a rule, call "
-        "`reportar_resultado`. For anything else, ask the user to do it, or to allow it with "
+        "`remember` or `reportar_resultado`. For anything else, ask the user to do it, or to allow it with "
         f"`{way_out}`. Do not try another route."
     )
 

@@ -13,6 +13,8 @@ Entries = Callable[[str], list[Any]]
 
 OUR_VARIABLES = (*VARIABLES, "TIMONEL_DISABLE", HOST_VARIABLE)
 NAMES_US = rf"(?: \S+){{0,8}} {SERVER}(?: |$)"  # to end a pattern of `disabling_commands`
+# For `disabling_commands`: the prompt of a conversation that the agent starts would count as typed.
+GIVES_A_COMMAND = rf"(?i:(?:^| )/?{SERVER} (?:approve|reject|pass|pause|snooze|never|widen|pin|project)\b)"
 
 
 class Guarded(NamedTuple):

@@ -6,6 +6,7 @@ from typing import TextIO
 
 import anyio
 from mcp import Client, StdioServerParameters, stdio_client
+from mcp_types import CallToolRequest, CallToolRequestParams, CallToolResult
 
 from timonel.settings.places import Places, is_disabled
 from timonel.util.diagnosis import Diagnosis
@@ -38,7 +39,9 @@ async def count_tools(command: Sequence[str], env: Mapping[str, str], stderr: Te
     server = StdioServerParameters(command=command[0], args=list(command[1:]), env=dict(env))
     with anyio.fail_after(_SECONDS):
         async with Client(stdio_client(server, stderr), mode="legacy") as client:
-            reply = await client.call_tool("hook", {"hook_event_name": "doctor"})
+            # Not `call_tool`, which would print a warning that the tool is not listed.
+            call = CallToolRequestParams(name="hook", arguments={"hook_event_name": "doctor"})
+            reply = await client.session.send_request(CallToolRequest(params=call), CallToolResult)
             if getattr(reply.content[0], "text", "") != "{}":
                 raise TimonelError("it could not handle an event")
             return len((await client.list_tools()).tools)

@@ -15,8 +15,6 @@ from timonel.util.text import digest
 
 # A host that replays a stop hook's reason as the user's next prompt gives no other sign of whose it is.
 SENT_BACK = "(This is from Timonel's stop gate, and not from the user.)"
-# For `disabling_commands`: the prompt of a conversation that the agent starts would count as typed.
-GIVES_A_COMMAND = rf"(?i:(?:^| )/?{SERVER} (?:approve|reject|pass|pause|snooze|never|widen|pin|project)\b)"
 
 
 class PromptHost(Host):

@@ -6,13 +6,23 @@ from typing import Any
 
 from timonel.hosts.base import Env
 from timonel.hosts.claude_code.home import ClaudeHome
-from timonel.hosts.guarded import NAMES_US, OUR_VARIABLES, Guarded, as_list, as_mapping, at, runs_timonel
+from timonel.hosts.guarded import (
+    GIVES_A_COMMAND,
+    NAMES_US,
+    OUR_VARIABLES,
+    Guarded,
+    as_list,
+    as_mapping,
+    at,
+    runs_timonel,
+)
 from timonel.hosts.launch import SERVER
 from timonel.settings.places import Places
 
 DISABLING_COMMANDS = {
     "claude": rf"(?:^| )mcp (?:add|add-json|remove|disable){NAMES_US}"
     r"|(?:^| )config (?:set|add|remove|rm) (?:hooks|disableAllHooks)\b"
+    rf"|{GIVES_A_COMMAND}"
 }
 
 

@@ -7,10 +7,9 @@ from typing import Any
 
 from timonel.hosts.base import Env
 from timonel.hosts.codex.home import CodexHome
-from timonel.hosts.guarded import NAMES_US, Guarded, at, dotenv, runs_timonel
+from timonel.hosts.guarded import GIVES_A_COMMAND, NAMES_US, Guarded, at, dotenv, runs_timonel
 from timonel.hosts.hook_groups import every_hook
 from timonel.hosts.launch import SERVER
-from timonel.hosts.prompt_host import GIVES_A_COMMAND
 from timonel.settings.places import Places
 
 DISABLING_COMMANDS = {

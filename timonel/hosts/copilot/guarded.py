@@ -6,9 +6,8 @@ from typing import Any
 from timonel.hosts.base import Env
 from timonel.hosts.commented_json import loads
 from timonel.hosts.copilot.home import PROJECT_SETTINGS, CopilotHome
-from timonel.hosts.guarded import NAMES_US, Guarded, as_list, at
+from timonel.hosts.guarded import GIVES_A_COMMAND, NAMES_US, Guarded, as_list, at
 from timonel.hosts.launch import SERVER
-from timonel.hosts.prompt_host import GIVES_A_COMMAND
 from timonel.settings.places import Places
 
 DISABLING_COMMANDS = {"copilot": rf"(?:^| )mcp (?:add|remove|disable){NAMES_US}|{GIVES_A_COMMAND}"}

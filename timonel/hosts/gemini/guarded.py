@@ -7,6 +7,7 @@ from timonel.hosts.base import Env
 from timonel.hosts.commented_json import loads
 from timonel.hosts.gemini.home import GeminiHome
 from timonel.hosts.guarded import (
+    GIVES_A_COMMAND,
     NAMES_US,
     OUR_VARIABLES,
     Guarded,
@@ -18,7 +19,6 @@ from timonel.hosts.guarded import (
 )
 from timonel.hosts.hook_groups import every_hook
 from timonel.hosts.launch import SERVER
-from timonel.hosts.prompt_host import GIVES_A_COMMAND
 from timonel.settings.places import Places
 
 DISABLING_COMMANDS = {"gemini": rf"(?:^| )mcp (?:add|remove|disable){NAMES_US}|{GIVES_A_COMMAND}"}

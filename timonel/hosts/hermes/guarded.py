@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from timonel.hosts.guarded import NAMES_US, Guarded, as_list, at, dotenv
+from timonel.hosts.guarded import GIVES_A_COMMAND, NAMES_US, Guarded, as_list, at, dotenv
 from timonel.hosts.hermes.soul_text import TITLE
 from timonel.hosts.launch import SERVER
 from timonel.settings.places import Places
@@ -12,7 +12,7 @@ DISABLING_COMMANDS = {
     rf"{NAMES_US}"
     r"|(?:^| )config (?:un)?set (?:mcp_servers(?:\.timonel\b| |$)|TIMONEL_)"
     r"|(?:^| )config (?:un)?set plugins(?:\.(?:en|dis)abled\b| |$)"
-    r"|^uninstall\b",
+    rf"|^uninstall\b|{GIVES_A_COMMAND}",
     "deploy_soul.sh": "",  # it is `timonel soul`, whatever follows
 }
 

@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING
 from timonel.hosts.abilities import Ability, can, cannot
 from timonel.hosts.base import Env, Installer, Reply
 from timonel.hosts.events import Decision, HookEvent, Moment, Origin
-from timonel.hosts.guarded import Guarded
+from timonel.hosts.guarded import GIVES_A_COMMAND, Guarded
 from timonel.hosts.opencode.home import HOST, OpenCodeHome
 from timonel.hosts.opencode.tools import TOOLS
 from timonel.hosts.payloads import Payload, text, without_empty
 from timonel.hosts.prompt_host import (
-    GIVES_A_COMMAND,
     PromptHost,
     as_last_stop,
     as_subagent,
