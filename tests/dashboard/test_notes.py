@@ -77,7 +77,7 @@ async def test_search_and_the_status_filter(visitor, home):
     home.note("other", "Use uv.", title="Packages")
     write(home.vault / "broken.md", "---\ntype: standard\ntitle: [\n---\n")
 
-    page = await visitor.open("notes", q='pre-commit "NOT (x')
+    page = await visitor.open("notes", q='"pre-commit (')
     assert {"Hooks", "Old advice", "Packages"} & page.links.keys() == {"Hooks", "Old advice"}
     assert "broken.md" in page.text
     assert {"Hooks", "Old advice"} & (await visitor.follow(page, "Retired 1")).links.keys() == {"Old advice"}
@@ -162,7 +162,7 @@ async def test_a_rule_is_tried_on_pasted_code_and_nothing_is_recorded(visitor, h
     path = home.note("no-print", rule=NO_PRINT)
     before = path.read_text()
     page = await visitor.open("note", id="no-print")
-    tried = await visitor.press(page, "Try the rule", sample="x = 1\r\nprint(x)")
+    tried = await visitor.press(page, "Try the rule", sample="x = 1\r\nprint(x)", sample_file="cart.py")
     assert "BLOCK The rule matches 1 time. Line 2 print(x)" in tried.text
     assert "lets this through" in (await visitor.press(page, "Try the rule", sample="x = 1")).text
     assert "Paste less" in (await visitor.press(page, "Try the rule", sample="x" * 100_001)).text

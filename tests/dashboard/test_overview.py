@@ -6,7 +6,7 @@ import pytest
 from tests.dashboard.agent import NO_PRINT, OVERDUE, Agent
 from tests.dashboard.pages import visiting
 from tests.support.homes import write
-from timonel.dashboard.heat_map import MAX_ROWS, heat_map
+from timonel.dashboard.heat_map import heat_map
 from timonel.store.events import Event
 
 
@@ -21,6 +21,7 @@ def cells(page):
         ("", "team", "timonel team join"),
         ("conversations", "", "timonel install hermes"),
         ("conversation", "", "timonel audit --staged"),
+        ("findings", "", "Choose a longer period"),
         ("review", "", "write one yourself"),
         ("notes", "", "Write your first standard"),
         ("settings", "team", "timonel team join"),
@@ -70,12 +71,11 @@ async def test_the_team_view_adds_teammates_findings_to_mine(visitor, app, home,
     assert cells(await visitor.open()) == ["15 Jan: 1 finding"]
 
 
-def test_the_heat_map_gathers_the_rarest_standards_and_loses_no_finding():
+def test_the_heat_map_hides_no_standard_and_loses_no_finding():
     today = date(2027, 1, 15)
     findings = [(f"rule-{number}", today, number) for number in range(1, 31)]
-    heat = heat_map([*findings, ("rule-1", today + timedelta(days=1), 1)], today)
-    assert len(heat.rows) == MAX_ROWS + 1
-    assert (heat.rows[0].standard, heat.rows[-1].standard) == ("rule-30", None)
+    heat = heat_map([*findings, ("rule-1", today + timedelta(days=1), 1)], [today])
+    assert len(heat.rows) == 30 and heat.rows[0].standard == "rule-30"
     assert sum(row.by_day[today] for row in heat.rows) == sum(range(31)) + 1
 
 

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from urllib.parse import urlsplit
 
+from timonel.dashboard import stray_keys
+from timonel.dashboard.edits import Form
 from timonel.judge.client import endpoint
 from timonel.settings.audit import JudgeSettings
 from timonel.settings.layer import Layer, merge_layers
 from timonel.util.errors import SettingsError, TimonelError
-from timonel.util.scrub import scrub
-
-Form = dict[str, str]
+from timonel.util.scrub import MASK
 
 PROVIDERS = {
     "openai": "OpenAI",
@@ -22,6 +23,8 @@ PROVIDERS = {
 }
 KEY_SOURCES = ("api_key_env", "api_key_file")
 _SHOWN = ("provider", "base_url", "model", "timeout_ms", "daily_limit")
+_MASKED = {"base_url": "Base URL", "model": "Model"}
+_LABELS = {"base_url": "Base URL", "timeout_ms": "Deadline", "daily_limit": "Calls a day"}
 _MAX_FIELD = 500
 _MAX_KEY = 4000
 
@@ -29,18 +32,23 @@ _MAX_KEY = 4000
 def form_of(judge: Layer | None) -> Form:
     values = {"provider": "custom", **judge} if judge else {}
     shown = {name: str(values.get(name, "")) for name in _SHOWN}
-    return shown | {"base_url": scrub(shown["base_url"]), "api_key_env": "", "no_key": ""}
+    return without_keys(shown | {"api_key_env": "", "no_key": ""})
 
 
 def typed_form(fields: Mapping[str, str]) -> Form:
-    form = {name: fields.get(name, "").strip() for name in form_of(None)}
-    # A key pasted into the wrong field must not come back on the page.
-    return form if _is_variable(form["api_key_env"]) else form | {"api_key_env": ""}
+    return {name: fields.get(name, "").strip() for name in form_of(None)}
+
+
+def without_keys(form: Form) -> Form:
+    """A key that is in the wrong field must not come back on the page."""
+    return form | {
+        "base_url": stray_keys.masked_address(form["base_url"]),
+        "model": stray_keys.masked_name(form["model"]),
+        "api_key_env": form["api_key_env"] if stray_keys.is_variable(form["api_key_env"]) else "",
+    }
 
 
 def typed_key(fields: Mapping[str, str]) -> str:
-    if not _is_variable(fields.get("api_key_env", "").strip()):
-        raise TimonelError("Give the variable's name, such as JUDGE_API_KEY, and not the key itself.")
     key = fields.get("key", "").strip()
     if len(key) > _MAX_KEY or not (key.isascii() and key.isprintable()):
         raise TimonelError("That key is too long, or holds a line break or an accent. Copy it again.")
@@ -57,8 +65,10 @@ def judge_of(form: Form, key: str, saved: Layer | None, is_trusted: bool) -> Lay
         raise TimonelError("Name the judge's model.")
     judge: Layer = {name: form[name] for name in _SHOWN if form[name]}
     judge |= {name: int(judge[name]) for name in ("timeout_ms", "daily_limit") if form[name].isdecimal()}
-    if saved and form["base_url"] and form["base_url"] == form_of(saved)["base_url"]:
-        judge["base_url"] = saved["base_url"]  # the page had any password in it masked
+    unchanged = [name for name in _MASKED if saved and form[name] and form[name] == form_of(saved)[name]]
+    judge |= {name: (saved or {})[name] for name in unchanged}  # the page may have had a part masked
+    _refuse_stray_keys(form | dict.fromkeys(unchanged, ""))
+    _check_address(judge.get("base_url", ""))
     checked(judge)
     return judge | _key_source(form, key, judge, saved or {}, is_trusted)
 
@@ -67,9 +77,36 @@ def checked(judge: Layer) -> JudgeSettings:
     try:
         settings = merge_layers([{"audit": {"judge": judge}}], Path("The form")).audit.judge
     except SettingsError as error:
-        raise TimonelError(str(error).removeprefix("The form: ")) from None
+        cause = str(error).removeprefix("The form: ")
+        named = re.sub(
+            rf"(?:audit\.judge\.)?({'|'.join(_LABELS)})", lambda name: f"“{_LABELS[name[1]]}”", cause
+        )
+        raise TimonelError(named.removeprefix("audit.judge: ")) from None
     assert settings
     return settings
+
+
+def _refuse_stray_keys(form: Form) -> None:
+    if not stray_keys.is_variable(form["api_key_env"]):
+        raise TimonelError(
+            "Give the variable's name, such as JUDGE_API_KEY, and not the key. That goes in “API key”."
+        )
+    for name in (name for name in _MASKED if without_keys(form)[name] != form[name] or MASK in form[name]):
+        raise TimonelError(
+            f"“{_MASKED[name]}” seems to hold a key, which would be saved in clear. Put it in “API key”. "
+            "If it is no key, write it into the settings file with an editor."
+        )
+
+
+def _check_address(address: str) -> None:
+    try:
+        is_usable = not address or bool((parts := urlsplit(address)).hostname and parts.port != 0)
+    except ValueError:
+        is_usable = False
+    if not is_usable or len(address.split()) > 1:
+        raise TimonelError(
+            "“Base URL” is no usable address. It needs a host, no spaces, and any port from 1 to 65535."
+        )
 
 
 def _key_source(form: Form, key: str, judge: Layer, saved: Layer, is_trusted: bool) -> Layer:
@@ -84,7 +121,3 @@ def _key_source(form: Form, key: str, judge: Layer, saved: Layer, is_trusted: bo
             "or tick “Use no key”."
         )
     return kept
-
-
-def _is_variable(name: str) -> bool:
-    return not name or (bool(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,99}", name)) and scrub(name) == name)

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from starlette.responses import Response
 
-from timonel.dashboard import tallies
-from timonel.dashboard.note_details import details_of, note_named
+from timonel.dashboard import corrections, tallies
+from timonel.dashboard.note_details import details_of
 from timonel.dashboard.page_request import Message, PageRequest
-from timonel.dashboard.trial import try_rule
+from timonel.dashboard.search import MAX_QUERY, search
+from timonel.dashboard.standing import Standing, Standings
+from timonel.dashboard.trial import sample_of, try_rule
 from timonel.lessons.chain import chain_of
-from timonel.lessons.pairs import pairs_of
-from timonel.lessons.view import kind_of, rules_of
+from timonel.lessons.pairs import Pair
 from timonel.store.database import Database
 from timonel.store.history import LoggedEvent
 from timonel.util.errors import StoreError
@@ -19,40 +20,39 @@ from timonel.vault.note import Note, NoteStatus
 from timonel.vault.snapshot import Snapshot
 
 PAGE_SIZE = 50
-MAX_QUERY = 500
-_MAX_FOUND = 200
 _CHAIN_LENGTH = 5  # of each kind of event
 
 
 @dataclass(frozen=True)
 class Listed:
-    note: Note
-    kind: str
+    pair: Pair
+    standing: Standing
     fired: int
     waived: int
+    repeats: int
 
 
 async def show_all(request: PageRequest) -> Response:
-    vault, query = request.app.vault(), request["q"].strip()[:MAX_QUERY]
-    snapshot = await vault.refresh()
+    library, query = await request.library(), request["q"].strip()[:MAX_QUERY]
     usage, outage = await _usage(request)
+    pairs = sorted(
+        library.pairs, key=lambda pair: (-_total(usage.fired, pair), pair.subject.title.casefold())
+    )
+    standings = await request.standings(note for pair in pairs for note in pair.notes)
     if query:
-        found = await vault.search(query, _MAX_FOUND)
-    else:
-        found = sorted(
-            snapshot.notes.values(),
-            key=lambda note: (-_total(usage.fired, note, snapshot), note.title.casefold()),
-        )
+        pairs = search([*pairs, *map(Pair, library.snapshot.legacy)], query)
+    if test := corrections.tests(standings).get(request["only"]):
+        pairs = list(filter(test, pairs))
     status = request["status"] if request["status"] in tuple(NoteStatus) else ""
-    pairs = pairs_of(found, snapshot)
-    page = request.slice_of([pair.subject for pair in pairs if status in ("", pair.status)], PAGE_SIZE)
+    page = request.slice_of([pair for pair in pairs if status in ("", pair.status)], PAGE_SIZE)
     return await request.page(
         "notes",
         page=page,
-        listed=[_listed(note, snapshot, usage) for note in page.rows],
+        listed=[_listed(pair, standings, usage) for pair in page.rows],
         totals=Counter(pair.status.value for pair in pairs),
         query=query,
         status=status,
+        only=request["only"] if test else "",
         days=tallies.DAYS,
         outage=outage,
     )
@@ -60,18 +60,22 @@ async def show_all(request: PageRequest) -> Response:
 
 async def show(request: PageRequest) -> Response:
     """Posted to, it also tries the note's rule on the form's sample."""
-    snapshot = await request.app.vault().refresh()
-    note = note_named(snapshot, request["id"])
+    library = await request.library()
+    note = library.named(request["id"], request["project"])
+    pair = library.pair_of(note)
+    standings = await request.standings(pair.notes)
     usage, outage = await _usage(request)
     read = request.app.core.store.read
+    ruled = next((each for each in (note, *pair.rules, *pair.notes) if each.rule), None)
     return await request.page(
         "note",
-        details=details_of(note, snapshot),
-        listed=_listed(note, snapshot, usage),
-        chain=[] if outage else await read(lambda db: _chain(db, note, snapshot)),
+        details=details_of(note, library, standings),
+        listed=_listed(pair, standings, usage),
+        chain=[] if outage else await read(lambda db: _chain(db, note, library.snapshot)),
         chain_length=_CHAIN_LENGTH,
-        sample=request["sample"],
-        trial=await try_rule(note.rule, request["sample"]) if "sample" in request.fields else None,
+        tried=ruled and details_of(ruled, library, standings),
+        sample=sample_of(request),
+        trial=await try_rule(request, ruled or note) if "sample" in request.fields else None,
         days=tallies.DAYS,
         outage=outage,
     )
@@ -86,14 +90,13 @@ async def _usage(request: PageRequest) -> tuple[tallies.Usage, Message | None]:
         return tallies.Usage(), Message(f"Counts and history are missing. {error}", ok=False)
 
 
-def _listed(note: Note, snapshot: Snapshot, usage: tallies.Usage) -> Listed:
-    fired, waived = (_total(totals, note, snapshot) for totals in (usage.fired, usage.waived))
-    return Listed(note, kind_of(note, snapshot), fired, waived)
+def _listed(pair: Pair, standings: Standings, usage: tallies.Usage) -> Listed:
+    fired, waived = (_total(totals, pair) for totals in (usage.fired, usage.waived))
+    return Listed(pair, standings.of_pair(pair), fired, waived, corrections.repeats_in(pair))
 
 
-def _total(totals: Counter[str], note: Note, snapshot: Snapshot) -> int:
-    """A lesson fires through its rules too."""
-    return sum(totals[each.id] for each in (note, *rules_of(note, snapshot)))
+def _total(totals: Counter[str], pair: Pair) -> int:
+    return sum(totals[note.id] for note in pair.notes)
 
 
 def _chain(db: Database, note: Note, snapshot: Snapshot) -> list[LoggedEvent]:

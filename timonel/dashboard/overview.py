@@ -1,25 +1,28 @@
-"""Today at a glance, and what the agent was stopped from doing."""
+"""Whether corrections hold, today at a glance, and what the agent was stopped from doing."""
 
 import statistics
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from starlette.responses import Response
 
-from timonel.dashboard import roster, tallies
+from timonel.dashboard import corrections, roster, tallies
+from timonel.dashboard.answers import only_stopped
 from timonel.dashboard.heat_map import heat_map
 from timonel.dashboard.page_request import Message, PageRequest
+from timonel.dashboard.period import LENGTHS, Period, period_of
+from timonel.dashboard.reasons import Reasons, reasons_for
 from timonel.gates.missions import SILENCE
-from timonel.store import history
+from timonel.store import findings, history
 from timonel.store.database import Database
 from timonel.store.history import DailyCount, LoggedEvent
 from timonel.turns.status import gather_status, is_outage
 from timonel.util.errors import TimonelError
 from timonel.util.text import count
 
-_STOPS = 6
+_STOPS = 5
 _OUTAGES = 3
 _TIMED_TURNS = 200
 
@@ -27,7 +30,9 @@ _TIMED_TURNS = 200
 @dataclass(frozen=True)
 class Figures:
     findings: list[DailyCount]
+    stopped: int
     stops: list[LoggedEvent]
+    reasons: dict[int, Reasons]
     outages: list[LoggedEvent]
     blocked: list[roster.ConversationRow]
     turn_ms: list[float]  # of today's latest turns, quickest first
@@ -44,19 +49,24 @@ class Figures:
 
 async def show(request: PageRequest) -> Response:
     app, now = request.app, request.app.core.clock()
-    today, record = now.date(), await app.core.store.read(lambda db: _read(db, now))
-    findings = [(row.subject, row.day, row.total) for row in record.findings]
+    period = period_of(request["period"] if request["period"] in LENGTHS else "", now)
+    gates = app.core.settings.live_gates
+    record = await app.core.store.read(lambda db: _read(db, period, gates))
+    counted = [(row.subject, row.day, row.total) for row in record.findings]
     members: Counter[str] = Counter()
     for_team = request["scope"] == "team"
-    for row in await app.team.counts(tallies.first_day(today)) if for_team and app.team.joined else ():
+    for row in await app.team.counts(period.days[0]) if for_team and app.team.joined else ():
         if row.outcome in ("BLOCK", "WARN"):
-            findings.append((row.standard, row.day, row.total))
+            counted.append((row.standard, row.day, row.total))
             members[row.member] += row.total
     return await request.page(
         "overview",
         status=await gather_status(app),
         record=record,
-        heat=heat_map(findings, today),
+        corrections=await _corrections(request),
+        period=period,
+        heat=heat_map(counted, period.days),
+        mine={(row.subject, row.day) for row in record.findings},
         for_team=for_team,
         members=members,
     )
@@ -72,31 +82,44 @@ async def sync(request: PageRequest) -> Response:
     return request.go("", Message(" ".join([said, *held[:3], *synced.notices]), ok=not held), scope="team")
 
 
-def _read(db: Database, now: datetime) -> Figures:
-    today = now.date()
-    counts = history.counts(db, tallies.first_day(today))
-    todays = [row for row in counts if row.day == today]
+async def _corrections(request: PageRequest) -> dict[str, int]:
+    pairs = list(filter(corrections.is_correction, (await request.library()).pairs))
+    standings = await request.standings(note for pair in pairs for note in pair.rules)
+    return {name: sum(map(test, pairs)) for name, test in corrections.tests(standings).items()}
+
+
+def _read(db: Database, period: Period, gates: Collection[str]) -> Figures:
+    now, counts = period.now, history.counts(db, period.days[0])
+    todays = [row for row in counts if row.day == now.date()]
+    stopped = only_stopped(db, period.wanted, now)
+    stops = [
+        *findings.latest(db, stopped, _STOPS),
+        *tallies.newest(db, filter(_is_other_stop, counts), _STOPS),
+    ]
+    stops = sorted(stops, key=lambda entry: entry.id, reverse=True)[:_STOPS]
     turns = sum(row.total for row in todays if row.kind == "preflight_ran")
     timed = history.latest(db, min(turns, _TIMED_TURNS), kind="preflight_ran", subject="")
     return Figures(
         findings=[row for row in counts if row.kind == "finding_raised"],
-        stops=tallies.newest(db, filter(_is_stop, counts), _STOPS),
+        stopped=findings.total(db, stopped),
+        stops=stops,
+        reasons=reasons_for(db, stops, now),
         outages=tallies.newest(db, filter(is_outage, todays), _OUTAGES),
-        blocked=_blocked_lately(db, now),
+        blocked=_blocked_lately(db, now, gates),
         turn_ms=sorted(entry.event.duration_ms or 0 for entry in timed),
         mean_ms=_means(todays),
     )
 
 
-def _blocked_lately(db: Database, now: datetime) -> list[roster.ConversationRow]:
+def _blocked_lately(db: Database, now: datetime, gates: Collection[str]) -> list[roster.ConversationRow]:
     """One that was abandoned stays blocked for ever, and is no longer news."""
-    latest = roster.latest(db, 1).rows
-    return [each for each in latest if each.state == "BLOCK" and each.at and now - each.at < SILENCE]
+    latest = roster.latest(db, 1, gates).rows
+    return [each for each in latest if each.gates == "BLOCK" and each.at and now - each.at < SILENCE]
 
 
-def _is_stop(row: DailyCount) -> bool:
-    blocks = row.outcome == "BLOCK" and row.kind in ("finding_raised", "gate_decided", "stop_checked")
-    return blocks or row.kind == "tampering_blocked"
+def _is_other_stop(row: DailyCount) -> bool:
+    """One that has no finding."""
+    return (row.kind, row.outcome) == ("gate_decided", "BLOCK") or row.kind == "tampering_blocked"
 
 
 def _means(counts: Sequence[DailyCount]) -> dict[tuple[str, str], float]:

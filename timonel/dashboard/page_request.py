@@ -1,31 +1,31 @@
 """One request as a page sees it, and the two ways to answer it."""
 
+import re
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 from starlette.responses import RedirectResponse, Response
 
 from timonel.app import App
 from timonel.core.pause import paused_until
 from timonel.dashboard.access import Access
+from timonel.dashboard.library import Library, read_library
 from timonel.dashboard.rendering import render
+from timonel.dashboard.standing import Standings, read_standings
 from timonel.lessons.pairs import waiting_pairs
 from timonel.lessons.review import Person
 from timonel.util.errors import TimonelError
-from timonel.vault.snapshot import Snapshot
+from timonel.vault.note import Note
 
 T = TypeVar("T")
 
 PERSON = Person("dashboard")
 _KEPT_MESSAGES = 20
-
-
-class NotFound(TimonelError):
-    """The address names something that is not there."""
+_ADDRESS = re.compile(r"(?P<name>[a-z]*)(?:\?(?P<query>[^#]*))?(?P<anchor>#[a-z0-9-]+)?")
 
 
 @dataclass(frozen=True)
@@ -56,12 +56,13 @@ class Slice(Generic[T]):
     has_more: bool
 
 
-@dataclass(frozen=True)
+@dataclass
 class PageRequest:
     app: App
     access: Access
     messages: Messages
     fields: Mapping[str, str]  # a GET's query, or a POST's form
+    _library: Library | None = None
 
     def __getitem__(self, name: str) -> str:
         return self.fields.get(name, "")
@@ -70,9 +71,19 @@ class PageRequest:
         """0 unless the field is a whole number that SQLite can hold, with room to multiply it."""
         return int(self[name]) if self[name].isdecimal() and len(self[name]) <= 15 else 0
 
-    def slice_of(self, rows: Sequence[T], size: int) -> Slice[T]:
+    async def library(self) -> Library:
+        self._library = self._library or await read_library(self.app)
+        return self._library
+
+    async def standings(self, notes: Iterable[Note]) -> Standings:
+        return await read_standings(self.app, await self.library(), notes)
+
+    def page_number(self, rows: int, size: int) -> int:
         """The page that was asked for, or the last one if the rows have since become fewer."""
-        number = max(1, min(self.number("page"), -(-len(rows) // size)))
+        return max(1, min(self.number("page"), -(-rows // size)))
+
+    def slice_of(self, rows: Sequence[T], size: int) -> Slice[T]:
+        number = self.page_number(len(rows), size)
         return Slice(rows[(number - 1) * size : number * size], number, len(rows) > number * size)
 
     def url(self, name: str = "", /, **query: object) -> str:
@@ -83,17 +94,27 @@ class PageRequest:
     def go(self, name: str, message: Message, /, **query: object) -> Response:
         return RedirectResponse(self.url(name, **query, said=self.messages.leave(message)), 303)
 
+    def go_back(self, message: Message, otherwise: str, /, **query: object) -> Response:
+        """To the place in the form's `back`, if that is one of our own addresses."""
+        if (
+            not (back := _ADDRESS.fullmatch(self["back"].removeprefix(f"{self.access.root}/")))
+            or not self["back"]
+        ):
+            return self.go(otherwise, message, **query)
+        kept = dict(parse_qsl(back["query"] or "")) | {"said": self.messages.leave(message)}
+        return RedirectResponse(self.url(back["name"], **kept) + (back["anchor"] or ""), 303)
+
     async def page(self, template: str, status: int = 200, /, **context: Any) -> Response:
-        core, snapshot = self.app.core, Snapshot()
+        core, library = self.app.core, Library()
         with suppress(TimonelError):  # this may be the page that says what is broken
-            snapshot = await self.app.vault().refresh()
+            library = await self.library()
         shared = {
             "url": self.url,
             "csrf": self.access.csrf,
             "now": core.clock(),
             "paused": paused_until(core),
-            "snapshot": snapshot,
-            "waiting": len(waiting_pairs(snapshot)),
+            "library": library,
+            "pending": len(waiting_pairs(library.snapshot)),
             "message": self.messages.take(self["said"]),
         }
         return render(template, status, shared | context)

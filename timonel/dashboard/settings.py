@@ -6,7 +6,8 @@ from typing import Any
 
 from starlette.responses import Response
 
-from timonel.dashboard import judge_form
+from timonel.dashboard import edits, judge_form, stray_keys
+from timonel.dashboard.edits import Form
 from timonel.dashboard.page_request import Message, PageRequest
 from timonel.dashboard.scopes import Personal, Shared
 from timonel.settings.audit import JudgeSettings
@@ -20,21 +21,40 @@ async def show(request: PageRequest) -> Response:
 
 
 async def submit(request: PageRequest) -> Response:
-    scope = _scope(request)
-    typed: dict[str, Any] = {} if request["do"] == "mode" else {"form": judge_form.typed_form(request.fields)}
+    form = judge_form.typed_form(request.fields)
+    typed: dict[str, Any] = {
+        "form": judge_form.without_keys(form),
+        "mode": request["mode"],
+        "base": request["base"],
+    }
     try:
-        if not typed:
-            await scope.set_mode(request["mode"] or None)
-            return _saved(request, "The audit mode is saved")
-        key = judge_form.typed_key(request.fields)
-        judge = judge_form.judge_of(typed["form"], key, scope.audit().get("judge"), scope.is_judge_trusted)
         if request["do"] == "test":
-            return await _page(request, 200, tested=await _test(request, judge, key), **typed)
-        await scope.set_judge(judge, key)
-        return _saved(request, "The judge is saved" if judge else "The judge is removed")
+            return await _page(
+                request, 200, tested=await _test(request, *_typed_judge(request, form)), **typed
+            )
+        return _saved(request, await _save(request, form))
     except (TimonelError, OSError) as error:
         where = "tested" if request["do"] == "test" else "message"
         return await _page(request, 400, **{where: Message(describe(error), ok=False)}, **typed)
+
+
+async def _save(request: PageRequest, form: Form) -> str:
+    """Either button also saves what was changed beside the other, so that nothing typed is lost."""
+    scope, said = _scope(request), []
+    changed = edits.edited(form | {"mode": request["mode"]}, request["base"]).keys()
+    if request["do"] != "mode" or request["key"] or changed - {"mode"}:
+        judge, key = _typed_judge(request, form)
+        await scope.set_judge(judge, key)
+        said.append("The judge is saved." if judge else "The judge is removed.")
+    if request["do"] == "mode" or "mode" in changed:
+        await scope.set_mode(request["mode"] or None)
+        said.append("The audit mode is saved.")
+    return " ".join(said)
+
+
+def _typed_judge(request: PageRequest, form: Form) -> tuple[Layer | None, str]:
+    scope, key = _scope(request), judge_form.typed_key(request.fields)
+    return judge_form.judge_of(form, key, scope.audit().get("judge"), scope.is_judge_trusted), key
 
 
 def _scope(request: PageRequest) -> Personal:
@@ -43,8 +63,8 @@ def _scope(request: PageRequest) -> Personal:
 
 def _saved(request: PageRequest, what: str) -> Response:
     if request["scope"] == "team":
-        return request.go("settings", Message(f"{what}. The team gets that at the next sync."), scope="team")
-    return request.go("settings", Message(f"{what}. That counts from the agent's next step."))
+        return request.go("settings", Message(f"{what} The team gets that at the next sync."), scope="team")
+    return request.go("settings", Message(f"{what} That counts from the agent's next step."))
 
 
 async def _test(request: PageRequest, judge: Layer | None, key: str) -> Message:
@@ -62,6 +82,8 @@ async def _test(request: PageRequest, judge: Layer | None, key: str) -> Message:
 async def _page(request: PageRequest, status: int = 200, /, **context: Any) -> Response:
     loaded, scope = request.app.core.settings_source.load(), _scope(request)
     audit = scope.audit()
+    form, mode = judge_form.form_of(audit.get("judge")), str(audit.get("mode", "")).lower()
+    variable = (audit.get("judge") or {}).get("api_key_env", "")
     usual = {
         "for_team": isinstance(scope, Shared),
         "joined": request.app.team.joined,
@@ -74,7 +96,10 @@ async def _page(request: PageRequest, status: int = 200, /, **context: Any) -> R
         "team_problem": loaded.team_problem,
         "providers": judge_form.PROVIDERS,
         "defaults": {name: field.default for name, field in JudgeSettings.model_fields.items()},
-        "form": judge_form.form_of(audit.get("judge")),
+        "form": form,
+        "mode": mode,
+        "base": edits.base_of(form | {"mode": mode}),
+        "variable": variable if stray_keys.is_variable(variable) else "",
         "tested": None,
         "key_was_dropped": bool(request["key"]),
     }

@@ -15,9 +15,10 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from timonel.app import App
-from timonel.dashboard import conversations, editor, notes, overview, review, settings
+from timonel.dashboard import conversations, editor, findings, notes, overview, review, settings
 from timonel.dashboard.access import STATIC, Access
-from timonel.dashboard.page_request import Messages, NotFound, PageRequest
+from timonel.dashboard.library import NotFound
+from timonel.dashboard.page_request import Messages, PageRequest
 from timonel.dashboard.rendering import bare_page
 from timonel.util.errors import SettingsError, StoreError, describe
 from timonel.util.scrub import scrub
@@ -31,6 +32,7 @@ ROUTES: list[tuple[str, str, Page]] = [
     ("GET", "conversations", conversations.show_all),
     ("GET", "conversation", conversations.show),
     ("POST", "pass", conversations.let_through),
+    ("GET", "findings", findings.show),
     ("GET", "review", review.show),
     ("POST", "decide", review.decide),
     ("GET", "notes", notes.show_all),
@@ -41,7 +43,7 @@ ROUTES: list[tuple[str, str, Page]] = [
     ("GET", "settings", settings.show),
     ("POST", "settings", settings.submit),
 ]
-_MAX_FIELDS = 40
+_MAX_FIELDS = 60
 _FAILURES: dict[type[Exception], tuple[int, str]] = {
     NotFound: (404, "That is not here"),
     SettingsError: (503, "The settings hold a mistake"),

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from timonel.audit.records import MAX_RECORDED
+from timonel.dashboard import verdicts
 from timonel.gates.states import can_complete
-from timonel.store import gate_states, history, tickets, waivers
+from timonel.store import gate_states, history
 from timonel.store.database import Database
 from timonel.store.events import Event
 from timonel.store.history import LoggedEvent
@@ -18,8 +20,7 @@ MAX_TURNS = 15
 class Step:
     entry: LoggedEvent
     times: int = 1  # clean audits of one tool in a row are one step
-    pass_id: str = ""  # set while a person can still pass it
-    is_waived: bool = False
+    pass_id: str = ""  # set while a person can still pass its gate
 
 
 @dataclass
@@ -29,11 +30,21 @@ class TurnSteps:
     summary: Event | None = None
     steps: list[Step] = field(default_factory=list)
 
+    @property
+    def state(self) -> str:
+        of_gates = self.summary.to_state if self.summary else ""
+        return verdicts.worst(of_gates, verdicts.of_last_call(step.entry.event for step in self.steps))
+
 
 @dataclass(frozen=True)
 class Timeline:
     turns: list[TurnSteps]  # newest first
+    before: int  # 0 on the latest page
     older: int | None  # the `before` of the next page
+
+    @property
+    def entries(self) -> list[LoggedEvent]:
+        return [step.entry for turn in self.turns for step in turn.steps]
 
 
 def read_timeline(db: Database, session_id: str, before: int) -> Timeline:
@@ -42,10 +53,17 @@ def read_timeline(db: Database, session_id: str, before: int) -> Timeline:
     turns = _turns(entries[-MAX_EVENTS:])
     # The oldest turn of a full page may lack its start, so it is left for the next.
     shown = (turns[1:] if is_cut and len(turns) > 1 else turns)[-MAX_TURNS:]
-    steps = [step for turn in shown for step in turn.steps]
-    _offer_passes(db, steps)
-    _offer_waivers(db, steps)
-    return Timeline(shown[::-1], shown[0].first.id if is_cut or len(shown) < len(turns) else None)
+    _offer_passes(db, [step for turn in shown for step in turn.steps])
+    return Timeline(shown[::-1], before, shown[0].first.id if is_cut or len(shown) < len(turns) else None)
+
+
+def timeline_holding(db: Database, session_id: str, event_id: int) -> Timeline:
+    """The latest page if the event is on it, and otherwise one that ends with the event's own audit."""
+    for before in (0, event_id + MAX_RECORDED, event_id + 1):
+        timeline = read_timeline(db, session_id, before)
+        if any(entry.id == event_id for entry in timeline.entries):
+            return timeline
+    return read_timeline(db, session_id, 0)
 
 
 def _turns(entries: Sequence[LoggedEvent]) -> list[TurnSteps]:
@@ -81,11 +99,3 @@ def _offer_passes(db: Database, steps: Sequence[Step]) -> None:
         gate = gate_states.get(db, event.session_id, event.project, event.subject)
         if can_complete(gate.state) and gate.updated_at == to_stamp(step.entry.at):
             step.pass_id = event.data.get("pass_id", "")
-
-
-def _offer_waivers(db: Database, steps: Sequence[Step]) -> None:
-    for step in steps:
-        pass_id = step.entry.event.data.get("pass_id")
-        if step.entry.event.kind == "finding_raised" and pass_id and (ticket := tickets.find(db, pass_id)):
-            step.is_waived = waivers.given_since(db, ticket.detail.get("finding", ""), step.entry.at)
-            step.pass_id = "" if step.is_waived else pass_id

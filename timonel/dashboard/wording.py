@@ -3,9 +3,10 @@
 from timonel.hosts.registry import HOSTS
 from timonel.store.events import Event
 
+PERIODS = {"day": "Today", "week": "Last 7 days", "month": "Last 30 days"}
 _GATES = {"1a": "Lessons", "1b": "Checkpoint", "1e": "Board"}
 _NOTE_MOVES = {"pending": "Written down", "active": "Activated", "retired": "Retired"}
-_FINDINGS = {"BLOCK": "Blocked", "WARN": "Warned"}
+_FINDINGS = {"block": "Blocked", "ask": "Asked", "remind": "Reminded", "warn": "Warned"}
 _HEADLINES = {
     "gate_decided": "{gate}",
     "gate_completed": "{gate} passed",
@@ -20,6 +21,8 @@ _HEADLINES = {
     "finding_waived": "Waived",
     "ask_answered": "Question answered",
     "observation_saved": "Mended",
+    "judge_asked": "The judge",
+    "judge_unavailable": "The judge could not be called",
     "stop_checked": "Stop gate",
     "tampering_blocked": "Tried to change Timonel with {subject}",
     "tampering_allowed": "Changed Timonel with {subject}, during a pause",
@@ -48,13 +51,17 @@ def headline(event: Event) -> str:
     if event.kind == "note_changed":
         return _NOTE_MOVES.get(event.to_state, event.to_state)
     if event.kind == "finding_raised":
-        return _FINDINGS.get(event.to_state, event.to_state)
+        return _FINDINGS["warn" if event.to_state == "WARN" else event.data.get("action", "block")]
+    if event.kind == "gate_completed" and event.to_state != "PASS":  # only Ultratimonel wrote these
+        return f"{gate(event.subject)} was {event.to_state}"
     pattern = _HEADLINES.get(event.kind, event.kind.replace("_", " ").capitalize())
     return pattern.format(gate=gate(event.subject), subject=event.subject, state=event.to_state)
 
 
 def verdict(event: Event) -> str:
     """Empty for an event that decides nothing."""
+    if event.kind == "gate_completed" and event.to_state != "PASS":
+        return ""
     if event.kind in ("turn_halted", "tampering_blocked"):
         return "BLOCK"
     return event.to_state if event.to_state in ("PASS", "SKIP", "WARN", "BLOCK") else ""

@@ -1,0 +1,73 @@
+"""The editor's field for each key of a rule."""
+
+from dataclasses import dataclass
+
+from timonel.dashboard.field_kinds import Choice, Kind, Lines, Names, Pairs, Text
+from timonel.policy.example import EXAMPLE_KEYS
+from timonel.policy.matchers.rule_objects import OBJECT_KEYS
+
+UNKNOWN = "other"  # stands for the matcher of a rule that has none
+MATCHERS = {
+    "": "Nothing: this note is a reminder",
+    "command": "Commands, by regular expression",
+    "regex": "Added lines, by regular expression",
+    "pattern": "Added code, by ast-grep pattern or rule object",
+    "paths": "Any change to some files",
+    "tool": "Calls of a tool, by a glob on its name",
+    "reads": "Reads of some files, by glob",
+    "commit": "A commit's message, by regular expression",
+    "answer": "The final answer, by regular expression",
+    "needs": "The stop, while something is missing",
+}
+_WITH_EXPRESSION = ("command", "regex", "pattern", "tool", "reads", "commit", "answer")
+_ON_FILES = ("regex", "pattern", "paths")
+_EXAMPLES = Lines(EXAMPLE_KEYS, is_always_list=True)
+_RULE_OBJECTS = Lines((*OBJECT_KEYS, "rule", "constraints"))
+_YES_OR_NO = Choice({"": "Either way", "true": "Yes", "false": "No"})
+_ACTIONS = {"block": "Block", "ask": "Ask me", "remind": "Remind the agent once", "warn": "Warn"}
+_GLOBS = "One a line, as in `.gitignore`."
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str  # the rule's key. A dot reaches into `when` and `needs`
+    label: str
+    kind: Kind
+    hint: str = ""
+    matchers: tuple[str, ...] = ()  # those that take it. Empty: all
+    default: str = ""
+
+
+_ALL = (
+    Field("expression", "Expression", Lines(), "One a line. Any of them may match.", _WITH_EXPRESSION),
+    Field("args", "Arguments", Pairs(), "`NAME=REGEX`, one a line. All must match.", ("tool",)),
+    Field("paths", "Paths", Lines(is_always_list=True), _GLOBS, _ON_FILES),
+    Field("language", "Languages", Names(), "Such as `python, go`.", ("regex", "pattern")),
+    Field("change", "Kinds of change", Names(), "Any of `create, edit, delete`.", _ON_FILES),
+    Field("by_hand", "Made by", Choice({"": "Anything", "true": "The agent's own edits"}), "", _ON_FILES),
+    Field("unless", "Unless it matches", Lines()),
+    Field("action", "On a match", Choice(_ACTIONS), default="block"),
+    Field("fix", "What the agent should do instead", Text()),
+    Field("when.branch", "The branch is", Lines(), "Globs, such as `main`."),
+    Field("when.folder", "The folder is", Lines(), "Globs. `.` is the top."),
+    Field("when.changed", "These files were changed", Lines(), _GLOBS),
+    Field("when.env", "The command sets", Pairs(), "`NAME=REGEX`, one a line."),
+    Field("when.dirty", "There are uncommitted changes", _YES_OR_NO),
+    Field("when.loses_work", "Someone's work would be lost", _YES_OR_NO),
+    Field("needs.ran", "This command has run", Lines(), "Regular expressions."),
+    Field("needs.check", "This check passes", Lines(), "A name from the project's `checks`."),
+    Field("needs.read", "This file was read", Lines(), _GLOBS),
+    Field("needs.changed", "This file was changed", Lines(), _GLOBS),
+    Field("bad", "It must catch", _EXAMPLES),
+    Field("good", "It must allow", _EXAMPLES),
+)
+FIELDS = {field.name: field for field in _ALL}
+
+
+def fields_of(matcher: str) -> dict[str, Field]:
+    """By the rule's key that each holds under this matcher."""
+    fields = {name: each for name, each in FIELDS.items() if not each.matchers or matcher in each.matchers}
+    if expression := fields.pop("expression", None):
+        kind = _RULE_OBJECTS if matcher == "pattern" else expression.kind
+        return {matcher: Field(expression.name, expression.label, kind), **fields}
+    return fields
