@@ -170,3 +170,73 @@ async def test_a_rule_is_tried_on_pasted_code_and_nothing_is_recorded(visitor, h
     draft = await visitor.press(await visitor.open("edit", id="no-print"), "Try the rule", expression="total")
     assert "wrongly caught logger.info(total)" in draft.text
     assert path.read_text() == before and not home.rows("SELECT 1 FROM events")
+
+
+async def test_a_private_pending_note_that_was_deleted_is_saved_anew_as_such(visitor, app, home):
+    path = home.note("uv", "Use uv.", title="Packages", private=True, status="pending")
+    page = await visitor.open("edit", id="uv")
+    path.unlink()
+    await visitor.press(await visitor.press(page, "Save"), "Save")
+    saved = await note(app, "packages")
+    assert saved.private and saved.status == "pending"
+
+
+async def test_a_new_note_is_saved_unless_another_has_all_of_it(visitor, app):
+    page = await visitor.open("edit")
+    for typed in ({}, {}, {"title": "Tools"}, {"tags": "python"}, {"private": "on"}):
+        await visitor.press(page, "Save", body="Use uv.", **typed)
+    assert len((await app.vault().refresh()).notes) == 4
+
+
+@pytest.mark.parametrize(
+    ("settings", "shop", "badge", "verdict"),
+    [
+        ("", "", "blocks", "BLOCK"),
+        ("[audit]\nmode = 'advisory'", "", "warns", "WARN"),
+        ("[audit]\nenabled = false", "", "audit off", "PASS"),
+        ("[audit]\nskip_patterns = ['cart.py']", "", "blocks", "SKIP"),
+        ("", "skip_rules = ['logger']", "skipped", "PASS"),
+    ],
+)
+async def test_a_pair_is_one_row_whose_badge_and_trial_agree_with_the_engine(
+    visitor, home, agent, settings, shop, badge, verdict
+):
+    home.settings(settings, shop)
+    home.note("logger", "Use the logger.", project="tienda")
+    home.note("no-print", type="standard", project="tienda", lesson="logger", rule=NO_PRINT)
+    assert re.findall(r'<td><span class="badge[^>]*>([^<]+)', (await visitor.open("notes")).html) == [badge]
+    page = await visitor.open("note", id="logger")
+    tried = await visitor.press(page, "Try the rule", sample="print(1)", sample_file="cart.py")
+    assert f"conversations. {verdict} " in tried.text
+    decision = await agent.write("cart.py", "print(1)\n")
+    assert (bool(decision.block), bool(decision.context)) == (verdict == "BLOCK", verdict == "WARN")
+
+
+async def test_a_broken_note_is_listed_while_its_last_good_version_holds(visitor, home, agent):
+    path = home.note("no-print", title="Use the logger", rule=NO_PRINT)
+    assert (await agent.write("cart.py", "print(1)\n")).block
+    path.write_text(path.read_text().replace("title:", "title: ["))
+    page = await visitor.follow(await visitor.open("notes"), "Use the logger")
+    assert "last good version" in page.text and "broken YAML" in page.text
+    assert "Enforced 1" in (await visitor.open()).text
+
+
+async def test_a_trial_takes_the_situation_of_a_rule_with_conditions(visitor, home):
+    home.note("main", rule={"command": "^git commit", "when": {"branch": "main", "folder": "api"}})
+    page = await visitor.open("note", id="main")
+    situations = {"": "PASS", "folder: api": "DEPENDS", "{folder: api, branch: fix}": "PASS"}
+    situations |= {"folder: api\nbranch: main": "BLOCK", "brunch: main": "Problem"}
+    for situation, verdict in situations.items():
+        tried = await visitor.press(page, "Try the rule", sample="git commit", situation=situation)
+        assert f"conversations. {verdict} " in tried.text
+
+
+async def test_the_review_puts_a_rule_in_words_replays_it_and_offers_each_action(visitor, app, home, agent):
+    await agent.shell("npm install left-pad")
+    home.note("pnpm", status="pending", rule={"command": "^npm"})
+    page = await visitor.open("review")
+    assert re.search(
+        r"Block running npm .* caught 1 call in 1 conversation\. npm install left-pad", page.text
+    )
+    await visitor.press(page, "Approve as a question")
+    assert (await note(app, "pnpm")).rule["action"] == "ask"

@@ -83,7 +83,8 @@ async def test_broken_settings_give_a_page_that_names_the_mistake(visitor, home)
     home.settings("[audit]\nmod = 'advisory'")
     for name in ("", "review", "notes", "settings"):
         page = await visitor.open(name)
-        assert page.status == 503 and "audit.mod is not a setting. Did you mean mode?" in page.text
+        assert page.status == (503 if name == "settings" else 200)  # the last good settings hold
+        assert "audit.mod is not a setting. Did you mean mode?" in page.text
     home.settings()
     assert (await visitor.open()).status == 200
 

@@ -174,3 +174,45 @@ def test_an_edit_keeps_windows_line_ends(tmp_path):
     path.write_bytes(b'# mine\r\n[audit]\r\nmode = "blocking"\r\n')
     edit_settings(path, {"audit": {"mode": "advisory"}})
     assert path.read_bytes() == b'# mine\r\n[audit]\r\nmode = "advisory"\r\n'
+
+
+@pytest.mark.parametrize(
+    "stray",
+    [
+        "Qm7xT2vLp9Rk4WzN8cYb3HdF6sJa1GeU",
+        "a3f09c1be47d52886f0b9d1c3e5a7742",
+        "A3F09C1BE47D52886F0B9D1C3E5A7742",
+        "f81d4fae-7dec-41d0-a765-00a0c91e6bf6",
+    ],
+)
+async def test_a_key_in_any_other_field_is_refused_and_not_shown(visitor, app, judge, stray):
+    addresses = (
+        f"{judge.url}?key={stray}",
+        f"{judge.url}/{stray}",
+        judge.url.replace("//", f"//me:{stray}@"),
+    )
+    for typed in ({"api_key_env": stray}, {"model": stray}, *({"base_url": each} for each in addresses)):
+        page = await save_judge(visitor, judge, **typed)
+        assert page.status == 400 and stray not in page.html
+    assert app.core.settings.audit.judge is None
+
+
+async def test_ordinary_names_are_not_taken_for_keys(visitor, judge):
+    typed = {"api_key_env": "AZURE_OPENAI_GPT4O_KEY", "model": "ft:gpt-4o-mini-2024-07-18:shop::9aBcD3eF"}
+    page = await save_judge(visitor, judge, base_url=f"{judge.url}?api-version=2024-10-21", **typed)
+    assert "The judge is saved" in page.text
+
+
+async def test_saving_the_mode_saves_a_typed_judge_and_a_stale_page_undoes_no_mode(visitor, app, home, judge):
+    page = await visitor.open("settings")
+    await visitor.press(
+        page, "Save the mode", mode="advisory", provider="custom", base_url=judge.url, model="a"
+    )
+    assert app.core.settings.audit.judge.model == "a"
+    await visitor.press(page, "Save the judge", provider="custom", base_url=judge.url, model="b")
+    assert (app.core.settings.audit.mode, app.core.settings.audit.judge.model) == ("advisory", "b")
+
+
+async def test_an_impossible_port_in_the_file_is_an_outage_like_any_other(app, home):
+    home.settings('[audit.judge]\nbase_url = "http://127.0.0.1:99999/v1"\nmodel = "a"')
+    assert "Port out of range" in (await app.auditor.test_judge()).detail

@@ -105,15 +105,16 @@ class PageRequest:
         return RedirectResponse(self.url(back["name"], **kept) + (back["anchor"] or ""), 303)
 
     async def page(self, template: str, status: int = 200, /, **context: Any) -> Response:
-        core, library = self.app.core, Library()
+        core, library, lapses = self.app.core, Library(), []
         with suppress(TimonelError):  # this may be the page that says what is broken
-            library = await self.library()
+            library, lapses = await self.library(), core.settings_source.load().problems
         shared = {
             "url": self.url,
             "csrf": self.access.csrf,
             "now": core.clock(),
             "paused": paused_until(core),
             "library": library,
+            "settings_problems": lapses,
             "pending": len(waiting_pairs(library.snapshot)),
             "message": self.messages.take(self["said"]),
         }

@@ -76,7 +76,7 @@ def _shown(field: Field, value: Any) -> str:
 
 
 def _flat(rule: Rule) -> dict[str, Any]:
-    values = {}
+    values: dict[str, Any] = {}
     for key, value in rule.items():
         is_section = key in _SECTIONS and isinstance(value, Mapping) and value
         values |= {f"{key}.{name}": each for name, each in value.items()} if is_section else {key: value}

@@ -93,7 +93,6 @@ async def _page(request: PageRequest, status: int = 200, /, **context: Any) -> R
         "teams": loaded.team.applied.get("audit", {}),
         "in_force": loaded.settings.audit,
         "waiting": loaded.team.waiting,
-        "team_problem": loaded.team_problem,
         "providers": judge_form.PROVIDERS,
         "defaults": {name: field.default for name, field in JudgeSettings.model_fields.items()},
         "form": form,

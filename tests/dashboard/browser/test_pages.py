@@ -1,45 +1,11 @@
-"""The real command, in Chromium."""
-
 from urllib.parse import urlencode
 
 import pytest
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
 from tests.dashboard.agent import NO_PRINT, OVERDUE, Agent
-from tests.support import tools
-from timonel.util.clock import local_now
 
 pytestmark = pytest.mark.real
-expect.set_options(timeout=20_000)
-
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-quic",
-    "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
-
-
-@pytest.fixture
-def clock():
-    return local_now  # as the dashboard's own process has it
-
-
-@pytest.fixture
-async def page(home, start_dashboard):
-    """On the overview. A script's error or a breach of the content security policy fails the test."""
-    chromium, errors = tools.require("chromium"), []
-    _, address = start_dashboard()
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=chromium, args=OFFLINE, env=home.env)
-        page = await browser.new_page()
-        page.on("pageerror", errors.append)
-        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-        await page.goto(address)
-        yield page
-        await browser.close()
-    assert not errors
 
 
 async def test_a_rule_approved_here_blocks_a_teammates_write_and_shows_in_my_heat_map(
@@ -114,7 +80,7 @@ async def test_every_page_fits_a_phone_and_labels_its_fields(page, home, agent):
 
     root = page.url
     await page.set_viewport_size({"width": 320, "height": 640})
-    lists = ("", "conversations", "review", "notes", "settings")
+    lists = ("", "?period=week", "conversations", "findings", "review", "notes", "settings")
     for name in (*lists, "conversation?id=s1", "note?id=long", f"edit?{rule}"):
         assert (await page.goto(root + name)).ok
         assert await page.locator("html").evaluate("html => html.scrollWidth") == 320, name

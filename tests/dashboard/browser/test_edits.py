@@ -1,0 +1,171 @@
+"""Nothing that a person types is lost, doubled or leaked, and nothing that they left alone is undone."""
+
+import pytest
+from playwright.async_api import expect
+
+from tests.dashboard.agent import NO_PRINT
+
+pytestmark = pytest.mark.real
+
+KEY = "Qm7xT2vLp9Rk4WzN8cYb3HdF6sJa1GeU"
+
+
+async def notes(app):
+    return (await app.vault().refresh()).notes
+
+
+async def test_a_change_made_elsewhere_is_never_undone(page, go, fill, press, shows, app, home):
+    home.note("uv", "Use uv.", title="Packages")
+    await go("edit?id=uv")
+    await fill("Text", "Use uv for packages.")
+    await press("Save")
+    await shows("Saved.")
+    home.note("uv", "Use uv for packages, always.", title="Python packages", private=True)
+    await page.go_back()
+    await expect(page.get_by_label("Text", exact=True)).to_have_value("Use uv for packages.")
+    await press("Save")
+    await shows("this note has changed since you opened it")
+    assert (await notes(app))["uv"].body == "Use uv for packages, always."
+
+    await go("edit?id=uv")
+    await fill("Text", "Use pip for packages, always.")
+    home.note(
+        "uv", "Use uv for packages, always.", title="Tools", private=False, tags=["python"], rule=NO_PRINT
+    )
+    await press("Save")
+    row = page.locator("#conflict li", has_text="Your change would replace it")
+    await expect(row.locator("mark")).to_have_text(["uv", "pip"])
+    await expect(page.locator("#conflict li", has_text="Private")).to_contain_text(
+        "Changed elsewhere, and kept"
+    )
+    await press("Replace it with my text")
+    await shows("Saved.")
+    note = (await notes(app))["uv"]
+    assert (note.body, note.title, note.tags) == ("Use pip for packages, always.", "Tools", ("python",))
+    assert note.rule == NO_PRINT and not note.private
+
+    path = home.note("mine", "A draft.", title="Mine", private=True, status="pending")
+    await go("edit?id=mine")
+    await fill("Text", "A better draft.")
+    sound = path.read_text()
+    path.write_text(sound.replace("title: Mine", "title: [Mine"))
+    for _ in range(2):
+        await press("Save")
+        await shows("mine.md: broken YAML at line")
+    assert (await notes(app)).keys() == {"uv"}
+    path.write_text(sound)
+    await press("Save")
+    await shows("Saved.")
+    note = (await notes(app))["mine"]
+    assert (note.body, note.private, note.status) == ("A better draft.", True, "pending")
+
+
+async def test_one_decision_or_note_comes_of_one_gesture(page, go, fill, press, shows, app, home):
+    for number in range(13):
+        home.note(f"rule-{number:02}", "Be careful.", status="pending")
+    await go("review")
+    box = await page.get_by_role("button", name="Approve").first.bounding_box()
+    async with page.expect_navigation():
+        await page.mouse.dblclick(box["x"] + 9, box["y"] + 9)
+    # A slower second click comes down on the next page, wherever its buttons are.
+    await go("review?page=2")
+    async with page.expect_navigation():
+        await page.get_by_role("button", name="Approve").last.click()
+    await page.evaluate(
+        "document.getAnimations().forEach((each) => { each.pause(); each.currentTime = 500 })"
+    )
+    box = await page.get_by_role("button", name="Approve").first.bounding_box()
+    await page.mouse.click(box["x"] + 9, box["y"] + 9)
+    await shows("Approved “rule-12”")
+    assert "page=2" in page.url and page.url.endswith("#card-1")
+
+    await go("edit")
+    await fill("Title", "Only a title")
+    await page.get_by_role("button", name="Save").dblclick()
+    await shows("Saved, and active")
+    await go("edit")
+    await fill("Title", "Another title")
+    await fill("Text", "Be careful.")
+    await page.get_by_label("Type").select_option("lesson-error")
+    await press("Save")
+    await shows("Saved, and active")
+    active = {name for name, note in (await notes(app)).items() if note.status == "active"}
+    assert active == {"rule-00", "rule-12", "only-a-title", "another-title"}
+
+
+async def test_the_settings_keep_what_was_typed_and_refuse_a_stray_key(
+    page, go, fill, press, shows, home, judge
+):
+    await go("settings")
+    await page.get_by_label("Advisory").check()
+    await page.get_by_label("Provider").select_option("custom")
+    for label, text in {"Base URL": judge.url, "Model": "a-model", "API key": "the-good-key"}.items():
+        await fill(label, text)
+    await press("Save the judge")
+    await shows("The judge is saved. The audit mode is saved.")
+    saved = (home.path / "config.toml").read_text()
+    assert 'mode = "advisory"' in saved
+
+    for label, text, remedy in [
+        ("Or the variable that holds it", KEY, "Give the variable's name"),
+        ("Base URL", f"{judge.url}?api-key={KEY}", "“Base URL” seems to hold a key"),
+    ]:
+        await go("settings")
+        await page.get_by_label("Blocking").last.check()
+        await fill(label, text)
+        await press("Save the judge")
+        await shows(remedy)
+        assert KEY not in await page.content()
+        await expect(page.locator("[value=blocking]")).to_be_checked()
+    assert (home.path / "config.toml").read_text() == saved
+    assert (home.path / "keys" / "judge.key").read_text() == "the-good-key\n"
+
+    await go("settings")
+    await fill("Base URL", "http://127.0.0.1:99999/v1")
+    await press("Test the judge")
+    await shows("“Base URL” is no usable address")
+
+
+async def test_a_badge_and_a_trial_say_what_the_engine_would_do(page, go, fill, press, shows, home, agent):
+    home.note("astray", "No prints.", project="shpo", rule=NO_PRINT)
+    home.note("misspelt", "No npm.", rule={"comand": "^npm", "action": "warn"})
+    home.note("old", "No eval.", status="retired", rule={"regex": "eval"})
+    await go("notes")
+    await expect(page.locator("tbody .badge")).to_have_text(["unknown project", "broken", "retired"])
+
+    await go("edit?id=astray")
+    await shows("Did you mean shop?")
+    await fill("Project", "shop")
+    await press("Save")
+    await expect(page.locator("h1 .badge")).to_have_text("blocks")
+    await fill("A call to try it on", "print(1)")
+    for file, verdict in [("", "DEPENDS"), ("cart.js", "PASS"), ("cart.py", "BLOCK")]:
+        await fill("The file that it goes into", file)
+        await press("Try the rule")
+        await expect(page.locator("#trial strong")).to_have_text(verdict)
+
+    await go("note?id=old")
+    await fill("A call to try it on", "eval(x)")
+    await press("Try the rule")
+    await expect(page.locator("#trial")).to_contain_text("It is not enforced. It is retired.")
+
+    await go("edit?id=misspelt")
+    await fill("Other keys", "command: ^npm")
+    await press("Save")
+    await expect(page.locator("h1 .badge")).to_have_text("warns")
+
+    await agent.shell("git commit -m Fix")
+    await go("edit")
+    await fill("Title", "Lint first")
+    await page.get_by_label("It matches", exact=True).select_option("command")
+    await expect(page.get_by_label("Paths")).to_be_hidden()
+    await fill("Expression", "^git commit")
+    await page.get_by_label("On a match").select_option("ask")
+    await page.get_by_text("What must come first…").click()
+    await fill("This command has run", "^make lint")
+    await press("Try the rule")
+    await shows("Ask you before running git commit, unless")
+    await shows("It would have caught 1 call in 1 conversation")
+    await press("Save")
+    await expect(page.locator("h1 .badge")).to_have_text("asks")
+    assert "make lint" in (await agent.shell("git commit -m Fix")).block
