@@ -79,8 +79,8 @@ class Desk:
 
     def prompt(self, session_id: str, text: str) -> None:
         reply = self._hook("UserPromptSubmit", session_id, prompt=text)
-        assert "decision" not in reply and "unavailable" not in str(reply), reply
-        assert "not checking" not in str(reply), reply
+        assert "decision" not in reply and "- Gate 1" not in str(reply), reply  # no gate has failed
+        assert "Timonel is not checking" not in str(reply), reply
 
     def finish_turn(self, session_id: str) -> None:
         """The call waits for the turn's baseline, so that its work is not left to slow the next timing."""
