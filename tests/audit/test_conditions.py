@@ -364,3 +364,13 @@ async def test_a_calls_own_deletion_keeps_its_time_though_its_folder_changes(age
     later(home.shop / "src/.a.swp", "")
     (home.shop / "src/.a.swp").unlink()
     assert not (await agent.shell("git commit")).block
+
+
+@pytest.mark.parametrize("place", ["../other", ".agents/other"])
+async def test_the_stop_counts_what_was_changed_in_a_worktree(agent, home, place):
+    home.note("log-it", project="shop", rule={"when": {"changed": "src/*.ts"}, "needs": {"changed": "/LOG"}})
+    git(home, "worktree", "add", "-q", "-b", "other", place)
+    await edit(agent, f"{place}/src/a.ts")
+    assert "This conversation changed src/a.ts." in (await agent.stop()).block
+    await edit(agent, f"{place}/LOG")
+    assert await agent.stop() == Decision()

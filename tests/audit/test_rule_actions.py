@@ -1,5 +1,6 @@
 """What `ask`, `remind` and `block` do to a call, and whose rules govern it."""
 
+import asyncio
 import json
 import re
 
@@ -233,3 +234,25 @@ async def test_a_header_among_a_tools_arguments_stays_out_of_the_history(agent, 
     await agent.did("mcp__web__get", headers={"Authorization": "Basic aHVudGVyNg==", "Cookie": "id=aHVudA"})
     kept = str(home.rows("SELECT action FROM calls"))
     assert "Authorization" in kept and "aHVud" not in kept
+
+
+async def test_one_yes_covers_one_of_several_calls_made_at_once(agent, home):
+    home.note("ask-to-mail", rule=ASK_TO_MAIL)
+    await agent.waive((await agent.call(SEND, to="a")).block)
+    decisions = await asyncio.gather(*(agent.call(SEND, to="a") for _ in range(3)))
+    assert sorted("timonel pass" in each.block for each in decisions) == [False, True, True]
+    assert sorted(each["to"] for each in home.log("change_audited")[1:]) == ["BLOCK", "BLOCK", "PASS"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "args", "is_refused"),
+    [
+        ("mcp__files__read_text_file", {"path": "~/shop/.env"}, True),
+        ("mcp__files__read_multiple_files", {"paths": ["a.py", None, ".env"]}, True),
+        ("mcp__files__read_file", {"path": "a.py"}, False),
+        ("mcp__files__get_file_info", {"path": ".env"}, False),
+    ],
+)
+async def test_a_file_servers_tool_reads_its_paths(agent, home, tool, args, is_refused):
+    home.note("no-env", rule={"reads": ".env"})
+    assert ("Path: .env" in (await agent.call(tool, **args)).block) == is_refused

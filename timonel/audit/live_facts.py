@@ -15,6 +15,7 @@ from timonel.audit.request import AuditRequest
 from timonel.core import Core
 from timonel.policy.facts import CheckResult, Facts, Unknown
 from timonel.policy.history import History
+from timonel.settings.checkouts import locate
 from timonel.util.errors import StoreError
 from timonel.working_tree import searches, state, tree
 from timonel.working_tree.git import Git, GitError
@@ -93,7 +94,10 @@ class LiveFacts(Facts):
         for baseline in () if self._request.is_stop else self._record.baselines:
             before, now = Tree.from_text(baseline.tree), tree.capture(baseline.folder, self._env)
             seen += (change.path for change in tree.changes(before, now, self._env).changes)
-        return self._record.history(seen)
+        history = self._record.history(seen)
+        if self._request.is_stop and self._policy.project.folder:  # a call, though, is about one checkout
+            _gather_worktrees(history, self._policy.project.folder)
+        return history
 
     @cached_property
     def _found_work(self) -> set[Path]:
@@ -112,3 +116,14 @@ class LiveFacts(Facts):
         patience = needed_checks.STOP_PATIENCE if self._request.is_stop else needed_checks.CALL_PATIENCE
         seconds = patience - (time.perf_counter() - self._request.started)
         return needed_checks.result_of(name, self._policy, self._core, seconds)
+
+
+def _gather_worktrees(history: History, folder: Path) -> None:
+    """What was changed in another checkout of the folder's repository counts as changed in this one."""
+    here, place_of = locate(folder), cache(locate)
+    changed, history.changed = history.changed, {}
+    for path, at in changed.items():
+        there = place_of(path.parent)
+        if here.top and there.top and (there.main or there.top) == (here.main or here.top):
+            path = here.top / there.path.relative_to(there.top) / path.name
+        history.add_seen_change(path, at)

@@ -40,11 +40,16 @@ class Records:
 
     async def save(self, result: AuditResult, request: AuditRequest, action: Action | None = None) -> None:
         """Gives the findings their ids, and the result its news. A call joins its conversation's history."""
-        result.findings.sort(key=lambda finding: (finding.verdict is not Verdict.BLOCK, finding.mildness))
+        result.findings.sort(key=_gravity)
         remarks = unique([*map(messages.skip, result.skipped), *result.problems])
         summary = _summary(result, request) if result.is_worth_recording else None
 
         def write(tx: Transaction) -> tuple[list[Finding], list[str]]:
+            nonlocal summary
+            if spent := waivers.spent_since(tx, result.waived):  # by a call that ran beside this one
+                result.waived = [each for each in result.waived if each not in spent]
+                result.findings = sorted(result.findings + spent, key=_gravity)
+                summary = _summary(result, request)
             if action and request.call_key:
                 history.begin_call(tx, action, result, request)
             issued = _record(tx, result, request, summary) if summary else []
@@ -76,6 +81,10 @@ class Records:
         news = [remark for remark in remarks if (session_id, remark) not in self._said_without_store]
         self._said_without_store.update((session_id, remark) for remark in news)
         return news
+
+
+def _gravity(finding: Finding) -> tuple[bool, int]:
+    return finding.verdict is not Verdict.BLOCK, finding.mildness
 
 
 def _summary(result: AuditResult, request: AuditRequest) -> Event:

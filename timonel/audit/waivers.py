@@ -93,6 +93,12 @@ def _holds_since(about: str, now: datetime) -> str:
     return "" if about == About.LINE else to_stamp(now - ACTS_LAST)
 
 
+def spent_since(tx: Transaction, waived: Sequence[Finding]) -> list[Finding]:
+    """Those whose yes is gone by now."""
+    asking = [finding for finding in waived if finding.action is RuleAction.ASK]
+    return split(tx.db, asking, tx.now)[0]
+
+
 def _detail(finding: Finding) -> dict[str, Any]:
     detail: dict[str, Any] = {"finding": finding.fingerprint, "path": finding.path, "about": finding.about}
     if finding.verdict is Verdict.WARN:

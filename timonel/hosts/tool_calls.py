@@ -1,14 +1,17 @@
 """A host's tool call, as an action."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
 
-from timonel.actions.calls import analyse
+from timonel.actions.calls import Call, analyse
 from timonel.actions.model import Action
 from timonel.hosts.events import HookEvent
 from timonel.hosts.registry import HOSTS
 from timonel.util.text import one_line
 
 _RUNS = {"command", "commands", "cmd", "commandline", "shellcommand", "script", "code", "argv"}
+_READS = re.compile(r"(?<![a-z])read_(?:[a-z]+_)?files?$")
 _PATHS = {"path", "filepath", "relativepath"}
 _CONTENTS = {"content", "contents", "filecontent", "filetext", "newstring", "newtext", "edits", "patch"}
 
@@ -17,13 +20,23 @@ def action_of(event: HookEvent, folder: Path, user_home: Path) -> Action:
     host = HOSTS[event.host]
     if reader := host.tools.get(event.tool):
         return analyse(reader, event.tool, event.args, folder, user_home=user_home, remote=event.remote)
-    return Action(
-        skipped=_not_audited(event),
-        tool=event.tool,
-        tool_aliases=host.tool_aliases(event.tool),
-        arguments=event.args,
-        folder=folder.absolute(),
+    action = Action(tool=event.tool, arguments=event.args, folder=folder.absolute())
+    if _READS.search(event.tool):
+        action = analyse(
+            _read_paths, event.tool, event.args, folder, user_home=user_home, remote=event.remote
+        )
+    return replace(
+        action, skipped=action.skipped + _not_audited(event), tool_aliases=host.tool_aliases(event.tool)
     )
+
+
+def _read_paths(call: Call) -> None:
+    """As the file servers of MCP do, with tools such as `read_text_file` and `read_multiple_files`."""
+    for key, value in call.args.items():
+        if _spelling(key).removesuffix("s") in _PATHS:
+            for name in value if isinstance(value, list) else [value]:
+                if name and isinstance(name, str):
+                    call.read(replace(call, args={key: name}).text(key))
 
 
 def _not_audited(event: HookEvent) -> tuple[str, ...]:
