@@ -2,6 +2,7 @@ import json
 import time
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -21,6 +22,7 @@ class Listener:
 
     def __init__(self, home):
         self.core = SimpleNamespace(places=Places.from_environment({"HOME": str(home)}), env={})
+        self.core.store = SimpleNamespace(read=AsyncMock(return_value=None))  # no turn is halted
         self.hooks = self
         self.events = []
         self.decisions = {}

@@ -143,7 +143,8 @@ def unique(texts: Iterable[str]) -> list[str]:
 
 
 def excerpt_of(text: str, limit: int = MAX_EXCERPT) -> str:
-    return one_line(scrub(text.strip()[: limit + _SCRUBBED_CHARS]), limit)
+    longest = limit + _SCRUBBED_CHARS
+    return one_line(scrub(text if len(text) <= longest else text.strip()[:longest]), limit)
 
 
 def relative(path: Path, scope: Scope) -> str:

@@ -8,7 +8,8 @@ from pathlib import Path
 from timonel.audit.standards import is_for_judge, is_held, is_in_force
 from timonel.policy.compiler import compiled
 from timonel.util.files import name_behind_placeholder
-from timonel.util.text import count, one_line
+from timonel.util.text import one_line
+from timonel.util.translatable import gettext, ngettext
 from timonel.vault.note import Note, NoteStatus
 from timonel.vault.note_files import misplaced_rule, read_page, read_start
 
@@ -35,10 +36,12 @@ def fault_in_file(path: Path, former_rule: object) -> str | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
-        return f"it cannot be read: {error.strerror}."
+        return gettext("it cannot be read: {cause}.", cause=error.strerror)
     note, cause = read_page(content, path)
     if not note:
-        return cause or ("it no longer has a note's front matter." if content.strip() else "it is empty.")
+        return cause or (
+            gettext("it no longer has a note's front matter.") if content.strip() else gettext("it is empty.")
+        )
     if note.rule:
         rule = compiled(note.rule) if is_audited(note) else None
         return rule if isinstance(rule, str) else ""
@@ -52,7 +55,9 @@ def lost_rule(note: Note, former: object) -> str:
     is_renamed = former in note.meta.values()
     is_unindented = "rule" in note.meta and any(str(key).lower() in note.meta for key in former)
     is_below = note.body.startswith("rule:") or "\nrule:" in note.body.partition("\n\n")[0]
-    remedy = "its rule is out of place. Write `rule:` in the front matter, and indent its keys under it."
+    remedy = gettext(
+        "its rule is out of place. Write `rule:` in the front matter, and indent its keys under it."
+    )
     return misplaced_rule(note) or (remedy if is_renamed or is_unindented or is_below else "")
 
 
@@ -62,20 +67,27 @@ def fault_on_the_way(path: Path, vault: Path, was_mounted: bool) -> str:
     while not os.path.exists(gone.parent):
         gone = gone.parent
     if os.path.islink(gone):
-        return f"{gone} is a link to something that is not there."
+        return gettext("{path} is a link to something that is not there.", path=gone)
     if was_mounted and not is_on_other_device(gone.parent, vault):
-        return f"{gone.parent} is no longer mounted."
+        return gettext("{folder} is no longer mounted.", folder=gone.parent)
     if gone.name in map(name_behind_placeholder, _names_in(gone.parent)):
-        return "your cloud folder keeps only a placeholder for it. Set the vault to stay on this machine."
+        return gettext(
+            "your cloud folder keeps only a placeholder for it. Set the vault to stay on this machine."
+        )
     return ""
 
 
 def vault_fault(vault: Path, *, is_marked: bool) -> str:
     if not os.path.isdir(vault):
-        return f"The vault {vault} is not there. Mount it, or mend the setting `vault`."
+        return gettext("The vault {vault} is not there. Mount it, or mend the setting `vault`.", vault=vault)
     if is_marked:
-        return f"The vault {vault} has lost its newer notes, as a restored backup would. Bring them back."
-    return f"The vault {vault} is not the folder that it was, and may be unmounted. Bring it back."
+        return gettext(
+            "The vault {vault} has lost its newer notes, as a restored backup would. Bring them back.",
+            vault=vault,
+        )
+    return gettext(
+        "The vault {vault} is not the folder that it was, and may be unmounted. Bring it back.", vault=vault
+    )
 
 
 def has_entries(folder: Path) -> bool:
@@ -98,13 +110,22 @@ def in_words(stand_ins: Sequence[StandIn], record: Path) -> tuple[str, ...]:
         if each.is_vault_at_fault:
             by_cause.setdefault(each.cause, []).append(each.note.id)
     lines = [
-        f"{cause} Meanwhile the last good version holds for {_listed(ids)}. "
-        f"To end one, run `timonel lessons retire ID`. To end all, delete {record}"
+        gettext(
+            "{cause} Meanwhile the last good version holds for {rules}. To end one, run `timonel "
+            "lessons retire ID`. To end all, delete {record}",
+            cause=cause,
+            rules=_listed(ids),
+            record=record,
+        )
         for cause, ids in by_cause.items()
     ]
     lines += [
-        f"The last good version of {one_line(each.note.id, 80)} holds until you mend, retire or delete it. "
-        f"{each.note.path}: {each.cause}"
+        gettext(
+            "The last good version of {id} holds until you mend, retire or delete it. {path}: {cause}",
+            id=one_line(each.note.id, 80),
+            path=each.note.path,
+            cause=each.cause,
+        )
         for each in stand_ins
         if not each.is_vault_at_fault
     ]
@@ -112,12 +133,17 @@ def in_words(stand_ins: Sequence[StandIn], record: Path) -> tuple[str, ...]:
 
 
 def reverted(vault: Path, ids: Sequence[str]) -> str:
-    return f"The vault {vault} seems to be an older copy, with other versions of {_listed(ids)}. Check them."
+    return gettext(
+        "The vault {vault} seems to be an older copy, with other versions of {rules}. Check them.",
+        vault=vault,
+        rules=_listed(ids),
+    )
 
 
 def _listed(ids: Sequence[str]) -> str:
     shown = ", ".join(one_line(name, 40) for name in sorted(ids)[:_MAX_IDS])
-    return f"{count(len(ids), 'rule')}: {shown}" + (" and others" if len(ids) > _MAX_IDS else "")
+    shown = gettext("{items} and others", items=shown) if len(ids) > _MAX_IDS else shown
+    return ngettext("{number} rule: {ids}", "{number} rules: {ids}", len(ids), ids=shown)
 
 
 def _names_in(folder: Path) -> list[str]:

@@ -196,7 +196,7 @@ class LastGoodRules:
     async def _tell_of_reverted(self) -> None:
         if reverted := self._reverted[:]:
             try:
-                text = f"Timonel: {lapses.reverted(self.vault, reverted)}"
+                text = "Timonel: " + lapses.reverted(self.vault, reverted)
                 await self._core.store.write(lambda tx: notices.post(tx, notices.ANYONE, text))
                 del self._reverted[: len(reverted)]
             except StoreError:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from timonel.audit.findings import About, Finding, Verdict, excerpt_of
 from timonel.policy.rule import RuleAction
-from timonel.util.text import count
+from timonel.util.catalogue import split_at_joins
+from timonel.util.translatable import gettext, joined, ngettext
 
 MAX_SHOWN = 5
 _MAX_REMARK = 500
@@ -27,6 +28,11 @@ _REFUSALS = {
         "Follow the lesson, and go on with the task. If it does not apply here, make the same call again.",
     ),
 }
+_PLACES = {
+    About.COMMAND: gettext("Command: {text}"),
+    About.TOOL: gettext("Call: {text}"),
+    About.STOP: gettext("Answer: {text}"),
+}
 _SEND_BACK = (
     "Timonel: this turn's work is not finished. Mend this, then stop.",
     "If it cannot be mended, say so plainly. Only the user can let it through: {way_out}.",
@@ -39,16 +45,31 @@ _REMINDER_AT_STOP = (
 
 def describe(finding: Finding) -> str:
     """The standard, the line and the fix."""
-    heading = f"{finding.title} [{finding.standard}]" if finding.breaks_a_note else finding.title
-    lines = [_place(finding), finding.reason, finding.fix and f"Fix: {finding.fix}"]
+    heading = finding.title + f" [{finding.standard}]" if finding.breaks_a_note else finding.title
+    lines = [_place(finding), finding.reason, finding.fix and gettext("Fix: {fix}", fix=finding.fix)]
     if finding.mended:
-        lines.append("Mended before: `{}` became `{}`".format(*finding.mended))
-    return "\n  ".join([heading, *(line for text in lines for line in text.splitlines())])
+        lines.append(
+            gettext("Mended before: `{old}` became `{new}`", old=finding.mended[0], new=finding.mended[1])
+        )
+    return joined("\n  ", [heading, *(line for text in lines for line in _lines_of(text))])
+
+
+def _lines_of(text: str) -> list[str]:
+    """Such as a sentence and a check's output. The sentence stays translatable."""
+    return [
+        line
+        for part in split_at_joins(text)
+        for line in ([part] if part.splitlines() == [part] else part.splitlines())
+    ]
+
+
+def _more(findings: Sequence[Finding]) -> str:
+    return ngettext("and {number} more finding", "and {number} more findings", len(findings) - MAX_SHOWN)
 
 
 def describe_all(findings: Sequence[Finding]) -> str:
-    more = [f"and {count(len(findings) - MAX_SHOWN, 'more finding')}"] if len(findings) > MAX_SHOWN else []
-    return "\n".join([*map(describe, findings[:MAX_SHOWN]), *more])
+    more = [_more(findings)] if len(findings) > MAX_SHOWN else []
+    return joined("\n", [*map(describe, findings[:MAX_SHOWN]), *more])
 
 
 def part_about(described: str, standard: str, excerpt: str) -> tuple[str, str]:
@@ -60,7 +81,7 @@ def part_about(described: str, standard: str, excerpt: str) -> tuple[str, str]:
         return "", ""
     title, *lines = next((each for each in own if each[1:] and each[1].endswith(excerpt)), own[0])
     has_place = title.endswith(mark) and bool(excerpt)
-    return title.removesuffix(mark), "\n".join(lines[has_place:])
+    return title.removesuffix(mark), joined("\n", lines[has_place:])
 
 
 def refusal(findings: Sequence[Finding], prefix: str, can_ask: bool = False) -> str:
@@ -75,11 +96,17 @@ def question(findings: Sequence[Finding], prefix: str) -> str:
     """For the person, in the host's own prompt, which may show only its start."""
     asking = [each for each in findings if each.verdict is Verdict.BLOCK]
     lines = [
-        " ".join(filter(None, (f"{each.title}.", _place(each), each.reason))) for each in asking[:MAX_SHOWN]
+        joined(" ", filter(None, (f"{each.title}.", _place(each), each.reason)))
+        for each in asking[:MAX_SHOWN]
     ]
     way_out = _way_out(findings, prefix)
-    return "\n".join(
-        [f"Timonel asks: {lines[0]}", *lines[1:], f"Where nobody can answer here, {way_out} allows it once."]
+    return joined(
+        "\n",
+        [
+            gettext("Timonel asks: {question}", question=lines[0]),
+            *lines[1:],
+            gettext("Where nobody can answer here, {way_out} allows it once.", way_out=way_out),
+        ],
     )
 
 
@@ -96,21 +123,21 @@ def warning(findings: Sequence[Finding]) -> str:
 def listing(opening: str, findings: Sequence[Finding]) -> str:
     if not findings:
         return ""
-    items = [f"- {_label(finding)} {describe(finding)}" for finding in findings[:MAX_SHOWN]]
+    items = [f"- {_label(finding)} " + describe(finding) for finding in findings[:MAX_SHOWN]]
     if len(findings) > MAX_SHOWN:
-        items.append(f"- and {count(len(findings) - MAX_SHOWN, 'more finding')}")
-    return "\n".join([opening, *items])
+        items.append("- " + _more(findings))
+    return joined("\n", [opening, *items])
 
 
 def remarks(texts: Sequence[str]) -> str:
-    lines = [f"Timonel: {excerpt_of(text, _MAX_REMARK)}" for text in texts[:MAX_SHOWN]]
+    lines = ["Timonel: " + excerpt_of(text, _MAX_REMARK) for text in texts[:MAX_SHOWN]]
     if len(texts) > MAX_SHOWN:
-        lines.append(f"Timonel: and {len(texts) - MAX_SHOWN} more like these.")
-    return "\n".join(lines)
+        lines.append(gettext("Timonel: and {number} more like these.", number=len(texts) - MAX_SHOWN))
+    return joined("\n", lines)
 
 
 def skip(cause: str) -> str:
-    return f"SKIP: {cause.removesuffix('.')}."
+    return "SKIP: " + cause.removesuffix(".") + "."
 
 
 def _label(finding: Finding) -> str:
@@ -124,9 +151,9 @@ def _way_out(findings: Sequence[Finding], prefix: str) -> str:
 
 
 def _place(finding: Finding) -> str:
-    if label := {About.COMMAND: "Command", About.TOOL: "Call", About.STOP: "Answer"}.get(finding.about):
-        return finding.excerpt and f"{label}: {finding.excerpt}"
+    if place := _PLACES.get(finding.about):
+        return finding.excerpt and place.format(text=finding.excerpt)
     path = excerpt_of(finding.path)
     if finding.about is About.LINE:
         return f"{path}:{finding.line}: {finding.excerpt}" if finding.line else f"{path}: {finding.excerpt}"
-    return f"Path: {path}" if path else ""
+    return gettext("Path: {path}", path=path) if path else ""

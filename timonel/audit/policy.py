@@ -21,8 +21,9 @@ from timonel.settings.projects import GENERAL, MAX_NAME, Project, Projects
 from timonel.settings.repository import NOTES_FOLDER, Offer, Repositories
 from timonel.settings.source import Loaded
 from timonel.settings.trusted_files import Trusted, TrustedFiles
-from timonel.util.errors import SettingsError
-from timonel.util.text import count, fold, one_line, printable
+from timonel.util.errors import SettingsError, describe
+from timonel.util.text import fold, one_line, printable
+from timonel.util.translatable import gettext, ngettext
 from timonel.vault.note import Note
 from timonel.vault.note_files import read_page
 from timonel.vault.snapshot import with_unique_ids
@@ -222,7 +223,9 @@ def skip_problems(skip_rules: Sequence[str], notes: Sequence[Note]) -> Iterator[
     for name in (name for name in skip_rules if not any(is_skipped(note, [name]) for note in rules)):
         close = get_close_matches(name, [note.id for note in rules], n=1)
         remedy = (
-            f"Did you mean {close[0]}?" if close else "Remove it, or take an id from `timonel lessons list`."
+            gettext("Did you mean {name}?", name=close[0])
+            if close
+            else "Remove it, or take an id from `timonel lessons list`."
         )
         yield f"no rule has the id {one_line(name, 80)!r}", remedy
 
@@ -234,11 +237,17 @@ def tool_problems(audit: AuditSettings) -> list[str]:
     for name in (name for name in audit.match_tools if fold(name) not in known):
         close = get_close_matches(fold(name), known, n=1)
         remedy = (
-            f"Did you mean {known[close[0]]}?" if close else "Use a host's own name for it, or remove it."
+            gettext("Did you mean {name}?", name=known[close[0]])
+            if close
+            else gettext("Use a host's own name for it, or remove it.")
         )
         problems.append(
-            f"audit.match_tools has {one_line(name, 60)!r}, which is no tool that Timonel can audit, "
-            f"and only the tools in that list are audited. {remedy}"
+            gettext(
+                "audit.match_tools has {name}, which is no tool that Timonel can audit, and only "
+                "the tools in that list are audited. {remedy}",
+                name=repr(one_line(name, 60)),
+                remedy=remedy,
+            )
         )
     return problems
 
@@ -258,25 +267,41 @@ def _contribute(added: Contribution, trusted: Trusted, project: Project, loaded:
         try:
             added.layers.append(_for_project(offer, project, loaded))
         except SettingsError as error:
-            added.problems.append(f"{error} The file is ignored.")
+            added.problems.append(gettext("{cause} The file is ignored.", cause=describe(error)))
 
 
 def _trust_problems(trusted: Trusted) -> Iterator[str]:
     """No name or text of a file that was never trusted is repeated."""
     folder = trusted.offer.folder
     if trusted.offer.problem:
-        yield f"The Timonel files in {folder} cannot be read. `timonel trust` says why."
+        yield gettext(
+            "The Timonel files in {folder} cannot be read. `timonel trust` says why.", folder=folder
+        )
     if trusted.waiting:
         yield (
-            f"Ignoring {count(trusted.waiting, 'Timonel file')} in {folder}, new or changed and not trusted. "
-            "To review and accept them, run `timonel trust` there."
+            ngettext(
+                "Ignoring {number} Timonel file in {folder}, new or changed and not trusted. "
+                "To review and accept them, run `timonel trust` there.",
+                "Ignoring {number} Timonel files in {folder}, new or changed and not trusted. "
+                "To review and accept them, run `timonel trust` there.",
+                trusted.waiting,
+                folder=folder,
+            )
         )
     if trusted.stand_ins:
-        yield f"Meanwhile the version that you trusted holds in {folder} for: {', '.join(trusted.stand_ins)}"
+        yield gettext(
+            "Meanwhile the version that you trusted holds in {folder} for: {files}",
+            folder=folder,
+            files=", ".join(trusted.stand_ins),
+        )
     if trusted.lost:
         yield (
-            f"What you trusted in {folder} is gone, and no longer in force: {', '.join(trusted.lost)}. "
-            "Bring it back, or accept that with `timonel trust`."
+            gettext(
+                "What you trusted in {folder} is gone, and no longer in force: {files}. Bring it "
+                "back, or accept that with `timonel trust`.",
+                folder=folder,
+                files=", ".join(trusted.lost),
+            )
         )
 
 

@@ -15,8 +15,9 @@ from timonel.policy.rule import RuleAction
 from timonel.store import state, tickets
 from timonel.store.database import Database, Transaction
 from timonel.store.events import Event
-from timonel.util.errors import StoreError
+from timonel.util.errors import StoreError, describe
 from timonel.util.text import digest, legible
+from timonel.util.translatable import gettext
 
 MAX_RECORDED = 20  # findings of one audit; a generated file can break a rule on every line
 
@@ -65,7 +66,9 @@ class Records:
             if summary:
                 summary = replace(summary, to_state=result.verdict)
                 self._core.store.log_only([summary, *_raised(result.findings[:MAX_RECORDED], summary)])
-                remarks.append(f"{error} Rules still apply, but no finding can be waived.")
+                remarks.append(
+                    gettext("{cause} Rules still apply, but no finding can be waived.", cause=describe(error))
+                )
             result.news = self._unsaid_here(request.session_id, remarks)
 
     async def unsaid(self, session_id: str, remarks: Sequence[str]) -> list[str]:

@@ -16,6 +16,7 @@ from timonel.policy.matchers.files import FileMatcher
 from timonel.policy.matchers.registry import matcher_of
 from timonel.policy.rule import Rule, RuleAction
 from timonel.util.text import fold, legible
+from timonel.util.translatable import gettext
 from timonel.vault.note import Note, NoteStatus, NoteType
 
 JUDGE_TAG = "sentinel-standard"
@@ -56,7 +57,7 @@ class _Rules:
     def __init__(self, results: Mapping[str, Rule | str]) -> None:
         self.set = RuleSet({name: rule for name, rule in results.items() if isinstance(rule, Rule)})
         self.problems = [
-            f"The rule of {name} is not enforced. {cause}"
+            gettext("The rule of {name} is not enforced. {cause}", name=name, cause=cause)
             for name, cause in results.items()
             if isinstance(cause, str)
         ]
@@ -104,7 +105,8 @@ class Standards:
                 self._finding(hit, rules.set.rules[hit.rule_id], scope) for hit in evaluation.hits
             )
             found.skipped += (
-                f"the rule {hit.rule_id} was not applied: {hit.doubt}" for hit in evaluation.doubts
+                gettext("the rule {name} was not applied: {cause}", name=hit.rule_id, cause=hit.doubt)
+                for hit in evaluation.doubts
             )
             found.doubted.update(hit.rule_id for hit in evaluation.doubts)
             found.problems += rules.problems

@@ -12,7 +12,7 @@ from timonel.store.database import Database, Transaction
 from timonel.store.events import Event
 from timonel.store.tickets import Ticket
 from timonel.util.clock import to_stamp
-from timonel.util.text import count
+from timonel.util.translatable import gettext, ngettext
 
 # A line stays in its file, but a command or a write to a path could be repeated for ever.
 ACTS_LAST = timedelta(days=1)
@@ -53,15 +53,20 @@ def confirmation(ticket: Ticket) -> str:
     covered = _covered(ticket)
     standards = ", ".join(unique(each["standard"] for each in covered))
     if any(each.get("once") for each in covered):
-        return f"Allowed once: this call, which {standards} held. The agent can try again."
-    where = (
-        f" in {covered[0]['path']}"
-        if covered[0]["path"] and len({each["path"] for each in covered}) == 1
-        else ""
+        return gettext(
+            "Allowed once: this call, which {standards} held. The agent can try again.", standards=standards
+        )
+    what = ngettext(
+        "this one finding of {standards}",
+        "this call's {number} findings of {standards}",
+        len(covered),
+        standards=standards,
     )
-    how_long = "" if all(each["about"] == About.LINE for each in covered) else " for a day"
-    what = "this one finding" if len(covered) == 1 else f"this call's {count(len(covered), 'finding')}"
-    return f"Waived{how_long}: {what} of {standards}{where}. The agent can try again."
+    if covered[0]["path"] and len({each["path"] for each in covered}) == 1:
+        what = gettext("{findings} in {path}", findings=what, path=covered[0]["path"])
+    if all(each["about"] == About.LINE for each in covered):
+        return gettext("Waived: {findings}. The agent can try again.", findings=what)
+    return gettext("Waived for a day: {findings}. The agent can try again.", findings=what)
 
 
 def split(db: Database, findings: Sequence[Finding], now: datetime) -> tuple[list[Finding], list[Finding]]:

@@ -5,6 +5,7 @@ from timonel.core import Core
 from timonel.core.waits import Waits
 from timonel.store.database import Transaction
 from timonel.store.state import STRIKES
+from timonel.util.translatable import gettext
 
 
 class BackingOff(Failure):
@@ -21,7 +22,9 @@ class Backoff:
         if wait["until"] is None:
             raise BackingOff(wait["cause"], wait["remedy"])
         left = wait["until"] - self._core.clock().timestamp()
-        raise BackingOff(wait["cause"], f"It is asked again in {left:.0f} s.")
+        raise BackingOff(
+            wait["cause"], gettext("It is asked again in {seconds} s.", seconds=format(left, ".0f"))
+        )
 
     async def place(self, identity: str, failure: BadLogin | Busy) -> None:
         until = self._waits.end_of(failure.retry_after) if isinstance(failure, Busy) else None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from timonel.backends.failures import Mistake
 from timonel.util.text import fold, one_line
+from timonel.util.translatable import gettext
 
 _LISTED = 6
 
@@ -25,12 +26,22 @@ def choose_board(boards: Sequence[Board], project: str, configured: str | None) 
         or [board for board in boards if fold(board.id) == fold(wanted)]
         or [board for board in boards if fold(board.title.strip()) == fold(wanted)]
     )
-    remedy = f"Set projects.{project}.board to the title or the id of one."
+    remedy = gettext("Set projects.{project}.board to the title or the id of one.", project=project)
     if configured and not matches:
-        raise Mistake(f'unknown board "{configured}" (open boards: {_listed(similar or boards)})', remedy)
+        raise Mistake(
+            gettext(
+                'unknown board "{board}" (open boards: {boards})',
+                board=configured,
+                boards=_listed(similar or boards),
+            ),
+            remedy,
+        )
     matches = matches or similar
     if len(matches) > 1:
-        raise Mistake(f'the board "{wanted}" is ambiguous: {_listed(matches)}', remedy)
+        raise Mistake(
+            gettext('the board "{board}" is ambiguous: {boards}', board=wanted, boards=_listed(matches)),
+            remedy,
+        )
     return matches[0] if matches else None
 
 

@@ -8,6 +8,7 @@ import anyio
 
 from timonel.backends.backoff import BackingOff
 from timonel.backends.failures import BadLogin, Busy, Failure, Mistake
+from timonel.util.translatable import gettext
 
 THRESHOLD = 3
 MIN_PAUSE_SECONDS = 0.5
@@ -29,7 +30,10 @@ class Breaker:
     def check(self) -> None:
         if self._outages >= THRESHOLD:
             self._wanted.set()
-            raise Failure(f"{self._latest.cause} (skipped until it answers again)", self._latest.remedy)
+            raise Failure(
+                gettext("{cause} (skipped until it answers again)", cause=self._latest.cause),
+                self._latest.remedy,
+            )
 
     def note(self, failure: Failure | None) -> None:
         # A back end that is on hold is already skipped at once, and must not be probed.

@@ -13,6 +13,7 @@ from timonel.settings.gates import PLACEHOLDER
 from timonel.settings.projects import GENERAL
 from timonel.util.processes import MAX_OUTPUT, run_command
 from timonel.util.text import clip, digest, one_line, printable, to_json
+from timonel.util.translatable import gettext
 
 MAX_FILLED_MESSAGE = 8000  # systems limit an argument's length; stdin has it whole
 _SCRUBBED_CHARS = 64 * 1024
@@ -36,7 +37,9 @@ class _Custom(ExternalBackend):
             return GateAnswer(state, "It answered.", output=output)
         # A cause for each line, so that a completion holds until a new one appears.
         causes = frozenset(digest(line.strip()) for line in output.splitlines() if line.strip())
-        return GateAnswer(state, f"It reports: {one_line(output, 300)}", causes, output=output)
+        return GateAnswer(
+            state, gettext("It reports: {output}", output=one_line(output, 300)), causes, output=output
+        )
 
 
 class ToolGate(_Custom, McpBackend):
@@ -46,7 +49,9 @@ class ToolGate(_Custom, McpBackend):
         try:
             text = await self.call(endpoint, str(settings.tool), **arguments)
         except ToolFailed as failure:  # it may object to this message only
-            raise Mistake(failure.cause, f"Check gates.{self.setup.name}.tool and its arguments.") from None
+            raise Mistake(
+                failure.cause, gettext("Check gates.{gate}.tool and its arguments.", gate=self.setup.name)
+            ) from None
         return self._judge_output(clip(printable(endpoint.mask(text[:_SCRUBBED_CHARS])).strip(), MAX_OUTPUT))
 
 
@@ -56,13 +61,22 @@ class CommandGate(_Custom):
         command = _with_arguments(endpoint.command, _values(query, MAX_FILLED_MESSAGE))
         folder = query.project_folder or self.setup.core.places.user_home
         if not folder.is_dir():
-            raise Mistake(f"there is no folder {folder}", f"Mend projects.{query.project}.path.")
+            raise Mistake(
+                gettext("there is no folder {folder}", folder=folder),
+                gettext("Mend projects.{project}.path.", project=query.project),
+            )
         stdin = to_json(_values(query, len(query.message) + 1))
         done = await run_command(command, folder, endpoint.env, settings.timeout_ms / 1000, stdin)
-        output, remedy = endpoint.mask(done.output), f"Check gates.{self.setup.name}.command."
+        output, remedy = (
+            endpoint.mask(done.output),
+            gettext("Check gates.{gate}.command.", gate=self.setup.name),
+        )
         if done.exit_code is None:
             not_found = "No such file" in output and command[0] in output
-            raise Failure(f"command not found: {command[0]}" if not_found else f"it {output}", remedy)
+            raise Failure(
+                gettext("command not found: {command}", command=command[0]) if not_found else f"it {output}",
+                remedy,
+            )
         if done.exit_code == 0:
             return self._judge_output(output)
         cause = f"exited with status {done.exit_code}: {one_line(output, 300)}".removesuffix(": ")

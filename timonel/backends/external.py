@@ -19,6 +19,7 @@ from timonel.gates.model import GateAnswer, Query
 from timonel.gates.states import GateState
 from timonel.settings.projects import GENERAL
 from timonel.util.text import one_line
+from timonel.util.translatable import gettext
 
 T = TypeVar("T")
 
@@ -54,8 +55,8 @@ class ExternalBackend(ABC):
 
     def explain_silence(self) -> Failure:
         return Failure(
-            f"no answer within {self.setup.settings.timeout_ms} ms",
-            f"Check that it runs, or raise gates.{self.setup.name}.timeout_ms.",
+            gettext("no answer within {ms} ms", ms=self.setup.settings.timeout_ms),
+            gettext("Check that it runs, or raise gates.{gate}.timeout_ms.", gate=self.setup.name),
         )
 
     async def start(self) -> None:

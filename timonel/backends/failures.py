@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from timonel.util.errors import BackendError, describe
+from timonel.util.translatable import gettext
 
 MAX_REPLY_BYTES = 8 * 1024 * 1024
 
@@ -13,7 +14,7 @@ class Failure(BackendError):
 
     def __init__(self, cause: str, remedy: str = "") -> None:
         super().__init__(cause, remedy)
-        self.cause, self.remedy = cause.rstrip("."), remedy
+        self.cause, self.remedy = cause.removesuffix("."), remedy
 
     def __str__(self) -> str:
         return f"{self.cause}. {self.remedy}".strip()
@@ -58,11 +59,14 @@ def as_failure(error: BaseException) -> Failure:
 
 
 def too_large() -> Failure:
-    return Failure(f"its reply is over {MAX_REPLY_BYTES // 2**20} MB", "Make it return less.")
+    return Failure(
+        gettext("its reply is over {limit} MB", limit=MAX_REPLY_BYTES // 2**20),
+        gettext("Make it return less."),
+    )
 
 
 def unreadable(what: str) -> Failure:
-    return Failure(f"its reply is not {what}", "Check that the gate names the right server.")
+    return Failure(f"its reply is not {what}", gettext("Check that the gate names the right server."))
 
 
 def unreachable(url: str, error: BaseException) -> Failure:
@@ -70,9 +74,10 @@ def unreachable(url: str, error: BaseException) -> Failure:
     while inner := (error.exceptions[0] if isinstance(error, ExceptionGroup) else _behind(error)):
         error = inner
     refused = isinstance(error, ConnectionRefusedError)
-    why = "connection refused" if refused else str(error) or type(error).__name__
+    why = gettext("connection refused") if refused else str(error) or type(error).__name__
     return Failure(
-        f"the connection to {urlsplit(url).netloc} failed: {why}", "Check that it runs, and the gate's `url`."
+        gettext("the connection to {host} failed: {cause}", host=urlsplit(url).netloc, cause=why),
+        gettext("Check that it runs, and the gate's `url`."),
     )
 
 
@@ -84,17 +89,33 @@ def _behind(error: BaseException) -> BaseException | None:
 def check_response(status: int, headers: Mapping[str, str]) -> None:
     """Raise what an HTTP reply's head says is wrong. Its body is never quoted: it may echo the login."""
     if status == 401:
-        raise BadLogin("bad login (HTTP 401)", "Mend the credentials; `timonel doctor` tries them again.")
+        raise BadLogin(
+            gettext("bad login (HTTP 401)"),
+            gettext("Mend the credentials; `timonel doctor` tries them again."),
+        )
     if status == 403:
-        raise Forbidden("access is forbidden (HTTP 403)", "Check what this login may read.")
+        raise Forbidden(gettext("access is forbidden (HTTP 403)"), gettext("Check what this login may read."))
     if status in (429, 503):
-        cause = "too many requests (HTTP 429)" if status == 429 else "down for maintenance (HTTP 503)"
-        wait, remedy = headers.get("retry-after"), "Wait for it to return."
+        cause = (
+            gettext("too many requests (HTTP 429)")
+            if status == 429
+            else gettext("down for maintenance (HTTP 503)")
+        )
+        wait, remedy = headers.get("retry-after"), gettext("Wait for it to return.")
         raise Busy(cause, remedy, wait) if wait else Failure(cause, remedy)
     if 300 <= status < 400:
         target = urlsplit(headers.get("location", ""))._replace(query="", fragment="").geturl()
-        raise Failure(f"it redirects to {target} (HTTP {status})", "Give `url` the final address.")
+        raise Failure(
+            gettext("it redirects to {target} (HTTP {status})", target=target, status=status),
+            gettext("Give `url` the final address."),
+        )
     if status >= 400:
-        raise Failure(f"it answered HTTP {status}", "Check the gate's `url`, and the server's log.")
+        raise Failure(
+            gettext("it answered HTTP {status}", status=status),
+            gettext("Check the gate's `url`, and the server's log."),
+        )
     if "html" in headers.get("content-type", ""):
-        raise Failure("it answered with an HTML page", "Check the gate's `url`, and any proxy or login page.")
+        raise Failure(
+            gettext("it answered with an HTML page"),
+            gettext("Check the gate's `url`, and any proxy or login page."),
+        )

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from timonel.backends.failures import Failure
 from timonel.gates.model import GateAnswer, Query, Reply
 from timonel.gates.states import GateState
-from timonel.util.text import count
+from timonel.util.translatable import gettext, ngettext
 
 MAX_AGE = timedelta(days=1)
 _MAX_PROJECTS = 64
@@ -34,7 +34,9 @@ class LastGood:
         age = _age(query.now - seen_at)
         return GateAnswer(
             GateState.SKIP,
-            f"What is shown is stale: it was read {age} ago. {failure.remedy}",
+            gettext(
+                "What is shown is stale: it was read {age} ago. {remedy}", age=age, remedy=failure.remedy
+            ),
             failure=failure.cause,
             cards=[_stale(card, age) for card in answer.cards],
             total=answer.total,
@@ -49,5 +51,7 @@ def _stale(card: Reply, age: str) -> Reply:
 def _age(age: timedelta) -> str:
     seconds = max(int(age.total_seconds()), 0)
     if seconds < 120:
-        return count(seconds, "second")
-    return count(seconds // 60, "minute") if seconds < 7200 else count(seconds // 3600, "hour")
+        return ngettext("{number} second", "{number} seconds", seconds)
+    if seconds < 7200:
+        return ngettext("{number} minute", "{number} minutes", seconds // 60)
+    return ngettext("{number} hour", "{number} hours", seconds // 3600)

@@ -6,7 +6,8 @@ from timonel.backends.setup import Setup
 from timonel.gates.model import GateAnswer, Query
 from timonel.gates.states import GateState
 from timonel.lessons.view import as_lesson, without_echoes
-from timonel.util.text import count, legible
+from timonel.util.text import legible
+from timonel.util.translatable import gettext, ngettext
 
 MAX_LESSONS = 12
 _NAMED = 3
@@ -29,14 +30,23 @@ class VaultLessons:
             limit=MAX_LESSONS,
         )
         notes, total = without_echoes(found)
-        message = f"{count(total, 'relevant lesson')}." if total else "No relevant lessons."
+        message = (
+            ngettext("{number} relevant lesson.", "{number} relevant lessons.", total)
+            if total
+            else gettext("No relevant lessons.")
+        )
         if problems := found.snapshot.problems:
             named = " ".join(f"{problem.path.name}: {problem.cause}" for problem in problems[:_NAMED])
-            message += f" {count(len(problems), 'note')} could not be read in full. {named}"
+            message += " " + ngettext(
+                "{number} note could not be read in full. {causes}",
+                "{number} notes could not be read in full. {causes}",
+                len(problems),
+                causes=named,
+            )
         causes = {legible(str(problem.path)) for problem in problems}
         folder = self._vault().folder
         if not found.snapshot.notes and LastGoodRules(self._core, folder).is_vault_away():
-            message += " The vault is away, so none can be recalled."
+            message += " " + gettext("The vault is away, so none can be recalled.")
             causes.add(legible(str(folder)))
         return GateAnswer(
             GateState.WARN if causes else GateState.PASS,

@@ -13,7 +13,8 @@ from timonel.gates.runner import BackendOf
 from timonel.gates.states import GateState
 from timonel.settings.projects import GENERAL, Projects
 from timonel.store.events import AGENT, Event
-from timonel.util.errors import BackendError, TimonelError
+from timonel.util.errors import BackendError, TimonelError, describe
+from timonel.util.translatable import gettext
 
 MAX_STATE_BYTES = 256 * 1024
 MAX_STATE_DEPTH = 64
@@ -22,7 +23,12 @@ _TOOL_SECONDS = 10  # longer than a gate's deadline: the caller wants this answe
 
 class UnreadableCheckpoint(TimonelError):
     def __init__(self, project: str) -> None:
-        super().__init__(f"The checkpoint of {project} is not readable JSON. Replace it with set_checkpoint.")
+        super().__init__(
+            gettext(
+                "The checkpoint of {project} is not readable JSON. Replace it with set_checkpoint.",
+                project=project,
+            )
+        )
 
 
 async def consult_checkpoint(keeper: CheckpointKeeper, query: Query) -> GateAnswer:
@@ -31,7 +37,7 @@ async def consult_checkpoint(keeper: CheckpointKeeper, query: Query) -> GateAnsw
     try:
         checkpoint = await keeper.get(query.project)
     except UnreadableCheckpoint as error:
-        return GateAnswer(GateState.WARN, str(error))
+        return GateAnswer(GateState.WARN, describe(error))
     if checkpoint is None:
         return GateAnswer(GateState.PASS, f"{query.project} is a new project: it has no checkpoint yet.")
     return GateAnswer(GateState.PASS, f"Checkpoint version {checkpoint.version}.", checkpoint=checkpoint)

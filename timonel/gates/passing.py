@@ -10,7 +10,7 @@ from timonel.gates.model import Reply
 from timonel.gates.states import GATE, GateState, can_complete
 from timonel.settings.gates import GateSettings
 from timonel.settings.projects import Projects
-from timonel.store import completions, conversations, gate_states, missions
+from timonel.store import completions, conversations, gate_states, missions, tickets
 from timonel.store.database import Database, Transaction
 from timonel.store.events import AGENT, Event
 from timonel.store.gate_states import StoredGate
@@ -111,6 +111,9 @@ async def pass_ticket(
             said = gettext(
                 "That is passed, but gate {gate} has a newer cause: {message} Use: {prefix} pass {gate}"
             )
+            newer = tickets.find(tx.db, tickets.newest_id(tx.db, gate.session_id) or "")
+            if newer and newer.message == gate.message:  # a ticket keeps its words translatable
+                gate = replace(gate, message=newer.message)
         elif until:
             said = gettext(
                 "Gate {gate} is snoozed for {project} until {time}, unless something new comes up."

@@ -60,11 +60,10 @@ def _after_failure(answer: GateAnswer, settings: GateSettings) -> GateAnswer:
     state = GateState(settings.on_failure.upper())
     if state is GateState.SKIP and answer.state in (GateState.WARN, GateState.BLOCK):
         state = GateState.WARN
-    cause = answer.failure.rstrip(".") if answer.failure.endswith(".") else answer.failure
     message = gettext(
         "{backend} is unavailable: {cause}. {remedy}",
         backend=settings.backend,
-        cause=cause,
+        cause=answer.failure.removesuffix("."),
         remedy=answer.message,
     )
     return replace(answer, state=state, message=message, causes=answer.causes | {FAILURE})

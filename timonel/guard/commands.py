@@ -10,6 +10,7 @@ from timonel.actions.workspace import locate, tidy
 from timonel.guard.files import GuardedFiles
 from timonel.hosts.guarded import NAMES_US
 from timonel.hosts.registry import HOSTS
+from timonel.util.translatable import gettext
 
 # Every other command is a person's, so a new one is safe until someone decides otherwise.
 AGENT_MAY_RUN = {
@@ -43,7 +44,7 @@ def command_offence(command: Command, files: GuardedFiles) -> str | None:
     if program == "timonel":
         return None if _only_shows(arguments) else _own_offence(_operands(arguments))
     if _turns_timonel_off(program, arguments):
-        return f"this `{program}` command could turn Timonel off"
+        return gettext("this `{program}` command could turn Timonel off", program=program)
     if program == "git":
         return _git_offence(command, files)
     if program in ("chmod", "chown", "chgrp", "chattr"):
@@ -55,7 +56,7 @@ def _own_offence(operands: list[str]) -> str | None:
     name = " ".join(operands[: 2 if operands and operands[0] in _GROUPS else 1])
     if not name or name in AGENT_MAY_RUN or name in _GROUPS:
         return None
-    return f"only a person may run `timonel {name}`"
+    return gettext("only a person may run `timonel {name}`", name=name)
 
 
 def _turns_timonel_off(program: str, arguments: Sequence[str]) -> bool:
@@ -84,7 +85,7 @@ def _git_offence(command: Command, files: GuardedFiles) -> str | None:
     is_harmless = subcommand in _GIT_KEEPING_NOTES or (subcommand in _GIT_LISTINGS and not operands)
     if is_harmless or _only_shows(bare.words[1:]) or not files.is_in_vault_repository(bare.folder):
         return None
-    return f"`git {subcommand}` in the vault could change Timonel's notes"
+    return gettext("`git {subcommand}` in the vault could change Timonel's notes", subcommand=subcommand)
 
 
 def _is_bare_git(words: Sequence[str]) -> bool:
@@ -94,4 +95,11 @@ def _is_bare_git(words: Sequence[str]) -> bool:
 def _permission_offence(command: Command, files: GuardedFiles) -> str | None:
     names = (name for each in (command, *command.variants) for name in _operands(each.words[1:])[1:])
     paths: list[Path] = [tidy(locate(name, command.folder)) for name in names]
-    return next((f"it would change {path}, {what}" for path in paths if (what := files.owner(path))), None)
+    return next(
+        (
+            gettext("it would change {path}, {what}", path=path, what=what)
+            for path in paths
+            if (what := files.owner(path))
+        ),
+        None,
+    )

@@ -17,6 +17,7 @@ from timonel.hosts.guarded import Entries, Guarded
 from timonel.hosts.registry import HOSTS
 from timonel.settings.last_good import MARKS_FOLDER, RULES, Copy
 from timonel.settings.places import Places
+from timonel.util.translatable import gettext
 from timonel.vault.note import NoteError, parse_note
 from timonel.vault.note_files import could_hold_note
 
@@ -33,24 +34,28 @@ class GuardedFiles:
     def offence(self, change: Change) -> str | None:
         for path in map(self._with_variables, change.paths):
             if what := self.owner(path) or self._inside_deleted(change, path) or self._content(change, path):
-                verb = "remove" if change.deleted else "change"
-                return f"it would {verb} {change.named or change.path}, {what}"
+                said = (
+                    gettext("it would remove {path}, {what}")
+                    if change.deleted
+                    else gettext("it would change {path}, {what}")
+                )
+                return said.format(path=change.named or change.path, what=what)
         return None
 
     def owner(self, path: Path) -> str | None:
         """What the path is, if it is guarded whatever its content."""
         if self._database.is_at(Path(re.sub("(?i)-(?:wal|shm|journal)$", "", str(path)))):
-            return "which is Timonel's database"
+            return gettext("which is Timonel's database")
         if self._home.holds(path) and not self._is_vault_page(path):
-            return "which is in Timonel's home"
+            return gettext("which is in Timonel's home")
         if self._vault.first_part(path) in (".git", ".team"):
-            return "which holds the vault's history or its team settings"
+            return gettext("which holds the vault's history or its team settings")
         if what := next((what for place, what in self._own if place.holds(path)), None):
-            return f"which is {what}"
+            return gettext("which is {what}", what=what)
         if self._vault.first_part(path) == MARKS_FOLDER:
-            return "by which Timonel knows its vault"
+            return gettext("by which Timonel knows its vault")
         if path.name.casefold() == ".timonel.toml":
-            return "which holds a repository's settings for Timonel"
+            return gettext("which holds a repository's settings for Timonel")
         return None
 
     def is_in_vault_repository(self, folder: Path) -> bool:
@@ -62,10 +67,10 @@ class GuardedFiles:
         if not change.deleted:
             return None
         if any(place.is_under(folder) for place in (self._home, self._database, self._vault)):
-            return "which holds Timonel's own files"
+            return gettext("which holds Timonel's own files")
         for place, what in self._own:
             if place.is_under(folder) and place.path.exists():
-                return f"which holds {what}"
+                return gettext("which holds {what}", what=what)
         inside = (place.path for place, _ in self._shared if place.is_under(folder))
         return next(
             filter(None, (self._content(replace(change, before=None), each) for each in inside)), None
@@ -79,10 +84,16 @@ class GuardedFiles:
         if not self._could_be_note(page):
             return None
         if is_unnamed or _may_be_note(_before(change, path), path) or self._had_standard(path):
-            return "which is, or may be, one of Timonel's notes"
+            return gettext("which is, or may be, one of Timonel's notes")
         if not change.deleted and change.after is None and not _only_appends(change, path):
-            return "which could become one of Timonel's notes, since its content cannot be known beforehand"
-        return "which would become one of Timonel's notes" if _may_be_note(change.after or "", path) else None
+            return gettext(
+                "which could become one of Timonel's notes, since its content cannot be known beforehand"
+            )
+        return (
+            gettext("which would become one of Timonel's notes")
+            if _may_be_note(change.after or "", path)
+            else None
+        )
 
     def _could_be_note(self, path: Path) -> bool:
         if path.suffix.casefold() != ".md":
@@ -152,10 +163,12 @@ class GuardedFiles:
 def _damage(entries: Entries, before: str | None, after: str | None) -> str | None:
     """Why the new text of a host's file will not do. None stands for text that cannot be known."""
     if after is None:
-        return "whose new content cannot be known beforehand, and may turn Timonel off. Use the edit tool"
+        return gettext(
+            "whose new content cannot be known beforehand, and may turn Timonel off. Use the edit tool"
+        )
     if before is not None and _read(entries, after) == _read(entries, before):
         return None
-    return "where Timonel's own entries must stay as they are"
+    return gettext("where Timonel's own entries must stay as they are")
 
 
 def _read(entries: Entries, text: str) -> list[Any]:

@@ -93,6 +93,10 @@ class Host(Protocol):
     async def checks(self, core: Core) -> list[Diagnosis]:
         """For `timonel doctor`, once Timonel is installed in the host."""
 
+    def language(self, places: Places, env: Env) -> str:
+        """The host's own language setting, as it is spelled there. Empty if there is none."""
+        return ""
+
     def startup_warning(self, places: Places, env: Env, folder: Path | None) -> str:
         """What to tell the person about a broken install when a conversation starts."""
         return ""

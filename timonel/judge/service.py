@@ -21,10 +21,11 @@ from timonel.settings.audit import JudgeSettings
 from timonel.store.database import Database
 from timonel.store.observations import Observation
 from timonel.util.diagnosis import Diagnosis
-from timonel.util.errors import BackendError, StoreError
+from timonel.util.errors import BackendError, StoreError, describe
 from timonel.util.literals import hide_opaque
 from timonel.util.processes import Finished
 from timonel.util.text import to_json
+from timonel.util.translatable import gettext
 from timonel.vault.note import Note
 from timonel.vault.service import Vault
 
@@ -34,7 +35,9 @@ MAX_ANSWER_CHARS = 6000
 _OBSERVATIONS = 2
 _MAX_QUERY_CHARS = 2000
 _MAX_FILE_NAMES = 50
-_SMALL_CONTEXT = "the judge's context held only part of the lines or standards (raise OLLAMA_CONTEXT_LENGTH)"
+_SMALL_CONTEXT = gettext(
+    "the judge's context held only part of the lines or standards (raise OLLAMA_CONTEXT_LENGTH)"
+)
 _SAMPLE = prompts.about_changes(
     [{"id": "no-bare-except", "text": "Never catch every exception with a bare `except:`."}],
     [{"path": "sample.py", "lines": ["1+ try:", "2+     save(order)", "3+ except:", "4+     pass"]}],
@@ -63,7 +66,11 @@ class Judge:
         report.judged += concerned
         diff = drafts.diff
         if diff.unseen and drafts.lines == limit:
-            report.skipped.append(f"the judge saw only the first {limit} added lines (audit.max_diff_lines)")
+            report.skipped.append(
+                gettext(
+                    "the judge saw only the first {limit} added lines (audit.max_diff_lines)", limit=limit
+                )
+            )
         if (diff.unseen and drafts.lines < limit) or len(drafts.standards) < len(notes):
             report.skipped.append(_SMALL_CONTEXT)
         note = next((note for note in notes if note.id == judged.standard), None)
@@ -91,8 +98,8 @@ class Judge:
         judged = await self._verdict(questions, policy, report, session_id)
         if not judged or judged.verdict is Verdict.PASS:
             return []
-        title, project = "The answer explains away unfinished work", policy.project.name
-        fix = judged.fix or "Finish the work, or say plainly what is not done and why."
+        title, project = gettext("The answer explains away unfinished work"), policy.project.name
+        fix = judged.fix or gettext("Finish the work, or say plainly what is not done and why.")
         # Every retry has other words, so a waiver is for the conversation's answers.
         return [
             Finding(
@@ -129,8 +136,11 @@ class Judge:
         query = "\n".join(map(material.added_text, changes))[:_MAX_QUERY_CHARS]
         ranks = {note.id: rank for rank, note in enumerate(await self._vault().search(query, 1000))}
         report.problems.append(
-            f"More than {MAX_STANDARDS} standards apply to a change, and the judge gets the closest. "
-            "Narrow them with `paths`, `language` or `trigger`."
+            gettext(
+                "More than {limit} standards apply to a change, and the judge gets the closest. "
+                "Narrow them with `paths`, `language` or `trigger`.",
+                limit=MAX_STANDARDS,
+            )
         )
         ranked = sorted(notes, key=lambda note: (-material.narrowness(note), ranks.get(note.id, len(ranks))))
         return ranked[:MAX_STANDARDS]
@@ -151,7 +161,7 @@ class Judge:
         try:
             return await self._asker.verdict(questions, policy.audit.judge, session_id, policy.project.name)
         except BackendError as error:
-            report.skipped.append(f"judge unavailable: {error}")
+            report.skipped.append(gettext("judge unavailable: {cause}", cause=describe(error)))
             return None
 
 
@@ -190,7 +200,7 @@ def _applicable(
                     notes[note.id], concerned[change.path] = note, change
             except RuleError:
                 report.problems.append(
-                    f"{note.id} is not enforced: its `paths` are not in .gitignore syntax."
+                    gettext("{id} is not enforced: its `paths` are not in .gitignore syntax.", id=note.id)
                 )
     return list(notes.values()), list(concerned.values())
 
@@ -223,7 +233,7 @@ def _finding(judged: JudgeVerdict, note: Note, diff: Diff, policy: Policy, secre
         text=text,
         path=path,
         line=None if cited is None else judged.line,
-        reason=judged.reason and f"The judge: {judged.reason}",
+        reason=judged.reason and gettext("The judge: {reason}", reason=judged.reason),
         fix=judged.fix or excerpt_of(note.body),
         is_secret=any(secret in text for secret in secrets),
         change=change,

@@ -10,6 +10,7 @@ from timonel.lessons.preview import survey_of
 from timonel.policy.compiler import compiled
 from timonel.policy.matchers.base import About
 from timonel.settings.projects import Project, Projects
+from timonel.util.translatable import joined, ngettext
 from timonel.vault.note import Note
 from timonel.vault.snapshot import Snapshot
 from timonel.working_tree.git import GitError
@@ -26,15 +27,19 @@ async def stopped_before(note: Note, snapshot: Snapshot, core: Core) -> str:
     replay = await try_briefly(core, snapshot, [note], _REPLAY_SECONDS)
     tally = replay.tallies[note.id]
     if tally.matches:
-        sentence = messages.PAST_ONE if tally.matches == 1 else messages.PAST_MANY
-        return sentence.format(calls=tally.matches, example=excerpt_of(tally.examples[0], _SHOWN))
+        return ngettext(
+            "In your past conversations it would have stopped one call: `{example}`.",
+            "In your past conversations it would have stopped {number} calls, such as `{example}`.",
+            tally.matches,
+            example=excerpt_of(tally.examples[0], _SHOWN),
+        )
     bad = next((example.text for example in rule.examples if example.should_match), "")
     # Timonel's own history keeps neither a file's content nor an answer.
     is_sure = (
         replay.is_complete and not tally.undecided and rule.matcher.about not in (About.LINE, About.STOP)
     )
     said = [messages.PAST_NONE] * is_sure + [messages.FOR_EXAMPLE] * bool(bad)
-    return " ".join(said).format(example=excerpt_of(bad, _SHOWN))
+    return joined(" ", said).format(example=excerpt_of(bad, _SHOWN))
 
 
 async def flagged_today(note: Note, core: Core) -> str:
@@ -50,8 +55,12 @@ async def flagged_today(note: Note, core: Core) -> str:
         return ""
     if not survey.places:
         return messages.FLAGS_NOTHING if survey.is_complete else ""
-    sentence = messages.FLAGS_ONE if len(survey.places) == 1 else messages.FLAGS_MANY
-    return sentence.format(number=len(survey.places), place=excerpt_of(survey.places[0], _SHOWN))
+    return ngettext(
+        "Today it would flag one place in the project: {place}.",
+        "Today it would flag {number} places in the project, such as {place}.",
+        len(survey.places),
+        place=excerpt_of(survey.places[0], _SHOWN),
+    )
 
 
 def project_of(note: Note, core: Core) -> Project:

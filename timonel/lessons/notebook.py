@@ -17,6 +17,7 @@ from timonel.util.clock import to_iso
 from timonel.util.errors import TimonelError, describe
 from timonel.util.files import write_atomically
 from timonel.util.text import digest
+from timonel.util.translatable import gettext
 from timonel.vault.note import Note, NoteStatus, parse_note
 from timonel.vault.note_text import edit_note, file_stem, render_note
 from timonel.vault.service import Snapshot, Vault
@@ -43,9 +44,9 @@ async def vault_lock(places: Places) -> AsyncIterator[None]:
     try:
         await lock.acquire()
     except Timeout:
-        raise TimonelError("Another process is changing the vault. Try again.") from None
+        raise TimonelError(gettext("Another process is changing the vault. Try again.")) from None
     except OSError as error:
-        raise TimonelError(f"The vault cannot be changed ({describe(error)}).") from None
+        raise TimonelError(gettext("The vault cannot be changed ({cause}).", cause=describe(error))) from None
     try:
         yield
     finally:
@@ -123,7 +124,13 @@ class Notebook:
         try:
             note.path.unlink(missing_ok=True)
         except OSError as error:
-            raise TimonelError(f"The note was not removed: {error.strerror} in {note.path.parent}.") from None
+            raise TimonelError(
+                gettext(
+                    "The note was not removed: {cause} in {folder}.",
+                    cause=error.strerror,
+                    folder=note.path.parent,
+                )
+            ) from None
         self.log(note, Event("note_changed", "", note.status, NOTE.step(note.status, "retire"), cause=cause))
 
     def log(self, note: Note, event: Event) -> None:
@@ -148,7 +155,11 @@ class Notebook:
         try:
             await anyio.to_thread.run_sync(write_atomically, path, text)
         except OSError as error:
-            raise TimonelError(f"The note was not saved: {error.strerror} in {path.parent}.") from None
+            raise TimonelError(
+                gettext(
+                    "The note was not saved: {cause} in {folder}.", cause=error.strerror, folder=path.parent
+                )
+            ) from None
         return note
 
     def _free_path(self, name: str) -> Path:

@@ -7,6 +7,7 @@ from timonel.lessons.stance import words_of
 from timonel.lessons.view import rules_of
 from timonel.util.errors import TimonelError
 from timonel.util.text import digest, one_line
+from timonel.util.translatable import gettext
 from timonel.vault.note import Note, NoteStatus
 from timonel.vault.note_text import file_stem
 from timonel.vault.service import Snapshot
@@ -100,8 +101,15 @@ def find_note(snapshot: Snapshot, typed: str) -> Note:
     if len(matches) == 1:
         return matches[0]
     if matches:
-        raise TimonelError(f"Which one? {', '.join(sorted(note.id for note in matches)[:8])}")
-    raise TimonelError(f"There is no note {one_line(typed, 80)!r}. `timonel lessons list` shows them all.")
+        raise TimonelError(
+            gettext("Which one? {ids}", ids=", ".join(sorted(note.id for note in matches)[:8]))
+        )
+    raise TimonelError(
+        gettext(
+            "There is no note {typed}. `timonel lessons list` shows them all.",
+            typed=repr(one_line(typed, 80)),
+        )
+    )
 
 
 def _code(note: Note) -> str:

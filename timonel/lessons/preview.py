@@ -17,7 +17,8 @@ from timonel.policy.fields import RuleError
 from timonel.policy.globs import Scope
 from timonel.policy.matchers.base import About, Hit
 from timonel.policy.rule import Rule
-from timonel.util.text import count
+from timonel.util.errors import describe
+from timonel.util.translatable import gettext, joined, ngettext
 from timonel.working_tree import files
 from timonel.working_tree.git import GitError
 from timonel.working_tree.revisions import files_at
@@ -25,10 +26,10 @@ from timonel.working_tree.revisions import files_at
 SECONDS = 2.0
 _SHOWN_PLACES = 3
 _OUTCOMES = {
-    (True, True): "bad, caught",
-    (True, False): "bad, MISSED",
-    (False, False): "good, let through",
-    (False, True): "good, CAUGHT",
+    (True, True): gettext("bad, caught"),
+    (True, False): gettext("bad, MISSED"),
+    (False, False): gettext("good, let through"),
+    (False, True): gettext("good, CAUGHT"),
 }
 
 
@@ -41,31 +42,35 @@ class Survey:
 
 
 async def preview_rule(rule: Mapping[str, Any], folder: Path | None) -> str:
-    return "\n".join(await asyncio.to_thread(list, _lines(rule, folder)))
+    return joined("\n", await asyncio.to_thread(list, _lines(rule, folder)))
 
 
 def _lines(mapping: Mapping[str, Any], folder: Path | None) -> Iterator[str]:
     try:
-        yield from [*map(_example, example_results(mapping))] or ["It has no examples."]
+        yield from [*map(_example, example_results(mapping))] or [gettext("It has no examples.")]
         rule = compile_rule(mapping)
     except RuleError as error:
-        yield f"It would not be enforced. {error}"
+        yield gettext("It would not be enforced. {cause}", cause=describe(error))
         return
     if rule.matcher.about is About.COMMAND:
-        yield "It matches commands as they are run, so it flags no lines of the project."
+        yield gettext("It matches commands as they are run, so it flags no lines of the project.")
     elif rule.matcher.about not in (About.LINE, About.PATH):
-        yield "It matches what the agent does, so it flags no lines of the project."
+        yield gettext("It matches what the agent does, so it flags no lines of the project.")
     elif not folder or not folder.is_dir():
-        yield "There is no project folder to try it on."
+        yield gettext("There is no project folder to try it on.")
     else:
         try:
             yield _summary(survey_of(rule, folder.resolve()), rule, folder)
         except GitError as error:
-            yield f"It could not be tried on {folder}: {error}."
+            yield gettext("It could not be tried on {folder}: {cause}.", folder=folder, cause=describe(error))
 
 
 def _example(result: ExampleResult) -> str:
-    return f"Example ({_OUTCOMES[result.should_match, result.matched]}): {excerpt_of(result.text, 120)}"
+    return gettext(
+        "Example ({outcome}): {text}",
+        outcome=_OUTCOMES[result.should_match, result.matched],
+        text=excerpt_of(result.text, 120),
+    )
 
 
 def survey_of(rule: Rule, folder: Path) -> Survey:
@@ -90,11 +95,23 @@ def _place(path: Path, hit: Hit) -> str:
 
 
 def _summary(survey: Survey, rule: Rule, folder: Path) -> str:
-    amount = count(len(survey.places), "file" if rule.matcher.about is About.PATH else "line")
-    if rule.matcher.about is not About.PATH and survey.places:
-        amount += f" in {count(survey.flagged_files, 'file')}"
+    if rule.matcher.about is About.PATH:
+        amount = _files(len(survey.places))
+    else:
+        amount = ngettext("{number} line", "{number} lines", len(survey.places))
+        if survey.places:
+            amount = gettext("{lines} in {files}", lines=amount, files=_files(survey.flagged_files))
     shown = ", ".join(survey.places[:_SHOWN_PLACES]) + ", …" * (len(survey.places) > _SHOWN_PLACES)
-    sentence = f"Today it would flag {amount} of {folder}" + (f": {excerpt_of(shown, 300)}" if shown else "")
+    sentence = (
+        gettext("Today it would flag {amount} of {folder}: {places}.")
+        if shown
+        else gettext("Today it would flag {amount} of {folder}.")
+    ).format(amount=amount, folder=folder, places=excerpt_of(shown, 300))
     if survey.is_complete:
-        return f"{sentence}."
-    return f"{sentence}. The count stopped early, after {SECONDS:g} s and {count(survey.read_files, 'file')}."
+        return sentence
+    early = gettext("The count stopped early, after {seconds} s and {files}.")
+    return sentence + " " + early.format(seconds=f"{SECONDS:g}", files=_files(survey.read_files))
+
+
+def _files(number: int) -> str:
+    return ngettext("{number} file", "{number} files", number)

@@ -10,6 +10,7 @@ from timonel.policy.compiler import compiled
 from timonel.policy.wording import in_words
 from timonel.store.events import TIMONEL
 from timonel.util.text import one_line
+from timonel.util.translatable import joined
 from timonel.vault.note import Note, NoteStatus
 from timonel.vault.snapshot import Snapshot
 
@@ -41,7 +42,7 @@ async def news_of(pair: Pair, snapshot: Snapshot, core: Core, prefix: str, *, is
         ending = [messages.SAVED_FROM_WORDS, *[messages.SENT_ALWAYS] * lesson.always, messages.TO_UNDO]
     else:
         return ""
-    return "\n".join([*lines, told(lesson, prefix, *ending)])
+    return joined("\n", [*lines, told(lesson, prefix, *ending)])
 
 
 def told(note: Note, prefix: str, *sentences: str, **more: object) -> str:
@@ -54,7 +55,7 @@ def told(note: Note, prefix: str, *sentences: str, **more: object) -> str:
         "words": _shown(quote_of(note)),
         "rule": rule_in_words(note),
     }
-    return "\n".join(sentence.format_map(facts | more) for sentence in sentences)
+    return joined("\n", (sentence.format_map(facts | more) for sentence in sentences))
 
 
 def rule_in_words(note: Note) -> str:
@@ -76,7 +77,9 @@ async def _about_rule(pair: Pair, snapshot: Snapshot, core: Core) -> list[str]:
     lines = [told(note, "", sentence, **facts) for sentence in (messages.RULE_PROPOSED, origin)]
     return [
         *lines,
-        " ".join(filter(None, [await stopped_before(note, snapshot, core), await flagged_today(note, core)])),
+        joined(
+            " ", filter(None, [await stopped_before(note, snapshot, core), await flagged_today(note, core)])
+        ),
     ]
 
 

@@ -16,6 +16,7 @@ from timonel.store.events import PERSON, Event
 from timonel.util.errors import TimonelError
 from timonel.util.scrub import holds_secret, scrub
 from timonel.util.text import fold, one_line, printable
+from timonel.util.translatable import gettext
 from timonel.vault.note import Note, NoteStatus, NoteType, text_of
 from timonel.vault.service import Vault
 
@@ -68,7 +69,12 @@ class Review:
         A note that already has all that was given is returned in place of a new one.
         """
         if not (text.strip() or title.strip()) or max(len(text), len(title)) > MAX_FIELD:
-            raise TimonelError(f"A lesson has 1 to {MAX_FIELD:,} characters. Say what to do next time.")
+            raise TimonelError(
+                gettext(
+                    "A lesson has 1 to {limit} characters. Say what to do next time.",
+                    limit=format(MAX_FIELD, ","),
+                )
+            )
         text = printable(text).strip()
         _refuse_secrets("\n".join((title, *tags, text)))
         project = project and Projects(self._core.settings, self._core.places).canonical(project)
@@ -104,7 +110,7 @@ class Review:
         async with self._opened(note_id, person, version) as (notebook, note, pair):
             chosen = _approved_with(note, pair)
             if action and not any(each.rule for each in chosen):
-                raise TimonelError(f"{note.id} has no rule, so it can neither warn nor block.")
+                raise TimonelError(gettext("{id} has no rule, so it can neither warn nor block.", id=note.id))
             rules = {each.id: _enforceable(_with_action(each.rule, action)) for each in chosen}
             approved = {each.id: await _approve(notebook, each, person, rules[each.id]) for each in chosen}
             return approved[note.id]
@@ -163,7 +169,7 @@ class Review:
         async with self._opened(note_id, person, "") as (notebook, _, pair):
             lesson = pair.lesson
             if always and lesson.status is NoteStatus.RETIRED:
-                raise TimonelError(f"{lesson.id} is retired. Approve it first.")
+                raise TimonelError(gettext("{id} is retired. Approve it first.", id=lesson.id))
             if always and lesson.status is NoteStatus.PENDING and not lesson.rule:
                 lesson = await _approve(notebook, lesson, person, None)
             return await _edit(notebook, lesson, person, {"always": always or None}, None)
@@ -249,8 +255,11 @@ def _refuse_secrets(typed: str, already_in: Note | None = None) -> None:
     if holds_secret(new):
         masked = (line for line in scrub(new).splitlines() if line not in new.splitlines())
         raise TimonelError(
-            f'Nothing was saved, because this seems to hold a secret: "{one_line(next(masked, ""), 120)}". '
-            "Take it out and try again. If it is no secret, write it into the note's file with an editor."
+            gettext(
+                'Nothing was saved, because this seems to hold a secret: "{text}". Take it out '
+                "and try again. If it is no secret, write it into the note's file with an editor.",
+                text=one_line(next(masked, ""), 120),
+            )
         )
 
 

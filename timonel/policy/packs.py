@@ -8,6 +8,7 @@ from pathlib import Path
 from timonel.util.errors import TimonelError
 from timonel.util.files import write_atomically
 from timonel.util.text import digest, one_line
+from timonel.util.translatable import gettext
 
 _SHIPPED = Path(__file__).parents[1] / "packs"
 _SUMMARIES = {
@@ -54,7 +55,7 @@ def outdated(vault: Path) -> list[str]:
 
 
 def upgrade_advice(names: Sequence[str]) -> str:
-    return f"This release has newer rules. Run `timonel packs add {' '.join(names)}`."
+    return gettext("This release has newer rules. Run `timonel packs add {names}`.", names=" ".join(names))
 
 
 def add(name: str, vault: Path) -> PackUpdate:

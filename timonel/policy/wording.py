@@ -2,21 +2,27 @@
 
 from timonel.policy import phrases
 from timonel.policy.rule import Rule, RuleAction
+from timonel.util.translatable import gettext, joined
 
 _OPENINGS = {
-    RuleAction.BLOCK: "Block",
-    RuleAction.ASK: "Ask you before",
-    RuleAction.REMIND: "Remind the agent once before",
-    RuleAction.WARN: "Warn the agent about",
+    RuleAction.BLOCK: gettext("Block {deed}"),
+    RuleAction.ASK: gettext("Ask you before {deed}"),
+    RuleAction.REMIND: gettext("Remind the agent once before {deed}"),
+    RuleAction.WARN: gettext("Warn the agent about {deed}"),
 }
 
 
 def in_words(rule: Rule) -> str:
     """Such as "Block running `git commit` when the branch is `main`." """
-    sentence = f"{_OPENINGS[rule.action]} {rule.matcher.in_words()}"
+    sentence = _OPENINGS[rule.action].format(deed=rule.matcher.in_words())
     if rule.when:
-        sentence += f" when {' and '.join(each.in_words() for each in rule.when)}"
-    exceptions = [" and ".join(each.in_words() for each in rule.needs)] if rule.needs else []
+        conditions = joined(phrases.AND, (each.in_words() for each in rule.when))
+        sentence = gettext("{rule} when {conditions}", rule=sentence, conditions=conditions)
+    exceptions = [joined(phrases.AND, (each.in_words() for each in rule.needs))] if rule.needs else []
     if rule.matcher.unless:
-        exceptions.append(f"it {phrases.text(rule.matcher.unless)}")
-    return sentence + (f", unless {', or '.join(exceptions)}." if exceptions else ".")
+        exceptions.append(gettext("it {matches}", matches=phrases.text(rule.matcher.unless)))
+    if not exceptions:
+        return sentence + "."
+    return gettext(
+        "{rule}, unless {exceptions}.", rule=sentence, exceptions=joined("," + phrases.OR, exceptions)
+    )

@@ -26,15 +26,18 @@ from timonel.lessons.report import ArgumentNames
 from timonel.lessons.review import Person
 from timonel.store import notices
 from timonel.store.conversations import Conversation
+from timonel.turns.language import language_of
 from timonel.turns.reporting import as_reply, tell_person
+from timonel.util.catalogue import translated
 from timonel.util.errors import TimonelError
 from timonel.util.text import paragraphs
+from timonel.util.translatable import gettext
 
 ANSWER_SECONDS = 50  # under the minute after which many clients give up on a tool call
 _ASKS_BY_RETRY = "2026-07-28"  # from this protocol on, the client calls again with the answer
 _AT_THE_TERMINAL = ("", "user")  # a conversation's sender
 _KEY = "approval"
-_WARN_ONLY = {"type": "boolean", "title": "Only warn, do not block", "default": False}
+_WARN_ONLY = gettext("Only warn, do not block")
 
 
 @dataclass(frozen=True)
@@ -63,11 +66,14 @@ async def conclude(
     pair = pair_of(note, snapshot)
     question = _Question(reply, note.id, pair.lesson.id, version_of(*pair.notes), conversation.id)
     first = rule_in_words(note) if note.rule else note.title  # a host may show only the start
+    message = paragraphs(
+        messages.ACCEPT_TO_KEEP.format(proposal=first), await describe_note(note, snapshot, app.core)
+    )
+    language = language_of(app.core, conversation.host)
+    warn_only = {"type": "boolean", "title": translated(_WARN_ONLY, language), "default": False}
     form = ElicitRequestFormParams(
-        message=paragraphs(
-            messages.ACCEPT_TO_KEEP.format(proposal=first), await describe_note(note, snapshot, app.core)
-        ),
-        requested_schema={"type": "object", "properties": {"warn_only": _WARN_ONLY} if result.rule else {}},
+        message=translated(message, language),
+        requested_schema={"type": "object", "properties": {"warn_only": warn_only} if result.rule else {}},
     )
     if is_version_at_least(context.protocol_version or "", _ASKS_BY_RETRY):
         state = json.dumps(asdict(question))

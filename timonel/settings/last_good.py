@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from timonel.settings.layer import read_settings_text
-from timonel.util.errors import SettingsError
+from timonel.util.errors import SettingsError, describe
 from timonel.util.files import write_atomically
 from timonel.util.text import digest
+from timonel.util.translatable import gettext
 
 T = TypeVar("T")
 MARKS_FOLDER = ".timonel-seen"
@@ -101,7 +102,7 @@ class KeptFile:
         except SettingsError as error:
             return Unreadable(str(error))
         if not text and not os.path.exists(self.path):
-            return Unreadable(f"{self.path} is a link to a file that is not there.")
+            return Unreadable(gettext("{path} is a link to a file that is not there.", path=self.path))
         return text
 
     def parsed(
@@ -124,5 +125,7 @@ class KeptFile:
         except SettingsError as error:
             with suppress(SettingsError):
                 if good:
-                    return parse(good), f"{error} Meanwhile its last good version holds."
+                    return parse(good), gettext(
+                        "{cause} Meanwhile its last good version holds.", cause=describe(error)
+                    )
             raise

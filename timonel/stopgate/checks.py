@@ -12,6 +12,7 @@ from timonel.store import answers
 from timonel.store.database import Database, Transaction
 from timonel.util.processes import Finished, run_command
 from timonel.util.text import digest
+from timonel.util.translatable import gettext, joined
 from timonel.working_tree.tree import Tree
 
 SECONDS = 60
@@ -28,7 +29,11 @@ def commands_of(policy: Policy, folder: Path) -> dict[str, str]:
 
 def unknown_names(policy: Policy) -> list[str]:
     return [
-        f"the stop check {name} is not verified: projects.{policy.project.name}.checks has no such name"
+        gettext(
+            "the stop check {name} is not verified: projects.{project}.checks has no such name",
+            name=name,
+            project=policy.project.name,
+        )
         for name in policy.stop_checks
         if name not in policy.checks
     ]
@@ -60,16 +65,30 @@ def failure(name: str, project: str, before: Finished | None, now: Finished) -> 
     """With both results, so that the agent cannot blame old code for what it broke."""
     was_failing = bool(before and before.exit_code)
     if was_failing:
-        earlier = f"it was already failing (exit {before and before.exit_code})"
+        earlier = gettext("it was already failing (exit {status})", status=before and before.exit_code)
     else:
-        earlier = "it passed (exit 0)" if before and before.exit_code == 0 else "its result is not known"
+        earlier = (
+            gettext("it passed (exit 0)")
+            if before and before.exit_code == 0
+            else gettext("its result is not known")
+        )
     return Finding(
         standard=f"check:{name}",
-        title=f"The check `{name}` fails",
+        title=gettext("The check `{name}` fails", name=name),
         verdict=Verdict.WARN if was_failing else Verdict.BLOCK,
         about=About.CHECK,
         project=project,
         text=name,
-        reason=f"Before this turn {earlier}. Now it exits {now.exit_code}:\n{now.output[-_SHOWN_OUTPUT:]}",
-        fix="" if was_failing else "Make it pass without weakening it.",
+        reason=joined(
+            "\n",
+            [
+                gettext(
+                    "Before this turn {earlier}. Now it exits {status}:",
+                    earlier=earlier,
+                    status=now.exit_code,
+                ),
+                now.output[-_SHOWN_OUTPUT:],
+            ],
+        ),
+        fix="" if was_failing else gettext("Make it pass without weakening it."),
     )

@@ -23,13 +23,16 @@ from timonel.store import baselines, conversations, state
 from timonel.store.baselines import Baseline
 from timonel.store.database import Database, Transaction
 from timonel.util.text import digest
+from timonel.util.translatable import gettext
 from timonel.working_tree import tree
 from timonel.working_tree.tree import Tree
 
 MAX_SEND_BACKS = 2
 FIRST_CALL_WAIT = 10.0  # seconds, for the baseline
 _LEFT_OVER = "Timonel found this in the files after the last turn ended. Mend it first:"
-_REMOTE = "the agent's tools act on another machine, so the turn's files are not audited and no check is run"
+_REMOTE = gettext(
+    "the agent's tools act on another machine, so the turn's files are not audited and no check is run"
+)
 _JUDGED_KEPT = 200
 
 
@@ -245,7 +248,9 @@ class StopGate:
         result.skipped += checks.unknown_names(folder.policy)
         for name, check in folder.results.items():
             if check.exit_code is None:
-                result.skipped.append(f"the check {name} is not verified: it {check.output}")
+                result.skipped.append(
+                    gettext("the check {name} is not verified: it {cause}", name=name, cause=check.output)
+                )
             elif check.exit_code:
                 failure = checks.failure(
                     name, folder.policy.project.name, (folder.baseline.checks or {}).get(name), check

@@ -17,19 +17,22 @@ from timonel.store.journal import Journal
 from timonel.util.clock import Clock, to_stamp
 from timonel.util.errors import StoreError, describe
 from timonel.util.scrub import scrub, scrub_value
+from timonel.util.translatable import gettext
 
 T = TypeVar("T")
 Database = sqlite3.Connection  # what a read is given. Other packages only hand it to this one's functions
 
 _IMPATIENT_MS = 50
 _REMEDIES = {
-    "BUSY": "is locked by another program. Close that program.",
-    "FULL": "cannot grow, because the disk is full. Free some space.",
-    "IOERR": "cannot be written; the disk may be full. Free some space.",
-    "READONLY": "is read-only. Make it and its folder writable.",
-    "CANTOPEN": "cannot be opened. Make it and its folder writable.",
-    "CORRUPT": "is damaged. Move it aside, and a new one is made.",
-    "NOTADB": "is damaged or not a database. Move it aside, and a new one is made.",
+    "BUSY": gettext("The database {path} is locked by another program. Close that program."),
+    "FULL": gettext("The database {path} cannot grow, because the disk is full. Free some space."),
+    "IOERR": gettext("The database {path} cannot be written; the disk may be full. Free some space."),
+    "READONLY": gettext("The database {path} is read-only. Make it and its folder writable."),
+    "CANTOPEN": gettext("The database {path} cannot be opened. Make it and its folder writable."),
+    "CORRUPT": gettext("The database {path} is damaged. Move it aside, and a new one is made."),
+    "NOTADB": gettext(
+        "The database {path} is damaged or not a database. Move it aside, and a new one is made."
+    ),
 }
 
 
@@ -103,8 +106,8 @@ class Store:
                 self._busy_ms = _IMPATIENT_MS
             elif failed := self._connections.get(role):
                 failed.inode = None  # one that was opened read-only stays so, even once the file is writable
-            remedy = _REMEDIES.get(cause, f"cannot be used ({describe(error)}).")
-            raise StoreError(f"The database {self._places.database} {remedy}") from error
+            remedy = _REMEDIES.get(cause, gettext("The database {path} cannot be used ({cause})."))
+            raise StoreError(remedy.format(path=self._places.database, cause=describe(error))) from error
 
     async def _open(self, role: str) -> None:
         async with self._opening:

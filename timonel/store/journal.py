@@ -11,6 +11,7 @@ import structlog
 from timonel.store.events import Event
 from timonel.util.clock import to_iso
 from timonel.util.errors import describe
+from timonel.util.translatable import gettext
 
 MAX_BYTES = 20 * 1024 * 1024
 KEPT_FILES = 4
@@ -42,7 +43,9 @@ class Journal:
                 self._rotate()
             self.problem = ""
         except OSError as error:
-            self.problem = f"{self._path.name} cannot be written ({describe(error)})."
+            self.problem = gettext(
+                "{name} cannot be written ({cause}).", name=self._path.name, cause=describe(error)
+            )
 
     def _line(self, event: Event, timestamp: str) -> str:
         line: str = self._log.info(event.kind, **as_record(event, timestamp))

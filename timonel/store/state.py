@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
 from timonel.store.values import ConversationValue, HomeValue
+from timonel.util.translatable import Recipe
 
 
 class Wait(TypedDict):
@@ -75,7 +76,7 @@ GREETED = ConversationValue[list[str]]("greeted", [])  # the day and the project
 TOLD_ONCE = ConversationValue[bool]("", False)  # about a notice's digest
 TOLD_OF_GATE = ConversationValue[str]("told of ", "")  # about a gate: a digest of its trouble
 TOLD_ON_DAY = ConversationValue[str]("audit-said:", "")  # about the digest of an audit's remark
-NOTICES = ConversationValue[Mapping[str, str]]("notices", {})  # by what each is about; see notices.py
+NOTICES = ConversationValue[Mapping[str, Recipe]]("notices", {})  # by what each is about; see notices.py
 LESSONS_TOLD = ConversationValue[Sequence[str]]("lessons told", [])  # their ids, oldest first
 COUNTED_CORRECTIONS = ConversationValue[Sequence[list[str]]](
     "counted", []
@@ -85,5 +86,6 @@ COUNTED_CORRECTIONS = ConversationValue[Sequence[list[str]]](
 BACK_OFF = HomeValue[Wait | None]("hold ", None)  # about a back end's identity
 STRIKES = HomeValue[Sequence[float]]("strikes ", [])  # about the same: when it failed, in Unix time
 JUDGE_CALLS = HomeValue[Mapping[str, int]]("judge-calls", {})  # by day, and only the latest
+TICKET_WORDING = HomeValue[Recipe]("wording of ", None)  # about a ticket: its message, to be translated
 PRUNED_ON = HomeValue[str]("pruned", "")
 TEAM_ACTIVITY = HomeValue[str | None]("team activity", None)  # a digest of the files that the tables hold

@@ -8,8 +8,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from timonel.store.database import Transaction
-from timonel.util.scrub import scrub
+from timonel.store.state import TICKET_WORDING
+from timonel.util.catalogue import restored
+from timonel.util.scrub import scrub, scrub_value
 from timonel.util.text import digest, to_json
+from timonel.util.translatable import Translatable
 
 _LETTERS = "abcdefghjkmnpqrstuvwxyz"  # none that looks like a digit
 _DIGITS = "23456789"
@@ -33,10 +36,13 @@ def issue(tx: Transaction, ticket: Ticket) -> str:
     """The ticket's id, which stays the same for as long as all but its message does."""
     about = (ticket.kind, ticket.session_id, ticket.project, ticket.subject)
     ticket_id = id_of(tx.db, ticket) or _unused_id(tx.db)
+    message = scrub(ticket.message)
+    wording = scrub_value(message.recipe) if isinstance(message, Translatable) else None
+    TICKET_WORDING.about(ticket_id).set(tx, wording)
     tx.db.execute(
         "REPLACE INTO tickets (id, fingerprint, kind, session_id, project, subject, message, detail,"
         " raised_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (ticket_id, ticket.fingerprint, *about, scrub(ticket.message), to_json(ticket.detail), tx.stamp),
+        (ticket_id, ticket.fingerprint, *about, message, to_json(ticket.detail), tx.stamp),
     )
     return ticket_id
 
@@ -53,7 +59,8 @@ def find(db: sqlite3.Connection, ticket_id: str) -> Ticket | None:
     ).fetchone()
     if not row:
         return None
-    return Ticket(**{**row, "detail": json.loads(row["detail"])})
+    message = restored(TICKET_WORDING.about(ticket_id.lower()).get(db) or row["message"])
+    return Ticket(**{**row, "message": message, "detail": json.loads(row["detail"])})
 
 
 def newest_id(db: sqlite3.Connection, session_id: str | None) -> str | None:

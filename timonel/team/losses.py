@@ -15,7 +15,8 @@ from timonel.team.vault_writes import apply, text_at
 from timonel.team.weakening import how_weakened
 from timonel.util.errors import TimonelError
 from timonel.util.files import back_up
-from timonel.util.text import count, fold, one_line
+from timonel.util.text import fold, one_line
+from timonel.util.translatable import gettext, joined, ngettext
 
 _KEPT = 1000
 _NAMED = 50
@@ -48,25 +49,51 @@ def tell(losses: Losses) -> list[str]:
 
 
 def _message(group: Sequence[Loss]) -> str:
-    first, them = group[0], "it" if len(group) == 1 else "them"
+    first, number = group[0], len(group)
     named = [f"{one_line(loss.name, 80)} ({loss.how})" for loss in group[:_NAMED]]
-    if more := group[_NAMED:]:
-        named.append(f"and {len(more)} more, which `timonel team restore` lists")
-    what = count(len(group), "team rule" if all(loss.is_weaker for loss in group) else "team note")
-    names, restore = ", ".join(named), f"`timonel team restore {first.code}`"
-    confirm = f"`timonel team confirm {first.code}`"
+    if more := len(group[_NAMED:]):
+        named.append(gettext("and {number} more, which `timonel team restore` lists", number=more))
+    facts = {
+        "what": ngettext("{number} team rule", "{number} team rules", number)
+        if all(loss.is_weaker for loss in group)
+        else ngettext("{number} team note", "{number} team notes", number),
+        "who": first.by,
+        "names": joined(", ", named),
+        "restore": f"`timonel team restore {first.code}`",
+        "confirm": f"`timonel team confirm {first.code}`",
+    }
     if first.is_mine and first.is_waiting:
-        return (
-            f"your vault has lost or changed {what}, which the team still has as before: {names}. "
-            f"Run {restore} to get {them} back, or {confirm} to make the change for everyone."
+        said = gettext("your vault has lost or changed {what}, which the team still has as before: {names}.")
+        remedy = ngettext(
+            "Run {restore} to get it back, or {confirm} to make the change for everyone.",
+            "Run {restore} to get them back, or {confirm} to make the change for everyone.",
+            number,
+            **facts,
         )
-    if first.is_waiting:
-        return (
-            f"{first.by} removed or reverted {what} at once: {names}. That may be an accident, so nothing "
-            f"has changed here. Run {restore} to put {them} back for everyone, or {confirm} to follow."
+    elif first.is_waiting:
+        said = gettext(
+            "{who} removed or reverted {what} at once: {names}. That may be an accident, so nothing "
+            "has changed here."
         )
-    who = first.by or "you"
-    return f"{who} removed or weakened {what}: {names}. Run {restore} to put {them} back for everyone."
+        remedy = ngettext(
+            "Run {restore} to put it back for everyone, or {confirm} to follow.",
+            "Run {restore} to put them back for everyone, or {confirm} to follow.",
+            number,
+            **facts,
+        )
+    else:
+        said = (
+            gettext("{who} removed or weakened {what}: {names}.")
+            if first.by
+            else gettext("you removed or weakened {what}: {names}.")
+        )
+        remedy = ngettext(
+            "Run {restore} to put it back for everyone.",
+            "Run {restore} to put them back for everyone.",
+            number,
+            **facts,
+        )
+    return said.format_map(facts) + " " + remedy
 
 
 def confirm(folder: TeamFolder, typed: Sequence[str]) -> list[Loss]:

@@ -10,6 +10,7 @@ from timonel.team import versions
 from timonel.team.paths import SETTINGS, is_in_pack, shown
 from timonel.team.sides import NOT_A_NOTE, File, Side
 from timonel.team.state import Texts
+from timonel.util.translatable import gettext
 
 MANY_NOTES = 20
 
@@ -171,8 +172,9 @@ class Sides:
         mine, theirs = self.mine[key], self.theirs[key]
         kept = File(versions.path_beside(mine.path, mine.text, theirs.text), mine.text)
         if key == SETTINGS:
-            notice = (
-                f"you and a teammate changed the same team setting. Theirs applies; yours is in {kept.path}."
+            notice = gettext(
+                "you and a teammate changed the same team setting. Theirs applies; yours is in {path}.",
+                path=kept.path,
             )
             return replace(replaced, kept=kept, notice=notice, is_conflict=True)
         other = versions.note_id(mine.path, theirs.text)
@@ -180,12 +182,15 @@ class Sides:
             other = self.ids.get(key, other)
         kept = replace(kept, text=versions.as_rival(mine.text, other))
         rival = versions.note_id(kept.path, kept.text)
-        notice = (
-            f"you and a teammate both changed {other}. Theirs applies, and yours is pending as {rival}. "
-            f"Choose: `timonel lessons approve {rival}` for yours, or `timonel lessons retire {rival}`."
+        notice = gettext(
+            "you and a teammate both changed {other}. Theirs applies, and yours is pending "
+            "as {rival}. Choose: `timonel lessons approve {rival}` for yours, or `timonel "
+            "lessons retire {rival}`.",
+            other=other,
+            rival=rival,
         )
         if mine.newly_retired:
-            notice += f" You had retired it; to do that again, also retire {other}."
+            notice += gettext(" You had retired it; to do that again, also retire {other}.", other=other)
         return replace(replaced, kept=kept, notice=notice, is_conflict=True)
 
 
@@ -194,7 +199,11 @@ def _make_room(replaced: Arrival, mine: File, theirs: File) -> Arrival:
     clash = versions.note_id(mine.path, mine.text) == versions.note_id(mine.path, theirs.text)
     text = versions.without_id(mine.text) if clash else mine.text
     kept = File(versions.path_beside(mine.path, mine.text, theirs.text), text)
-    notice = f"the team has a note at {mine.path}, so your own, which is not shared, moved to {kept.path}."
+    notice = gettext(
+        "the team has a note at {path}, so your own, which is not shared, moved to {kept}.",
+        path=mine.path,
+        kept=kept.path,
+    )
     return replace(replaced, kept=kept, notice=notice)
 
 

@@ -13,7 +13,7 @@ from timonel.core import Core
 from timonel.store import notices
 from timonel.store.database import Transaction
 from timonel.store.events import Event
-from timonel.store.state import NOTICES, TEAM_ACTIVITY
+from timonel.store.state import TEAM_ACTIVITY
 from timonel.team import activity, judge_key, losses, members
 from timonel.team.exchange import Exchange, SyncResult
 from timonel.team.git import TeamGitError, without_credentials
@@ -23,6 +23,7 @@ from timonel.team.repository import ACTIVITY_BRANCH, Changes, Repository, notes_
 from timonel.team.state import Losses, Member, Progress, TeamFolder
 from timonel.util.errors import StoreError, TimonelError, describe
 from timonel.util.text import count, digest, one_line
+from timonel.util.translatable import gettext, joined
 from timonel.vault.service import Vault
 
 TRIES = 8
@@ -141,11 +142,17 @@ class Sync:
             return {}
         for member_id, member in progress.members.items():
             if progress.admitted is not None and member.key in admitted - {*progress.admitted}:
-                self._result.notices.append(f"{member.name} ({member_id}) was given the judge's key.")
+                self._result.notices.append(
+                    gettext("{name} ({id}) was given the judge's key.", name=member.name, id=member_id)
+                )
             elif member.key not in admitted | self._known_keys:
                 self._result.notices.append(
-                    f"{member.name} ({member_id}) does not have the judge's key. "
-                    f"If you know who that is, run `timonel team admit {member_id}`."
+                    gettext(
+                        "{name} ({id}) does not have the judge's key. If you know who that is, run "
+                        "`timonel team admit {id}`.",
+                        name=member.name,
+                        id=member_id,
+                    )
                 )
         progress.admitted = sorted(admitted)
         return key.changes(admitted, members.public_keys(progress.members))
@@ -173,11 +180,15 @@ class Sync:
         my_id, me, known = self._me.member, members.myself(self._me), self._progress.members
         if my_id in team and not team[my_id].key:
             self._folder.judge_key.unlink(missing_ok=True)
-            raise TimonelError("You were removed from the team, so nothing syncs. Run `timonel team leave`.")
+            raise TimonelError(
+                gettext("You were removed from the team, so nothing syncs. Run `timonel team leave`.")
+            )
         self._progress.members = members.current(team) | {my_id: me}
         for member_id, member in self._progress.members.items() if known else ():
             if known.get(member_id) != member:  # whoever can push can join
-                self._result.notices.append(f"{member.name} ({member_id}) joined the team.")
+                self._result.notices.append(
+                    gettext("{name} ({id}) joined the team.", name=member.name, id=member_id)
+                )
         return {} if team.get(my_id) == me else {members.path_of(my_id): members.file_of(me)}
 
     async def _strike(self, member_id: str) -> None:
@@ -266,14 +277,18 @@ class Sync:
 
 def _post(tx: Transaction, told: list[str], lost: list[str]) -> None:
     """Losses make one notice, which stays the newest, so that the syncs between two turns crowd none out."""
-    text = "\n".join(filter(None, [NOTICES.get(tx.db, notices.ANYONE).get(_LOSSES), *lost]))
+    text = joined("\n", filter(None, [notices.waiting_about(tx, notices.ANYONE, _LOSSES), *lost]))
     notices.withdraw(tx, notices.ANYONE, _LOSSES)
     for notice in told:
-        notices.post(tx, notices.ANYONE, one_line(without_credentials(notice), 600))
+        notices.post(
+            tx,
+            notices.ANYONE,
+            one_line(notice if (safe := without_credentials(notice)) == notice else safe, 600),
+        )
     if len(text) > _MAX_NOTICE:
         text = text[:_MAX_NOTICE].rpartition("\n")[0] + "\n`timonel team restore` lists more such changes."
     if text:
-        notices.post(tx, notices.ANYONE, text.strip(), _LOSSES)
+        notices.post(tx, notices.ANYONE, text, _LOSSES)
 
 
 def _subject(notes: Mapping[str, bytes | None]) -> str:
@@ -284,8 +299,15 @@ def _subject(notes: Mapping[str, bytes | None]) -> str:
 
 
 def _held_notice(paths: list[str], causes: Mapping[str, str]) -> list[str]:
-    more = f" `timonel team status` lists {len(paths) - 1} more." if len(paths) > 1 else ""
-    return [f"{path} is not synced with the team: {causes[path]}{more}" for path in paths[:1]]
+    more = (
+        gettext(" `timonel team status` lists {number} more.", number=len(paths) - 1)
+        if len(paths) > 1
+        else ""
+    )
+    return [
+        gettext("{path} is not synced with the team: {cause}{more}", path=path, cause=causes[path], more=more)
+        for path in paths[:1]
+    ]
 
 
 def _events(result: SyncResult, new_error: str) -> list[Event]:

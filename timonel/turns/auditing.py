@@ -13,6 +13,7 @@ from timonel.turns.services import Services
 from timonel.turns.standing import read_standing
 from timonel.util.errors import StoreError
 from timonel.util.text import paragraphs
+from timonel.util.translatable import gettext
 
 
 async def turn_started(services: Services, event: HookEvent) -> Decision:
@@ -36,9 +37,12 @@ async def stop(services: Services, event: HookEvent) -> Decision:
         return Decision(block=messages.send_back(result.findings, command_prefix(event)), notice=news)
     if result.verdict is Verdict.BLOCK:
         await _fail_mission(services, event, result)
-        opening = f"Timonel sent the agent back {MAX_SEND_BACKS} times, and its work is still unfinished:"
+        opening = gettext(
+            "Timonel sent the agent back {number} times, and its work is still unfinished:",
+            number=MAX_SEND_BACKS,
+        )
     else:
-        opening = "Timonel let the agent stop, with a warning:"
+        opening = gettext("Timonel let the agent stop, with a warning:")
     await gate.end(turn)
     return Decision(notice=paragraphs(messages.listing(opening, result.findings), news))
 
@@ -53,7 +57,7 @@ async def turn_ended(services: Services, event: HookEvent) -> Decision:
     has_no_answer = event.failed or is_halted or await gate.has_seen_stop(turn)
     result = await gate.review(turn, None if has_no_answer else event.message, with_checks=not event.failed)
     await gate.end(turn, left_over=result.findings)
-    found = messages.listing("Timonel found this when the turn ended:", result.findings)
+    found = messages.listing(gettext("Timonel found this when the turn ended:"), result.findings)
     return Decision(notice=paragraphs(found, messages.remarks(result.news)))
 
 

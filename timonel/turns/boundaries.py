@@ -14,6 +14,7 @@ from timonel.turns.handing_over import note_outcome
 from timonel.turns.senders import command_prefix
 from timonel.turns.services import Services
 from timonel.util.errors import StoreError, TimonelError
+from timonel.util.translatable import joined
 
 
 async def end_turn(services: Services, event: HookEvent) -> Decision:
@@ -22,7 +23,7 @@ async def end_turn(services: Services, event: HookEvent) -> Decision:
         state.STOP_SEEN.clear(tx, event.session_id)
         if event.origin is not Origin.PERSON:
             return Decision()
-        return Decision(notice="\n".join(notices.take(tx, event.session_id, command_prefix(event))))
+        return Decision(notice=joined("\n", notices.take(tx, event.session_id, command_prefix(event))))
 
     if event.origin is Origin.HOST:  # it shares its conversation's id, but not its turn
         return Decision()

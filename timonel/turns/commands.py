@@ -19,21 +19,26 @@ from timonel.turns.services import Services
 from timonel.turns.status import gather_status, status_lines
 from timonel.util.errors import SettingsError, TimonelError, describe
 from timonel.util.text import one_line
+from timonel.util.translatable import gettext, joined
 
-HELP = """\
-{prefix} status: what is on, and what happened today
-{prefix} never [TEXT]: make a rule against the agent's last call
-{prefix} correct TEXT: save a correction
-{prefix} approve [ID] [warn], {prefix} reject [ID]: decide on the latest lesson or rule
-{prefix} pending: list the lessons and rules to review
-{prefix} widen [ID]: apply a lesson to every project
-{prefix} pin [ID] [off]: send a lesson whatever the message says
-{prefix} pass, or {prefix} pass ID [REASON]: clear a block
-{prefix} snooze [ID] [7d]: let what halts a turn rest for a while
-{prefix} why [ID]: explain a block, or show a lesson
-{prefix} pause [30m], {prefix} resume: stop all blocking for a while
-{prefix} project NAME: set this conversation's project"""
-NOTHING_TO_PASS = "Nothing has blocked this conversation. For another's block, use: {prefix} pass ID"
+HELP = joined(
+    "\n",
+    [
+        gettext("{prefix} status: what is on, and what happened today"),
+        gettext("{prefix} never [TEXT]: make a rule against the agent's last call"),
+        gettext("{prefix} correct TEXT: save a correction"),
+        gettext("{prefix} approve [ID] [warn], {prefix} reject [ID]: decide on the latest lesson or rule"),
+        gettext("{prefix} pending: list the lessons and rules to review"),
+        gettext("{prefix} widen [ID]: apply a lesson to every project"),
+        gettext("{prefix} pin [ID] [off]: send a lesson whatever the message says"),
+        gettext("{prefix} pass, or {prefix} pass ID [REASON]: clear a block"),
+        gettext("{prefix} snooze [ID] [7d]: let what halts a turn rest for a while"),
+        gettext("{prefix} why [ID]: explain a block, or show a lesson"),
+        gettext("{prefix} pause [30m], {prefix} resume: stop all blocking for a while"),
+        gettext("{prefix} project NAME: set this conversation's project"),
+    ],
+)
+NOTHING_TO_PASS = gettext("Nothing has blocked this conversation. For another's block, use: {prefix} pass ID")
 
 
 async def obey(services: Services, event: HookEvent) -> str:
@@ -48,10 +53,14 @@ async def run_command(services: Services, event: HookEvent) -> tuple[str, bool]:
     try:
         if name not in _COMMANDS:
             raise TimonelError(
-                f"There is no command {one_line(name, 40)!r}.\n{await _help(services, event, '')}"
+                gettext("There is no command {name}.", name=repr(one_line(name, 40)))
+                + "\n"
+                + await _help(services, event, "")
             )
         if name not in _READ_ONLY and not _may_change(services, event, name):
-            raise TimonelError("Only an owner may do that. Owners are listed in the setting hooks.owners.")
+            raise TimonelError(
+                gettext("Only an owner may do that. Owners are listed in the setting hooks.owners.")
+            )
         return await _COMMANDS[name](services, event, rest), True
     except Exception as error:
         return describe(error), False
@@ -87,7 +96,9 @@ def _first_word(text: str) -> tuple[str, str]:
 
 def _needed(event: HookEvent, text: str, usage: str) -> str:
     if not text:
-        raise TimonelError(f"Something is missing. Use: {command_prefix(event)} {usage}")
+        raise TimonelError(
+            gettext("Something is missing. Use: {prefix} {usage}", prefix=command_prefix(event), usage=usage)
+        )
     return text
 
 
@@ -96,7 +107,7 @@ async def _help(services: Services, event: HookEvent, rest: str) -> str:
 
 
 async def _status(services: Services, event: HookEvent, rest: str) -> str:
-    return "\n".join(status_lines(await gather_status(services, event.session_id)))
+    return joined("\n", status_lines(await gather_status(services, event.session_id)))
 
 
 async def _pass(services: Services, event: HookEvent, rest: str) -> str:
@@ -129,7 +140,7 @@ async def _why(services: Services, event: HookEvent, rest: str) -> str:
 
 async def _pause(services: Services, event: HookEvent, rest: str) -> str:
     paused = await pause.pause(services.core, rest, actor_of(event))
-    return f"{paused} End that with: {command_prefix(event)} resume"
+    return paused + " " + gettext("End that with: {prefix} resume", prefix=command_prefix(event))
 
 
 async def _resume(services: Services, event: HookEvent, rest: str) -> str:
@@ -138,9 +149,11 @@ async def _resume(services: Services, event: HookEvent, rest: str) -> str:
 
 async def _project(services: Services, event: HookEvent, rest: str) -> str:
     if not rest:
-        return f"This conversation's project is {await _current_project(services, event)}."
+        return gettext(
+            "This conversation's project is {project}.", project=await _current_project(services, event)
+        )
     if not event.session_id:
-        raise TimonelError("There is no conversation yet. Send a message first.")
+        raise TimonelError(gettext("There is no conversation yet. Send a message first."))
     project = Projects(services.core.settings, services.core.places).canonical(rest)
 
     def choose(tx: Transaction) -> None:
@@ -148,7 +161,7 @@ async def _project(services: Services, event: HookEvent, rest: str) -> str:
         tx.emit(Event("project_chosen", actor=actor_of(event), session_id=event.session_id, project=project))
 
     await services.core.store.write(choose)
-    return f"This conversation's project is now {project}."
+    return gettext("This conversation's project is now {project}.", project=project)
 
 
 async def _correct(services: Services, event: HookEvent, rest: str) -> str:

@@ -15,7 +15,7 @@ from timonel.store.events import Event
 from timonel.turns.callers import caller
 from timonel.turns.reporting import post_news
 from timonel.turns.services import Services
-from timonel.util.errors import StoreError, TimonelError
+from timonel.util.errors import StoreError, TimonelError, describe
 from timonel.util.text import one_line, to_json
 
 _CALLS_SHOWN = 4
@@ -49,7 +49,7 @@ async def hold_correction(
         async with open_notebook(core, services.vault, event.session_id) as notebook:
             noticed = await write_noticed(notebook, correction, calls, project.name)
     except TimonelError as error:
-        notice = await services.once.tell(event.session_id, messages.NOT_SAVED.format(cause=error))
+        notice = await services.once.tell(event.session_id, messages.NOT_SAVED.format(cause=describe(error)))
     if noticed:
         lesson = noticed.lesson
         with suppress(StoreError):  # the turn's start has reported it

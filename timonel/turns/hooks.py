@@ -12,11 +12,13 @@ from timonel.hosts.events import Decision, HookEvent, Moment
 from timonel.settings.places import is_disabled
 from timonel.store.events import Event
 from timonel.turns import auditing, boundaries, tool_calls
+from timonel.turns.language import for_the_person
 from timonel.turns.senders import command_prefix
 from timonel.turns.services import Services
 from timonel.util.errors import describe
 from timonel.util.scrub import scrub
 from timonel.util.text import one_line
+from timonel.util.translatable import gettext
 
 Handler = Callable[[Services, HookEvent], Awaitable[Decision]]
 
@@ -74,9 +76,10 @@ class Hooks:
         if not handler or (is_disabled(self._core.env) and event.moment is not Moment.COMMAND):
             return Decision()
         try:
-            return await handler(self._services, event)
+            decision = await handler(self._services, event)
         except Exception as error:
-            return await self._after_failure(event, one_line(scrub(describe(error)), 600))
+            decision = await self._after_failure(event, one_line(scrub(describe(error)), 600))
+        return for_the_person(self._core, event, decision)
 
     def _fails_closed(self) -> bool:
         try:
@@ -87,12 +90,19 @@ class Hooks:
     async def _after_failure(self, event: HookEvent, cause: str) -> Decision:
         closed = event.moment in _CAN_FAIL_CLOSED and self._fails_closed() and not paused_until(self._core)
         notice = await self._services.once.tell(
-            event.session_id, f"Timonel is not checking this work: {cause} Run `timonel doctor`."
+            event.session_id,
+            gettext("Timonel is not checking this work: {cause} Run `timonel doctor`.", cause=cause),
         )
         if notice or closed:
             failure = Event("hook_failed", event.moment, cause=cause, session_id=event.session_id)
             await self._core.store.record(replace(failure, to_state="BLOCK" if closed else "SKIP"))
         if closed:
-            way_out = f"To go on: {command_prefix(event)} pause"
-            return Decision(block=f"Timonel failed, and is set to block when it does: {cause} {way_out}")
+            way_out = gettext("To go on: {prefix} pause", prefix=command_prefix(event))
+            return Decision(
+                block=gettext(
+                    "Timonel failed, and is set to block when it does: {cause} {way_out}",
+                    cause=cause,
+                    way_out=way_out,
+                )
+            )
         return Decision(notice=notice)

@@ -25,6 +25,7 @@ from timonel.turns.reporting import mark_told, rule_request
 from timonel.turns.senders import actor_of, command_prefix
 from timonel.turns.services import Services
 from timonel.util.errors import StoreError, TimonelError
+from timonel.util.translatable import joined
 from timonel.vault.note import Note, NoteStatus
 from timonel.vault.service import Snapshot
 
@@ -68,7 +69,7 @@ async def pending(services: Services, event: HookEvent, rest: str) -> str:
         for note in waiting[:_LISTED]
     ]
     more = [messages.LISTED_MORE.format(number=len(waiting) - _LISTED)] if len(waiting) > _LISTED else []
-    return "\n".join([*lines, *more, messages.HOW_TO_REVIEW.format(prefix=prefix)])
+    return joined("\n", [*lines, *more, messages.HOW_TO_REVIEW.format(prefix=prefix)])
 
 
 async def approve(services: Services, event: HookEvent, rest: str) -> str:
@@ -83,7 +84,7 @@ async def approve(services: Services, event: HookEvent, rest: str) -> str:
         told(pair.lesson, prefix, messages.KEPT)
     ]
     lines += [told(pair.lesson, prefix, messages.TO_WIDEN)] if (rules or pair.notes)[0].projects else []
-    return "\n".join([*lines, *await _what_else_waits(services, event)])
+    return joined("\n", [*lines, *await _what_else_waits(services, event)])
 
 
 async def reject(services: Services, event: HookEvent, rest: str) -> str:
@@ -99,7 +100,7 @@ async def reject(services: Services, event: HookEvent, rest: str) -> str:
     said = (
         (messages.RULE_REJECTED, messages.TO_RETIRE_TOO) if stays else (messages.RETIRED, messages.TO_RESTORE)
     )
-    return "\n".join([told(pair.lesson, prefix, *said), *await _what_else_waits(services, event)])
+    return joined("\n", [told(pair.lesson, prefix, *said), *await _what_else_waits(services, event)])
 
 
 async def widen(services: Services, event: HookEvent, rest: str) -> str:
@@ -140,7 +141,7 @@ async def correct(services: Services, event: HookEvent, rest: str) -> str:
     if earlier or pair.waiting:
         news = await news_of(pair, snapshot, core, prefix, is_repeat=bool(earlier))
     saved = "" if earlier else told(note, prefix, messages.SAVED, *[messages.TO_UNDO] * (not news))
-    return "\n".join(filter(None, [saved, news]))
+    return joined("\n", filter(None, [saved, news]))
 
 
 def _repeated_by(text: str, snapshot: Snapshot, project: Project) -> Note | None:
@@ -169,7 +170,7 @@ async def never(services: Services, event: HookEvent, rest: str) -> str:
     await _decided(services, event, note)
     made = told(note, prefix, messages.ENFORCED, messages.FROM_LAST_CALL, call=calls[-1])
     stopped = await stopped_before(note, await services.vault().refresh(), services.core)
-    return "\n".join([made, stopped, told(note, prefix, messages.TO_UNDO)])
+    return joined("\n", [made, stopped, told(note, prefix, messages.TO_UNDO)])
 
 
 def _meant(scene: Scene, typed: str, choices: list[Pair], otherwise: str) -> Note:

@@ -1,5 +1,6 @@
 """A person's way out of a block, by its short id or its gate's name."""
 
+from timonel.gates.envelope import way_out
 from timonel.gates.passing import UnknownGate, pass_gate, pass_ticket
 from timonel.guard import protection
 from timonel.lessons.describe import describe_note
@@ -35,7 +36,11 @@ async def let_pass(
     except UnknownGate as unknown:
         gates = ", ".join(unknown.valid)
         raise TimonelError(
-            f"Nothing has the id {one_line(target, 40)!r}. Use a block's id, or a gate: {gates}."
+            gettext(
+                "Nothing has the id {id}. Use a block's id, or a gate: {gates}.",
+                id=repr(one_line(target, 40)),
+                gates=gates,
+            )
         ) from None
 
 
@@ -51,12 +56,18 @@ async def explain(
     store = services.core.store
     ticket_id = one_line(target, 200) or await latest_block(services, session_id)
     if not ticket_id:
-        return "Nothing has blocked or warned."
+        return gettext("Nothing has blocked or warned.")
     if ticket := await store.read(lambda db: tickets.find(db, ticket_id)):
-        what = "Gate" if ticket.kind == "gate" else "Standard"
-        way_out = f"To go on: {prefix} pass {ticket_id}"
-        return f"{what} {ticket.subject}, in {ticket.project}: {ticket.message}\n{way_out}"
+        said = (
+            gettext("Gate {name}, in {project}: {message}")
+            if ticket.kind == "gate"
+            else gettext("Standard {name}, in {project}: {message}")
+        )
+        said = said.format(name=ticket.subject, project=ticket.project, message=ticket.message)
+        return said + "\n" + way_out(prefix, ticket_id)
     snapshot = await services.vault().refresh()
     if not notes_named(snapshot, ticket_id):
-        raise TimonelError(f"No block, warning or note has the id {one_line(target, 80)!r}.")
+        raise TimonelError(
+            gettext("No block, warning or note has the id {id}.", id=repr(one_line(target, 80)))
+        )
     return await describe_note(find_note(snapshot, ticket_id), snapshot, services.core)

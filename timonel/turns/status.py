@@ -12,8 +12,8 @@ from timonel.store import history
 from timonel.turns.callers import caller
 from timonel.turns.services import Services
 from timonel.util.clock import to_iso
-from timonel.util.errors import StoreError
-from timonel.util.text import count
+from timonel.util.errors import StoreError, describe
+from timonel.util.translatable import gettext, joined, ngettext
 from timonel.util.version import __version__
 from timonel.vault.note import NoteStatus
 
@@ -27,7 +27,10 @@ async def gather_status(services: Services, session_id: str = "") -> dict[str, A
     settings, snapshot = loaded.settings, await services.vault().refresh()
     broken = await services.auditor.broken_rules()
     problems = [f"{problem.path}: {problem.cause}" for problem in snapshot.problems]
-    problems += [f"The rule of {note_id} is not enforced: {cause}" for note_id, cause in broken]
+    problems += [
+        gettext("The rule of {id} is not enforced: {cause}", id=note_id, cause=cause)
+        for note_id, cause in broken
+    ]
     problems += (await services.auditor.policies_now(core.folder))(core.folder).problems
     try:
         counts = await core.store.read(
@@ -35,7 +38,7 @@ async def gather_status(services: Services, session_id: str = "") -> dict[str, A
         )
     except StoreError as error:
         counts = []
-        problems.append(str(error))
+        problems.append(describe(error))
     active = [note for note in snapshot.notes.values() if note.status is NoteStatus.ACTIVE]
     enforced = {note.path for note in await services.auditor.enforced()}
     return {
@@ -89,34 +92,77 @@ def is_outage(row: history.DailyCount) -> bool:
 
 
 def status_lines(status: dict[str, Any]) -> list[str]:
-    notes, today = status["notes"], status["today"]
-    stops = f"{count(today['stops_blocked'], 'stop')} refused, " if today["stops_blocked"] else ""
-    state = "on"
-    if status["disabled"]:
-        state = "off, because TIMONEL_DISABLE is set"
-    elif status["paused_until"]:
-        state = f"paused until {datetime.fromisoformat(status['paused_until']).astimezone():%Y-%m-%d %H:%M}"
+    waived = (
+        gettext("{name} ({number} times)", name=name, number=times)
+        for name, times in status["often_waived"].items()
+    )
+    audit = gettext("{mode}, judged by {judge}") if status["judge"] else gettext("{mode}, rules only")
     rows = {
-        "Project": status["project"],
-        "Gates": ", ".join(f"{name} {backend}" for name, backend in status["gates"].items()),
-        "Notes": f"{count(notes['enforced'], 'rule')} in force, {count(notes['reminders'], 'other note')}, "
-        f"{notes['pending']} pending",
-        "Repo": ", ".join(status["repository_rules"]),
-        "Audit": f"{status['audit']}, {'judged by ' + status['judge'] if status['judge'] else 'rules only'}",
-        "Today": f"{count(today['turns'], 'turn')} ({today['turns_blocked']} blocked), "
-        f"{count(today['audits'], 'audit')} ({today['audits_blocked']} blocked, "
-        f"{today['audits_warned']} warned), {stops}{count(today['outages'], 'outage')}",
-        "Waived": ", ".join(f"{name} ({times} times)" for name, times in status["often_waived"].items()),
-        "Team": status["team"] and status["team"]["summary"],
-        "Packs": status["outdated_packs"] and packs.upgrade_advice(status["outdated_packs"]),
-        "Trust": status["awaiting_trust"] and f"{', '.join(status['awaiting_trust'])}: run `timonel trust`",
+        gettext("Project: {text}"): status["project"],
+        gettext("Gates:   {text}"): ", ".join(
+            f"{name} {backend}" for name, backend in status["gates"].items()
+        ),
+        gettext("Notes:   {text}"): _notes(status["notes"]),
+        gettext("Repo:    {text}"): ", ".join(status["repository_rules"]),
+        gettext("Audit:   {text}"): audit.format(mode=status["audit"], judge=status["judge"]),
+        gettext("Today:   {text}"): _today(status["today"]),
+        gettext("Waived:  {text}"): joined(", ", waived),
+        gettext("Team:    {text}"): status["team"] and status["team"]["summary"],
+        gettext("Packs:   {text}"): status["outdated_packs"]
+        and packs.upgrade_advice(status["outdated_packs"]),
+        gettext("Trust:   {text}"): status["awaiting_trust"]
+        and gettext("{settings}: run `timonel trust`", settings=", ".join(status["awaiting_trust"])),
     }
-    lines = [f"{label + ':':<9}{text}" for label, text in rows.items() if text]
     return [
-        f"Timonel {status['version']} is {state}.",
-        *lines,
-        *(f"Problem: {p}" for p in status["problems"]),
+        _heading(status),
+        *(row.format(text=text) for row, text in rows.items() if text),
+        *(gettext("Problem: {text}", text=problem) for problem in status["problems"]),
     ]
+
+
+def _heading(status: dict[str, Any]) -> str:
+    version, until = status["version"], status["paused_until"]
+    if status["disabled"]:
+        return gettext("Timonel {version} is off, because TIMONEL_DISABLE is set.", version=version)
+    if until:
+        time = f"{datetime.fromisoformat(until).astimezone():%Y-%m-%d %H:%M}"
+        return gettext("Timonel {version} is paused until {time}.", version=version, time=time)
+    return gettext("Timonel {version} is on.", version=version)
+
+
+def _notes(notes: dict[str, int]) -> str:
+    return joined(
+        ", ",
+        [
+            ngettext("{number} rule in force", "{number} rules in force", notes["enforced"]),
+            ngettext("{number} other note", "{number} other notes", notes["reminders"]),
+            gettext("{number} pending", number=notes["pending"]),
+        ],
+    )
+
+
+def _today(today: dict[str, int]) -> str:
+    stops = today["stops_blocked"]
+    return joined(
+        ", ",
+        [
+            ngettext(
+                "{number} turn ({blocked} blocked)",
+                "{number} turns ({blocked} blocked)",
+                today["turns"],
+                blocked=today["turns_blocked"],
+            ),
+            ngettext(
+                "{number} audit ({blocked} blocked, {warned} warned)",
+                "{number} audits ({blocked} blocked, {warned} warned)",
+                today["audits"],
+                blocked=today["audits_blocked"],
+                warned=today["audits_warned"],
+            ),
+            *[ngettext("{number} stop refused", "{number} stops refused", stops)] * bool(stops),
+            ngettext("{number} outage", "{number} outages", today["outages"]),
+        ],
+    )
 
 
 def _often_waived(counts: list[history.DailyCount]) -> dict[str, int]:

@@ -24,7 +24,7 @@ def clip(text: str, limit: int) -> str:
 
 def printable(text: str) -> str:
     """Without control characters, which a terminal would obey, or halves of surrogate pairs."""
-    return _UNPRINTABLE.sub("", text)
+    return _UNPRINTABLE.sub("", text) if _UNPRINTABLE.search(text) else text  # which may be translatable
 
 
 def without_half_pairs(json_text: str) -> str:

@@ -2,7 +2,7 @@
 
 One message often goes to the log, to the model and to the person. So `gettext` translates nothing: it gives
 the English string, which remembers how it was made. `catalogue.translated` makes it again in a language.
-An f-string or `str.join` forgets that, so use `+`, `format` and `joined`.
+An f-string or `str.join` forgets that, so use `+`, `format`, `joined` and `one_line`.
 """
 
 from collections.abc import Iterable, Mapping
@@ -10,7 +10,8 @@ from typing import Any
 
 # Plain text, or a list that starts with one of the words below. It comes back from JSON as it went in.
 Recipe = Any
-MESSAGE, PLURAL, FILLED, JOINED, ONE_LINE = "message", "plural", "filled", "joined", "one line"
+MESSAGE, PLURAL, FILLED, JOINED = "message", "plural", "filled", "joined"
+ONE_LINE, WITHOUT_SUFFIX = "one line", "without suffix"
 
 
 class Translatable(str):
@@ -22,6 +23,9 @@ class Translatable(str):
     def format_map(self, parameters: Mapping[str, object]) -> str:  # type: ignore[override]
         used = {name: recipe_of(value) for name, value in parameters.items() if f"{{{name}}}" in self}
         return made(super().format_map(parameters), [FILLED, self.recipe, used])
+
+    def removesuffix(self, suffix: str, /) -> str:
+        return made(super().removesuffix(suffix), [WITHOUT_SUFFIX, suffix, self.recipe])
 
     def __add__(self, other: str) -> str:
         return joined("", [self, other])

@@ -90,6 +90,12 @@ class ClaudeCode(Host):
 
         return await health.checks(core)
 
+    def language(self, places: Places, env: Env) -> str:
+        from timonel.hosts.claude_code.home import ClaudeHome
+        from timonel.hosts.documents import Document
+
+        return str(Document.read(ClaudeHome.find(places, env).settings).get(empty={}).get("language") or "")
+
     def startup_warning(self, places: Places, env: Env, folder: Path | None) -> str:
         from timonel.hosts.claude_code import faults
 

@@ -14,7 +14,7 @@ from timonel.hosts.guarded import Guarded
 from timonel.hosts.hermes import guarded, translate
 from timonel.hosts.hermes.tools import TOOLS
 from timonel.hosts.payloads import Payload, mcp_aliases, text
-from timonel.settings.places import Places
+from timonel.settings.places import Places, variable
 
 if TYPE_CHECKING:
     from timonel.core import Core
@@ -88,6 +88,16 @@ class Hermes(Host):
         from timonel.hosts.hermes import health
 
         return await health.checks(core)
+
+    def language(self, places: Places, env: Env) -> str:
+        from timonel.hosts.documents import Document
+        from timonel.hosts.hermes.home import HermesHome
+
+        if chosen := variable(env, "HERMES_LANGUAGE"):
+            return chosen
+        return str(
+            Document.read(HermesHome.find(places).config).get("display", empty={}).get("language") or ""
+        )
 
     def startup_warning(self, places: Places, env: Env, folder: Path | None) -> str:
         from timonel.hosts.hermes import profiles

@@ -7,6 +7,7 @@ from timonel.actions.model import Change, Command
 from timonel.policy import phrases
 from timonel.policy.conditions.base import Case, Condition
 from timonel.policy.fields import Fields
+from timonel.util.translatable import gettext
 
 DEFAULT = "<default>"  # stands for the repository's default branch, whatever its name
 
@@ -26,10 +27,14 @@ class Branch(Condition):
 
     def against(self, case: Case) -> str | None:
         branches = case.facts.branches(case.command or _after_switch(case) or case.folder)
-        return next((f"The branch is `{name}`." for name in branches if self._takes(name, case)), None)
+        return next(
+            (gettext("The branch is `{name}`.", name=name) for name in branches if self._takes(name, case)),
+            None,
+        )
 
     def in_words(self) -> str:
-        return f"the branch is {phrases.globs(self._globs)}".replace(f"`{DEFAULT}`", "the default one")
+        words = {DEFAULT: gettext("the default one")}
+        return gettext("the branch is {names}", names=phrases.globs(self._globs, words))
 
     def _takes(self, branch: str, case: Case) -> bool:
         """The last glob that matches decides."""

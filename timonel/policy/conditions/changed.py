@@ -4,6 +4,7 @@ from timonel.policy import phrases
 from timonel.policy.conditions.base import Case, Condition
 from timonel.policy.fields import Fields
 from timonel.policy.globs import Globs
+from timonel.util.translatable import gettext
 
 
 class _Changed(Condition):
@@ -14,7 +15,7 @@ class _Changed(Condition):
         self._globs = Globs.of(section, self.key)
 
     def in_words(self) -> str:
-        return f"the conversation has changed {phrases.globs(self._globs.lines)}"
+        return gettext("the conversation has changed {files}", files=phrases.globs(self._globs.lines))
 
     def _matching(self, case: Case) -> list[str]:
         return [case.scope.name_of(path) for path in case.changed() if self._globs.takes(path, case.scope)]
@@ -23,11 +24,14 @@ class _Changed(Condition):
 class WhenChanged(_Changed):
     def against(self, case: Case) -> str | None:
         names = self._matching(case)
-        return f"This conversation changed {phrases.files(names)}." if names else None
+        return gettext("This conversation changed {names}.", names=phrases.files(names)) if names else None
 
 
 class NeedsChanged(_Changed):
     def against(self, case: Case) -> str | None:
         if self._matching(case):
             return None
-        return f"Change {phrases.globs(self._globs.lines)} first: this conversation has changed no such file."
+        return gettext(
+            "Change {files} first: this conversation has changed no such file.",
+            files=phrases.globs(self._globs.lines),
+        )

@@ -3,6 +3,7 @@
 from timonel.policy import phrases
 from timonel.policy.conditions.base import Case, Condition
 from timonel.policy.fields import Fields
+from timonel.util.translatable import gettext
 
 _SHOWN_OUTPUT = 1200
 
@@ -16,9 +17,11 @@ class NeedsCheck(Condition):
 
     def against(self, case: Case) -> str | None:
         if changed := case.changed_first():
-            return (
-                f"This call changes {phrases.files(map(case.scope.name_of, changed))}, which the check "
-                f"{phrases.any_of(self.names)} must see first. Make the change in a call of its own."
+            return gettext(
+                "This call changes {files}, which the check {names} must see first. Make the "
+                "change in a call of its own.",
+                files=phrases.files(map(case.scope.name_of, changed)),
+                names=phrases.any_of(self.names),
             )
         complaints = []
         for name in self.names:
@@ -26,11 +29,15 @@ class NeedsCheck(Condition):
             if result.passed:
                 return None
             complaints.append(
-                f"The check `{name}` is still running. Make this call again in a moment."
+                gettext("The check `{name}` is still running. Make this call again in a moment.", name=name)
                 if result.passed is None
-                else f"Make the check `{name}` pass first. It fails:\n{result.output[-_SHOWN_OUTPUT:]}"
+                else gettext(
+                    "Make the check `{name}` pass first. It fails:\n{output}",
+                    name=name,
+                    output=result.output[-_SHOWN_OUTPUT:],
+                )
             )
         return "\n".join(complaints)
 
     def in_words(self) -> str:
-        return f"the check {phrases.any_of(self.names)} passes"
+        return gettext("the check {names} passes", names=phrases.any_of(self.names))

@@ -2,6 +2,7 @@
 
 from timonel.policy.conditions.base import Case, Condition
 from timonel.policy.fields import Fields
+from timonel.util.translatable import gettext
 
 
 class Dirty(Condition):
@@ -11,9 +12,13 @@ class Dirty(Condition):
         self._wanted = section.flag(self.key)
 
     def against(self, case: Case) -> str | None:
-        return (
-            f"{self.in_words().capitalize()}." if case.facts.is_dirty(case.folder) == self._wanted else None
-        )
+        if case.facts.is_dirty(case.folder) != self._wanted:
+            return None
+        if self._wanted:
+            return gettext("The working tree has uncommitted changes.")
+        return gettext("The working tree has no uncommitted changes.")
 
     def in_words(self) -> str:
-        return f"the working tree has {'' if self._wanted else 'no '}uncommitted changes"
+        if self._wanted:
+            return gettext("the working tree has uncommitted changes")
+        return gettext("the working tree has no uncommitted changes")

@@ -7,6 +7,7 @@ from timonel.policy.conditions.base import Case, Condition
 from timonel.policy.fields import Fields
 from timonel.policy.matchers.base import About
 from timonel.policy.regexes import Regex
+from timonel.util.translatable import gettext
 
 
 class Env(Condition):
@@ -25,14 +26,18 @@ class Env(Condition):
     def against(self, case: Case) -> str | None:
         given = dict(case.command.env) if case.command else {}
         met = next((choice for choice in self._choices if _is_met(choice, given)), None)
-        return None if met is None else f"It sets {phrases.any_of(met, 'and')}."
+        return (
+            None
+            if met is None
+            else gettext("It sets {variables}.", variables=phrases.any_of(met, phrases.AND))
+        )
 
     def in_words(self) -> str:
         choices = (
             " and ".join(f"{name}={regex.sources[0]}" for name, regex in each.items())
             for each in self._choices
         )
-        return f"it sets {phrases.any_of(choices)}"
+        return gettext("it sets {variables}", variables=phrases.any_of(choices))
 
 
 def _is_met(choice: Mapping[str, Regex], given: Mapping[str, str]) -> bool:

@@ -4,6 +4,7 @@ from timonel.policy import phrases
 from timonel.policy.conditions.base import Case, Condition
 from timonel.policy.fields import Fields
 from timonel.policy.globs import Globs
+from timonel.util.translatable import gettext
 
 
 class Folder(Condition):
@@ -16,7 +17,12 @@ class Folder(Condition):
         if not self._globs.takes(case.folder, case.scope, is_folder=True):
             return None
         name = case.scope.name_of(case.folder)
-        return "The folder is the project's top." if name == "." else f"The folder is {name}."
+        return (
+            gettext("The folder is the project's top.")
+            if name == "."
+            else gettext("The folder is {name}.", name=name)
+        )
 
     def in_words(self) -> str:
-        return f"the folder is {phrases.globs(self._globs.lines)}".replace("`.`", "the project's top")
+        words = {".": gettext("the project's top")}
+        return gettext("the folder is {files}", files=phrases.globs(self._globs.lines, words))

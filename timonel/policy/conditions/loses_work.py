@@ -4,6 +4,7 @@ from timonel.policy import phrases
 from timonel.policy.conditions.base import Case, Condition
 from timonel.policy.fields import Fields
 from timonel.policy.matchers.base import About
+from timonel.util.translatable import gettext
 
 
 class LosesWork(Condition):
@@ -20,8 +21,14 @@ class LosesWork(Condition):
             return None
         names = phrases.files(map(case.scope.name_of, lost))
         return (
-            f"It would discard uncommitted work that this conversation did not make: {names}." if lost else ""
+            gettext(
+                "It would discard uncommitted work that this conversation did not make: {names}.", names=names
+            )
+            if lost
+            else ""
         )
 
     def in_words(self) -> str:
-        return f"it would lose {'' if self._wanted else 'no '}uncommitted work that the agent did not make"
+        if self._wanted:
+            return gettext("it would lose uncommitted work that the agent did not make")
+        return gettext("it would lose no uncommitted work that the agent did not make")

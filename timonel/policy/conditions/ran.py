@@ -10,6 +10,7 @@ from timonel.policy.globs import Globs
 from timonel.policy.history import Run, RunResult
 from timonel.policy.matchers.base import spellings
 from timonel.policy.regexes import Regex
+from timonel.util.translatable import gettext
 
 
 class NeedsRan(Condition):
@@ -28,11 +29,11 @@ class NeedsRan(Condition):
             wanted = (
                 phrases.any_of([self._as_typed(runs[-1].command)]) if runs else phrases.command(self._regex)
             )
-            return f"Run {wanted} first: {cause}."
+            return gettext("Run {command} first: {cause}.", command=wanted, cause=cause)
         return None
 
     def in_words(self) -> str:
-        return f"{phrases.command(self._regex)} has succeeded since the last change"
+        return gettext("{command} has succeeded since the last change", command=phrases.command(self._regex))
 
     def _matches(self, command: Command) -> bool:
         return any(map(self._regex.finds, spellings(command)))
@@ -43,10 +44,10 @@ class NeedsRan(Condition):
         if last and last.result is RunResult.OK and not (stale := self._changed_after(last, case)):
             return ""
         if not runs:
-            return "it has not run in this conversation"
+            return gettext("it has not run in this conversation")
         if runs[-1].result is RunResult.UNCLEAR:
-            return "it last ran in a call that failed"
-        return "its last run failed" if runs[-1].result is RunResult.FAILED else stale
+            return gettext("it last ran in a call that failed")
+        return gettext("its last run failed") if runs[-1].result is RunResult.FAILED else stale
 
     def _changed_after(self, run: Run, case: Case) -> str:
         later = [
@@ -59,9 +60,9 @@ class NeedsRan(Condition):
         at, path = max(later)
         name = case.scope.name_of(path)
         return (
-            f"this call changes {name} after its last run"
+            gettext("this call changes {name} after its last run", name=name)
             if at == NOT_YET
-            else f"{name} changed after its last run"
+            else gettext("{name} changed after its last run", name=name)
         )
 
     def _as_typed(self, command: Command) -> str:

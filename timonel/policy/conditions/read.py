@@ -4,6 +4,7 @@ from timonel.policy import phrases
 from timonel.policy.conditions.base import Case, Condition
 from timonel.policy.fields import Fields
 from timonel.policy.globs import Globs
+from timonel.util.translatable import gettext
 
 
 class NeedsRead(Condition):
@@ -15,7 +16,9 @@ class NeedsRead(Condition):
     def against(self, case: Case) -> str | None:
         if any(self._globs.takes(path, case.scope) for path in case.facts.history().read):
             return None
-        return f"Read {phrases.globs(self._globs.lines)} first: this conversation has not read it."
+        return gettext(
+            "Read {files} first: this conversation has not read it.", files=phrases.globs(self._globs.lines)
+        )
 
     def in_words(self) -> str:
-        return f"the conversation has read {phrases.globs(self._globs.lines)}"
+        return gettext("the conversation has read {files}", files=phrases.globs(self._globs.lines))

@@ -10,6 +10,7 @@ from timonel.policy.fields import Fields
 from timonel.policy.globs import Scope
 from timonel.policy.matchers.base import EXAMPLE_FOLDER, About, Finder, Hit, Matcher, Stop
 from timonel.policy.regexes import Regex, RegexSet
+from timonel.util.translatable import gettext
 
 
 class AnswerMatcher(Matcher):
@@ -43,4 +44,4 @@ class AnswerMatcher(Matcher):
         return Stop(answer=text, folder=EXAMPLE_FOLDER)
 
     def in_words(self) -> str:
-        return f"a final answer that {phrases.text(self.regex)}"
+        return gettext("a final answer that {matches}", matches=phrases.text(self.regex))

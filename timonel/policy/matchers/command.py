@@ -11,6 +11,7 @@ from timonel.policy.fields import Fields
 from timonel.policy.globs import Scope
 from timonel.policy.matchers.base import About, Finder, Hit, Matcher, example_shell, spellings
 from timonel.policy.regexes import Regex, RegexSet
+from timonel.util.translatable import gettext
 
 
 class CommandMatcher(Matcher):
@@ -43,7 +44,7 @@ class CommandMatcher(Matcher):
         return example_shell(text)
 
     def in_words(self) -> str:
-        return f"running {phrases.command(self.regex)}"
+        return gettext("running {command}", command=phrases.command(self.regex))
 
     def learn_from_good(self, actions: Callable[[], Iterable[Action]]) -> None:
         self._good = actions

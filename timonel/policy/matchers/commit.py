@@ -11,6 +11,7 @@ from timonel.policy.fields import Fields
 from timonel.policy.globs import Scope
 from timonel.policy.matchers.base import EXAMPLE_FOLDER, About, Finder, Hit, Matcher, example_shell
 from timonel.policy.regexes import Regex, RegexSet
+from timonel.util.translatable import gettext
 
 _COMMAND_LINE = re.compile(r"(?:^|[;&|] *)git (?:\S+ )*?(?:commit|merge)\b")
 
@@ -47,7 +48,7 @@ class CommitMatcher(Matcher):
         return Action(commands=(Command(("git", "commit"), EXAMPLE_FOLDER, commit_message=text),))
 
     def in_words(self) -> str:
-        return f"a commit whose message {phrases.text(self.regex)}"
+        return gettext("a commit whose message {matches}", matches=phrases.text(self.regex))
 
     def _hit(self, name: str, command: Command, message: str) -> Hit:
         """With the line at fault, which a long message would push out of sight."""

@@ -10,6 +10,7 @@ from timonel.policy.globs import Globs, GlobSet, Scope
 from timonel.policy.languages import LANGUAGES, language_named, language_of_file
 from timonel.policy.matchers.base import ANY_FILE, About, Hit, Matcher
 from timonel.util.text import one_line
+from timonel.util.translatable import gettext, joined
 
 CHANGES = ("create", "edit", "delete")
 
@@ -51,10 +52,13 @@ class ContentMatcher(FileMatcher):
     def example(self, text: str) -> Action:
         return Action((Change(ANY_FILE, False, None, nfc(text), is_new=self._is_new, by_hand=True),))
 
-    def where_in_words(self) -> str:
-        files = f"{' or '.join(self.languages)} files" if self.languages else ""
-        places = " in ".join(filter(None, (files, phrases.globs(self.globs) if self.globs else "")))
-        return (f" to {places}" if places else "") + " by hand" * self.by_hand
+    def with_place(self, deed: str) -> str:
+        places = phrases.globs(self.globs) if self.globs else ""
+        if self.languages:
+            kinds = gettext("{languages} files in {places}") if places else gettext("{languages} files")
+            places = kinds.format(languages=joined(phrases.OR, self.languages), places=places)
+        deed = gettext("{deed} to {places}", deed=deed, places=places) if places else deed
+        return phrases.by_hand(deed) if self.by_hand else deed
 
     def line_hit(self, name: str, change: Change, line: tuple[int, str]) -> Iterator[Hit]:
         # An edit that could not be placed in its file has no line numbers.

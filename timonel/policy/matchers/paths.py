@@ -10,8 +10,9 @@ from timonel.policy.fields import Fields, RuleError
 from timonel.policy.globs import Scope
 from timonel.policy.matchers.base import About, Finder, Hit, example_path
 from timonel.policy.matchers.files import CHANGES, Coverage, FileMatcher
+from timonel.util.translatable import gettext, joined
 
-_VERBS = dict(zip(CHANGES, ("creating", "editing", "deleting"), strict=True))
+_VERBS = dict(zip(CHANGES, (gettext("creating"), gettext("editing"), gettext("deleting")), strict=True))
 
 
 class PathsMatcher(FileMatcher):
@@ -44,8 +45,9 @@ class PathsMatcher(FileMatcher):
         return Action(tuple(example_change(line, kind) for line in text.splitlines() if line.strip()))
 
     def in_words(self) -> str:
-        verbs = " or ".join(verb for kind, verb in _VERBS.items() if kind in self.changes) or "changing"
-        return f"{verbs} {phrases.globs(self.globs)}" + " by hand" * self.by_hand
+        verbs = joined(phrases.OR, (verb for kind, verb in _VERBS.items() if kind in self.changes))
+        deed = (verbs or gettext("changing")) + " " + phrases.globs(self.globs)
+        return phrases.by_hand(deed) if self.by_hand else deed
 
 
 def example_change(name: str, kind: str, content: str = "", *, by_hand: bool = True) -> Change:

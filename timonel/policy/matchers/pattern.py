@@ -16,6 +16,7 @@ from timonel.policy.matchers.files import ContentMatcher, Coverage, language_of
 from timonel.policy.matchers.rule_objects import read_query
 from timonel.policy.syntax import BadQuery, Query, Span, Unparsed, find_spans
 from timonel.util.text import one_line, to_json
+from timonel.util.translatable import gettext
 
 _METAVARIABLE = re.compile(r"\$+[A-Z_][A-Z0-9_]*|\$\$\$")
 _WORD = re.compile(r"\w+")
@@ -62,7 +63,7 @@ class PatternMatcher(ContentMatcher):
     def in_words(self) -> str:
         rules = [(each.query["rule"], each.is_object) for each in self.patterns]
         shapes = (to_json(rule) if is_object else rule["pattern"] for rule, is_object in rules)
-        return f"adding code like {phrases.any_of(shapes)}{self.where_in_words()}"
+        return self.with_place(gettext("adding code like {shapes}", shapes=phrases.any_of(shapes)))
 
 
 def _read(item: Any) -> _Pattern:

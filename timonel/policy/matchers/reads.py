@@ -11,6 +11,7 @@ from timonel.policy.facts import Facts, Unknown
 from timonel.policy.fields import Fields
 from timonel.policy.globs import Globs, GlobSet, Scope
 from timonel.policy.matchers.base import About, Finder, Hit, Matcher, example_path, example_shell
+from timonel.util.translatable import gettext
 
 
 class ReadsMatcher(Matcher):
@@ -48,4 +49,4 @@ class ReadsMatcher(Matcher):
         return Action(reads=tuple(Read(example_path(name)) for name in text.split()))
 
     def in_words(self) -> str:
-        return f"reading {phrases.globs(self.globs)}"
+        return gettext("reading {files}", files=phrases.globs(self.globs))

@@ -11,6 +11,7 @@ from timonel.policy.globs import Scope
 from timonel.policy.matchers.base import Finder, Hit
 from timonel.policy.matchers.files import ContentMatcher, Coverage
 from timonel.policy.regexes import Regex, RegexSet
+from timonel.util.translatable import gettext
 
 
 class RegexMatcher(ContentMatcher):
@@ -35,4 +36,4 @@ class RegexMatcher(ContentMatcher):
         return find
 
     def in_words(self) -> str:
-        return f"adding a line that {phrases.text(self.regex)}{self.where_in_words()}"
+        return self.with_place(gettext("adding a line that {matches}", matches=phrases.text(self.regex)))

@@ -7,6 +7,7 @@ from timonel.actions.model import Action
 from timonel.policy.facts import Facts
 from timonel.policy.globs import Scope
 from timonel.policy.matchers.base import EXAMPLE_FOLDER, About, Finder, Hit, Matcher, Stop
+from timonel.util.translatable import gettext
 
 
 class StopMatcher(Matcher):
@@ -29,4 +30,4 @@ class StopMatcher(Matcher):
         return Stop(answer=text, folder=EXAMPLE_FOLDER)
 
     def in_words(self) -> str:
-        return "ending a turn"
+        return gettext("ending a turn")

@@ -17,6 +17,7 @@ from timonel.policy.globs import Scope
 from timonel.policy.matchers.base import About, Finder, Hit, Matcher
 from timonel.policy.regexes import Regex
 from timonel.util.text import one_line
+from timonel.util.translatable import gettext, joined
 
 ANY_ARGUMENTS: Mapping[str, Any] = MappingProxyType({})  # those of an example that gives only a name
 
@@ -77,10 +78,9 @@ class ToolMatcher(Matcher):
         return example_call(name, arguments)
 
     def in_words(self) -> str:
-        conditions = [f"`{name}` {phrases.text(regex)}" for name, regex in self.args.items()]
-        return f"calling {phrases.globs(self.globs)}" + f" where {' and '.join(conditions)}" * bool(
-            conditions
-        )
+        conditions = [f"`{name}` " + phrases.text(regex) for name, regex in self.args.items()]
+        deed = gettext("calling {tools} where {conditions}") if conditions else gettext("calling {tools}")
+        return deed.format(tools=phrases.globs(self.globs), conditions=joined(phrases.AND, conditions))
 
     def _takes(self, names: Sequence[str]) -> bool:
         verdicts = [includes for glob, includes in self._names if any(map(glob.match, names))]
