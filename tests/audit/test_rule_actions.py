@@ -256,3 +256,12 @@ async def test_one_yes_covers_one_of_several_calls_made_at_once(agent, home):
 async def test_a_file_servers_tool_reads_its_paths(agent, home, tool, args, is_refused):
     home.note("no-env", rule={"reads": ".env"})
     assert ("Path: .env" in (await agent.call(tool, **args)).block) == is_refused
+
+
+@pytest.mark.parametrize(
+    ("server", "is_refused"),
+    [("plugin_my-office_mail", True), ("claude_ai_Mail", True), ("bulk_mail", False)],
+)
+async def test_a_server_keeps_its_name_whoever_provides_it(agent, home, server, is_refused):
+    home.note("ask-to-mail", rule=ASK_TO_MAIL)
+    assert bool((await agent.call(f"mcp__{server}__send_email")).block) == is_refused

@@ -11,10 +11,10 @@ from timonel.hosts.abilities import Ability, can
 from timonel.hosts.base import Env, Host, Installer, Output, Reply
 from timonel.hosts.claude_code import guarded, translate
 from timonel.hosts.claude_code.home import ClaudeHome
-from timonel.hosts.claude_code.tools import TOOLS
+from timonel.hosts.claude_code.tools import TOOLS, aliases_of
 from timonel.hosts.events import Decision, HookEvent, Moment
 from timonel.hosts.guarded import Guarded
-from timonel.hosts.payloads import Payload, mapping, mcp_aliases, text
+from timonel.hosts.payloads import Payload, mapping, text
 from timonel.settings.places import Places
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class ClaudeCode(Host):
         self._translator = translate.Translator()
 
     def tool_aliases(self, tool: str) -> tuple[str, ...]:
-        return mcp_aliases(tool)
+        return aliases_of(tool)
 
     def moment(self, payload: Payload) -> Moment | None:
         return translate.MOMENTS.get(text(payload, "hook_event_name"))

@@ -5,8 +5,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from timonel.actions.calls import Call, Malformed, Reader, does_nothing
+from timonel.hosts.payloads import mcp_aliases
 
+_PROVIDER = re.compile(r"^(?:plugin_[^_.]+|claude_ai)_")
 _GLOB = re.compile(r"(?:\{[^{}]*\}|[^\s,])+")  # it takes several, between commas or spaces
+
+
+def aliases_of(tool: str) -> tuple[str, ...]:
+    """A plugin's server, or a connector, also goes by its own name without its provider's."""
+    aliases = mcp_aliases(tool)
+    return tuple(dict.fromkeys((*aliases, *(_PROVIDER.sub("", alias) for alias in aliases))))
 
 
 def _edit(call: Call) -> None:
