@@ -79,7 +79,8 @@ async def test_a_wrong_value_gets_an_ordinary_reply_with_its_remedy(home):
         assert "dias" in (await call("session_brief", dias="many"))["error"]
         assert "assert_gates" in (await call("no_such_tool"))["error"]
         home.settings("[gates.1e]\noverdeu = 1")
-        assert "Did you mean overdue?" in (await call("assert_gates", message="hi", session_id="s"))["error"]
+        [notice] = (await call("assert_gates", message="hi", session_id="s"))["notices"]
+        assert "Did you mean overdue?" in notice
         home.settings()
         assert (await call("assert_gates", message="\x00hi", session_id="s"))["status"] == "PASS"
 

@@ -45,7 +45,7 @@ def tell(losses: Losses) -> list[str]:
         code = secrets.token_hex(3)
         for loss in group:
             loss.code = code
-    return [_message(group) for group in groups.values()]
+    return [_message(sorted(group, key=lambda loss: loss.name)) for group in groups.values()]
 
 
 def _message(group: Sequence[Loss]) -> str:

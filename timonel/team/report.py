@@ -54,7 +54,7 @@ async def status(core: Core, vault: Vault, folder: TeamFolder) -> dict[str, Any]
             each.id for each in rivals if each.status is NoteStatus.PENDING and each.meta.get("replaces")
         ],
         "held": held,
-        "unconfirmed": [loss.name for loss in unconfirmed.values()],
+        "unconfirmed": sorted(loss.name for loss in unconfirmed.values()),
         "judge_key": "unsent" if folder.unsent_key.exists() else progress.judge_key,
     }
     return {"summary": _summary(state, progress.synced_at, core.clock()), **state}
