@@ -203,13 +203,15 @@ async def test_ordinary_names_are_not_taken_for_keys(visitor, judge):
     assert "The judge is saved" in page.text
 
 
-async def test_saving_the_mode_saves_a_typed_judge_and_a_stale_page_undoes_no_mode(visitor, app, home, judge):
+async def test_saving_the_mode_saves_a_typed_judge_and_a_stale_page_undoes_nothing(visitor, app, home, judge):
     page = await visitor.open("settings")
     await visitor.press(
         page, "Save the mode", mode="advisory", provider="custom", base_url=judge.url, model="a"
     )
     assert app.core.settings.audit.judge.model == "a"
-    await visitor.press(page, "Save the judge", provider="custom", base_url=judge.url, model="b")
+    page = await visitor.press(page, "Save the judge", provider="custom", base_url=judge.url, model="b")
+    assert page.status == 409 and app.core.settings.audit.judge.model == "a"
+    await visitor.press(page, "Save the judge")
     assert (app.core.settings.audit.mode, app.core.settings.audit.judge.model) == ("advisory", "b")
 
 

@@ -15,6 +15,7 @@ from timonel.dashboard.note_details import STALE, shown_version
 from timonel.dashboard.page_request import PERSON, Message, PageRequest
 from timonel.dashboard.trial import sample_of, try_rule
 from timonel.hosts.registry import HOSTS
+from timonel.lessons.questions import rule_in_words
 from timonel.lessons.review import NoteChanged
 from timonel.policy.compiler import compile_rule
 from timonel.policy.drafts import check_draft
@@ -163,6 +164,7 @@ async def _editor(
     usual = {
         "carried": carried,
         "standing": note and standings.of(note),
+        "words": rule_in_words(note) if note and note.rule else "",
         "rules_elsewhere": [] if not note or note.rule else library.pair_of(note).rules,
         "known_projects": standings.known_projects,
         "matchers": rule_fields.MATCHERS,

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from starlette.responses import Response
 
@@ -14,6 +15,7 @@ from timonel.dashboard.heat_map import heat_map
 from timonel.dashboard.page_request import Message, PageRequest
 from timonel.dashboard.period import LENGTHS, Period, period_of
 from timonel.dashboard.reasons import Reasons, reasons_for
+from timonel.dashboard.standing import UNKNOWN_PROJECT
 from timonel.gates.missions import SILENCE
 from timonel.store import findings, history
 from timonel.store.database import Database
@@ -63,12 +65,12 @@ async def show(request: PageRequest) -> Response:
         "overview",
         status=await gather_status(app),
         record=record,
-        corrections=await _corrections(request),
         period=period,
         heat=heat_map(counted, period.days),
         mine={(row.subject, row.day) for row in record.findings},
         for_team=for_team,
         members=members,
+        **await _about_notes(request),
     )
 
 
@@ -82,10 +84,16 @@ async def sync(request: PageRequest) -> Response:
     return request.go("", Message(" ".join([said, *held[:3], *synced.notices]), ok=not held), scope="team")
 
 
-async def _corrections(request: PageRequest) -> dict[str, int]:
-    pairs = list(filter(corrections.is_correction, (await request.library()).pairs))
-    standings = await request.standings(note for pair in pairs for note in pair.rules)
-    return {name: sum(map(test, pairs)) for name, test in corrections.tests(standings).items()}
+async def _about_notes(request: PageRequest) -> dict[str, Any]:
+    pairs = (await request.library()).pairs
+    rules = [note for pair in pairs for note in pair.rules]
+    standings = await request.standings(rules)
+    of_rules = [(note, standings.of(note)) for note in rules]
+    return {
+        "corrections": {name: sum(map(test, pairs)) for name, test in corrections.tests(standings).items()},
+        "enforced": sum(standing.is_enforced for _, standing in of_rules),
+        "astray": [(note, standing) for note, standing in of_rules if standing.word == UNKNOWN_PROJECT],
+    }
 
 
 def _read(db: Database, period: Period, gates: Collection[str]) -> Figures:

@@ -37,6 +37,8 @@ def _reasons(db: Database, entry: LoggedEvent, answer: bool | None, now: datetim
         return Reasons(title, text, "A person allowed this call.", was_allowed=True)
     if not ticket or ticket.session_id != event.session_id:
         return Reasons()  # its ticket is past the retention, and the id may have been given again
+    if event.data.get("action") == "remind":  # the next such call goes ahead by itself
+        return Reasons(title, text)
     if is_waived(db, ticket, now):
         return Reasons(title, text, "A person has since waived it.")
     if waivers.given_since(db, ticket.detail.get("finding", ""), entry.at):

@@ -12,7 +12,7 @@ from timonel.policy.compiler import compile_rule
 from timonel.policy.matchers.base import About
 from timonel.vault.note import Note
 
-_SECONDS = 1.0  # of the processor's time, for all the rules of a page
+_SECONDS = 0.5  # of the processor's time, for all the rules of a page
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,16 @@ from timonel.util.errors import TimonelError, describe
 from timonel.util.files import write_atomically
 
 
+class _JudgeChanged(TimonelError):
+    def __init__(self, saved: Form) -> None:
+        now = ", ".join(filter(None, saved.values())) or "none"
+        super().__init__(
+            f"Not saved: the judge has changed since you opened this page, and is now: {now}. "
+            "To replace it with yours, press “Save the judge”."
+        )
+        self.saved = saved
+
+
 async def show(request: PageRequest) -> Response:
     return await _page(request)
 
@@ -33,6 +43,9 @@ async def submit(request: PageRequest) -> Response:
                 request, 200, tested=await _test(request, *_typed_judge(request, form)), **typed
             )
         return _saved(request, await _save(request, form))
+    except _JudgeChanged as changed:
+        typed["base"] += f" {edits.base_of(changed.saved)}"
+        return await _page(request, 409, message=Message(str(changed), ok=False), **typed)
     except (TimonelError, OSError) as error:
         where = "tested" if request["do"] == "test" else "message"
         return await _page(request, 400, **{where: Message(describe(error), ok=False)}, **typed)
@@ -43,9 +56,11 @@ async def _save(request: PageRequest, form: Form) -> str:
     scope, said = _scope(request), []
     changed = edits.edited(form | {"mode": request["mode"]}, request["base"]).keys()
     if request["do"] != "mode" or request["key"] or changed - {"mode"}:
+        if edits.edited(saved := judge_form.form_of(scope.audit().get("judge")), request["base"]):
+            raise _JudgeChanged(saved)
         judge, key = _typed_judge(request, form)
         await scope.set_judge(judge, key)
-        said.append("The judge is saved." if judge else "The judge is removed.")
+        said.append("The judge is saved." if judge else "No judge is set.")
     if request["do"] == "mode" or "mode" in changed:
         await scope.set_mode(request["mode"] or None)
         said.append("The audit mode is saved.")

@@ -21,6 +21,8 @@ from timonel.util.errors import StoreError
 from timonel.util.text import fold, one_line
 from timonel.vault.note import Note, NoteStatus
 
+UNKNOWN_PROJECT = "unknown project"
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -89,7 +91,7 @@ class Standings:
         if isinstance(rule, str):
             return Standing("broken", "block", rule)
         if note.projects and len(self._unknown(note)) == len(note.projects):
-            return Standing("unknown project", "block", self._about_unknown(note))
+            return Standing(UNKNOWN_PROJECT, "block", self._about_unknown(note))
         if note.status is NoteStatus.PENDING and not is_held(note):
             return Standing("pending", "pending", "It waits for your approval.")
         if rule:

@@ -47,11 +47,16 @@ def actor(name: str) -> str:
     return member or {"agent": "the agent", "person": "a person", "timonel": "Timonel"}.get(who, who)
 
 
+def action(finding: Event) -> str:
+    """What happened to the call."""
+    return "warn" if finding.to_state == "WARN" else str(finding.data.get("action", "block"))
+
+
 def headline(event: Event) -> str:
     if event.kind == "note_changed":
         return _NOTE_MOVES.get(event.to_state, event.to_state)
     if event.kind == "finding_raised":
-        return _FINDINGS["warn" if event.to_state == "WARN" else event.data.get("action", "block")]
+        return _FINDINGS[action(event)]
     if event.kind == "gate_completed" and event.to_state != "PASS":  # only Ultratimonel wrote these
         return f"{gate(event.subject)} was {event.to_state}"
     pattern = _HEADLINES.get(event.kind, event.kind.replace("_", " ").capitalize())

@@ -130,6 +130,9 @@ async def test_a_badge_and_a_trial_say_what_the_engine_would_do(page, go, fill, 
     home.note("astray", "No prints.", project="shpo", rule=NO_PRINT)
     home.note("misspelt", "No npm.", rule={"comand": "^npm", "action": "warn"})
     home.note("old", "No eval.", status="retired", rule={"regex": "eval"})
+    await go("")
+    await shows("0 rules enforced")
+    await shows("astray applies nowhere")
     await go("notes")
     await expect(page.locator("tbody .badge")).to_have_text(["unknown project", "broken", "retired"])
 

@@ -48,6 +48,7 @@ async def test_nothing_moves_while_calls_and_turns_arrive(page, go, home, agent)
     await agent.turn("Total the cart")
     await agent.write("cart.py", "print(total)\n")
     await go("conversation?id=s1")
+    assert (await page.get_by_text("SKIP", exact=True).bounding_box())["width"] > 20
     await page.get_by_label("Reason").fill("a false alarm")
     line = page.get_by_text("print(total)", exact=True)
     await line.click(click_count=3)
