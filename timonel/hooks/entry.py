@@ -1,13 +1,13 @@
 """`timonel hook`: a running server answers if it can, and only otherwise is the rest of Timonel imported."""
 
-from timonel.hooks.handover import hand_over
+from timonel.hooks.forwarding import forward
 from timonel.hooks.streams import emit, read_event
 
 
 def main(argv: list[str]) -> int:
     event, has_hung = read_event(argv), False
     try:
-        if event and (output := hand_over(argv, event)):
+        if event and (output := forward(argv, event)):
             return emit(*output)
     except TimeoutError:
         has_hung = True

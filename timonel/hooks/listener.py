@@ -1,4 +1,4 @@
-"""The server's side of `handover`: a socket that only this user can open."""
+"""The server's side of `forwarding`: a socket that only this user can open."""
 
 import asyncio
 import marshal
@@ -12,7 +12,7 @@ from pathlib import Path
 from timonel.app import App
 from timonel.hooks.command import HookRun, read_run
 from timonel.hooks.dispatch import answer
-from timonel.hooks.handover import GO, LENGTH_BYTES, PREFIX, SOCKETS, frame
+from timonel.hooks.forwarding import GO, LENGTH_BYTES, PREFIX, SOCKETS, frame
 from timonel.hosts.base import Output
 from timonel.hosts.payloads import folder
 from timonel.settings.places import Places, without_unset

@@ -18,7 +18,7 @@ LENGTH_BYTES = 4
 _ACCEPT_SECONDS = 1.0  # about what the work would take here
 
 
-def hand_over(argv: list[str], event: bytes) -> tuple[str, str, int] | None:
+def forward(argv: list[str], event: bytes) -> tuple[str, str, int] | None:
     """The hook's stdout, stderr and exit status. Raises TimeoutError if a server took the event, and hung."""
     try:
         here, folder = os.getcwd(), os.path.join(home_of(dict(os.environ)), SOCKETS)
