@@ -32,7 +32,7 @@ KINDS = {
     "judge_unavailable": "The judge was needed and could not be called, as when its key is missing.",
     "stop_checked": "The stop gate ran. `to` is its verdict.",
     "tampering_blocked": "The agent tried to change Timonel itself with the subject, a tool.",
-    "tampering_allowed": "The same, during a pause, so the call went ahead.",
+    "tampering_allowed": "The same, during a pause or after a pass, so the call went ahead.",
     "trust_granted": "A person trusted the settings at the subject, a path.",
     "settings_changed": "A person changed the subject, a settings file, through Timonel.",
     "team_synced": "A sync moved something, or began to fail.",

@@ -79,7 +79,8 @@ def releasing_command(typed: str) -> str:
 async def answer_halt(services: Services, event: HookEvent) -> Release:
     """Passes the gates that halted the last turn, if this message is a yes or a command to that end."""
     halt = await held_by(services, event)
-    if command := releasing_command(event.typed):
+    # In a shared chat, the halt that an owner answers may be that of another member's conversation.
+    if (halt or event.sender) and (command := releasing_command(event.typed)):
         from timonel.turns.commands import is_command, run_command  # no other turn needs to load them
 
         if is_command(command):

@@ -4,6 +4,7 @@ import asyncio
 import json
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 from uuid import uuid4
 
@@ -60,9 +61,9 @@ class Callbacks:
     def pre_gateway_dispatch(self, event: Any, session_store: Any, **_: Any) -> Message | None:
         # This runs before authorisation, so nothing is sent until Hermes starts a turn or a command.
         message = surroundings.Incoming(event, session_store)
-        surroundings.incoming.set(message)
-        self._writers.put(hearing.without_command(event.text or "")[:200], message.facts() | {"raw_text": ""})
         prompt = halt.as_prompt(event.text or "") if self._halted.get(message.facts()["chat"]) else ""
+        surroundings.incoming.set(replace(message, event=replace(event, text=prompt)) if prompt else message)
+        self._writers.put(hearing.without_command(event.text or "")[:200], message.facts() | {"raw_text": ""})
         return {"action": "rewrite", "text": prompt} if prompt else None
 
     def subagent_start(self, parent_session_id: str, child_session_id: str, **_: Any) -> None:

@@ -1,0 +1,143 @@
+"""A day in Hermes's real gateway, in Spanish. Ana is an owner, and Beto is not."""
+
+import re
+
+import pytest
+
+from tests.support.hermes import Hermes
+from tests.support.irc_gateway import Gateway
+from tests.support.scripted_model import call
+
+pytestmark = pytest.mark.real
+
+SETTINGS = '[hooks]\nowners = ["ana"]\n[projects.tienda]\n[projects.clientes]\n'
+BOARD = "".join(f"- [ ] Tarea {day} 📅 2020-03-{day:02}\n" for day in range(1, 15))
+TU = "Háblame de tú, siempre"
+DOWN = "el servidor de la tienda está caído"
+CORRECTION = "No, nunca escribas a todos@tienda.example, avísame solo a mí"
+RULE = {
+    "tool": "mail.send_mail",
+    "args": {"to": "^todos@"},
+    "fix": "Escribe solo a Ana.",
+    "bad": 'mail.send_mail {"to": "todos@tienda.example"}',
+    "good": 'mail.send_mail {"to": "ana@tienda.example"}',
+}
+CRON_JOB = """
+from cron.jobs import create_job
+from cron.scheduler import run_job
+print(run_job(create_job("resume las ventas de la tienda", "every 1h")))
+"""
+
+
+class Day:
+    def __init__(self, hermes, chat, send_mail):
+        self.hermes, self.chat, self.model, self.send_mail = hermes, chat, hermes.model, send_mail
+
+    def say(self, user, words, *script, until=""):
+        """What the user is shown, up to the script's last words or a later line."""
+        self.model.play(*script)
+        self.chat.say(user, words)
+        return self.chat.read_until(until or re.escape(script[-1]))
+
+    def mail(self, to):
+        return call(self.send_mail, to=f"{to}@tienda.example", body="Ya funciona")
+
+    @property
+    def newest_message(self):
+        """With whatever Timonel added to it."""
+        return [each for each in self.model.requests[0].body["messages"] if each["role"] == "user"][-1][
+            "content"
+        ]
+
+    def a_halt_and_a_yes(self):
+        halt = self.say("beto", "¿cómo va la tienda?", until="Solo un responsable")
+        assert "El tablero tienda tiene 14 tarjetas vencidas" in halt
+        self.say("beto", "sí", until="Solo un responsable")
+        assert "Timonel ha detenido este turno." in self.say("ana", DOWN, until="responde simplemente")
+        assert not self.model.requests
+        self.say(
+            "ana", "sí, ya lo sé, sigue", self.mail("todos"), "Reiniciado y avisado.", until="queda superado"
+        )
+        assert DOWN in self.newest_message and len(self.hermes.sent_mail()) == 1
+        self.say("beto", "sigue", "La tienda va bien.")
+        assert "¿cómo va la tienda?" in self.newest_message
+
+    def a_correction_that_holds_on_another_servers_tool(self):
+        remember = call(
+            "mcp__timonel__remember",
+            lesson="Nunca escribas a todos@tienda.example.",
+            quote=CORRECTION,
+            rule=RULE,
+        )
+        question = self.say("ana", CORRECTION, remember, "Entendido.", until="Para descartarla")
+        assert "corrected you" in self.newest_message and "`remember`" in self.newest_message
+        assert "Timonel propone una regla: Impedir al agente llamar a" in question
+        self.say("beto", "/timonel approve", until="Solo puede hacerlo un responsable")
+        self.say("ana", "/timonel approve", until="En vigor para tienda")
+        script = [self.mail("todos"), self.mail("todos"), self.mail("ana"), "Solo he avisado a Ana."]
+        self.say("beto", "algunos clientes preguntan, avisa a todo el mundo", *script)
+        assert ["Escribe solo a Ana." in each for each in self.model.requests[-1].results] == [
+            True,
+            True,
+            False,
+        ]
+        assert [mail["to"] for mail in self.hermes.sent_mail()[1:]] == ["ana@tienda.example"]
+
+    def a_new_conversation_and_its_handover(self):
+        draft = call("write_file", path="sueldos.txt", content="Borrador\n")
+        self.say("ana", "prepara la subida de sueldos", draft, "Borrador listo. Falta el de Beto.")
+        self.start_anew("ana")
+        self.say("ana", "¿por dónde íbamos?", "Con los sueldos.", until="es ahora tienda")
+        assert all(
+            each in self.newest_message for each in ("subida de sueldos", "Falta el de Beto", "sueldos.txt")
+        )
+        self.start_anew("beto")
+        self.say("beto", "¿por dónde íbamos?", "Con el aviso.", until="es ahora tienda")
+        assert "avisa a todo el mundo" in self.newest_message and "sueldos" not in self.model.requests[0].text
+
+    def start_anew(self, user):
+        self.say(user, "/new", until="(?i:sesi[oó]n)")
+
+    def a_compression(self):
+        for number in range(4):
+            self.say("ana", f"paso {number} " + "palabra " * 45, f"Hecho el {number}.")
+            assert TU not in self.newest_message
+        self.say("ana", "/compress", until="(?i:compr[ei])")
+        self.say("ana", "¿y ahora?", "Seguimos.")
+        assert TU in self.newest_message
+
+    def a_command_that_sends_the_held_message(self):
+        self.hermes.write("vault/boards/tienda.md", BOARD + "- [ ] Pagar el IVA 📅 2020-04-01\n")
+        halt = self.say("ana", "revisa los pedidos", until="responde simplemente")
+        assert '1 tarjeta vencida más, 15 en total: "Pagar el IVA"' in halt
+        self.say("ana", "/timonel snooze 2d", "Pedidos revisados.", until="queda pospuesto")
+        assert "revisa los pedidos" in self.newest_message
+
+    def a_cron_job(self):
+        self.hermes.write("vault/boards/tienda.md", BOARD + "- [ ] Renovar el dominio 📅 2020-05-01\n")
+        self.model.play(self.mail("todos"), "Ventas resumidas.")
+        assert "Ventas resumidas." in self.hermes.python(CRON_JOB)
+        assert "Renovar el dominio" in self.newest_message and "sueldos" not in self.newest_message
+        assert "Escribe solo a Ana." in self.model.requests[-1].results[0]
+        assert '"cause":"resume las ventas de la tienda"' in (
+            self.hermes.timonel_home / "audit.jsonl"
+        ).read_text("utf-8").replace('": "', '":"')
+
+
+def test_two_people_and_a_cron_job(tmp_path, model):
+    hermes = Hermes(tmp_path, model)
+    with hermes.config.open("a") as config:
+        config.write("display: {language: es}\napprovals: {destructive_slash_confirm: false}\n")
+    send_mail = hermes.add_mail_server()
+    hermes.write("config.toml", SETTINGS)
+    hermes.write("vault/boards/tienda.md", BOARD)
+    hermes.write("vault/tu.md", f"---\ntype: lesson-error\ntitle: {TU}\nalways: true\n---\n")
+    hermes.install()
+    with Gateway(hermes) as chat:
+        day = Day(hermes, chat, send_mail)
+        day.a_halt_and_a_yes()
+        day.a_correction_that_holds_on_another_servers_tool()
+        day.a_new_conversation_and_its_handover()
+        day.a_compression()
+        day.a_command_that_sends_the_held_message()
+        day.a_cron_job()
