@@ -224,6 +224,18 @@ async def test_a_rule_of_the_stop_sees_what_a_program_wrote(agent, home):
     assert await agent.stop() == Decision()
 
 
+async def test_an_unmet_rule_of_the_stop_rests_until_a_turn_changes_a_file(agent, home):
+    home.note("lock-follows", rule=LOCK_FOLLOWS)
+    await agent.start()
+    await edit(agent, "package.json")
+    assert [bool((await agent.stop()).block) for _ in range(3)] == [True, True, False]
+    await agent.start()
+    assert await agent.stop() == Decision()
+    await agent.start()
+    await edit(agent, "package.json", "c\n")
+    assert "pnpm-lock.yaml" in (await agent.stop()).block
+
+
 async def test_an_answer_is_held_against_the_history_even_if_no_file_changed(agent, home):
     home.note("no-empty-claims", rule={"answer": "(?i)tests pass", "needs": {"ran": "^pytest"}})
     assert await agent.stop("It should work.") == Decision()

@@ -15,7 +15,7 @@ from timonel.audit.policy import Policy, PolicyAt
 from timonel.audit.request import STOP, AuditRequest
 from timonel.audit.service import Auditor
 from timonel.core import Core
-from timonel.policy.matchers.base import Stop
+from timonel.policy.matchers.base import About, Stop
 from timonel.settings.projects import git_root
 from timonel.stopgate import checks
 from timonel.stopgate.baselines import Baselines
@@ -133,6 +133,8 @@ class StopGate:
         result = (await asyncio.gather(asyncio.gather(*checking), auditing))[1]
         for folder in folders:
             self._report_checks(folder, result)
+        if not folders and not turn.remote and self._watched(policy_at.of_conversation):
+            await self._drop_given_up(turn, result)
         await self._auditor.records.set_settled_aside(result, request)
         if answer and answer.strip() and result.changes and result.verdict is not Verdict.BLOCK:
             await self._judge_answer(answer, folders[0], result, request)
@@ -155,6 +157,11 @@ class StopGate:
             return times < MAX_SEND_BACKS
 
         return await self._core.store.write(count)
+
+    async def give_up(self, turn: TurnPlace, findings: Sequence[Finding]) -> None:
+        """The person is told now, so the same rules of the stop leave turns that change no file alone."""
+        rules = [each.standard for each in findings if each.about is About.STOP]
+        await self._core.store.write(lambda tx: state.GIVEN_UP.set(tx, turn.session_id, rules))
 
     async def end(self, turn: TurnPlace, left_over: Sequence[Finding] = ()) -> None:
         def forget(tx: Transaction) -> None:
@@ -211,6 +218,11 @@ class StopGate:
 
         if changed or stop:
             await self._core.store.write(note)
+
+    async def _drop_given_up(self, turn: TurnPlace, result: AuditResult) -> None:
+        if result.findings:
+            rules = await self._core.store.read(lambda db: state.GIVEN_UP.get(db, turn.session_id))
+            result.findings = [each for each in result.findings if each.standard not in rules]
 
     async def _audit(
         self, stop: Action, folders: Sequence[_Folder], policy_at: PolicyAt, request: AuditRequest

@@ -69,6 +69,7 @@ BRIEFED = ConversationValue[Mapping[str, Sequence[Any]]]("briefed", {})  # by pa
 LESSONS_SENT = ConversationValue[Mapping[str, int]]("lessons sent", {})  # by a line's digest: its turn
 DIGEST_SENT = ConversationValue[list[str]]("digest sent", [])  # the day and the project that it was for
 RULE_WANTED = ConversationValue[str]("rule wanted", "")
+GIVEN_UP = ConversationValue[Sequence[str]]("audit-given-up", [])  # unmet rules of the stop, once told
 LEFT_OVER = ConversationValue[str]("audit-left-over", "")  # findings that came after a turn's end
 
 # What the person has been told, and what waits for them.

@@ -36,6 +36,7 @@ async def stop(services: Services, event: HookEvent) -> Decision:
     if result.verdict is Verdict.BLOCK and await gate.send_back(turn):
         return Decision(block=messages.send_back(result.findings, command_prefix(event)), notice=news)
     if result.verdict is Verdict.BLOCK:
+        await gate.give_up(turn, result.findings)
         await _fail_mission(services, event, result)
         opening = gettext(
             "Timonel sent the agent back {number} times, and its work is still unfinished:",
