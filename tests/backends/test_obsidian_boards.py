@@ -116,3 +116,8 @@ async def test_a_folder_gives_its_dated_tasks(app, home):
     page.write_text("- [ ] Later 📅 2028-01-01\n", encoding="utf-8")
     (folder / "latin.md").unlink()
     assert gate(await ask(app), "1e")["state"] == "PASS"
+
+
+def test_accents_as_a_mac_may_save_them():
+    [card], _ = parse_board("- [ ] Cerrar #an\u0303o")
+    assert (card.title, card.labels) == ("Cerrar", ("año",))

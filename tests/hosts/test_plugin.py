@@ -1,5 +1,6 @@
 """The plugin's callbacks, called as Hermes calls them, over a relay whose answers the test chooses."""
 
+import asyncio
 import json
 import sys
 import threading
@@ -283,3 +284,17 @@ def test_a_turn_is_found_from_any_thread(plugin, relay):
     with ThreadPoolExecutor(1) as thread:
         assert "Overdue." in thread.submit(finish, plugin).result()
     assert relay.events() == ["pre_llm_call", "on_session_end"]
+
+
+def test_in_the_cli_a_pass_after_a_halt_starts_a_turn(relay):
+    ctx = SimpleNamespace(
+        _manager=SimpleNamespace(_cli_ref=SimpleNamespace(session_id="s")), inject_message=Mock()
+    )
+    plugin = Callbacks(relay, ctx)
+    asyncio.run(plugin.command("pass k3f"))
+    relay.replies["pre_llm_call"] = {"message": "Overdue."}
+    begin(plugin)
+    for words in ("status", "pass k3f they can wait"):
+        asyncio.run(plugin.command(words))
+    ctx.inject_message.assert_called_once_with("timonel pass k3f they can wait")
+    assert relay.events().count("timonel_command") == 2

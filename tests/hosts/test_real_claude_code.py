@@ -29,8 +29,8 @@ def test_one_install_enforces_the_gates_on_a_model_that_never_calls_them(claude)
     assert halted.requests + claude.model.side_requests == []
     assert all(part in halted.output for part in ("1e", "Pay the invoice"))
 
-    assert claude.chat(f"timonel pass {ticket(halted.output)}", resume=halted).requests == []
-    assert "Fixed." in claude.chat(MESSAGE, "Fixed.", resume=halted).output
+    passed = claude.chat(f"timonel pass {ticket(halted.output)}", "Fixed.", resume=halted)
+    assert "Fixed." in passed.output and MESSAGE in passed.requests[0].text.partition("act on the request")[2]
 
     claude.timonel("uninstall", "claude-code")
     assert claude.settings.read_bytes() == before

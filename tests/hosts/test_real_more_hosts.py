@@ -136,7 +136,7 @@ def test_a_halt_costs_no_request_and_only_typed_words_count(host):
     assert halted.requests + host.model.side_requests == []
     assert "Pay the invoice" in halted.output
     passed = host.chat(f"timonel pass {ticket(halted.output)}", resume=halted)
-    assert passed.requests == []
+    assert MESSAGE in passed.requests[0].text.partition("act on the request")[2]
 
     turn = host.chat(
         f"{MESSAGE}. {CORRECTION}",

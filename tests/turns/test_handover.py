@@ -1,8 +1,11 @@
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 
 from tests.support.gates import OVERDUE, ask, hook, turn
+from timonel.hooks.dispatch import answer
 from timonel.hosts.events import Moment, Origin
 from timonel.hosts.registry import HOSTS
 
@@ -91,3 +94,16 @@ async def test_an_interrupted_turn_leaves_one_but_a_halt_or_a_job_does_not(app, 
     home.board(OVERDUE)
     await work(app, session="halted")
     assert home.rows("SELECT session_id, answer FROM handovers") == [("s1", "")]
+
+
+@pytest.mark.parametrize(("kind", "is_given"), [("dm", True), ("group", False)])
+async def test_without_the_plugin_hermess_own_record_tells_a_group_from_a_private_chat(
+    app, home, kind, is_given
+):
+    await work(app, **ANA)
+    with closing(sqlite3.connect(home.user_home / ".hermes" / "state.db")) as db, db:
+        db.execute("CREATE TABLE sessions (id, source, chat_id, thread_id, chat_type)")
+        db.execute("INSERT INTO sessions VALUES ('s2', 'irc', 'x', NULL, ?)", (kind,))
+    extra = {"user_message": "the shop", "platform": "irc", "sender_id": "ana"}
+    reply = await answer(app, {"hook_event_name": "pre_llm_call", "session_id": "s2", "extra": extra})
+    assert (ANSWER in reply.get("context", "")) is is_given

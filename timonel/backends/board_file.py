@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -74,7 +75,7 @@ def _ids(items: Iterable[Item]) -> Iterator[str]:
 
 @lru_cache(maxsize=16)
 def read_items(text: str, settings: KanbanSettings) -> tuple[Item, ...]:
-    text = _ODD_SPACE.sub(" ", text)
+    text = _ODD_SPACE.sub(" ", unicodedata.normalize("NFC", text))
     front = found[0] if (found := _FRONT_MATTER.match(text)) else ""
     settings, is_kanban = settings.on_board(front, text), bool(_KANBAN.search(text))
     return tuple(

@@ -73,5 +73,5 @@ def _patterns(entry: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _board(entry: Mapping[str, Any]) -> str:
-    board = str(entry.get("deck_board_id")).strip()
+    board = str(entry.get("deck_board_id")).strip().removesuffix(".0")
     return board if board.isdecimal() and int(board[:20]) else ""

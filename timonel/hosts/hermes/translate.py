@@ -45,6 +45,10 @@ _HALTED = "Timonel halted this one turn. If you are reading this in it, do no wo
 
 def to_events(payload: Payload, places: Places) -> list[HookEvent]:
     event, extra = to_event(payload), mapping(payload, "extra")
+    if event.moment is Moment.TURN_START and event.sender and "is_shared" not in extra:
+        from timonel.hosts.hermes.rooms import stored_room  # a hook that only forwards need not load SQLite
+
+        event = replace(event, room=stored_room(event.session_id, places))
     compacted = [replace(event, moment=Moment.COMPACTED)] if _has_new_summary(event, extra, places) else []
     if event.moment is Moment.COMPACTED:
         return compacted
