@@ -5,6 +5,7 @@ import re
 LESSON = "Sessions expire when the login cookie lacks SameSite."
 MESSAGE = "fix the login cookie of the shop"
 BOARD = "## Doing\n- [ ] Polish the basket\n"
+BY_WORDS = "[lessons]\nembedding_model = ''\n"  # or `doctor` tries to fetch a model
 
 
 def open_shop(host, settings=""):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.hosts.shop import LESSON, MESSAGE, add_rule, fall_behind, open_shop, ticket
+from tests.hosts.shop import BY_WORDS, LESSON, MESSAGE, add_rule, fall_behind, open_shop, ticket
 from tests.support.claude_code import ClaudeCode
 from tests.support.homes import write
 from tests.support.scripted_model import call
@@ -88,6 +88,7 @@ def test_a_broken_install_is_reported_and_stops_nothing(claude):
 
 
 def test_a_conversation_without_our_server_is_told_so_and_doctor_knows(claude):
+    open_shop(claude, BY_WORDS)
     claude.install()
     strict = [
         claude.program,

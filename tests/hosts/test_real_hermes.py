@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.hosts.shop import LESSON, MESSAGE, add_rule, fall_behind, open_shop, ticket
+from tests.hosts.shop import BY_WORDS, LESSON, MESSAGE, add_rule, fall_behind, open_shop, ticket
 from tests.support.hermes import Hermes
 from tests.support.scripted_model import call
 from tests.support.tools import TIMONEL
@@ -238,6 +238,7 @@ def test_a_slow_check_holds_where_callbacks_get_threads_and_a_time_limit(hermes)
 
 
 def test_a_cloned_profile_is_named_by_doctor(hermes):
+    open_shop(hermes, BY_WORDS)
     hermes.install()
     assert (
         hermes.run(hermes.bin / "hermes", "profile", "create", "work", "--clone", "--no-alias").returncode
