@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.gates import ask, hook, states
+from tests.support.gates import ask, hook, states, turn
 from timonel.hosts.events import Moment
+from timonel.lessons.view import quote_of
 from timonel.store import history
 
 RELEASES = sorted(Path(__file__).with_name("homes").iterdir())
@@ -36,18 +37,20 @@ async def test_no_row_is_lost(released, app):
 
 
 async def test_the_settings_the_checkpoint_and_a_persons_pass_still_hold(released, app):
-    reply = await ask(app, "fix the tienda's logging", "new")
+    reply = await ask(app, "fix the tienda's logger", "new")
     assert states(reply) == {"1a": "PASS", "1b": "PASS", "1e": "PASS", "greeting": "PASS"}
     assert reply["context_envelope"]["checkpoint_state"] == {"next": "card payments"}
     assert reply["context_envelope"]["deck_cards"][0]["overdue"]
-    assert "always log and never print" in reply["context_envelope"]["memory_snippets"][0]["text"]
+    assert "Use the logger, never print" in reply["context_envelope"]["memory_snippets"][0]["text"]
     assert app.core.settings.audit.judge.daily_limit == 10
 
 
 async def test_the_notes_keep_their_status_and_witness(released, app):
     snapshot = await app.vault().refresh()
     notes = [(note.status, note.meta.get("witness", {}).get("kind", "")) for note in snapshot.notes.values()]
-    assert sorted(notes) == [("active", "check"), ("active", "person"), ("active", "quote"), ("pending", "")]
+    assert set(notes) == {("active", "check"), ("active", "person"), ("active", "quote"), ("pending", "")}
+    assert len(notes) == len(list((released.vault / "lessons").iterdir()))
+    assert "In the shop, always log and never print." in map(quote_of, snapshot.notes.values())
     assert not snapshot.problems
 
 
@@ -58,3 +61,13 @@ async def test_the_rule_its_observation_and_a_waiver_still_hold(released, app):
 
     assert re.search(r"Use logger\.info.*logger\.info\(total\)", await write("new.py", "print(1)"), re.DOTALL)
     assert await write("cli.py", "print(usage)") == ""
+
+
+@pytest.mark.parametrize("released", RELEASES[1:], ids=lambda path: path.name, indirect=True)
+async def test_a_rule_with_a_condition_a_standing_lesson_and_the_handover_still_hold(released, app):
+    there = {"session": "new", "folder": released.shop}
+    brief = (await turn(app, "where were we?", **there)).context
+    assert "Answer in short sentences." in brief
+    assert "show the total in the shop" in brief
+    commit = await hook(app, Moment.BEFORE_TOOL, tool="Bash", args={"command": "git commit"}, **there)
+    assert "Run make lint." in commit.block
