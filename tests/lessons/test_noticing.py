@@ -211,3 +211,12 @@ async def test_a_vault_that_cannot_be_written_stops_nothing(chat, home):
     decision = await chat.send(Moment.TURN_START, message=PNPM, typed=PNPM)
     assert (decision.block, "remember" in decision.context) == ("", True)
     assert "could not save your correction" in decision.notice
+
+
+async def test_a_proposal_shows_an_examples_call_without_its_situation(chat):
+    words = "From now on, never commit on main."
+    bad, good = ({"command": "git commit -m a", "branch": name} for name in ("main", "fix"))
+    rule = {"command": "^git commit", "when": {"branch": "main"}, "bad": [bad], "good": [good]}
+    await chat.say(words)
+    await chat.remember("Never commit on main.", words, rule | {"fix": "Make a branch."})
+    assert "It stops, for example, `git commit -m a`." in await chat.end()

@@ -56,6 +56,12 @@ async def test_turning_down_an_offered_rule_keeps_a_lesson_that_stood_without_it
     assert await each(app) == ["active", "retired"]
 
 
+async def test_an_approved_lesson_is_still_found_by_the_users_words(app, home):
+    pair(home, witness={"kind": "quote", "quote": "the monorepo never takes npm"})
+    await app.review.approve("pnpm", CLI)
+    assert [note.id for note in await app.vault().search("monorepo", 5)] == ["pnpm"]
+
+
 async def test_a_new_rule_does_not_bring_back_a_rejected_one(app, home):
     pair(home)
     await app.review.retire("rule-pnpm", CLI)

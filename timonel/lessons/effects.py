@@ -33,7 +33,7 @@ async def stopped_before(note: Note, snapshot: Snapshot, core: Core) -> str:
             tally.matches,
             example=excerpt_of(tally.examples[0], _SHOWN),
         )
-    bad = next((example.text for example in rule.examples if example.should_match), "")
+    bad = next((example.call for example in rule.examples if example.should_match), "")
     # Timonel's own history keeps neither a file's content nor an answer.
     is_sure = (
         replay.is_complete and not tally.undecided and rule.matcher.about not in (About.LINE, About.STOP)

@@ -61,6 +61,7 @@ class ExampleFacts(Facts):
 @dataclass(frozen=True)
 class Example:
     text: str  # as it is shown
+    call: str  # the same, without its situation
     should_match: bool
     facts: ExampleFacts
     has_folder: bool
@@ -82,6 +83,7 @@ def read_example(item: Any, matcher: Matcher, key: str = "bad") -> Example:
     fields = Fields({} if is_text else item, EXAMPLE_KEYS, key)
     return Example(
         str(item) if is_text else _shown(item),
+        str(item) if is_text else _call_shown(item),
         key == "bad",
         ExampleFacts(fields),
         fields.has("folder"),
@@ -144,3 +146,8 @@ def _shown(mapping: Mapping[str, Any]) -> str:
     return "; ".join(
         f"{key}: {each if isinstance(each, str) else to_json(each)}" for key, each in mapping.items()
     )
+
+
+def _call_shown(mapping: Mapping[str, Any]) -> str:
+    call = {key: each for key, each in mapping.items() if key in _CALL_KEYS}
+    return _shown(call).partition(": ")[2] if len(call) == 1 else _shown(call)

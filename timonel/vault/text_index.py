@@ -100,7 +100,7 @@ def _counted(places: list[Place]) -> Postings:
 def _columns(note: Note) -> tuple[str, str]:
     """Tags and triggers were chosen to name the subject, so they count twice."""
     rule, witness = note.rule or {}, note.meta.get("witness")
-    quote = witness.get("quote") if isinstance(witness, dict) else None
+    quote = (witness.get("quote") if isinstance(witness, dict) else None) or note.meta.get("quote")
     head = " ".join((note.title, *2 * (*note.tags, *note.triggers)))
     body = " ".join((text_of([rule.get("fix"), rule.get("bad"), quote]), note.body))
     return printable(fold(head[:MAX_INDEXED_CHARACTERS])), printable(fold(body[:MAX_INDEXED_CHARACTERS]))
