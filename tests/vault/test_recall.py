@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from testkit import recall_set
 from tests.support.examples import examples
 from timonel.policy import packs
-from timonel.vault.finder import Finder, Question, Scope
+from timonel.vault.finder import Finder, RecallQuery, RecallScope
 from timonel.vault.note import Note, NoteStatus, NoteType
 from timonel.vault.note_text import render_note
 from timonel.vault.service import Vault
@@ -146,7 +146,7 @@ async def test_a_huge_message_is_read_at_both_ends(vault):
 @given(st.text(st.sampled_from("\"'*^():{}-+. \0aOR\ud800_") | st.characters()))
 def test_any_text_can_be_looked_up(text):
     with closing(Finder.over([])) as finder:
-        assert finder.recall(Question(text, [text], False, 0, 5), Scope()) == ([], [], 0)
+        assert finder.recall(RecallQuery(text, [text], False, 0, 5), RecallScope()) == ([], [], 0)
         assert finder.search(text, 5) == []
 
 

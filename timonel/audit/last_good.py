@@ -17,7 +17,7 @@ import anyio.to_thread
 from timonel.audit import lapses
 from timonel.core import Core
 from timonel.policy.compiler import compiled
-from timonel.settings.last_good import RULES, Copy, Marks
+from timonel.settings.last_good import RULES, Copy, CopyMarks
 from timonel.store import notices
 from timonel.util.errors import StoreError
 from timonel.util.files import Signature, signature
@@ -65,7 +65,7 @@ class LastGoodRules:
 
     def __init__(self, core: Core, vault: Path) -> None:
         self.vault = vault
-        self._core, self._marks = core, Marks(vault)
+        self._core, self._marks = core, CopyMarks(vault)
         self._copy = Copy.about(core.places.home, vault, RULES)
         self._read: tuple[bytes, _Record] = b"", {}
         self._seen: object = None

@@ -5,10 +5,10 @@ from datetime import date
 
 from timonel.lessons.view import witness_of
 from timonel.vault.note import Note, NoteStatus, NoteType
-from timonel.vault.service import Scope, Snapshot
+from timonel.vault.service import RecallScope, Snapshot
 
 
-def recent_lessons(snapshot: Snapshot, scope: Scope, today: date, days: int) -> list[Note]:
+def recent_lessons(snapshot: Snapshot, scope: RecallScope, today: date, days: int) -> list[Note]:
     """Newest first. Standards are not news: a pack or a team brings dozens at once."""
     recent = filter(scope.admits, snapshot.select(_IsRecent(today, days)))
     return sorted(recent, key=lambda note: (note.date, str(witness_of(note).get("at", ""))), reverse=True)

@@ -17,7 +17,7 @@ class RunResult(StrEnum):
 
 
 @dataclass(frozen=True)
-class Run:
+class CommandRun:
     command: Command
     ended_at: float
     result: RunResult
@@ -25,12 +25,14 @@ class Run:
 
 @dataclass
 class History:
-    runs: list[Run] = field(default_factory=list)  # oldest first
+    runs: list[CommandRun] = field(default_factory=list)  # oldest first
     read: set[Path] = field(default_factory=set)
     changed: dict[Path, float] = field(default_factory=dict)  # with the time of the last change
-    _sifted: dict[object, tuple[int, list[Run]]] = field(default_factory=dict, repr=False, compare=False)
+    _sifted: dict[object, tuple[int, list[CommandRun]]] = field(
+        default_factory=dict, repr=False, compare=False
+    )
 
-    def runs_of(self, is_wanted: Callable[[Command], bool]) -> list[Run]:
+    def runs_of(self, is_wanted: Callable[[Command], bool]) -> list[CommandRun]:
         """Each run is tested once, since a replay asks again at every call of a growing history."""
         tested, found = self._sifted.get(is_wanted, (0, []))
         found += (run for run in self.runs[tested:] if is_wanted(run.command))
@@ -43,7 +45,7 @@ class History:
         blame = RunResult.FAILED if len(suspects) == 1 else RunResult.UNCLEAR
         for command in action.commands:
             result = blame if failed and command.can_fail_call else RunResult.OK
-            self.runs.append(Run(command, ended_at + command.order * _STEP_SECONDS, result))
+            self.runs.append(CommandRun(command, ended_at + command.order * _STEP_SECONDS, result))
         if action.commands or not failed:
             self.changed |= {each.path: ended_at + each.order * _STEP_SECONDS for each in action.changes}
         if not failed or len(action.commands) > 1:

@@ -20,7 +20,7 @@ from timonel.store.conversations import Conversation
 from timonel.turns.callers import caller
 from timonel.util.text import to_json
 from timonel.vault.note import Note, NoteType
-from timonel.vault.service import Scope, Snapshot
+from timonel.vault.service import RecallScope, Snapshot
 
 _MAX_RECALLED = 20
 _MAX_RECALL_CHARS = 8000
@@ -92,7 +92,9 @@ async def consultar_sentinela(call: ToolRequest, it: given.ConsultarSentinela) -
 async def session_brief(call: ToolRequest, it: given.SessionBrief) -> Reply:
     _, project = await call.project(it, it.project)
     snapshot, of_all = await call.app.vault().refresh(), project.name == GENERAL and not it.project
-    scope = Scope(() if of_all else (project.name, *_aliases(call, project.name)), area=it.braco or None)
+    scope = RecallScope(
+        () if of_all else (project.name, *_aliases(call, project.name)), area=it.braco or None
+    )
     notes = recent_lessons(snapshot, scope, call.app.core.clock().date(), it.dias)
     return _by_verdict(notes[:_MAX_RECALLED], len(notes), snapshot, with_projects=of_all)
 

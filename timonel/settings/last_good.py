@@ -53,7 +53,7 @@ class Copy:
             self.path.unlink()
 
 
-class Marks:
+class CopyMarks:
     """Empty files in a vault, one for each time that a copy was taken from it.
 
     A person who deletes a note leaves its mark behind. An empty mount point, another folder of the same

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from timonel.settings.last_good import Copy, KeptFile, Marks, Unreadable
+from timonel.settings.last_good import Copy, CopyMarks, KeptFile, Unreadable
 from timonel.settings.layer import Layer, check_globs, merge_layers, parse_layer
 from timonel.settings.places import Places
 from timonel.settings.schema import Settings
@@ -127,8 +127,8 @@ class SettingsSource:
                 merge_layers([user.layer], self._places.settings),
                 str(error),
             )
-        if text and not problem and not Marks(user.vault).has(_TEAM_MARK):
-            Marks(user.vault).place(_TEAM_MARK)
+        if text and not problem and not CopyMarks(user.vault).has(_TEAM_MARK):
+            CopyMarks(user.vault).place(_TEAM_MARK)
         return Loaded(settings, user.vault, user.layer, team, problem, user.problem, self.trust.problem())
 
 
@@ -137,7 +137,7 @@ def _why_missing(user: _User) -> str | Unreadable:
     file = user.team_file
     if not file.copy.read() or os.path.exists(file.path):
         return ""
-    if Marks(user.vault).has(_TEAM_MARK) and not _is_closed(file.path.parent):
+    if CopyMarks(user.vault).has(_TEAM_MARK) and not _is_closed(file.path.parent):
         file.copy.forget()
         return ""
     return Unreadable(f"{file.path} is not there. Bring the vault back, or make an empty file of that name.")

@@ -12,7 +12,7 @@ from timonel.policy.languages import language_of_file
 from timonel.store import history, observations, state, team_counts
 from timonel.store.database import Database, Transaction
 from timonel.store.team_counts import TeamCount
-from timonel.team.state import Record
+from timonel.team.state import StateFile
 from timonel.util import literals
 from timonel.util.scrub import MASK, scrub
 from timonel.util.text import printable
@@ -28,7 +28,7 @@ _BARE_VALUES = ("", "bash", "css", "html", "json", "markdown", "yaml")  # langua
 Text = Annotated[str, AfterValidator(lambda text: printable(text[:_MAX_TEXT]))]
 
 
-class SharedObservation(Record):
+class SharedObservation(StateFile):
     standard: Text
     kind: Literal["pair", "warn"]
     project: Text
@@ -38,14 +38,14 @@ class SharedObservation(Record):
     at: AwareDatetime
 
 
-class SharedCount(Record):
+class SharedCount(StateFile):
     day: date
     standard: Text
     outcome: Literal["BLOCK", "WARN", "waived"]
     total: int = Field(gt=0, lt=2**31)
 
 
-class Activity(Record):
+class Activity(StateFile):
     observations: list[SharedObservation] = Field(default=[], max_length=MAX_OBSERVATIONS)
     counts: list[SharedCount] = Field(default=[], max_length=MAX_COUNTS)
 

@@ -8,9 +8,9 @@ from anyio.to_thread import run_sync
 from timonel.lessons.notebook import vault_lock
 from timonel.settings.places import Places
 from timonel.team import losses, vault_writes, versions
-from timonel.team.history import History
+from timonel.team.history import TeamHistory
 from timonel.team.paths import SETTINGS, folders_of, key_of, shown
-from timonel.team.plan import Arrival, Sides
+from timonel.team.plan import Delivery, Sides
 from timonel.team.repository import Repository, Tree
 from timonel.team.screening import Screen
 from timonel.team.sides import File, Side, is_personal
@@ -60,7 +60,9 @@ class Exchange:
         self._tree = await self._repository.tree(tip)
         theirs = await read_team(self._repository, self._tree, self._base.texts)
         self._sides = await run_sync(self._read_sides, await self._vault.refresh(), theirs)
-        history = await self._repository.history(tip) if await run_sync(self._needs_history) else History()
+        history = (
+            await self._repository.history(tip) if await run_sync(self._needs_history) else TeamHistory()
+        )
         self._screen = Screen(self._sides, self._losses.files, history)
 
     async def receive(self) -> None:
@@ -181,7 +183,7 @@ class Exchange:
                 "The team's notes in it are up to date again, and the team lost nothing."
             )
 
-    def _name_rules_ended_again(self, arrivals: Sequence[Arrival]) -> None:
+    def _name_rules_ended_again(self, arrivals: Sequence[Delivery]) -> None:
         """A backup brings back rules that the team has since ended, and no commit is news of that."""
         writes = () if self._vault_is is VaultIs.SAME else (each.writes[0] for each in arrivals)
         ended = [
@@ -208,7 +210,7 @@ class Exchange:
                 "To remove them for everyone, retire them, or delete a few at a time."
             )
 
-    async def _write(self, arrivals: Sequence[Arrival]) -> None:
+    async def _write(self, arrivals: Sequence[Delivery]) -> None:
         self._base.arriving = [
             Intent(path=each.writes[0].path, text=each.writes[0].after, base=each.base) for each in arrivals
         ]
@@ -219,7 +221,7 @@ class Exchange:
                 await run_sync(self._apply, arrivals[start : start + _WRITES_PER_LOCK])
         self._base.arriving = []
 
-    def _apply(self, arrivals: Sequence[Arrival]) -> None:
+    def _apply(self, arrivals: Sequence[Delivery]) -> None:
         for arrival in arrivals:
             path = arrival.writes[0].path
             try:
@@ -231,7 +233,7 @@ class Exchange:
                 continue
             self._arrived(arrival)
 
-    def _arrived(self, arrival: Arrival) -> None:
+    def _arrived(self, arrival: Delivery) -> None:
         self._base.agree(arrival.base)
         for write in arrival.writes:
             if write.after is None:

@@ -19,7 +19,7 @@ class Commit:
 
 
 @dataclass
-class History:
+class TeamHistory:
     replaced: dict[str, set[str]] = field(default_factory=dict)  # by key, the blobs that it no longer is
     latest: dict[str, Commit] = field(default_factory=dict)  # by key
 
@@ -31,9 +31,9 @@ class History:
         return bool(blobs) and any(_blob_id(kind, each) in blobs for each in spellings)
 
 
-def read_history(log: bytes) -> History:
+def read_history(log: bytes) -> TeamHistory:
     """From `git log --raw -z` in LOG_FORMAT, newest first."""
-    history, commit = History(), Commit()
+    history, commit = TeamHistory(), Commit()
     fields = iter(log.decode(errors="surrogateescape").split("\0")[:-1])
     for entry in fields:
         if entry.lstrip().startswith(":"):

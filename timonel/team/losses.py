@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from timonel.team import versions
-from timonel.team.plan import Arrival, Write
+from timonel.team.plan import Delivery, Write
 from timonel.team.state import Base, Loss, Losses, TeamFolder
 from timonel.team.vault_writes import apply, text_at
 from timonel.team.weakening import how_weakened
@@ -128,7 +128,7 @@ def _put_back(vault: Path, key: str, loss: Loss, shared: str | None) -> None:
         return
     if present not in (None, shared):  # the team's history does not have it
         back_up(vault / loss.path)
-    if not apply(vault, Arrival({}, (Write(loss.path, present, loss.text),))):
+    if not apply(vault, Delivery({}, (Write(loss.path, present, loss.text),))):
         raise TimonelError(f"{loss.path} cannot be restored: something else is in its place. Move that.")
 
 

@@ -23,7 +23,7 @@ class Write:
 
 
 @dataclass(frozen=True)
-class Arrival:
+class Delivery:
     base: Texts
     writes: tuple[Write, ...] = ()
     kept: File | None = None  # my version, which is saved first
@@ -56,7 +56,7 @@ class Sides:
         """The files that are held back, or that one side has otherwise than the base."""
         return {*self.changed_here(), *self.changed_there(), *filter(self._is_held, self.base)}
 
-    def arrivals(self) -> list[Arrival]:
+    def arrivals(self) -> list[Delivery]:
         changed = list(self.changed_there())
         renames = list(self._renames(changed))
         followed = {key for rename in renames for key in rename.base}
@@ -119,7 +119,7 @@ class Sides:
             return "it is no longer a note. Mend its front matter, or delete it for the whole team."
         return "it is not a note, and the team has one of that name. Rename your page."
 
-    def _renames(self, changed: list[str]) -> Iterator[Arrival]:
+    def _renames(self, changed: list[str]) -> Iterator[Delivery]:
         """An edit follows a note that the other side has moved and left as it was."""
         my_new, their_new = self._added(self.mine, self.theirs), self._added(self.theirs, self.mine)
         for key in changed:
@@ -127,21 +127,21 @@ class Sides:
             if base is None or key == SETTINGS:
                 continue
             if theirs and not mine and base in my_new:
-                yield Arrival(
+                yield Delivery(
                     {key: theirs.text}, (Write(self.mine[my_new.pop(base)].path, base, theirs.text),)
                 )
             elif mine and not mine.personal and not theirs and base in their_new:
                 new = their_new.pop(base)
                 writes = Write(self.theirs[new].path, None, mine.text), Write(mine.path, mine.text, None)
-                yield Arrival({key: None, new: base}, writes)
+                yield Delivery({key: None, new: base}, writes)
 
     def _added(self, side: Side, other: Side) -> dict[str, str]:
         new = sorted(side.keys() - self.base.keys() - other.keys() - {SETTINGS})
         return {text: key for key in new if (text := _text(side[key]))}
 
-    def _arrival(self, key: str) -> Arrival:
+    def _arrival(self, key: str) -> Delivery:
         base, mine, theirs = self.base.get(key), self.mine.get(key), self.theirs.get(key)
-        agreed = Arrival({key: _text(theirs)})
+        agreed = Delivery({key: _text(theirs)})
         if not theirs:  # an edit outlives a deletion
             unedited = mine and not mine.personal and versions.is_same_note(key, base, mine.text)
             return (
@@ -168,7 +168,7 @@ class Sides:
             agreed if merged == mine.text else replace(agreed, writes=(Write(mine.path, mine.text, merged),))
         )
 
-    def _conflict(self, replaced: Arrival, key: str) -> Arrival:
+    def _conflict(self, replaced: Delivery, key: str) -> Delivery:
         mine, theirs = self.mine[key], self.theirs[key]
         kept = File(versions.path_beside(mine.path, mine.text, theirs.text), mine.text)
         if key == SETTINGS:
@@ -194,7 +194,7 @@ class Sides:
         return replace(replaced, kept=kept, notice=notice, is_conflict=True)
 
 
-def _make_room(replaced: Arrival, mine: File, theirs: File) -> Arrival:
+def _make_room(replaced: Delivery, mine: File, theirs: File) -> Delivery:
     """The team's note keeps the name, so that it has one id on every machine."""
     clash = versions.note_id(mine.path, mine.text) == versions.note_id(mine.path, theirs.text)
     text = versions.without_id(mine.text) if clash else mine.text

@@ -14,7 +14,7 @@ from datetime import datetime
 from pathlib import Path
 
 from timonel.team.git import TeamGitError, run_git
-from timonel.team.history import LOG_FORMAT, MAX_COMMITS, History, read_history
+from timonel.team.history import LOG_FORMAT, MAX_COMMITS, TeamHistory, read_history
 
 ACTIVITY_BRANCH = "timonel-activity"
 _OUTGOING = "refs/timonel/outgoing"
@@ -80,9 +80,9 @@ class Repository:
             self._trees[commit] = dict(map(_entry, listing.decode(errors="surrogateescape").split("\0")[:-1]))
         return self._trees.get(commit, {})
 
-    async def history(self, tip: str) -> History:
+    async def history(self, tip: str) -> TeamHistory:
         if not tip:
-            return History()
+            return TeamHistory()
         # Each option undoes something that the user's git configuration may ask for.
         options = ("--root", "--no-renames", "--no-abbrev", "--no-show-signature", "--no-color")
         listing = ("--raw", "-z", f"--format={LOG_FORMAT}", f"--max-count={MAX_COMMITS}", "--encoding=UTF-8")

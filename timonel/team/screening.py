@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 
 from timonel.team import versions
-from timonel.team.history import Commit, History
+from timonel.team.history import Commit, TeamHistory
 from timonel.team.paths import SETTINGS, is_in_pack
 from timonel.team.plan import Sides
 from timonel.team.sides import Side
@@ -25,7 +25,7 @@ _REVERTED = "back to an earlier version"
 class Screen:
     """`losses` is changed in place."""
 
-    def __init__(self, sides: Sides, losses: dict[str, Loss], history: History) -> None:
+    def __init__(self, sides: Sides, losses: dict[str, Loss], history: TeamHistory) -> None:
         self._sides, self._losses, self._history = sides, losses, history
 
     def stale(self, is_restored: bool, is_new: bool) -> Texts:

@@ -16,14 +16,14 @@ JUDGE_KEY_FILE = "keys/team-judge.key"
 Texts = Mapping[str, str | None]  # by `paths.key_of`; None is no file
 
 
-class Record(BaseModel):
+class StateFile(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
 
-R = TypeVar("R", bound=Record)
+R = TypeVar("R", bound=StateFile)
 
 
-class Membership(Record):
+class Membership(StateFile):
     url: str
     branch: str
     member: str
@@ -36,7 +36,7 @@ class Membership(Record):
         return f"{self.name} <{self.email}>"
 
 
-class Intent(Record):
+class Intent(StateFile):
     """`base` becomes true once the file at `path` has this text."""
 
     path: str
@@ -44,7 +44,7 @@ class Intent(Record):
     base: Texts
 
 
-class Base(Record):
+class Base(StateFile):
     """The last text of each file that the vault and the repository agreed on.
 
     A change to either is noted here before it is made, so the sync after a crash can tell if it happened.
@@ -66,7 +66,7 @@ class Base(Record):
                 self.texts[key] = text
 
 
-class Loss(Record):
+class Loss(StateFile):
     """A change that took a shared note away, put an earlier one back, or left less in force."""
 
     name: str  # the note's id
@@ -85,16 +85,16 @@ class Loss(Record):
         return not self.by
 
 
-class Losses(Record):
+class Losses(StateFile):
     files: dict[str, Loss] = {}  # by `paths.key_of`
 
 
-class Member(Record):
+class Member(StateFile):
     name: str
     key: str = ""  # the public age key; empty for one who has left or was removed
 
 
-class Progress(Record):
+class Progress(StateFile):
     tried_at: float = 0  # Unix time
     synced_at: datetime | None = None
     error: str = ""
@@ -135,11 +135,11 @@ class TeamFolder:
         except (FileNotFoundError, ValidationError):
             return kind()
 
-    def save(self, record: Record) -> None:
+    def save(self, record: StateFile) -> None:
         write_atomically(self._file(type(record)), record.model_dump_json(), mode=0o600)
 
     def forget_membership(self) -> None:
         self._file(Membership).unlink(missing_ok=True)
 
-    def _file(self, kind: type[Record]) -> Path:
+    def _file(self, kind: type[StateFile]) -> Path:
         return self.path / f"{kind.__name__.lower()}.json"

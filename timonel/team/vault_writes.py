@@ -7,7 +7,7 @@ from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
 
-from timonel.team.plan import Arrival
+from timonel.team.plan import Delivery
 from timonel.team.sides import plain_text
 from timonel.team.state import Base, TeamFolder
 from timonel.util.errors import TimonelError
@@ -62,7 +62,7 @@ def text_at(path: Path) -> str | None:
         return None
 
 
-def apply(vault: Path, arrival: Arrival) -> bool:
+def apply(vault: Path, arrival: Delivery) -> bool:
     """False if a file has changed since it was read. Call it under the vault's lock."""
     for write in arrival.writes:
         path = vault / write.path

@@ -11,7 +11,7 @@ from timonel.lessons.recent import recent_lessons
 from timonel.lessons.view import as_lesson
 from timonel.turns.brief import LESSONS_SHOWN, Lessons
 from timonel.vault.note import Note, NoteStatus, source_names, text_of
-from timonel.vault.service import Scope, Snapshot
+from timonel.vault.service import RecallScope, Snapshot
 
 DIGEST_DAYS = 7
 
@@ -34,8 +34,8 @@ class LessonChoice:
         )
 
     @property
-    def _scope(self) -> Scope:
-        return Scope((self.query.project, *self.query.project_aliases))
+    def _scope(self) -> RecallScope:
+        return RecallScope((self.query.project, *self.query.project_aliases))
 
     def _always(self) -> Iterator[Note]:
         yield from filter(_is_always, self.repository_notes.values())

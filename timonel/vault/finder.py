@@ -20,7 +20,7 @@ _PLACES_PER_CONFIRMATION = 4  # many loose corrections must not crowd out every 
 
 
 @dataclass(frozen=True)
-class Question:
+class RecallQuery:
     text: str
     tags: Sequence[str]
     asked: bool  # someone asked for lessons. If not, the text is a message that was only overheard
@@ -30,7 +30,7 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Scope:
+class RecallScope:
     """Where the conversation is. A missing part does not filter."""
 
     project_names: Sequence[str] = ()  # a project's name and its aliases
@@ -73,7 +73,9 @@ class Finder:
             index.add(row, note)
         return cls(rows, index)
 
-    def recall(self, question: Question, scope: Scope, hidden: frozenset[str] = frozenset()) -> Found:
+    def recall(
+        self, question: RecallQuery, scope: RecallScope, hidden: frozenset[str] = frozenset()
+    ) -> Found:
         notes = self._notes
 
         def allowed(row: int) -> bool:

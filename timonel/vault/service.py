@@ -12,13 +12,13 @@ from typing import TypeVar
 
 from timonel.vault.catalog import Catalog
 from timonel.vault.embeddings import Embeddings
-from timonel.vault.finder import Finder, Question, Scope, best_of
+from timonel.vault.finder import Finder, RecallQuery, RecallScope, best_of
 from timonel.vault.note import Note, NoteStatus
 from timonel.vault.note_files import could_hold_note, read_notes
 from timonel.vault.pack_notes import is_from_pack
 from timonel.vault.snapshot import Problem, Recall, Snapshot
 
-__all__ = ["Problem", "Recall", "Scope", "Snapshot", "Vault", "could_hold_note", "read_notes"]
+__all__ = ["Problem", "Recall", "RecallScope", "Snapshot", "Vault", "could_hold_note", "read_notes"]
 
 T = TypeVar("T")
 _KEPT_REPOSITORIES = 8
@@ -74,14 +74,16 @@ class Vault:
         A repository's notes are about its project whatever they say, and replace the vault's of the same id.
         `asked` is for an explicit request for lessons, which lowers the cut-off and includes the packs.
         """
-        scope = Scope(() if project is None else (project, *aliases), agent, area)
+        scope = RecallScope(() if project is None else (project, *aliases), agent, area)
         own, wanted = tuple(repository_notes), tuple(tags)
 
         def find() -> Recall:
             snapshot = self._update()
             size = len(snapshot.select(_may_be_briefed)) + len(snapshot.legacy) + len(own)
-            question = Question(query, wanted, asked, size, limit, () if asked else scope.project_names)
-            findings = [self._repository_finder(own).recall(question, Scope((), agent, area))] if own else []
+            question = RecallQuery(query, wanted, asked, size, limit, () if asked else scope.project_names)
+            findings = (
+                [self._repository_finder(own).recall(question, RecallScope((), agent, area))] if own else []
+            )
             findings.append(self._finder().recall(question, scope, frozenset(note.id for note in own)))
             return Recall(best_of(findings, limit), sum(found.total for found in findings), snapshot)
 

@@ -13,7 +13,7 @@ _HARMLESS = ("-print", "-print0", "-depth", "-a", "-and", "-xdev")
 
 
 @dataclass
-class Search:
+class FindCall:
     starts: list[str] = field(default_factory=list)
     tests: list[tuple[str, str, bool]] = field(default_factory=list)  # name, value, wanted result
     commands: list[list[str]] = field(default_factory=list)  # each ends in `;` or `+`
@@ -21,8 +21,8 @@ class Search:
     is_understood: bool = True
 
 
-def read_search(arguments: list[str]) -> Search:
-    search = Search()
+def read_search(arguments: list[str]) -> FindCall:
+    search = FindCall()
     rest = iter(word for word in arguments if word not in ("-L", "-H", "-P"))
     is_past_starts, wanted = False, True
     for word in rest:
@@ -45,7 +45,7 @@ def read_search(arguments: list[str]) -> Search:
     return search
 
 
-def matches(search: Search, call: Invocation) -> list[str]:
+def matches(search: FindCall, call: Invocation) -> list[str]:
     """The paths that find would print. An unknown name under a start stands for those not worked out."""
     found = []
     for start in search.starts or ["."]:
@@ -67,7 +67,7 @@ def matches(search: Search, call: Invocation) -> list[str]:
     return found
 
 
-def _passes(search: Search, path: str, depth: int, is_folder: bool) -> bool:
+def _passes(search: FindCall, path: str, depth: int, is_folder: bool) -> bool:
     return all(_test(test, value, path, depth, is_folder) == wanted for test, value, wanted in search.tests)
 
 

@@ -10,8 +10,8 @@ from timonel.hosts.codex.home import CodexHome
 from timonel.hosts.codex.translate import HOST, SHELL, without_editor_context
 from timonel.hosts.events import HookEvent, Moment, Origin
 from timonel.hosts.guarded import as_list, as_mapping
-from timonel.hosts.past_conversation import PastConversation, line_files
 from timonel.hosts.payloads import Payload, folder, mapping, records, text, without_empty
+from timonel.hosts.step_maker import StepMaker, line_files
 from timonel.hosts.transcripts import Step, Transcript, json_lines
 from timonel.util.text import paragraphs
 
@@ -27,7 +27,7 @@ def transcripts(home: CodexHome, paths: Sequence[Path]) -> list[Transcript]:
 
 
 def _read(path: Path) -> Iterator[Step | None]:
-    past = PastConversation(HookEvent(Moment.TURN_START, HOST, path.stem))
+    past = StepMaker(HookEvent(Moment.TURN_START, HOST, path.stem))
     with path.open("rb") as file:
         for row in json_lines(file):
             if row is None:
@@ -38,7 +38,7 @@ def _read(path: Path) -> Iterator[Step | None]:
     yield from past.unanswered()
 
 
-def _steps(past: PastConversation, kind: str, payload: Payload) -> Iterator[Step]:
+def _steps(past: StepMaker, kind: str, payload: Payload) -> Iterator[Step]:
     match text(payload, "type") if kind in ("event_msg", "response_item") else kind:
         case "session_meta":
             _begin(past, payload)
@@ -60,7 +60,7 @@ def _steps(past: PastConversation, kind: str, payload: Payload) -> Iterator[Step
             yield from _item(past, mapping(payload, "item"))
 
 
-def _begin(past: PastConversation, meta: Payload) -> None:
+def _begin(past: StepMaker, meta: Payload) -> None:
     past.update(session_id=text(meta, "session_id") or text(meta, "id"), folder=folder(meta))
     past.branch = text(mapping(meta, "git"), "branch")
     if meta.get("thread_source") == "subagent" or "subagent" in as_mapping(meta.get("source")):
@@ -78,7 +78,7 @@ def _as_hooks_see(call: Payload) -> tuple[str, Payload]:
     return f"{server.removesuffix('__')}__{name}" if server.startswith("mcp__") else name, args
 
 
-def _item(past: PastConversation, item: Payload) -> Iterator[Step]:
+def _item(past: StepMaker, item: Payload) -> Iterator[Step]:
     """A call from one of the model's scripts is recorded only here."""
     call_id = text(item, "id")
     match text(item, "type"):

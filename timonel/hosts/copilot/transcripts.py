@@ -9,9 +9,9 @@ from timonel.hosts.copilot.tools import arguments_of
 from timonel.hosts.copilot.translate import FROM_HOST, HOST
 from timonel.hosts.events import HookEvent, Moment, Origin
 from timonel.hosts.guarded import at
-from timonel.hosts.past_conversation import PastConversation, line_files
 from timonel.hosts.payloads import Payload, folder, mapping, text
 from timonel.hosts.prompt_host import SENT_BACK
+from timonel.hosts.step_maker import StepMaker, line_files
 from timonel.hosts.transcripts import Step, Transcript, json_lines
 
 # The transcript has the model's names for tools, and hooks get these.
@@ -35,7 +35,7 @@ def transcripts(home: CopilotHome, paths: Sequence[Path]) -> list[Transcript]:
 
 
 def _read(path: Path) -> Iterator[Step | None]:
-    past, stop_reason = PastConversation(HookEvent(Moment.TURN_START, HOST, path.parent.name)), ""
+    past, stop_reason = StepMaker(HookEvent(Moment.TURN_START, HOST, path.parent.name)), ""
     with path.open("rb") as file:
         for row in json_lines(file):
             if row is None:
@@ -52,7 +52,7 @@ def _read(path: Path) -> Iterator[Step | None]:
     yield from past.unanswered()
 
 
-def _steps(past: PastConversation, kind: str, data: Payload, stop_reason: str) -> Iterator[Step]:
+def _steps(past: StepMaker, kind: str, data: Payload, stop_reason: str) -> Iterator[Step]:
     said, call_id = text(data, "content"), text(data, "toolCallId")
     match kind:
         case "session.start" | "session.resume" | "session.context_changed":

@@ -10,9 +10,9 @@ from timonel.hosts.gemini.home import GeminiHome
 from timonel.hosts.gemini.translate import BAD_END, HOST, SHELL
 from timonel.hosts.gemini.typed import without_context
 from timonel.hosts.guarded import at
-from timonel.hosts.past_conversation import PastConversation, line_files
 from timonel.hosts.payloads import Payload, mapping, records, text
 from timonel.hosts.prompt_host import SENT_BACK
+from timonel.hosts.step_maker import StepMaker, line_files
 from timonel.hosts.transcripts import Step, Transcript, json_lines
 from timonel.util.text import paragraphs
 
@@ -25,7 +25,7 @@ def transcripts(home: GeminiHome, paths: Sequence[Path]) -> list[Transcript]:
 
 
 def _read(path: Path) -> Iterator[Step | None]:
-    past = PastConversation(HookEvent(Moment.TURN_START, HOST, path.stem, folder=_project_of(path)))
+    past = StepMaker(HookEvent(Moment.TURN_START, HOST, path.stem, folder=_project_of(path)))
     messages: dict[str, Payload] = {}  # a later line with the same id replaces an earlier one
     with path.open("rb") as file:
         for row in json_lines(file):
@@ -42,7 +42,7 @@ def _read(path: Path) -> Iterator[Step | None]:
         yield from _steps(past, message)
 
 
-def _steps(past: PastConversation, message: Payload) -> Iterator[Step]:
+def _steps(past: StepMaker, message: Payload) -> Iterator[Step]:
     said = _text_of(message, "displayContent") or _text_of(message, "content")
     if message["type"] == "user":
         if said and not said.startswith("<session_context>") and SENT_BACK not in said:
@@ -54,7 +54,7 @@ def _steps(past: PastConversation, message: Payload) -> Iterator[Step]:
         yield from past.answer(said)
 
 
-def _call(past: PastConversation, call: Payload) -> Iterator[Step]:
+def _call(past: StepMaker, call: Payload) -> Iterator[Step]:
     response = next((at(part, "functionResponse", "response") for part in records(call, "result")), None)
     status, error = call.get("status"), str(at(response, "error") or "")
     ended_badly = call.get("name") == SHELL and re.search(BAD_END, str(at(response, "output")))

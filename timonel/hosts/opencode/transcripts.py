@@ -13,8 +13,8 @@ from typing import Any
 from timonel.hosts.events import HookEvent, Moment, Origin
 from timonel.hosts.guarded import at
 from timonel.hosts.opencode.home import HOST, OpenCodeHome
-from timonel.hosts.past_conversation import PastConversation
 from timonel.hosts.payloads import Payload, mapping, text
+from timonel.hosts.step_maker import StepMaker
 from timonel.hosts.transcripts import Step, Transcript, files_in
 from timonel.util.text import paragraphs
 
@@ -47,7 +47,7 @@ def _rows(path: Path, query: str, *parameters: Any) -> Iterator[dict[str, Any]]:
 
 def _read(path: Path, session: Payload) -> Iterator[Step | None]:
     folder = Path(text(session, "directory"))
-    past = PastConversation(HookEvent(Moment.TURN_START, HOST, text(session, "id"), folder=folder))
+    past = StepMaker(HookEvent(Moment.TURN_START, HOST, text(session, "id"), folder=folder))
     if parent := text(session, "parent_id"):
         past.update(origin=Origin.SUBAGENT, parent_session_id=parent)
     try:
@@ -62,7 +62,7 @@ def _read(path: Path, session: Payload) -> Iterator[Step | None]:
         yield None
 
 
-def _steps(past: PastConversation, message: Payload, parts: Sequence[Payload]) -> Iterator[Step]:
+def _steps(past: StepMaker, message: Payload, parts: Sequence[Payload]) -> Iterator[Step]:
     texts = [part for part in parts if part.get("type") == "text"]
     said = paragraphs(
         *(text(it, "text") for it in texts if not it.get("synthetic") and not it.get("ignored"))
@@ -79,7 +79,7 @@ def _steps(past: PastConversation, message: Payload, parts: Sequence[Payload]) -
         yield from past.answer(said)
 
 
-def _call(past: PastConversation, call: Payload, state: Payload) -> Iterator[Step]:
+def _call(past: StepMaker, call: Payload, state: Payload) -> Iterator[Step]:
     status = state.get("status")
     past.begin_call(text(call, "callID"), text(call, "tool"), mapping(state, "input"))
     yield from past.end_call(

@@ -7,7 +7,7 @@ from timonel.policy import phrases
 from timonel.policy.conditions.base import NOT_YET, Case, Condition
 from timonel.policy.fields import Fields
 from timonel.policy.globs import Globs
-from timonel.policy.history import Run, RunResult
+from timonel.policy.history import CommandRun, RunResult
 from timonel.policy.matchers.base import spellings
 from timonel.policy.regexes import Regex
 from timonel.util.translatable import gettext
@@ -38,7 +38,7 @@ class NeedsRan(Condition):
     def _matches(self, command: Command) -> bool:
         return any(map(self._regex.finds, spellings(command)))
 
-    def _why_none_counts(self, runs: Sequence[Run], case: Case) -> str:
+    def _why_none_counts(self, runs: Sequence[CommandRun], case: Case) -> str:
         """The latest run decides, of those whose result is clear."""
         last = next((run for run in reversed(runs) if run.result is not RunResult.UNCLEAR), None)
         if last and last.result is RunResult.OK and not (stale := self._changed_after(last, case)):
@@ -49,7 +49,7 @@ class NeedsRan(Condition):
             return gettext("it last ran in a call that failed")
         return gettext("its last run failed") if runs[-1].result is RunResult.FAILED else stale
 
-    def _changed_after(self, run: Run, case: Case) -> str:
+    def _changed_after(self, run: CommandRun, case: Case) -> str:
         later = [
             (at, path)
             for path, at in case.changed().items()

@@ -17,7 +17,7 @@ _FIRST_LINE_BYTES = 2**20
 
 
 @dataclass
-class PastConversation:
+class StepMaker:
     """Its reader keeps `event`, `branch` and `at` up to date, and each step is made from them."""
 
     event: HookEvent
