@@ -1,10 +1,15 @@
 """The tutorial, in real Claude Code. `pytest -s` prints what the person sees."""
 
 import json
+import re
+import subprocess
 
+import httpx
 import pytest
 
+from testkit.programs import TIMONEL
 from tests.support.claude_code import ClaudeCode
+from tests.support.hermes import Hermes
 from tests.support.homes import write
 from tests.support.scripted_model import ScriptedModel, call
 from timonel.cli.batch_review import DRAFT_REQUEST
@@ -77,3 +82,27 @@ def test_from_nothing_to_a_protected_project(claude):
     shown(claude.timonel("replay"))
     report = json.loads(claude.timonel("replay", "--json"))
     assert [rule["matches"] for rule in report["rules"] if "npm" in rule["id"]] == [3]
+
+
+def test_one_correction_blocks_in_two_hosts_and_shows_on_the_dashboard(claude, tmp_path):
+    hermes = Hermes(tmp_path, claude.model, TIMONEL_HOME=claude.env["TIMONEL_HOME"])
+    hermes.folder = claude.folder
+    shown(claude.timonel("init", "--yes"))
+    first = claude.chat("add a date library", call("Bash", command="npm install dayjs"), "Added.")
+    claude.chat(CORRECTION, resume=first)
+    claude.chat("timonel approve", resume=first)
+    for host, tool, package in ((claude, "Bash", "zod"), (hermes, "terminal", "chart.js")):
+        [refusal] = host.chat("add a library", call(tool, command=f"npm install {package}")).results
+        assert "Use pnpm" in shown(refusal)
+
+    command = [TIMONEL, "dashboard", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=claude.env) as dashboard:
+        try:
+            address = re.search(r"http://\S+", dashboard.stdout.readline())[0]
+            with httpx.Client(follow_redirects=True, trust_env=False, timeout=60) as browser:
+                overview = browser.get(address)
+                findings = browser.get(overview.url.join("findings")).text
+        finally:
+            dashboard.terminate()
+    assert "Use pnpm, not npm" in overview.text
+    assert "npm install zod" in findings and "npm install chart.js" in findings
