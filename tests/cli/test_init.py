@@ -91,5 +91,6 @@ def test_a_person_answers_each_question_and_reviews_the_batch(home, settings):
             terminal.press(f"{answer}\n")
         terminal.wait_for("Nothing is enforced until")
         assert "Replaying" in terminal.text and "npmci" in terminal.text
-    assert settings.read_text() == "{}\n" and statuses(home) == {"Keep commits small": "retired"}
+    assert settings.read_text() == "{}\n"
+    assert statuses(home) == {"Keep commits small": "retired", "Use pnpm, not npm": "active"}
     assert [file.name for file in (home.shop / ".timonel").iterdir()] == ["use-pnpm-not-npm.md"]
