@@ -1,7 +1,9 @@
 """What is special in the events of Codex, Gemini CLI, Copilot CLI and OpenCode."""
 
 import json
+import os
 import subprocess
+import threading
 
 import pytest
 
@@ -195,6 +197,20 @@ def test_copilot_takes_no_stop_reason_or_notification_for_the_persons_words(even
     log(home.user_home / ".copilot/session-state/s/events.jsonl", stop)
     assert read("timonel pause") == [(Origin.SCHEDULED, "")]
     assert read("<system_notification>\nNever.\n</system_notification>") == [(Origin.SCHEDULED, "")]
+
+
+def test_copilots_answer_is_read_once_its_transcript_has_caught_up(events, home):
+    def turn(answer, at):
+        stop = {"type": "hook.start", "data": {"hookType": "agentStop"}, "timestamp": at}
+        return {"type": "assistant.message", "data": {"content": answer}}, stop
+
+    transcript, now = home.user_home / ".copilot/session-state/s/events.jsonl", "2027-01-15T12:00:09.000Z"
+    earlier = turn("Earlier.", "2027-01-15T12:00:01.000Z")
+    log(transcript, *earlier)
+    late = log(transcript.with_name("late"), *earlier, *turn("Flawless.", now))
+    threading.Timer(0.1, os.replace, (late, transcript)).start()
+    stop = {"hook_event_name": "Stop", "session_id": "s", "timestamp": now}
+    assert events("copilot", stop)[0].message == "Flawless."
 
 
 async def test_copilot_gets_a_refusal_in_the_form_of_each_event(send, home):

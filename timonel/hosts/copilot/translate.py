@@ -1,6 +1,7 @@
 """Copilot CLI's hook payloads as events. What they lack is looked up in the conversation's transcript."""
 
 import re
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,6 +26,7 @@ MOMENTS = {
 }
 FROM_HOST = ("<system_notification>", "[Scheduled prompt")
 _ENDED_WELL = r"completed with exit code 0>\s*$"
+_FLUSH_SECONDS, _POLL_SECONDS = 2.0, 0.01
 
 
 def to_events(event: HookEvent, payload: Payload, home: CopilotHome) -> list[HookEvent]:
@@ -43,6 +45,7 @@ def to_events(event: HookEvent, payload: Payload, home: CopilotHome) -> list[Hoo
         case Moment.STOP if parent:
             return [replace(event, moment=Moment.CONVERSATION_END)]
         case Moment.STOP:
+            _wait_for_stop(transcript, text(payload, "timestamp"))
             return as_last_stop(event, _answer(transcript))
     return [event]
 
@@ -74,6 +77,15 @@ def _has_failed(event: HookEvent, payload: Payload) -> bool:
         return True
     result = text(mapping(payload, "tool_result"), "text_result_for_llm")
     return event.tool == "Bash" and bool(result) and not re.search(_ENDED_WELL, result[-100:])
+
+
+def _wait_for_stop(transcript: Path, stopped_at: str) -> None:
+    """Copilot writes its transcript in batches, so the answer may not be there when the hook starts."""
+    deadline = time.monotonic() + _FLUSH_SECONDS
+    while transcript.exists() and time.monotonic() < deadline:
+        if text(next(newest_first(transcript, '"agentStop"'), {}), "timestamp") >= stopped_at:
+            return
+        time.sleep(_POLL_SECONDS)
 
 
 def _answer(transcript: Path) -> str:
