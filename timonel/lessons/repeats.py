@@ -1,6 +1,7 @@
 """Finds the lesson that a correction repeats, and counts each repeat once."""
 
-from collections.abc import Iterable, Mapping
+import heapq
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from timonel.lessons.likeness import agrees, is_rephrasing
@@ -18,6 +19,7 @@ from timonel.vault.pack_notes import is_from_pack
 from timonel.vault.service import Snapshot
 
 _COMPARED = 400  # characters of each note
+_CANDIDATES = 50  # comparing every note that shares a word takes seconds in a large vault
 _CLUE_AMONG = 10  # a lesson's first words
 _REMEMBERED = 20
 _NOT_WHAT_IT_MATCHES = ("action", "fix", "bad", "good")
@@ -29,7 +31,7 @@ def earlier_lesson(
     """`said` is the person's sentence. Only the very same words find a lesson that was retired."""
     words, stems = wording(lesson), stance_of(lesson).words | stance_of(said).words
     clues = {*stems, fold(max(words[:_CLUE_AMONG], key=len, default=""))}
-    notes = [note for note in snapshot.notes.values() if note.applies_to(project) and _mentions(note, clues)]
+    notes = _nearest([note for note in snapshot.notes.values() if note.applies_to(project)], clues)
     same = [note for note in notes if note.type is type and wording(note.body or note.title) == words]
     if live := [note for note in same if note.status is not NoteStatus.RETIRED]:
         return _best(live)
@@ -68,10 +70,12 @@ def _best(notes: Iterable[Note]) -> Note | None:
     return min(notes, key=lambda note: note.status is not NoteStatus.ACTIVE, default=None)
 
 
-def _mentions(note: Note, clues: set[str]) -> bool:
-    """A quick look, which spares most notes the comparison."""
-    text = fold(f"{note.title} {note.body[:_COMPARED]} {quote_of(note)}")
-    return any(clue in text for clue in clues)
+def _nearest(notes: Sequence[Note], clues: set[str]) -> list[Note]:
+    """Those that hold the most clues, in their own order. Of equals, a shorter one says less besides."""
+    texts = (fold(f"{note.title} {note.body[:_COMPARED]} {quote_of(note)}") for note in notes)
+    ranks = ((-sum(clue in text for clue in clues), len(text), place) for place, text in enumerate(texts))
+    best = heapq.nsmallest(_CANDIDATES, (rank for rank in ranks if rank[0]))
+    return [notes[place] for place in sorted(rank[2] for rank in best)]
 
 
 def _can_be_joined(note: Note) -> bool:
