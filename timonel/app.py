@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from timonel.backends.registry import Backends
     from timonel.gates.checkpoints import Checkpoints
     from timonel.gates.service import Preflight
-    from timonel.judge.service import Judge
+    from timonel.judge.service import ModelJudge
     from timonel.lessons.oracle import Oracle
     from timonel.lessons.review import Review
     from timonel.stopgate.gate import StopGate
@@ -100,10 +100,10 @@ class App:
         return StopGate(self.core, self.auditor, lambda: self.judge)
 
     @cached_property
-    def judge(self) -> Judge:
-        from timonel.judge.service import Judge
+    def judge(self) -> ModelJudge:
+        from timonel.judge.service import ModelJudge
 
-        return Judge(self.core, self.vault)
+        return ModelJudge(self.core, self.vault)
 
     @cached_property
     def team(self) -> Team:

@@ -17,7 +17,7 @@ MAX_TURNS = 15
 
 
 @dataclass
-class Step:
+class TimelineStep:
     entry: LoggedEvent
     times: int = 1  # clean audits of one tool in a row are one step
     pass_id: str = ""  # set while a person can still pass its gate
@@ -28,7 +28,7 @@ class TurnSteps:
     run_id: str  # empty for what happened outside a turn, or in one that began on an older page
     first: LoggedEvent
     summary: Event | None = None
-    steps: list[Step] = field(default_factory=list)
+    steps: list[TimelineStep] = field(default_factory=list)
 
     @property
     def state(self) -> str:
@@ -84,7 +84,7 @@ def _add(turn: TurnSteps, entry: LoggedEvent) -> None:
     elif turn.steps and _is_same_clean_audit(turn.steps[-1].entry.event, event):
         turn.steps[-1].times += 1
     elif (event.kind, event.to_state) != ("mission_changed", "active"):  # the turn itself says as much
-        turn.steps.append(Step(entry))
+        turn.steps.append(TimelineStep(entry))
 
 
 def _is_same_clean_audit(*events: Event) -> bool:
@@ -92,7 +92,7 @@ def _is_same_clean_audit(*events: Event) -> bool:
     return all((event.kind, event.to_state, event.subject) == clean for event in events)
 
 
-def _offer_passes(db: Database, steps: Sequence[Step]) -> None:
+def _offer_passes(db: Database, steps: Sequence[TimelineStep]) -> None:
     decisions = (step for step in steps if step.entry.event.kind == "gate_decided")
     for step in {(step.entry.event.project, step.entry.event.subject): step for step in decisions}.values():
         event = step.entry.event

@@ -44,7 +44,7 @@ _SAMPLE = prompts.about_changes(
 )
 
 
-class Judge:
+class ModelJudge:
     def __init__(self, core: Core, vault: Callable[[], Vault]) -> None:
         self._core, self._vault = core, vault
         self._asker = Asker(core)

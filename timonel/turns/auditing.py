@@ -10,7 +10,7 @@ from timonel.store import baselines, state
 from timonel.store.database import Transaction
 from timonel.turns.senders import command_prefix
 from timonel.turns.services import Services
-from timonel.turns.standing import read_standing
+from timonel.turns.turn_state import read_turn_state
 from timonel.util.errors import StoreError
 from timonel.util.text import paragraphs
 from timonel.util.translatable import gettext
@@ -54,7 +54,7 @@ async def turn_ended(services: Services, event: HookEvent) -> Decision:
         return Decision()
     gate, turn = services.stop_gate, place_of(services, event)
     # Someone who interrupted the turn does not want to wait for its checks, and it has no answer.
-    is_halted = (await read_standing(services.core, turn.session_id)).halt
+    is_halted = (await read_turn_state(services.core, turn.session_id)).halt
     has_no_answer = event.failed or is_halted or await gate.has_seen_stop(turn)
     result = await gate.review(turn, None if has_no_answer else event.message, with_checks=not event.failed)
     await gate.end(turn, left_over=result.findings)

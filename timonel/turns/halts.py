@@ -15,7 +15,7 @@ from timonel.store.state import HeldMessage
 from timonel.turns.assent import is_only_yes, is_yes
 from timonel.turns.senders import actor_of, command_prefix, is_owner
 from timonel.turns.services import Services
-from timonel.turns.standing import halt_lines, halt_message, halting_gates
+from timonel.turns.turn_state import halt_lines, halt_message, halting_gates
 from timonel.util.errors import StoreError
 from timonel.util.scrub import scrub
 from timonel.util.text import printable, to_json

@@ -23,7 +23,7 @@ from timonel.turns.halts import Release, hold
 from timonel.turns.handing_over import note_request
 from timonel.turns.senders import audiences_of, command_prefix, is_owner
 from timonel.turns.services import Services
-from timonel.turns.standing import Standing, read_standing
+from timonel.turns.turn_state import TurnState, read_turn_state
 from timonel.util.errors import StoreError, describe
 from timonel.util.text import digest, one_line, paragraphs
 from timonel.util.translatable import gettext, joined, ngettext
@@ -59,12 +59,12 @@ async def _problems(services: Services, event: HookEvent, run: Run) -> Decision:
 
 async def _request(services: Services, event: HookEvent) -> tuple[Request, str]:
     """The request for the gates and, for the subagent of a halted turn, why it was halted."""
-    parents, only_warn = Standing(), ""
+    parents, only_warn = TurnState(), ""
     if event.origin is Origin.SCHEDULED and not services.core.settings.hooks.block_scheduled:
         only_warn = gettext("this is a scheduled job")
     if event.origin is Origin.SUBAGENT:
         only_warn, parent = "a subagent has its parent's verdict", event.parent_session_id
-        parents = await read_standing(services.core, parent)
+        parents = await read_turn_state(services.core, parent)
     request = Request(
         event.message[:_LOOKED_AT],
         event.session_id,

@@ -21,7 +21,7 @@ from timonel.turns.auditing import place_of
 from timonel.turns.self_protection import protect_self
 from timonel.turns.senders import actor_of, command_prefix
 from timonel.turns.services import Services
-from timonel.turns.standing import read_standing
+from timonel.turns.turn_state import read_turn_state
 from timonel.util.errors import StoreError
 from timonel.util.text import digest, paragraphs
 
@@ -30,9 +30,9 @@ async def before_tool(services: Services, event: HookEvent) -> Decision:
     if _is_our_own(event):
         return Decision()
     place = place_of(services, event)
-    standing = await read_standing(services.core, event.session_id, place.session_id)
-    if standing.halt:  # some of a host's modes cannot be halted: their turn goes on, but without tools
-        return Decision(block=standing.halt)
+    turn = await read_turn_state(services.core, event.session_id, place.session_id)
+    if turn.halt:  # some of a host's modes cannot be halted: their turn goes on, but without tools
+        return Decision(block=turn.halt)
     request = _request(event, place.session_id)
     action = action_of(event, place.folder, services.core.places.user_home)
     acts = bool(action.changes or action.commands)
@@ -41,14 +41,14 @@ async def before_tool(services: Services, event: HookEvent) -> Decision:
         return guarded
     if action.is_cut_short and _fails_closed(services):
         return await _refuse_unaudited(services, event, action)
-    policy_at = await services.auditor.policies_now(place.folder, standing.project)
+    policy_at = await services.auditor.policies_now(place.folder, turn.project)
     result = await services.auditor.audit(action, policy_at, request)
     notice, prefix = paragraphs(guarded.notice, messages.remarks(result.news)), command_prefix(event)
     if not result.goes_ahead(event.can_ask):
         return Decision(block=messages.refusal(result.findings, prefix, event.can_ask), notice=notice)
     if acts:
         with suppress(StoreError):  # the audit's record has reported it
-            await services.stop_gate.before_acting(place, action, policy_at, result, standing.ready)
+            await services.stop_gate.before_acting(place, action, policy_at, result, turn.ready)
     warnings = [finding for finding in result.findings if finding.verdict is Verdict.WARN]
     question = messages.question(result.findings, prefix) if result.blocking else ""
     return Decision(context=messages.warning(warnings), notice=notice, ask=question)

@@ -16,19 +16,19 @@ _BLOCK = "BLOCK"  # as text, so that a tool call's hook need not load the gates
 
 
 @dataclass(frozen=True)
-class Standing:
+class TurnState:
     halt: str = ""  # why a gate has stopped the turn, and the way out
     project: str = ""
     ready: Mapping[Path, bool] = field(default_factory=dict)  # the stop gate's baselines
 
 
-async def read_standing(core: Core, session_id: str, owner_id: str = "") -> Standing:
+async def read_turn_state(core: Core, session_id: str, owner_id: str = "") -> TurnState:
     """A subagent's `owner_id` is its parent's. With the store down, nothing stands in a call's way."""
 
-    def read(db: Database) -> Standing:
+    def read(db: Database) -> TurnState:
         reply = state.OPEN_TURN.get(db, session_id)
         is_halted = reply and reply["status"] == _BLOCK and not paused_until(core)
-        return Standing(
+        return TurnState(
             halt=halt_message(reply) if reply and is_halted else "",
             project=conversations.project_of(db, owner_id or session_id),
             ready=baselines.readiness(db, owner_id or session_id),
@@ -37,7 +37,7 @@ async def read_standing(core: Core, session_id: str, owner_id: str = "") -> Stan
     try:
         return await core.store.read(read)
     except StoreError:
-        return Standing()
+        return TurnState()
 
 
 def halt_message(reply: Mapping[str, Any]) -> str:
