@@ -160,3 +160,10 @@ async def test_what_a_person_wrote_is_saved_whole_or_not_at_all(app, home):
     home.note("old", f"An example is {TOKEN}")
     edited = await app.review.edit("old", CLI, {}, f"An example is {TOKEN}\nNever commit one.")
     assert edited.body == f"An example is {TOKEN}\nNever commit one."
+
+
+def test_the_list_says_when_the_audit_is_off(home):
+    pair(home)
+    assert not home.run("lessons", "list").stderr
+    home.settings("[audit]\nenabled = false\n")
+    assert "`audit.enabled` is false" in home.run("lessons", "list").stderr

@@ -57,6 +57,8 @@ async def list_(app: App, status: str | None, project: str | None, as_json: bool
     order = [NoteStatus.PENDING, NoteStatus.ACTIVE, NoteStatus.RETIRED]
     notes.sort(key=lambda note: (order.index(note.status), note.id))
     _print_notes(notes, snapshot, as_json, of_repositories)
+    if not app.core.settings.audit.enabled:
+        click.echo("No rule is enforced now, because `audit.enabled` is false.", err=True)
     for problem in snapshot.problems:
         click.echo(one_line(f"Not read: {problem.path}: {problem.cause}", 600), err=True)
 
