@@ -152,7 +152,6 @@ def _some(items: Sequence[str], total: int = 0) -> str:
 
 
 @lru_cache(maxsize=1024)  # most turns see the cards that the last one saw
-@lru_cache(maxsize=1024)  # most turns see the cards that the last one saw
 def _as_reply(card: Card, overdue: bool) -> Reply:
     reply = {
         "id": card.id,
