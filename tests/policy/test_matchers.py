@@ -42,6 +42,9 @@ def test_an_empty_key_of_another_matcher_changes_nothing(found, key, blank):
         ({"command": "^uv run", "unless": "--frozen"}, "uv run --frozen a; uv run b", True),
         ({"command": "^pytest", "unless": "^uv run"}, "uv run pytest", False),
         ({"command": "^git push", "unless": "-C scratch"}, "git -C scratch push", False),
+        ({"command": "^rake", "unless": "^STAGE=test$"}, "STAGE=test rake", False),
+        ({"command": "^rake", "unless": "^STAGE=test$"}, "export STAGE=test; rake", False),
+        ({"command": "^rake", "unless": "^STAGE=test$"}, "STAGE=test ls; STAGE=live rake", True),
     ],
 )
 def test_a_command_is_excused_by_any_of_its_spellings(found, rule, line, is_hit):

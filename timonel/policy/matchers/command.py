@@ -60,6 +60,6 @@ class CommandMatcher(Matcher):
         return (each for each in taken if not each.runners or self._allowed_runners.isdisjoint(each.runners))
 
     def _taken(self, command: Command) -> list[Command]:
-        if self.excuses(*spellings(command)):
+        if self.excuses(*spellings(command), *map("=".join, command.env)):
             return []
         return [spelling for spelling in (command, *command.variants) if self.regex.finds(spelling.text)]
