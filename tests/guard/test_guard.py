@@ -203,4 +203,6 @@ def test_an_agent_may_run_only_the_listed_commands(ask):
     assert [name for name in AGENT_MAY_RUN if ask(f"timonel {name} x --json")] == []
     unlisted = [*PERSON_ONLY, "brand-new", "lessons brand-new", "$WHAT"]
     assert [name for name in unlisted if not ask(f"timonel {name} x")] == []
-    assert ask("timonel; timonel --version; timonel lessons; uv run --project timonel pytest") is None
+    assert ask("timonel; timonel --version; timonel packs; uv run --project timonel pytest") is None
+    assert "`timonel lessons list`" in ask("timonel lessons")  # it would prompt in a shell with a terminal
+    assert "`timonel pending list`" in ask("timonel pending")

@@ -18,7 +18,8 @@ AGENT_MAY_RUN = {
     *("lessons list", "lessons search", "lessons show", "pending list", "pending search", "pending show"),
     *("packs list", "team status", "team members", "team sync"),
 }
-_GROUPS = {command.partition(" ")[0] for command in AGENT_MAY_RUN if " " in command}  # alone, each only lists
+_GROUPS = {command.partition(" ")[0] for command in AGENT_MAY_RUN if " " in command}
+_REVIEWING = ("lessons", "pending")  # alone, they ask for approvals on a terminal. The other groups only list
 _ENTRY_POINT = re.compile(r"(?:^|[/\\])timonel(?:[/\\]__main__\.py)?$")
 _HARMLESS = ("--help", "-h", "--dry-run")
 _FLAGS = ("--force", "--remove", "--json", "--yes")  # any other option may take the next word as its value
@@ -54,6 +55,10 @@ def command_offence(command: Command, files: GuardedFiles) -> str | None:
 
 def _own_offence(operands: list[str]) -> str | None:
     name = " ".join(operands[: 2 if operands and operands[0] in _GROUPS else 1])
+    if name in _REVIEWING:
+        return gettext(
+            "only a person may run `timonel {name}`. `timonel {name} list` shows the lessons", name=name
+        )
     if not name or name in AGENT_MAY_RUN or name in _GROUPS:
         return None
     return gettext("only a person may run `timonel {name}`", name=name)
