@@ -134,6 +134,7 @@ async def test_notes_that_link_to_each_other_or_to_nothing_stand_alone(app, home
 def test_a_pair_is_listed_and_reviewed_once(home):
     pair(home, lesson="pending")
     assert home.run("lessons", "list").stdout.count("Use pnpm") == 1
+    assert home.run("lessons", "list").stdout.startswith("pending rule ")
     assert "1 of 1 pending" in home.run("lessons").stdout
     assert "pnpm is sent in every context" in home.run("lessons", "pin", "rule-pnpm").stdout
 

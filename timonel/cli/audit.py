@@ -49,7 +49,7 @@ async def audit(app: App, paths: tuple[Path, ...], staged: bool, revision: str |
 @json_option
 @with_app
 async def test(app: App, as_json: bool) -> int:
-    """Run every rule's examples, and one sample audit through the judge."""
+    """Run every rule's examples, and try the judge on one sample."""
     notes = [note for note in await app.auditor.notes_with_rules() if note.status is not NoteStatus.RETIRED]
     rules = [_tried(note) for note in sorted(notes, key=lambda note: note.id)]
     policy = (await app.auditor.policies_now(app.core.folder))(app.core.folder)

@@ -73,7 +73,7 @@ async def pass_(
 @project_option
 @with_app
 async def snooze(app: App, words: tuple[str, ...], session_id: str | None, project: str | None) -> None:
-    """Let a gate's present causes rest; by default the latest, for a week.
+    """Let a gate's present causes rest. By default it is the latest gate, for a week.
 
     ID is a halt's id, or a gate. DURATION is like 2h, 3d or 2w.
     """

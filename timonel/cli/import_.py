@@ -33,10 +33,10 @@ from timonel.vault.note import Note
 async def import_(
     app: App, files: tuple[Path, ...], dry_run: bool, approve: str | None, into: str | None, as_json: bool
 ) -> int:
-    """Turn the rules in instruction files into pending standards of the project.
+    """Turn the rules in instruction files into pending standards.
 
-    With no FILE it finds AGENTS.md and its like. It changes none of them, and adds nothing twice, so run it
-    again to review what waits.
+    They belong to the project. With no FILE it finds AGENTS.md and its like. It changes none of them, and
+    adds nothing twice, so run it again to review what waits.
     """
     if approve and (dry_run or as_json):
         raise click.UsageError("--approve goes with neither --dry-run nor --json.")

@@ -53,9 +53,10 @@ class _Setup:
 )
 @with_app
 async def init(app: App, yes: bool) -> int:
-    """Set Timonel up: install it into the hosts on this machine, and offer packs, an import and a replay.
+    """Set Timonel up for your hosts and this project.
 
-    It is safe to run again, as in each new project. With no terminal and no --yes, it changes nothing.
+    It installs into the hosts on this machine, and offers packs, an import and a replay. It is safe to run
+    again, as in each new project. With no terminal and no --yes, it changes nothing.
     """
     project = Projects(app.core.settings, app.core.places).holding(app.core.folder)
     setup = _Setup(app, yes, not yes and sys.stdin.isatty(), project)

@@ -176,7 +176,7 @@ async def share(app: App, note_ids: tuple[str, ...]) -> None:
 @click.option("--off", is_flag=True, help="Recall them only when a message is about them.")
 @with_app
 async def pin(app: App, note_ids: tuple[str, ...], off: bool) -> None:
-    """Send lessons to the model in every context, whatever the message says."""
+    """Send lessons to the model in every context."""
     for note_id in await _resolved(app, note_ids):
         lesson = await app.review.pin(note_id, PERSON, always=not off)
         say(f"{lesson.id} is sent {'when a message is about it' if off else 'in every context'}.")
@@ -242,10 +242,9 @@ def _print_notes(
 def _print_pair(pair: Pair, snapshot: Snapshot) -> None:
     lesson = pair.lesson
     scope = ", ".join(pair.subject.projects) or "every project"
-    say(
-        f"{pair.status:<8}{kind_of(lesson, snapshot):<9} {one_line(lesson.title, 100)}",
-        bold=pair.status is NoteStatus.PENDING,
-    )
+    kind, is_pending = kind_of(lesson, snapshot), pair.status is NoteStatus.PENDING
+    kind = "rule" if is_pending and pair.rules and kind != "enforced" else kind
+    say(f"{pair.status:<8}{kind:<9} {one_line(lesson.title, 100)}", bold=is_pending)
     say(f"{'':<18}{lesson.id} · {TYPE_WORDS[lesson.type]} · {scope}")
     for rule in pair.linked:
         say(f"{'':<18}{rule.id} · its rule, {rule.status}")

@@ -79,10 +79,8 @@ def show_replay(done: Replay) -> None:
         say("No rule is in force, so there is nothing to replay. `timonel packs list` has starter rules.")
     else:
         said = f"Replayed {count(done.calls, 'call')} in {count(done.conversations, 'conversation')}"
-        say(
-            f"{said}. {count(len(done.tallies), 'rule')} would have caught {done.caught or 'none'}.",
-            bold=True,
-        )
+        caught = f"{done.caught or 'None'} would have been caught"
+        say(f"{said}, against {count(len(done.tallies), 'rule')}. {caught}.", bold=True)
         shown = [tally for tally in done.ranked if tally.matches]
         for tally in shown:
             _show_tally(tally)

@@ -81,7 +81,7 @@ async def status(app: App, as_json: bool) -> None:
 @json_option
 @with_app
 async def members(app: App, as_json: bool) -> None:
-    """List the members, as of the last sync. Each machine is one."""
+    """List the members, as of the last sync. Each Timonel home is one."""
     state = await _status(app)
     listed = [member | {"you": member["id"] == state["member"]} for member in state["members"]]
     if as_json:
@@ -115,7 +115,7 @@ async def restore(app: App, names: tuple[str, ...]) -> None:
 @click.argument("names", nargs=-1, required=True, metavar="ID...")
 @with_app
 async def confirm(app: App, names: tuple[str, ...]) -> None:
-    """Let a deletion or a reversion through that looked like an accident."""
+    """Share a deletion or reversion that looked like an accident."""
     confirmed = await app.team.confirm(names)
     say(f"Confirmed {count(len(confirmed), 'change')}.")
     await _sync_now(app)

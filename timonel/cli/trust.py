@@ -36,8 +36,9 @@ class _Proposal:
 @click.option("--revoke", is_flag=True, help="Withdraw the trust.")
 @with_app
 async def trust(app: App, folder: Path | None, dry_run: bool, revoke: bool) -> None:
-    """Show a repository's .timonel.toml and .timonel/ notes, and trust them as they are now.
+    """Review and trust a repository's own rules and settings.
 
+    It shows .timonel.toml and the notes in .timonel/, and trusts them as they are now.
     With no FOLDER: the current repository, and the team's settings that wait for your trust.
     """
     start = (folder or app.core.folder).resolve()

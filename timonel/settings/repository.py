@@ -136,7 +136,7 @@ def _check_reach(layer: Layer, path: Path) -> None:
     if beyond:
         raise SettingsError(
             f"{path}: {beyond[0]} is personal. A repository sets [audit], "
-            "and its own project's checks and stop_checks."
+            "and its own project's checks, stop_checks and skip_rules."
         )
     if len(projects) > 1:
         raise SettingsError(f"{path} names {len(projects)} projects. Keep only its own.")

@@ -18,7 +18,9 @@ class ProjectSettings(Section):
         description="The board's title or id. A Markdown board may also be a file or a folder, "
         "from the vault or absolute. Unset: the project's name.",
     )
-    checks: dict[str, str] = Field({}, description="Shell commands by name, which can witness a lesson.")
+    checks: dict[str, str] = Field(
+        {}, description="Shell commands by name, for the stop gate, `needs.check` and witnessing a lesson."
+    )
     stop_checks: Words = Field((), description="The checks that the stop gate may run.")
     skip_rules: Words = Field((), description="The ids of rules that do not apply in this project.")
 
@@ -32,7 +34,9 @@ class LessonSettings(Section):
     trust: AnyCase[Literal["witnessed", "declared"]] = Field(
         "witnessed", description="`declared` activates a lesson on a permitted source alone."
     )
-    check_timeout_ms: int = Field(300_000, gt=0, description="How long a witnessing check may run.")
+    check_timeout_ms: int = Field(
+        300_000, gt=0, description="How long a check may run to witness a lesson, or for `needs.check`."
+    )
     embedding_model: str | None = Field(
         None, description='With the `semantic` extra. Unset: a multilingual model. `""`: off.'
     )
