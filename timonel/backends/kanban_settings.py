@@ -1,6 +1,7 @@
 """How Obsidian's Kanban plugin has been set to write dates: on one board, or in a whole vault."""
 
 import json
+import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from typing import Any, Self
 
 from timonel.util.dates import read_date
 from timonel.util.errors import TimonelError
-from timonel.util.files import read_text
+from timonel.util.files import read_text, upwards
 
 _MAX_BYTES = 200_000
 _KEYS = ("date-format", "date-trigger", "time-trigger")
@@ -38,9 +39,10 @@ class KanbanSettings:
     @classmethod
     def around(cls, path: Path) -> Self:
         """Those of the Obsidian vault that holds the path. The format defaults to the daily notes'."""
-        folders = (folder / ".obsidian" for folder in (path, *path.parents))
-        if not (obsidian := next((folder for folder in folders if folder.is_dir()), None)):
+        folders = (f"{folder}/.obsidian" for folder in upwards(str(path)))
+        if not (found := next(filter(os.path.isdir, folders), None)):
             return cls()
+        obsidian = Path(found)
         daily = {"date-format": _json_in(obsidian / "daily-notes.json").get("format")}
         return cls()._with(daily)._with(_json_in(obsidian / "plugins" / "obsidian-kanban" / "data.json"))
 

@@ -25,6 +25,7 @@ class MarkdownBoard:
     def __init__(self, setup: Setup) -> None:
         self._core, self._settings = setup.core, setup.settings
         self._folders: defaultdict[Path, BoardFolder] = defaultdict(BoardFolder)
+        self._last: tuple[object, BoardContent | None] = None, None  # most turns see the same board
 
     async def start(self) -> None:
         """Files need no warming."""
@@ -78,8 +79,12 @@ class MarkdownBoard:
             items, unread = self._folders[path].items(path, settings)
         else:
             raise BackendError(gettext("{path} is not a file", path=path))
-        cards, problems = open_cards(items)
-        return BoardContent(name, cards, problems + unread, finished_ids(items))
+        known, board = self._last
+        if known != (items, unread, name) or not board:
+            cards, problems = open_cards(items)
+            board = BoardContent(name, cards, problems + unread, finished_ids(items))
+            self._last = (items, unread, name), board
+        return board
 
     async def aclose(self) -> None:
         """Nothing is held open."""

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import dataclass
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from functools import lru_cache
+from typing import NamedTuple
 
 from timonel.gates.model import Card, GateAnswer, Reply
 from timonel.gates.states import GateState
@@ -24,6 +25,13 @@ class BoardContent:
     finished: Set[str] | None = None
 
 
+class _TimedCard(NamedTuple):
+    card: Card
+    is_late: bool
+    days_late: int
+    left: timedelta
+
+
 def board_called(title: str) -> str:
     return gettext("Board {title}", title=title)
 
@@ -34,19 +42,18 @@ def judge_board(
     if not board.cards and not board.problems:
         message = gettext("{board} has no open cards.", board=board.name)
         return GateAnswer(GateState.WARN, message, frozenset(["no open cards"]))
-    late = sorted(
-        (card for card in board.cards if _is_late(card, now)), key=lambda card: _days_late(card, now)
-    )
-    recent = [card for card in late if stale_days is None or _days_late(card, now) <= stale_days]
+    timed = _timed(board.cards, now)
+    overdue_ones = sorted((each for each in timed if each.is_late), key=lambda each: each.days_late)
+    late = [each.card for each in overdue_ones]
+    recent = [each.card for each in overdue_ones if stale_days is None or each.days_late <= stale_days]
     trouble = _Overdue(board, late, now)
     # Once the gravest kind is excused, a new cause of a milder kind must not bring its block back.
     causes = frozenset([*map(_cause, recent or late)] or map(digest, board.problems))
-    ordered = sorted(board.cards, key=lambda card: _urgency(card, now))
     return GateAnswer(
         GateState(overdue.upper()) if recent else GateState.WARN if causes else GateState.PASS,
         trouble.message(()),
         causes,
-        cards=[_as_reply(card, _is_late(card, now)) for card in ordered[:MAX_CARDS_GIVEN]],
+        cards=[_as_reply(it.card, it.is_late) for it in sorted(timed, key=_urgency)[:MAX_CARDS_GIVEN]],
         total=len(board.cards),
         trouble=trouble if late else None,
     )
@@ -118,22 +125,19 @@ def _cause(card: Card) -> str:
     return f"{card.id} due {card.due}"
 
 
-def _urgency(card: Card, now: datetime) -> tuple[int, float]:
+def _timed(cards: Sequence[Card], now: datetime) -> list[_TimedCard]:
+    local, today = now.replace(tzinfo=None), now.toordinal()
+    deadlines = ((card, _deadline(card, now)) for card in cards)
+    return [_TimedCard(card, due < local, today - due.toordinal(), due - local) for card, due in deadlines]
+
+
+def _urgency(timed: _TimedCard) -> tuple[int, timedelta]:
     """Today, just missed, coming soon, long overdue, far off, and undated. Within each, the nearest first."""
-    if not card.due:
-        return 5, 0
-    days = _days_late(card, now)
+    if not timed.card.due:
+        return 5, timed.left
+    days = timed.days_late
     rank = 0 if not days else (1 if days > 0 else 2) + (2 if abs(days) > _NEAR_DAYS else 0)
-    seconds = (_deadline(card, now) - now.replace(tzinfo=None)).total_seconds()
-    return rank, abs(seconds) if days else seconds
-
-
-def _is_late(card: Card, now: datetime) -> bool:
-    return _deadline(card, now) < now.replace(tzinfo=None)
-
-
-def _days_late(card: Card, now: datetime) -> int:
-    return (now.date() - _deadline(card, now).date()).days
+    return rank, abs(timed.left) if days else timed.left
 
 
 def _deadline(card: Card, now: datetime) -> datetime:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+from timonel.util.files import upwards
+
 _MAX_POINTER_BYTES = 4096
 
 
@@ -38,12 +40,12 @@ class Location:
 
 def locate(path: Path) -> Location:
     """Of the real path. Unlike `resolve`, this takes a loop of links."""
-    upwards = _upwards(os.path.realpath(path))
-    return Location(_as_path(upwards[0]), upwards, tuple(each for each in upwards if exists(f"{each}/.git")))
+    folders = upwards(os.path.realpath(path))
+    return Location(_as_path(folders[0]), folders, tuple(each for each in folders if exists(f"{each}/.git")))
 
 
 def git_root(path: Path) -> Path | None:
-    return next((_as_path(each) for each in _upwards(str(path)) if exists(f"{each}/.git")), None)
+    return next((_as_path(each) for each in upwards(str(path)) if exists(f"{each}/.git")), None)
 
 
 def exists(name: str) -> bool:
@@ -66,11 +68,6 @@ def main_checkout(root: Path) -> Path | None:
 
 
 _as_path = lru_cache(maxsize=1024)(Path)
-
-
-@lru_cache(maxsize=1024)
-def _upwards(name: str) -> tuple[str, ...]:
-    return (name, *map(str, Path(name).parents))
 
 
 def _pointed_at(file: Path, prefix: str = "") -> Path | None:

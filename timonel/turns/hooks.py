@@ -38,6 +38,11 @@ async def _start_turn(services: Services, event: HookEvent) -> Decision:
         return decision
 
 
+async def _before_tool(services: Services, event: HookEvent) -> Decision:
+    with services.core.settings_source.read_once():
+        return await tool_calls.before_tool(services, event)
+
+
 async def _hear_remark(services: Services, event: HookEvent) -> Decision:
     from timonel.turns.noticing import hear_remark
 
@@ -54,7 +59,7 @@ async def _obey(services: Services, event: HookEvent) -> Decision:
 HANDLERS: dict[Moment, Handler] = {
     Moment.CONVERSATION_START: boundaries.start_conversation,
     Moment.TURN_START: _start_turn,
-    Moment.BEFORE_TOOL: tool_calls.before_tool,
+    Moment.BEFORE_TOOL: _before_tool,
     Moment.AFTER_TOOL: tool_calls.after_tool,
     Moment.ASK_ANSWERED: tool_calls.ask_answered,
     Moment.REMARK: _hear_remark,

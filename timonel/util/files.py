@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 
 from timonel.util.errors import TimonelError
@@ -40,6 +41,12 @@ def name_behind_placeholder(name: str) -> str:
     """The file or folder that a cloud service has left this one in place of, if it has."""
     found = _PLACEHOLDER.fullmatch(name)
     return found["hidden"] or found["shown"] if found else ""
+
+
+@lru_cache(maxsize=1024)
+def upwards(name: str) -> tuple[str, ...]:
+    """The path and the folders above it, as text, which is much quicker to build on."""
+    return (name, *map(str, Path(name).parents))
 
 
 def read_text(path: Path, max_bytes: int) -> str:

@@ -25,13 +25,13 @@ class FileMatcher(Matcher):
         self.changes = changes_in(fields)
         self.by_hand = bool(fields.flag("by_hand"))
 
-    def covers(self, change: Change) -> bool:
-        """By everything but its path."""
+    def covers(self, change: Change, language: str) -> bool:
+        """By everything but its path. `language` is the change's."""
         if self.by_hand and not change.by_hand:
             return False
         if self.changes and not self.changes & _kinds_of(change):
             return False
-        return not self.languages or change.path == ANY_FILE or language_of(change) in self.languages
+        return not self.languages or change.path == ANY_FILE or language in self.languages
 
     def hit(self, name: str, change: Change, line: int | None, text: str) -> Iterator[Hit]:
         if not self.excuses(text):
@@ -79,11 +79,11 @@ class Coverage:
 
     def of(self, change: Change, scope: Scope) -> dict[str, str]:
         """With the name by which each rule's globs took the file."""
-        named = self._globs.taking_change(change, scope)
+        named, language = self._globs.taking_change(change, scope), language_of(change)
         return {
             name: named.get(name, "")
             for name, each in self._matchers.items()
-            if (name in named or not each.globs or change.path == ANY_FILE) and each.covers(change)
+            if (name in named or not each.globs or change.path == ANY_FILE) and each.covers(change, language)
         }
 
 

@@ -102,8 +102,9 @@ def _worth_trying(matchers: Mapping[str, PatternMatcher], change: Change) -> dic
     """By grammar."""
     words = set(_WORD.findall(nfc(change.text))) if matchers else set()
     by_grammar: dict[str, _Patterns] = {}
+    grammars = None if change.path == ANY_FILE else [_grammar_of(change)]
     for name, matcher in matchers.items():
-        for grammar in matcher.languages if change.path == ANY_FILE else [_grammar_of(change)]:
+        for grammar in grammars or matcher.languages:
             for pattern in (each for each in matcher.patterns if each.words <= words):
                 by_grammar.setdefault(grammar, []).append((name, pattern))
     return by_grammar
