@@ -32,7 +32,7 @@ class Records:
         now, findings = self._core.clock(), result.findings
 
         def read(db: Database) -> tuple[list[Finding], list[Finding]]:
-            return waivers.split(db, history.unsettled(db, findings, request), now)
+            return waivers.split(db, history.unsettled(db, findings, request), request.owner_id, now)
 
         with suppress(StoreError):
             if findings:
@@ -47,7 +47,7 @@ class Records:
 
         def write(tx: Transaction) -> tuple[list[Finding], list[str]]:
             nonlocal summary
-            if spent := waivers.spent_since(tx, result.waived):  # by a call that ran beside this one
+            if spent := waivers.spent_since(tx, result.waived, request.owner_id):  # by a call beside this one
                 result.waived = [each for each in result.waived if each not in spent]
                 result.findings = sorted(result.findings + spent, key=_gravity)
                 summary = _summary(result, request)
@@ -128,7 +128,7 @@ def _record(tx: Transaction, result: AuditResult, request: AuditRequest, summary
     observations.learn(tx, session_id, result, recorded)
     history.note_reminders(tx, recorded[: messages.MAX_SHOWN], request)
     if (request.call_key or request.is_stop) and result.goes_ahead(request.can_ask):  # a trial uses up no yes
-        waivers.spend(tx, result.waived)
+        waivers.spend(tx, result.waived, request.owner_id)
     return issued
 
 

@@ -107,8 +107,8 @@ class Auditor:
         policy_at = await self.policies_now(folder, conversation.project)
         return (await self.audit(replace(action, tool=""), policy_at, request)).as_json(MAX_RECORDED)
 
-    async def waive(self, ticket: Ticket, reason: str, actor: str) -> str:
-        await self._core.store.write(lambda tx: waivers.grant(tx, ticket, reason, actor))
+    async def waive(self, ticket: Ticket, reason: str, actor: str, typed_in: str = "") -> str:
+        await self._core.store.write(lambda tx: waivers.grant(tx, ticket, reason, actor, typed_in))
         return waivers.confirmation(ticket)
 
     async def notes_with_rules(self) -> list[Note]:

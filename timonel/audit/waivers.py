@@ -12,6 +12,7 @@ from timonel.store.database import Database, Transaction
 from timonel.store.events import Event
 from timonel.store.tickets import Ticket
 from timonel.util.clock import to_stamp
+from timonel.util.text import digest
 from timonel.util.translatable import gettext, ngettext
 
 # A line stays in its file, but a command or a write to a path could be repeated for ever.
@@ -31,10 +32,13 @@ def ticket_for(session_id: str, findings: Sequence[Finding]) -> Ticket:
     return Ticket("finding", session_id, first.project, first.standard, message, detail)
 
 
-def grant(tx: Transaction, ticket: Ticket, reason: str, actor: str) -> None:
+def grant(tx: Transaction, ticket: Ticket, reason: str, actor: str, typed_in: str = "") -> None:
+    """A yes that was `typed_in` the call's own conversation is for that one. A job's next run has another."""
     reason, covered = excerpt_of(reason, MAX_REASON), _covered(ticket)
     for each in covered:
-        waivers.add(tx, each["finding"], each["standard"], each["project"], actor, reason)
+        for_one, for_all = _keys(each["finding"], typed_in)
+        key = for_one if each.get("once") and typed_in and typed_in == ticket.session_id else for_all
+        waivers.add(tx, key, each["standard"], each["project"], actor, reason)
     for each in {each["standard"]: each for each in covered}.values():
         tx.emit(
             Event(
@@ -69,14 +73,16 @@ def confirmation(ticket: Ticket) -> str:
     return gettext("Waived for a day: {findings}. The agent can try again.", findings=what)
 
 
-def split(db: Database, findings: Sequence[Finding], now: datetime) -> tuple[list[Finding], list[Finding]]:
+def split(
+    db: Database, findings: Sequence[Finding], session_id: str, now: datetime
+) -> tuple[list[Finding], list[Finding]]:
     """Those that stand, and those that are waived."""
     granted = waivers.stamps(db, {finding.standard for finding in findings})
     standing: list[Finding] = []
     waived: list[Finding] = []
     for finding in findings:
-        since = _holds_since(finding.about, now)
-        (waived if granted and granted.get(finding.fingerprint, "") > since else standing).append(finding)
+        is_let_through = granted and _holds(granted, finding.fingerprint, finding.about, session_id, now)
+        (waived if is_let_through else standing).append(finding)
     return standing, waived
 
 
@@ -84,24 +90,31 @@ def is_waived(db: Database, ticket: Ticket, now: datetime) -> bool:
     """Whether all that the ticket covers would be let through now."""
     covered = _covered(ticket)
     granted = waivers.stamps(db, {each["standard"] for each in covered})
-    return all(granted.get(each["finding"], "") > _holds_since(each["about"], now) for each in covered)
+    return all(_holds(granted, each["finding"], each["about"], ticket.session_id, now) for each in covered)
 
 
-def spend(tx: Transaction, waived: Sequence[Finding]) -> None:
+def spend(tx: Transaction, waived: Sequence[Finding], session_id: str) -> None:
     """To a rule that asks, a waiver is a yes, and one yes covers one call."""
     for finding in waived:
         if finding.action is RuleAction.ASK:
-            waivers.remove(tx, finding.fingerprint)
+            for key in _keys(finding.fingerprint, session_id):
+                waivers.remove(tx, key)
 
 
-def _holds_since(about: str, now: datetime) -> str:
-    return "" if about == About.LINE else to_stamp(now - ACTS_LAST)
-
-
-def spent_since(tx: Transaction, waived: Sequence[Finding]) -> list[Finding]:
+def spent_since(tx: Transaction, waived: Sequence[Finding], session_id: str) -> list[Finding]:
     """Those whose yes is gone by now."""
     asking = [finding for finding in waived if finding.action is RuleAction.ASK]
-    return split(tx.db, asking, tx.now)[0]
+    return split(tx.db, asking, session_id, tx.now)[0]
+
+
+def _holds(granted: Mapping[str, str], fingerprint: str, about: str, session_id: str, now: datetime) -> bool:
+    since = "" if about == About.LINE else to_stamp(now - ACTS_LAST)
+    return any(granted.get(key, "") > since for key in _keys(fingerprint, session_id))
+
+
+def _keys(fingerprint: str, session_id: str) -> tuple[str, str]:
+    """That of a waiver for one conversation, and that of one for all."""
+    return digest(fingerprint, session_id), fingerprint
 
 
 def _detail(finding: Finding) -> dict[str, Any]:

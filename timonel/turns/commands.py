@@ -115,7 +115,9 @@ async def _pass(services: Services, event: HookEvent, rest: str) -> str:
     if not (target := target or await latest_block(services, event.session_id or None)):
         raise TimonelError(NOTHING_TO_PASS.format(prefix=prefix))
     session_id = await _conversation_meant(services, event)
-    return await let_pass(services, target, reason, actor_of(event), session_id, prefix=prefix)
+    return await let_pass(
+        services, target, reason, actor_of(event), session_id, prefix=prefix, typed_in=event.session_id
+    )
 
 
 async def _snooze(services: Services, event: HookEvent, rest: str) -> str:

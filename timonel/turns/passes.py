@@ -20,12 +20,14 @@ async def let_pass(
     session_id: str | None = None,
     project: str | None = None,
     prefix: str = "timonel",
+    typed_in: str = "",
 ) -> str:
+    """`typed_in` is the conversation in which the person gave the command, if they did so in one."""
     ticket = await services.core.store.read(lambda db: tickets.find(db, one_line(target, 100)))
     if ticket and ticket.kind == "finding":
-        waived = await services.auditor.waive(ticket, reason, actor)
         if ticket.subject != protection.NAME:
-            return waived
+            return await services.auditor.waive(ticket, reason, actor, typed_in)
+        await services.auditor.waive(ticket, reason, actor)  # its fingerprint names the conversation
         return gettext(
             "Allowed once: this call, although {offence}. The agent can try again.", offence=ticket.message
         )
