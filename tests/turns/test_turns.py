@@ -147,6 +147,14 @@ async def test_the_person_hears_a_warning_once_and_of_pending_lessons_daily(app,
     assert "1 pending" in await command(app, "")
 
 
+async def test_pending_lessons_are_not_counted_again_in_each_conversation(app, home):
+    home.note("waiting", status="pending")
+    assert "1 lesson to review" in (await turn(app, session="a")).notice
+    assert "to review" not in (await turn(app, session="b")).notice
+    home.note("another", status="pending")
+    assert "2 lessons to review" in (await turn(app, session="c")).notice
+
+
 async def test_a_correction_typed_by_a_person_is_active_and_asks_for_a_rule(app):
     await turn(app)
     assert "for shop" in await command(app, "correct Install packages with uv, never pip")

@@ -85,9 +85,7 @@ def show_replay(done: Replay) -> None:
         for tally in shown:
             _show_tally(tally)
         if undecided := [f"{it.note.id} ({it.undecided})" for it in done.ranked if it.undecided]:
-            say(
-                "\nThese also matched calls, but ask about something that was not recorded, such as the tree:"
-            )
+            say("\nOn some calls these rules need a fact that was not recorded, such as uncommitted work:")
             say(f"  {', '.join(undecided)}")
     if done.damaged_lines:
         say(f"Skipped {count(done.damaged_lines, 'damaged line')}.")

@@ -88,5 +88,6 @@ BACK_OFF = HomeValue[Wait | None]("hold ", None)  # about a back end's identity
 STRIKES = HomeValue[Sequence[float]]("strikes ", [])  # about the same: when it failed, in Unix time
 JUDGE_CALLS = HomeValue[Mapping[str, int]]("judge-calls", {})  # by day, and only the latest
 TICKET_WORDING = HomeValue[Recipe]("wording of ", None)  # about a ticket: its message, to be translated
+TOLD_OF_PENDING = HomeValue[Sequence[str]]("told of pending ", [])  # about a project: the day, then the ids
 PRUNED_ON = HomeValue[str]("pruned", "")
 TEAM_ACTIVITY = HomeValue[str | None]("team activity", None)  # a digest of the files that the tables hold

@@ -139,11 +139,11 @@ class _TurnStart:
             if state.TOLD_OF_GATE.about(gate.name).change(tx, session_id, trouble) and trouble:
                 lines.append(gettext("gate {gate}: {message}", gate=gate.name, message=gate.message))
         if new_day:
-            lines += [*self.run.faults.values(), *self._waiting()]
+            lines += [*self.run.faults.values(), *self._waiting(tx)]
         told = ["Timonel: " + one_line(line, 500) for line in lines]
         return joined("\n", told + notices.take(tx, session_id, command_prefix(self.event)))
 
-    def _waiting(self) -> list[str]:
+    def _waiting(self, tx: Transaction) -> list[str]:
         lines = []
         if waiting := self.loaded.team.waiting:
             lines.append(
@@ -152,7 +152,12 @@ class _TurnStart:
                     settings=", ".join(waiting),
                 )
             )
-        if pairs := waiting_pairs(self.briefing.choice.snapshot, self.run.query.project):
+        project = self.run.query.project
+        pairs = waiting_pairs(self.briefing.choice.snapshot, project)
+        told = state.TOLD_OF_PENDING.about(project)
+        today = [str(tx.now.date()), *(pair.lesson.id for pair in pairs)]
+        if pairs and not set(today) <= set(told.get(tx.db)):  # not again in each new conversation
+            told.set(tx, today)
             lines.append(
                 ngettext(
                     "{number} lesson to review. See them with: {prefix} pending",
