@@ -45,6 +45,12 @@ def on(branch):
         ("Nunca faça commit no main", "ls", on("main"), on("fix")),
         ("never edit pnpm-lock.yaml by hand", "ls", "web/pnpm-lock.yaml", "package.json"),
         ("no vuelvas a tocar migrations/", "ls", "migrations/1.sql", "models.py"),
+        ("stop editing the files in dist, they're generated", "echo x > dist/a.js", "dist/b.js", "src/a.js"),
+        ("never touch the migrations folder", "ls", "app/migrations/1.sql", "migrations.py"),
+        ("no vuelvas a tocar la carpeta vendor", "ls", "vendor/a.go", "main.go"),
+        ("please stop doing git add ., stage files by name", "git add .", "git add -v .", "git add .github"),
+        ("never use `git add .`", "git add -A", "git add .", "git add src/a.py"),
+        ("never do git add -A", "git add -A", "git add --all", "git add a.py"),
         ("never read .env", "cat .env", ".env", ".env.example"),
         ("Never do that again!", "git reset --hard HEAD~1", "git reset --hard", "git reset HEAD a.py"),
     ],
@@ -83,6 +89,8 @@ def test_a_wish_to_be_asked_gets_a_rule_that_asks(said, caught, spared):
         ("never put secrets in config.py", "cat config.py"),
         ("Háblame de tú, siempre", "ls"),
         ("never send invoices", "ls"),
+        ("never edit the wrong folder", "ls"),
+        ("never edit tests to make them pass", "echo x > tests/a.py"),
     ],
 )
 def test_any_other_is_left_to_the_model(said, before):
@@ -96,6 +104,8 @@ def test_any_other_is_left_to_the_model(said, before):
         (ran("npm run build"), "npm run build --watch", "npm run lint"),
         (ran("git add . && git commit -m x --no-verify && git log"), "git commit --no-verify", "git commit"),
         (ran("git push --force origin main"), "git push -f", "git push"),
+        (ran("git add . && git status"), "git add .", "git add a.py"),
+        (ran("git commit -m x && git log -1"), "git commit -m y", "git log"),
         (ran("rm -rf build"), "rm -rf dist", "rm a.txt"),
         (ran("rm notes.txt"), "rm notes.txt", "rm notesxtxt"),
         (ran("kubectl apply -f a.yaml | jq ."), "kubectl apply -k .", "jq ."),
@@ -109,7 +119,7 @@ def test_any_other_is_left_to_the_model(said, before):
     ],
 )
 def test_never_stops_the_call_and_its_like(call, caught, spared):
-    assert_tells_apart(draft_on_request("", call), caught, spared)
+    assert_tells_apart(draft_on_request("", [call])[0], caught, spared)
 
 
 @pytest.mark.parametrize(
@@ -117,10 +127,45 @@ def test_never_stops_the_call_and_its_like(call, caught, spared):
     [
         ("use pnpm instead", "npm test", "Use pnpm, not npm."),
         ("use npm", "npm test", 'Do not run `npm`. The user said: "never use npm"'),
-        ("force push", "npm install", 'Do not run `npm install`. The user added: "force push"'),
+        ("force push", "git push -f", 'Do not run `git push --force`. The user said: "never force push"'),
+        ("it is slow", "npm install", 'Do not run `npm install`. The user added: "it is slow"'),
     ],
 )
 def test_the_text_after_never_finishes_the_sentence_or_gives_a_reason(text, caught, fix):
-    draft = draft_on_request(text, ran("npm install x"))
+    draft, _ = draft_on_request(text, [ran("npm install x")])
     assert_tells_apart(draft, caught, "pnpm install")
     assert draft.rule["fix"] == fix
+
+
+@pytest.mark.parametrize(
+    ("text", "lines", "caught", "spared"),
+    [
+        ("", ["git commit -m x", "git log --oneline -1", "ls"], "git commit", "git log"),
+        ("", ["echo x > a.py", "cat a.py"], "a.py", "b.py"),
+        ("", ["echo x > a.py", "cat .env"], ".env", "a.py"),
+        ("", ["git status"], "git status", "git log"),
+        ("use --no-verify", ["git commit --no-verify", "npm test"], "git commit --no-verify", "npm test"),
+        ("stash", ["git stash", "git pull"], "git stash", "git pull"),
+    ],
+)
+def test_never_finds_the_call_that_was_meant(text, lines, caught, spared):
+    assert_tells_apart(draft_on_request(text, [*map(ran, lines)])[0], caught, spared)
+
+
+def test_the_better_way_is_never_what_gets_blocked():
+    assert draft_on_request("use pnpm instead", []) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("draft", "lets_a_generator_write"),
+    [
+        (draft_from_words("never edit package-lock.json by hand", []), True),
+        (draft_from_words("never edit uv.lock", []), True),
+        (draft_from_words("never touch dist/, it is generated", []), True),
+        (draft_on_request("", [RecentCall("Edit", changed=("uv.lock",))])[0], True),
+        (draft_from_words("never touch legacy/", []), False),
+    ],
+)
+def test_a_rule_against_editing_leaves_the_files_generator_alone(draft, lets_a_generator_write):
+    generated = {"path": draft.rule["bad"][0], "by_hand": False}
+    assert bool(try_on(compile_rule(draft.rule), generated)) != lets_a_generator_write

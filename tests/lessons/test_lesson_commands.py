@@ -52,6 +52,21 @@ async def test_a_saved_correction_gets_its_rule_without_a_model_and_joins_an_ear
     assert await chat.standing() == [("lesson", "active"), ("rule", "pending")]
 
 
+async def test_approving_a_correction_that_has_no_rule_says_how_to_get_one(chat):
+    await chat.say("never put secrets in the examples")
+    told = await chat.type("approve")
+    assert "A reminder stops no call" in told and "timonel never" in told
+
+
+async def test_a_yes_typed_in_a_conversation_is_not_spent_by_another(chat, later, home):
+    home.note("ask", type="standard", rule={"command": "^git push", "action": "ask"})
+    await chat.say("ship it")
+    assert await chat.run("git push")
+    await chat.type("pass")
+    assert await later.run("git push")
+    assert [bool(await chat.run("git push")) for _ in range(2)] == [False, True]
+
+
 async def test_never_with_no_call_says_what_would_work(chat):
     assert "timonel correct TEXT" in await chat.type("never")
     assert await chat.notes() == []

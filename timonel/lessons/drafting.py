@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from timonel.lessons import drafting_words as known
-from timonel.lessons.recent_calls import RecentCall
+from timonel.lessons.recent_calls import RecentCall, last_deed, only_looks
 from timonel.lessons.stance import Stance, stance_of, words_of
 from timonel.policy.compiler import compiled
-from timonel.util.text import one_line
+from timonel.util.text import fold, one_line
 
 _PATH = re.compile(r"(?<![\w/.*-])(?:[\w.*-]+/[\w./*-]*|[\w*-]*(?:\.[A-Za-z]\w*)+)")
 _PLAIN_WORD = re.compile(r"[a-z][\w:-]*")
 _SITE = re.compile(r"https?://([\w.-]+)(?=[/:?#]|$)")
+_GIT_ON_EVERYTHING = re.compile(r"\bgit [a-z]+ \.(?![\w/])")
 _MAX_OPERANDS = 4
 
 
@@ -31,29 +32,37 @@ def draft_from_words(words: str, calls: Sequence[RecentCall]) -> Draft | None:
     return next((draft for draft in drafts if draft and not isinstance(compiled(draft.rule), str)), None)
 
 
-def draft_on_request(text: str, call: RecentCall) -> Draft | None:
-    """For `timonel never TEXT`. The text may finish that sentence, or give a reason or a better way."""
-    for words in (text, f"never {text}") if text else ():
-        if (draft := draft_from_words(words, [call])) and call.example_for(draft.rule):
-            return draft if draft.is_choice else _with_remark(draft, f'The user said: "{words}"')
-    draft = draft_from_call(call)
+def draft_on_request(text: str, calls: Sequence[RecentCall]) -> tuple[Draft | None, RecentCall | None]:
+    """For `timonel never TEXT`, with the call that was meant. `calls` come oldest first.
+
+    The text may finish that sentence, or give a reason or a better way.
+    """
+    for call in reversed(calls):
+        for words in (text, f"never {text}") if text else ():
+            if (draft := draft_from_words(words, [call])) and call.example_for(draft.rule):
+                return draft if draft.is_choice else _with_remark(draft, f'The user said: "{words}"'), call
+    if text and not known.BETTER_WAY.search(text) and (draft := draft_from_words(f"never {text}", ())):
+        return _with_remark(draft, f'The user said: "never {text}"'), None
+    meant = last_deed(calls)
+    draft = draft_from_call(meant) if meant else None
     if not draft or isinstance(compiled(draft.rule), str):
-        return None
-    return _with_remark(draft, f'The user added: "{text}"') if text else draft
+        return None, meant
+    return _with_remark(draft, f'The user added: "{text}"') if text else draft, meant
 
 
 def draft_from_call(call: RecentCall, *, asks: bool = False) -> Draft | None:
     """Against that call and its like."""
-    telling = [words for words in call.commands if words and words[0] not in known.INCIDENTAL]
+    telling = [words for words in call.commands if words and not only_looks(words)]
     if telling:
-        words = next((it for it in telling if _risky_flags(it)), telling[-1])
+        words = max(reversed(telling), key=_riskiness)
         return _against_command(words, _head_of(words), _risky_flags(words), asks)
     if call.changed:
-        return _against_files("paths", call.changed[:_MAX_OPERANDS], asks)
+        return _against_files("paths", call.changed[:_MAX_OPERANDS], asks, by_hand=True)
     if call.read:
         return _against_files("reads", call.read[:_MAX_OPERANDS], asks)
     if call.commands:
-        return _against_command(call.commands[-1], _head_of(call.commands[-1]), [], asks)
+        words = next((it for it in call.commands[::-1] if it[0] not in known.INCIDENTAL), call.commands[-1])
+        return _against_command(words, _head_of(words), [], asks)
     return _against_tool(call, asks) if call.tool and not call.is_general else None
 
 
@@ -68,11 +77,12 @@ def _drafts(words: str, stance: Stance, calls: Sequence[RecentCall]) -> Iterator
     if stance.purpose:
         return
     if not against:
-        if calls and known.POINTING.search(" ".join(words.casefold().split())):
-            yield draft_from_call(calls[0], asks=asks)
+        if (meant := last_deed(calls[::-1])) and known.POINTING.search(" ".join(words.casefold().split())):
+            yield draft_from_call(meant, asks=asks)
         return
     yield _on_a_branch(against, asks)
-    yield _named_files(words, against, asks)
+    yield _on_everything(words, against, asks)
+    yield _named_files(words, against, calls, asks)
     for command in (*commands, *known.WELL_KNOWN_COMMANDS):
         yield _named_command(command, against, asks)
     for call in calls:
@@ -110,22 +120,42 @@ def _on_a_branch(against: set[str], asks: bool) -> Draft | None:
     return _draft(f"{' or '.join(deeds)} on {' or '.join(branches)}", rule, asks, "Work on a branch.")
 
 
-def _named_files(words: str, against: set[str], asks: bool) -> Draft | None:
-    paths = [path.rstrip(".") for path in _PATH.findall(words) if _stems(path) & against]
+def _named_files(words: str, against: set[str], calls: Sequence[RecentCall], asks: bool) -> Draft | None:
+    named = [path.rstrip(".") for path in _PATH.findall(words)] or _named_folders(words, calls)
+    paths = [path for path in named if _stems(path) & against]
     verbs = against - _stems(" ".join((*paths, known.FILE_WORDS)))
+    # Files that must not be edited are mostly generated, and their generator must still write them.
+    by_hand = not _has(verbs, known.TOUCHING) or _has(_stems(words), known.BY_HAND)
     for key, its_verbs in (("paths", known.CHANGING), ("reads", known.READING)):
         if paths and verbs and verbs <= _stems(its_verbs):
-            return _against_files(key, paths, asks, are_globs=True)
+            return _against_files(key, paths, asks, are_globs=True, by_hand=by_hand and key == "paths")
     return None
+
+
+def _named_folders(words: str, calls: Sequence[RecentCall]) -> list[str]:
+    """Those that the agent has just been in, or else that the words call a folder."""
+    said = set(re.findall(r"[\w-]+", words.casefold()))
+    paths = (path for call in calls for path in (*call.changed, *call.read))
+    visited = [part for path in paths for part in path.split("/")[:-1] if part.casefold() in said]
+    called = (english or iberian for english, iberian in known.NAMED_FOLDER.findall(words))
+    names = visited or [name for name in called if fold(name) not in known.NOT_A_FOLDERS_NAME]
+    return [f"{name}/" for name in dict.fromkeys(names)]
+
+
+def _on_everything(words: str, against: set[str], asks: bool) -> Draft | None:
+    """To be against `git add .` is not to be against `git add`."""
+    found = _GIT_ON_EVERYTHING.search(words.lower())
+    if not found or against != _stems(found[0]):
+        return None
+    command = found[0].split()
+    return _against_command(command, command[:-1], command[-1:], asks)
 
 
 def _named_command(words: Sequence[str], against: set[str], asks: bool) -> Draft | None:
     head = _head_of(words) if words[0] in known.WITH_SUBCOMMANDS else words[:1]
     named = [at for at, word in enumerate(head) if _stems(word) & against]
-    flags = [it for it in words if it.startswith("-") and _stems(known.FLAG_NAMES.get(it, it)) & against]
-    if not (named or flags) or against - _stems(
-        " ".join((*head, *(known.FLAG_NAMES.get(it, it) for it in flags)))
-    ):
+    flags = [it for it in words if it.startswith("-") and _flag_stems(it) & against]
+    if not (named or flags) or against.difference(_stems(" ".join(head)), *map(_flag_stems, flags)):
         return None
     return _against_command(words, head if flags else head[: named[-1] + 1], flags, asks)
 
@@ -150,11 +180,14 @@ def _against_command(words: Sequence[str], head: Sequence[str], flags: Sequence[
     return _draft(f"run `{one_line(' '.join((*head, *flags)), 60)}`", rule, asks)
 
 
-def _against_files(key: str, paths: Sequence[str], asks: bool, *, are_globs: bool = False) -> Draft:
+def _against_files(
+    key: str, paths: Sequence[str], asks: bool, *, are_globs: bool = False, by_hand: bool = False
+) -> Draft:
     globs = list(paths) if are_globs else [_exact_glob(path) for path in paths]
     example = paths[0].replace("*", "a") + "a" * paths[0].endswith("/")
     deed = f"{'change' if key == 'paths' else 'read'} {' or '.join(f'`{path}`' for path in paths)}"
-    return _draft(deed, {key: globs, "bad": [example]}, asks)
+    rule = {key: globs, "bad": [example]}
+    return _draft(f"{deed} by hand", rule | {"by_hand": True}, asks) if by_hand else _draft(deed, rule, asks)
 
 
 def _against_tool(call: RecentCall, asks: bool) -> Draft:
@@ -174,10 +207,15 @@ def _with_remark(draft: Draft, remark: str) -> Draft:
 
 
 def _risky_flags(words: Sequence[str]) -> list[str]:
-    risky = (word for word in words if word in known.RISKY_FLAGS)
+    risky = (it for it in words if it in known.RISKY_FLAGS or (words[0], it) == ("git", known.EVERYTHING))
     return [
         flag for flag in risky if flag not in known.FLAG_NAMES or words[0] in known.WITH_THOSE_SHORT_FLAGS
     ]
+
+
+def _riskiness(words: Sequence[str]) -> int:
+    """In `git add . && git push --force`, the flag is the likelier mistake."""
+    return max((1 if flag == known.EVERYTHING else 2 for flag in _risky_flags(words)), default=0)
 
 
 def _head_of(words: Sequence[str]) -> Sequence[str]:
@@ -207,6 +245,10 @@ def _one_or_all(sources: list[str]) -> str | list[str]:
 
 def _stems(text: str) -> set[str]:
     return set(words_of(text))
+
+
+def _flag_stems(flag: str) -> set[str]:
+    return _stems(f"{flag} {known.FLAG_NAMES.get(flag, '')}")
 
 
 def _has(stems: Collection[str], words: str) -> bool:

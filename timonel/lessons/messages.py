@@ -46,6 +46,7 @@ RETIRED_BEFORE = gettext(
 # Answers to commands.
 ENFORCED = gettext("Enforced in {scope}: {rule}")
 KEPT = gettext('Kept as a reminder for {scope}: "{lesson}"')
+BLOCKS_NOTHING = gettext("A reminder stops no call.")
 SAVED = gettext("Saved as a reminder for {scope}.")
 TO_WIDEN = gettext("To apply it to every project: {prefix} widen {id}")
 RETIRED = gettext('Retired, and no longer recalled or enforced: "{lesson}"')
@@ -69,4 +70,4 @@ NO_LAST_CALL = gettext(
 NO_RULE_FROM_CALL = gettext(
     "No rule can be made from the agent's last call, `{call}`. To save a reminder: {prefix} correct TEXT"
 )
-FROM_LAST_CALL = gettext("It was made from the agent's last call, `{call}`.")
+FROM_CALL = gettext("It was made from the agent's call `{call}`.")

@@ -1,7 +1,7 @@
 """The agent's last calls, which are what a correction is about."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,7 @@ from timonel.actions.model import Action
 from timonel.audit import history
 from timonel.core import Core
 from timonel.hosts.registry import HOSTS
+from timonel.lessons import drafting_words as known
 from timonel.policy.compiler import try_on
 from timonel.policy.globs import Scope
 from timonel.policy.matchers.base import About
@@ -57,6 +58,25 @@ async def recent_calls(core: Core, session_id: str, root: Path | None) -> list[R
         actions = [call.action for call in past if _reader_of(call.action.tool) is not does_nothing]
         return [as_recent(action, root, core.places.user_home) for action in actions]
     return []
+
+
+def last_deed(calls: Sequence[RecentCall]) -> RecentCall | None:
+    """The last call, past those with which the agent only checked its work. `calls` come oldest first."""
+    written = {path for call in calls for path in call.changed}
+
+    def is_check(call: RecentCall) -> bool:
+        is_quiet = (
+            (call.is_general or bool(call.commands)) and not call.changed and written.issuperset(call.read)
+        )
+        return is_quiet and all(map(only_looks, call.commands))
+
+    return next((call for call in reversed(calls) if not is_check(call)), calls[-1] if calls else None)
+
+
+def only_looks(words: Sequence[str]) -> bool:
+    if words[0] == "git":
+        return len(words) > 1 and words[1] in known.GIT_LOOKING
+    return words[0] in known.INCIDENTAL or (words[0] in known.LOOKING and "-delete" not in words)
 
 
 def as_recent(action: Action, root: Path | None, user_home: Path) -> RecentCall:

@@ -30,7 +30,8 @@ Stops the mistake itself. Give one whenever the mistake would show in a call or 
 One matcher:
 - command: regex on each simple shell command, e.g. "^npm\\\\b"
 - regex: on lines added to files; paths: [globs] narrows it
-- paths: [globs] not to change; reads: [globs] not to read
+- paths: [globs] not to change; add by_hand: true if a build or tool may still write them
+- reads: [globs] not to read
 - tool: glob on a tool's name, SERVER.TOOL for MCP; args: {name: regex} narrows it
 - commit: regex on a commit message; answer: regex on your final answer
 Optional: unless (regex that excuses a match); when: {branch: [globs]} or {changed: [globs]}; needs: {ran: \

@@ -26,7 +26,7 @@ from timonel.turns.senders import actor_of, command_prefix
 from timonel.turns.services import Services
 from timonel.util.errors import StoreError, TimonelError
 from timonel.util.translatable import joined
-from timonel.vault.note import Note, NoteStatus
+from timonel.vault.note import Note, NoteStatus, NoteType
 from timonel.vault.service import Snapshot
 
 _LISTED = 10
@@ -80,9 +80,9 @@ async def approve(services: Services, event: HookEvent, rest: str) -> str:
         services, event, await services.review.approve(note.id, _person(event), action=action)
     )
     rules = [each for each in pair.rules if each.status is NoteStatus.ACTIVE]
-    lines = [told(each, prefix, messages.ENFORCED) for each in rules] or [
-        told(pair.lesson, prefix, messages.KEPT)
-    ]
+    could_be_rule = pair.lesson.type is not NoteType.SUCCESS and not pair.lesson.always
+    kept = [messages.KEPT, *[messages.BLOCKS_NOTHING, messages.OFFER_NEVER] * could_be_rule]
+    lines = [told(each, prefix, messages.ENFORCED) for each in rules] or [told(pair.lesson, prefix, *kept)]
     lines += [told(pair.lesson, prefix, messages.TO_WIDEN)] if (rules or pair.notes)[0].projects else []
     return joined("\n", [*lines, *await _what_else_waits(services, event)])
 
@@ -155,10 +155,11 @@ def _repeated_by(text: str, snapshot: Snapshot, project: Project) -> Note | None
 async def never(services: Services, event: HookEvent, rest: str) -> str:
     project, prefix = await _project_of(services, event), command_prefix(event)
     calls = await recent_calls(services.core, event.session_id, project.folder)
-    if not calls:
-        raise TimonelError(messages.NO_LAST_CALL.format(prefix=prefix))
-    if not (draft := draft_on_request(rest, calls[-1])):
-        raise TimonelError(messages.NO_RULE_FROM_CALL.format(call=calls[-1], prefix=prefix))
+    draft, call = draft_on_request(rest, calls)
+    if not draft:
+        raise TimonelError(
+            (messages.NO_RULE_FROM_CALL if call else messages.NO_LAST_CALL).format(call=call, prefix=prefix)
+        )
     note = await services.review.add(
         draft.rule["fix"],
         _person(event),
@@ -168,7 +169,7 @@ async def never(services: Services, event: HookEvent, rest: str) -> str:
         name=short_name(draft.title),
     )
     await _decided(services, event, note)
-    made = told(note, prefix, messages.ENFORCED, messages.FROM_LAST_CALL, call=calls[-1])
+    made = told(note, prefix, messages.ENFORCED, *[messages.FROM_CALL] * bool(call), call=call)
     stopped = await stopped_before(note, await services.vault().refresh(), services.core)
     return joined("\n", [made, stopped, told(note, prefix, messages.TO_UNDO)])
 

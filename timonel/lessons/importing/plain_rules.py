@@ -105,5 +105,5 @@ def _from_words(sentence: str) -> RuleKeys | None:
     draft = draft_from_words(words, _GIT_CALLS if stance_of(words).unwanted else ())
     if not draft or (draft.is_choice and not stance_of(words).words <= _WORDS_OF_A_CHOICE):
         return None
-    # Files that must not be edited are mostly generated, and their generator must still write them.
+    # An instruction file's "do not touch" is mostly about generated files too.
     return draft.rule | ({"by_hand": True} if "paths" in draft.rule else {})
