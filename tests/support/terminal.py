@@ -1,33 +1,39 @@
 """A program at a pseudo-terminal, for what a host does only when a person is there."""
 
-import fcntl
 import os
 import pty
 import re
 import select
 import signal
-import struct
 import subprocess
 import termios
 import time
 from contextlib import contextmanager, suppress
 
-_SECONDS = 200
+_SECONDS, _REDRAW_AFTER = 200, 10
+_ROWS, _COLUMNS = 60, 200
 _CONTROLS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]P_].*?(?:\x07|\x1b\\)|\x1b.|\s", re.S)
 
 
 class Terminal:
-    def __init__(self, descriptor):
-        self._descriptor, self._printed = descriptor, b""
+    def __init__(self, descriptor, pid):
+        self._descriptor, self._pid, self._printed, self._columns = descriptor, pid, b"", _COLUMNS
 
     def wait_for(self, words):
         """Since the last key. Spaces do not count, because programs draw them in many ways."""
         self.wait_until(lambda: "".join(words.split()) in self.text)
 
     def wait_until(self, is_done):
-        deadline = time.monotonic() + _SECONDS
+        """Words that stream in are drawn between a spinner's frames. A new width has them drawn whole."""
+        began, redraws = time.monotonic(), 0
         while not is_done():
-            assert time.monotonic() < deadline, self.text[-2000:]
+            waited = time.monotonic() - began
+            assert waited < _SECONDS, self.text[-2000:]
+            if redraws < waited // _REDRAW_AFTER:
+                redraws += 1
+                self._columns ^= 1
+                _resize(self._descriptor, self._columns)
+                os.killpg(self._pid, signal.SIGWINCH)  # it is no program's controlling terminal
             self._read()
 
     def press(self, keys):
@@ -55,16 +61,20 @@ class Terminal:
                 raise AssertionError(f"It ended, after: {self.text[-2000:]}") from None
 
 
+def _resize(descriptor, columns):
+    termios.tcsetwinsize(descriptor, (_ROWS, columns))
+
+
 @contextmanager
 def at_terminal(host, *command, ready):
     ours, theirs = pty.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 60, 200, 0, 0))
+    _resize(theirs, _COLUMNS)
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     env = host.env | {"TERM": "xterm-256color"}
     with subprocess.Popen(command, env=env, cwd=host.folder, start_new_session=True, **streams) as process:
         os.close(theirs)
         try:
-            terminal = Terminal(ours)
+            terminal = Terminal(ours, process.pid)
             terminal.wait_for(ready)
             yield terminal
         finally:
