@@ -9,6 +9,7 @@ from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
 from timonel.dashboard import wording
+from timonel.dashboard.samples import PLAIN_READINGS
 from timonel.lessons.chain import NOTE_KINDS
 from timonel.lessons.describe import TYPE_WORDS
 from timonel.util.text import clip, count, printable
@@ -62,5 +63,10 @@ _templates = Environment(
 )
 _templates.filters.update(prose=prose, day=day, when=when, duration=duration, clip=clip, number="{:,}".format)
 _templates.globals.update(
-    count=count, wording=wording, NOTE_KINDS=NOTE_KINDS, type_words=TYPE_WORDS, release=__version__
+    count=count,
+    wording=wording,
+    NOTE_KINDS=NOTE_KINDS,
+    PLAIN_READINGS=PLAIN_READINGS,
+    type_words=TYPE_WORDS,
+    release=__version__,
 )

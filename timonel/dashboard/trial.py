@@ -7,18 +7,17 @@ import anyio.to_thread
 
 from timonel.actions.model import Action
 from timonel.audit.findings import excerpt_of
+from timonel.core import Core
 from timonel.core.pause import paused_until
-from timonel.dashboard import yaml_fields
+from timonel.dashboard import samples, yaml_fields
 from timonel.dashboard.page_request import PageRequest
 from timonel.dashboard.replays import Replayed, replays_of
+from timonel.dashboard.samples import PLAIN, PLAIN_READINGS, SHELL, Sample
 from timonel.dashboard.standing import Standing
+from timonel.dashboard.trial_place import TrialPlace
 from timonel.policy.compiler import ExampleResult, compile_rule, example_results
-from timonel.policy.engine import RuleSet, evaluate
-from timonel.policy.example import read_example
-from timonel.policy.globs import GlobSet, Scope
-from timonel.policy.matchers.base import EXAMPLE_FOLDER, EXAMPLE_HOME, Hit, example_path, example_shell
-from timonel.policy.matchers.command import CommandMatcher
-from timonel.policy.matchers.files import ContentMatcher
+from timonel.policy.matchers.base import ANY_FILE, EXAMPLE_FOLDER, About, Hit
+from timonel.policy.matchers.files import FileMatcher
 from timonel.policy.rule import Rule, RuleAction
 from timonel.policy.wording import in_words
 from timonel.util.errors import TimonelError
@@ -26,14 +25,6 @@ from timonel.vault.note import Note
 
 MAX_SAMPLE = 100_000
 _SHOWN_HITS = 50
-_SCOPE = Scope((EXAMPLE_FOLDER,), EXAMPLE_HOME)
-
-
-@dataclass(frozen=True)
-class Sample:
-    text: str
-    file: str
-    situation: str  # in the keys of a rule's examples
 
 
 @dataclass(frozen=True)
@@ -43,13 +34,22 @@ class Trial:
     words: str = ""
     verdict: str = ""  # empty when nothing was pasted
     reason: str = ""  # why it is not simply the rule's action
+    reading: str = ""  # how the sample was read, in words
     hits: Sequence[Hit] = ()
     total: int = 0
     replayed: Replayed | None = None
 
 
+@dataclass(frozen=True)
+class _Reading:
+    words: str
+    action: Action
+    hits: Sequence[Hit]
+
+
 def sample_of(request: PageRequest) -> Sample:
-    return Sample(request["sample"], request["sample_file"].strip(), request["situation"])
+    reading = request["read_as"] if request["read_as"] in (SHELL, PLAIN) else ""
+    return Sample(request["sample"], reading, request["sample_file"].strip(), request["situation"])
 
 
 async def try_rule(request: PageRequest, note: Note) -> Trial:
@@ -57,15 +57,14 @@ async def try_rule(request: PageRequest, note: Note) -> Trial:
         return Trial(problem="There is no rule to try. Choose what it matches.")
     if len(request["sample"]) > MAX_SAMPLE:
         return Trial(problem=f"That is over {MAX_SAMPLE:,} characters. Paste less.")
-    standings = await request.standings([note])
-    standing, skipped = standings.of(note), standings.audits_of(note)[0].skip_patterns
+    standing = (await request.standings([note])).of(note)
     if standing.action and paused_until(request.app.core):
         standing = replace(standing, action=RuleAction.WARN, reason="Timonel is paused, so it only warns.")
-    trial = await anyio.to_thread.run_sync(_try, note, sample_of(request), standing, skipped)
+    trial = await anyio.to_thread.run_sync(_try, request.app.core, note, sample_of(request), standing)
     return trial if trial.problem else replace(trial, replayed=(await replays_of(request, [note]))[note.id])
 
 
-def _try(note: Note, sample: Sample, standing: Standing, skip_patterns: Sequence[str]) -> Trial:
+def _try(core: Core, note: Note, sample: Sample, standing: Standing) -> Trial:
     trial = Trial()
     try:
         trial = Trial(example_results(note.rule or {}))
@@ -73,35 +72,62 @@ def _try(note: Note, sample: Sample, standing: Standing, skip_patterns: Sequence
         trial = replace(trial, words=in_words(rule))
         if not (sample.text + sample.situation).strip():
             return trial
-        situation = yaml_fields.read_mapping(sample.situation, "The situation")
-        facts = read_example(situation, rule.matcher, "situation").facts
-        action = _action(rule, sample, str(situation.get("folder") or ""))
-        if any(GlobSet({"skip": skip_patterns}).taking_change(each, _SCOPE) for each in action.changes):
-            return replace(trial, verdict="SKIP", reason="The file is in `audit.skip_patterns`.")
-        found = evaluate(RuleSet({"": rule}), action, _SCOPE, facts)
+        place = TrialPlace(core, note, yaml_fields.read_mapping(sample.situation, "The situation"))
+        reading = _read(rule, sample, place)
+        if not reading.hits and isinstance(rule.matcher, FileMatcher) and place.skips_a_file(reading.action):
+            verdict, reason = "SKIP", "The file is in `audit.skip_patterns`."
+        else:
+            verdict, reason = _verdict(rule, reading, standing)
     except TimonelError as error:
         return replace(trial, problem=str(error))
-    if not (hits := found.hits or found.doubts):
-        return replace(trial, verdict="PASS")
-    verdict, reason = _verdict(rule, sample, hits[0], standing)
-    shown = [replace(hit, text=excerpt_of(hit.text)) for hit in hits[:_SHOWN_HITS]]
-    return replace(trial, verdict=verdict, reason=reason, hits=shown, total=len(hits))
+    shown = [replace(hit, text=excerpt_of(hit.text)) for hit in reading.hits[:_SHOWN_HITS]]
+    return replace(
+        trial, verdict=verdict, reason=reason, reading=reading.words, hits=shown, total=len(reading.hits)
+    )
 
 
-def _action(rule: Rule, sample: Sample, folder: str) -> Action:
-    if isinstance(rule.matcher, CommandMatcher):
-        return example_shell(sample.text, example_path(folder))
-    action = replace(rule.matcher.example(sample.text), folder=example_path(folder))
-    if isinstance(rule.matcher, ContentMatcher) and sample.file:
-        return replace(action, changes=(replace(action.changes[0], path=example_path(sample.file)),))
-    return action
-
-
-def _verdict(rule: Rule, sample: Sample, hit: Hit, standing: Standing) -> tuple[str, str]:
+def _read(rule: Rule, sample: Sample, place: TrialPlace) -> _Reading:
+    """Left to guess, it never passes a command that a hook would refuse."""
     matcher = rule.matcher
+    if sample.reading == SHELL or matcher.key not in PLAIN_READINGS:
+        return _read_as_command(rule, sample, place)
+    plain = _read_as_plain(rule, sample, place)
+    if sample.reading == PLAIN or not sample.text.strip():
+        return plain
+    command = _read_as_command(rule, sample, place)
+    if not samples.looks_like_a_command(sample, matcher):
+        return command if command.hits and not plain.hits and matcher.about is not About.TOOL else plain
+    # `cat a.js` would match `*.js` as a path, which is not worth saying.
+    if plain.hits and not command.hits and matcher.about not in (About.PATH, About.READ):
+        return replace(command, words=f"{command.words} As {PLAIN_READINGS[matcher.key]}, it would match.")
+    return command
+
+
+def _read_as_command(rule: Rule, sample: Sample, place: TrialPlace) -> _Reading:
+    actions = samples.as_command(sample, place.folder, place.user_home)
+    tried = actions if rule.matcher.about is About.TOOL else actions[:1]
+    hits = next(filter(None, (place.hits(rule, action) for action in tried)), [])
+    return _Reading(f"Read as a shell command{_where(place)}.", actions[0], hits)
+
+
+def _read_as_plain(rule: Rule, sample: Sample, place: TrialPlace) -> _Reading:
+    action = samples.as_plain(sample, rule.matcher, place.folder, place.user_home)
+    where = _where(place) if rule.matcher.about in (About.PATH, About.READ) else ""
+    return _Reading(f"Read as {PLAIN_READINGS[rule.matcher.key]}{where}.", action, place.hits(rule, action))
+
+
+def _where(place: TrialPlace) -> str:
+    return "" if place.folder.is_relative_to(EXAMPLE_FOLDER) else f", in `{place.folder}`"
+
+
+def _verdict(rule: Rule, reading: _Reading, standing: Standing) -> tuple[str, str]:
+    if not reading.hits:
+        unseen = (f"Not checked: {cause}." for cause in reading.action.skipped[:1])
+        return "PASS", " ".join(["The rule lets this through.", *unseen])
+    matcher, hit = rule.matcher, reading.hits[0]
     if not standing.action:
         return "PASS", f"It is not enforced. {standing.reason}"
-    if isinstance(matcher, ContentMatcher) and (matcher.globs or matcher.languages) and not sample.file:
+    if isinstance(matcher, FileMatcher) and (matcher.globs or matcher.languages) and hit.path == ANY_FILE:
         return "DEPENDS", "It covers only some files. Name the file, to see what would happen."
     if hit.doubt:
         return "DEPENDS", f"{hit.doubt.replace('the example', 'the situation')}."
