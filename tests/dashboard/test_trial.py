@@ -108,6 +108,11 @@ async def test_the_person_can_choose_the_reading(tried):
     assert await tried(DIST, "dist/b.js", read_as="shell") == ("PASS", "Read as a shell command.")
 
 
+async def test_a_command_starts_in_the_situations_folder(tried):
+    for folder, verdict in {"dist": "BLOCK", "src": "PASS", r'"a\0b"': "PASS"}.items():
+        assert (await tried(DIST, "rm b.js", situation=f"folder: {folder}"))[0] == verdict
+
+
 async def test_an_absolute_path_is_named_from_the_project_that_holds_it(tried, app, home):
     for sample in ("{shop}/dist/b.js", "rm {shop}/dist/b.js", "dist/b.js"):
         assert (await tried(DIST, sample, project=None))[0] == "BLOCK"

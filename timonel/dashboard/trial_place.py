@@ -16,7 +16,7 @@ from timonel.policy.fields import Fields
 from timonel.policy.matchers.base import EXAMPLE_FOLDER, Hit
 from timonel.policy.rule import Rule
 from timonel.settings.places import expand
-from timonel.util.text import fold
+from timonel.util.text import fold, printable
 from timonel.vault.note import Note
 from timonel.working_tree import searches
 
@@ -38,7 +38,7 @@ class TrialPlace:
         project, loaded, policies = project_of(note, core), core.settings_source.load(), Policies(core)
         top = project.folder or (EXAMPLE_FOLDER if note.projects else core.folder)
         self.user_home = core.places.user_home
-        self.folder = top / expand(fields.text("folder") or ".", self.user_home)
+        self.folder = top / expand(printable(fields.text("folder")), self.user_home)
         self._facts = _SituationFacts(fields, core.env)
         self._projects = policies.projects(loaded)
         self._own_projects = {fold(self._projects.canonical(name)) for name in note.projects}
