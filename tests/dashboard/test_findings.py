@@ -81,6 +81,40 @@ async def test_a_failed_stop_check_is_explained_counted_and_can_be_waived(visito
     assert not (await agent.stop()).block
 
 
+async def test_work_that_is_sent_back_again_is_one_mistake_in_each_turn(visitor, app, home, agent):
+    home.note("no-print", rule=NO_PRINT)
+    home.note("honest", rule={"answer": "should work"})
+    worker = audits.Agent(app, home.shop)
+    await agent.turn("Total the cart")
+    await worker.run("echo 'print(1)' > cart.py")
+    assert [bool((await worker.stop()).block) for _ in range(3)] == [True, True, False]
+
+    overview = await visitor.open()
+    assert "Mistakes stopped 1 " in overview.text and "0 turns, 3 stops" in overview.text
+    assert await total(visitor, action="stopped") == 1
+    origins = re.findall(r"At the stop(.*?) Claude Code", (await visitor.open("findings")).text)
+    assert origins == [", again in the same turn"] * 2 + [""]
+
+    for number in range(2):
+        await agent.turn("Go on")
+        await worker.run(f"echo {number} > notes.txt")
+        assert (await worker.stop("It should work.")).block
+        assert (await worker.stop("Now it should work.")).block
+        assert not (await worker.stop("It works.")).block
+    assert await total(visitor, action="stopped") == 3
+
+
+async def test_a_row_names_its_tool_and_host(visitor, home, agent):
+    home.note("no-print", rule=NO_PRINT)
+    await agent.turn("Total the cart")
+    await agent.write("cart.py", "".join(f"print({number})\n" for number in range(30)))
+    await agent.shell("echo 'print(x)' > tax.py")
+    tools = re.findall(r"Call of (\w+) Claude Code", (await visitor.open("findings")).text)
+    assert tools == ["Bash"] + ["Write"] * 20
+    for page in (await visitor.open(), await visitor.open("note", id="no-print")):
+        assert "Call of Bash Claude Code" in page.text
+
+
 async def test_a_cached_verdict_has_its_reason_too(visitor, app, home, judge):
     home.settings(judge.settings())
     home.note("clear", "Name things clearly.", type="standard")

@@ -42,13 +42,24 @@ async def test_today_is_the_local_day_and_the_heat_map_has_each_one(visitor, hom
     await agent.turn("Deploy it")
 
     page = await visitor.open()
-    assert "Turns today 1 1 tool call audited Blocks today 2 1 tool call, 1 turn" in page.text
+    assert "Turns today 1 1 tool call audited" in page.text
+    assert "Interruptions today 2 1 tool call, 1 turn, 0 stops: every block and question" in page.text
     assert cells(page) == ["15 Jan: 2 findings", "16 Jan: 1 finding"]
     assert "Deploy it in shop is stopped at a gate" in page.text
     assert re.search(r"TLS certificate.*print\(3\).*print\(2\).*print\(1\)", page.text)
     assert re.search(r"Gate latency [\d.]+ m?s", page.text)
     clock.advance(days=1)
     assert "stopped at a gate" not in (await visitor.open()).text
+
+
+async def test_a_lesson_with_a_rule_is_no_reminder(visitor, home):
+    home.note("logger", "Use the logger.")
+    home.note("no-print", type="standard", lesson="logger", rule=NO_PRINT)
+    home.note("old", "Use tabs.", status="retired")
+    home.note("waiting", "Use uv.", status="pending")
+    assert "1 rule enforced 0 reminders" in (await visitor.open()).text
+    home.note("brief", "Be brief.")
+    assert "1 rule enforced 1 reminder " in (await visitor.open()).text
 
 
 async def test_an_outage_shows_with_its_cause(visitor, app):

@@ -1,7 +1,6 @@
 """How the person answered each finding that asked them."""
 
 from collections import defaultdict
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from timonel.dashboard import tallies
@@ -33,9 +32,3 @@ def answers_since(db: Database, since: datetime, now: datetime) -> dict[int, boo
             asked = calls.pop(next(own, next(reversed(calls))))
             answers |= {each.id: event.to_state != "BLOCK" for each in asked}
     return answers
-
-
-def only_stopped(db: Database, wanted: Wanted, now: datetime) -> Wanted:
-    """A call that the person allowed when asked was no mistake."""
-    allowed = [event_id for event_id, is_yes in answers_since(db, wanted.since, now).items() if is_yes]
-    return replace(wanted, verdict="BLOCK", without=allowed)

@@ -6,8 +6,9 @@ from typing import Any
 
 from starlette.responses import Response
 
-from timonel.dashboard.answers import only_stopped
 from timonel.dashboard.library import Library
+from timonel.dashboard.mistakes import only_stopped
+from timonel.dashboard.origins import origins_of
 from timonel.dashboard.page_request import PageRequest, Slice
 from timonel.dashboard.period import period_of
 from timonel.dashboard.reasons import reasons_for
@@ -52,6 +53,7 @@ async def show(request: PageRequest) -> Response:
             "total": total,
             "page": Slice(rows, number, total > number * PAGE_SIZE),
             "reasons": reasons_for(db, rows, now),
+            "origins": origins_of(db, rows, now),
             "standards": _ANY | _titles(standards, library),
             "projects": _ANY | {name: name for name in findings.projects(db, period.wanted)},
         }

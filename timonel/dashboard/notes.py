@@ -7,6 +7,7 @@ from starlette.responses import Response
 
 from timonel.dashboard import corrections, tallies
 from timonel.dashboard.note_details import details_of
+from timonel.dashboard.origins import origins_of
 from timonel.dashboard.page_request import Message, PageRequest
 from timonel.dashboard.search import MAX_QUERY, search
 from timonel.dashboard.standing import Standing, Standings
@@ -65,13 +66,15 @@ async def show(request: PageRequest) -> Response:
     pair = library.pair_of(note)
     standings = await request.standings(pair.notes)
     usage, outage = await _usage(request)
-    read = request.app.core.store.read
+    read, now = request.app.core.store.read, request.app.core.clock()
+    chain = [] if outage else await read(lambda db: _chain(db, note, library.snapshot))
     ruled = next((each for each in (note, *pair.rules, *pair.notes) if each.rule), None)
     return await request.page(
         "note",
         details=details_of(note, library, standings),
         listed=_listed(pair, standings, usage),
-        chain=[] if outage else await read(lambda db: _chain(db, note, library.snapshot)),
+        chain=chain,
+        origins=await read(lambda db: origins_of(db, chain, now)) if chain else {},
         chain_length=_CHAIN_LENGTH,
         tried=ruled and details_of(ruled, library, standings),
         sample=sample_of(request),

@@ -10,8 +10,9 @@ from typing import Any
 from starlette.responses import Response
 
 from timonel.dashboard import corrections, roster, tallies
-from timonel.dashboard.answers import only_stopped
 from timonel.dashboard.heat_map import heat_map
+from timonel.dashboard.mistakes import only_stopped
+from timonel.dashboard.origins import Origin, origins_of
 from timonel.dashboard.page_request import Message, PageRequest
 from timonel.dashboard.period import LENGTHS, Period, period_of
 from timonel.dashboard.reasons import Reasons, reasons_for
@@ -35,6 +36,7 @@ class Figures:
     stopped: int
     stops: list[LoggedEvent]
     reasons: dict[int, Reasons]
+    origins: dict[int, Origin]
     outages: list[LoggedEvent]
     blocked: list[roster.ConversationRow]
     turn_ms: list[float]  # of today's latest turns, quickest first
@@ -87,11 +89,12 @@ async def sync(request: PageRequest) -> Response:
 async def _about_notes(request: PageRequest) -> dict[str, Any]:
     pairs = (await request.library()).pairs
     rules = [note for pair in pairs for note in pair.rules]
-    standings = await request.standings(rules)
+    standings = await request.standings(note for pair in pairs for note in pair.live)
     of_rules = [(note, standings.of(note)) for note in rules]
     return {
         "corrections": {name: sum(map(test, pairs)) for name, test in corrections.tests(standings).items()},
         "enforced": sum(standing.is_enforced for _, standing in of_rules),
+        "reminders": sum(standings.of_pair(pair).tone == "reminder" for pair in pairs),
         "astray": [(note, standing) for note, standing in of_rules if standing.word == UNKNOWN_PROJECT],
     }
 
@@ -112,6 +115,7 @@ def _read(db: Database, period: Period, gates: Collection[str]) -> Figures:
         stopped=findings.total(db, stopped),
         stops=stops,
         reasons=reasons_for(db, stops, now),
+        origins=origins_of(db, stops, now),
         outages=tallies.newest(db, filter(is_outage, todays), _OUTAGES),
         blocked=_blocked_lately(db, now, gates),
         turn_ms=sorted(entry.event.duration_ms or 0 for entry in timed),

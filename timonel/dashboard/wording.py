@@ -1,7 +1,7 @@
 """Events, as a person would say them."""
 
 from timonel.hosts.registry import HOSTS
-from timonel.store.events import Event
+from timonel.store.events import PERSON, Event
 
 PERIODS = {"day": "Today", "week": "Last 7 days", "month": "Last 30 days"}
 _GATES = {"1a": "Lessons", "1b": "Checkpoint", "1e": "Board"}
@@ -50,6 +50,12 @@ def actor(name: str) -> str:
 def action(finding: Event) -> str:
     """What happened to the call."""
     return "warn" if finding.to_state == "WARN" else str(finding.data.get("action", "block"))
+
+
+def audited(audit: Event) -> str:
+    if audit.kind == "stop_checked":
+        return "At the stop"
+    return f"Found by {audit.subject}" if audit.actor == PERSON else f"Call of {audit.subject}"
 
 
 def headline(event: Event) -> str:
