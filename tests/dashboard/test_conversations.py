@@ -102,3 +102,15 @@ async def test_odd_addresses_get_a_page(visitor):
     for number in ("-1", "²", "9" * 15, "9" * 5000):
         for name in ("conversations", "conversation", "notes", "review"):
             assert (await visitor.open(name, page=number, before=number)).status == 200
+
+
+async def test_a_carried_over_topic_is_not_shown_as_the_turns_words(visitor, agent, monkeypatch):
+    def titles(page):
+        return re.findall(r'<h2>\s*<span class="badge[^>]*>\w+</span>\s*(?:<em[^>]*>)?([\w ]*\w)', page.html)
+
+    for message in ("ship it", "go on", "mend the cart", "yes"):
+        await agent.turn(message)
+    page = await visitor.open("conversation", id="s1")
+    assert titles(page) == ["No new topic", "mend the cart", "No new topic", "ship it"]
+    monkeypatch.setattr(timeline, "MAX_TURNS", 1)  # the turn before is on an older page
+    assert titles(await visitor.open("conversation", id="s1")) == ["No new topic"]

@@ -28,6 +28,7 @@ class TurnSteps:
     run_id: str  # empty for what happened outside a turn, or in one that began on an older page
     first: LoggedEvent
     summary: Event | None = None
+    has_earlier_topic: bool = False  # a message such as "go on" has none of its own
     steps: list[TimelineStep] = field(default_factory=list)
 
     @property
@@ -53,6 +54,7 @@ def read_timeline(db: Database, session_id: str, before: int) -> Timeline:
     turns = _turns(entries[-MAX_EVENTS:])
     # The oldest turn of a full page may lack its start, so it is left for the next.
     shown = (turns[1:] if is_cut and len(turns) > 1 else turns)[-MAX_TURNS:]
+    _mark_earlier_topics(db, session_id, [turn for turn in shown if turn.summary])
     _offer_passes(db, [step for turn in shown for step in turn.steps])
     return Timeline(shown[::-1], before, shown[0].first.id if is_cut or len(shown) < len(turns) else None)
 
@@ -90,6 +92,16 @@ def _add(turn: TurnSteps, entry: LoggedEvent) -> None:
 def _is_same_clean_audit(*events: Event) -> bool:
     clean = ("change_audited", "PASS", events[0].subject)
     return all((event.kind, event.to_state, event.subject) == clean for event in events)
+
+
+def _mark_earlier_topics(db: Database, session_id: str, turns: Sequence[TurnSteps]) -> None:
+    if not turns:
+        return
+    before = history.latest(db, 1, before=turns[0].first.id, session_id=session_id, kind="preflight_ran")
+    earlier = before[0].event.cause if before else ""
+    for turn in turns:
+        topic = turn.summary.cause if turn.summary else ""
+        turn.has_earlier_topic, earlier = bool(topic) and topic == earlier, topic
 
 
 def _offer_passes(db: Database, steps: Sequence[TimelineStep]) -> None:
