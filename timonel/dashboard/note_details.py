@@ -1,10 +1,9 @@
 """All that a person should see of a note before deciding on it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 from timonel.dashboard.library import Library
+from timonel.dashboard.rule_terms import Term, terms_of
 from timonel.dashboard.standing import Standing, Standings
 from timonel.lessons.describe import evidence_of
 from timonel.lessons.notebook import note_text, version_of
@@ -12,7 +11,6 @@ from timonel.policy.compiler import ExampleResult, compiled, example_results
 from timonel.policy.rule import Rule
 from timonel.policy.wording import in_words
 from timonel.util.errors import TimonelError
-from timonel.util.text import to_json
 from timonel.vault.note import Note, parse_note
 from timonel.vault.snapshot import Snapshot
 
@@ -31,7 +29,7 @@ class NoteDetails:
     rival: "NoteDetails | None"  # the version that approving this one retires
     rule: Rule | None  # None too if it does not compile
     words: str
-    terms: dict[str, list[str]]  # its rule, without the examples
+    terms: list[Term]
     examples: list[ExampleResult]
 
 
@@ -54,7 +52,7 @@ def details_of(
         rival=details_of(rival, library, standings) if rival else None,
         rule=rule,
         words=in_words(rule) if rule else "",
-        terms=_terms(note.rule or {}),
+        terms=terms_of(note.rule or {}),
         examples=_examples(note),
     )
 
@@ -77,18 +75,6 @@ def _evidence(note: Note, snapshot: Snapshot) -> list[str]:
     """Without the lines that name other notes by id, since the page links to those."""
     own = {key: value for key, value in note.meta.items() if key not in ("lesson", "replaces")}
     return evidence_of(replace(note, id="", meta=own), snapshot)
-
-
-def _terms(rule: Mapping[str, Any]) -> dict[str, list[str]]:
-    spelled_out = {"action": "block", **rule}
-    return {key: _texts(value) for key, value in spelled_out.items() if key not in ("bad", "good")}
-
-
-def _texts(value: object) -> list[str]:
-    if isinstance(value, Mapping):
-        return [f"{key}: {each if isinstance(each, str) else to_json(each)}" for key, each in value.items()]
-    items = value if isinstance(value, list | tuple) else [] if value is None else [value]
-    return [item if isinstance(item, str) else to_json(item) for item in items]
 
 
 def _examples(note: Note) -> list[ExampleResult]:
