@@ -4,7 +4,10 @@ import pytest
 
 from tests.dashboard.agent import NO_PRINT
 from tests.support.homes import write
+from timonel.dashboard.rule_terms import terms_of
 from timonel.policy import packs
+from timonel.policy.conditions.registry import NEEDS, WHEN
+from timonel.policy.matchers.registry import MATCHERS
 
 BY_HAND = """
     ---
@@ -69,6 +72,23 @@ async def test_a_rival_version_is_shown_beside_the_one_in_force(visitor, home):
     home.note("tabs", "Indent with tabs.")
     home.note("tabs-mine", "Indent with spaces.", status="pending", replaces="tabs")
     assert re.search(r"with spaces\..*The other version.*with tabs\.", (await visitor.open("review")).text)
+
+
+async def test_a_rules_keys_are_listed_in_words(visitor, home):
+    conditions = {"when": {"branch": "main", "dirty": False}, "needs": {"ran": "^make"}}
+    home.note("dist", rule={"paths": ["dist/**"], "by_hand": True, "action": "ask", **conditions})
+    assert (
+        "On a match Ask me Paths dist/** Made by The agent's own edits Only when: the branch is main "
+        "Only when: there are uncommitted changes No Needs first: this command has run ^make"
+    ) in (await visitor.open("note", id="dist")).text
+
+
+def test_every_key_of_a_rule_has_a_label():
+    rule = {key: "x" for matcher in MATCHERS for key in (matcher.key, *matcher.options, "unless", "fix")}
+    rule |= {"when": {each.key: "x" for each in WHEN}, "needs": {each.key: "x" for each in NEEDS}}
+    labels = [term.label for term in terms_of(rule | {"comand": "x"})]
+    assert [label for label in labels if re.search("Unknown|_", label)] == ["Unknown key “comand”"]
+    assert len(set(labels)) == len(labels)
 
 
 async def test_search_and_the_status_filter(visitor, home):
@@ -146,6 +166,23 @@ async def test_saving_over_a_changed_note_is_refused_and_the_text_is_kept(visito
         assert (await note(app, "uv")).body == "Their text."
     await visitor.press(page, "Replace it with my text")
     assert (await note(app, "uv")).body == "My text."
+
+
+async def test_a_forms_own_save_is_no_conflict_and_any_other_is(visitor, app, home):
+    home.note("uv", "Use uv.", title="Packages")
+    page, other_tab = await visitor.open("edit", id="uv"), await visitor.open("edit", id="uv")
+    await visitor.press(page, "Save", title="Tools", body="First.")
+    assert "Saved." in (await visitor.press(page, "Save", body="Second.")).text
+    saved = await note(app, "uv")
+    assert (saved.title, saved.body) == ("Packages", "Second.")  # the title was typed back
+
+    assert (await visitor.press(other_tab, "Save", body="Another.")).status == 409
+    refused = await visitor.press(page, "Save", title="x" * 201)
+    assert "Saved." in (await visitor.press(refused, "Save", title="Tools")).text
+    home.note("uv", "Their text.")
+    for each in (page, refused):
+        assert (await visitor.press(each, "Save", body="Third.")).status == 409
+    assert (await note(app, "uv")).body == "Their text."
 
 
 async def test_the_text_of_a_note_that_was_deleted_meanwhile_can_be_saved_anew(visitor, app, home):

@@ -1,6 +1,7 @@
 """Writing a note. Whatever goes wrong, the page comes back with the typed text."""
 
 import os
+import secrets
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from timonel.dashboard import edits, note_form, rule_fields, rule_form
 from timonel.dashboard.edits import Form
 from timonel.dashboard.library import NotFound, read_library
 from timonel.dashboard.note_details import STALE, shown_version
+from timonel.dashboard.own_saves import Save
 from timonel.dashboard.page_request import PERSON, Message, PageRequest
 from timonel.dashboard.trial import sample_of, try_rule
 from timonel.hosts.registry import HOSTS
@@ -37,7 +39,7 @@ async def show(request: PageRequest) -> Response:
         # On Back, a browser puts the typed text into a fresh page. Only the address says how old it is.
         query = {"id": note.id, "version": shown_version(note), "back": request["back"]}
         return RedirectResponse(request.url("edit", **query), 303)
-    form = note_form.form_of(note)
+    request, form = _after_own_save(request, request["saved_by"]), note_form.form_of(note)
     file = legible(os.path.relpath(note.path, request.app.vault().folder))
     return await _editor(
         request, form, carried={"base": edits.base_of(form), "file": file, "status": note.status}
@@ -45,7 +47,7 @@ async def show(request: PageRequest) -> Response:
 
 
 async def submit(request: PageRequest) -> Response:
-    form = note_form.typed_form(request.fields)
+    request, form = _after_own_save(request, request["form_id"]), note_form.typed_form(request.fields)
     try:
         return await _submit(request, form)
     except NotFound as error:
@@ -53,6 +55,13 @@ async def submit(request: PageRequest) -> Response:
         return await _editor(request, form, 409, carried={"id": ""}, message=gone)
     except (TimonelError, OSError) as error:
         return await _editor(request, form, 400, message=Message(describe(error), ok=False))
+
+
+def _after_own_save(request: PageRequest, form_id: str) -> PageRequest:
+    """As if the note had been opened just after that form saved it. Any later change is still a conflict."""
+    if not (save := request.own_saves.of(form_id)):
+        return request
+    return replace(request, fields={**request.fields, "version": save.version, "base": save.base})
 
 
 async def _submit(request: PageRequest, form: Form) -> Response:
@@ -125,7 +134,8 @@ async def _edit(request: PageRequest, form: Form, note: Note) -> None:
     if mine.keys() & _WHAT_IT_MATCHES:
         _check_new_rule(changes.get("rule"))
     if changes or "body" in mine:
-        await request.app.review.edit(note.id, PERSON, changes, mine.get("body"), version=version)
+        saved = await request.app.review.edit(note.id, PERSON, changes, mine.get("body"), version=version)
+        request.own_saves.remember(request["form_id"], Save(shown_version(saved), edits.base_of(form)))
 
 
 def _check_new_rule(rule: rule_form.Rule | None) -> None:
@@ -163,6 +173,7 @@ async def _editor(
     standings = await request.standings(notes)
     usual = {
         "carried": carried,
+        "form_id": secrets.token_hex(8),
         "standing": note and standings.of(note),
         "words": rule_in_words(note) if note and note.rule else "",
         "rules_elsewhere": [] if not note or note.rule else library.pair_of(note).rules,

@@ -14,6 +14,7 @@ from timonel.app import App
 from timonel.core.pause import paused_until
 from timonel.dashboard.access import Access
 from timonel.dashboard.library import Library, read_library
+from timonel.dashboard.own_saves import OwnSaves
 from timonel.dashboard.rendering import render
 from timonel.dashboard.standing import Standings, read_standings
 from timonel.lessons.pairs import waiting_pairs
@@ -61,6 +62,7 @@ class PageRequest:
     app: App
     access: Access
     messages: Messages
+    own_saves: OwnSaves
     fields: Mapping[str, str]  # a GET's query, or a POST's form
     _library: Library | None = None
 

@@ -18,6 +18,7 @@ from timonel.app import App
 from timonel.dashboard import conversations, editor, findings, notes, overview, review, settings
 from timonel.dashboard.access import STATIC, Access
 from timonel.dashboard.library import NotFound
+from timonel.dashboard.own_saves import OwnSaves
 from timonel.dashboard.page_request import Messages, PageRequest
 from timonel.dashboard.rendering import bare_page
 from timonel.util.errors import SettingsError, StoreError, describe
@@ -53,11 +54,11 @@ _FAILURES: dict[type[Exception], tuple[int, str]] = {
 
 def build_site(app: App, access: Access) -> Starlette:
     mimetypes.add_type("text/javascript", ".js")  # the Windows registry may say text/plain
-    messages = Messages()
+    messages, own_saves = Messages(), OwnSaves()
 
     def endpoint(page: Page) -> Callable[[Request], Awaitable[Response]]:
         async def answer(http_request: Request) -> Response:
-            request = PageRequest(app, access, messages, await _fields(http_request))
+            request = PageRequest(app, access, messages, own_saves, await _fields(http_request))
             if http_request.method == "POST" and not access.is_own_form(request["csrf"]):
                 return bare_page(403, "That form is not this dashboard's", "Reload its page, and try again.")
             try:

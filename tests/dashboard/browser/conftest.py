@@ -32,7 +32,7 @@ async def page(home, start_dashboard):
     _, address = start_dashboard()
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=chromium, args=OFFLINE, env=home.env)
-        page = await browser.new_page()
+        page = await (await browser.new_context()).new_page()
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("console", lambda message: message.type == "error" and errors.append(message.text))
         await page.goto(address)

@@ -60,6 +60,58 @@ async def test_a_change_made_elsewhere_is_never_undone(page, go, fill, press, sh
     assert (note.body, note.private, note.status) == ("A better draft.", True, "pending")
 
 
+async def test_going_back_to_my_own_save_is_no_conflict(page, go, fill, press, shows, app, home):
+    home.note("uv", "Use uv.", title="Packages")
+    await go("edit?id=uv")
+    other_tab = await page.context.new_page()
+    await other_tab.goto(page.url)
+    for text in ("First.", "Second.", "Second.", "Use uv.", "Last."):
+        await fill("Text", text)
+        await press("Save")
+        await shows("Saved.")
+        assert (await notes(app))["uv"].body == text
+        await page.go_back()
+        await expect(page.get_by_label("Text", exact=True)).to_have_value(text)
+
+    await other_tab.get_by_label("Text", exact=True).fill("From another tab.")
+    await other_tab.get_by_role("button", name="Save").click()
+    await other_tab.get_by_role("button", name="Replace it with my text").click()
+    await expect(other_tab.get_by_role("status")).to_contain_text("Saved.")
+    await fill("Text", "Too late.")
+    await press("Save")
+    await shows("this note has changed since you opened it")
+    assert (await notes(app))["uv"].body == "From another tab."
+
+
+async def test_a_refusal_goes_once_the_form_is_tried_again(page, go, fill, press, shows, home, judge):
+    home.note("npm", "Use pnpm.", rule={"command": "^npm"})
+    await go("edit?id=npm")
+    await fill("Expression", "(npm")
+    await press("Save")
+    await expect(page.get_by_role("alert")).to_contain_text("Problem")
+    await fill("Expression", "^npm ")
+    await press("Try the rule")
+    await shows("The rule compiles")
+    await expect(page.get_by_role("alert")).to_have_count(0)
+
+    home.note("npm", "Use yarn.", rule={"command": "^npm"})
+    await press("Save")
+    await press("Try the rule")
+    await shows("The rule compiles")
+    await expect(page.get_by_role("alert")).to_contain_text("this note has changed")
+
+    await go("settings")
+    await page.get_by_label("Provider").select_option("custom")
+    for label, text in {"Base URL": "http://127.0.0.1:99999/v1", "Model": "a-model"}.items():
+        await fill(label, text)
+    await press("Save the judge")
+    await expect(page.get_by_role("alert")).to_contain_text("no usable address")
+    await fill("Base URL", judge.url)
+    await press("Test the judge")
+    await shows("It works")
+    await expect(page.get_by_role("alert")).to_have_count(0)
+
+
 async def test_one_decision_or_note_comes_of_one_gesture(page, go, fill, press, shows, app, home):
     for number in range(13):
         home.note(f"rule-{number:02}", "Be careful.", status="pending")
@@ -146,6 +198,11 @@ async def test_a_badge_and_a_trial_say_what_the_engine_would_do(page, go, fill, 
         await fill("The file that it goes into", file)
         await press("Try the rule")
         await expect(page.locator("#trial strong")).to_have_text(verdict)
+
+    await fill("A call to try it on", "echo 'print(1)' > notes.txt")
+    await page.get_by_label("Read it as").select_option("shell")
+    await press("Try the rule")
+    await expect(page.locator("#trial")).to_contain_text("lets this through. Read as a shell command")
 
     await go("note?id=old")
     await fill("A call to try it on", "eval(x)")

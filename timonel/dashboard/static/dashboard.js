@@ -30,9 +30,22 @@ async function showInPlace(event) {
   if (answer?.children.length) result.replaceChildren(...answer.children);
   else result.replaceChildren(trouble ?? "The dashboard did not answer. Is it still running?");
   result.ariaBusy = "false";
+  // What was said of the last save is about the form as it was then. A conflict stands until it is settled.
+  if (page && !document.getElementById("conflict")) document.querySelector(".told")?.remove();
+}
+
+// On Back, a browser may load the editor anew. The address then tells which save was this tab's own.
+function noteSaveInAddress(event) {
+  const { form_id: formId, version } = event.target.elements;
+  const address = new URL(location);
+  if (event.defaultPrevented || !formId || !address.searchParams.has("version")) return;
+  address.searchParams.set("version", version.value);
+  address.searchParams.set("saved_by", formId.value);
+  history.replaceState(null, "", address);
 }
 
 const region = document.querySelector("[data-live]");
 if (region) keepLive(region, document.getElementById("live-switch"));
 document.addEventListener("submit", showInPlace);
 document.addEventListener("submit", sendOnce);
+document.addEventListener("submit", noteSaveInAddress);
