@@ -2,9 +2,11 @@
 
 import os
 import shutil
+from dataclasses import replace
 
 import click
 
+from timonel.hosts import made_folders
 from timonel.hosts.base import Host
 from timonel.hosts.changes import Plan, Receipt
 from timonel.hosts.editing import make, show
@@ -25,6 +27,8 @@ def install(host: str, dry_run: bool) -> None:
     Files are backed up first. Run it again after an upgrade, or when the settings name a new variable.
     """
     install_into(HOSTS[host], dry_run=dry_run)
+    if not dry_run:
+        say_home(Places.from_environment(os.environ))
 
 
 @click.command()
@@ -42,12 +46,18 @@ def install_into(host: Host, *, dry_run: bool = False) -> None:
         return _preview(plan)
     places.make_home()
     for change in plan.changes:
-        backup = make(change)
+        made_folders.note_missing(change.path, places)
+        receipt = Receipt(places, change.path)
+        backup = make(replace(change, needs_backup=receipt.needs_backup(change.before)))
         if not change.ours:
-            Receipt(places, change.path).record(change, backup)
+            receipt.record(change, backup)
     done = f"Installed. {installer.RESTART}" if plan.changes else "Already installed; nothing changed."
-    click.echo("\n".join([*plan.notices, f"Timonel's home is {places.home}.", done]))
+    click.echo("\n".join([*plan.notices, done]))
     return None
+
+
+def say_home(places: Places) -> None:
+    click.echo(f"Timonel's home is {places.home}.")
 
 
 def uninstall_from(host: Host, *, dry_run: bool = False) -> None:
@@ -57,13 +67,27 @@ def uninstall_from(host: Host, *, dry_run: bool = False) -> None:
         return _preview(plan)
     for change in plan.changes:
         make(change)
-    for receipt in plan.spent:
-        receipt.discard()
-    if plan.folder:
-        shutil.rmtree(plan.folder)
+    _clear_up(plan, places)
     done = f"Uninstalled. Your data is still in {places.home}. {installer.RESTART}"
     click.echo("\n".join([*plan.notices, done if plan.changes or plan.folder else "It was not installed."]))
     return None
+
+
+def _clear_up(plan: Plan, places: Places) -> None:
+    """Removes what is of no use once the host's files are as they were."""
+    for receipt in plan.spent:
+        if backup := receipt.spare_backup():
+            backup.unlink()
+            click.echo(f"Removed {backup}")
+        receipt.discard()
+    paths = [each.path for each in plan.changes] + [each.path for each in plan.spent]
+    if plan.folder:
+        shutil.rmtree(plan.folder)
+        click.echo(f"Removed {plan.folder}, with its files")
+        paths.append(plan.folder)
+    for path in paths:
+        for folder in made_folders.remove_empty(path, places):
+            click.echo(f"Removed {folder}")
 
 
 def _preview(plan: Plan) -> None:

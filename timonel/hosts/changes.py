@@ -3,6 +3,7 @@
 import difflib
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from timonel.settings.places import Places
 from timonel.util.files import back_up, write_atomically
 from timonel.util.scrub import scrub
 from timonel.util.text import digest
+
+RECEIPTS = "installed"  # a folder in Timonel's home
 
 TakeOut = Callable[[str, str | None], str | None]
 """Given a file's text now and before the install, returns it without Timonel."""
@@ -21,7 +24,8 @@ class FileEdit:
     path: Path
     before: str | None  # None: there is no file
     after: str | None
-    ours: bool = False  # the whole file is Timonel's, so it needs no backup
+    ours: bool = False  # the whole file is Timonel's, so it has no backup and no receipt
+    needs_backup: bool = True
 
     def diff(self) -> str:
         """With no lines of context, which in a host's settings may hold keys."""
@@ -31,7 +35,9 @@ class FileEdit:
 
     def make(self) -> Path | None:
         """Returns the backup, if one was needed."""
-        backup = None if self.ours or self.before is None else back_up(self.path)
+        backup = (
+            back_up(self.path) if self.needs_backup and not self.ours and self.before is not None else None
+        )
         if self.after is None:
             self.path.unlink()
         else:
@@ -45,6 +51,14 @@ class Receipt:
 
     places: Places
     path: Path
+
+    def needs_backup(self, current: str | None) -> bool:
+        """Not if an install made the file, or if the first backup still has all that is the user's."""
+        entry = self._read()
+        if not entry:
+            return True
+        is_untouched = entry["digest"] == digest(current or "")
+        return bool(entry["backup"]) and not (is_untouched and Path(entry["backup"]).exists())
 
     def record(self, change: FileEdit, backup: Path | None) -> None:
         earlier = self._read()
@@ -63,16 +77,28 @@ class Receipt:
             return FileEdit(self.path, None, None)
         original = read_exactly(Path(entry["backup"])) if entry.get("backup") else None
         backup_lost = entry.get("backup") and original is None
-        if entry.get("digest") == digest(current) and not backup_lost:
-            return FileEdit(self.path, current, original)
-        return FileEdit(self.path, current, take_out(current, original))
+        is_untouched = entry.get("digest") == digest(current) and not backup_lost
+        after = original if is_untouched else take_out(current, original)
+        was_made_by_us = entry.get("backup") == ""
+        if was_made_by_us and _is_empty(after):
+            after = None
+        needs_backup = not (was_made_by_us or after == original or _is_empty(after))
+        return FileEdit(self.path, current, after, needs_backup=needs_backup)
+
+    def spare_backup(self) -> Path | None:
+        """The install's backup, once the file is the same again."""
+        backup = self._read().get("backup")
+        with suppress(OSError):
+            if backup and Path(backup).read_bytes() == self.path.read_bytes():
+                return Path(backup)
+        return None
 
     def discard(self) -> None:
         self._file.unlink(missing_ok=True)
 
     @property
     def _file(self) -> Path:
-        return self.places.home / "installed" / f"{digest(str(self.path))}.json"
+        return self.places.home / RECEIPTS / f"{digest(str(self.path))}.json"
 
     def _read(self) -> dict[str, str]:
         try:
@@ -96,3 +122,7 @@ class Plan:
     def undo(self, receipt: Receipt, take_out: TakeOut) -> None:
         self.add(receipt.undo(take_out))
         self.spent.append(receipt)
+
+
+def _is_empty(settings: str | None) -> bool:
+    return "".join((settings or "").split()) in ("", "{}")

@@ -10,7 +10,8 @@ from timonel.util.text import printable
 
 
 def show(change: FileEdit) -> None:
-    click.echo(f"Would write {change.path}" if change.ours else printable(change.diff()))
+    verb = "remove" if change.after is None else "write"
+    click.echo(f"Would {verb} {change.path}" if change.ours else printable(change.diff()))
 
 
 def make(change: FileEdit) -> Path | None:
@@ -21,7 +22,6 @@ def make(change: FileEdit) -> Path | None:
         raise TimonelError(
             f"Cannot change {change.path} ({describe(error)}). Mend that, then try again."
         ) from None
-    if not change.ours:
-        verb = "Removed" if change.after is None else "Wrote"
-        click.echo(f"{verb} {change.path}" + (f" (backup: {backup.name})" if backup else ""))
+    verb = "Removed" if change.after is None else "Wrote"
+    click.echo(f"{verb} {change.path}" + (f" (backup: {backup.name})" if backup else ""))
     return backup
