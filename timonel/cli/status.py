@@ -28,6 +28,10 @@ async def status(app: App, as_json: bool) -> None:
         print_json(facts)
         return
     headline, *lines = status_lines(facts)
+    if not hosts:
+        is_on = not (facts["disabled"] or facts["paused_until"])
+        opening = f"Timonel {facts['version']} is in no host." if is_on else headline
+        headline = f"{opening} Nothing is enforced until you install it into a host."
     say(headline, bold=True)
     say(f"Hosts:   {', '.join(hosts) or f'none yet. {install_advice()}'}")
     for name in outdated_hosts(app.core.places, app.core.env):
@@ -59,11 +63,17 @@ async def doctor(app: App, as_json: bool) -> int:
         print_json({"ok": healthy, "checks": [asdict(check) for check in checks]})
     else:
         for check in checks:
-            click.secho(
-                "ok   " if check.ok else "FAIL ", fg="green" if check.ok else "red", bold=True, nl=False
-            )
+            label, colour = _label(check)
+            click.secho(f"{label:5}", fg=colour, bold=True, nl=False)
             say(f"{check.name}: {check.detail}" + (f"\n     → {check.remedy}" if check.remedy else ""))
     return 0 if healthy else EXIT_ERROR
+
+
+def _label(check: Diagnosis) -> tuple[str, str]:
+    """And its colour. A check that passes with a remedy leaves the person something to do."""
+    if not check.ok:
+        return "FAIL", "red"
+    return ("WARN", "yellow") if check.remedy else ("ok", "green")
 
 
 async def _examine(name: str, examine: Callable[[], Awaitable[list[Diagnosis]]]) -> list[Diagnosis]:

@@ -30,7 +30,9 @@ async def check_hosts(core: Core) -> list[Diagnosis]:
             detail = "It is an earlier release's. It works, but some kinds of rule need hooks that it lacks."
             remedy = f"Run `timonel install {name}` again. {host.installer().RESTART}"
             checks.append(Diagnosis(f"{host.title} install", True, detail, remedy))
-    return checks or [Diagnosis("Hosts", True, f"None is set up, so nothing is enforced. {install_advice()}")]
+    # No failure, because other MCP clients use the server with no install.
+    detail = "Nothing is enforced until `timonel install` has put Timonel into a host."
+    return checks or [Diagnosis("Hosts", True, detail, install_advice())]
 
 
 def _is_outdated(host: Host, places: Places, env: Env) -> bool:
