@@ -94,3 +94,15 @@ def test_a_person_answers_each_question_and_reviews_the_batch(home, settings):
     assert settings.read_text() == "{}\n"
     assert statuses(home) == {"Keep commits small": "retired", "Use pnpm, not npm": "active"}
     assert [file.name for file in (home.shop / ".timonel").iterdir()] == ["use-pnpm-not-npm.md"]
+
+
+def test_it_names_the_home_once_and_lists_each_step_without_which_no_hook_runs(home):
+    for folder in (".codex", ".gemini", ".config/opencode"):
+        (home.user_home / folder).mkdir(parents=True)
+    home.env["OPENCODE_PURE"] = "1"
+    steps = ("Trust all and continue", "/permissions trust", "OPENCODE_PURE")
+    output = home.run("init", "--yes", cwd=home.shop).stdout
+    assert output.count(str(home.path)) == 1
+    assert [step in output.partition("\nNext\n")[2] for step in steps] == [True, True, True]
+    write(home.user_home / ".gemini/trustedFolders.json", json.dumps({str(home.shop): "TRUST_FOLDER"}))
+    assert "/permissions trust" not in home.run("init", "--yes", cwd=home.shop).stdout

@@ -11,7 +11,7 @@ from timonel.audit import past
 from timonel.cli.batch_review import Batch
 from timonel.cli.common import EXIT_ERROR, say, with_app
 from timonel.cli.import_ import show_result
-from timonel.cli.install import install_into
+from timonel.cli.install import install_into, say_home
 from timonel.cli.replay import run_replay, show_replay
 from timonel.hosts.base import Host
 from timonel.hosts.registry import HOSTS, install_advice
@@ -89,6 +89,7 @@ async def _hosts(setup: _Setup) -> None:
             setup.to_do.append(
                 f"{host.title} is not protected. Mend that, and run: timonel install {host.name}"
             )
+    say_home(core.places)
 
 
 def _install(setup: _Setup, host: Host) -> None:
@@ -102,8 +103,9 @@ def _install(setup: _Setup, host: Host) -> None:
     elif not is_installed:
         return
     setup.protected.append(host)
-    if cause := host.hooks_are_off(core.places, core.env, core.folder):
-        setup.to_do.append(cause)
+    for check in (host.hooks_are_off, host.folder_trust_step):
+        if step := check(core.places, core.env, core.folder):
+            setup.to_do.append(step)
 
 
 async def _packs(setup: _Setup) -> None:

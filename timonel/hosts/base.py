@@ -105,6 +105,13 @@ class Host(Protocol):
         """Why the host would run none of our hooks in that folder, with the remedy. Empty if it would."""
         return ""
 
+    def folder_trust_step(self, places: Places, env: Env, folder: Path) -> str:
+        """What the person must do, if the host runs hooks only in trusted folders and this is not one.
+
+        It is no part of `hooks_are_off`, because a flag can trust a folder for one run, which no file shows.
+        """
+        return ""
+
     def transcripts(self, places: Places, env: Env, paths: Sequence[Path] = ()) -> list[Transcript]:
         """All that the host has kept or, of the files and folders in `paths`, those in its format."""
         return []

@@ -10,6 +10,9 @@ from timonel.hosts.gemini.home import GeminiHome
 from timonel.hosts.guarded import at
 
 TRUST = "Start `gemini` there and trust the folder, or type /permissions trust."
+TRUST_EACH_PROJECT = (
+    f"Gemini CLI runs no hook in a folder that you have not trusted. For each project: {TRUST}"
+)
 
 
 def switched_off(find: Callable[[Any], list[str]], home: GeminiHome, folder: Path) -> str:

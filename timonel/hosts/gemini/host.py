@@ -93,3 +93,9 @@ class Gemini(PromptHost):
 
         remedy = faults.switched_off(guarded.hook_switches, GeminiHome.find(places, env), folder)
         return remedy and f"Timonel's hooks are turned off. {remedy}"
+
+    def folder_trust_step(self, places: Places, env: Env, folder: Path) -> str:
+        from timonel.hosts.gemini import faults
+
+        lack = faults.lack_of_trust(GeminiHome.find(places, env), env, folder)
+        return lack and faults.TRUST_EACH_PROJECT

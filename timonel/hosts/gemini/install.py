@@ -8,7 +8,7 @@ from timonel.hosts.base import Env
 from timonel.hosts.changes import FileEdit, Plan, Receipt
 from timonel.hosts.commented_json import CommentedJson
 from timonel.hosts.documents import Document, read_exactly
-from timonel.hosts.gemini.faults import TRUST
+from timonel.hosts.gemini.faults import TRUST_EACH_PROJECT
 from timonel.hosts.gemini.home import GeminiHome
 from timonel.hosts.gemini.translate import HOST, MOMENTS
 from timonel.hosts.launch import SERVER, chosen_places
@@ -54,9 +54,7 @@ def install(places: Places, env: Env, settings: Settings) -> Plan:
         hook_groups.put_group(document, event, _group(event, places, env))
     shut_out = document.get(*_SHUT_OUT, empty=_SHUT_OUT_BY_DEFAULT)
     document.put(*_SHUT_OUT, value=[*shut_out, *(name for name in _OUR_VARIABLES if name not in shut_out)])
-    notices.append(
-        f"Gemini CLI runs no hook in a folder that you have not trusted. For each project: {TRUST}"
-    )
+    notices.append(TRUST_EACH_PROJECT)
     plan = installing.plan_of(document, notices=notices)
     plan.add(FileEdit(home.policy, read_exactly(home.policy), _POLICY, ours=True))
     return plan

@@ -13,8 +13,8 @@ from timonel.util.diagnosis import Diagnosis
 async def checks(core: Core, host: Host) -> list[Diagnosis]:
     """OpenCode skips a plugin that does not parse, and says nothing."""
     name, path = "OpenCode plugin", OpenCodeHome.find(core.places, core.env).plugin
-    if core.env.get("OPENCODE_PURE", "").lower() in ("1", "true"):
-        return [Diagnosis(name, False, "OPENCODE_PURE is set, so no plugin is loaded.", "Unset it.")]
+    if cause := host.hooks_are_off(core.places, core.env, core.folder):
+        return [Diagnosis(name, False, "It is turned off.", cause)]
     if not (start := launch_in(read_exactly(path) or "")):
         return [Diagnosis(name, False, f"{path} is edited, or of another release.", checking.reinstall(host))]
     entry = start | {"args": [*as_list(start.get("args")), "serve"]}

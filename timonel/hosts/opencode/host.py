@@ -107,3 +107,7 @@ class OpenCode(PromptHost):
         from timonel.hosts.opencode import transcripts
 
         return transcripts.transcripts(OpenCodeHome.find(places, env), paths)
+
+    def hooks_are_off(self, places: Places, env: Env, folder: Path) -> str:
+        is_pure = env.get("OPENCODE_PURE", "").lower() in ("1", "true")
+        return "OPENCODE_PURE is set, so OpenCode loads no plugin. Unset it." if is_pure else ""
