@@ -40,3 +40,8 @@ def test_a_crash_garbage_or_a_hang_lets_the_call_run_and_is_told_once(tmp_path, 
 
 def test_a_block_refuses_the_call(tmp_path):
     assert call_twice(tmp_path, """echo '{"block": "No."}'""") == {"outcomes": ["No.", "No."], "toasts": []}
+
+
+def test_a_toast_keeps_the_notice_that_it_would_cover(tmp_path):
+    script = """cat >/dev/null; cd; echo >> calls; echo '{"notice": "Call '$(grep -c '' calls)'."}'"""
+    assert call_twice(tmp_path, script)["toasts"] == ["Call 1.", "Call 1.\n\nCall 2."]

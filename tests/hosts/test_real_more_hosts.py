@@ -1,5 +1,6 @@
 """Real Codex, Gemini CLI, Copilot CLI and OpenCode. They start slowly, so each conversation proves much."""
 
+import re
 import sys
 
 import pytest
@@ -195,8 +196,21 @@ def test_a_person_at_the_terminal_is_asked(host):
         terminal.wait_for("Timonel asks: Ask before you ship")
         assert not (host.folder / "shipped").exists()
         terminal.press("\r")
-        terminal.wait_for("It has shipped.")
+        terminal.wait_until(lambda: host.model.requests[-1].results)  # an answer may be drawn in pieces
     assert (host.folder / "shipped").exists()
+
+
+@pytest.mark.parametrize("host", [Gemini, Copilot, OpenCode], indirect=True, ids=lambda driver: driver.name)
+def test_a_person_at_the_terminal_sees_which_rule_refused_a_call_and_its_pass(host):
+    add_rules(host, {"No TODO": RULES["No TODO"]})
+    host.install()
+    host.model.play(host.create("a.py", "# TODO"), "It was refused.")
+    with host.interactively() as terminal:
+        terminal.say(MESSAGE)
+        terminal.wait_for("Timonel blocked a call: No TODO.")
+        terminal.wait_until(lambda: host.model.requests[-1].results)
+        terminal.wait_for(re.search(r"`timonel (pass \w+)`", host.model.requests[-1].results[0])[1])
+    assert not (host.folder / "a.py").exists()
 
 
 @pytest.mark.parametrize("host", [OpenCode], indirect=True, ids=["opencode"])

@@ -46,7 +46,10 @@ class HookRun:
         if not outage.fails_closed(Places.from_environment(self.env).home):
             decision = Decision(notice=outage.warning(cause))
         elif self.host.moment(self.payload) in _CAN_BE_REFUSED:
-            decision = Decision(block=outage.refusal(cause))
+            is_hidden = self.host.moment(self.payload) is Moment.BEFORE_TOOL and not self.host.shows_refusals
+            decision = Decision(
+                block=outage.refusal(cause), notice=outage.refusal(cause) if is_hidden else ""
+            )
         else:
             decision = Decision(notice=outage.refusal(cause))
         return self.host.output(self.host.failure_reply(self.payload, decision))

@@ -63,6 +63,7 @@ class Host(Protocol):
     tools: Mapping[str, Reader]  # by the host's own names
     disabling_commands: Mapping[str, str]  # for a program, the operands that would turn Timonel off
     takes_no_context: tuple[Moment, ...] = ()  # at these, context waits for the next result or prompt
+    shows_refusals: bool = True  # the person can read why a call was refused, as far as the way out
     needs_handshake: bool = False  # its MCP client must be served the protocols that open with `initialize`
     # What the host puts before the model by itself: globs from a project's top, or from `~/`.
     instruction_files: tuple[str, ...] = ()

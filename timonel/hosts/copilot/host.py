@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _ABILITIES = {
     Ability.BRIEF: can("The brief is added to the prompt."),
     Ability.HALT: can("The prompt is stopped, with no model request."),
-    Ability.REFUSE: can("The model gets the reason as the call's result."),
+    Ability.REFUSE: can("The model gets the reason as the call's result, and you get a line of progress."),
     Ability.ASK: can(
         "In its permission prompt, even under `--allow-all-tools`. Under `--prompt`, the call is refused "
         "with a `timonel pass`."
@@ -48,6 +48,7 @@ class Copilot(PromptHost):
     moments = translate.MOMENTS
     tools = TOOLS
     needs_handshake = True
+    shows_refusals = False  # it cuts the reason off before the way out
     takes_no_context = (Moment.COMPACTED,)
     disabling_commands = guarded.DISABLING_COMMANDS
     instruction_files = (

@@ -25,8 +25,10 @@ if TYPE_CHECKING:
 
 _ABILITIES = {
     Ability.BRIEF: can("The brief is added to the prompt."),
-    Ability.HALT: can("The prompt is stopped, with no model request."),
-    Ability.REFUSE: can("The model gets the reason as the call's result."),
+    Ability.HALT: can(
+        "The prompt is stopped, with no model request. Gemini CLI also says that the request failed."
+    ),
+    Ability.REFUSE: can("The model gets the reason as the call's result, and you get a hook message."),
     Ability.ASK: can(
         "In its permission prompt, even under `--yolo`. Under `--prompt` or in an editor, the call is "
         "refused with a `timonel pass`."
@@ -49,6 +51,7 @@ class Gemini(PromptHost):
     tools = TOOLS
     disabling_commands = guarded.DISABLING_COMMANDS
     instruction_files = ("GEMINI.md", "**/GEMINI.md", "~/.gemini/GEMINI.md")
+    shows_refusals = False  # by default it hides a call that failed
     takes_no_context = (Moment.BEFORE_TOOL, Moment.COMPACTED)
 
     def tool_aliases(self, tool: str) -> tuple[str, ...]:
@@ -67,6 +70,9 @@ class Gemini(PromptHost):
         return reply | nested(payload, additionalContext=decision.context, tool_input=arguments)
 
     def failure_reply(self, payload: Payload, decision: Decision) -> Reply:
+        if decision.block and self.moment(payload) is Moment.TURN_START:
+            # A halt would show the message in place of its reason.
+            return {"decision": "deny", "reason": paragraphs(decision.block, decision.notice)}
         refusal = {"decision": "deny", "reason": decision.block} if decision.block else {}
         return without_empty({"systemMessage": decision.notice, **refusal})
 

@@ -33,7 +33,7 @@ _ABILITIES = {
     Ability.HALT: can(
         "The message is stopped, with no model request. OpenCode also shows an error of its own."
     ),
-    Ability.REFUSE: can("The model gets the reason as the call's result."),
+    Ability.REFUSE: can("The model gets the reason as the call's result, and you get a toast."),
     Ability.ASK: cannot("The call is refused, with a `timonel pass`."),
     Ability.SEND_BACK: can("At every stop, with a new message. `opencode run` prints its answer to stderr."),
     Ability.NOTICE: can("As a toast, or on stderr under `opencode run`."),
@@ -59,6 +59,7 @@ class OpenCode(PromptHost):
     abilities = _ABILITIES
     moments = _MOMENTS
     tools = TOOLS
+    shows_refusals = False  # it shows a refused edit with no reason
     takes_no_context = (Moment.BEFORE_TOOL, Moment.COMPACTED)
     disabling_commands = _DISABLING_COMMANDS
     instruction_files = (

@@ -7,6 +7,8 @@ const LAUNCH = null
 
 const IS_ONE_RUN = process.argv.slice(2).includes("run") // `opencode run`, which has no screen for a toast
 const KEPT_SESSIONS = 500
+const TOAST_MS = 15_000
+const TOAST_MESSAGES = 3
 
 class Refusal extends Error {}
 
@@ -43,6 +45,7 @@ function unquoted(words) {
 export const Timonel = async ({ client, directory }) => {
   if (/^(1|true|yes|on)$/i.test(process.env.TIMONEL_DISABLE ?? "")) return {}
   const unfinished = new Set()
+  let toasted = []
 
   function stateOf(id) {
     if (!sessions.has(id)) sessions.set(id, { id, calls: new Map(), turns: 0, root: rootOf(id) })
@@ -65,9 +68,13 @@ export const Timonel = async ({ client, directory }) => {
     return reply
   }
 
-  function tell(message, variant = "warning") {
-    if (IS_ONE_RUN) return void process.stderr.write(message + "\n")
-    client.tui.showToast({ body: { title: "Timonel", message, variant, duration: 15_000 } }).catch(() => {})
+  // A toast replaces the one before it, so it repeats what the person has not had time to read.
+  function tell(text, variant = "warning") {
+    if (IS_ONE_RUN) return void process.stderr.write(text + "\n")
+    const unread = toasted.filter((each) => each.until > Date.now() && each.text !== text)
+    toasted = [...unread, { text, until: Date.now() + TOAST_MS }].slice(-TOAST_MESSAGES)
+    const message = toasted.map((each) => each.text).join("\n\n")
+    client.tui.showToast({ body: { title: "Timonel", message, variant, duration: TOAST_MS } }).catch(() => {})
   }
 
   // A toast fades, and OpenCode's own error would cover it. So the answer also stays as a note, hidden from the model.
@@ -88,6 +95,7 @@ export const Timonel = async ({ client, directory }) => {
     const prompt = session.command ?? (typed || textOf(output.parts))
     const synthetic = output.parts.every((part) => part.synthetic)
     session.command = session.lastNotice = undefined
+    if (!synthetic && (await session.root) === session.id) toasted = []
     const reply = await send("message", session, { prompt, synthetic, turn_id: output.message.id })
     if (reply.block) {
       answerInstead(input, reply)
