@@ -6,16 +6,19 @@ import sys
 
 import click
 
+from timonel.util.imports import hidden
+
 
 @click.command()
 @click.option("--debug", is_flag=True, help="Log each call's tool and duration to stderr.")
 def serve(debug: bool) -> None:
     """Run the MCP server on stdio."""
-    from timonel.server.main import serve_stdio
+    with hidden("rich"):  # structlog and the SDK would load it, wherever it happens to be installed
+        from timonel.server.main import serve_stdio
 
-    # Only our own: the libraries' debug lines hold users' messages and headers.
-    logging.getLogger("timonel").setLevel(logging.DEBUG if debug else logging.WARNING)
-    asyncio.run(serve_stdio())
+        # Only our own: the libraries' debug lines hold users' messages and headers.
+        logging.getLogger("timonel").setLevel(logging.DEBUG if debug else logging.WARNING)
+        asyncio.run(serve_stdio())
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
