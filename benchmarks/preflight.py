@@ -26,6 +26,8 @@ from testkit.stdio_server import StdioServer
 from timonel.policy import packs
 
 BARE_SERVER = """
+import sys
+sys.modules["rich"] = None  # as in `timonel serve`
 from mcp.server import MCPServer
 
 server = MCPServer("bare", log_level="WARNING")
@@ -76,8 +78,10 @@ class Desk:
 
     def __init__(self, server: StdioServer, env: dict[str, str]) -> None:
         self.server, self.home, self.shop = server, Path(env["TIMONEL_HOME"]), Path(env["HOME"], "shop")
+        self._turn = 0
 
     def prompt(self, session_id: str, text: str) -> None:
+        self._turn += 1
         reply = self._hook("UserPromptSubmit", session_id, prompt=text)
         assert "decision" not in reply and "- Gate 1" not in str(reply), reply  # no gate has failed
         assert "Timonel is not checking" not in str(reply), reply
@@ -92,9 +96,8 @@ class Desk:
             note.write("Check the result before you go on.\n")
 
     def _hook(self, event: str, session_id: str, **fields: Any) -> Any:
-        return self.server.call(
-            "hook", hook_event_name=event, session_id=session_id, cwd=str(self.shop), **fields
-        )
+        where = {"session_id": session_id, "prompt_id": f"p{self._turn}", "cwd": str(self.shop)}
+        return self.server.call("hook", hook_event_name=event, **where, **fields)
 
 
 @contextmanager

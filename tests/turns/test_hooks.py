@@ -12,14 +12,14 @@ async def test_a_moment_with_no_handler_is_ignored(app, home, monkeypatch):
 
 
 @pytest.mark.parametrize("call", [("read_file", {"path": "app.py"}), ("terminal", {"command": "ls"})])
-async def test_a_call_reads_its_conversations_state_in_one_hop(app, home, monkeypatch, call):
+async def test_a_call_reads_its_conversations_state_without_a_thread(app, home, monkeypatch, call):
     home.settings(f'[projects.shop]\npath = "{home.shop}"\nchecks.tests = "true"\nstop_checks = ["tests"]\n')
     fields = {"tool": call[0], "args": call[1], "folder": home.shop}
     await hook(app, Moment.BEFORE_TOOL, **fields)  # a folder's first call waits for its baseline
     reads, read = [], app.core.store.read
     monkeypatch.setattr(app.core.store, "read", lambda query: reads.append(query) or read(query))
     assert await hook(app, Moment.BEFORE_TOOL, **fields) == Decision()
-    assert len(reads) == 1
+    assert reads == []
 
 
 def test_joined_decisions_keep_every_line_of_every_field():

@@ -21,7 +21,8 @@ class BuiltinCheckpoint:
         return await consult_checkpoint(self, query)
 
     async def get(self, project: str) -> Checkpoint | None:
-        return _checkpoint(await self._store.read(lambda db: project_checkpoints.get(db, project)), project)
+        stored = await self._store.look_up(lambda db: project_checkpoints.get(db, project))
+        return _checkpoint(stored, project)
 
     async def set(
         self, project: str, state: Any, expected_version: int | None

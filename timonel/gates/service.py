@@ -117,7 +117,7 @@ class Preflight:
             return conversation, state.OPEN_TURN.get(db, session_id) if conversation.host else None
 
         try:
-            return await self._core.store.read(read)
+            return await self._core.store.look_up(read)
         except StoreError:
             return Conversation(session_id), None
 

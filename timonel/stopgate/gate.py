@@ -69,7 +69,7 @@ class StopGate:
             is_open = bool(baselines.readiness(db, session_id))
             return is_open, state.LEFT_OVER.get(db, session_id), conversations.project_of(db, session_id)
 
-        is_open, left_over, project = await store.read(read)
+        is_open, left_over, project = await store.look_up(read)
         if is_open:  # nobody saw the last turn end
             await self.end(turn, (await self.review(turn, None, with_checks=False)).findings)
             _, left_over, project = await store.read(read)

@@ -48,6 +48,7 @@ class Transaction:
 
 class _Connection(aiosqlite.Connection):
     inode: int | None = None  # of the file that it has open
+    direct: sqlite3.Connection | None = None  # to the same file, for the event loop's own look-ups
 
     async def open(self) -> None:
         try:
@@ -55,6 +56,15 @@ class _Connection(aiosqlite.Connection):
         except Exception:
             self._thread.join()  # it is ending, and must not outlive the event loop
             raise
+
+    async def close(self) -> None:
+        self.close_direct()
+        await super().close()
+
+    def close_direct(self) -> None:
+        if self.direct:
+            self.direct.close()
+            self.direct = None
 
     async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """One hop to the thread instead of one a statement, and no cancellation can split the work."""
@@ -75,6 +85,20 @@ class Store:
 
     async def read(self, query: Callable[[sqlite3.Connection], T]) -> T:
         return await self._run("reader", query)
+
+    async def look_up(self, query: Callable[[sqlite3.Connection], T]) -> T:
+        """For a few rows by their keys, which take less time than a hop to a thread would.
+
+        It never waits for a lock. At any trouble `read` takes over, which can wait and name the cause.
+        """
+        writer = self._connections.get("writer")
+        if writer and writer.inode == self._inode():
+            try:
+                writer.direct = writer.direct or schema.connect_for_reading(self._places.database)
+                return query(writer.direct)
+            except sqlite3.DatabaseError:
+                writer.close_direct()
+        return await self.read(query)
 
     async def write(self, work: Callable[[Transaction], T]) -> T:
         return await self._run("writer", partial(self._transact, work))

@@ -34,6 +34,13 @@ def connect(places: Places, busy_ms: int) -> sqlite3.Connection:
     return db
 
 
+def connect_for_reading(path: Path) -> sqlite3.Connection:
+    """To a database that `connect` has opened. It fails at once where it would have to wait."""
+    db = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=0, isolation_level=None)
+    db.row_factory = sqlite3.Row
+    return db
+
+
 def is_sound(db: sqlite3.Connection) -> bool:
     verdict: str = db.execute("PRAGMA quick_check(1)").fetchone()[0]
     return verdict == "ok"

@@ -7,7 +7,7 @@ from timonel.audit.findings import AuditResult, Verdict, excerpt_of
 from timonel.hosts.events import Decision, HookEvent, Origin
 from timonel.stopgate.gate import MAX_SEND_BACKS, TurnPlace
 from timonel.store import baselines, state
-from timonel.store.database import Transaction
+from timonel.store.database import Database, Transaction
 from timonel.turns.senders import command_prefix
 from timonel.turns.services import Services
 from timonel.turns.turn_state import read_turn_state
@@ -65,11 +65,17 @@ async def turn_ended(services: Services, event: HookEvent) -> Decision:
 async def _is_under_way(services: Services, event: HookEvent) -> bool:
     """A prompt can arrive in the middle of a turn. A new baseline would excuse what the turn has broken."""
 
-    def note(tx: Transaction) -> bool:
-        is_new = state.TURN_ID.change(tx, event.session_id, event.turn_id)
-        return not is_new and bool(baselines.readiness(tx.db, event.session_id))
+    def is_open(db: Database) -> bool:
+        is_same = state.TURN_ID.get(db, event.session_id) == event.turn_id
+        return is_same and bool(baselines.readiness(db, event.session_id))
 
-    return bool(event.turn_id) and await services.core.store.write(note)
+    return bool(event.turn_id) and await services.core.store.look_up(is_open)
+
+
+def note_turn(tx: Transaction, event: HookEvent) -> None:
+    """So that a later prompt of the same turn is known for one."""
+    if event.turn_id and _owns_turn(event):
+        state.TURN_ID.set(tx, event.session_id, event.turn_id)
 
 
 def _owns_turn(event: HookEvent) -> bool:

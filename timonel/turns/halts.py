@@ -63,7 +63,7 @@ class Release:
 async def held_by(services: Services, event: HookEvent) -> state.Halt | None:
     if event.origin is Origin.PERSON:
         with suppress(StoreError):  # the turn's start reports it
-            halt = await services.core.store.read(lambda db: state.HALT.get(db, event.session_id))
+            halt = await services.core.store.look_up(lambda db: state.HALT.get(db, event.session_id))
             if halt and services.core.clock().timestamp() - halt["at"] < KEPT_FOR.total_seconds():
                 return halt
     return None

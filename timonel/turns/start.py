@@ -101,6 +101,7 @@ class _TurnStart:
             return Decision(block=message)
         if event.origin is Origin.PERSON:
             state.HALT.clear(tx, event.session_id)
+        auditing.note_turn(tx, event)
         self._note_request(tx)
         new_day = state.GREETED.change(tx, event.session_id, [str(tx.now.date()), run.query.project])
         return Decision(

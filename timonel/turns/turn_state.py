@@ -1,4 +1,4 @@
-"""How a conversation stands before a tool call, read in one hop to the store's thread."""
+"""How a conversation stands before a tool call, in one look-up."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -35,7 +35,7 @@ async def read_turn_state(core: Core, session_id: str, owner_id: str = "") -> Tu
         )
 
     try:
-        return await core.store.read(read)
+        return await core.store.look_up(read)
     except StoreError:
         return TurnState()
 
