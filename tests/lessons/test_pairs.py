@@ -168,3 +168,8 @@ def test_the_list_says_when_the_audit_is_off(home):
     assert not home.run("lessons", "list").stderr
     home.settings("[audit]\nenabled = false\n")
     assert "`audit.enabled` is false" in home.run("lessons", "list").stderr
+
+
+def test_status_counts_a_pair_once(home):
+    pair(home, rule="active")
+    assert "1 rule in force, 0 other notes" in home.run("status").stdout

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from timonel.core.pause import paused_until
-from timonel.lessons.pairs import waiting_pairs
+from timonel.lessons.pairs import pair_of, waiting_pairs
 from timonel.policy import packs
 from timonel.settings.places import is_disabled
 from timonel.store import history
@@ -40,7 +40,9 @@ async def gather_status(services: Services, session_id: str = "") -> dict[str, A
         counts = []
         problems.append(describe(error))
     active = [note for note in snapshot.notes.values() if note.status is NoteStatus.ACTIVE]
-    enforced = {note.path for note in await services.auditor.enforced()}
+    rules = await services.auditor.enforced()
+    enforced = {note.path for note in rules}
+    with_rule = {pair_of(note, snapshot).lesson.path for note in rules} | enforced
     return {
         "version": __version__,
         "home": str(core.places.home),
@@ -51,7 +53,7 @@ async def gather_status(services: Services, session_id: str = "") -> dict[str, A
         "gates": {name: gate.backend for name, gate in settings.live_gates.items()},
         "notes": {
             "enforced": len(enforced),
-            "reminders": sum(note.path not in enforced for note in active),
+            "reminders": sum(note.path not in with_rule for note in active),
             "pending": len(waiting_pairs(snapshot)),
         },
         "repository_rules": [
