@@ -22,7 +22,7 @@ class Listener:
 
     def __init__(self, home):
         self.core = SimpleNamespace(places=Places.from_environment({"HOME": str(home)}), env={})
-        self.core.store = SimpleNamespace(read=AsyncMock(return_value=None))  # no turn is halted
+        self.core.store = SimpleNamespace(look_up=AsyncMock(return_value=None))  # no turn is halted
         self.hooks = self
         self.events = []
         self.decisions = {}

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from timonel.audit.findings import About, Finding, Verdict, excerpt_of
+from timonel.audit.findings import About, Finding, Verdict, excerpt_of, unique
 from timonel.policy.rule import RuleAction
 from timonel.util.catalogue import split_at_joins
+from timonel.util.text import one_line
 from timonel.util.translatable import gettext, joined, ngettext
 
 MAX_SHOWN = 5
 _MAX_REMARK = 500
+_MAX_CAUSE = 100
 
 # Each is an opening, and the closing that follows the findings.
 _REFUSALS = {
@@ -90,6 +92,27 @@ def refusal(findings: Sequence[Finding], prefix: str, can_ask: bool = False) -> 
     gravest = min(blocking, key=lambda each: (can_ask and each.action is RuleAction.ASK, each.mildness))
     opening, closing = _REFUSALS[gravest.action or RuleAction.BLOCK]
     return f"{listing(opening, findings)}\n{closing.format(way_out=_way_out(findings, prefix))}"
+
+
+def refusal_line(findings: Sequence[Finding], prefix: str) -> str:
+    """For the person."""
+    blocking = [each for each in findings if each.verdict is Verdict.BLOCK]
+    needing_pass = [each for each in blocking if each.action is not RuleAction.REMIND]
+    titles = "; ".join(unique(each.title.removesuffix(".") for each in needing_pass or blocking))
+    if not needing_pass:
+        return gettext(
+            "Timonel held a call once, as a reminder: {cause}.", cause=one_line(titles, _MAX_CAUSE)
+        )
+    pass_id = needing_pass[0].pass_id  # one for the whole call
+    return blocked_line(titles, f"{prefix} pass {pass_id}" if pass_id else f"{prefix} pause")
+
+
+def blocked_line(cause: str, way_out: str) -> str:
+    return gettext(
+        "Timonel blocked a call: {cause}. To allow it: {way_out}",
+        cause=one_line(cause, _MAX_CAUSE),
+        way_out=way_out,
+    )
 
 
 def question(findings: Sequence[Finding], prefix: str) -> str:

@@ -22,7 +22,8 @@ async def answer(app: App, payload: Payload) -> Reply:
         if decision.block:
             break
     if event and decision.block and event.moment is Moment.BEFORE_TOOL and not host.shows_refusals:
-        decision = _with_refusal_notice(app, host, event, decision)
+        line = Decision(notice=decision.block_line or decision.block)
+        decision = for_the_person(app.core, event, line).joined(decision)
     return host.reply(payload, event, decision) if event else {}
 
 
@@ -39,13 +40,6 @@ async def _decide(app: App, host: Host, event: HookEvent) -> Decision:
         warning = host.startup_warning(app.core.places, app.core.env, event.folder)
         return Decision(notice=warning).joined(decision)
     return decision
-
-
-def _with_refusal_notice(app: App, host: Host, event: HookEvent, decision: Decision) -> Decision:
-    from timonel.hooks.refusal_notice import refusal_notice  # a call that goes ahead does not load it
-
-    line = Decision(notice=refusal_notice(decision.block, host.command_prefix))
-    return for_the_person(app.core, event, line).joined(decision)
 
 
 async def _as_command(app: App, event: HookEvent) -> HookEvent:

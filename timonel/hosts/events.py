@@ -61,6 +61,8 @@ class Decision:
     context: str = ""  # for the model
     notice: str = ""  # for the person; also the answer to a command
     ask: str = ""  # the call waits for the person's yes to this. Only for an event with `can_ask`
+    # A refused call's `block` in one line, for the person in a host that shows them no refusal.
+    block_line: str = field(default="", compare=False)
 
     def joined(self, *others: "Decision") -> "Decision":
         """Each field holds the lines of all of them."""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from timonel.actions.model import Action
 from timonel.audit.findings import About, Verdict
+from timonel.audit.messages import blocked_line
 from timonel.audit.waivers import ACTS_LAST
 from timonel.core import Core
 from timonel.core.pause import paused_until
@@ -49,9 +50,13 @@ async def protect_self(core: Core, event: HookEvent, action: Action, session_id:
     with suppress(StoreError):
         pass_id = await core.store.write(pass_id_unless_passed)
         way_out = f"{command_prefix(event)} pass {pass_id}"
-        return Decision(block=protection.refusal(offence, way_out)) if pass_id else Decision()
+        return _refusal(offence, way_out) if pass_id else Decision()
     core.store.log_only([blocked])
-    return Decision(block=protection.refusal(offence, f"{command_prefix(event)} pause"))
+    return _refusal(offence, f"{command_prefix(event)} pause")
+
+
+def _refusal(offence: str, way_out: str) -> Decision:
+    return Decision(protection.refusal(offence, way_out), block_line=blocked_line(offence, way_out))
 
 
 def _fingerprint(action: Action, session_id: str) -> str:

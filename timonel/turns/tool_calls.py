@@ -45,7 +45,8 @@ async def before_tool(services: Services, event: HookEvent) -> Decision:
     result = await services.auditor.audit(action, policy_at, request)
     notice, prefix = paragraphs(guarded.notice, messages.remarks(result.news)), command_prefix(event)
     if not result.goes_ahead(event.can_ask):
-        return Decision(block=messages.refusal(result.findings, prefix, event.can_ask), notice=notice)
+        refusal = messages.refusal(result.findings, prefix, event.can_ask)
+        return Decision(refusal, notice=notice, block_line=messages.refusal_line(result.findings, prefix))
     if acts:
         with suppress(StoreError):  # the audit's record has reported it
             await services.stop_gate.before_acting(place, action, policy_at, result, turn.ready)
@@ -109,5 +110,6 @@ async def _refuse_unaudited(services: Services, event: HookEvent, action: Action
     )
     return Decision(
         block=f"Timonel refused this call, being set to block what it cannot audit: {cause}. Split it "
-        f"into smaller, plainer calls. The user can let it through with `{command_prefix(event)} pause`."
+        f"into smaller, plainer calls. The user can let it through with `{command_prefix(event)} pause`.",
+        block_line=messages.blocked_line(cause, f"{command_prefix(event)} pause"),
     )
