@@ -12,7 +12,7 @@ from typing import Any
 from timonel.actions import disk
 from timonel.actions.model import Change
 from timonel.actions.unknown import is_known
-from timonel.guard.places import Pattern, Place, place_or_pattern
+from timonel.guard.places import Pattern, Place, Resolver, place_or_pattern
 from timonel.hosts.guarded import Entries, Guarded
 from timonel.hosts.registry import HOSTS
 from timonel.settings.last_good import MARKS_FOLDER, RULES, Copy
@@ -30,6 +30,7 @@ class GuardedFiles:
         self.places = places
         self._vault_folder = vault
         self._env = env
+        self._resolve = Resolver()
 
     def offence(self, change: Change) -> str | None:
         for path in map(self._with_variables, change.paths):
@@ -136,15 +137,15 @@ class GuardedFiles:
 
     @cached_property
     def _home(self) -> Place:
-        return Place(self.places.home)
+        return Place(self.places.home, self._resolve)
 
     @cached_property
     def _database(self) -> Place:
-        return Place(self.places.database)
+        return Place(self.places.database, self._resolve)
 
     @cached_property
     def _vault(self) -> Place:
-        return Place(self._vault_folder)
+        return Place(self._vault_folder, self._resolve)
 
     @cached_property
     def _hosts(self) -> list[Guarded]:
@@ -152,12 +153,14 @@ class GuardedFiles:
 
     @cached_property
     def _own(self) -> list[tuple[Place | Pattern, str]]:
-        return [(place_or_pattern(path), what) for host in self._hosts for path, what in host.own.items()]
+        own = (each for host in self._hosts for each in host.own.items())
+        return [(place_or_pattern(path, self._resolve), what) for path, what in own]
 
     @cached_property
     def _shared(self) -> list[tuple[Place | Pattern, Entries]]:
         """Resolved, because people keep these in a dotfiles repository and link to them."""
-        return [(place_or_pattern(path), read) for host in self._hosts for path, read in host.shared.items()]
+        shared = (each for host in self._hosts for each in host.shared.items())
+        return [(place_or_pattern(path, self._resolve), read) for path, read in shared]
 
 
 def _damage(entries: Entries, before: str | None, after: str | None) -> str | None:

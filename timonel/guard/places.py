@@ -2,15 +2,30 @@
 
 import os
 import re
+from functools import lru_cache
 from pathlib import Path
+
+
+class Resolver:
+    """Real paths, for one call. The guarded places share most of their folders, so each is looked at once."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, str] = {}
+
+    def __call__(self, name: str) -> str:
+        if name not in self._known:
+            folder, last = os.path.split(name)
+            is_plain = folder and last not in ("", os.curdir, os.pardir) and not os.path.islink(name)
+            self._known[name] = os.path.join(self(folder), last) if is_plain else os.path.realpath(name)
+        return self._known[name]
 
 
 class Place:
     """A file or folder, as named and as resolved, in any case: macOS and Windows ignore it."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, resolve: Resolver) -> None:
         self.path = path
-        self._keys = tuple({_key(os.path.abspath(path)), _key(os.path.realpath(path))})
+        self._keys = tuple({_key(os.path.abspath(path)), _key(resolve(str(path)))})
 
     def holds(self, path: Path) -> bool:
         return _key(path).startswith(self._keys)
@@ -30,15 +45,11 @@ class Place:
 class Pattern:
     """Many places: a relative path in any folder, or a path with a part that is `*`."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, resolve: Resolver) -> None:
         self.path = path
-        if path.is_absolute():
-            fixed = Path(*path.parts[: path.parts.index("*")])
-            start = "|".join(re.escape(_key(each)) for each in (fixed, os.path.realpath(fixed)))
-            path = path.relative_to(fixed)
-        else:
-            start = ".*/"
-        self._expression = f"(?s:{start})" + re.escape(_key(path)).replace(r"\*", "[^/]+")
+        fixed, rest = _split(path)
+        start = "|".join(re.escape(_key(each)) for each in (fixed, resolve(fixed))) if fixed else ".*/"
+        self._expression = f"(?s:{start}){rest}"
 
     def holds(self, path: Path) -> bool:
         return re.match(self._expression, _key(path)) is not None
@@ -51,8 +62,16 @@ class Pattern:
         return False
 
 
-def place_or_pattern(path: Path) -> Place | Pattern:
-    return Place(path) if path.is_absolute() and "*" not in path.parts else Pattern(path)
+def place_or_pattern(path: Path, resolve: Resolver) -> Place | Pattern:
+    return (Place if path.is_absolute() and "*" not in path.parts else Pattern)(path, resolve)
+
+
+@lru_cache(maxsize=256)
+def _split(path: Path) -> tuple[str, str]:
+    """The folder that holds its first `*`, if it is absolute, and an expression for the rest."""
+    fixed = Path(*path.parts[: path.parts.index("*")]) if path.is_absolute() else None
+    rest = re.escape(_key(path.relative_to(fixed) if fixed else path)).replace(r"\*", "[^/]+")
+    return str(fixed or ""), rest
 
 
 def _key(path: Path | str) -> str:

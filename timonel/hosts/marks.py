@@ -29,6 +29,10 @@ class Marks:
     def get(self, key: str) -> str | None:
         return _read(self._folder / digest(key))
 
+    def has_any(self) -> bool:
+        """Quicker than `get`, for the many homes in which none of this kind was ever put."""
+        return os.access(self._folder, os.F_OK)
+
     def take(self, key: str) -> str | None:
         if (value := self.get(key)) is not None:
             with suppress(OSError):

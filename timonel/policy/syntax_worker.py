@@ -20,6 +20,14 @@ def spans_of(root: Any, query: Any, lines: list[int]) -> list[tuple[int, int]]:
     return list(islice(filter(touches, spans), MAX_MATCHES))
 
 
+def all_spans(root: Any, queries: list[Any], lines: list[int]) -> list[list[tuple[int, int]]]:
+    """Most code matches nothing, which one walk of the tree can show for all the plain patterns."""
+    plain = [query for query in queries if query.keys() == {"rule"} and query["rule"].keys() == {"pattern"}]
+    if len(plain) < 2 or root.find({"rule": {"any": [query["rule"] for query in plain]}}):
+        plain = []
+    return [[] if query in plain else spans_of(root, query, lines) for query in queries]
+
+
 def serve() -> None:
     """Answers each request with the spans, or with the text of ast-grep's refusal."""
     from ast_grep_py import SgRoot  # only now is its folder on the path
@@ -30,7 +38,7 @@ def serve() -> None:
         faulthandler.dump_traceback_later(seconds, exit=True)
         root = SgRoot(text, grammar).root()
         try:
-            answer = marshal.dumps([spans_of(root, query, lines) for query in queries])
+            answer = marshal.dumps(all_spans(root, queries, lines))
         except Exception as error:  # it raises that very class for some mistakes
             answer = marshal.dumps(str(error))
         faulthandler.cancel_dump_traceback_later()

@@ -25,7 +25,7 @@ from timonel.hosts.launch import has_hooks
 from timonel.hosts.registry import starter_of_server, why_hooks_are_off
 from timonel.server.arguments import explain, input_schema
 from timonel.server.tools import TOOLS, Connection, ToolRequest
-from timonel.server.wire import take_stdin
+from timonel.server.wire import take_stdin, take_stdout
 from timonel.settings.places import without_unset
 from timonel.turns.housekeeping import keep_house
 from timonel.util.environment import Environment
@@ -65,7 +65,7 @@ class Server(MCPServer[Any]):
         The SDK would answer the abandoned probe, and then refuse the host for good.
         """
         server, host = self._lowlevel_server, starter_of_server(self._app.core.env)
-        async with stdio_server(take_stdin()) as (incoming, outgoing):
+        async with stdio_server(take_stdin(), take_stdout()) as (incoming, outgoing):
             options = server.create_initialization_options()
             if host and host.needs_handshake:
                 async with outgoing:

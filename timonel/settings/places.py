@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 VARIABLES = (
@@ -43,20 +44,20 @@ class Places:
             legacy_memory=place("SENTINELA_MEMORY_DIR"),
         )
 
-    @property
+    @cached_property
     def settings(self) -> Path:
         return self.home / "config.toml"
 
-    @property
+    @cached_property
     def audit_log(self) -> Path:
         return self.home / "audit.jsonl"
 
-    @property
+    @cached_property
     def pause(self) -> Path:
         """Holds the Unix time at which a pause ends. A file, so that it works when all else is broken."""
         return self.home / "paused-until"
 
-    @property
+    @cached_property
     def cache(self) -> Path:
         """Everything here can be deleted."""
         return self.home / "cache"

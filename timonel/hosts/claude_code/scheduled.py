@@ -1,5 +1,7 @@
 """A prompt that the model schedules comes back looking just like one that the person typed."""
 
+from collections.abc import Iterable
+
 from timonel.hosts.events import HookEvent
 from timonel.hosts.marks import DAY, HOUR, Marks
 from timonel.hosts.payloads import text
@@ -19,13 +21,17 @@ def note_call(event: HookEvent, places: Places) -> None:
 
 
 def is_scheduled(event: HookEvent, places: Places) -> bool:
-    keys = (_key(event.message, tool, event.session_id) for tool in _LIFETIMES)
-    return any(_marks(places).get(key) is not None for key in keys)
+    return _is_marked(places, (_key(event.message, tool, event.session_id) for tool in _LIFETIMES))
 
 
 def may_be_scheduled(event: HookEvent, places: Places) -> bool:
     """A cron job can outlive its conversation. Elsewhere its words can be halted, but witness nothing."""
-    return _marks(places).get(_key(event.message)) is not None
+    return _is_marked(places, [_key(event.message)])
+
+
+def _is_marked(places: Places, keys: Iterable[str]) -> bool:
+    marks = _marks(places)
+    return marks.has_any() and any(marks.get(key) is not None for key in keys)
 
 
 def _marks(places: Places) -> Marks:
