@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from tests.support.homes import write
+from timonel.settings.one_reading import one_reading
 from timonel.settings.places import Places
 from timonel.settings.source import SettingsSource
 from timonel.settings.team_layer import TEAM_SETTINGS
@@ -119,7 +120,7 @@ async def test_one_reading_serves_a_piece_of_work_and_not_the_tasks_that_outlive
         return source.load()
 
     source = app.core.settings_source
-    with source.read_once():
+    with one_reading():
         first = source.load()
         home.settings("[preflight]\nbrief_chars = 900")
         task = asyncio.create_task(later())

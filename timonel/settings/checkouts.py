@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+from timonel.settings.one_reading import read_once
 from timonel.util.files import upwards
 
 _MAX_POINTER_BYTES = 4096
@@ -40,6 +41,10 @@ class Location:
 
 def locate(path: Path) -> Location:
     """Of the real path. Unlike `resolve`, this takes a loop of links."""
+    return read_once(path, lambda: _locate(path))
+
+
+def _locate(path: Path) -> Location:
     folders = upwards(os.path.realpath(path))
     return Location(_as_path(folders[0]), folders, tuple(each for each in folders if exists(f"{each}/.git")))
 

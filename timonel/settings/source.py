@@ -4,15 +4,13 @@ While a file holds a mistake, its last good version stands in for it.
 """
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from timonel.settings.last_good import Copy, CopyMarks, KeptFile, Unreadable
 from timonel.settings.layer import Layer, check_globs, merge_layers, parse_layer
+from timonel.settings.one_reading import read_once
 from timonel.settings.places import Places
 from timonel.settings.schema import Settings
 from timonel.settings.team_layer import TEAM_SETTINGS, TeamLayer, parse_team_layer
@@ -51,15 +49,6 @@ class _User:
     team_file: KeptFile
 
 
-@dataclass
-class _OneReading:
-    source: "SettingsSource | None"  # None once it is over: a background task keeps a copy of the context
-    loaded: Loaded | None = None
-
-
-_one_reading: ContextVar[_OneReading | None] = ContextVar("one reading of the settings", default=None)
-
-
 class SettingsSource:
     def __init__(self, places: Places) -> None:
         self._places = places
@@ -75,21 +64,7 @@ class SettingsSource:
 
     def load(self) -> Loaded:
         """Raises SettingsError only if the user's file holds a mistake and no good version is known."""
-        reading = _one_reading.get()
-        if not reading or reading.source is not self:
-            return self._read()
-        reading.loaded = reading.loaded or self._read()
-        return reading.loaded
-
-    @contextmanager
-    def read_once(self) -> Iterator[None]:
-        """For work that changes no setting, and whose many parts would each read the files again."""
-        token = _one_reading.set(reading := _OneReading(self))
-        try:
-            yield
-        finally:
-            reading.source = None
-            _one_reading.reset(token)
+        return read_once(self, self._read)
 
     def _read(self) -> Loaded:
         user = self._read_user()

@@ -97,7 +97,7 @@ def compose(
     """
     news = _unsent(lessons, sent, limit // 5)
     kept: list[Line] = []
-    for line in _by_urgency(run, limit, news, requests):
+    for line in _by_urgency(run, limit, news, requests, with_cards=Part.CARD not in unchanged):
         if line.part not in unchanged and len(_render(run, [*kept, line])) < limit - _ROOM_FOR_LEFT_OUT:
             kept.append(line)
     missing = sum(line.part is not Part.DIGEST and line not in kept for line in news) + lessons.more
@@ -120,12 +120,14 @@ def _unsent(lessons: Lessons, sent: Collection[str], limit: int) -> list[Line]:
     return [line for line in lines.values() if line.lesson not in sent]
 
 
-def _by_urgency(run: Run, limit: int, lessons: Sequence[Line], requests: Sequence[str]) -> Iterator[Line]:
+def _by_urgency(
+    run: Run, limit: int, lessons: Sequence[Line], requests: Sequence[str], *, with_cards: bool
+) -> Iterator[Line]:
     answers = [gate.answer for gate in run.gates]
     always = [line for line in lessons if line.part is Part.ALWAYS]
     chosen = [line for line in lessons if line.part is not Part.ALWAYS][:LESSONS_SHOWN]
     corrections = [line for line in chosen if line.part is Part.CORRECTION]
-    cards = [Line(Part.CARD, _card(card)) for answer in answers for card in answer.cards[:CARDS_SHOWN]]
+    cards = [Line(Part.CARD, _card(it)) for each in answers if with_cards for it in each.cards[:CARDS_SHOWN]]
     yield from always[:1] + corrections[:1]
     yield from (Line(Part.WARNING, one_line(text, limit // 8)) for text in warnings(run))
     yield from (Line(Part.REQUEST, clip(text, limit // 3)) for text in requests if text)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from timonel.core.pause import paused_until
 from timonel.hosts import outage
 from timonel.hosts.events import Decision, HookEvent, Moment
+from timonel.settings.one_reading import one_reading
 from timonel.settings.places import is_disabled
 from timonel.store.events import Event
 from timonel.turns import auditing, boundaries, tool_calls
@@ -28,7 +29,7 @@ async def _start_turn(services: Services, event: HookEvent) -> Decision:
     from timonel.turns.noticing import notice_correction
     from timonel.turns.start import start_turn
 
-    with services.core.settings_source.read_once():
+    with one_reading():
         release = await answer_halt(services, event)
         if release.is_refused:
             return Decision(block=release.notice)
@@ -39,7 +40,7 @@ async def _start_turn(services: Services, event: HookEvent) -> Decision:
 
 
 async def _before_tool(services: Services, event: HookEvent) -> Decision:
-    with services.core.settings_source.read_once():
+    with one_reading():
         return await tool_calls.before_tool(services, event)
 
 

@@ -1,0 +1,40 @@
+"""Lets the parts of one hook share what they read from the disk."""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass
+class _Reading:
+    values: dict[Hashable, Any] = field(default_factory=dict)
+    is_over: bool = False  # a background task keeps a copy of the context, and must read afresh
+
+
+_reading: ContextVar[_Reading | None] = ContextVar("one reading", default=None)
+
+
+@contextmanager
+def one_reading() -> Iterator[None]:
+    """For work that changes no setting and no checkout."""
+    token = _reading.set(reading := _Reading())
+    try:
+        yield
+    finally:
+        reading.is_over = True
+        _reading.reset(token)
+
+
+def read_once(key: Hashable, read: Callable[[], T]) -> T:
+    """Outside `one_reading`, it reads every time."""
+    reading = _reading.get()
+    if not reading or reading.is_over:
+        return read()
+    if key not in reading.values:
+        reading.values[key] = read()
+    value: T = reading.values[key]
+    return value
