@@ -66,3 +66,12 @@ async def test_a_projects_name_cannot_leave_the_boards_folder(app, home):
 async def test_a_huge_board_is_refused(app, home):
     home.board("- [ ] Card\n" * 100_000)
     assert "larger than 1,000,000 bytes" in (await board_gate(app))["message"]
+
+
+async def test_an_unchanged_board_is_judged_again_when_a_card_falls_due(app, home, clock):
+    home.board("- [ ] At one due:2027-01-15T13:00\n")
+    states = []
+    for hours in (0, 0.5, 1, -1):
+        clock.advance(hours=hours)
+        states.append((await board_gate(app))["state"])
+    assert states == ["PASS", "PASS", "BLOCK", "PASS"]

@@ -2,15 +2,18 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import anyio.to_thread
 
-from timonel.backends.board_file import finished_ids, open_cards, read_items
+from timonel.backends.board_file import Item, finished_ids, open_cards, read_items
 from timonel.backends.board_folder import MAX_PAGE_BYTES, BoardFolder, pages_in
 from timonel.backends.kanban_settings import KanbanSettings
 from timonel.backends.setup import Setup
-from timonel.gates.board import BoardContent, board_called, judge_board
+from timonel.gates.board import BoardContent, board_called, judge_board, next_change
 from timonel.gates.model import GateAnswer, Query
 from timonel.gates.states import GateState
 from timonel.settings.places import expand
@@ -21,11 +24,18 @@ from timonel.util.text import fold
 from timonel.util.translatable import gettext
 
 
+class _Judged(NamedTuple):
+    seen: object
+    since: datetime
+    until: datetime
+    answer: GateAnswer
+
+
 class MarkdownBoard:
     def __init__(self, setup: Setup) -> None:
         self._core, self._settings = setup.core, setup.settings
         self._folders: defaultdict[Path, BoardFolder] = defaultdict(BoardFolder)
-        self._last: tuple[object, BoardContent | None] = None, None  # most turns see the same board
+        self._last: _Judged | None = None  # most turns see the same board
 
     async def start(self) -> None:
         """Files need no warming."""
@@ -42,17 +52,15 @@ class MarkdownBoard:
         name = f"{(title or query.project).removesuffix('.md')}.md"
         boards = _entry(vault, "boards") or vault / "boards"
         if path := _entry(boards, name) or (title and self._named(title, vault, query.project)):
-            board, overdue = self._read(path, board_called(path.stem)), "block"
-        elif title:
+            return self._answer(path, board_called(path.stem), query.now, "block")
+        if title:
             cause = gettext("there is no {path}. Create it, or mend projects.{project}.board")
             missing = boards / name if Path(title).name == title else vault / self._typed(title)
             raise BackendError(cause.format(path=missing, project=query.project))
-        elif query.project_folder and (path := _entry(query.project_folder, "TODO.md")):
+        if query.project_folder and (path := _entry(query.project_folder, "TODO.md")):
             # Nobody asked for this file to be enforced, so by default it only warns.
-            board, overdue = self._read(path, path.name), "warn"
-        else:
-            return GateAnswer(GateState.SKIP, f"{query.project} has no board.")
-        return judge_board(board, query.now, self._settings.overdue or overdue, self._settings.stale_days)
+            return self._answer(path, path.name, query.now, "warn")
+        return GateAnswer(GateState.SKIP, f"{query.project} has no board.")
 
     def _named(self, title: str, vault: Path, project: str) -> Path | None:
         """By its path or, as in an Obsidian link, by its name alone."""
@@ -71,20 +79,25 @@ class MarkdownBoard:
         plain = title.strip().removeprefix("[[").removesuffix("]]").replace("\\", "/")
         return expand(plain, self._core.places.user_home)
 
-    def _read(self, path: Path, name: str) -> BoardContent:
-        settings, unread = KanbanSettings.around(path), list[str]()
+    def _answer(self, path: Path, name: str, now: datetime, overdue: str) -> GateAnswer:
+        items, unread = self._read(path)
+        seen, local = (items, unread, name, overdue, now.utcoffset()), now.replace(tzinfo=None)
+        if (last := self._last) and last.seen == seen and last.since <= local < last.until:
+            return last.answer
+        cards, problems = open_cards(items)
+        board = BoardContent(name, cards, problems + unread, finished_ids(items))
+        answer = judge_board(board, now, self._settings.overdue or overdue, self._settings.stale_days)
+        self._last = _Judged(seen, local, next_change(board, now), answer)
+        return answer
+
+    def _read(self, path: Path) -> tuple[Sequence[Item], list[str]]:
+        """With the pages that could not be read."""
+        settings = KanbanSettings.around(path)
         if path.is_file():
-            items = list(read_items(read_text(path, MAX_PAGE_BYTES), settings))
-        elif path.is_dir() and path.suffix.lower() != ".md":
-            items, unread = self._folders[path].items(path, settings)
-        else:
-            raise BackendError(gettext("{path} is not a file", path=path))
-        known, board = self._last
-        if known != (items, unread, name) or not board:
-            cards, problems = open_cards(items)
-            board = BoardContent(name, cards, problems + unread, finished_ids(items))
-            self._last = (items, unread, name), board
-        return board
+            return read_items(read_text(path, MAX_PAGE_BYTES), settings), []
+        if path.is_dir() and path.suffix.lower() != ".md":
+            return self._folders[path].items(path, settings)
+        raise BackendError(gettext("{path} is not a file", path=path))
 
     async def aclose(self) -> None:
         """Nothing is held open."""

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
-from functools import lru_cache
 from typing import NamedTuple
 
 from timonel.gates.model import Card, GateAnswer, Reply
@@ -57,6 +56,13 @@ def judge_board(
         total=len(board.cards),
         trouble=trouble if late else None,
     )
+
+
+def next_change(board: BoardContent, now: datetime) -> datetime:
+    """Until this local time, the same cards get the same verdict."""
+    local = now.replace(tzinfo=None)
+    deadlines = (_deadline(card, now) for card in board.cards)
+    return min([datetime.combine(local, time.max), *(due for due in deadlines if due >= local)])
 
 
 @dataclass(frozen=True)
@@ -155,7 +161,6 @@ def _some(items: Sequence[str], total: int = 0) -> str:
     return gettext("{items} and {number} more", items=named, number=more) if more > 0 else named
 
 
-@lru_cache(maxsize=1024)  # most turns see the cards that the last one saw
 def _as_reply(card: Card, overdue: bool) -> Reply:
     reply = {
         "id": card.id,

@@ -3,10 +3,12 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from timonel.gates.states import GateState
+from timonel.util.text import to_json
 
 Reply = dict[str, Any]
 
@@ -68,6 +70,16 @@ class GateAnswer:
     output: str = ""  # a custom gate's text for the model
     trouble: Trouble | None = None
     handover: Reply | None = None  # where the last conversation stopped
+
+    @cached_property
+    def sized_cards(self) -> list[tuple[Reply, int]]:
+        """A board gives the same answer turn after turn."""
+        return [*map(sized, self.cards)]
+
+
+def sized(item: Reply) -> tuple[Reply, int]:
+    """With the room that it takes in a list, as JSON."""
+    return item, len(to_json(item)) + 1
 
 
 class Backend(Protocol):

@@ -6,6 +6,7 @@ has found its cue, and each runs in linear time.
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from timonel.util import secret_formats, secret_names
@@ -13,6 +14,7 @@ from timonel.util.secret_values import is_reference
 
 MASK = "[secret]"
 
+_SHORT = 2000  # characters
 _CUES = {*secret_names.CUES, *(cue for form in secret_formats.FORMS for cue in form.cues)}
 
 
@@ -27,7 +29,7 @@ class Secret(NamedTuple):
 def find_secrets(text: str) -> list[Secret]:
     """In order, and with no overlap. For what a person wrote: ask them about these, and rewrite nothing."""
     found: list[Secret] = []
-    for start, end in sorted(_spans(text)):
+    for start, end in _short_texts_spans(text) if len(text) <= _SHORT else sorted(_spans(text)):
         last = found[-1] if found else Secret(0, -1, 1)
         if start <= last.end:
             found[-1] = last._replace(end=max(end, last.end))
@@ -64,6 +66,11 @@ def scrub_value(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [scrub_value(item) for item in value]
     return value
+
+
+@lru_cache(maxsize=32)  # a turn scrubs its message, and each gate's, several times
+def _short_texts_spans(text: str) -> list[tuple[int, int]]:
+    return sorted(_spans(text))
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:
