@@ -55,7 +55,8 @@ def decode_state(text: str, project: str) -> Any:
 def encode_state(state: Any) -> str:
     level = [state]
     for _ in range(MAX_STATE_DEPTH + 1):
-        level = [item for value in level for item in _children(value)]
+        if not (level := [item for value in level for item in _children(value)]):
+            break
     if level:
         raise TimonelError(f"state is nested over {MAX_STATE_DEPTH} levels deep. Flatten it.")
     try:

@@ -5,7 +5,7 @@
 
 Two signs keep the expressions small, since each hook's process compiles them. A phrase that opens with `~`
 must open a clause. `@` stands for a Spanish or Portuguese verb that gives an order, with its pronouns, and
-`@s` for one in a form that can follow "no".
+`@s` for one in a form that can follow "no". Any other phrase starts the sentence, a word or a comma.
 """
 
 # What may stand before a clause's first real word.

@@ -26,7 +26,8 @@ _VERB_FORM = re.compile(r"(?P<stem>[a-z]+?)(?P<ending>[aei]mos|[aei]r|[ae]s?)(?:
 _FILLERS = frozenset(cues.FILLERS.split())
 _ORDER_STEMS = frozenset(cues.ORDER_STEMS.split())
 _IRREGULAR_ORDERS = frozenset(cues.IRREGULAR_ORDERS.split())
-_FOR_NOW = re.compile(cues.FOR_NOW)
+_PHRASE_START = r"(?:^|\b(?=\w)|(?=,))"  # so that the phrases are not all tried at every letter
+_FOR_NOW = re.compile(f"{_PHRASE_START}(?:{cues.FOR_NOW})")
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ def _compiled(phrases: tuple[str, ...], with_orders: bool) -> tuple[re.Pattern[s
     chosen = [phrase for phrase in phrases if ("@" in phrase) == with_orders]
     opening = "|".join(phrase[1:] for phrase in chosen if phrase.startswith("~"))
     anywhere = "|".join(phrase for phrase in chosen if not phrase.startswith("~"))
-    return re.compile(opening or "(?!)"), re.compile(anywhere or "(?!)")
+    return re.compile(opening or "(?!)"), re.compile(f"{_PHRASE_START}(?:{anywhere or '(?!)'})")
 
 
 def _clause_starts(text: str) -> Iterator[int]:
