@@ -1,35 +1,78 @@
-"""The server's standard input and output."""
+"""The server's standard input and output.
+
+The SDK takes three thread hops for each request, which is a quarter of what a tool call waits. A host's
+pipes can be asked whether they are ready, so they need none.
+"""
 
 import io
 import os
+import select
+import stat
+import sys
 
 import anyio
 
 from timonel.util.text import without_half_pairs
 
+_CHUNK = 1 << 16
 
-class _Lines(io.TextIOWrapper):
-    """The SDK refuses a whole request over half a surrogate pair, and the call would go unchecked."""
 
-    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
-        return without_half_pairs(super().readline(size))
+class _Requests(anyio.AsyncFile[str]):
+    def __init__(self, descriptor: int) -> None:
+        super().__init__(io.TextIOWrapper(os.fdopen(descriptor, "rb"), encoding="utf-8", errors="replace"))
+        self._descriptor, self._is_pipe, self._unread = descriptor, _is_pipe(descriptor), bytearray()
+
+    async def readline(self) -> str:
+        """The SDK refuses a whole request over half a surrogate pair, and the call would go unchecked."""
+        return without_half_pairs(await (self._from_pipe() if self._is_pipe else super().readline()))
+
+    async def _from_pipe(self) -> str:
+        unread, searched = self._unread, 0
+        while (end := unread.find(b"\n", searched)) < 0:
+            searched = len(unread)
+            await anyio.wait_readable(self._descriptor)
+            unread += os.read(self._descriptor, _CHUNK)
+            if len(unread) == searched:  # the host has closed it
+                end = searched
+                break
+        line = unread[: end + 1].decode(errors="replace")
+        del unread[: end + 1]
+        return line
 
 
 class _Replies(anyio.AsyncFile[str]):
+    def __init__(self, descriptor: int) -> None:
+        file = os.fdopen(descriptor, "wb")
+        super().__init__(io.TextIOWrapper(file, encoding="utf-8", newline="\n", line_buffering=True))
+        self._descriptor, self._is_pipe = descriptor, _is_pipe(descriptor)
+
+    async def write(self, line: str) -> int:
+        """A pipe that is ready takes PIPE_BUF bytes at once. Any more could hold up the event loop."""
+        is_small = self._is_pipe and len(line.encode()) <= select.PIPE_BUF
+        if is_small and select.select([], [self._descriptor], [], 0)[1]:
+            return self.wrapped.write(line)
+        return await super().write(line)
+
     async def flush(self) -> None:
-        """Each line has left with its write. The SDK's own output takes a second thread hop for this."""
-
-
-def take_stdout() -> anyio.AsyncFile[str]:
-    """Whatever else is printed goes to stderr from now on, so that nothing can break into a reply."""
-    lines = io.TextIOWrapper(os.fdopen(os.dup(1), "wb"), encoding="utf-8", newline="\n", line_buffering=True)
-    os.dup2(2, 1)
-    return _Replies(lines)
+        """Each line has left with its write."""
 
 
 def take_stdin() -> anyio.AsyncFile[str]:
     """Children inherit an empty input from now on, so that none can swallow a request."""
-    lines = _Lines(os.fdopen(os.dup(0), "rb"), encoding="utf-8", errors="replace")
+    requests = _Requests(os.dup(0))
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)
-    return anyio.wrap_file(lines)
+    return requests
+
+
+def take_stdout() -> anyio.AsyncFile[str]:
+    """Whatever else is printed goes to stderr from now on, so that nothing can break into a reply."""
+    replies = _Replies(os.dup(1))
+    os.dup2(2, 1)
+    return replies
+
+
+def _is_pipe(descriptor: int) -> bool:
+    """Node gives its children sockets. Windows cannot wait on either kind."""
+    mode = os.fstat(descriptor).st_mode
+    return sys.platform != "win32" and (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode))
