@@ -364,3 +364,10 @@ def test_a_draft_may_name_a_file_of_the_system():
 
 def test_an_idle_glob_does_not_end_a_rule_on_paths_that_is_already_written():
     assert try_on(compile_rule({"paths": ["*.py", "*.{ts,tsx}"]}), "a.py")
+
+
+@pytest.mark.parametrize("regex", ["^b$", r"\Ab\z", "(?-m)^b$", "(?i-m:^B$)", r"^\s*b", "^[^ac]+$"])
+def test_a_regex_sees_each_added_line_as_a_whole_text(found, regex):
+    hits = found({"regex": regex}, "Write", file_path="a.txt", content="a\nb\nc\n").hits
+    assert [hit.text for hit in hits] == ["b"]
+    assert not found({"regex": r"a\sb"}, "Write", file_path="a.txt", content="a\nb\n").hits

@@ -1,6 +1,7 @@
 """A rule's regular expressions, matched many at a time and in linear time."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
 from timonel.actions.linear import BadRegex, compile_regex
@@ -12,6 +13,7 @@ Key = TypeVar("Key")
 MAX_PROGRAM_SIZE = 20_000  # RE2 instructions in one rule
 _SET_PROGRAM_SIZE = 50_000
 _SET_MEMORY = 64 << 20  # a ceiling: RE2 fills it only as texts need
+_TEXT_ANCHOR = re.compile(r"\\[Az]|\(\?[a-zU]*-[a-zU]*m")  # these would see only the first and last line
 
 
 class Regex:
@@ -31,7 +33,7 @@ class Regex:
 
 
 class RegexSet(Generic[Key]):
-    def __init__(self, regexes: Sequence[tuple[Key, Any]]) -> None:
+    def __init__(self, regexes: Sequence[tuple[Key, Any]], flags: str = "") -> None:
         batches: list[list[tuple[Key, Any]]] = []
         size = 0
         for key, regex in regexes:
@@ -41,12 +43,24 @@ class RegexSet(Generic[Key]):
             batches[-1].append((key, regex))
             size += regex.programsize
         self._sets = [
-            ([key for key, _ in batch], _search_set([each for _, each in batch])) for batch in batches
+            ([key for key, _ in batch], _search_set([flags + each.pattern for _, each in batch]))
+            for batch in batches
         ]
 
     def matching(self, text: str) -> list[Key]:
         text = nfc(text)
         return [keys[index] for keys, regexes in self._sets for index in regexes.Match(text) or ()]
+
+
+class LineRegexSet(RegexSet[Key]):
+    """For many lines at once, of which mostly none matches."""
+
+    def __init__(self, regexes: Sequence[tuple[Key, Any]]) -> None:
+        super().__init__(regexes, flags="(?m)")  # which changes nothing within one line
+        self._ends_are_lines = not any(_TEXT_ANCHOR.search(regex.pattern) for _, regex in regexes)
+
+    def may_match(self, lines: Iterable[str]) -> bool:
+        return not self._ends_are_lines or bool(self.matching("\n".join(lines)))
 
 
 def _compile(key: str, sources: Sequence[str]) -> Any:
@@ -70,13 +84,13 @@ def _compile(key: str, sources: Sequence[str]) -> Any:
     return regex
 
 
-def _search_set(regexes: list[Any]) -> Any:
+def _search_set(sources: list[str]) -> Any:
     import re2  # a hook that has no rule to match should not load it
 
     options = re2.Options()
     options.log_errors, options.max_mem = False, _SET_MEMORY
     found = re2.Set.SearchSet(options)
-    for regex in regexes:
-        found.Add(regex.pattern)
+    for source in sources:
+        found.Add(source)
     found.Compile()
     return found

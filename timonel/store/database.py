@@ -82,6 +82,7 @@ class Store:
         self._connections: dict[str, _Connection] = {}
         self._opening = asyncio.Lock()
         self._busy_ms = schema.BUSY_MS
+        self._busy_set: tuple[sqlite3.Connection, int] | None = None  # the pragma is compiled anew each time
 
     async def read(self, query: Callable[[sqlite3.Connection], T]) -> T:
         return await self._run("reader", query)
@@ -152,7 +153,9 @@ class Store:
 
     def _transact(self, work: Callable[[Transaction], T], db: sqlite3.Connection) -> T:
         # One call waits out a lock in full. Those behind it give up quickly, until a write succeeds.
-        db.execute(f"PRAGMA busy_timeout = {self._busy_ms}")
+        if self._busy_set != (db, self._busy_ms):
+            db.execute(f"PRAGMA busy_timeout = {self._busy_ms}")
+            self._busy_set = db, self._busy_ms
         try:
             db.execute("BEGIN IMMEDIATE")
         except sqlite3.OperationalError:

@@ -10,7 +10,7 @@ from timonel.policy.fields import Fields
 from timonel.policy.globs import Scope
 from timonel.policy.matchers.base import Finder, Hit
 from timonel.policy.matchers.files import ContentMatcher, Coverage
-from timonel.policy.regexes import Regex, RegexSet
+from timonel.policy.regexes import LineRegexSet, Regex
 from timonel.util.translatable import gettext
 
 
@@ -24,10 +24,12 @@ class RegexMatcher(ContentMatcher):
     @classmethod
     def finder(cls, matchers: Mapping[str, Self]) -> Finder:
         coverage = Coverage(matchers)
-        regexes = RegexSet([(name, each.regex.compiled) for name, each in matchers.items()])
+        regexes = LineRegexSet([(name, each.regex.compiled) for name, each in matchers.items()])
 
         def find(action: Action, scope: Scope, facts: Facts) -> Iterator[Hit]:
             for change in action.changes:
+                if not regexes.may_match(text for _, text in change.added):
+                    continue
                 found = sorted((line, name) for line in change.added for name in regexes.matching(line[1]))
                 covering = coverage.of(change, scope) if found else {}
                 for line, name in found:
