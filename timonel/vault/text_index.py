@@ -10,7 +10,7 @@ from timonel.vault.note import Note, text_of
 
 MAX_INDEXED_CHARACTERS = 50_000
 _MAX_REMEMBERED_ROWS = 500_000
-_MAX_REMEMBERED_WORDS = 20_000
+_MAX_REMEMBERED_WORDS = 10_000
 _CHANGES_WORTH_FOLLOWING = 50  # past that, it is cheaper to look the words up again
 _PREFIX = "*"
 
@@ -56,10 +56,10 @@ class TextIndex:
     def postings(self, stem: str, *, as_prefix: bool = False) -> Postings:
         key = stem + _PREFIX if as_prefix else stem
         if (found := self._remembered.get(key)) is None:
-            if self._remembered_rows > _MAX_REMEMBERED_ROWS:
+            if self._remembered_rows > _MAX_REMEMBERED_ROWS or len(self._remembered) > _MAX_REMEMBERED_WORDS:
                 self._forget()
             found = self._remembered[key] = _counted(self._index.places_of_stem(stem, as_prefix=as_prefix))
-            self._remembered_rows += len(found.head) + len(found.body) + 20
+            self._remembered_rows += len(found.head) + len(found.body)
         return found
 
     def phrase_postings(self, phrase: str) -> Postings:
