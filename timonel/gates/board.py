@@ -59,7 +59,7 @@ def judge_board(
 
 
 def next_change(board: BoardContent, now: datetime) -> datetime:
-    """Until this local time, the same cards get the same verdict."""
+    """Returns the local time until which the same cards get the same verdict."""
     local = now.replace(tzinfo=None)
     deadlines = (_deadline(card, now) for card in board.cards)
     return min([datetime.combine(local, time.max), *(due for due in deadlines if due >= local)])
@@ -76,7 +76,7 @@ class _Overdue:
         return frozenset(map(_cause, self.late))
 
     def renamed(self, excused: Collection[str]) -> Mapping[str, str]:
-        """A card that went without being finished, while one of the same date came, has a new title."""
+        """Takes a card for retitled if it vanished unfinished while one with the same due date appeared."""
         if self.board.finished is None:
             return {}
         came = [card for card in self.late if _cause(card) not in excused]
@@ -147,7 +147,7 @@ def _urgency(timed: _TimedCard) -> tuple[int, timedelta]:
 
 
 def _deadline(card: Card, now: datetime) -> datetime:
-    """As naive local time. A date lasts to the end of its day."""
+    """Returns naive local time. A date lasts to the end of its day."""
     due = card.due or date.max
     if not isinstance(due, datetime):
         return datetime.combine(due, time.max)

@@ -8,8 +8,7 @@ from typing import Any
 import anyio
 
 from timonel.core import Core
-from timonel.gates.model import Checkpoint, CheckpointKeeper, GateAnswer, Query, Reply
-from timonel.gates.runner import BackendOf
+from timonel.gates.model import BackendOf, Checkpoint, CheckpointKeeper, GateAnswer, Query, Reply
 from timonel.gates.states import GateState
 from timonel.settings.projects import GENERAL, Projects
 from timonel.store.events import AGENT, Event

@@ -1,13 +1,14 @@
 """Who is speaking, about what, and in which project."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from timonel.core import Core
-from timonel.gates import mentions
 from timonel.gates.model import Query
 from timonel.gates.topic import extract_topic
-from timonel.settings.projects import GENERAL, Project, Projects
+from timonel.settings.projects import GENERAL, Mention, Project, Projects
 from timonel.store.conversations import Conversation
 from timonel.util.errors import TimonelError
 from timonel.util.text import one_line, printable
@@ -15,6 +16,33 @@ from timonel.util.text import one_line, printable
 MAX_MESSAGE_BYTES = 1_000_000
 MAX_SESSION_ID = 200
 _SEARCHED_FOR_PROJECT = 20_000
+
+# These tell a message that turns to a project from one that only uses a word that is also its name.
+_ARTICLE = r"(?:(?:the|el|la|o|a) )?"  # after a plural one, as in "los clientes", the word is no name
+_PROJECT = r"(?:project|proyecto|projeto|repo|repository|repositorio|board|tablero|quadro)"
+_TO = r"(?:to|on|with|in|for|a|al|con|en|para|pra|pro|ao|com|em|no|na)"
+_NOW = r"(?:now|next|ahora|agora)"
+_SWITCH = (
+    r"(?:switch(?:ing)?|mov(?:e|ing)(?: on| over)?|back|go|turn|over|work(?:ing)?|continue"
+    r"|cambi(?:a|ar|o|emos|amos|ate)|pas(?:a|ar|emos|amos)|vamos|volv(?:amos|emos)|vuelve|sig(?:amos|ue)"
+    r"|seguimos|trabaj(?:a|ar|emos|amos)|mud(?:a|ar|e|emos)|pass(?:ar|e|emos)|volt(?:a|ar|e|emos|ando)"
+    r"|trabalh(?:a|ar|e|emos)|bora)"
+)
+_LEADS_TO_A_PROJECT = re.compile(
+    rf"(?:\b(?:{_PROJECT}:? (?:d[aeo]l? )?{_ARTICLE}|(?:{_SWITCH}|{_NOW},?) {_TO} {_ARTICLE})|(?<!\w)[#@])"
+    r"[\"'`«“]?$"
+)
+_NAMES_A_PROJECT = re.compile(rf"[\"'`»”]?(?: {_PROJECT}\b)")
+# These count only when the name ends its clause: "now the blog", but not "now the blog posts are late".
+_OPENS_A_CLAUSE = re.compile(
+    rf"(?:^|[.!?;] )[¿¡]?(?:(?:ok|vale|bueno|and|y|e),? )?(?:{_NOW},? {_ARTICLE}|"
+    rf"(?:in|on|about|for|en|sobre|para|em|na) {_ARTICLE})?$"
+)
+_ENDS_A_CLAUSE = re.compile(r" ?(?:[.,:;!?]|$)")
+_QUANTITY = re.compile(
+    r"\b(?:some|many|several|few|any|other|an?|\d+|algun[oa]?s?|alguns|algum(?:as?)?|un[oa]?s?|um(?:as?)?"
+    r"|vari[oa]s|much[oa]s|muit[oa]s|otr[oa]s?|outr[oa]s?|poc[oa]s|ningun[oa]?|cuant[oa]s|quant[oa]s) $"
+)
 
 
 @dataclass(frozen=True)
@@ -72,5 +100,26 @@ def choose_project(
     current = "" if conversation.project == GENERAL else conversation.project
     found = projects.mentioned(message[:_SEARCHED_FOR_PROJECT])
     # Only plain words move a conversation that has a project. Any mention will do for one that has none.
-    name = mentions.turned_to(found, current) or current or mentions.spoken_of(found)
+    name = _turned_to(found, current) or current or _spoken_of(found)
     return projects.named(name, folder) if name else projects.holding(folder)
+
+
+def _turned_to(mentions: Sequence[Mention], current: str) -> str:
+    """Returns the project that the message sets out to work on, if any."""
+    # "As in the shop, for the blog" does not leave either, but "enough of the shop, switch to the blog" does.
+    stays = any(each.project == current for each in mentions)
+    chosen = [each.project for each in mentions if _is_announced(each) or (not stays and _is_set_apart(each))]
+    return current if current in chosen else next(iter(chosen), "")
+
+
+def _spoken_of(mentions: Sequence[Mention]) -> str:
+    """Returns the first project whose name is not used as a common noun, as in "some clients"."""
+    return next((each.project for each in mentions if not _QUANTITY.search(each.before)), "")
+
+
+def _is_announced(mention: Mention) -> bool:
+    return bool(_LEADS_TO_A_PROJECT.search(mention.before) or _NAMES_A_PROJECT.match(mention.after))
+
+
+def _is_set_apart(mention: Mention) -> bool:
+    return bool(_OPENS_A_CLAUSE.search(mention.before) and _ENDS_A_CLAUSE.match(mention.after))

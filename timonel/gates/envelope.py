@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from timonel.gates.model import GateResult, Reply, Run, sized
+from timonel.gates.model import GateResult, Reply, Run
 from timonel.util.clock import to_iso
 from timonel.util.text import clip, to_json
 from timonel.util.translatable import gettext
@@ -60,8 +60,8 @@ def _envelope(gates: Sequence[GateResult], limit: int) -> Reply:
         left_out["gate_output"] += bool(answer.output)
     room = limit - len(to_json(envelope)) - _ROOM_FOR_LEFT_OUT
     full = set()  # once an item does not fit, no less urgent one of its kind may take its place
-    for key, (item, size) in _most_urgent_first(gates, limit):
-        if key in full or size > room:
+    for key, item in _most_urgent_first(gates, limit):
+        if key in full or (size := len(to_json(item)) + 1) > room:
             full.add(key)
             continue
         room -= size
@@ -70,17 +70,17 @@ def _envelope(gates: Sequence[GateResult], limit: int) -> Reply:
     return envelope | {"left_out": dict(+left_out)} if +left_out else envelope
 
 
-def _most_urgent_first(gates: Sequence[GateResult], limit: int) -> Iterator[tuple[str, tuple[Reply, int]]]:
+def _most_urgent_first(gates: Sequence[GateResult], limit: int) -> Iterator[tuple[str, Reply]]:
     """The kinds take turns, so that 300 lessons cannot crowd out the overdue card."""
     text_limit, output_limit = min(_MAX_LESSON_TEXT, limit // 5), min(_MAX_OUTPUT, limit // 4)
-    cards = (("deck_cards", card) for gate in gates for card in gate.answer.sized_cards)
+    cards = (("deck_cards", card) for gate in gates for card in gate.answer.cards)
     lessons = (
-        ("memory_snippets", sized(lesson | {"text": clip(lesson["text"], text_limit)}))
+        ("memory_snippets", lesson | {"text": clip(lesson["text"], text_limit)})
         for gate in gates
         for lesson in gate.answer.lessons
     )
     outputs = (
-        ("gate_output", sized({"gate": gate.name, "text": clip(gate.answer.output, output_limit)}))
+        ("gate_output", {"gate": gate.name, "text": clip(gate.answer.output, output_limit)})
         for gate in gates
         if gate.answer.output
     )

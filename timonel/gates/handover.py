@@ -36,7 +36,7 @@ def asks_only_where_we_were(message: str) -> bool:
 
 
 def with_handover(db: Database, run: Run, audiences: Sequence[str]) -> Run:
-    """Until the conversation has a handover of its own for the project, or when the message asks."""
+    """Adds the latest handover, if the message asks for it or the conversation has none of its own yet."""
     query = run.query
     if not audiences:
         return run

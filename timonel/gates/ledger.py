@@ -1,16 +1,15 @@
-"""Puts a run on record."""
+"""Records a run of the gates, and applies the completions that excuse a gate's causes."""
 
 import json
 from dataclasses import replace
 from functools import lru_cache
 
-from timonel.gates import excuses, missions
-from timonel.gates.model import GateAnswer, GateResult, Run
-from timonel.gates.runner import as_shown
+from timonel.gates import missions
+from timonel.gates.model import GateAnswer, GateResult, Run, as_shown
 from timonel.gates.states import GATE, GateState, can_complete
 from timonel.store import completions, conversations, gate_states, tickets
 from timonel.store.database import Transaction
-from timonel.store.events import Event
+from timonel.store.events import AGENT, Event
 from timonel.store.gate_states import StoredGate
 from timonel.util.scrub import scrub_value
 from timonel.util.text import clip, to_json
@@ -21,7 +20,7 @@ _SNAPSHOT_ITEMS = 20
 
 
 def record_run(tx: Transaction, run: Run, conversation: conversations.Conversation, softened_by: str) -> Run:
-    """The run as it stands once completions have been applied. `softened_by` says why nothing may block."""
+    """Returns the run with its completions applied. `softened_by` says why nothing may block."""
     conversations.count_turn(tx, conversation)
     run = replace(run, gates=[_record_gate(tx, run, gate, softened_by) for gate in run.gates])
     missions.note_run(tx, run)
@@ -73,13 +72,26 @@ def closing_events(run: Run) -> list[Event]:
     return [*failures, summary]
 
 
+def excuse_for(tx: Transaction, project: str, session_id: str, gate: str, causes: frozenset[str]) -> str:
+    """Says who completed the gate and why, or returns "" unless every cause is excused."""
+    given = completions.of(tx, project, session_id, gate)
+    if not given or not causes <= {each.cause for each in given}:
+        return ""
+    return completed_by(given[-1].actor, given[-1].reason)
+
+
+def completed_by(actor: str, reason: str) -> str:
+    who = "the agent" if actor == AGENT else "a person"
+    return f"Completed by {who} ({reason})." if reason else f"Completed by {who}."
+
+
 def _record_gate(tx: Transaction, run: Run, gate: GateResult, softened_by: str) -> GateResult:
     session_id, project = run.query.session_id, run.query.project
     before = gate_states.get(tx.db, session_id, project, gate.name)
     causes = _causes(gate)
     if not gate.answer.failure and gate.state is not GateState.SKIP:  # it really looked
         gate = _against_excuses(tx, run, gate, causes)
-    if causes and (excuse := excuses.excuse(tx, project, session_id, gate.name, causes)):
+    if causes and (excuse := excuse_for(tx, project, session_id, gate.name, causes)):
         gate = replace(gate, state=GateState.PASS, message=f"{excuse} {gate.message}")
     elif causes:
         ticket = tickets.Ticket(

@@ -1,14 +1,17 @@
 """What a gate is asked, what its back end answers, and the result of a run."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from timonel.gates.states import GateState
-from timonel.util.text import to_json
+from timonel.settings.gates import GateSettings
+from timonel.util.scrub import scrub
+from timonel.util.text import one_line
+
+MAX_MESSAGE = 500
 
 Reply = dict[str, Any]
 
@@ -42,17 +45,17 @@ class Checkpoint:
 
 
 class Trouble(Protocol):
-    """What a back end can say of its causes, once it is known which of them have been excused."""
+    """Lets a back end reword its answer once the ledger knows which causes are excused."""
 
     @property
     def causes(self) -> frozenset[str]:
-        """With those that are too mild to decide the gate's state."""
+        """All causes, including those too mild to decide the gate's state."""
 
     def renamed(self, excused: Collection[str]) -> Mapping[str, str]:
-        """The new keys of the excused causes that are still there under another key."""
+        """Maps each excused cause whose key has changed to its new key."""
 
     def message(self, excused: Collection[str]) -> str:
-        """It names what is new."""
+        """Returns a message that names the causes not yet excused."""
 
 
 @dataclass(frozen=True)
@@ -71,20 +74,8 @@ class GateAnswer:
     trouble: Trouble | None = None
     handover: Reply | None = None  # where the last conversation stopped
 
-    @cached_property
-    def sized_cards(self) -> list[tuple[Reply, int]]:
-        """A board gives the same answer turn after turn."""
-        return [*map(sized, self.cards)]
-
-
-def sized(item: Reply) -> tuple[Reply, int]:
-    """With the room that it takes in a list, as JSON."""
-    return item, len(to_json(item)) + 1
-
 
 class Backend(Protocol):
-    """What every back end is."""
-
     async def start(self) -> None:
         """Return once the back end is warm. A server does not wait for this; a one-shot command does."""
 
@@ -94,9 +85,12 @@ class Backend(Protocol):
     async def aclose(self) -> None: ...
 
 
+BackendOf = Callable[[str, GateSettings], Awaitable[Backend]]
+
+
 @runtime_checkable
 class CheckpointKeeper(Protocol):
-    """What gate 1b's back ends are as well."""
+    """The further methods of gate 1b's back ends."""
 
     async def get(self, project: str) -> Checkpoint | None: ...
 
@@ -138,3 +132,8 @@ class Run:
         if any(gate.state in (GateState.WARN, GateState.BLOCK) for gate in self.gates):
             return GateState.WARN
         return GateState.PASS
+
+
+def as_shown(message: str) -> str:
+    """Returns a gate's message as one short line, with secrets masked."""
+    return one_line(scrub(message), MAX_MESSAGE)

@@ -4,8 +4,8 @@ from dataclasses import replace
 from datetime import datetime
 
 from timonel.core import Core
-from timonel.gates import excuses
 from timonel.gates.context import check_session_id
+from timonel.gates.ledger import completed_by, excuse_for
 from timonel.gates.model import Reply
 from timonel.gates.states import GATE, GateState, can_complete
 from timonel.settings.gates import GateSettings
@@ -45,7 +45,7 @@ async def check_gate(core: Core, name: str, session_id: str) -> Reply:
 
 
 async def complete_gate(core: Core, name: str, session_id: str, reason: str) -> Reply:
-    """The agent's completion."""
+    """Completes the gate for the agent, unless the settings reserve that for a person."""
     check_session_id(session_id)
     name, settings = _known(core, name)
 
@@ -70,7 +70,7 @@ async def pass_gate(
     project: str | None,
     prefix: str = "timonel",
 ) -> str:
-    """A person's completion of the latest such gate that warns or blocks."""
+    """Completes, for a person, the latest gate of this name that warns or blocks."""
     name, _ = _known(core, name)
     project = project and Projects(core.settings, core.places).canonical(project)
     found = await core.store.read(lambda db: gate_states.open_gates(db, name, project, session_id))
@@ -104,7 +104,7 @@ async def pass_ticket(
             causes -= {each.cause for each in completions.of(tx, project, "", name) if not each.expires_at}
         completions.add(tx, project, ticket.session_id, name, causes, actor, reason, until)
         for gate in gate_states.open_gates(tx.db, name, project):
-            if not gate.causes or excuses.excuse(tx, project, gate.session_id, name, gate.causes):
+            if not gate.causes or excuse_for(tx, project, gate.session_id, name, gate.causes):
                 _complete(tx, gate, actor, reason)
         gate = gate_states.get(tx.db, ticket.session_id, project, name)
         if can_complete(gate.state):
@@ -128,7 +128,7 @@ async def pass_ticket(
 
 def _complete(tx: Transaction, gate: StoredGate, actor: str, reason: str) -> StoredGate:
     state = GATE.step(GateState(gate.state), "complete")
-    message = f"{excuses.wording(actor, reason)} {gate.message}"
+    message = f"{completed_by(actor, reason)} {gate.message}"
     completed = replace(gate, state=state, message=message, updated_at=tx.stamp)
     gate_states.save_state(tx, completed)
     event = Event(

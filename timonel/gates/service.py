@@ -1,9 +1,13 @@
 """Runs the pre-flight: context, gates, record."""
 
 import secrets
+import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+
+import anyio
 
 from timonel.core import Core
 from timonel.core.pause import paused_until
@@ -11,9 +15,9 @@ from timonel.gates import ledger
 from timonel.gates.context import Request, extract_context
 from timonel.gates.envelope import as_reply
 from timonel.gates.handover import TERMINAL, asks_where_we_were, with_handover
-from timonel.gates.model import Reply, Run
-from timonel.gates.runner import BackendOf, run_gates
+from timonel.gates.model import BackendOf, GateAnswer, GateResult, Query, Reply, Run, as_shown
 from timonel.gates.states import GATE, GateState
+from timonel.settings.gates import GateSettings
 from timonel.settings.projects import GENERAL, Projects
 from timonel.settings.schema import Settings
 from timonel.store import conversations, handovers, state
@@ -23,6 +27,7 @@ from timonel.util.errors import StoreError, describe
 from timonel.util.translatable import gettext
 
 _LONGEST_TURN = timedelta(minutes=15)  # an interrupted turn is never closed
+_FAILURE = "back end failed"  # the cause that an outage adds
 
 
 class Preflight:
@@ -55,7 +60,7 @@ class Preflight:
                 projects.holding(request.folder or core.folder).name if query.project != GENERAL else GENERAL
             )
             left = "" if here == GENERAL else here
-        gates = await run_gates(settings.live_gates, self._backend_of, query)
+        gates = await _run_gates(settings.live_gates, self._backend_of, query)
         run = Run(
             secrets.token_hex(6),
             query,
@@ -81,9 +86,8 @@ class Preflight:
             )
         except StoreError as error:
             run = self._unrecorded(run, error)
-        if not request.host and (
-            problems := core.settings_source.load().problems
-        ):  # a host's turn tells them
+        # A host's turn reports these itself.
+        if not request.host and (problems := core.settings_source.load().problems):
             run = replace(run, faults={**run.faults, "settings": " ".join(problems)})
         if problem := core.store.journal.problem:
             run = replace(run, faults={**run.faults, "log": problem})
@@ -133,3 +137,49 @@ class Preflight:
 def _audiences(request: Request, conversation: Conversation) -> tuple[str, ...]:
     """Only a hook knows who is speaking, so a model's own call gets no chat member's handover."""
     return request.audiences if request.host or conversation.host else (TERMINAL,)
+
+
+async def _run_gates(
+    gates: Mapping[str, GateSettings], backend_of: BackendOf, query: Query
+) -> list[GateResult]:
+    """Consults every gate at once, each under its own deadline."""
+    results: dict[str, GateResult] = {}
+
+    async def run_gate(name: str, settings: GateSettings) -> None:
+        started = time.perf_counter()
+        answer = await _consult(name, settings, backend_of, query)
+        if answer.failure:
+            answer = _after_failure(answer, settings)
+        duration_ms = round((time.perf_counter() - started) * 1000, 2)
+        message = as_shown(answer.message)
+        results[name] = GateResult(name, answer.state, settings.mandatory, duration_ms, message, answer)
+
+    async with anyio.create_task_group() as tasks:
+        for name, settings in gates.items():
+            tasks.start_soon(run_gate, name, settings)
+    return [results[name] for name in gates]
+
+
+async def _consult(name: str, settings: GateSettings, backend_of: BackendOf, query: Query) -> GateAnswer:
+    failure = gettext("no answer within {ms} ms", ms=settings.timeout_ms)
+    try:
+        backend = await backend_of(name, settings)
+        with anyio.move_on_after(settings.timeout_ms / 1000):
+            return await backend.consult(query)
+    except Exception as error:
+        failure = describe(error)
+    return GateAnswer(GateState.SKIP, "", failure=failure)
+
+
+def _after_failure(answer: GateAnswer, settings: GateSettings) -> GateAnswer:
+    """What did arrive may still warn, but only the user's `on_failure` can make an outage block."""
+    state = GateState(settings.on_failure.upper())
+    if state is GateState.SKIP and answer.state in (GateState.WARN, GateState.BLOCK):
+        state = GateState.WARN
+    message = gettext(
+        "{backend} is unavailable: {cause}. {remedy}",
+        backend=settings.backend,
+        cause=answer.failure.removesuffix("."),
+        remedy=answer.message,
+    )
+    return replace(answer, state=state, message=message, causes=answer.causes | {_FAILURE})

@@ -1,7 +1,6 @@
 """A message's topic: its first sentence that says something, in English, Spanish or Portuguese."""
 
 import re
-from functools import lru_cache
 
 from timonel.util.scrub import scrub
 from timonel.util.sentences import sentence_ends
@@ -22,7 +21,6 @@ _PLEASANTRIES = re.compile(
 )
 
 
-@lru_cache(maxsize=1)  # a turn asks twice
 def extract_topic(message: str) -> str:
     """Empty when the message is only a greeting or an assent."""
     text = _PLEASANTRIES.sub("", scrub(message[:_LOOKED_AT]).strip())

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 
 from timonel.settings.one_reading import read_once
@@ -13,7 +13,7 @@ _MAX_POINTER_BYTES = 4096
 
 @dataclass(frozen=True)
 class Location:
-    """A path and the repositories over it. Each tool call needs one, so it takes one walk, on strings."""
+    """A path and the checkouts that hold it."""
 
     path: Path
     upwards: tuple[str, ...]  # itself, and the folders above it
@@ -21,7 +21,7 @@ class Location:
 
     @property
     def top(self) -> Path | None:
-        return _as_path(self.roots[0]) if self.roots else None
+        return Path(self.roots[0]) if self.roots else None
 
     @property
     def in_repository(self) -> tuple[str, ...]:
@@ -30,7 +30,7 @@ class Location:
     @cached_property
     def worktree(self) -> tuple[Path, Path] | None:
         """The nearest linked worktree, and its main checkout."""
-        linked = (_as_path(root) for root in self.roots if os.path.isfile(f"{root}/.git"))
+        linked = (Path(root) for root in self.roots if os.path.isfile(f"{root}/.git"))
         return next(((root, main) for root in linked if (main := main_checkout(root))), None)
 
     @property
@@ -40,22 +40,19 @@ class Location:
 
 
 def locate(path: Path) -> Location:
-    """Of the real path. Unlike `resolve`, this takes a loop of links."""
+    """Locates the real path. A loop of links is no error."""
     return read_once(path, lambda: _locate(path))
 
 
 def _locate(path: Path) -> Location:
     folders = upwards(os.path.realpath(path))
-    return Location(_as_path(folders[0]), folders, tuple(each for each in folders if exists(f"{each}/.git")))
+    return Location(
+        Path(folders[0]), folders, tuple(each for each in folders if os.path.exists(f"{each}/.git"))
+    )
 
 
 def git_root(path: Path) -> Path | None:
-    return next((_as_path(each) for each in upwards(str(path)) if exists(f"{each}/.git")), None)
-
-
-def exists(name: str) -> bool:
-    """Several times quicker than `os.path.exists` for a file that does not."""
-    return "\0" not in name and os.access(name, os.F_OK)
+    return next((Path(each) for each in upwards(str(path)) if os.path.exists(f"{each}/.git")), None)
 
 
 def main_checkout(root: Path) -> Path | None:
@@ -70,9 +67,6 @@ def main_checkout(root: Path) -> Path | None:
     if not common or common != own.parent.parent:
         return None
     return common.parent if common.name.startswith(".") else common
-
-
-_as_path = lru_cache(maxsize=1024)(Path)
 
 
 def _pointed_at(file: Path, prefix: str = "") -> Path | None:

@@ -28,14 +28,14 @@ class Copy:
 
     @classmethod
     def about(cls, home: Path, place: Path, name: str) -> "Copy":
-        """One home may be used with several vaults."""
+        """Returns a copy that belongs to one vault, since a home may be used with several."""
         return cls(home, f"{digest(str(place))[:16]}-{name}")
 
     def read(self) -> bytes:
         if self._unwritten is not None:
             return self._unwritten
         try:
-            return self.path.read_bytes() if os.access(self.path, os.F_OK) else b""
+            return self.path.read_bytes()
         except OSError:
             return b""
 
@@ -94,7 +94,7 @@ class KeptFile:
         self.path, self.copy = path, copy
 
     def text(self) -> str | Unreadable:
-        """Comparing it with the last one misses no edit, however quick."""
+        """Callers compare the text, since a file's times can miss a quick edit."""
         if not os.path.lexists(self.path):
             return ""
         try:
@@ -108,8 +108,9 @@ class KeptFile:
     def parsed(
         self, text: str | Unreadable, parse: Callable[[str], T], check: Callable[[str], None] | None = None
     ) -> tuple[T, str]:
-        """With the mistake, if the copy stands in. Raises SettingsError if there is no good version.
+        """Returns the value, and the mistake if the copy stands in for the file.
 
+        Raises SettingsError if there is no good version.
         `check` is for what is too slow to repeat in every process: it sees only a text that is new.
         """
         good = self.copy.read().decode(errors="replace")

@@ -42,7 +42,7 @@ def parse_layer(text: str, path: Path) -> Layer:
 
 
 def check_globs(text: str, path: Path) -> None:
-    """One that cannot be read would fail the audit of every write."""
+    """Rejects an invalid glob in audit.skip_patterns, which would fail the audit of every write."""
     for glob in parse_layer(text, path).get("audit", {}).get("skip_patterns", ()):
         from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern  # slow, and most hooks need none
 

@@ -20,7 +20,7 @@ _reading: ContextVar[_Reading | None] = ContextVar("one reading", default=None)
 
 @contextmanager
 def one_reading() -> Iterator[None]:
-    """For work that changes no setting and no checkout."""
+    """Caches `read_once` for the block, which must change no setting and no checkout."""
     token = _reading.set(reading := _Reading())
     try:
         yield

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from timonel.settings.checkouts import Location, exists, locate, main_checkout
+from timonel.settings.checkouts import Location, locate, main_checkout
 from timonel.settings.layer import MAX_BYTES, Layer, check_globs, parse_layer
 from timonel.settings.places import Places
 from timonel.settings.trust import TrustFile
@@ -24,7 +24,7 @@ _PROJECT_KEYS = ("checks", "stop_checks", "skip_rules")
 
 @dataclass(frozen=True, eq=False)
 class Offer:
-    """What one folder of a repository asks for. The same object until one of its files changes."""
+    """The Timonel files of one folder of a repository. The same object until one of its files changes."""
 
     folder: Path
     top: Path  # the repository, under whose name the trust is kept
@@ -59,14 +59,14 @@ class Repositories:
         self._offers: dict[Path, tuple[object, Offer]] = {}
 
     def offers_over(self, folder: Path) -> list[Offer]:
-        """Those of the folder and the ones above it in its repository, nearest last."""
+        """Returns the offers of the folder and of those above it in its repository, nearest last."""
         return self.offers_at(locate(folder))
 
     def offers_at(self, location: Location) -> list[Offer]:
         holders = [
             Path(each)
             for each in location.in_repository
-            if exists(f"{each}/{SETTINGS_FILE}") or exists(f"{each}/{NOTES_FOLDER}")
+            if os.path.exists(f"{each}/{SETTINGS_FILE}") or os.path.exists(f"{each}/{NOTES_FOLDER}")
         ]
         offers = (self.offer(each, location.top or each) for each in reversed(holders))
         return [offer for offer in offers if offer.files or offer.problem]
@@ -86,7 +86,7 @@ class Repositories:
         return dict(self._trust.accepted(top) or {})
 
     def trusted_files(self, offer: Offer) -> frozenset[Path]:
-        """Those that are now as a person saw them, here or in the worktree's checkout."""
+        """Returns the files whose present content is trusted, here or in the worktree's main checkout."""
         accepted = [self.accepted(top) for top in (offer.top, main_checkout(offer.top)) if top]
         return frozenset(
             path
@@ -106,7 +106,7 @@ class Repositories:
 
 
 def plain(content: bytes) -> bytes:
-    """Without a BOM or CRLF, so that a checkout's line ends do not cost it its trust."""
+    """Drops a BOM and CRLF, so that a checkout's line ends do not cost it its trust."""
     return content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
 
 

@@ -17,7 +17,7 @@ from timonel.settings.team_layer import TEAM_SETTINGS, TeamLayer, parse_team_lay
 from timonel.settings.trust import TrustFile
 from timonel.util.errors import SettingsError
 
-_TEAM_MARK = "team-settings"
+_TEAM_MARKER = "team-settings"
 
 
 @dataclass(frozen=True)
@@ -102,17 +102,17 @@ class SettingsSource:
                 merge_layers([user.layer], self._places.settings),
                 str(error),
             )
-        if text and not problem and not CopyMarks(user.vault).has(_TEAM_MARK):
-            CopyMarks(user.vault).place(_TEAM_MARK)
+        if text and not problem and not CopyMarks(user.vault).has(_TEAM_MARKER):
+            CopyMarks(user.vault).place(_TEAM_MARKER)
         return Loaded(settings, user.vault, user.layer, team, problem, user.problem, self.trust.problem())
 
 
 def _why_missing(user: _User) -> str | Unreadable:
-    """No text if the team has no settings, or if they were deleted from this very vault."""
+    """Returns "" if the team has no settings or they were deleted, and Unreadable if the vault is away."""
     file = user.team_file
     if not file.copy.read() or os.path.exists(file.path):
         return ""
-    if CopyMarks(user.vault).has(_TEAM_MARK) and not _is_closed(file.path.parent):
+    if CopyMarks(user.vault).has(_TEAM_MARKER) and not _is_closed(file.path.parent):
         file.copy.forget()
         return ""
     return Unreadable(f"{file.path} is not there. Bring the vault back, or make an empty file of that name.")

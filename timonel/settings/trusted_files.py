@@ -16,7 +16,7 @@ _Entries = dict[str, dict[str, str]]  # the trust file: by repository, each file
 
 @dataclass(frozen=True, eq=False)
 class Trusted:
-    """One folder's. The same object until a file or the trust changes."""
+    """The trusted files of one folder. The same object until a file or the trust changes."""
 
     offer: Offer  # what is in force
     waiting: int = 0  # files that are new or changed
@@ -30,7 +30,7 @@ class TrustedFiles:
         self._known: dict[Path, tuple[object, Trusted]] = {}
 
     def over(self, location: Location) -> tuple[Trusted, ...]:
-        """Those of the folder and the ones above it, nearest last. A worktree has its checkout's trust."""
+        """Returns what is trusted in and above the folder, nearest last. A worktree shares its checkout's."""
         entries, top, main = self._trust.entries(), location.top, location.main
         offers = {offer.folder: offer for offer in self._repositories.offers_at(location)}
         if not (offers or (entries and location.worktree) or any(map(entries.get, location.upwards))):
