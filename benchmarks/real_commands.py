@@ -19,7 +19,7 @@ from timonel.actions.model import Change, Command, Read, Search
 from timonel.policy.engine import RuleSet, evaluate
 from timonel.policy.facts import Facts, Unknown
 from timonel.policy.globs import Scope
-from timonel.working_tree import searches, state
+from timonel.working_tree import losses, searches
 from timonel.working_tree.git import GitError
 
 RECORDED_HOME = "/home/user"
@@ -34,7 +34,7 @@ class ScratchFacts(Facts):
         if not self._is_here(subject.folder if isinstance(subject, Command) else subject.path):
             return []
         try:
-            return state.lost_files(subject, self._env)
+            return losses.lost_files(subject, self._env)
         except GitError as error:
             raise Unknown(str(error)) from None
 

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.support.tools import bare_env, require
-from timonel.working_tree import state
+from timonel.working_tree import losses, state
 from timonel.working_tree.git import GitError
 
 SETUP = """
@@ -85,7 +85,9 @@ def work(project, env):
 
 
 def lost(subjects, project, env):
-    return {path.relative_to(project).as_posix() for each in subjects for path in state.lost_files(each, env)}
+    return {
+        path.relative_to(project).as_posix() for each in subjects for path in losses.lost_files(each, env)
+    }
 
 
 @pytest.mark.parametrize("line", LINES)
@@ -108,8 +110,8 @@ def test_taking_one_side_of_a_conflict_loses_nothing(shell, project, env):
 def test_a_forced_removal_of_a_worktree_loses_its_work(shell, project, env):
     bash("git worktree add -q ../side topic; echo x > ../side/new", project, env, check=True)
     for line in ("git worktree remove --force ../side", "git worktree remove -f side"):
-        assert state.lost_files(shell(line).commands[0], env) == [project.parent / "side/new"]
-    assert state.lost_files(shell("git worktree remove ../side").commands[0], env) == []
+        assert losses.lost_files(shell(line).commands[0], env) == [project.parent / "side/new"]
+    assert losses.lost_files(shell("git worktree remove ../side").commands[0], env) == []
 
 
 def test_only_a_write_that_drops_uncommitted_lines_loses_work(call, shell, project, env):
@@ -164,7 +166,7 @@ def test_what_cannot_be_told_is_an_error(shell, project, env):
     with pytest.raises(GitError, match="depends on"):
         state.branches_of(shell("git switch - && git commit").commands[-1], env)
     with pytest.raises(GitError, match="not known"):
-        state.lost_files(shell("git checkout -- $FILES").commands[-1], env)
+        losses.lost_files(shell("git checkout -- $FILES").commands[-1], env)
     bash("git checkout -q --detach", project, env, check=True)
     with pytest.raises(GitError, match="detached"):
         state.branch_of(project, env)

@@ -9,6 +9,7 @@ from pathlib import Path
 import anyio.from_thread
 
 from timonel.actions.model import Change, Command, Read, Search
+from timonel.audit import needed_checks
 from timonel.audit.history import Record, read_record
 from timonel.audit.policy import Policy
 from timonel.audit.request import AuditRequest
@@ -17,7 +18,7 @@ from timonel.policy.facts import CheckResult, Facts, Unknown
 from timonel.policy.history import History
 from timonel.settings.checkouts import locate
 from timonel.util.errors import StoreError
-from timonel.working_tree import searches, state, tree
+from timonel.working_tree import losses, searches, state, tree
 from timonel.working_tree.git import Git, GitError
 from timonel.working_tree.tree import Tree
 
@@ -50,7 +51,7 @@ class LiveFacts(Facts):
 
     def lost_work(self, subject: Command | Change) -> Sequence[Path]:
         with self._on_this_machine():
-            lost = state.lost_files(subject, self._env, self._at_stake)
+            lost = losses.lost_files(subject, self._env, self._at_stake)
             try:
                 return [
                     path for path in lost if path in self._found_work or not self._record.wrote_last(path)
@@ -111,8 +112,6 @@ class LiveFacts(Facts):
         return found
 
     def _run_check(self, name: str) -> CheckResult:
-        from timonel.audit import needed_checks  # its file locks would slow each one-shot hook for a write
-
         patience = needed_checks.STOP_PATIENCE if self._request.is_stop else needed_checks.CALL_PATIENCE
         seconds = patience - (time.perf_counter() - self._request.started)
         return needed_checks.result_of(name, self._policy, self._core, seconds)

@@ -12,7 +12,7 @@ from timonel.store.database import Database, Transaction
 from timonel.store.events import Event
 from timonel.store.observations import BlockedWrite, Observation
 from timonel.util.text import digest
-from timonel.working_tree.line_hashes import hash_line
+from timonel.working_tree.files import hash_line
 
 PAIRING_TIME = timedelta(hours=1)
 _ABOUT_CODE = (About.LINE, About.PATH, About.COMMAND)  # a mail's text or an answer is not for the team

@@ -11,8 +11,8 @@ from timonel.policy.history import History
 from timonel.settings.projects import git_root
 from timonel.store.calls import CallResult
 from timonel.working_tree import state
-from timonel.working_tree.checkouts import Checkouts
 from timonel.working_tree.git import GitError
+from timonel.working_tree.state import Checkouts
 
 _USUAL_DEFAULTS = ("main", "master")
 
@@ -27,7 +27,7 @@ class PastRepositories:
         self._checkouts = cache(lambda top: Checkouts(top, env))
 
     def checkouts(self, folder: Path) -> Checkouts | None:
-        """None for a folder that is gone, which may have been a worktree with branches of its own."""
+        """Returns None if the folder is gone, since it may have been a worktree with its own branches."""
         top = self.top_of(folder)
         return self._checkouts(top) if top and folder.is_dir() else None
 
@@ -74,7 +74,7 @@ class PastFacts(Facts):
         return super().default_branch(folder)
 
     def _branch_in(self, folder: Path) -> str:
-        """Some hosts note the branch only as a conversation starts, so a later checkout overrules them."""
+        """Returns the branch that the host noted, unless the reflog shows a later checkout."""
         now, self.was_asked = self._now, True
         assert now
         noted = now.branch if now.action.folder and self._is_beside(folder, now.action.folder) else ""
@@ -84,7 +84,7 @@ class PastFacts(Facts):
         return noted
 
     def _is_beside(self, folder: Path, own: Path) -> bool:
-        """Whether the two are in one repository."""
+        """Whether the two folders are in one repository."""
         top, own_top = map(self._repositories.top_of, (folder, own))
         if top or own_top:
             return top == own_top

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from timonel.dashboard.field_kinds import Choice, Kind, Lines, Names, Pairs, Text
 from timonel.policy.example import EXAMPLE_KEYS
-from timonel.policy.matchers.rule_objects import OBJECT_KEYS
+from timonel.policy.matchers.pattern import OBJECT_KEYS
 
 UNKNOWN = "other"  # stands for the matcher of a rule that has none
 MATCHERS = {

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-from timonel.policy.conditions.folder import Folder
+from timonel.policy.conditions.call import Folder
 from timonel.policy.engine import RuleSet, evaluate
 from timonel.policy.example import Example, read_example
 from timonel.policy.fields import RuleError

@@ -1,4 +1,4 @@
-"""What is asked of a new rule beyond compiling: that it could ever fire."""
+"""Refuses a new rule that compiles but could never fire."""
 
 import re
 from collections.abc import Collection
@@ -6,11 +6,11 @@ from collections.abc import Collection
 from timonel.policy.conditions.check import NeedsCheck
 from timonel.policy.fields import RuleError
 from timonel.policy.globs import refuse_slips
-from timonel.policy.literals import literals
 from timonel.policy.matchers.command import CommandMatcher
 from timonel.policy.matchers.files import FileMatcher
 from timonel.policy.matchers.reads import ReadsMatcher
 from timonel.policy.matchers.tool import ToolMatcher
+from timonel.policy.phrases import literals
 from timonel.policy.rule import Rule
 from timonel.util.text import one_line
 

@@ -55,7 +55,7 @@ def evaluate(
 
 
 def _decide(rule: Rule, case: Case) -> tuple[str | None, str]:
-    """Why the match breaks the rule, or None if it does not; and what would have to be known to be sure."""
+    """Returns why the match breaks the rule (None if it does not), and any doubt about that."""
     reasons, doubts = [], []
     for condition in rule.when:
         try:

@@ -25,7 +25,7 @@ _DEFAULT_BRANCH = "main"
 
 
 class ExampleFacts(Facts):
-    """What an example does not state is unknown."""
+    """The facts that an example states. Any other is unknown."""
 
     def __init__(self, fields: Fields) -> None:
         super().__init__("the example does not say")

@@ -28,7 +28,7 @@ class Facts:
         return Unknown(self._why_not)
 
     def branches(self, subject: Command | Path) -> Sequence[str]:
-        """Those that the command would act on, or the folder's own."""
+        """Returns the branches that the command would act on, or the folder's branch."""
         raise self.unknown()
 
     def default_branch(self, folder: Path) -> str:
@@ -42,7 +42,7 @@ class Facts:
         raise self.unknown()
 
     def shown_by(self, search: Search, is_wanted: Callable[[Path], bool]) -> Sequence[Read]:
-        """Of the wanted files, those from which the search would show a line."""
+        """Returns the wanted files from which the search would show a line."""
         raise self.unknown()
 
     def history(self) -> History:
@@ -53,7 +53,7 @@ class Facts:
 
 
 def branches_from(subject: Command | Path, current: str) -> list[str]:
-    """`Facts.branches` where there is no repository to ask. Empty if it takes one to know."""
+    """Returns the branches that a command would act on, or nothing if only the repository can tell."""
     command = subject if isinstance(subject, Command) else Command((), subject)
     meanings = {
         CURRENT_BRANCH: current if command.switched_to is None else command.switched_to,

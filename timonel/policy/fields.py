@@ -96,7 +96,7 @@ class Fields:
         return flag
 
     def named(self, key: str, mapping: object) -> dict[str, tuple[str, ...]]:
-        """A mapping under the key whose own keys are the user's names, each with its texts."""
+        """Reads a mapping from names that the user chose to texts, as under `args` and `when.env`."""
         if not isinstance(mapping, Mapping) or len(mapping) > MAX_ITEMS:
             raise self.error(key, "must map each name to a regular expression, such as `{NAME: '^0$'}`.")
         found = {}

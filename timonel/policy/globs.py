@@ -38,7 +38,7 @@ class Scope:
         return self.roots[0] if is_outside else folder
 
     def name_of(self, path: Path) -> str:
-        """Under no root a path keeps all its folders, for globs such as `*.pem` and `/etc/hosts`."""
+        """Returns the path from its root, or from the top of the disk if no root holds it."""
         return path.relative_to(self.root_of(path) or path.anchor).as_posix()
 
     def all_names(self, paths: Iterable[Path]) -> Iterator[tuple[Path, str]]:
@@ -52,7 +52,7 @@ class Scope:
 
     @cached_property
     def ignores_case(self) -> bool:
-        """Where the file system does, `.ENV` is `.env`."""
+        """Whether the file system ignores case, so that `.ENV` is `.env`."""
         folder = next(iter(self.roots), self.user_home)
         return folder is not None and disk.ignores_case(folder)
 
@@ -90,7 +90,7 @@ class GlobSet:
         self._is_empty = not parsed
 
     def taking(self, paths: Iterable[Path], scope: Scope, *, is_folder: bool = False) -> dict[str, str]:
-        """Each rule that takes one of a file's paths, with the name by which it took it."""
+        """Maps each rule whose globs match one of a file's paths to the name that matched."""
         found: dict[str, str] = {}
         for path, name in () if self._is_empty else scope.all_names(paths):
             name += "/" * is_folder
@@ -128,7 +128,7 @@ class Globs:
 
 
 def refuse_slips(lines: Sequence[str], key: str) -> None:
-    """Globs that .gitignore accepts without a word, and that take nothing."""
+    """Raises RuleError for a glob that .gitignore accepts but that can match nothing."""
     for line in lines:
         where = f"`{one_line(line, 80)}` in the rule's `{key}`"
         if _BRACES.search(line):
@@ -156,8 +156,8 @@ def _regex_set(globs: list[tuple[_Entry, _Glob]], from_home: bool, ignores_case:
 
 @lru_cache(maxsize=4096)
 def _parse(line: str, key: str) -> _Glob | None:
-    """None for a comment."""
-    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern  # slow, and most hooks match no glob
+    """Returns None for a comment."""
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern  # 5% of a hook's imports
 
     mark, glob = ("!", line[1:]) if line.startswith("!") else ("", line)
     if glob in (".", TOP):

@@ -42,7 +42,7 @@ def language_named(name: str) -> str:
 
 
 def language_of_file(path: PurePath, text: str = "") -> str:
-    """By its suffix or, without one, its `#!` line. "" when it is none of ours."""
+    """Returns the language of the file's suffix or else its `#!` line, or ""."""
     if path.suffix or not text.startswith("#!"):
         return _BY_SUFFIX.get(path.suffix[1:].lower(), "")
     first_line = text[:200].partition("\n")[0]

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
+import re2
+
 from timonel.actions.linear import BadRegex, compile_regex
 from timonel.policy.fields import Fields, RuleError, nfc
 from timonel.util.text import one_line
@@ -53,7 +55,7 @@ class RegexSet(Generic[Key]):
 
 
 class LineRegexSet(RegexSet[Key]):
-    """For many lines at once, of which mostly none matches."""
+    """Can rule out all the lines of a file in one search."""
 
     def __init__(self, regexes: Sequence[tuple[Key, Any]]) -> None:
         super().__init__(regexes, flags="(?m)")  # which changes nothing within one line
@@ -85,8 +87,6 @@ def _compile(key: str, sources: Sequence[str]) -> Any:
 
 
 def _search_set(sources: list[str]) -> Any:
-    import re2  # a hook that has no rule to match should not load it
-
     options = re2.Options()
     options.log_errors, options.max_mem = False, _SET_MEMORY
     found = re2.Set.SearchSet(options)

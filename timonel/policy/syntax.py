@@ -76,7 +76,7 @@ def _free_worker() -> _Worker:
 
 
 def _ask(worker: _Worker, request: bytes) -> list[list[Span]] | str | None:
-    """None if it has died."""
+    """Returns the worker's answer, or None if it has died."""
     assert worker.stdin and worker.stdout
     try:
         worker.stdin.write(len(request).to_bytes(8) + request)
@@ -102,6 +102,6 @@ def _end_idle() -> None:
 
 
 def _cause(message: str) -> str:
-    """The deepest of its numbered causes."""
+    """Returns the last of the numbered causes in ast-grep's error."""
     causes = message.partition("\n\nStack backtrace")[0].strip()
     return " ".join(re.split(r"\n +\d+: ", causes)[-1].split())

@@ -27,7 +27,7 @@ class Arrival:
 
 
 def unfinished(git: Git, head: str) -> list[Arrival]:
-    """Of a merge, squash, cherry-pick, rebase or revert that waits for its commit."""
+    """Returns the changes of a merge, squash, cherry-pick, rebase or revert that is not yet committed."""
     folder = git.own_folder()
     merged = _commits_in(folder / "MERGE_HEAD") + _commits_in(folder / "SQUASH_MSG")[:1]
     picked = _commits_in(folder / "CHERRY_PICK_HEAD") + _commits_in(folder / "REBASE_HEAD")
@@ -43,7 +43,7 @@ def unfinished(git: Git, head: str) -> list[Arrival]:
 
 
 def finished(git: Git, old_head: str, head: str, names: Sequence[str]) -> list[Arrival]:
-    """Of the branches that were merged since `old_head`.
+    """Returns the changes of the branches that were merged since `old_head`.
 
     A squash leaves no trace in the history, so its branch is known by a file that is now just as it has it.
     """
@@ -58,7 +58,7 @@ def finished(git: Git, old_head: str, head: str, names: Sequence[str]) -> list[A
 
 
 def stashed(git: Git, stashes: Iterable[str]) -> list[Arrival]:
-    """Whether or not they were applied: a line that a stash has for a file is not the turn's own."""
+    """Returns the changes in the stashes, whether or not they were applied."""
     found = []
     for stash in stashes:
         if base := git.commit(f"{stash}^1"):
@@ -68,7 +68,7 @@ def stashed(git: Git, stashes: Iterable[str]) -> list[Arrival]:
 
 
 def without(action: Action, arrivals: Sequence[Arrival], git: Git) -> Action:
-    """Less the lines that arrived, and the files in which nothing else changed."""
+    """Returns the action without the lines that arrived, or the files in which nothing else changed."""
     changes = {change.path.relative_to(git.top).as_posix(): change for change in action.changes}
     edits: dict[str, list[_Edit]] = {}
     for arrival in dict.fromkeys(arrivals):

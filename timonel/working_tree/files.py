@@ -1,9 +1,10 @@
-"""Files that are already written, as the changes that an audit takes."""
+"""Files that are already written, as the changes that an audit takes, and hashes of their lines."""
 
 import codecs
 import os
 import stat
-from collections.abc import Collection, Iterator, Mapping
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from timonel.actions.model import Action, Change, lines_of, plain
 _GENERATED = frozenset(
     {".git", ".venv", ".tox", ".mypy_cache", ".pytest_cache", ".ruff_cache", "__pycache__", "node_modules"}
 )
+_HASH_WIDTH = 8
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ def decode(data: bytes | None) -> Content:
 
 
 def stored(contents: Mapping[str, bytes | None], name: str) -> Content | None:
-    """From what `Git.contents` gave."""
+    """Decodes one file of a result of `Git.contents`, or returns None if it is not there."""
     return decode(contents[name]) if name in contents else None
 
 
@@ -63,7 +65,7 @@ def walk(folder: Path) -> Iterator[str]:
 def as_action(
     versions: Mapping[Path, tuple[Content | None, Content | None]], only: Collection[Path] = ()
 ) -> Action:
-    """From each file's content before and after. `only` narrows it to some files or folders."""
+    """Builds an action from each file's content before and after, within `only` if that is given."""
     deleted = (before.text for before, after in versions.values() if before and before.text and not after)
     gone = {line for text in deleted for line in lines_of(text)}
     changes, skipped = [], []
@@ -80,5 +82,24 @@ def as_action(
 
 
 def _moved(text: str | None, gone: set[str]) -> str | None:
-    """A new file's lines are not new if they come from a file that was deleted beside it."""
+    """Returns the lines of a new file that come from a deleted one."""
     return "".join(f"{line}\n" for line in lines_of(text) if line in gone) if text and gone else None
+
+
+def hash_line(line: str) -> str:
+    return f"{zlib.crc32(line.encode(errors='replace')):0{_HASH_WIDTH}x}"
+
+
+def hash_lines(text: str) -> str:
+    """Records which lines a text has without keeping the text, which may hold secrets."""
+    return "".join(map(hash_line, lines_of(text)))
+
+
+def lines_by_hash(texts: Iterable[str]) -> dict[str, str]:
+    return {hash_line(line): line for text in texts for line in lines_of(text)}
+
+
+def restore_lines(hashes: str, known: Mapping[str, str]) -> str:
+    """The hashed text, with a stand-in for each line that is no longer known."""
+    each = (hashes[start : start + _HASH_WIDTH] for start in range(0, len(hashes), _HASH_WIDTH))
+    return "".join(known.get(one, f"\0{one}") + "\n" for one in each)

@@ -12,7 +12,6 @@ from timonel.actions.limits import MAX_FILE_CHARS
 from timonel.settings.projects import git_root
 from timonel.util.errors import TimonelError, describe
 from timonel.util.text import one_line
-from timonel.working_tree.git_env import with_config, without_repository
 
 SECONDS = 10
 _INERT = {"core.fsmonitor": "false", "core.hooksPath": os.devnull, "protocol.allow": "never"}
@@ -49,8 +48,8 @@ class Uncommitted:
         return "U" in self.state or self.state in ("AA", "DD")
 
     @property
-    def holds_work(self) -> bool:
-        """A deletion does not: undoing it loses no content."""
+    def has_content(self) -> bool:
+        """Whether discarding it would lose content, which undoing a deletion does not."""
         return self.state not in (".D", "D.")
 
 
@@ -60,7 +59,7 @@ class Git:
     def __init__(self, top: Path, folder: Path, env: Mapping[str, str], index: str = "") -> None:
         self.top, self._name = top, folder.relative_to(top).as_posix()
         self._scope = f":(literal){self._name}"
-        self._env = without_repository(env) | _VARIABLES | ({"GIT_INDEX_FILE": index} if index else {})
+        self._env = _without_repository(env) | _VARIABLES | ({"GIT_INDEX_FILE": index} if index else {})
 
     def status(self) -> tuple[str, list[str], list[str]]:
         """The commit at HEAD or "", the tracked files that differ from it, and the untracked ones."""
@@ -69,7 +68,7 @@ class Git:
         return head, tracked, [each.name for each in entries if each.is_untracked]
 
     def uncommitted(self, folder: Path | None = None, pathspecs: Sequence[str] = ()) -> list[Uncommitted]:
-        """At pathspecs as they are typed in the folder, or else everywhere."""
+        """Lists the uncommitted files at the pathspecs, as typed in the folder, or else everywhere."""
         return self._status(folder or self.top, pathspecs)[1]
 
     def uncommitted_at(self, paths: Sequence[Path]) -> list[Uncommitted]:
@@ -81,7 +80,7 @@ class Git:
     def untracked(
         self, folder: Path, pathspecs: Sequence[str], excluded: Sequence[str], *, in_folders: bool
     ) -> list[str]:
-        """Without `in_folders`, not those inside a folder that is itself untracked."""
+        """Lists untracked files. Those inside an untracked folder are listed only with `in_folders`."""
         options = [f"--exclude={each}" for each in excluded] + ([] if in_folders else ["--directory"])
         arguments = ("ls-files", "-z", "-o", "--exclude-standard", "--full-name", *options, "--", *pathspecs)
         return [name for name in _split(self._run(*arguments, folder=folder)) if not name.endswith("/")]
@@ -92,7 +91,7 @@ class Git:
         return [path for path in paths if str(path) not in ignored]
 
     def symbolic(self, reference: str) -> str:
-        """The reference that it points to, or ""."""
+        """Returns the target of a symbolic reference, or ""."""
         return os.fsdecode(self._run("symbolic-ref", "--quiet", reference, fine=(0, 1))).strip()
 
     def branches(self) -> list[str]:
@@ -106,7 +105,7 @@ class Git:
         return [Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
 
     def stashes(self) -> list[str]:
-        """Their commits, newest first."""
+        """Returns the stashes' commits, newest first."""
         return self._run("rev-list", "-g", "--ignore-missing", "refs/stash", "--").decode().split()
 
     def stashed(self, stash: str) -> list[str]:
@@ -121,7 +120,7 @@ class Git:
         return self._name != "." and bool(self._run("check-ignore", f"./{self._name}", fine=(0, 1)))
 
     def commit(self, revision: str) -> str:
-        """Its id, or "" if there is no such commit."""
+        """Returns the revision's commit id, or "" if there is none."""
         arguments = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
         return self._run(*arguments, fine=(0, 1)).decode().strip()
 
@@ -153,7 +152,7 @@ class Git:
         return [commit for line in lines.splitlines() for commit in line.split()[2:]]
 
     def unmerged_tips(self, head: str) -> list[str]:
-        """Of the latest branches."""
+        """Returns the tips of the latest branches that `head` has not merged."""
         options = (
             f"--no-merged={head}",
             "--sort=-committerdate",
@@ -178,7 +177,7 @@ class Git:
         return Path(os.fsdecode(self._run("rev-parse", "--absolute-git-dir")).removesuffix("\n"))
 
     def contents(self, commit: str, names: Sequence[str]) -> dict[str, bytes | None]:
-        """Each file that the commit has, or the index for "". None stands for one that is too large."""
+        """Reads the files from the commit, or from the index for "". One that is too large is None."""
         asked = [name for name in names if "\n" not in name]
         if not asked:
             return {}
@@ -222,7 +221,7 @@ class Git:
 
     @cached_property
     def _no_filters(self) -> dict[str, str]:
-        """To compare a file, git would run the filter that .gitattributes picks for it."""
+        """Returns settings that turn off every filter, which git would run to compare a file."""
         keys = _split(self._run("config", "-z", "--name-only", "--get-regexp", r"^filter\.", fine=(0, 1)))
         return dict.fromkeys(keys, "")
 
@@ -234,7 +233,7 @@ class Git:
         fine: tuple[int, ...] = (0,),
         folder: Path | None = None,
     ) -> bytes:
-        env = with_config(self._env, {**_INERT, **(config or {})})
+        env = _with_config(self._env, {**_INERT, **(config or {})})
         try:
             done = subprocess.run(
                 ["git", "-C", folder or self.top, *arguments],
@@ -276,3 +275,32 @@ def _blobs(stream: bytes) -> Iterator[bytes]:
         end = start + int(stream[position:start].split()[2])
         yield stream[start:end]
         position = end + 1
+
+
+def _without_repository(env: Mapping[str, str]) -> dict[str, str]:
+    """Drops the variables with which a git hook points at its own repository.
+
+    The user's settings stay: CI passes `safe.directory` in `GIT_CONFIG_*`.
+    """
+    return {
+        name: value
+        for name, value in env.items()
+        if not name.startswith("GIT_") or name.startswith("GIT_CONFIG_")
+    }
+
+
+def _with_config(env: Mapping[str, str], config: Mapping[str, str]) -> dict[str, str]:
+    """Adds settings that override the user's. Unlike `-c` with a value, these carry any key."""
+    given = env.get("GIT_CONFIG_COUNT", "")
+    start = int(given) if given.isdecimal() else 0
+    variables = {**env, "GIT_CONFIG_COUNT": str(start + len(config))}
+    for number, (key, value) in enumerate(config.items(), start):
+        variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    if env.get("GIT_CONFIG_PARAMETERS"):  # an outer git's `-c`, which outranks the variables above
+        ours = (f"{_quoted(key)}={_quoted(value)}" for key, value in config.items())
+        variables["GIT_CONFIG_PARAMETERS"] = " ".join([env["GIT_CONFIG_PARAMETERS"], *ours])
+    return variables
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("'", r"'\''") + "'"

@@ -1,15 +1,18 @@
-"""The uncommitted work that each git command would discard."""
+"""The uncommitted work that a command or a change would discard."""
 
+import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from timonel.actions.model import Command
+from timonel.actions.model import Change, Command, lines_of
 from timonel.actions.shell.git_facts import split_git
 from timonel.actions.shell.options import Options, parse
 from timonel.settings.places import expand
+from timonel.settings.projects import git_root
+from timonel.working_tree import files
 from timonel.working_tree.git import Git, GitError, Uncommitted, repository
 
 _VALUED = "-b -B -c -C --orphan --source -e --exclude -m --message --conflict --pathspec-from-file"
@@ -37,7 +40,7 @@ class _Call:
         return repository(self.command.folder, self.env)
 
     def uncommitted(self, pathspecs: list[str] | None = None) -> list[Uncommitted]:
-        """In the whole repository, or at paths as git takes them in the command's folder."""
+        """Lists the uncommitted files at the command's pathspecs, or in the whole repository for None."""
         if self.options.has("--pathspec-from-file") or any(
             re.search("[$`]|^{}$", each) for each in pathspecs or ()
         ):
@@ -48,7 +51,7 @@ class _Call:
 
     def tracked(self, pathspecs: list[str] | None = None) -> list[str]:
         return [
-            each.name for each in self.uncommitted(pathspecs) if each.holds_work and not each.is_untracked
+            each.name for each in self.uncommitted(pathspecs) if each.has_content and not each.is_untracked
         ]
 
     def unstaged(self, pathspecs: list[str] | None = None) -> list[str]:
@@ -56,26 +59,81 @@ class _Call:
 
     def in_the_way(self, revision: str, pathspecs: list[str] | None = None) -> list[str]:
         """Tracked changes, and the untracked files that the revision has too."""
-        entries = [each for each in self.uncommitted(pathspecs) if each.holds_work]
+        entries = [each for each in self.uncommitted(pathspecs) if each.has_content]
         untracked = [each.name for each in entries if each.is_untracked]
         commit = self.git.commit(revision) if untracked and revision != "HEAD" else ""
         overwritten = self.git.contents(commit, untracked) if commit else {}
         return [each.name for each in entries if not each.is_untracked or each.name in overwritten]
 
 
-def lost_by_git(command: Command, env: Mapping[str, str]) -> list[Path] | None:
-    """None for a subcommand that has no way of its own to lose work."""
+def lost_files(
+    subject: Command | Change, env: Mapping[str, str], at_stake: dict[Path, set[Path]] | None = None
+) -> list[Path]:
+    """The files whose uncommitted content it would discard. Ignored files do not count.
+
+    Pass the same `at_stake` for all the changes of a call, so that git is asked once for each repository.
+    """
+    if isinstance(subject, Change):
+        return _lost_by_change(subject, env, {} if at_stake is None else at_stake)
+    if subject.words[0] == "git" and (lost := _lost_by_git(subject, env)) is not None:
+        return lost
+    lost = _uncommitted(list(subject.erases), env)
+    return sorted(set(lost) - _saved_by_chain(subject, env)) if lost else []
+
+
+def _uncommitted(paths: list[Path], env: Mapping[str, str]) -> list[Path]:
+    present = dict.fromkeys(path for path in paths if os.path.lexists(path))
+    outermost = [path for path in present if not any(parent in present for parent in path.parents)]
+    by_top: dict[Path, list[Path]] = {}
+    for path in outermost:
+        if top := git_root(path.parent if path.is_symlink() else path):  # elsewhere, nothing is uncommitted
+            by_top.setdefault(top, []).append(path)
+    return [
+        top / entry.name
+        for top, inside in by_top.items()
+        for entry in Git(top, top, env).uncommitted_at(inside)
+        if entry.has_content
+    ]
+
+
+def _lost_by_change(change: Change, env: Mapping[str, str], at_stake: dict[Path, set[Path]]) -> list[Path]:
+    if not change.erases or not (top := git_root(change.path.parent)):
+        return []
+    if change.is_folder:
+        return _uncommitted([change.path], env)
+    git, old, new = Git(top, top, env), _lines(change.before), _lines(change.text)
+    if old and old <= new:
+        return []
+    if top not in at_stake:
+        at_stake[top] = {top / entry.name for entry in git.uncommitted() if entry.has_content}
+    if change.path not in at_stake[top]:
+        return []
+    if change.deleted or change.before is None:
+        return [change.path]
+    name = change.path.relative_to(top).as_posix()
+    committed = files.stored(git.contents("HEAD", [name]), name)
+    work = old - _lines(committed.text if committed else None)
+    # A rewrite that keeps most of the uncommitted lines is an edit.
+    return [change.path] if work and 2 * len(work & new) <= len(work) else []
+
+
+def _lines(text: str | None) -> set[str]:
+    return {line.strip() for line in lines_of(text or "")} - {""}
+
+
+def _lost_by_git(command: Command, env: Mapping[str, str]) -> list[Path] | None:
+    """Returns the files that a git command would discard, or None if it is of no kind that discards."""
     call = _Call(command, env)
     if call.words[0] == "worktree":
         return _worktree(call)
     if not (lose := _SUBCOMMANDS.get(call.words[0])):
         return None
     lost = {call.git.top / name for name in lose(call)}
-    return sorted(lost - saved_by_chain(command, env) if lost and call.words[0] != "stash" else lost)
+    return sorted(lost - _saved_by_chain(command, env) if lost and call.words[0] != "stash" else lost)
 
 
-def saved_by_chain(command: Command, env: Mapping[str, str]) -> set[Path]:
-    """In `git stash && git reset --hard`, the work is safe by the time that the second command runs."""
+def _saved_by_chain(command: Command, env: Mapping[str, str]) -> set[Path]:
+    """Returns the files that are committed or stashed earlier in the chain, as by `git stash && …`."""
     saved: set[Path] = set()
     staged: set[Path] = set()
     for call in (_Call(each, env) for each in command.chained if each.words[0] == "git"):
@@ -119,7 +177,7 @@ def _checkout(call: _Call) -> list[str]:
 
 
 def _take_a_side(call: _Call, paths: list[str]) -> list[str]:
-    """Both sides of a conflict are committed."""
+    """Leaves out the files in conflict, both of whose sides are committed."""
     return [each.name for each in call.uncommitted(paths) if each.is_unstaged and not each.is_in_conflict]
 
 
@@ -201,7 +259,7 @@ def _worktree(call: _Call) -> list[Path]:
     if not folder.is_dir():
         return []
     git = repository(folder, call.env)
-    return [git.top / each.name for each in git.uncommitted() if each.holds_work]
+    return [git.top / each.name for each in git.uncommitted() if each.has_content]
 
 
 _SUBCOMMANDS: dict[str, Callable[[_Call], list[str]]] = {

@@ -1,16 +1,18 @@
-"""What a rule's conditions ask of a repository. Each blocks, and raises GitError if it cannot tell."""
+"""A repository's branches, now and in the past, and whether it is dirty. Each raises GitError if unknown."""
 
-import os
+import re
+from bisect import bisect_right
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
-from timonel.actions.model import CURRENT_BRANCH, EVERY_BRANCH, Change, Command, lines_of
-from timonel.settings.projects import git_root
-from timonel.working_tree import files
+from timonel.actions.model import CURRENT_BRANCH, EVERY_BRANCH, Command
 from timonel.working_tree.git import Git, GitError, repository
-from timonel.working_tree.losses import lost_by_git, saved_by_chain
 
 _USUAL_DEFAULTS = ("main", "master", "trunk")
+_ENTRY = re.compile(r"> (\d+) [-+]\d{4}\t?(.*)")
+_MOVE = re.compile(r"(?:checkout: moving from|Branch: renamed) (\S+) to (\S+)")
+_COMMIT = re.compile(r"[0-9a-f]{7,64}|.*[~^@].*|HEAD")
 
 
 def branch_of(folder: Path, env: Mapping[str, str]) -> str:
@@ -38,7 +40,7 @@ def branches_of(command: Command, env: Mapping[str, str]) -> list[str]:
 
 
 def default_branch(folder: Path, env: Mapping[str, str]) -> str:
-    """The one that the remote names, else the first of the usual names that exists."""
+    """Returns the branch that the remote names, or else the first of the usual names that exists."""
     git = repository(folder, env)
     if remote := git.symbolic("refs/remotes/origin/HEAD"):
         return remote.removeprefix("refs/remotes/origin/")
@@ -53,56 +55,27 @@ def is_dirty(folder: Path, env: Mapping[str, str]) -> bool:
     return bool(repository(folder, env).uncommitted())
 
 
-def lost_files(
-    subject: Command | Change, env: Mapping[str, str], at_stake: dict[Path, set[Path]] | None = None
-) -> list[Path]:
-    """The files whose uncommitted content it would discard. Ignored files do not count.
+class Checkouts:
+    """Which branch was checked out at a past Unix time, as far back as the reflog goes."""
 
-    Pass the same `at_stake` for all the changes of a call, so that git is asked once for each repository.
-    """
-    if isinstance(subject, Change):
-        return _lost_by_change(subject, env, {} if at_stake is None else at_stake)
-    if subject.words[0] == "git" and (lost := lost_by_git(subject, env)) is not None:
-        return lost
-    lost = _uncommitted(list(subject.erases), env)
-    return sorted(set(lost) - saved_by_chain(subject, env)) if lost else []
+    def __init__(self, top: Path, env: Mapping[str, str]) -> None:
+        self._times: list[float] = []
+        self._names: list[str] = []
+        with suppress(OSError, GitError):
+            self._read(Git(top, top, env))
 
+    def branch_at(self, moment: float) -> str:
+        """Empty if it is not known, or if HEAD was on no branch."""
+        place = bisect_right(self._times, moment)
+        name = self._names[place - 1].removeprefix("refs/heads/") if place else ""
+        return "" if _COMMIT.fullmatch(name) else name
 
-def _uncommitted(paths: list[Path], env: Mapping[str, str]) -> list[Path]:
-    present = dict.fromkeys(path for path in paths if os.path.lexists(path))
-    outermost = [path for path in present if not any(parent in present for parent in path.parents)]
-    by_top: dict[Path, list[Path]] = {}
-    for path in outermost:
-        if top := git_root(path.parent if path.is_symlink() else path):  # elsewhere, nothing is uncommitted
-            by_top.setdefault(top, []).append(path)
-    return [
-        top / entry.name
-        for top, inside in by_top.items()
-        for entry in Git(top, top, env).uncommitted_at(inside)
-        if entry.holds_work
-    ]
+    def moved_between(self, start: float, end: float) -> bool:
+        return any(int(start) < moment <= end for moment in self._times[1:])
 
-
-def _lost_by_change(change: Change, env: Mapping[str, str], at_stake: dict[Path, set[Path]]) -> list[Path]:
-    if not change.erases or not (top := git_root(change.path.parent)):
-        return []
-    if change.is_folder:
-        return _uncommitted([change.path], env)
-    git, old, new = Git(top, top, env), _lines(change.before), _lines(change.text)
-    if old and old <= new:
-        return []
-    if top not in at_stake:
-        at_stake[top] = {top / entry.name for entry in git.uncommitted() if entry.holds_work}
-    if change.path not in at_stake[top]:
-        return []
-    if change.deleted or change.before is None:
-        return [change.path]
-    name = change.path.relative_to(top).as_posix()
-    committed = files.stored(git.contents("HEAD", [name]), name)
-    work = old - _lines(committed.text if committed else None)
-    # A rewrite that keeps most of the uncommitted lines is an edit.
-    return [change.path] if work and 2 * len(work & new) <= len(work) else []
-
-
-def _lines(text: str | None) -> set[str]:
-    return {line.strip() for line in lines_of(text or "")} - {""}
+    def _read(self, git: Git) -> None:
+        log = (git.own_folder() / "logs" / "HEAD").read_text(encoding="utf-8", errors="replace")
+        if entries := _ENTRY.findall(log):
+            moves = [(int(time), move) for time, text in entries if (move := _MOVE.fullmatch(text))]
+            self._times = [int(entries[0][0]), *(time for time, _ in moves)]
+            self._names = [moves[0][1][1] if moves else git.symbolic("HEAD"), *(move[2] for _, move in moves)]

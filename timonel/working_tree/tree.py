@@ -16,7 +16,7 @@ from timonel.actions.model import Action
 from timonel.settings.checkouts import git_root, main_checkout
 from timonel.util.files import signature
 from timonel.util.text import count, digest
-from timonel.working_tree import arrivals, files, line_hashes
+from timonel.working_tree import arrivals, files
 from timonel.working_tree.files import Content
 from timonel.working_tree.git import Git, GitError
 
@@ -35,7 +35,7 @@ class Tree:
     in_git: bool = False
     head: str = ""
     taken_at: int = 0  # by the real clock, to compare with commits
-    states: Mapping[str, str] = field(default_factory=dict)  # line hashes, or one of the marks above
+    states: Mapping[str, str] = field(default_factory=dict)  # line hashes, or a state from above
     untracked: Sequence[str] = ()
     problem: str = ""
     stashes: Sequence[str] = ()
@@ -127,7 +127,7 @@ def _listing(folder: Path, env: Mapping[str, str]) -> tuple[Tree, list[str]]:
 
 
 def _nested(top: Path, folder: Path, names: list[str]) -> Iterator[Path]:
-    """Not the repository's own worktrees: other conversations work there, and each has its own baseline."""
+    """Yields the nested repositories, but no worktree, which has a conversation and a baseline of its own."""
     for each in sorted({Path(os.path.realpath(top / name)) for name in names}):
         if folder in each.parents and os.path.exists(each / ".git") and not main_checkout(each):
             yield each
@@ -142,7 +142,7 @@ def _states(top: Path, names: list[str]) -> dict[str, str]:
         elif content.text is None:
             states[name] = f"{_OPAQUE if allowance > 0 else _UNREAD}{_outline(top / name)}"
         else:
-            states[name] = line_hashes.hash_lines(content.text)
+            states[name] = files.hash_lines(content.text)
             allowance -= len(content.text)
     return states
 
@@ -184,7 +184,7 @@ def _suspects(before: Tree, now: Tree, git: Git) -> tuple[list[str], str]:
 
 
 def _arrivals(before: Tree, now: Tree, names: list[str], git: Git) -> list[arrivals.Arrival]:
-    """A branch's commits count only as far as they are older than the turn."""
+    """Returns the stashes and merged commits that are older than the turn."""
     found = arrivals.stashed(git, before.stashes)
     for each in (*arrivals.unfinished(git, now.head), *arrivals.finished(git, before.head, now.head, names)):
         if older := git.newest_before(before.taken_at, each.commit, ""):
@@ -201,7 +201,7 @@ def _compare(
 ) -> Action:
     afters = {name: files.read(top / name) for name in names}
     # A line may have moved to another file.
-    known = line_hashes.by_hash(after.text for after in afters.values() if after and after.text)
+    known = files.lines_by_hash(after.text for after in afters.values() if after and after.text)
     versions = {}
     for name, after in afters.items():
         state = before.states.get(name)
@@ -212,7 +212,7 @@ def _compare(
         earlier = files.stored(committed, name) if state is None else _from_state(state, known)
         if earlier is None and after is None:
             earlier = files.stored(brought, name)  # it arrived, and then the turn deleted it
-        elif state and after and after.text is not None and state == line_hashes.hash_lines(after.text):
+        elif state and after and after.text is not None and state == files.hash_lines(after.text):
             continue
         versions[top / name] = earlier, after
     return files.as_action(versions)
@@ -222,5 +222,5 @@ def _from_state(state: str, known: Mapping[str, str]) -> Content | None:
     if state == _ABSENT:
         return None
     return (
-        Content(None) if state.startswith((_OPAQUE, _UNREAD)) else Content(line_hashes.restore(state, known))
+        Content(None) if state.startswith((_OPAQUE, _UNREAD)) else Content(files.restore_lines(state, known))
     )

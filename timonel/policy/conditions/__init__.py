@@ -1,1 +1,1 @@
-"""When a rule applies, and what it needs. A condition is one module here, and one line in `registry`."""
+"""When a rule applies, and what it needs. Each condition is a class here, listed in `registry`."""

@@ -1,4 +1,4 @@
-"""What every condition is."""
+"""The base class of conditions, and the case that they decide."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -52,7 +52,7 @@ class Case:
         return earlier | dict.fromkeys(self.changed_first(), NOT_YET)
 
     def _is_work(self, path: Path) -> bool:
-        """A scratch file in /tmp or in .git, such as a commit's message, makes no run stale."""
+        """Whether the file is the project's, unlike a scratch file in /tmp or in .git."""
         return self.scope.root_of(path) is not None and ".git" not in path.parts
 
 

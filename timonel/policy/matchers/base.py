@@ -1,4 +1,4 @@
-"""What every matcher is."""
+"""The base class of matchers, and the hits that they report."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
@@ -81,7 +81,7 @@ class Matcher(ABC):
         """Completes "Block …"."""
 
     def check(self) -> None:
-        """What is too slow to repeat for a rule that is known to work. Raises RuleError."""
+        """Runs the slow validation, which a rule that is known to work can skip. Raises RuleError."""
         return
 
     def learn_from_good(self, actions: Callable[[], Iterable[Action]]) -> None:

@@ -51,6 +51,6 @@ class CommitMatcher(Matcher):
         return gettext("a commit whose message {matches}", matches=phrases.text(self.regex))
 
     def _hit(self, name: str, command: Command, message: str) -> Hit:
-        """With the line at fault, which a long message would push out of sight."""
+        """Quotes only the matching line, which a long message would push out of sight."""
         line = next(filter(self.regex.finds, message.splitlines()), message)
         return Hit(name, None, f"git commit, with the message: {line}", command)

@@ -26,7 +26,7 @@ class FileMatcher(Matcher):
         self.by_hand = bool(fields.flag("by_hand"))
 
     def covers(self, change: Change, language: str) -> bool:
-        """By everything but its path. `language` is the change's."""
+        """Whether the change, which is in `language`, fits every key but `paths`."""
         if self.by_hand and not change.by_hand:
             return False
         if self.changes and not self.changes & _kinds_of(change):
@@ -78,7 +78,7 @@ class Coverage:
         self._globs = GlobSet({name: each.globs for name, each in matchers.items()})
 
     def of(self, change: Change, scope: Scope) -> dict[str, str]:
-        """With the name by which each rule's globs took the file."""
+        """Maps each rule that covers the change to the name that its globs matched."""
         named, language = self._globs.taking_change(change, scope), language_of(change)
         return {
             name: named.get(name, "")
@@ -99,7 +99,7 @@ def language_of(change: Change) -> str:
 
 
 def _kinds_of(change: Change) -> set[str]:
-    """Two, if it could be either."""
+    """Returns the kind of change, or both `create` and `edit` if it could be either."""
     if change.deleted:
         return {"delete"}
     if change.is_new is None and change.before is None:

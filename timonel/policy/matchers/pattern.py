@@ -13,7 +13,6 @@ from timonel.policy.fields import Fields, RuleError, nfc
 from timonel.policy.globs import Scope
 from timonel.policy.matchers.base import ANY_FILE, Finder, Hit
 from timonel.policy.matchers.files import ContentMatcher, Coverage, language_of
-from timonel.policy.matchers.rule_objects import read_query
 from timonel.policy.syntax import BadQuery, Query, Span, Unparsed, find_spans
 from timonel.util.text import one_line, to_json
 from timonel.util.translatable import gettext
@@ -21,6 +20,12 @@ from timonel.util.translatable import gettext
 _METAVARIABLE = re.compile(r"\$+[A-Z_][A-Z0-9_]*|\$\$\$")
 _WORD = re.compile(r"\w+")
 _BROKEN_CODE = {"rule": {"kind": "ERROR"}}
+MAX_DEPTH = 20
+
+_RELATIONS = ("inside", "has", "precedes", "follows")
+# Not `matches`: it needs `utils`, and a cycle among those crashes ast-grep.
+OBJECT_KEYS = ("pattern", "kind", "regex", "nthChild", "range", *_RELATIONS, "all", "any", "not")
+_RELATION_KEYS = (*OBJECT_KEYS, "stopBy", "field")
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,7 @@ def _read(item: Any) -> _Pattern:
     is_object = isinstance(item, Mapping)
     if isinstance(item, list):
         raise RuleError("The rule's `pattern` must be text, a rule object, or a list of those.")
-    query = read_query(item) if is_object else {"rule": {"pattern": nfc(str(item)).strip("\r\n")}}
+    query = _read_query(item) if is_object else {"rule": {"pattern": nfc(str(item)).strip("\r\n")}}
     source = query["rule"].get("pattern")
     words = _WORD.findall(_METAVARIABLE.sub(" ", source)) if isinstance(source, str) else []
     return _Pattern(query, is_object, frozenset(words))
@@ -99,7 +104,7 @@ def _check(pattern: _Pattern, language: str, *, has_bad_example: bool) -> None:
 
 
 def _worth_trying(matchers: Mapping[str, PatternMatcher], change: Change) -> dict[str, _Patterns]:
-    """By grammar."""
+    """Returns the patterns whose words all occur in the change, by grammar."""
     words = set(_WORD.findall(nfc(change.text))) if matchers else set()
     by_grammar: dict[str, _Patterns] = {}
     grammars = None if change.path == ANY_FILE else [_grammar_of(change)]
@@ -124,7 +129,7 @@ def _hits(
 def _matching_lines(
     patterns: _Patterns, grammar: str, change: Change
 ) -> Iterator[tuple[tuple[int, str], str]]:
-    """For each match that touches an added line: the first such line, and its rule."""
+    """Yields the first added line of each match that touches one, with its rule's id."""
     added = [number for number, _ in change.added]
     found = find_spans(nfc(change.text), grammar, [pattern.query for _, pattern in patterns], added)
     for (name, pattern), spans in zip(patterns, found, strict=True):
@@ -133,7 +138,7 @@ def _matching_lines(
 
 
 def _not_there_before(spans: Sequence[Span], pattern: _Pattern, grammar: str, change: Change) -> list[Span]:
-    """A rule object may match a whole function. An edit inside an old one is not to blame for that."""
+    """Drops the matches that existed before the edit, as when a rule object matches a whole function."""
     added = {number for number, _ in change.added}
     if not change.before or all(first in added for first, _ in spans):
         return list(spans)
@@ -147,3 +152,53 @@ def _not_there_before(spans: Sequence[Span], pattern: _Pattern, grammar: str, ch
 def _grammar_of(change: Change) -> str:
     language = language_of(change)
     return "tsx" if language == "typescript" and change.path.suffix.lower() == ".tsx" else language
+
+
+def _read_query(mapping: Mapping[str, Any]) -> Query:
+    """Reads a rule object key by key, because ast-grep ignores some keys that it does not know."""
+    if not any(str(key).lower() == "rule" for key in mapping):
+        return {"rule": _rule(mapping, "pattern", OBJECT_KEYS)}
+    parts = _by_key(mapping, "pattern", ("rule", "constraints"))
+    constraints = parts.get("constraints") or {}
+    if not isinstance(constraints, Mapping):
+        raise RuleError("The rule's `pattern.constraints` must map each metavariable to a rule object.")
+    return {
+        "rule": _rule(parts["rule"], "pattern.rule", OBJECT_KEYS),
+        "constraints": {
+            str(name).lstrip("$"): _rule(each, f"pattern.constraints.{name}", OBJECT_KEYS)
+            for name, each in constraints.items()
+        },
+    }
+
+
+def _rule(value: object, where: str, keys: tuple[str, ...]) -> dict[str, Any]:
+    if where.count(".") > MAX_DEPTH:
+        raise RuleError(f"The rule's `pattern` is nested more than {MAX_DEPTH} levels deep. Flatten it.")
+    return {key: _part(key, part, f"{where}.{key}") for key, part in _by_key(value, where, keys).items()}
+
+
+def _part(key: str, value: Any, where: str) -> Any:
+    if key in ("all", "any"):
+        return [_rule(each, where, OBJECT_KEYS) for each in (value if isinstance(value, list) else [value])]
+    if key in _RELATIONS:
+        return _rule(value, where, _RELATION_KEYS)
+    if key == "not" or (key == "stopBy" and not isinstance(value, str)):
+        return _rule(value, where, OBJECT_KEYS)
+    if key == "regex" and "\b" in str(value):
+        raise RuleError(f"The rule's `{where}` holds a backspace. Put the expression in single quotes.")
+    return value.strip("\r\n") if isinstance(value, str) else value
+
+
+def _by_key(value: object, where: str, keys: tuple[str, ...]) -> dict[str, Any]:
+    if not isinstance(value, Mapping) or not value:
+        raise RuleError(f"The rule's `{where}` must be an ast-grep rule object, such as `{{kind: call}}`.")
+    spelled = {key.lower(): key for key in keys}
+    found = {}
+    for key, part in value.items():
+        if not (known := spelled.get(str(key).lower().replace("_", ""))):
+            raise RuleError(
+                f"The rule's `{where}` has an unknown key, `{one_line(str(key), 40)}`. "
+                f"Use: {', '.join(keys)}."
+            )
+        found[known] = part
+    return found

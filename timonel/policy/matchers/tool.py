@@ -93,13 +93,13 @@ class ToolMatcher(Matcher):
 
 
 def example_call(name: str, arguments: Mapping[str, Any]) -> Action:
-    """An example may name an MCP tool in the way that most hosts do."""
+    """Builds an example's call. `mcp__SERVER__TOOL` is also known as `SERVER.TOOL`."""
     as_mcp = name.removeprefix("mcp__").replace("__", ".", 1)
     return Action(tool=name, tool_aliases=(as_mcp,) if name.startswith("mcp__") else (), arguments=arguments)
 
 
 def _plain(name: str) -> str:
-    """Hosts differ in what they make of a hyphen in a server's name."""
+    """Ignores case and hyphens, which hosts spell differently in a server's name."""
     return name.casefold().replace("-", "_")
 
 

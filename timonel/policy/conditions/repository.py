@@ -1,4 +1,4 @@
-"""`when.branch`: the branch that the call would act on."""
+"""Conditions on the repository: `when.branch`, `when.dirty` and `when.loses_work`."""
 
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -7,6 +7,7 @@ from timonel.actions.model import Change, Command
 from timonel.policy import phrases
 from timonel.policy.conditions.base import Case, Condition
 from timonel.policy.fields import Fields
+from timonel.policy.matchers.base import About
 from timonel.util.translatable import gettext
 
 DEFAULT = "<default>"  # stands for the repository's default branch, whatever its name
@@ -59,3 +60,49 @@ def _after_switch(case: Case) -> Command | None:
         return None
     is_same_project = case.scope.root_of(writer.folder) == case.scope.root_of(change.path)
     return replace(writer, named_branches=()) if is_same_project else None
+
+
+class Dirty(Condition):
+    key = "dirty"
+
+    def __init__(self, section: Fields, when: Fields) -> None:
+        self._wanted = section.flag(self.key)
+
+    def against(self, case: Case) -> str | None:
+        if case.facts.is_dirty(case.folder) != self._wanted:
+            return None
+        if self._wanted:
+            return gettext("The working tree has uncommitted changes.")
+        return gettext("The working tree has no uncommitted changes.")
+
+    def in_words(self) -> str:
+        if self._wanted:
+            return gettext("the working tree has uncommitted changes")
+        return gettext("the working tree has no uncommitted changes")
+
+
+class LosesWork(Condition):
+    key = "loses_work"
+    only_about = (About.COMMAND, About.PATH, About.LINE)
+    follows_changes = True
+
+    def __init__(self, section: Fields, when: Fields) -> None:
+        self._wanted = section.flag(self.key)
+
+    def against(self, case: Case) -> str | None:
+        lost = case.facts.lost_work(case.hit.subject) if case.hit.subject else ()
+        if bool(lost) != self._wanted:
+            return None
+        names = phrases.files(map(case.scope.name_of, lost))
+        return (
+            gettext(
+                "It would discard uncommitted work that this conversation did not make: {names}.", names=names
+            )
+            if lost
+            else ""
+        )
+
+    def in_words(self) -> str:
+        if self._wanted:
+            return gettext("it would lose uncommitted work that the agent did not make")
+        return gettext("it would lose no uncommitted work that the agent did not make")

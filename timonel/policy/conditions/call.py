@@ -1,10 +1,11 @@
-"""`when.env`: the variables that a command is given."""
+"""Conditions on the call itself: `when.env` and `when.folder`."""
 
 from collections.abc import Mapping
 
 from timonel.policy import phrases
 from timonel.policy.conditions.base import Case, Condition
 from timonel.policy.fields import Fields
+from timonel.policy.globs import Globs
 from timonel.policy.matchers.base import About
 from timonel.policy.regexes import Regex
 from timonel.util.translatable import gettext
@@ -42,3 +43,24 @@ class Env(Condition):
 
 def _is_met(choice: Mapping[str, Regex], given: Mapping[str, str]) -> bool:
     return all(name in given and regex.finds(given[name]) for name, regex in choice.items())
+
+
+class Folder(Condition):
+    key = "folder"
+
+    def __init__(self, section: Fields, when: Fields) -> None:
+        self._globs = Globs.of(section, self.key)
+
+    def against(self, case: Case) -> str | None:
+        if not self._globs.takes(case.folder, case.scope, is_folder=True):
+            return None
+        name = case.scope.name_of(case.folder)
+        return (
+            gettext("The folder is the project's top.")
+            if name == "."
+            else gettext("The folder is {name}.", name=name)
+        )
+
+    def in_words(self) -> str:
+        words = {".": gettext("the project's top")}
+        return gettext("the folder is {files}", files=phrases.globs(self._globs.lines, words))

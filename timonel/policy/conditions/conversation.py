@@ -1,4 +1,4 @@
-"""`when.changed` and `needs.changed`: the files that the conversation has changed."""
+"""Conditions on the conversation's files: `when.changed`, `needs.changed` and `needs.read`."""
 
 from timonel.policy import phrases
 from timonel.policy.conditions.base import Case, Condition
@@ -35,3 +35,20 @@ class NeedsChanged(_Changed):
             "Change {files} first: this conversation has changed no such file.",
             files=phrases.globs(self._globs.lines),
         )
+
+
+class NeedsRead(Condition):
+    key = "read"
+
+    def __init__(self, section: Fields, when: Fields) -> None:
+        self._globs = Globs.of(section, self.key)
+
+    def against(self, case: Case) -> str | None:
+        if any(self._globs.takes(path, case.scope) for path in case.facts.history().read):
+            return None
+        return gettext(
+            "Read {files} first: this conversation has not read it.", files=phrases.globs(self._globs.lines)
+        )
+
+    def in_words(self) -> str:
+        return gettext("the conversation has read {files}", files=phrases.globs(self._globs.lines))
