@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from testkit.forking import WARM_PYTHON
 from tests.actions.test_properties import remote, seeded
 from tests.support.examples import examples
-from timonel.actions.shell import grammar
+from timonel.actions.shell import syntax
 from timonel.util.errors import TimonelError
 from timonel.vault.note import parse_note
 
@@ -74,7 +74,7 @@ def test_what_is_hidden_from_the_grammar_comes_back(word):
 
 @pytest.mark.parametrize("junk", ["a=(" * 60_000, "[[ " + "&& &&+" * 30_000], ids=["arrays", "tests"])
 def test_a_script_that_the_grammar_takes_minutes_over_is_given_up(monkeypatch, junk):
-    monkeypatch.setattr(grammar, "MAX_PARSE_SECONDS", 0.3)
+    monkeypatch.setattr(syntax, "MAX_PARSE_SECONDS", 0.3)
     started = time.process_time()
     action = remote("Bash", command=f"pip install x\n{junk}")
     assert action.is_cut_short and action.commands[0].text == "pip install x"

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from tests.support.actions import analyse
 from tests.support.examples import examples
 from timonel.actions.model import added_lines
-from timonel.actions.shell.programs import LAUNCHERS, PROGRAMS
+from timonel.actions.shell.launchers import LAUNCHERS
+from timonel.actions.shell.programs import PROGRAMS
 
 seeded = settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 LINE = st.text(

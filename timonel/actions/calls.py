@@ -1,6 +1,6 @@
 """From a tool call to its action. Nothing is ever run or written."""
 
-# The shells are imported where they are used: they take 30 ms, which a one-shot hook for a write is spared.
+# The shell is imported where it is used: it takes 30 ms to load, which a one-shot hook for a write is spared.
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from timonel.actions import edits, patches
+from timonel.actions import edits
 from timonel.actions.limits import MAX_FILE_CHARS, PastLimit
-from timonel.actions.model import Action, Search, plain
-from timonel.actions.unknown import UNKNOWN
+from timonel.actions.model import UNKNOWN, Action, Search, plain
+from timonel.actions.powershell import as_bash
 from timonel.actions.workspace import Workspace, locate, tidy
 from timonel.settings.places import expand
 
@@ -73,19 +73,17 @@ class Call:
         edits.edit_cell(self.workspace, self.place(name), cell_id, source)
 
     def patch(self, text: str) -> None:
-        """In the V4A format."""
+        """Applies a patch in the V4A format."""
         if len(text) > MAX_FILE_CHARS:
             raise PastLimit(f"its patch is longer than {MAX_FILE_CHARS:,} characters")
-        patches.apply(patches.read_v4a(text), self.workspace, self.place)
+        edits.apply_patch(edits.read_v4a(text), self.workspace, self.place)
 
     def run_shell(self, line: str, folder: str = "") -> None:
-        from timonel.actions.shell.fallback import run_script
+        from timonel.actions.shell.interpreter import run_script
 
         run_script(line, self.workspace, tidy(self.place(folder) if folder else self.folder))
 
     def run_powershell(self, line: str) -> None:
-        from timonel.actions.powershell import as_bash
-
         self.run_shell(as_bash(line, self.workspace))
 
     def run_python(self, code: str) -> None:
@@ -99,13 +97,13 @@ Reader = Callable[[Call], None]
 
 
 def does_nothing(call: Call) -> None:
-    """For a tool that is known to be harmless, whatever its arguments are called."""
+    """The reader of a tool that is known to be harmless, whatever its arguments are called."""
 
 
 def analyse(
     reader: Reader, tool: str, args: Mapping[str, Any], folder: Path, *, user_home: Path, remote: bool = False
 ) -> Action:
-    """What the call would do in `folder`. With `remote`, the local disk is not read."""
+    """Returns what the call would do in `folder`. With `remote`, the local disk is not read."""
     workspace, folder = Workspace(user_home, tool, remote=remote), folder.absolute()
     with workspace.within_limits():
         reader(Call(args, folder, workspace))

@@ -7,12 +7,11 @@ from itertools import islice
 from pathlib import Path
 
 from timonel.actions.limits import MAX_FILE_CHARS, MAX_LISTED
-from timonel.actions.model import plain
-from timonel.actions.unknown import BINARY, HUGE, UNKNOWN
+from timonel.actions.model import BINARY, HUGE, UNKNOWN, plain
 
 
 def read(path: Path) -> str | None:
-    """The file's text, a mark that says why it is unknown, or None when there is no file."""
+    """Returns the file's text; UNKNOWN, HUGE or BINARY if it cannot be had; None if there is no file."""
     try:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
@@ -28,7 +27,7 @@ def read(path: Path) -> str | None:
 
 
 def children(folder: Path) -> dict[str, bool]:
-    """Names in the folder, one more than the limit at most, and whether each is a real folder."""
+    """Maps the folder's names to whether each is a real folder. Stops one name past the limit."""
     try:
         with os.scandir(folder) as entries:
             return {each.name: each.is_dir(follow_symlinks=False) for each in islice(entries, MAX_LISTED + 1)}
@@ -37,7 +36,7 @@ def children(folder: Path) -> dict[str, bool]:
 
 
 def ignores_case(folder: Path) -> bool:
-    """Whether a name in the folder, or else the folder's own, also answers to the opposite case."""
+    """Whether the folder's file system ignores letter case, as tried on one existing name."""
     try:
         with os.scandir(folder) as entries:
             name = next((each.name for each in islice(entries, 20) if each.name != each.name.swapcase()), "")

@@ -1,4 +1,4 @@
-"""What a tool call would do."""
+"""What a tool call would do, and how text that is only partly known is written."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,6 +8,12 @@ from pathlib import Path
 from typing import Any
 
 EVERY_BRANCH, CURRENT_BRANCH = "*", "HEAD"  # in `Command.named_branches`
+
+# Text that is only partly known carries a placeholder, which follows it through variables, pipes and files.
+# The placeholders are Unicode noncharacters, which are reserved for such internal use.
+UNKNOWN = "\ufdd0"
+HUGE = UNKNOWN + "\ufdd1"
+BINARY = UNKNOWN + "\0"
 
 
 @dataclass(frozen=True)
@@ -105,7 +111,7 @@ class Action:
     is_cut_short: bool = False  # a limit or a parse error may have hidden something that it runs or writes
 
     def joined(self, other: "Action") -> "Action":
-        """With what another reading of the same call found besides."""
+        """Returns this action plus whatever a second reading of the same call found."""
         known, offset = {(each.words, each.folder) for each in self.commands}, len(self.commands)
         commands = (each for each in other.commands if (each.words, each.folder) not in known)
         facts = {fact for change in self.changes for fact in _facts(change)}
@@ -124,7 +130,7 @@ def _facts(change: Change) -> list[tuple[Path, bool | str]]:
 
 
 def plain(text: str) -> str:
-    """Without a BOM, and with `\\n` line ends."""
+    """Returns the text without a BOM, and with `\\n` line ends."""
     return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
@@ -134,7 +140,7 @@ def lines_of(text: str) -> list[str]:
 
 
 def added_lines(old: list[str], new: list[str]) -> list[tuple[int, str]]:
-    """Lines that occur more often than they did. Linear, and a line that only moved is not new."""
+    """Returns the numbered lines that occur more often in `new` than in `old`. A moved line is not new."""
     start = _common_start(old, new)
     end = _common_start(old[start:][::-1], new[start:][::-1])
     spare = Counter(old[start : len(old) - end])
@@ -150,3 +156,22 @@ def added_lines(old: list[str], new: list[str]) -> list[tuple[int, str]]:
 def _common_start(old: list[str], new: list[str]) -> int:
     differences = (index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
     return next(differences, min(len(old), len(new)))
+
+
+def is_known(text: str) -> bool:
+    return UNKNOWN not in text
+
+
+def if_known(text: str | None) -> str | None:
+    return text if text is not None and is_known(text) else None
+
+
+def shown(text: str) -> str:
+    return text.replace(HUGE, "").replace(UNKNOWN, "")
+
+
+def with_lines(content: str | None, lines: list[str]) -> str:
+    """Returns the content after an edit of which only some added lines are known."""
+    start = content or ""
+    separator = "\n" if lines and shown(start) and not shown(start).endswith("\n") else ""
+    return start + separator + UNKNOWN + "".join(f"{line}\n" for line in lines)

@@ -1,6 +1,7 @@
 """What a Python snippet plainly does: file writes and commands whose arguments are spelled out in it."""
 
 import ast
+import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,8 +9,7 @@ from pathlib import Path
 
 from timonel.actions import edits
 from timonel.actions.limits import MAX_SCRIPT_CHARS, PastLimit, check_size
-from timonel.actions.sql import may_write
-from timonel.actions.unknown import UNKNOWN, is_known, shown
+from timonel.actions.model import UNKNOWN, is_known, shown
 from timonel.actions.workspace import Workspace, locate, tidy
 from timonel.settings.places import expand
 
@@ -29,6 +29,12 @@ _PRINTS = (
 _REMOVALS = ("os.remove", "os.unlink", "os.rmdir", "shutil.rmtree")
 _MOVES = ("os.rename", "os.replace", "shutil.move")
 _COPIES = ("shutil.copy", "shutil.copy2", "shutil.copyfile", "shutil.copytree")
+
+_SQL_STRING = re.compile(r"'[^']*+'")
+_SQL_WRITE = re.compile(
+    r"(?i)\b(?:insert|update|delete|replace\s+into|drop|alter|create|vacuum|reindex)\b"
+    r"|\bpragma\s+[\w.]++\s*=|(?<!\w)\.(?:import|restore|read)\b"
+)
 
 
 class _PathText(str):
@@ -142,7 +148,7 @@ class _Reader:
         return self._read_texts[-1]
 
     def _hidden(self, word: str) -> str:
-        """A file's text may be a secret, and a command's words are logged."""
+        """Takes the text of files out of a word: it may be a secret, and a command's words are logged."""
         for text in self._read_texts:
             self._workspace.spend(len(word))
             word = word.replace(text, UNKNOWN)
@@ -257,3 +263,8 @@ class _Reader:
 
 def _text(value: _Value) -> str:
     return value if isinstance(value, str) else UNKNOWN
+
+
+def may_write(sql: str) -> bool:
+    """Tells SQL that may write from SQL that only reads."""
+    return _SQL_WRITE.search(_SQL_STRING.sub("", sql)) is not None

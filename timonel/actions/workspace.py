@@ -5,12 +5,11 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from enum import Enum
 from pathlib import Path
 
 from timonel.actions import disk
-from timonel.actions.entries import Entry
-from timonel.actions.flow import Flow
 from timonel.actions.limits import (
     MAX_CHANGES,
     MAX_FILE_CHARS,
@@ -20,16 +19,87 @@ from timonel.actions.limits import (
     MAX_WORK_CHARS,
     PastLimit,
 )
-from timonel.actions.model import Action, Command, Read, Search
-from timonel.actions.unknown import HUGE, UNKNOWN, if_known, shown
+from timonel.actions.model import HUGE, UNKNOWN, Action, Change, Command, Read, Search, if_known, shown
 
 _LONGEST_PATH = 4096
 _UNIX_DRIVE = re.compile(r"^[/\\](?:cygdrive[/\\])?([A-Za-z])(?:[/\\]|$)")
 _SCRATCH = {Path("/tmp"), Path("/private/tmp"), Path("/var/tmp")}  # a log or a message put here is no edit
 
 
+class Made(Enum):
+    BY_PROGRAM = "by a program"  # and so not by the agent's own hand
+
+
+Source = Read | Search | Made
+
+
+@dataclass
+class Flow:
+    """Where the text that a call prints comes from: which files, and whether a program made it."""
+
+    printed: list[Source] = field(default_factory=list)  # what is left at the end reaches the model
+    captured: list[Source] = field(default_factory=list)  # by `$(…)`
+
+    def take(self, start: int) -> list[Source]:
+        """Removes and returns what was printed since `start`, for a file, a pipe or a variable."""
+        taken = list(dict.fromkeys(self.printed[start:]))
+        del self.printed[start:]
+        return taken
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What a call has done to one path so far."""
+
+    named: Path
+    before: str | None
+    content: str | None  # None: deleted
+    carried: str | None = None
+    is_folder: bool = False
+    is_new: bool | None = False
+    by_hand: bool = True
+    erases: bool = True
+    order: int = 0
+
+    def on_top_of(self, earlier: "Entry") -> "Entry":
+        was_moved_away = earlier.content is None and not earlier.erases
+        return replace(
+            self,
+            before=earlier.before,
+            carried=earlier.carried if self.carried is None else self.carried,
+            is_new=earlier.is_new,
+            by_hand=self.by_hand or (earlier.by_hand and not self.erases),
+            erases=(self.erases or earlier.erases) and not was_moved_away,
+        )
+
+    def skipped(self, path: Path) -> list[str]:
+        reasons = {
+            HUGE: f"is larger than {MAX_FILE_CHARS:,} characters, so it was not audited in full",
+            "\0": "is binary, so its content was not audited",
+        }
+        return [f"{path} {reason}" for sign, reason in reasons.items() if sign in (self.content or "")]
+
+    def as_change(self, path: Path) -> Change:
+        text = None if "\0" in (self.content or "") else self.content
+        after, named = if_known(text), Path(os.path.normpath(self.named))
+        return Change(
+            path,
+            deleted=self.content is None,
+            before=self.before,
+            after=after,
+            named=None if named == path else named,
+            draft=shown(text or "") if after is None else "",
+            carried=self.carried,
+            is_folder=self.is_folder,
+            is_new=self.is_new,
+            by_hand=self.by_hand,
+            erases=self.erases and not self.is_new,
+            order=self.order,
+        )
+
+
 def locate(name: str, folder: Path) -> Path:
-    """Keeps `..`, whose meaning depends on the symlinks before it."""
+    """Joins a name to its folder. `..` is kept, since its meaning depends on the symlinks before it."""
     name = shown(name).replace("\0", "")[:_LONGEST_PATH]
     return folder / (with_drive(name) if folder.drive else name)
 
@@ -66,7 +136,7 @@ class Workspace:
         self._skipped.append(reason)
 
     def cut_short(self, reason: str) -> None:
-        """A skip that may hide what the call runs or writes."""
+        """Records a skip that may hide what the call runs or writes."""
         self.is_cut_short = True
         self.skip(reason)
 
@@ -162,7 +232,7 @@ class Workspace:
         return content
 
     def written(self, path: Path) -> str | None:
-        """The content, if this call wrote it."""
+        """Returns the file's content if this call wrote it."""
         entry = self._entries.get(self.resolve(path))
         return entry.content if entry else None
 
@@ -171,14 +241,14 @@ class Workspace:
         self._put(self.resolve(path), Entry(path, None, content, carried, by_hand=by_hand))
 
     def edit(self, path: Path, content: str, *, carried: str | None = None, by_hand: bool = True) -> None:
-        """The content is made from what was there."""
+        """Changes the file, keeping some of what was there."""
         self._put(self.resolve(path), Entry(path, None, content, carried, by_hand=by_hand, erases=False))
 
     def append(self, path: Path, text: str, *, by_hand: bool = True) -> None:
         self.edit(path, (self.read(path) or "") + text, by_hand=by_hand)
 
     def keep_alternative(self, path: Path) -> None:
-        """The next write is on another branch, so the one before it may be the one that lasts."""
+        """Keeps the last write to the path, because the next one is on another branch of the script."""
         real = self.resolve(path)
         if real in self._entries:
             self._alternatives.append((real, self._entries[real]))
@@ -248,7 +318,7 @@ class Workspace:
         return tidy(path) if self.remote else Path(os.path.realpath(path))
 
     def _own(self, path: Path) -> Path:
-        """Where the name itself is: removing a symlink leaves its target alone."""
+        """Resolves all of the path but its last name, since removing a symlink leaves its target alone."""
         return tidy(self.resolve(path.parent) / path.name)
 
     def _is_gone(self, real: Path) -> bool:

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from timonel.actions import disk
-from timonel.actions.model import Change
-from timonel.actions.unknown import is_known
+from timonel.actions.model import Change, is_known
 from timonel.guard.places import Pattern, Place, Resolver, place_or_pattern
 from timonel.hosts.guarded import Entries, Guarded
 from timonel.hosts.registry import HOSTS

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from timonel.actions.model import CURRENT_BRANCH, EVERY_BRANCH, Command
-from timonel.actions.shell.invocation import Invocation
+from timonel.actions.model import CURRENT_BRANCH, EVERY_BRANCH, UNKNOWN, Command, is_known, shown
 from timonel.actions.shell.options import Options, parse
-from timonel.actions.unknown import UNKNOWN, is_known, shown
+from timonel.actions.shell.state import Invocation
 from timonel.actions.workspace import locate, tidy
 
 _GIT_VALUED = "-C -c --git-dir --work-tree --namespace --config-env"
@@ -47,8 +46,6 @@ def with_git_facts(command: Command, call: Invocation) -> Command:
     subcommand, call = git_call(call)
     message = _commit_message(subcommand, call)
     branches = tuple(name if is_known(name) else "" for name in _named_branches(subcommand, call))
-    if message is None and not branches and call.folder is command.folder:
-        return command
     return replace(command, folder=call.folder, commit_message=message, named_branches=branches)
 
 

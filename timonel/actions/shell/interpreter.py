@@ -3,35 +3,59 @@
 Each step returns what it would print, so that content flows through pipes and into files.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ast_grep_py import SgNode
 
-from timonel.actions.flow import Made, Source
-from timonel.actions.limits import MAX_FILE_CHARS, MAX_NESTING, MAX_OPERATORS, MAX_SCRIPT_CHARS, PastLimit
-from timonel.actions.model import Command
+from timonel.actions.limits import (
+    MAX_FILE_CHARS,
+    MAX_NESTING,
+    MAX_OPERATORS,
+    MAX_PLAIN_CHARS,
+    MAX_PLAIN_COMMANDS,
+    MAX_SCRIPT_CHARS,
+    PastLimit,
+)
+from timonel.actions.model import UNKNOWN, Command, shown
 from timonel.actions.python import read_python
 from timonel.actions.shell import showing
-from timonel.actions.shell.assignments import assign, declare
-from timonel.actions.shell.chains import Chain
 from timonel.actions.shell.git_facts import with_git_facts
-from timonel.actions.shell.globs import expand_all, expand_globs
-from timonel.actions.shell.grammar import parse_script, text_of
-from timonel.actions.shell.invocation import Invocation
-from timonel.actions.shell.programs import LAUNCHERS, PROGRAMS, SILENT
-from timonel.actions.shell.redirects import Redirections
-from timonel.actions.shell.scan import Heredoc, lift_heredocs
-from timonel.actions.shell.state import ShellState
-from timonel.actions.shell.syntax import JOINED, WORDS, Pipeline, Redirect, Stage, pipelines, read_command
-from timonel.actions.shell.words import Expander, Word
+from timonel.actions.shell.launchers import LAUNCHERS
+from timonel.actions.shell.programs import PROGRAMS, SILENT
+from timonel.actions.shell.state import SCREEN, STDOUT, Chain, Invocation, ShellState
+from timonel.actions.shell.syntax import (
+    JOINED,
+    WORDS,
+    Heredoc,
+    Pipeline,
+    Redirect,
+    Stage,
+    lift_heredocs,
+    parse_script,
+    pipelines,
+    read_command,
+    text_of,
+)
+from timonel.actions.shell.words import Expander, Word, expand_all, expand_globs
 from timonel.actions.shell.wrappers import PYTHON, respelled, unwrap, with_typed_sql
-from timonel.actions.unknown import UNKNOWN, shown
-from timonel.actions.workspace import Workspace
+from timonel.actions.workspace import Made, Source, Workspace
 
 _BRANCHING = ("if_statement", "case_statement", "while_statement")
+
+_QUOTED = r"""\\.|'[^']*+'|"(?:\\.|[^"\\])*+\""""
+_PIECE = re.compile(
+    rf"""\#[^\n]*+|(?P<command>(?:{_QUOTED}|[<>]&|&>|>\||[^\s;&|()`]|[ \t]++(?!\#))++)""", re.DOTALL
+)
+_KEYWORDS = re.compile(r"(?:\s*+(?:if|then|elif|else|fi|while|until|do|done|esac|[{}!])(?!\S))*+\s*+")
+_HEADS = ("for ", "case ", "select ", "function ")
+_WORD = re.compile(rf"(?:{_QUOTED}|\S)++", re.DOTALL)
+_QUOTING = re.compile(_QUOTED, re.DOTALL)
+_NO_PROGRAM = re.compile(r"\w+=|\d*[<>]")
+_MOVING = ("cd", "pushd", "popd")
 
 
 class Shell(ShellState):
@@ -77,13 +101,13 @@ class Shell(ShellState):
     @contextmanager
     def _status(self, *, counts: bool) -> Iterator[None]:
         """Where the status does not count, a failure neither fails the call nor stops what follows."""
-        mark, could_fail = self._chain.mark, self._can_fail_call
+        succeeded, could_fail = self._chain.state, self._can_fail_call
         self._can_fail_call = could_fail and counts
         try:
             yield
         finally:
             self._can_fail_call = could_fail
-            self._chain.mark = self._chain.mark if counts else mark
+            self._chain.state = self._chain.state if counts else succeeded
 
     @contextmanager
     def _deeper(self) -> Iterator[None]:
@@ -102,15 +126,15 @@ class Shell(ShellState):
         links = pipelines(node)
         # In `a && b || c && d`, only the success of the whole says that of d.
         last_or = max((index for index, each in enumerate(links) if each.is_alternative), default=-1)
-        outputs, start, was_alternative = [], self._chain.mark, self._is_alternative
+        outputs, start, was_alternative = [], self._chain.state, self._is_alternative
         could_fail = self._can_fail_call
         for index, pipeline in enumerate(links):
             if pipeline.is_alternative:
-                self._chain.mark, self._is_alternative = start, True
+                self._chain.state, self._is_alternative = start, True
             self._can_fail_call = could_fail and index >= last_or
             outputs.append(self._pipeline(pipeline, stdin))
             if pipeline.is_alternative:
-                self._chain.mark = start
+                self._chain.state = start
         self._is_alternative, self._can_fail_call = was_alternative, could_fail
         return "".join(outputs)
 
@@ -118,7 +142,7 @@ class Shell(ShellState):
         *writers, last = pipeline.stages
         if not writers:
             return self._stage(last, stdin)
-        fed, flow, start = self._fed, self.workspace.flow, self._chain.mark
+        fed, flow, start = self._fed, self.workspace.flow, self._chain.state
         with self._status(counts=not pipeline.is_negated):
             for stage in pipeline.stages:
                 shell, printed = self.child(), len(flow.printed)
@@ -147,8 +171,8 @@ class Shell(ShellState):
     def _redirected(self, redirects: Sequence[Redirect], stdin: str, run: Callable[[str], str]) -> str:
         if not redirects:
             return run(stdin)
-        redirections = Redirections(redirects, self._expander, self._invocation([], stdin, self.folder))
-        outer, printed, start = self._fed, len(self.workspace.flow.printed), self._chain.mark
+        redirections = _Redirections(redirects, self._expander, self._invocation([], stdin, self.folder))
+        outer, printed, start = self._fed, len(self.workspace.flow.printed), self._chain.state
         stdin, self._fed = redirections.input(self._heredocs)
         output = redirections.send(run(stdin), printed)
         self._fed = outer
@@ -168,9 +192,9 @@ class Shell(ShellState):
                 self.workspace.spend(5 * len(self._functions))
                 self._functions = self._functions | {text_of(name): body}
             case "variable_assignment":
-                assign(node, self, self._expander)
+                _assign(node, self, self._expander)
             case "declaration_command" | "unset_command":
-                declare(node, self, self._expander)
+                _declare(node, self, self._expander)
             case kind if kind in WORDS:
                 self._expander.value(text_of(node))  # for the commands that it substitutes
             case kind:
@@ -218,7 +242,7 @@ class Shell(ShellState):
         substituted = captured[start:]
         shell = self.child() if parts.assignments else self
         for assignment in parts.assignments:
-            assign(assignment, shell, shell._expander, exported=True)
+            _assign(assignment, shell, shell._expander, exported=True)
 
         def execute(text: str) -> str:
             shell._fed = self._fed
@@ -314,3 +338,123 @@ class Shell(ShellState):
             child.aside(command)
         else:
             child.launch(command)
+
+
+def _assign(node: SgNode, shell: ShellState, expander: Expander, *, exported: bool = False) -> None:
+    target, _, raw = text_of(node).partition("=")
+    name, value = target.removesuffix("+"), node.field("value")
+    earlier = shell.variables.get(name, (UNKNOWN,)) if target != name else ()
+    if value and value.kind() == "array":
+        items = expand_all(map(text_of, value.named_children()), expander, shell.folder)
+        shell.variables[name] = (*earlier, *items)
+    else:
+        shell.variables[name] = ("".join(earlier) + expander.value(raw),)
+    if exported or "allexport" in shell.options:
+        shell.export(name)
+
+
+def _declare(node: SgNode, shell: ShellState, expander: Expander) -> None:
+    """Runs `export`, `declare`, `local`, `readonly` or `unset`."""
+    keyword, *words = map(text_of, node.children())
+    exported = keyword == "export" or not {"-x", "-gx", "-rx"}.isdisjoint(words)
+    for item in node.named_children():
+        if item.kind() == "variable_assignment":
+            _assign(item, shell, expander, exported=exported)
+            continue
+        for word in expand_all([text_of(item)], expander, shell.folder):
+            if keyword == "unset":
+                shell.unset(word)
+            elif exported:
+                shell.export(word)
+
+
+@dataclass(frozen=True)
+class _Redirections:
+    """Where a command's input comes from, and where its output goes."""
+
+    redirects: Sequence[Redirect]
+    expander: Expander
+    call: Invocation  # with no arguments, and the input that the command has without them
+
+    def input(self, heredocs: Mapping[str, Heredoc]) -> tuple[str, Sequence[Source]]:
+        stdin, fed, flow = self.call.stdin, self.call.fed, self.call.workspace.flow
+        for redirect in self.redirects:
+            start, heredoc = len(flow.captured), heredocs.get(redirect.target)
+            if redirect.operator == "<<<" or heredoc:
+                stdin = self._typed(redirect, heredoc)
+                fed = [each for each in flow.captured[start:] if each is not Made.BY_PROGRAM]
+            elif redirect.is_input:
+                name = self.expander.value(redirect.target)
+                stdin, fed = self.call.read(name), [*flow.captured[start:], *self.call.sources([name])]
+        return stdin, fed
+
+    def send(self, output: str, start: int) -> str:
+        """Writes what was printed since `start` where it is redirected, and returns what is left."""
+        for redirect in self.redirects:
+            if ">" not in redirect.operator or redirect.target in STDOUT:
+                continue
+            is_descriptor = "&" in redirect.operator[1:] and redirect.target.strip("-0123456789") == ""
+            if not is_descriptor and redirect.target not in SCREEN:
+                self._write(redirect, output, start)
+            output = "" if redirect.takes_stdout else output
+        return output
+
+    def _typed(self, redirect: Redirect, heredoc: Heredoc | None) -> str:
+        if not heredoc:
+            return self.expander.value(redirect.target) + "\n"
+        return self.expander.heredoc(heredoc.body) if heredoc.expands else heredoc.body
+
+    def _write(self, redirect: Redirect, output: str, start: int) -> None:
+        workspace = self.call.workspace
+        by_hand = redirect.takes_stdout and Made.BY_PROGRAM not in workspace.flow.take(start)
+        text = output if redirect.takes_stdout else UNKNOWN
+        for name in expand_all([redirect.target], self.expander, self.call.folder)[:1]:
+            self.call.write(name, text, append=">>" in redirect.operator, by_hand=by_hand)
+
+
+def run_script(script: str, workspace: Workspace, folder: Path) -> None:
+    with workspace.within_limits():
+        Shell(workspace, folder).run(script)
+    if workspace.is_cut_short:
+        _read_plainly(script, workspace.second_reading(), folder)
+
+
+def _read_plainly(script: str, workspace: Workspace, folder: Path) -> None:
+    """Reads a script that is past a limit, or does not parse, one plain command at a time.
+
+    Only the folder and the variables are followed from one command to the next, so the work is linear.
+    """
+    heredocs: dict[str, Heredoc] = {}
+    code, _ = lift_heredocs(script, heredocs, MAX_PLAIN_CHARS)
+    shell, seen = Shell(workspace, folder, heredocs), set()
+    for piece in _pieces(code[:MAX_PLAIN_CHARS]):
+        if (piece, shell.folder) in seen and not piece.startswith(_MOVING):
+            continue
+        if len(workspace.commands) >= MAX_PLAIN_COMMANDS:
+            return
+        seen.add((piece, shell.folder))
+        count = len(workspace.commands)
+        with suppress(PastLimit, RecursionError):
+            if not workspace.is_spent:
+                shell.aside(piece)
+        with suppress(PastLimit):
+            if len(workspace.commands) == count and (words := _words(piece)):
+                _, command = unwrap(words, shell.folder)
+                workspace.commands.append(replace(command, can_fail_call=False, order=count + 1))
+
+
+def _pieces(code: str) -> Iterator[str]:
+    for found in _PIECE.finditer(code):
+        piece = _KEYWORDS.sub("", found["command"] or "", count=1).rstrip()
+        if piece and not piece.startswith(_HEADS):
+            yield piece
+
+
+def _words(piece: str) -> list[str]:
+    words = _WORD.findall(piece)
+    start = next((index for index, word in enumerate(words) if not _NO_PROGRAM.match(word)), len(words))
+    return [_QUOTING.sub(_unquoted, word) for word in words[start:]]
+
+
+def _unquoted(found: re.Match[str]) -> str:
+    return found[0][1:] if found[0][0] == "\\" else found[0][1:-1]

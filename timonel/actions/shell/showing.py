@@ -1,14 +1,23 @@
-"""Programs that print what is in their files or their input."""
+"""Which files a program would show: viewers, git, and searches such as grep and ripgrep."""
 
 import re
 from dataclasses import dataclass
 
-from timonel.actions.flow import Made, Source
-from timonel.actions.model import Search
-from timonel.actions.shell import grep
+from timonel.actions.model import Search, is_known
 from timonel.actions.shell.git_facts import git_call
-from timonel.actions.shell.invocation import Invocation
-from timonel.actions.shell.options import parse
+from timonel.actions.shell.options import Options, parse
+from timonel.actions.shell.sed import as_re2
+from timonel.actions.shell.state import Invocation
+from timonel.actions.workspace import Made, Source
+
+_GREPS = ("grep", "egrep", "fgrep", "zgrep", "ggrep")
+_SEARCHERS = (*_GREPS, "rg", "ag", "ack")
+
+_GREP_VALUED = "-e --regexp -f --file -m --max-count -A -B -C --context --include --exclude --exclude-dir"
+_RG_VALUED = "-g --glob --iglob -t --type -T --type-not -r --replace -M -j -d --max-depth --color --sort"
+_GREP_SILENT = (
+    "-q --quiet --silent -l --files-with-matches --files-without-match -c --count --count-matches --files"
+)
 
 
 @dataclass(frozen=True)
@@ -48,8 +57,8 @@ def sources(name: str, call: Invocation) -> list[Source]:
         return [each for each in call.substituted if each is not Made.BY_PROGRAM]
     if name in _FILTERS:
         return [*call.fed]
-    if name in grep.PROGRAMS:
-        return grep.sources(name, call)
+    if name in _SEARCHERS:
+        return _searched(name, call)
     if name == "git":
         return [Made.BY_PROGRAM, *_git(call)]
     if name == "dd":
@@ -74,7 +83,7 @@ def _view(viewer: _Viewer, call: Invocation) -> list[Source]:
 def _git(call: Invocation) -> list[Source]:
     subcommand, call = git_call(call)
     if subcommand == "grep":
-        return grep.sources("git grep", call)
+        return _searched("git grep", call)
     options = parse(call.arguments, "-L -n -S -G -U")
     if subcommand in ("show", "cat-file") and not options.has("-e -t -s"):
         stored = [
@@ -95,3 +104,47 @@ def _git(call: Invocation) -> list[Source]:
         for path in paths
         if call.workspace.exists(path)
     ]
+
+
+def _searched(name: str, call: Invocation) -> list[Source]:
+    is_grep, is_git = name in _GREPS, name == "git grep"
+    options = parse(call.arguments, _GREP_VALUED if is_grep or is_git else f"{_GREP_VALUED} {_RG_VALUED}")
+    if options.has(f"{_GREP_SILENT} --name-only") or (name != "rg" and options.has("-L")):
+        return []
+    names = options.operands[0 if options.has("-e --regexp -f --file") else 1 :]
+    is_recursive = not is_grep or options.has("-r -R --recursive --dereference-recursive")
+    if not names and (not is_recursive or (call.fed and not is_grep and not is_git)):
+        return [*call.fed]
+    found = call.sources(names, is_whole=False) if names else []
+    folders = [each for each in names or ["."] if is_recursive and (each == "." or call.is_folder(each))]
+    return found + [_search(name, options, call, folder) for folder in folders]
+
+
+def _search(name: str, options: Options, call: Invocation, folder: str) -> Search:
+    is_grep, unrestricted = name in _GREPS, len(options.values("-u --unrestricted"))
+    excluded = (f"!{glob}" for glob in options.values("--exclude --exclude-dir"))
+    return Search(
+        call.workspace.resolve(call.path(folder)),
+        _regex(name, options),
+        globs=(*options.values("--include -g --glob --iglob"), *excluded),
+        types=() if is_grep else tuple(options.values("-t --type")),
+        with_hidden=is_grep or name in ("git grep", "ack") or options.has("--hidden -.") or unrestricted > 1,
+        with_ignored=is_grep
+        or name == "ack"
+        or options.has("--no-ignore --no-ignore-vcs")
+        or unrestricted > 0,
+    )
+
+
+def _regex(name: str, options: Options) -> str:
+    patterns = options.values("-e --regexp") or options.operands[:1]
+    if options.has("-v --invert-match -f --file") or not all(map(is_known, patterns)):
+        return ""
+    if name == "fgrep" or options.has("-F --fixed-strings"):
+        patterns = [re.escape(each) for each in patterns]
+    elif name in (*_GREPS, "git grep") and not options.has("-P --perl-regexp"):
+        is_extended = name == "egrep" or options.has("-E --extended-regexp")
+        patterns = [as_re2(each, extended=is_extended) for each in patterns]
+    regex = "|".join(f"(?:{each})" for each in patterns)
+    regex = rf"\b(?:{regex})\b" if options.has("-w --word-regexp") else regex
+    return f"(?i){regex}" if options.has("-i --ignore-case -S --smart-case") else regex

@@ -1,17 +1,86 @@
-"""A shell's own state: its folder, variables and options. The programs that run commands are given this."""
+"""What the model of a program works with: its invocation, and the state of the shell that runs it."""
 
 import copy
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
-from timonel.actions.limits import MAX_LOOP_ROUNDS
-from timonel.actions.unknown import UNKNOWN, shown
-from timonel.actions.workspace import Workspace
+from timonel.actions.limits import MAX_CHAINED, MAX_FILE_CHARS, MAX_LOOP_ROUNDS
+from timonel.actions.model import HUGE, UNKNOWN, Command, shown
+from timonel.actions.workspace import Made, Source, Workspace, locate
+
+STDOUT = ("/dev/stdout", "/dev/fd/1")
+SCREEN = ("/dev/stderr", "/dev/tty", *STDOUT)
+_SINKS = ("", "/dev/null", *SCREEN)
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(?:=(.*))?", re.DOTALL)
+
+
+class Invocation(NamedTuple):
+    arguments: list[str]
+    stdin: str
+    folder: Path
+    workspace: Workspace
+    pipes: Mapping[str, str]  # process substitutions, by file name
+    is_captured: bool = False  # inside `$(…)`
+    is_alternative: bool = False  # after `||` or `else`
+    fed: Sequence[Source] = ()  # where `stdin` comes from
+    substituted: Sequence[Source] = ()  # where the `$(…)` and `<(…)` among its arguments come from
+
+    def path(self, name: str) -> Path:
+        return locate(name, self.folder)
+
+    @property
+    def is_fed_by_hand(self) -> bool:
+        is_piped = any(name in self.pipes for name in self.arguments)
+        return Made.BY_PROGRAM not in (self.substituted if is_piped else self.fed)
+
+    def is_folder(self, name: str) -> bool:
+        return self.workspace.is_folder(self.path(name))
+
+    def sources(self, names: list[str], *, is_whole: bool = True) -> list[Source]:
+        """Returns where the output comes from, for a program that prints these files or else its input."""
+        found: list[Source] = []
+        for name in dict.fromkeys(names or ["-"]):
+            if name in ("-", "/dev/stdin") or name in self.pipes:
+                found += self.substituted if name in self.pipes else self.fed
+            elif name not in ("", ".", "/dev/null") and not self.is_folder(name):
+                found.append(self.workspace.as_read(self.path(name), is_whole=is_whole))
+        return found
+
+    def read(self, name: str) -> str:
+        if name in ("-", "/dev/stdin"):
+            return self.stdin
+        if name == "/dev/null" or name in self.pipes:
+            return self.pipes.get(name, "")
+        # `$(cat token)` must not bring a secret from the disk into a command's words, which are logged.
+        read = self.workspace.written if self.is_captured else self.workspace.read
+        content = read(self.path(name))
+        return UNKNOWN if content is None else content
+
+    def read_all(self, names: list[str]) -> str:
+        texts = [self.read(name) for name in names or ["-"]]
+        return "".join(texts) if sum(map(len, texts)) <= MAX_FILE_CHARS else HUGE
+
+    def write(self, name: str, text: str, *, append: bool = False, by_hand: bool = True) -> None:
+        if name in _SINKS or name in self.pipes or name.startswith("/dev/fd/"):
+            return
+        if append:
+            self.workspace.append(self.path(name), text, by_hand=by_hand)
+            return
+        if self.is_alternative:
+            self.workspace.keep_alternative(self.path(name))
+        self.workspace.write(self.path(name), text, by_hand=by_hand)
+
+    def edit(self, name: str, text: str, *, by_hand: bool = True) -> None:
+        if name in _SINKS or name in self.pipes:
+            return
+        if self.is_alternative:
+            self.workspace.keep_alternative(self.path(name))
+        self.workspace.edit(self.path(name), text, by_hand=by_hand)
 
 
 class ShellState(ABC):
@@ -43,7 +112,7 @@ class ShellState(ABC):
     def child(
         self, folder: Path | None = None, arguments: Sequence[str] | None = None, name: str = "sh"
     ) -> Self:
-        """A subshell: its variables and its folder are its own."""
+        """Returns a subshell, with variables and a folder of its own."""
         self.workspace.spend(5 * len(self.variables))
         child = copy.copy(self)
         child.variables = dict(self.variables)
@@ -64,7 +133,7 @@ class ShellState(ABC):
         self.variables |= {str(number): tuple(arguments[number - 1 : number]) for number in range(1, 10)}
 
     def export(self, word: str) -> None:
-        """`NAME` or `NAME=VALUE`."""
+        """Exports `NAME` or `NAME=VALUE`."""
         if found := _ASSIGNMENT.fullmatch(word):
             self.workspace.spend(5 * len(self.exported))
             self.exported |= {found[1]}
@@ -88,3 +157,31 @@ class ShellState(ABC):
                 f"a loop has more than {MAX_LOOP_ROUNDS} rounds; the rest were not audited"
             )
         return items[:MAX_LOOP_ROUNDS]
+
+
+@dataclass(frozen=True)
+class Succeeded:
+    commands: tuple[Command, ...] = ()
+    edits: int = 0  # the workspace's count; after any later edit, the commands say nothing about the files
+
+
+class Chain:
+    """The commands that must have succeeded at this point of a script, as `a` has in `a && b`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.state = Succeeded()
+
+    @property
+    def commands(self) -> tuple[Command, ...]:
+        return self.state.commands if self.state.edits == self._workspace.edits else ()
+
+    def add(self, command: Command) -> None:
+        self.state = Succeeded((*self.commands[1 - MAX_CHAINED :], command), self._workspace.edits)
+
+    def keep_since(self, start: Succeeded) -> None:
+        """Keeps the commands run since `start` despite their own edits, so that `lint > log` counts."""
+        if self.state.edits != self._workspace.edits:
+            earlier = set(map(id, start.commands))
+            own = tuple(each for each in self.state.commands if id(each) not in earlier)
+            self.state = Succeeded(own, self._workspace.edits)

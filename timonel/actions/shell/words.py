@@ -4,14 +4,15 @@ Quoted characters that would otherwise be special are swapped for stand-ins unti
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
 
 from timonel.actions.limits import MAX_LISTED, check_size
-from timonel.actions.shell.escapes import unescape
-from timonel.actions.shell.scan import closing
-from timonel.actions.unknown import UNKNOWN, is_known, shown
-from timonel.actions.workspace import Workspace
+from timonel.actions.model import UNKNOWN, is_known, shown
+from timonel.actions.shell.syntax import closing
+from timonel.actions.workspace import Workspace, locate
 
 Variables = Mapping[str, tuple[str, ...]]  # a scalar is an array of one
 
@@ -40,6 +41,13 @@ _BRACES = re.compile(r"\{([^{}]*+)\}")
 _RANGE = re.compile(r"([0-9]{1,9})\.\.([0-9]{1,9})")
 _HOME = re.compile(r"^((?:of=|if=)?)~(?=/|$)")
 
+_ESCAPE = re.compile(
+    r"\\(?:x([0-9a-fA-F]{1,2})|u([0-9a-fA-F]{4})|(0[0-7]{0,3}|[1-7][0-7]{0,2})|(.))", re.DOTALL
+)
+_LETTERS = dict(zip("abefnrtv\\'\"", "\a\b\x1b\f\n\r\t\v\\'\"", strict=True))
+
+_LONGEST_GLOB = 1000
+
 
 @dataclass(frozen=True)
 class Word:
@@ -63,7 +71,7 @@ class Expander:
         return [_word(self._with_home(field)) for field in fields if field]
 
     def value(self, raw: str) -> str:
-        """Without splitting or globs, as in an assignment."""
+        """Expands a word without splitting or globs, as in an assignment."""
         return self._with_home(self._expand(raw, _BARE)).translate(_RESTORE)
 
     def heredoc(self, body: str) -> str:
@@ -155,7 +163,7 @@ def _word(field: str) -> Word:
 
 
 def _trim(value: str, operator: str, pattern: str) -> str | None:
-    """`${f%.txt}`, `${f%.*}`, `${f##*/}` and their like. Other patterns are not worked out."""
+    """Works out `${f%.txt}`, `${f%.*}`, `${f##*/}` and their like. Returns None for other patterns."""
     is_suffix = operator.startswith("%")
     literal = pattern.removesuffix("*") if is_suffix else pattern.removeprefix("*")
     if not literal or re.search(r"""[*?\[$"'`\\]""", literal):
@@ -178,3 +186,55 @@ def _first_braces(word: str) -> list[str]:
         check_size(len(choices) * (len(word) - len(braces[0])))
         return [word[: braces.start()] + choice + word[braces.end() :] for choice in choices]
     return []
+
+
+def unescape(text: str) -> str:
+    """Reads backslash escapes as `$'…'`, `echo -e` and `printf` do."""
+    return _ESCAPE.sub(_unescaped, text)
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    byte, code_point, octal, letter = escape.groups()
+    if letter:
+        return _LETTERS.get(letter, escape[0])
+    number = int(octal, 8) if octal else int(byte or code_point, 16)
+    return "\ufffd" if 0xD800 <= number <= 0xDFFF else chr(number)
+
+
+def expand_all(raw: Iterable[str], expander: Expander, folder: Path) -> list[str]:
+    return expand_globs([word for each in raw for word in expander.words(each)], expander.workspace, folder)
+
+
+def expand_globs(words: list[Word], workspace: Workspace, folder: Path) -> list[str]:
+    return [name for word in words for name in _glob_matches(word, workspace, folder) or [word.text]]
+
+
+def _glob_matches(word: Word, workspace: Workspace, folder: Path) -> list[str]:
+    if not word.glob or len(word.glob) > _LONGEST_GLOB:
+        return []
+    found = [""]
+    has_matched = False
+    for part in word.glob.split("/"):
+        is_wild = any(wildcard in part for wildcard in "*?[")
+        if is_wild or (has_matched and part not in ("", ".", "..")):
+            has_matched = True
+            found = [
+                f"{start}{name}/"
+                for start in found
+                for name in _names(part, workspace, locate(start, folder))
+            ]
+        else:
+            found = [
+                f"{start}{part}/" for start in found if not has_matched or workspace.is_folder(folder / start)
+            ]
+        if len(found) > MAX_LISTED:
+            workspace.skip(f"a glob matches more than {MAX_LISTED:,} files; the rest were not audited")
+            del found[MAX_LISTED:]
+    return [name.removesuffix("/") for name in found]
+
+
+def _names(pattern: str, workspace: Workspace, folder: Path) -> list[str]:
+    names = (
+        name for name in workspace.children(folder) if pattern.startswith(".") or not name.startswith(".")
+    )
+    return [name for name in names if fnmatchcase(name, pattern)]

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from timonel.actions.limits import MAX_NESTING, PastLimit
-from timonel.actions.model import Command
+from timonel.actions.model import Command, shown
 from timonel.actions.shell.git_facts import split_git
-from timonel.actions.shell.invocation import Invocation
 from timonel.actions.shell.options import parse
-from timonel.actions.unknown import shown
+from timonel.actions.shell.state import Invocation
 from timonel.actions.workspace import locate, tidy, with_drive
 
 
@@ -77,9 +76,7 @@ def unwrap(argv: Sequence[str], folder: Path) -> tuple[list[str], Command]:
         name, words_inside, chdir = _peel(command.words[0], words[1:])
         if not words_inside:
             variants += _without_git_options(command)
-            return words, replace(
-                command, variants=tuple(variants), env=tuple(env)
-            ) if variants or env else command
+            return words, replace(command, variants=tuple(variants), env=tuple(env))
         assignments = filter(_ASSIGNMENT.match, words[1 : len(words) - len(words_inside)])
         env += (shown(word).partition("=")[::2] for word in assignments)
         if name not in _UNMATCHED:
@@ -104,8 +101,6 @@ def respelled(command: Command, expanded: Sequence[str], user_home: Path) -> Com
 
     words = spell(command.words, "~")
     others = (command.words, spell(command.words, "$HOME"), (words[0], *map(shown, expanded[1:])))
-    if all(each == words for each in others):
-        return command
     variants = (
         replace(command, words=each, variants=(), env=()) for each in dict.fromkeys(others) if each != words
     )
@@ -113,9 +108,9 @@ def respelled(command: Command, expanded: Sequence[str], user_home: Path) -> Com
 
 
 def with_typed_sql(command: Command, call: Invocation) -> Command:
-    """What the line types into a database client is another spelling of its arguments.
+    """Adds what the line types into a database client as another spelling of its arguments.
 
-    Not so a file's text, which may hold a secret: a command's words are logged.
+    A file's text is left out, because it may hold a secret and a command's words are logged.
     """
     typed = "" if call.fed or _SQL_CLIENTS.isdisjoint(command.words) else " ".join(shown(call.stdin).split())
     spelling = Command((*command.words, typed), command.folder, command.runners)
@@ -151,7 +146,7 @@ def _module_run(arguments: list[str]) -> list[str]:
 
 
 def _without_git_options(command: Command) -> list[Command]:
-    """So that `^git push` also catches `git -C api push`."""
+    """Returns the spelling without git's own options, so that `^git push` catches `git -C api push`."""
     if command.words[0] != "git":
         return []
     words, folder = split_git(command.words[1:], command.folder)
