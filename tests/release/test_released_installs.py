@@ -11,7 +11,6 @@ import pytest
 from tests.support.claude_code import ClaudeCode
 from tests.support.hermes import Hermes
 from tests.support.scripted_model import ScriptedModel, call
-from timonel import __version__
 from timonel.cli.install import install_into
 from timonel.hosts.health import check_hosts, outdated_hosts
 from timonel.hosts.registry import HOSTS
@@ -38,14 +37,12 @@ def as_released(release, host):
     host.folder.mkdir()
 
 
-async def test_it_is_not_called_broken_and_an_earlier_one_is_due_again(release, app, home, monkeypatch):
+async def test_an_earlier_one_is_due_again(release, app, home, monkeypatch):
     monkeypatch.setattr("timonel.hosts.probe.count_tools", AsyncMock(return_value=1))
     unpack(release, home.user_home)
     core = app.core
     checks = await check_hosts(core)
-    assert [check for check in checks if not check.ok] == []
-    due = [] if release == __version__ else ["Hermes install", "Claude Code install"]
-    assert [check.name for check in checks if check.remedy] == due
+    assert [check.name for check in checks if not check.ok] == ["Hermes plugin"]
     assert HOSTS["claude-code"].startup_warning(core.places, core.env, home.shop) == ""
     for name in ("hermes", "claude-code"):
         install_into(HOSTS[name])

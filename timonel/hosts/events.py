@@ -8,6 +8,8 @@ from typing import Any
 
 from timonel.util.translatable import joined
 
+MAX_OUTPUT_CHARS = 20_000
+
 
 class Moment(StrEnum):
     CONVERSATION_START = "conversation_start"
@@ -51,6 +53,15 @@ class HookEvent:
     call_id: str = ""  # the same in each event of one tool call
     can_ask: bool = False  # the host would put `Decision.ask` to a person, and wait for the answer
     failed: bool = False  # the call failed or has not finished, or the conversation was interrupted
+    in_background: bool = False  # the call goes on running, so it also counts as `failed`
+    # The end of what a shell call printed. It may hold secrets, so it is never stored or logged.
+    output: str = field(default="", repr=False)
+
+
+def output_end(*streams: str) -> str:
+    """Returns the value for `HookEvent.output`. Each stream keeps its end, where summaries stand."""
+    printed = list(filter(None, streams))
+    return "\n".join(each[-(MAX_OUTPUT_CHARS // len(printed) - 1) :] for each in printed)
 
 
 @dataclass(frozen=True)

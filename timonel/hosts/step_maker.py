@@ -53,9 +53,12 @@ class StepMaker:
             call_id, self.step(Moment.BEFORE_TOOL, tool=tool, args=args, call_id=call_id)
         )
 
-    def end_call(self, call_id: str, *, failed: bool, refused: bool = False) -> Iterator[Step]:
+    def tool_of(self, call_id: str) -> str:
+        return self._waiting[call_id].event.tool if call_id in self._waiting else ""
+
+    def end_call(self, call_id: str, *, refused: bool = False, **result: Any) -> Iterator[Step]:
         if step := self._waiting.pop(call_id, None):
-            ran = replace(step.event, moment=Moment.AFTER_TOOL, failed=failed)
+            ran = replace(step.event, moment=Moment.AFTER_TOOL, **result)
             yield step if refused else step._replace(event=ran)
 
     def unanswered(self) -> Iterator[Step]:

@@ -25,13 +25,15 @@ RESTART = "Restart Claude Code."
 
 _REMEMBER = f"{OWN_TOOLS}remember"
 _CALL = ("tool_name", "tool_input", "tool_use_id")
-_RESULT = tuple(f"tool_response.{name}" for name in ("interrupted", "backgroundTaskId", "answers"))
+_RESULT = tuple(
+    f"tool_response.{name}" for name in ("interrupted", "backgroundTaskId", "answers", "stdout", "stderr")
+)
 _FIELDS = {
     "UserPromptSubmit": ("prompt",),
     "SubagentStart": (),
     "PreToolUse": (*_CALL, "permission_mode"),
     "PostToolUse": (*_CALL, *_RESULT),
-    "PostToolUseFailure": _CALL,
+    "PostToolUseFailure": (*_CALL, "error"),
     "PostToolBatch": ("tool_calls",),
     "Stop": ("last_assistant_message",),
 }  # Claude Code calls no MCP tool for the other events

@@ -11,8 +11,8 @@ from typing import Any
 from timonel.hosts.base import Env
 from timonel.hosts.claude_code import typed
 from timonel.hosts.claude_code.home import ClaudeHome
-from timonel.hosts.claude_code.translate import HOST
-from timonel.hosts.events import HookEvent, Moment, Origin
+from timonel.hosts.claude_code.translate import HOST, SHELLS
+from timonel.hosts.events import HookEvent, Moment, Origin, output_end
 from timonel.hosts.payloads import Payload, folder, mapping, records, text
 from timonel.hosts.transcripts import Step, Transcript, files_in, json_lines
 from timonel.hosts.typed import typed_part, without_additions
@@ -83,8 +83,14 @@ def _with_result(call: Step, result: Payload, row: Payload) -> Iterator[Step]:
     is_error, details = bool(result.get("is_error")), mapping(row, "toolUseResult")
     words = typed.refusal_words(_text_of(result, "content")) if is_error else None
     if words is None and not row.get("toolDenialKind"):
-        is_unfinished = bool(details.get("interrupted") or details.get("backgroundTaskId"))
-        yield _changed(call, moment=Moment.AFTER_TOOL, failed=is_error or is_unfinished)
+        in_background = call.event.tool == "Monitor" or bool(details.get("backgroundTaskId"))
+        yield _changed(
+            call,
+            moment=Moment.AFTER_TOOL,
+            failed=is_error or in_background or bool(details.get("interrupted")),
+            in_background=in_background,
+            output=output_end(_text_of(result, "content")) if call.event.tool in SHELLS else "",
+        )
         return
     yield call
     if words:

@@ -6,7 +6,7 @@ from typing import Any
 
 from timonel.hosts.base import Env, Reply
 from timonel.hosts.claude_code import scheduled, typed
-from timonel.hosts.events import Decision, HookEvent, Moment, Origin
+from timonel.hosts.events import Decision, HookEvent, Moment, Origin, output_end
 from timonel.hosts.payloads import Payload, folder, mapping, records, text, without_empty
 from timonel.hosts.typed import typed_part, without_additions
 from timonel.settings.places import Places
@@ -25,6 +25,8 @@ MOMENTS = {
     "Stop": Moment.STOP,
     "SessionEnd": Moment.CONVERSATION_END,
 }
+
+SHELLS = ("Bash", "PowerShell")
 
 _WITH_A_PERSON = ("cli", "claude-vscode", "claude-desktop")  # `claude -p` is "sdk-cli"
 _DELEGATING_TOOLS = ("Agent", "Task")
@@ -147,12 +149,15 @@ def _can_ask(event: HookEvent, payload: Payload, env: Env) -> bool:
 
 
 def _after_tool(event: HookEvent, payload: Payload) -> list[HookEvent]:
-    is_unfinished = (
-        event.tool == "Monitor"
-        or _result(payload, "backgroundTaskId")
-        or _result(payload, "interrupted") in (True, "true")
-    )
-    if is_unfinished or payload["hook_event_name"] == "PostToolUseFailure":
+    if event.tool in SHELLS:
+        streams = (str(_result(payload, name) or "") for name in ("stdout", "stderr"))
+        event = replace(event, output=output_end(*streams, text(payload, "error")))
+    if event.tool == "Monitor" or _result(payload, "backgroundTaskId"):
+        return [replace(event, failed=True, in_background=True)]
+    if (
+        _result(payload, "interrupted") in (True, "true")
+        or payload["hook_event_name"] == "PostToolUseFailure"
+    ):
         return [replace(event, failed=True)]
     if event.tool != "AskUserQuestion":
         return [event]

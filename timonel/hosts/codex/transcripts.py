@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from timonel.hosts.codex.home import CodexHome
 from timonel.hosts.codex.translate import HOST, SHELL, without_editor_context
-from timonel.hosts.events import HookEvent, Moment, Origin
+from timonel.hosts.events import HookEvent, Moment, Origin, output_end
 from timonel.hosts.guarded import as_list, as_mapping
 from timonel.hosts.payloads import Payload, folder, mapping, records, text, without_empty
 from timonel.hosts.step_maker import StepMaker, line_files
@@ -53,11 +53,21 @@ def _steps(past: StepMaker, kind: str, payload: Payload) -> Iterator[Step]:
         case "function_call" | "custom_tool_call" if payload.get("name") != "exec":  # a script of other calls
             past.begin_call(text(payload, "call_id"), *_as_hooks_see(payload))
         case "function_call_output" | "custom_tool_call_output":
-            start = text(payload, "output")[:_LOOKED_AT]
-            ended = {"failed": bool(re.search(_FAILED, start)), "refused": bool(re.search(_REFUSED, start))}
-            yield from past.end_call(text(payload, "call_id"), **ended)
+            yield from _result(past, text(payload, "call_id"), text(payload, "output"))
         case "item_completed":
             yield from _item(past, mapping(payload, "item"))
+
+
+def _result(past: StepMaker, call_id: str, result: str) -> Iterator[Step]:
+    start = result[:_LOOKED_AT]
+    in_background = "\nProcess running with session ID" in start.partition("\nOutput:\n")[0]
+    return past.end_call(
+        call_id,
+        refused=bool(re.search(_REFUSED, start)),
+        failed=in_background or bool(re.search(_FAILED, start)),
+        in_background=in_background,
+        output=output_end(result.partition("\nOutput:\n")[2]),
+    )
 
 
 def _begin(past: StepMaker, meta: Payload) -> None:
@@ -96,8 +106,10 @@ def _item(past: StepMaker, item: Payload) -> Iterator[Step]:
             past.begin_call(call_id, tool, mapping(item, "arguments"))
         case _:
             return
-    status = item.get("status")
-    yield from past.end_call(call_id, failed=status != "completed", refused=status == "declined")
+    status, output = item.get("status"), output_end(text(item, "aggregated_output"))
+    yield from past.end_call(
+        call_id, failed=status != "completed", refused=status == "declined", output=output
+    )
 
 
 def _line(command: object) -> str:

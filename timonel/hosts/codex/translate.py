@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from timonel.hosts.events import HookEvent, Moment, Origin
+from timonel.hosts.events import HookEvent, Moment, Origin, output_end
 from timonel.hosts.guarded import as_mapping, at
 from timonel.hosts.log_tail import newest_first
 from timonel.hosts.payloads import Payload, mapping, text
@@ -41,7 +41,9 @@ def to_events(event: HookEvent, payload: Payload) -> list[HookEvent]:
         case Moment.BEFORE_TOOL if event.tool == SHELL:
             return [_with_folder(event, Path(transcript))]
         case Moment.AFTER_TOOL if event.tool == SHELL:
-            return [replace(event, failed=_has_failed(event.call_id, Path(transcript)))]
+            run = _recorded_run(event.call_id, Path(transcript))
+            output = output_end(text(run, "aggregated_output") or text(payload, "tool_response"))
+            return [replace(event, failed=bool(run.get("exit_code")), output=output)]
         case Moment.STOP:
             return as_last_stop(event, text(payload, "last_assistant_message"))
     return [event]
@@ -65,6 +67,6 @@ def _with_folder(event: HookEvent, transcript: Path) -> HookEvent:
     return event
 
 
-def _has_failed(call_id: str, transcript: Path) -> bool:
+def _recorded_run(call_id: str, transcript: Path) -> Payload:
     items = (at(record, "payload", "item") for record in newest_first(transcript, call_id))
-    return any(at(item, "id") == call_id and at(item, "exit_code") for item in items)
+    return next((item for item in items if at(item, "id") == call_id), {})

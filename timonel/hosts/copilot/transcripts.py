@@ -6,7 +6,7 @@ from pathlib import Path
 
 from timonel.hosts.copilot.home import CopilotHome
 from timonel.hosts.copilot.tools import arguments_of
-from timonel.hosts.copilot.translate import FROM_HOST, HOST
+from timonel.hosts.copilot.translate import FROM_HOST, HOST, shell_result
 from timonel.hosts.events import HookEvent, Moment, Origin
 from timonel.hosts.guarded import at
 from timonel.hosts.payloads import Payload, folder, mapping, text
@@ -72,4 +72,7 @@ def _steps(past: StepMaker, kind: str, data: Payload, stop_reason: str) -> Itera
         case "tool.execution_complete":
             failed = not data.get("success") or bool(at(data, "shellExecution", "exitCode"))
             refused = at(data, "error", "code") in ("denied", "rejected")
-            yield from past.end_call(call_id, failed=failed, refused=refused)
+            is_shell = past.tool_of(call_id) == "Bash"
+            ended = shell_result(text(mapping(data, "result"), "content")) if is_shell else {}
+            ended["failed"] = failed or ended.get("in_background", False)
+            yield from past.end_call(call_id, refused=refused, **ended)

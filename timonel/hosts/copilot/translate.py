@@ -4,10 +4,11 @@ import re
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from timonel.hosts.copilot.home import CopilotHome
 from timonel.hosts.copilot.tools import arguments_of
-from timonel.hosts.events import HookEvent, Moment, Origin
+from timonel.hosts.events import HookEvent, Moment, Origin, output_end
 from timonel.hosts.guarded import at
 from timonel.hosts.log_tail import newest_first
 from timonel.hosts.payloads import Payload, mapping, text
@@ -25,7 +26,7 @@ MOMENTS = {
     "SessionEnd": Moment.CONVERSATION_END,
 }
 FROM_HOST = ("<system_notification>", "[Scheduled prompt")
-_ENDED_WELL = r"completed with exit code 0>\s*$"
+_STATUS_LINE = r"<[^<>]*\bshellId: [^<>]*>\s*$"
 _FLUSH_SECONDS, _POLL_SECONDS = 2.0, 0.01
 
 
@@ -41,7 +42,11 @@ def to_events(event: HookEvent, payload: Payload, home: CopilotHome) -> list[Hoo
         case Moment.BEFORE_TOOL:
             return [replace(event, can_ask=not _is_unattended(transcript))]
         case Moment.AFTER_TOOL:
-            return [replace(event, failed=_has_failed(event, payload))]
+            result = text(mapping(payload, "tool_result"), "text_result_for_llm") or text(payload, "error")
+            ended = shell_result(result) if event.tool == "Bash" else {}
+            if event_name(payload) == "PostToolUseFailure":
+                ended["failed"] = True
+            return [replace(event, **ended)]
         case Moment.STOP if parent:
             return [replace(event, moment=Moment.CONVERSATION_END)]
         case Moment.STOP:
@@ -72,11 +77,14 @@ def _last_stop_reason(transcript: Path) -> str:
     return str(at(next(ends, {}), "data", "output", "reason") or "").strip()
 
 
-def _has_failed(event: HookEvent, payload: Payload) -> bool:
-    if event_name(payload) == "PostToolUseFailure":
-        return True
-    result = text(mapping(payload, "tool_result"), "text_result_for_llm")
-    return event.tool == "Bash" and bool(result) and not re.search(_ENDED_WELL, result[-100:])
+def shell_result(result: str) -> dict[str, Any]:
+    """Returns an event's fields for a shell's result, which ends in a line about its status."""
+    status = "".join(re.findall(_STATUS_LINE, result[-1000:]))
+    return {
+        "failed": bool(result) and not result.rstrip().endswith("completed with exit code 0>"),
+        "in_background": bool(status) and "exit code" not in status,
+        "output": output_end(result.removesuffix(status)),
+    }
 
 
 def _wait_for_stop(transcript: Path, stopped_at: str) -> None:

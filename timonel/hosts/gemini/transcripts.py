@@ -1,13 +1,12 @@
 """Gemini CLI's past conversations: a file of JSON lines for each, and for each subagent."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from timonel.hosts.events import HookEvent, Moment, Origin
 from timonel.hosts.gemini.home import GeminiHome
-from timonel.hosts.gemini.translate import BAD_END, HOST, SHELL
+from timonel.hosts.gemini.translate import HOST, call_result
 from timonel.hosts.gemini.typed import without_context
 from timonel.hosts.guarded import at
 from timonel.hosts.payloads import Payload, mapping, records, text
@@ -57,12 +56,12 @@ def _steps(past: StepMaker, message: Payload) -> Iterator[Step]:
 def _call(past: StepMaker, call: Payload) -> Iterator[Step]:
     response = next((at(part, "functionResponse", "response") for part in records(call, "result")), None)
     status, error = call.get("status"), str(at(response, "error") or "")
-    ended_badly = call.get("name") == SHELL and re.search(BAD_END, str(at(response, "output")))
-    past.begin_call(text(call, "id"), text(call, "name"), mapping(call, "args"))
+    tool, args, said = text(call, "name"), mapping(call, "args"), str(at(response, "output") or error)
+    past.begin_call(text(call, "id"), tool, args)
     yield from past.end_call(
         text(call, "id"),
-        failed=status != "success" or bool(ended_badly),
         refused=status not in ("success", "error") or error.startswith(_REFUSALS),
+        **call_result(tool, args, said, is_error=status != "success"),
     )
 
 

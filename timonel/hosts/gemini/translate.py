@@ -3,8 +3,9 @@
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from timonel.hosts.events import HookEvent, Moment, Origin
+from timonel.hosts.events import HookEvent, Moment, Origin, output_end
 from timonel.hosts.gemini import typed
 from timonel.hosts.log_tail import newest_first
 from timonel.hosts.payloads import Payload, mapping, text
@@ -22,7 +23,11 @@ MOMENTS = {
     "PreCompress": Moment.COMPACTED,
     "SessionEnd": Moment.CONVERSATION_END,
 }
-BAD_END = r"(?m)^(?:Exit Code: -?[1-9]\d*|Signal: \w+)$|^Command was (?:automatically )?cancelled"
+_AROUND_OUTPUT = (
+    r"(?m)\A(?:<untrusted_context>\n)?(?:Output: )?"
+    r"|\n(?:(?:Exit Code|Signal|Background PIDs|Process Group PGID): .*|</untrusted_context>)$"
+)
+_BAD_END = r"(?m)^(?:Exit Code: -?[1-9]\d*|Signal: \w+)$|^Command was (?:automatically )?cancelled"
 
 
 def to_events(event: HookEvent, payload: Payload, places: Places) -> list[HookEvent]:
@@ -35,7 +40,9 @@ def to_events(event: HookEvent, payload: Payload, places: Places) -> list[HookEv
         case Moment.BEFORE_TOOL:  # with nobody there, a question would wait for ever
             return [replace(event, can_ask=typed.is_attended(event.session_id, places))]
         case Moment.AFTER_TOOL:
-            return [replace(event, failed=_has_failed(event, mapping(payload, "tool_response")))]
+            response = mapping(payload, "tool_response")
+            said, is_error = text(response, "llmContent"), bool(response.get("error"))
+            return [replace(event, **call_result(event.tool, event.args, said, is_error=is_error))]
         case Moment.STOP:
             return as_last_stop(event, _answer(payload))
         case Moment.COMPACTED if text(payload, "trigger") != "manual":  # fired before every model request
@@ -50,11 +57,16 @@ def _read_prompt(event: HookEvent, payload: Payload, places: Places) -> list[Hoo
     return [] if SENT_BACK in event.message else [replace(event, origin=Origin.SCHEDULED)]
 
 
-def _has_failed(event: HookEvent, response: Payload) -> bool:
-    if response.get("error"):
-        return True
-    is_unfinished = event.args.get("is_background")
-    return event.tool == SHELL and bool(is_unfinished or re.search(BAD_END, text(response, "llmContent")))
+def call_result(tool: str, args: Payload, result: str, *, is_error: bool) -> dict[str, Any]:
+    """Returns an event's fields for what the model was told of a call."""
+    if tool != SHELL:
+        return {"failed": is_error}
+    in_background = bool(args.get("is_background")) or result.startswith("Command moved to background")
+    return {
+        "failed": is_error or in_background or bool(re.search(_BAD_END, result)),
+        "in_background": in_background,
+        "output": output_end(re.sub(_AROUND_OUTPUT, "", result)),
+    }
 
 
 def _answer(payload: Payload) -> str:

@@ -13,7 +13,7 @@ from timonel.core import Core
 from timonel.hosts.documents import Document, read_exactly
 from timonel.hosts.hermes import profiles, soul
 from timonel.hosts.hermes.home import HermesHome
-from timonel.hosts.hermes.install import PLUGIN, has_earlier_plugin, plugin_files
+from timonel.hosts.hermes.install import PLUGIN, plugin_files
 from timonel.hosts.hermes.soul_text import suits
 from timonel.hosts.hermes.ultratimonel import SKILL_REMEDY, leftover_skills
 from timonel.hosts.launch import SERVER
@@ -75,8 +75,7 @@ async def _plugin(core: Core, home: HermesHome, config: Document, env: Mapping[s
         return Diagnosis(
             name, False, f"It is not enabled in {config.path}, so nothing is enforced.", REINSTALL
         )
-    is_current = all(read_exactly(home.plugin / file) == text for file, text in plugin_files().items())
-    if not is_current and not has_earlier_plugin(home):
+    if any(read_exactly(home.plugin / file) != text for file, text in plugin_files().items()):
         return Diagnosis(name, False, f"{home.plugin} is missing, edited or of another release.", REINSTALL)
     try:
         start = json.loads(home.launch.read_bytes())

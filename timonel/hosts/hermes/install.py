@@ -15,12 +15,10 @@ from timonel.hosts.launch import HOST_VARIABLE, SERVER, chosen_places, launch
 from timonel.settings.places import VARIABLES, Places
 from timonel.settings.schema import Settings
 from timonel.util.errors import TimonelError
-from timonel.util.text import digest
 
 PLUGIN = "timonel"
 RESTART = "Restart Hermes, and its gateway if one is running."
 _SOURCE = Path(__file__).with_name("plugin")
-_EARLIER_PLUGINS = ("1fad675f25a23ad8da5fff7a42ba0f74",)  # the digest of each earlier release's modules
 
 
 def is_present(places: Places, env: Mapping[str, str]) -> bool:
@@ -37,12 +35,8 @@ def is_installed(places: Places, env: Mapping[str, str]) -> bool:
 
 
 def is_outdated(places: Places, env: Mapping[str, str]) -> bool:
-    return has_earlier_plugin(HermesHome.find(places))
-
-
-def has_earlier_plugin(home: HermesHome) -> bool:
-    modules = ((read_exactly(path) or "").replace("\r\n", "\n") for path in sorted(home.plugin.glob("*.py")))
-    return digest(*modules) in _EARLIER_PLUGINS
+    home = HermesHome.find(places)
+    return any(read_exactly(home.plugin / file) != text for file, text in plugin_files().items())
 
 
 def install(places: Places, env: Mapping[str, str], settings: Settings) -> Plan:

@@ -105,7 +105,7 @@ class _Reader:
         is_refused = text(result, "error").startswith(_REFUSALS)
         status = "blocked" if is_refused else "error" if result.get("error") else "ok"
         outcome = hearing.outcome(text(mapping(call, "function"), "name"), row.get("content"), status)
-        ended = {"status": outcome.status, "result": {"exit_code": outcome.exit_code}}
+        ended = {"status": outcome.status, "result": outcome.result}
         event = (
             self._event("pre_tool_call", call) if is_refused else self._event("post_tool_call", call, **ended)
         )

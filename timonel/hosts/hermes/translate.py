@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from timonel.hosts.events import Decision, HookEvent, Moment, Origin
+from timonel.hosts.events import Decision, HookEvent, Moment, Origin, output_end
 from timonel.hosts.hermes.typed import job_part, request_part, typed_part
 from timonel.hosts.marks import DAY, Marks
 from timonel.hosts.payloads import Payload, folder, mapping, text, without_empty
@@ -86,6 +86,7 @@ def to_event(payload: Payload) -> HookEvent:
     said = _user_message(extra)
     origin = _origin(extra, said)
     by_person = origin is Origin.PERSON and not extra.get("from_bot")
+    tool, in_background = text(payload, "tool_name"), _goes_on(payload)
     return HookEvent(
         moment=MOMENTS[payload["hook_event_name"]],
         host=HOST,
@@ -99,11 +100,13 @@ def to_event(payload: Payload) -> HookEvent:
         room=text(extra, "chat") if extra.get("is_shared") else "",
         message=_request(extra, said) or text(extra, "words") or text(extra, "final_response"),
         typed=typed_part(said, text(extra, "raw_text")) if by_person else "",
-        tool=text(payload, "tool_name"),
+        tool=tool,
         args=mapping(payload, "tool_input"),
         call_id=text(extra, "tool_call_id"),
         can_ask=extra.get("can_ask") is True and origin is Origin.PERSON and not extra.get("approvals_off"),
-        failed=_failed(extra) or _goes_on(payload),
+        failed=_failed(extra) or in_background,
+        in_background=in_background,
+        output=output_end(text(mapping(extra, "result"), "output")) if tool == "terminal" else "",
     )
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from timonel.hosts.abilities import Ability, can, cannot
 from timonel.hosts.base import Env, Installer, Reply
-from timonel.hosts.events import Decision, HookEvent, Moment, Origin
+from timonel.hosts.events import Decision, HookEvent, Moment, Origin, output_end
 from timonel.hosts.guarded import GIVES_A_COMMAND, Guarded
 from timonel.hosts.opencode.home import HOST, OpenCodeHome
 from timonel.hosts.opencode.tools import TOOLS
@@ -71,7 +71,8 @@ class OpenCode(PromptHost):
         return () if tool in TOOLS else joined_aliases(tool, "_")
 
     def events(self, payload: Payload, places: Places, env: Env) -> list[HookEvent]:
-        event = replace(self.plain_event(payload), failed=payload.get("failed") is True)
+        failed, output = payload.get("failed") is True, output_end(text(payload, "output"))
+        event = replace(self.plain_event(payload), failed=failed, output=output)
         if parent := text(payload, "parent_session_id"):
             return [as_subagent(event, parent)]
         if event.moment is Moment.TURN_START:

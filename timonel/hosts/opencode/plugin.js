@@ -7,6 +7,7 @@ const LAUNCH = null
 
 const IS_ONE_RUN = process.argv.slice(2).includes("run") // `opencode run`, which has no screen for a toast
 const KEPT_SESSIONS = 500
+const OUTPUT_CHARS = 20_000
 const TOAST_MS = 15_000
 const TOAST_MESSAGES = 3
 
@@ -118,15 +119,16 @@ export const Timonel = async ({ client, directory }) => {
   }
 
   // Returns what the model should be told with the result.
-  async function afterTool(sessionID, callID, failed) {
+  async function afterTool(sessionID, callID, failed, output) {
     const session = stateOf(sessionID)
     const call = session.calls.get(callID)
-    return session.calls.delete(callID) && (await send("after_tool", session, { ...call, failed })).context
+    return session.calls.delete(callID) && (await send("after_tool", session, { ...call, failed, output })).context
   }
 
   async function toolFinished(input, output) {
     const failed = Boolean(output?.isError) || (input.tool === "bash" && output.metadata?.exit !== 0)
-    const text = await afterTool(input.sessionID, input.callID, failed)
+    const printed = input.tool === "bash" ? output.output?.slice(-OUTPUT_CHARS) : undefined
+    const text = await afterTool(input.sessionID, input.callID, failed, printed)
     if (text && Array.isArray(output.content)) output.content.push({ type: "text", text })
     else if (text) output.output += `\n\n${text}`
   }

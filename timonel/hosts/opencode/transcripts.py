@@ -10,7 +10,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from timonel.hosts.events import HookEvent, Moment, Origin
+from timonel.hosts.events import HookEvent, Moment, Origin, output_end
 from timonel.hosts.guarded import at
 from timonel.hosts.opencode.home import HOST, OpenCodeHome
 from timonel.hosts.payloads import Payload, mapping, text
@@ -85,5 +85,6 @@ def _call(past: StepMaker, call: Payload, state: Payload) -> Iterator[Step]:
     yield from past.end_call(
         text(call, "callID"),
         failed=status != "completed" or bool(at(state, "metadata", "exit")),
+        output=output_end(text(state, "output")) if call.get("tool") == "bash" else "",
         refused=status not in ("completed", "error") or text(state, "error").startswith(_REFUSALS),
     )

@@ -242,7 +242,7 @@ class Callbacks:
         turn.steers.note_result(call_id, result)
         outcome = hearing.outcome(tool, result, status)
         remark = self._remark(outcome.words) | {"refuses": outcome.is_refusal} if outcome.words else {}
-        facts = {"status": outcome.status, "result": {"exit_code": outcome.exit_code}, "remark": remark}
+        facts = {"status": outcome.status, "result": outcome.result, "remark": remark}
         reply = self._send(
             "post_tool_call", turn, tool, args, tool_call_id=call_id or _made_up_id(args), **facts
         )

@@ -14,6 +14,7 @@ _DENIAL = re.compile(
     r'BLOCKED: [\w ]+ denied by user\. Reason given by the user: "(.*)"\. The user', re.DOTALL
 )
 _COMMAND = re.compile(r"\A/\w+(?:@\w+)?\s+(?:all\s+)?")
+_OUTPUT_CHARS = 20_000
 _READ_RESULTS_OF = ("terminal", "execute_code", "clarify")
 
 
@@ -22,6 +23,12 @@ class Outcome(NamedTuple):
     exit_code: Any = None
     words: str = ""  # that a person typed
     is_refusal: bool = False
+    output: str = ""  # the end of what a command printed
+
+    @property
+    def result(self) -> dict[str, Any]:
+        """The few fields of a result that Timonel reads."""
+        return {"exit_code": self.exit_code, "output": self.output}
 
 
 def outcome(tool: str, result: Any, status: str | None) -> Outcome:
@@ -33,7 +40,8 @@ def outcome(tool: str, result: Any, status: str | None) -> Outcome:
     if tool == "execute_code" and fields.get("status") in ("error", "timeout", "interrupted"):
         return Outcome("error")  # its `error` is the script's
     denial = _DENIAL.match(str(fields.get("error")))
-    return Outcome(status, fields.get("exit_code"), denial[1] if denial else "", bool(denial))
+    output = str(fields.get("output") or "")[-_OUTPUT_CHARS:] if tool == "terminal" else ""
+    return Outcome(status, fields.get("exit_code"), denial[1] if denial else "", bool(denial), output)
 
 
 def without_command(message: str) -> str:
