@@ -18,7 +18,7 @@ from testkit.loopback import PASSWORD, Loopback
 from testkit.programs import python_tool
 from testkit.stand_in_mcp import MEMORY, StandIn
 from testkit.stdio_server import StdioServer
-from timonel.backends.breaker import THRESHOLD
+from timonel.backends.outages import THRESHOLD
 
 PROJECT = "nocturno"  # Ultratimonel knows only five names
 MESSAGE = f"Why does {PROJECT} send two invoices for a refund?"

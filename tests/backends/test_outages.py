@@ -8,7 +8,7 @@ import pytest
 from testkit.loopback import PASSWORD
 from tests.support.backends import eventually, gate_of, healthy_turn, turn
 from tests.support.homes import write
-from timonel.backends import breaker
+from timonel.backends import outages
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +22,7 @@ async def message(app):
 
 
 async def test_three_failures_in_a_row_open_the_breaker(app, deck, monkeypatch):
-    monkeypatch.setattr(breaker, "MIN_PAUSE_SECONDS", 600)
+    monkeypatch.setattr(outages, "MIN_PAUSE_SECONDS", 600)
     for fault in (500, 500, None, 500, 500, 500):
         deck.fault = fault
         assert "skipped" not in await message(app)

@@ -5,9 +5,9 @@ from functools import partial
 from typing import Any, Literal
 
 from timonel.backends.endpoint import Endpoint
+from timonel.backends.external import Shape
 from timonel.backends.failures import Failure
-from timonel.backends.mcp.backend import McpBackend
-from timonel.backends.shapes import Shape
+from timonel.backends.mcp_backend import McpBackend
 from timonel.gates.checkpoints import consult_checkpoint, decode_state, encode_state
 from timonel.gates.model import Checkpoint, GateAnswer, Query
 
@@ -25,7 +25,7 @@ class _Answer(Shape):
 
 
 class _Keeper:
-    """The gate and the tools ask under different deadlines, so each brings its way of asking."""
+    """Reads and writes through `ask`, since the gate and the tools have different deadlines."""
 
     def __init__(self, ask: Callable[..., Awaitable[_Answer]]) -> None:
         self._ask = ask

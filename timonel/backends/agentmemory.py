@@ -15,10 +15,10 @@ from typing import TypeVar
 from pydantic import AliasChoices, Field
 
 from timonel.backends.endpoint import Endpoint
+from timonel.backends.external import Shape
 from timonel.backends.failures import Failure
-from timonel.backends.mcp.backend import McpBackend
-from timonel.backends.setup import Setup
-from timonel.backends.shapes import Shape
+from timonel.backends.mcp_backend import McpBackend
+from timonel.backends.registry import Setup
 from timonel.backends.vault_lessons import VaultLessons
 from timonel.gates.model import GateAnswer, Query, Reply
 from timonel.gates.states import GateState
@@ -77,15 +77,15 @@ class AgentMemory(McpBackend):
             notes,
             message=f"{memories.message} Vault: {notes.message}".strip(),
             failure=memories.failure,
-            lessons=_in_turns(notes.lessons, memories.lessons),
+            lessons=_interleaved(notes.lessons, memories.lessons),
             total=max(notes.total, len(notes.lessons)) + memories.total,
         )
 
-    def settle_unasked(self, query: Query) -> GateAnswer | None:
+    def answer_without_asking(self, query: Query) -> GateAnswer | None:
         return None if _words(query) else GateAnswer(GateState.PASS, "")
 
     def read_at_start(self, endpoint: Endpoint) -> object:
-        """Its file, to which the agent's own copy of the server saves."""
+        """Returns the signature of its file, to which the agent's own copy of the server saves."""
         home = Path(endpoint.env.get("HOME") or self.setup.core.places.user_home)
         file = endpoint.env.get("STANDALONE_PERSIST_PATH") or home / ".agentmemory" / "standalone.json"
         return None if endpoint.url else signature(Path(file))
@@ -109,7 +109,7 @@ class AgentMemory(McpBackend):
         return forced or bool(endpoint.env.get("AGENTMEMORY_SECRET")) or self._full_server == endpoint
 
     async def _search_file(self, endpoint: Endpoint, words: Sequence[str]) -> list[_Memory] | None:
-        """Alone it wants every word of a query, so each is a search. None if a full server answered."""
+        """Searches word by word, as the file needs every word to match. None if a full server answered."""
         searches = await _together(*(self._search(endpoint, _singular(it), _HITS_PER_WORD) for it in words))
         if any(search.lessons is not None for search in searches):
             self._full_server = endpoint
@@ -129,7 +129,7 @@ class AgentMemory(McpBackend):
                 "Start that server, and check AGENTMEMORY_URL and AGENTMEMORY_SECRET.",
             )
         whole = {hit.observation.id: hit.observation for hit in recall.results if hit.observation}
-        return _in_turns([whole.get(hit.id, hit) for hit in search.results], search.lessons)
+        return _interleaved([whole.get(hit.id, hit) for hit in search.results], search.lessons)
 
     async def _search(self, endpoint: Endpoint, text: str, limit: int) -> _Search:
         return await self.call_for(_Search, endpoint, "memory_smart_search", query=text, limit=limit)
@@ -171,8 +171,8 @@ def _as_lesson(memory: _Memory, endpoint: Endpoint) -> Reply:
     }
 
 
-def _in_turns(first: Sequence[T], second: Sequence[T]) -> list[T]:
-    """Their scores cannot be compared, and neither may crowd out the other."""
+def _interleaved(first: Sequence[T], second: Sequence[T]) -> list[T]:
+    """Interleaves two rankings whose scores cannot be compared."""
     return [item for pair in zip_longest(first, second) for item in pair if item is not None]
 
 

@@ -10,8 +10,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from timonel.backends.due_dates import take_due_date
-from timonel.backends.kanban_settings import KanbanSettings
+from timonel.backends.due_dates import KanbanSettings, take_due_date
 from timonel.gates.model import Card
 from timonel.util.scrub import scrub
 from timonel.util.text import digest, fold
@@ -26,7 +25,7 @@ _ODD_SPACE = re.compile("[\xa0\u2000-\u200a\u202f\u3000]")  # pasted from a web 
 _COMMENT = re.compile(r"^%%.*?%%|^[ \t]*+<!--.*?(?:-->|\Z)", re.DOTALL | re.MULTILINE)
 _KANBAN = re.compile(r"(?m)^(?:kanban-plugin:|%% kanban:settings)")
 _TASK = re.compile(r"\[(.?)\](?:\s+|\Z)(.*)", re.DOTALL)
-_FINISHED_MARKS = ("x", "X", "-", "✓", "✔")
+_TICKS = ("x", "X", "-", "✓", "✔")
 # The plugin writes these two markers in Obsidian's language.
 _ARCHIVE = fold("archive|archiv|archivio|archivo|arquivo|архив|архів|アーカイブ|归档|보관됨")
 _COMPLETE = fold("complet[eoa]|concluído|completado|completato|fertiggestellt|выполнено|完了|完成|완료됨")
@@ -65,7 +64,7 @@ def finished_ids(items: Sequence[Item]) -> frozenset[str]:
 
 
 def _ids(items: Iterable[Item]) -> Iterator[str]:
-    """A card stays the same card when lines or stacks move, and when one of the same title is ticked."""
+    """Yields ids that survive a move of lines or stacks, and the ticking of a card of the same title."""
     seen: Counter[str] = Counter()
     for item in items:
         identity = f"{item.card.title} {item.card.due}"
@@ -79,7 +78,7 @@ def read_items(text: str, settings: KanbanSettings) -> tuple[Item, ...]:
     front = found[0] if (found := _FRONT_MATTER.match(text)) else ""
     settings, is_kanban = settings.on_board(front, text), bool(_KANBAN.search(text))
     return tuple(
-        _item(stack, settings.with_usual_marks(scrub(task[:_MAX_CARD_CHARS])), is_open)
+        _item(stack, settings.with_usual_syntax(scrub(task[:_MAX_CARD_CHARS])), is_open)
         for stack, task, is_open in _tasks(_tokens(_COMMENT.sub("", text[len(front) :])), is_kanban)
     )
 
@@ -110,7 +109,7 @@ def _tasks(tokens: Sequence[Token], is_kanban: bool) -> Iterator[tuple[str, str,
         opener, content = tokens[index - 1], token.content
         task = _TASK.match(content) if tokens[index - 2].type == "list_item_open" else None
         if task:
-            if finished_item is None and task[1] in _FINISHED_MARKS:
+            if finished_item is None and task[1] in _TICKS:
                 finished_item = tokens[index - 2].level
             if task[2]:
                 yield stack, task[2], finished_item is None and finished_heading is None

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from timonel.backends.setup import Setup
+from timonel.backends.registry import Setup
 from timonel.gates.checkpoints import consult_checkpoint, decode_state, encode_state
 from timonel.gates.model import Checkpoint, GateAnswer, Query
 from timonel.store import project_checkpoints

@@ -6,7 +6,7 @@ from typing import Any
 from timonel.backends.endpoint import Endpoint
 from timonel.backends.external import ExternalBackend
 from timonel.backends.failures import Failure, Mistake, ToolFailed
-from timonel.backends.mcp.backend import McpBackend
+from timonel.backends.mcp_backend import McpBackend
 from timonel.gates.model import GateAnswer, Query
 from timonel.gates.states import GateState
 from timonel.settings.gates import PLACEHOLDER
@@ -21,7 +21,7 @@ _NOTHING = ("", "[]", "{}", "null")
 
 
 class _Custom(ExternalBackend):
-    def settle_unasked(self, query: Query) -> GateAnswer | None:
+    def answer_without_asking(self, query: Query) -> GateAnswer | None:
         used = {name for text in self.setup.settings.templates() for name in PLACEHOLDER.findall(text)}
         if query.project == GENERAL and used & {"project", "folder"}:
             return GateAnswer(GateState.SKIP, "No project.")

@@ -13,7 +13,7 @@ from dotenv import dotenv_values
 from pydantic import BaseModel, ConfigDict
 
 from timonel.backends.failures import Mistake, as_failure
-from timonel.backends.setup import Setup
+from timonel.backends.registry import Setup
 from timonel.settings.gates import VARIABLE
 from timonel.settings.places import expand, variable
 from timonel.util.errors import TimonelError

@@ -70,7 +70,7 @@ def unreadable(what: str) -> Failure:
 
 
 def unreachable(url: str, error: BaseException) -> Failure:
-    """HTTP clients bury the system's own word for what happened."""
+    """Names the innermost cause, which HTTP clients wrap in errors of their own."""
     while inner := (error.exceptions[0] if isinstance(error, ExceptionGroup) else _behind(error)):
         error = inner
     refused = isinstance(error, ConnectionRefusedError)

@@ -44,7 +44,7 @@ async def _check_gate(name: str, gate: GateSettings, backends: Backends, core: C
 
 async def _ask(backend: Backend, query: Query, gate: GateSettings) -> GateAnswer:
     if isinstance(backend, ExternalBackend):
-        return backend.settle_unasked(query) or await backend.ask(query)
+        return backend.answer_without_asking(query) or await backend.ask(query)
     try:
         with anyio.fail_after(gate.timeout_ms / 1000):
             return await backend.consult(query)
@@ -53,7 +53,7 @@ async def _ask(backend: Backend, query: Query, gate: GateSettings) -> GateAnswer
 
 
 def _queries(gate: str, core: Core) -> list[Query]:
-    """Each project may have a board or a folder of its own, but they share the other back ends."""
+    """Returns a query for each project, or just one for the gates whose back end all projects share."""
     projects = Projects(core.settings, core.places)
     names = list(core.settings.projects) or [_ANY_PROJECT]
     return [

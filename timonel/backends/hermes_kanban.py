@@ -8,9 +8,8 @@ from pathlib import Path
 
 import anyio.to_thread
 
-from timonel.backends.board_choice import Board, choose_board
 from timonel.backends.endpoint import Endpoint
-from timonel.backends.external import ExternalBackend
+from timonel.backends.external import Board, ExternalBackend, choose_board
 from timonel.backends.failures import Mistake
 from timonel.gates.board import BoardContent, board_called, judge_board
 from timonel.gates.model import Card, GateAnswer, Query

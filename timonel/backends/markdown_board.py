@@ -1,8 +1,10 @@
 """Gate 1e on Markdown: the file or folder that the settings name, `boards/<project>.md`, or a TODO.md."""
 
 import os
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -10,18 +12,22 @@ from typing import NamedTuple
 import anyio.to_thread
 
 from timonel.backends.board_file import Item, finished_ids, open_cards, read_items
-from timonel.backends.board_folder import MAX_PAGE_BYTES, BoardFolder, pages_in
-from timonel.backends.kanban_settings import KanbanSettings
-from timonel.backends.setup import Setup
+from timonel.backends.due_dates import KanbanSettings
+from timonel.backends.registry import Setup
 from timonel.gates.board import BoardContent, board_called, judge_board, next_change
 from timonel.gates.model import GateAnswer, Query
 from timonel.gates.states import GateState
 from timonel.settings.places import expand
 from timonel.settings.projects import GENERAL
-from timonel.util.errors import BackendError
-from timonel.util.files import read_text
-from timonel.util.text import fold
+from timonel.util.errors import BackendError, TimonelError, describe
+from timonel.util.files import Signature, is_conflict_copy, read_text, signature
+from timonel.util.text import fold, legible
 from timonel.util.translatable import gettext
+
+MAX_PAGE_BYTES = 1_000_000
+MAX_ENTRIES = 50_000
+_SKIPPED_FOLDER = re.compile(r"\..*|node_modules|[\W\d_]*(?:templates?|plantillas?|modelos)")
+_MAY_BE_TASK = re.compile(r"\[.?\]\s")
 
 
 class _Judged(NamedTuple):
@@ -63,7 +69,7 @@ class MarkdownBoard:
         return GateAnswer(GateState.SKIP, f"{query.project} has no board.")
 
     def _named(self, title: str, vault: Path, project: str) -> Path | None:
-        """By its path or, as in an Obsidian link, by its name alone."""
+        """Finds a board by its path or, as in an Obsidian link, by its name alone."""
         typed = self._typed(title)
         if path := _in_any_case(vault / f"{typed}.md") or _in_any_case(vault / typed):
             return path
@@ -91,7 +97,6 @@ class MarkdownBoard:
         return answer
 
     def _read(self, path: Path) -> tuple[Sequence[Item], list[str]]:
-        """With the pages that could not be read."""
         settings = KanbanSettings.around(path)
         if path.is_file():
             return read_items(read_text(path, MAX_PAGE_BYTES), settings), []
@@ -100,7 +105,7 @@ class MarkdownBoard:
         raise BackendError(gettext("{path} is not a file", path=path))
 
     async def aclose(self) -> None:
-        """Nothing is held open."""
+        """No file stays open."""
 
 
 def _in_any_case(path: Path) -> Path | None:
@@ -111,7 +116,7 @@ def _in_any_case(path: Path) -> Path | None:
 
 
 def _entry(folder: Path, name: str) -> Path | None:
-    """In any letter case."""
+    """Finds the folder's entry of that name, in any letter case."""
     if Path(name).name == name and os.path.exists(folder / name):  # a name like `../x` stays inside
         return folder / name
     try:
@@ -119,3 +124,48 @@ def _entry(folder: Path, name: str) -> Path | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     return next((folder / entry for entry in names if fold(entry) == fold(name)), None)
+
+
+class BoardFolder:
+    """The dated tasks of every page in a folder. A page is parsed again only when it has changed."""
+
+    def __init__(self) -> None:
+        self._read: dict[Path, tuple[Signature | None, KanbanSettings, list[Item]]] = {}
+
+    def items(self, folder: Path, settings: KanbanSettings) -> tuple[list[Item], list[str]]:
+        """Returns the tasks, and a message for each page that could not be read."""
+        items, problems = [], []
+        paths = list(pages_in(folder))
+        for path in paths:
+            try:
+                items += self._items_of(path, folder, settings)
+            except FileNotFoundError:  # moved meanwhile, or a link to nothing
+                continue
+            except (OSError, TimonelError) as error:
+                problems.append(legible(describe(error)).removesuffix("."))
+        self._read = {path: self._read[path] for path in paths if path in self._read}
+        return items, problems
+
+    def _items_of(self, path: Path, folder: Path, settings: KanbanSettings) -> list[Item]:
+        now, known = signature(path), self._read.get(path)
+        if known and known[:2] == (now, settings):
+            return known[2]
+        text = read_text(path, MAX_PAGE_BYTES) if path.is_file() else ""
+        found = read_items(text, settings) if _MAY_BE_TASK.search(text) else ()
+        page = legible(path.relative_to(folder).with_suffix("").as_posix())
+        dated = [it._replace(card=replace(it.card, stack=page)) for it in found if it.card.due or it.problem]
+        self._read[path] = now, settings, dated
+        return dated
+
+
+def pages_in(top: Path) -> Iterator[Path]:
+    """Yields the Markdown files, except for hidden ones, templates and conflict copies."""
+    entries = 0
+    for folder, folders, names in os.walk(top):
+        folders[:] = sorted(name for name in folders if not _SKIPPED_FOLDER.fullmatch(fold(name)))
+        if (entries := entries + len(folders) + len(names)) > MAX_ENTRIES:
+            cause = gettext("{folder} holds over {number} files. Name a smaller folder as the board")
+            raise BackendError(cause.format(folder=top, number=MAX_ENTRIES))
+        for name in sorted(names):
+            if name.lower().endswith(".md") and not name.startswith(".") and not is_conflict_copy(name):
+                yield Path(folder, name)

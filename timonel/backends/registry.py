@@ -2,11 +2,11 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import dataclass
 from pkgutil import resolve_name
 
 import anyio
 
-from timonel.backends.setup import Setup
 from timonel.core import Core
 from timonel.gates.model import Backend
 from timonel.settings.gates import BACKENDS, GateSettings
@@ -19,13 +19,23 @@ BACKEND_CLASSES = {
     "markdown": "timonel.backends.markdown_board:MarkdownBoard",
     "agentmemory": "timonel.backends.agentmemory:AgentMemory",
     "agentcheckpoint": "timonel.backends.agentcheckpoint:AgentCheckpoint",
-    "nextcloud": "timonel.backends.nextcloud:Nextcloud",
-    "nextcloud-mcp": "timonel.backends.nextcloud_mcp:NextcloudMcp",
+    "nextcloud": "timonel.backends.deck:Nextcloud",
+    "nextcloud-mcp": "timonel.backends.deck:NextcloudMcp",
     "hermes-kanban": "timonel.backends.hermes_kanban:HermesKanban",
     "command": "timonel.backends.custom:CommandGate",
     "mcp": "timonel.backends.custom:ToolGate",
 }
 START_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a back end is built from."""
+
+    name: str
+    settings: GateSettings
+    core: Core
+    vault: Callable[[], Vault]  # a call, because the settings can move the vault
 
 
 class Backends:
@@ -66,7 +76,7 @@ class Backends:
         await asyncio.gather(*self._closing)
 
     def _retire(self, backend: Backend) -> None:
-        """Not as background work, which an exit would cancel with the child still running."""
+        """Closes it in its own task: an exit would cancel background work, and leave the child running."""
         task = asyncio.create_task(backend.aclose())
         self._closing.add(task)
         task.add_done_callback(self._closing.discard)

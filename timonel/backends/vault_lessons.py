@@ -2,7 +2,7 @@
 
 from timonel.audit.last_good import LastGoodRules
 from timonel.audit.policy import Policies
-from timonel.backends.setup import Setup
+from timonel.backends.registry import Setup
 from timonel.gates.model import GateAnswer, Query
 from timonel.gates.states import GateState
 from timonel.lessons.view import as_lesson, without_echoes

@@ -1,1 +1,0 @@
-"""The client for back ends that speak MCP."""
