@@ -18,14 +18,14 @@ class Waits:
         self._unstored: dict[str, Wait | None] = {}  # those that the database could not take
 
     async def get(self, identity: str) -> Wait | None:
-        """Even one that is over."""
+        """Returns the stored wait, even if it is over."""
         try:
             return self._unstored.get(identity) or await self._core.store.read(BACK_OFF.about(identity).get)
         except StoreError:
             return None
 
     async def current(self, identity: str) -> Wait | None:
-        """One that is longer than any that we place was placed by a wrong clock."""
+        """Returns the wait that is in force. One over the maximum came from a wrong clock, and is ignored."""
         wait = await self.get(identity)
         if wait and wait["until"] is not None:
             return wait if 0 < wait["until"] - self._core.clock().timestamp() <= _MAX_SECONDS else None
@@ -40,7 +40,7 @@ class Waits:
         self._unstored.pop(identity, None)
 
     def end_of(self, retry_after: str) -> float:
-        """In Unix time. The header holds seconds or a date."""
+        """Returns the Unix time at which a Retry-After, in seconds or as a date, ends."""
         now = self._core.clock().timestamp()
         if re.fullmatch(r"[0-9]+(?:\.[0-9]+)?", retry_after.strip()):
             return now + min(float(retry_after), _MAX_SECONDS)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from timonel.team.child import NOT_FOUND, ChildProcess
 from timonel.util.errors import TimonelError, describe
+from timonel.util.processes import NOT_FOUND, run_program
 from timonel.util.scrub import scrub
 from timonel.util.text import one_line
 
@@ -53,7 +53,7 @@ async def run_git(
     command = ["git", *(word for setting in _OVERRIDES for word in ("-c", setting)), *arguments]
     env = {name: value for name, value in env.items() if not _OTHER_REPOSITORY.fullmatch(name)} | _NO_PROMPTS
     try:
-        ended = await ChildProcess(command, folder, env, feed).run(SECONDS)
+        ended = await run_program(command, folder, env, SECONDS, stdin=feed)
     except (OSError, ValueError) as error:
         raise TeamGitError(f"git could not start ({describe(error)}). Check that it is installed.") from None
     if ended.exit_code is None:

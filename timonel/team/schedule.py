@@ -10,9 +10,9 @@ from pathlib import Path
 import anyio
 
 from timonel.core import Core
-from timonel.team.child import ChildProcess
 from timonel.team.state import Progress, TeamFolder
 from timonel.util.errors import TimonelError, describe
+from timonel.util.processes import run_program
 from timonel.util.scrub import scrub
 
 LOOK_SECONDS = 5.0  # how soon a server notices a join, or a new `sync_seconds`
@@ -59,8 +59,8 @@ class Schedule:
         async with locked(self._folder.schedule_lock, patience=0):
             if self._seconds_left() <= 0:  # another process may have just finished
                 self._started_at = time.time()
-                await ChildProcess(_SYNC, self._core.places.home, self._env(), low_priority=True).run(
-                    _SYNC_SECONDS
+                await run_program(
+                    _SYNC, self._core.places.home, self._env(), _SYNC_SECONDS, low_priority=True
                 )
 
     def _seconds_left(self) -> float:

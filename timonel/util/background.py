@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 class Background:
-    """Unlike in a task group, one task's failure cancels nothing else."""
+    """Runs tasks until it is closed. Unlike in a task group, one task's failure cancels no other."""
 
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[Any]] = set()

@@ -14,20 +14,20 @@ LOCALES = Path(__file__).parents[1] / "locales"
 
 
 def translated(text: str, language: str) -> str:
-    """Whatever was not marked, such as a person's own words, stays as it is."""
+    """Translates the parts made by `gettext`. The rest, such as a person's own words, stays as it is."""
     if language == ENGLISH or not isinstance(text, Translatable):
         return text
     return _said(text.recipe, _translations(language))
 
 
 def restored(recipe: Recipe) -> str:
-    """The translatable text that `recipe_of` was given."""
+    """Rebuilds a translatable text from its recipe."""
     english = _said(recipe, gettext.NullTranslations())
     return english if isinstance(recipe, str) else translatable.made(english, recipe)
 
 
 def split_at_joins(text: str) -> list[str]:
-    """The texts that were joined as its lines, each still translatable."""
+    """Splits a text that was joined by line breaks into its parts, each still translatable."""
     match translatable.recipe_of(text):
         case [translatable.JOINED, "\n", *parts]:
             return [*map(restored, parts)]

@@ -15,7 +15,7 @@ _TIME = re.compile(r"[t\s,]\s*\d{1,2}:\d\d.*")
 
 
 def read_date(typed: str) -> date | None:
-    """None for what is no date, or could be two."""
+    """Returns None if the text is no date, or is ambiguous."""
     days = possible_dates(typed)
     return days.pop() if len(days) == 1 else None
 

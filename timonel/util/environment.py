@@ -23,7 +23,7 @@ class Environment(Mapping[str, str]):
 
 @contextmanager
 def borrowed(env: Mapping[str, str]) -> Iterator[None]:
-    """For this task, and for the tasks and worker threads that it starts."""
+    """Replaces the environment for this task, and for the tasks and worker threads that it starts."""
     token = _borrowed.set(env)
     try:
         yield

@@ -38,7 +38,7 @@ def is_conflict_copy(name: str) -> bool:
 
 
 def name_behind_placeholder(name: str) -> str:
-    """The file or folder that a cloud service has left this one in place of, if it has."""
+    """Returns the name that a cloud service's placeholder stands for, or "" for any other file."""
     found = _PLACEHOLDER.fullmatch(name)
     return found["hidden"] or found["shown"] if found else ""
 

@@ -8,7 +8,7 @@ import httpx
 
 
 def new_http_client(**options: Any) -> httpx.AsyncClient:
-    """It has no time limit, because each caller has a deadline of its own."""
+    """Returns a client with no time limit, because each caller has a deadline of its own."""
     return httpx.AsyncClient(verify=_tls_context(), timeout=None, **options)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 @contextmanager
 def hidden(package: str) -> Iterator[None]:
-    """Meanwhile the package seems not to be installed, unless it is loaded already."""
+    """Makes importing the package fail, unless it is loaded already."""
     modules: dict[str, Any] = sys.modules
     modules.setdefault(package, None)
     try:

@@ -46,7 +46,7 @@ def hide_in_data(line: str, public: Collection[str]) -> str:
 
 
 def hide_in_command(line: str, public: Collection[str]) -> str:
-    """The program's name stays too."""
+    """Like `hide_in_data`, but keeps the program's name."""
     program = re.match(r"[\w./-]*", line)
     return hide_in_data(line, {*public, *words_in(program[0] if program else "")})
 

@@ -14,7 +14,7 @@ _JSON_ESCAPE = re.compile(r"(?i)\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))")
 
 
 def fold(text: str) -> str:
-    """Without case or accents, for comparing what people type."""
+    """Removes case and accents, for comparing what people type."""
     return _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
 
 
@@ -35,7 +35,7 @@ def without_half_pairs(json_text: str) -> str:
 
 
 def legible(name: str) -> str:
-    """A file's name that the locale could not decode, as text that the database accepts."""
+    """Turns a file name that the locale could not decode into text that the database accepts."""
     return name if name.isascii() else name.encode(errors="surrogateescape").decode(errors="replace")
 
 
