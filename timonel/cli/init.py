@@ -14,6 +14,7 @@ from timonel.cli.import_ import show_result
 from timonel.cli.install import install_into, say_home
 from timonel.cli.replay import run_replay, show_replay
 from timonel.hosts.base import Host
+from timonel.hosts.installer import installer_of
 from timonel.hosts.registry import HOSTS, install_advice
 from timonel.lessons.importing.service import Importer
 from timonel.policy import packs
@@ -78,7 +79,7 @@ async def init(app: App, yes: bool) -> int:
 
 async def _hosts(setup: _Setup) -> None:
     core = setup.app.core
-    present = [host for host in HOSTS.values() if host.installer().is_present(core.places, core.env)]
+    present = [host for host in HOSTS.values() if installer_of(host, core.places, core.env).is_present()]
     if not present:
         say(f"Found none of these on this machine: {', '.join(host.title for host in HOSTS.values())}.")
     for host in present:
@@ -93,19 +94,18 @@ async def _hosts(setup: _Setup) -> None:
 
 
 def _install(setup: _Setup, host: Host) -> None:
-    core, installer = setup.app.core, host.installer()
-    is_installed = installer.is_installed(core.places, core.env)
-    if not installer.install(core.places, core.env, core.settings).changes:
+    core = setup.app.core
+    installer = installer_of(host, core.places, core.env)
+    is_installed = installer.is_installed()
+    if not installer.install(core.settings).changes:
         say(f"Timonel is already in {host.title}.")
     elif setup.agrees(f"{'Update Timonel in' if is_installed else 'Install Timonel into'} {host.title}?"):
         install_into(host)
-        setup.to_do.append(installer.RESTART)
+        setup.to_do.append(installer.restart)
     elif not is_installed:
         return
     setup.protected.append(host)
-    for check in (host.hooks_are_off, host.folder_trust_step):
-        if step := check(core.places, core.env, core.folder):
-            setup.to_do.append(step)
+    setup.to_do += installer.steps_left(core.folder)
 
 
 async def _packs(setup: _Setup) -> None:

@@ -43,7 +43,7 @@ _ALIASES = {"approve": "lessons:approve", "reject": "lessons:retire", "pending":
 
 
 def _from_hosts() -> dict[str, str]:
-    return {name: place for host in HOSTS.values() for name, place in host.cli_commands().items()}
+    return {name: place for host in HOSTS.values() for name, place in host.cli_commands.items()}
 
 
 class _Timonel(click.Group):

@@ -35,7 +35,7 @@ async def status(app: App, as_json: bool) -> None:
     say(headline, bold=True)
     say(f"Hosts:   {', '.join(hosts) or f'none yet. {install_advice()}'}")
     for name in outdated_hosts(app.core.places, app.core.env):
-        say(f"         The install in {name} is an earlier release's. Run `timonel install {name}` again.")
+        say(f"         The install in {name} is out of date. Run `timonel install {name}` again.")
     say("\n".join([f"Home:    {facts['home']}", *lines]))
 
 

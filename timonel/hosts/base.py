@@ -67,6 +67,7 @@ class Host(Protocol):
     needs_handshake: bool = False  # its MCP client must be served the protocols that open with `initialize`
     # What the host puts before the model by itself: globs from a project's top, or from `~/`.
     instruction_files: tuple[str, ...] = ()
+    cli_commands: Mapping[str, str] = {}  # that it adds to `timonel`, each as "module:name"
 
     def tool_aliases(self, tool: str) -> tuple[str, ...]:
         """An MCP tool's name as `SERVER.TOOL`: each reading of it, if it has several."""
@@ -120,7 +121,3 @@ class Host(Protocol):
     def memory_files(self, places: Places, env: Env, folder: Path) -> list[Path]:
         """The notes that the host's model has written for itself, about the project in that folder."""
         return []
-
-    def cli_commands(self) -> Mapping[str, str]:
-        """Commands that the host adds to `timonel`, each as "module:name"."""
-        return {}

@@ -1,10 +1,11 @@
 """The hosts' part of `timonel doctor` and `timonel status`."""
 
 from contextlib import suppress
+from pathlib import Path
 
 from timonel.core import Core
 from timonel.hosts.base import Env, Host
-from timonel.hosts.registry import HOSTS, install_advice
+from timonel.hosts.registry import HOSTS, install_advice, starter_of_server
 from timonel.settings.places import Places
 from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import TimonelError, describe
@@ -16,6 +17,14 @@ def installed_hosts(places: Places, env: Env) -> list[str]:
 
 def outdated_hosts(places: Places, env: Env) -> list[str]:
     return [name for name in installed_hosts(places, env) if _is_outdated(HOSTS[name], places, env)]
+
+
+def why_hooks_are_off(places: Places, env: Env, folder: Path) -> str:
+    """For a server, about the host that started it."""
+    with suppress(TimonelError, OSError):  # `doctor` names a file that cannot be read
+        if host := starter_of_server(env):
+            return host.hooks_are_off(places, env, folder)
+    return ""
 
 
 async def check_hosts(core: Core) -> list[Diagnosis]:

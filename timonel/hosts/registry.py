@@ -1,8 +1,5 @@
 """Every host, by name."""
 
-from contextlib import suppress
-from pathlib import Path
-
 from timonel.hosts.base import Env, Host
 from timonel.hosts.claude_code.host import ClaudeCode
 from timonel.hosts.codex.host import Codex
@@ -12,8 +9,6 @@ from timonel.hosts.hermes.host import Hermes
 from timonel.hosts.launch import HOST_FIELD, HOST_VARIABLE
 from timonel.hosts.opencode.host import OpenCode
 from timonel.hosts.payloads import Payload, text
-from timonel.settings.places import Places
-from timonel.util.errors import TimonelError
 
 HOSTS: dict[str, Host] = {
     host.name: host for host in (Hermes(), ClaudeCode(), Codex(), Gemini(), Copilot(), OpenCode())
@@ -32,14 +27,6 @@ def host_of(payload: Payload) -> Host | None:
 
 def starter_of_server(env: Env) -> Host | None:
     return HOSTS.get(env.get(HOST_VARIABLE, ""))
-
-
-def why_hooks_are_off(places: Places, env: Env, folder: Path) -> str:
-    """For a server, about the host that started it."""
-    with suppress(TimonelError, OSError):  # `doctor` names a file that cannot be read
-        if host := starter_of_server(env):
-            return host.hooks_are_off(places, env, folder)
-    return ""
 
 
 def install_advice() -> str:

@@ -21,8 +21,9 @@ from timonel.gates.model import Reply
 from timonel.gates.passing import UnknownGate
 from timonel.hooks.dispatch import answer
 from timonel.hooks.listener import taking_hooks
+from timonel.hosts.health import why_hooks_are_off
 from timonel.hosts.launch import has_hooks
-from timonel.hosts.registry import starter_of_server, why_hooks_are_off
+from timonel.hosts.registry import starter_of_server
 from timonel.server.arguments import explain, input_schema
 from timonel.server.tools import TOOLS, Connection, ToolRequest
 from timonel.server.wire import take_stdin, take_stdout

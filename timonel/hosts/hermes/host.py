@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from timonel.hosts.transcripts import Transcript
     from timonel.util.diagnosis import Diagnosis
 
+_COMMANDS = {"soul": "timonel.hosts.hermes.soul_command:soul"}
 _ABILITIES = {
     Ability.BRIEF: can("The brief is added to your message."),
     Ability.HALT: can("The reason is the answer, with no model request."),
@@ -47,6 +48,7 @@ class Hermes(Host):
     command_prefix = "/timonel"
     commands_are_prompts = False
     tools = TOOLS
+    cli_commands = _COMMANDS
     disabling_commands = guarded.DISABLING_COMMANDS
     # It reads CLAUDE.md or Cursor's rules too, but only in a project that has none of the first three.
     instruction_files = (
@@ -108,6 +110,3 @@ class Hermes(Host):
         from timonel.hosts.hermes import transcripts
 
         return transcripts.transcripts(places, paths)
-
-    def cli_commands(self) -> Mapping[str, str]:
-        return {"soul": "timonel.hosts.hermes.soul_command:soul"}
