@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import dropwhile
 from pathlib import Path
 
 from timonel.actions.limits import MAX_NESTING, PastLimit
 from timonel.actions.model import Command, shown
 from timonel.actions.shell.git_facts import split_git
-from timonel.actions.shell.options import parse
+from timonel.actions.shell.options import Options, parse
 from timonel.actions.shell.state import Invocation
 from timonel.actions.workspace import locate, tidy, with_drive
 
@@ -20,6 +21,12 @@ class _Wrapper:
     inert: str = ""  # options with which nothing is run
     operands: int = 0  # its own, before the program
     is_runner: bool = False  # chooses the program's environment, so a rule may ask for it
+    script: str = ""  # options whose value is a shell line to run
+    starts_after: str = ""  # words that end its own arguments, however many those are
+
+
+def _each(subcommand: str, tools: str) -> list[str]:
+    return [f"{tool} {subcommand}" for tool in tools.split()]
 
 
 _UV = _Wrapper(
@@ -29,34 +36,63 @@ _UV = _Wrapper(
     chdir="--directory",
     is_runner=True,
 )
-_NODE = _Wrapper("-p --package -w --workspace --filter --prefix", is_runner=True)
-_RUNNER = _Wrapper("--spec --python -n --name -p --prefix", is_runner=True)
+_NODE = _Wrapper("-p --package -w --workspace --filter --prefix", is_runner=True, script="-c --call")
+_RUNNER = _Wrapper("--spec --python -n --name -p --prefix -e --environment", is_runner=True)
+_AFTER_ONE = _Wrapper(operands=1, is_runner=True)
+_AFTER_DASHES = _Wrapper(is_runner=True, starts_after="--")
+_MISE = _Wrapper(
+    "-C --cd -E --env -j --jobs", "-C --cd", is_runner=True, script="-c --command", starts_after="--"
+)
+_NIX = _Wrapper(is_runner=True, starts_after="-c --command")
+_DOTENV = _Wrapper("-e -f -v --file --env-file", is_runner=True)
 _WRAPPERS = {
     "sudo": _Wrapper("-u -g -h -p -C -D -R -T -U --user --group --chdir", "-D --chdir", inert="-l --list"),
     "doas": _Wrapper("-u -C"),
-    "env": _Wrapper("-u -C --unset --chdir", "-C --chdir"),
+    "env": _Wrapper("-u -C --unset --chdir", "-C --chdir", script="-S --split-string"),
     "time": _Wrapper("-f -o --format --output"),
-    "timeout": _Wrapper("-s -k --signal --kill-after", operands=1),
+    **dict.fromkeys(("timeout", "gtimeout"), _Wrapper("-s -k --signal --kill-after", operands=1)),
+    **dict.fromkeys(("taskset", "chrt"), replace(_AFTER_ONE, inert="-p --pid")),
+    "strace": _Wrapper("-e -o -p -s -P", is_runner=True),
+    "xvfb-run": _Wrapper("-n -s -e -f --server-args", is_runner=True),
     "nice": _Wrapper("-n --adjustment"),
     "ionice": _Wrapper("-c -n"),
     "stdbuf": _Wrapper("-i -o -e"),
-    "flock": _Wrapper("-w -E", operands=1),
+    "flock": _Wrapper("-w -E", operands=1, script="-c --command"),
     "command": _Wrapper(inert="-v -V"),
     "exec": _Wrapper("-a"),
     **dict.fromkeys(
         ("nohup", "setsid", "builtin", "busybox", "caffeinate", "unbuffer", "coproc", "cross-env"), _Wrapper()
     ),
+    **dict.fromkeys(("chronic", "winpty", "arch"), _Wrapper(is_runner=True)),
     **dict.fromkeys(("uv run", "uv tool run", "uvx"), _UV),
     **dict.fromkeys(("npx", "bunx", "npm exec", "pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx"), _NODE),
-    **{
-        f"{tool} run": _RUNNER for tool in ("pipx", "poetry", "pdm", "pipenv", "hatch", "conda", "micromamba")
-    },
-    "bundle exec": _RUNNER,
+    **dict.fromkeys(("pnpx", "npm x", "bun x"), _NODE),
+    **dict.fromkeys(_each("run", "pipx poetry pdm pipenv hatch rye pixi conda mamba micromamba"), _RUNNER),
+    **dict.fromkeys(_each("exec", "bundle composer stack cabal opam"), _RUNNER),
+    # Version managers
+    **dict.fromkeys(_each("exec", "asdf pyenv rbenv nodenv goenv jenv plenv phpenv"), _RUNNER),
+    **dict.fromkeys(("corepack", "pkgx", "nvm exec"), _RUNNER),
+    **dict.fromkeys((*_each("exec", "mise rtx"), *_each("x", "mise rtx")), _MISE),
+    **dict.fromkeys(("n exec", "rustup run"), _AFTER_ONE),
+    "volta run": _Wrapper("--node --npm --pnpm --yarn --env", is_runner=True),
+    "fnm exec": _Wrapper("--using", is_runner=True),
+    "rvm": _Wrapper(is_runner=True, starts_after="do"),
+    # Development shells, and programs that set variables
+    **dict.fromkeys(("direnv exec", "envchain"), _AFTER_ONE),
+    **dict.fromkeys(("nix develop", "nix shell"), _NIX),
+    "nix-shell": _Wrapper(is_runner=True, script="--run --command", starts_after="--"),
+    **dict.fromkeys(("devbox run", "devenv shell"), _RUNNER),
+    **dict.fromkeys(("dotenv", "dotenv run", "dotenvx run", "env-cmd"), _DOTENV),
+    **dict.fromkeys(("flox activate", "aws-vault exec", "op run", "chamber exec"), _AFTER_DASHES),
+    **dict.fromkeys(_each("run", "doppler infisical"), replace(_AFTER_DASHES, script="--command")),
 }
 _UNMATCHED = ("env", "time", "command", "exec", "builtin")  # no rule is about these
 _FIRST_WORDS = {name.split()[0] for name in _WRAPPERS if " " in name}
 _SQL_CLIENTS = {"psql", "mysql", "mariadb", "sqlite3", "redis-cli", "mongo", "mongosh"}
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+# What may stand before the wrapped program: a variable, a version as in `nvm exec 20`, or pkgx's `+node`.
+_NO_PROGRAM = re.compile(rf"{_ASSIGNMENT.pattern}|--?$|v?[0-9][0-9.]*$|lts/|\+\w")
+_BEFORE_SUBCOMMAND = "-C --cd -E -e -f -F --file --filter"  # options with a value
 PYTHON = re.compile(r"(?:python|pypy)[0-9.]*|py")
 PYTHON_VALUED = "-W -X -c -m"
 
@@ -123,17 +159,38 @@ def _peel(name: str, arguments: list[str]) -> tuple[str, list[str], str]:
         return "python -m", _module_run(arguments), ""
     chdir = ""
     while name in _FIRST_WORDS or name == "uv tool":
-        options = parse(arguments, _UV.valued, leading=True)
-        subcommand, *arguments = options.operands or [""]
-        name, chdir = f"{name} {subcommand}", options.value(_UV.chdir) or chdir
+        options = parse(arguments, f"{_UV.valued} {_BEFORE_SUBCOMMAND}", leading=True)
+        subcommand, *rest = options.operands or [""]
+        if name in _WRAPPERS and f"{name} {subcommand}" not in _WRAPPERS:
+            break  # `dotenv` runs a program with or without `run`
+        name, arguments, chdir = f"{name} {subcommand}", rest, options.value(f"{_UV.chdir} -C --cd") or chdir
     if not (wrapper := _WRAPPERS.get(name)):
         return name, [], ""
-    options = parse(arguments, wrapper.valued, leading=True)
-    words = [] if options.has(wrapper.inert) else options.operands[wrapper.operands :]
-    start = next(
-        (index for index, word in enumerate(words) if word != "-" and not _ASSIGNMENT.match(word)), None
-    )
-    return name, [] if start is None else words[start:], options.value(wrapper.chdir) or chdir
+    options, words = _own_and_wrapped(wrapper, arguments)
+    if options.has(wrapper.inert) or (name == "corepack" and not _is_package_manager(words)):
+        return name, [], ""
+    words = list(dropwhile(_NO_PROGRAM.match, words))
+    if options.has(wrapper.script):
+        words = ["sh", "-c", " ".join([options.value(wrapper.script), *words])]
+    return name, words, options.value(wrapper.chdir) or chdir
+
+
+def _own_and_wrapped(wrapper: _Wrapper, arguments: list[str]) -> tuple[Options, list[str]]:
+    """Splits the arguments into the wrapper's options and the words that it runs."""
+    valued = f"{wrapper.valued} {wrapper.script}"
+    if wrapper.starts_after:
+        ends = wrapper.starts_after.split()
+        end = next((at for at, word in enumerate(arguments) if word in ends), len(arguments))
+        return parse(arguments[:end], valued), arguments[end + 1 :]
+    options = parse(arguments, valued, leading=True)
+    words = options.operands[wrapper.operands :]
+    if words and words[0] in wrapper.script.split():  # `flock FILE -c LINE`
+        return parse(words, valued), []
+    return options, words
+
+
+def _is_package_manager(words: list[str]) -> bool:
+    return bool(words) and words[0].partition("@")[0] in ("npm", "npx", "pnpm", "pnpx", "yarn", "yarnpkg")
 
 
 def _module_run(arguments: list[str]) -> list[str]:
