@@ -18,7 +18,7 @@ import httpx
 from benchmarks.harness import TIMONEL, Row, at_most, compare, scratch_env, table
 from timonel.app import App, open_app
 from timonel.hosts.events import HookEvent, Moment
-from timonel.store import history
+from timonel.store import findings, history
 from timonel.store.events import Event
 from timonel.util.clock import local_now, to_stamp
 
@@ -86,10 +86,14 @@ def _fill(env: Mapping[str, str], days: int) -> None:
     asyncio.run(_work_a_day(env))
     with closing(sqlite3.connect(home / "timonel.db")) as db, db:
         db.row_factory = sqlite3.Row
-        events = [entry.event for entry in history.latest(db, EVENTS_A_DAY)]
-        db.executescript("DELETE FROM events; DELETE FROM daily_counts; DELETE FROM sqlite_sequence")
+        entries = history.latest(db, EVENTS_A_DAY)
+        events = [entry.event for entry in entries]
+        found = findings.with_ids(db, (entry.id for entry in entries))
+        raised = {place: found[each.id] for place, each in enumerate(entries, 1) if each.id in found}
+        for name in ("events", "daily_counts", "findings", "finding_counts", "sqlite_sequence"):
+            db.execute(f"DELETE FROM {name}")
         for age in reversed(range(days)):
-            _copy_day(db, events, age)
+            _copy_day(db, events, raised, age)
         assert db.execute("SELECT count(*) FROM events").fetchone()[0] == days * EVENTS_A_DAY
 
 
@@ -123,13 +127,18 @@ async def _work_a_turn(app: App, folder: Path, turn: int) -> None:
         await app.hooks.handle(replace(start, moment=Moment.BEFORE_TOOL, tool="write_file", args=args))
 
 
-def _copy_day(db: sqlite3.Connection, events: list[Event], age: int) -> None:
+def _copy_day(
+    db: sqlite3.Connection, events: list[Event], raised: dict[int, findings.StoredFinding], age: int
+) -> None:
+    """`raised` are the findings, by the place of their event in the day."""
     moment, suffix = local_now() - timedelta(days=age), f"@{age}" if age else ""
     renamed = [
         replace(event, session_id=event.session_id + suffix) if event.session_id != LONG else event
         for event in events
     ]
+    last = history.last_id(db)
     history.insert(db, renamed, moment)
+    findings.add(db, (replace(each, id=last + place, at=moment) for place, each in raised.items()))
     if age:
         values = {"suffix": suffix, "stamp": to_stamp(moment)}
         db.execute(

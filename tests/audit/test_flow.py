@@ -185,7 +185,9 @@ async def test_secrets_reach_no_message_log_or_table(agent, home):
     home.note("no-pins", tags=["secrets"], rule={"regex": "^pin = "})
     blocked = await agent.write("app.py", f"print('{TOKEN}')\npin = print('8274-hidden')\n")
     await agent.write("app.py", "log(token)\n")
-    stored = [home.rows(f"SELECT * FROM {table}") for table in ("tickets", "events", "observations")]
+    stored = [
+        home.rows(f"SELECT * FROM {table}") for table in ("tickets", "events", "findings", "observations")
+    ]
     everything = blocked.block + str(home.log()) + str(stored)
     assert "no-pins" in everything
     assert TOKEN not in everything

@@ -59,7 +59,7 @@ async def test_a_finding_can_be_waived_and_is_counted(visitor, home, agent):
     page = await visitor.press(page, "Waive this finding")
     assert "has since waived it" in page.text and not buttons(page)
     assert not (await agent.write("cart.py", "print(total)\n")).block
-    assert "Fired 1 in 30 days Waived 1" in (await visitor.open("note", id="no-print")).text
+    assert "Fired 1 in 30 days Overridden 1" in (await visitor.open("note", id="no-print")).text
 
 
 async def test_paging_shows_every_event_of_a_long_conversation_once(visitor, home, agent, monkeypatch):

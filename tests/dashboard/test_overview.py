@@ -6,7 +6,7 @@ import pytest
 from tests.dashboard.agent import NO_PRINT, OVERDUE, Agent
 from tests.dashboard.pages import visiting
 from tests.support.homes import write
-from timonel.dashboard.heat_map import heat_map
+from timonel.dashboard.overview import heat_map
 from timonel.store.events import Event
 
 

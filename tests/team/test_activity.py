@@ -6,7 +6,6 @@ import pytest
 from tests.support.audits import Agent
 from tests.team.teams import sync
 from timonel.audit import observations
-from timonel.store.events import Event
 from timonel.team.activity import without_values
 from timonel.team.repository import ACTIVITY_BRANCH
 from timonel.team.service import TeamCount
@@ -21,7 +20,10 @@ async def observe(mate, standard, bad):
         tx.db.execute(
             "INSERT INTO observations VALUES (?, ?, 'pair', 'shop', 'a.py', ?, 'mended', '', ?)", row
         )
-        tx.emit(Event("finding_raised", standard, to_state="BLOCK"), Event("finding_waived", standard))
+        tx.db.execute(
+            "REPLACE INTO finding_counts VALUES (?, ?, ?, 'block', 'waived', 0, 1, ?)",
+            (str(tx.now.date()), standard, bad, tx.stamp),
+        )
 
     await mate.app.core.store.write(write)
 

@@ -1,6 +1,7 @@
 """What an audit finds."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -11,7 +12,7 @@ from timonel.policy.globs import Scope
 from timonel.policy.matchers.base import About as About
 from timonel.policy.rule import RuleAction
 from timonel.util.scrub import MASK, scrub
-from timonel.util.text import digest, legible, one_line
+from timonel.util.text import digest, legible, one_line, to_json
 
 MAX_EXCERPT = 200
 _SCRUBBED_CHARS = 2000  # more than is shown, so that a secret is never cut before it is scrubbed
@@ -45,13 +46,22 @@ class Finding:
     waiver_scope: str = ""  # what a waiver is for, in place of `text`, where a retry has other words
     pass_id: str = ""
     mended: tuple[str, str] | None = None  # an earlier break of the standard, and what replaced it
+    rule_version: str = ""  # see `rule_version`
+    former_ids: tuple[str, ...] = ()  # of its lesson. Waivers and records under them still count
+
+    @property
+    def lesson_ids(self) -> tuple[str, ...]:
+        return self.standard, *self.former_ids
 
     @property
     def fingerprint(self) -> str:
-        """Without the line's number or indentation, which change as the file is worked on."""
-        return digest(
-            self.standard, self.project, self.path, self.waiver_scope or " ".join(self.text.split())
-        )
+        return self.fingerprints[0]
+
+    @property
+    def fingerprints(self) -> list[str]:
+        """One for each of the lesson's ids. The line's number and indentation change, and are left out."""
+        text = self.waiver_scope or " ".join(self.text.split())
+        return [digest(name, self.project, self.path, text) for name in self.lesson_ids]
 
     @property
     def excerpt(self) -> str:
@@ -132,6 +142,11 @@ class AuditResult:
             "problems": unique(self.problems),
         }
         return {"verdict": self.verdict.value, "findings": findings} | {k: v for k, v in extras.items() if v}
+
+
+def rule_version(rule: Mapping[str, Any]) -> str:
+    """Returns a digest of a rule's mapping, whatever the order of its keys."""
+    return digest(json.dumps(json.loads(to_json(rule)), sort_keys=True))[:12]
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:

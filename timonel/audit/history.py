@@ -12,10 +12,12 @@ from timonel.audit.request import AuditRequest
 from timonel.policy.history import History
 from timonel.policy.rule import RuleAction
 from timonel.store import baselines, calls, state
+from timonel.store import findings as stored
 from timonel.store.baselines import Baseline
 from timonel.store.calls import CallResult, StoredCall
 from timonel.store.database import Database, Transaction
 from timonel.store.events import PERSON, Event
+from timonel.store.findings import Outcome
 from timonel.util.text import legible
 from timonel.working_tree.tree import Tree
 
@@ -76,7 +78,8 @@ def recent_calls(db: Database, session_id: str, limit: int) -> list[PastCall]:
     return [PastCall(call_summary.from_text(call.action), call.result) for call in stored]
 
 
-def begin_call(tx: Transaction, action: Action, result: AuditResult, request: AuditRequest) -> None:
+def begin_call(tx: Transaction, action: Action, result: AuditResult, request: AuditRequest) -> int | None:
+    """Returns the call's id."""
     goes_ahead = result.goes_ahead(request.can_ask)
     holds_secret = any(
         each.is_secret and not each.names_a_file for each in (*result.findings, *result.waived)
@@ -86,10 +89,9 @@ def begin_call(tx: Transaction, action: Action, result: AuditResult, request: Au
         request.call_key,
         legible(result.project),
         call_summary.to_text(action, holds_secret=holds_secret),
-        asked="\n".join(unique(finding.standard for finding in result.blocking)) if goes_ahead else "",
         result=CallResult.OPEN if goes_ahead else CallResult.REFUSED,
     )
-    calls.add(tx, call)
+    return calls.add(tx, call)
 
 
 def unsettled(db: Database, findings: Sequence[Finding], request: AuditRequest) -> list[Finding]:
@@ -97,7 +99,9 @@ def unsettled(db: Database, findings: Sequence[Finding], request: AuditRequest) 
     owner = request.owner_id
     reminded = state.REMINDED.get(db, owner) if owner else ()
     left = [
-        each for each in findings if each.action is not RuleAction.REMIND or each.standard not in reminded
+        each
+        for each in findings
+        if each.action is not RuleAction.REMIND or not set(each.lesson_ids) & set(reminded)
     ]
     if request.is_stop and any(map(_is_for_its_moment, left)):
         decided = Record(calls.latest(db, owner), {}, {}, ()).history().changed
@@ -120,14 +124,16 @@ def note_reminders(tx: Transaction, shown: Sequence[Finding], request: AuditRequ
 
 
 def settle(tx: Transaction, session_id: str, key: str, result: CallResult, actor: str = PERSON) -> bool:
-    """Whether the call was known. If a person was asked about it, this is their answer too."""
-    call = calls.settle(tx, session_id, key, result)
-    verdict = "BLOCK" if result is CallResult.REFUSED else "PASS"
-    for rule in call.asked.splitlines() if call else ():
-        project = call.project if call else ""
-        cause = "the answer was no" if result is CallResult.REFUSED else "the answer was yes"
-        tx.emit(Event("ask_answered", rule, "", verdict, actor, cause, session_id, project))
-    return call is not None
+    """Ends a call, and returns whether it was known. If a person was asked about it, this is their answer."""
+    call_id = calls.settle(tx, session_id, key, result)
+    asked = stored.unanswered(tx.db, call_id) if call_id else []
+    is_no = result is CallResult.REFUSED
+    for finding in asked:
+        stored.set_outcome(tx, finding, Outcome.REFUSED if is_no else Outcome.ALLOWED)
+    verdict, cause = ("BLOCK", "the answer was no") if is_no else ("PASS", "the answer was yes")
+    for lesson, project in {each.lesson: each.project for each in asked}.items():
+        tx.emit(Event("ask_answered", lesson, "", verdict, actor, cause, session_id, project))
+    return call_id is not None
 
 
 def note_seen_changes(tx: Transaction, session_id: str, paths: Iterable[Path]) -> None:

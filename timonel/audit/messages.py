@@ -1,6 +1,6 @@
 """Findings in words, for the model and for the person."""
 
-import re
+from collections import Counter
 from collections.abc import Sequence
 
 from timonel.audit.findings import About, Finding, Verdict, excerpt_of, unique
@@ -12,6 +12,7 @@ from timonel.util.translatable import gettext, joined, ngettext
 MAX_SHOWN = 5
 _MAX_REMARK = 500
 _MAX_CAUSE = 100
+_MAX_COVERED = 2000  # findings of one call
 
 # Each is an opening, and the closing that follows the findings.
 _REFUSALS = {
@@ -65,25 +66,37 @@ def _lines_of(text: str) -> list[str]:
     ]
 
 
-def _more(findings: Sequence[Finding]) -> str:
-    return ngettext("and {number} more finding", "and {number} more findings", len(findings) - MAX_SHOWN)
+def covered(findings: Sequence[Finding]) -> list[Finding]:
+    """Returns what one pass waives: the findings that a refusal lists, and more like them."""
+    listed = [each for each in findings[:MAX_SHOWN] if each.verdict is Verdict.BLOCK]
+    return listed + _like_those_listed(findings[:_MAX_COVERED])
+
+
+def _like_those_listed(findings: Sequence[Finding]) -> list[Finding]:
+    """Returns the further lines and files of the listed lessons. Each secret and command must be seen."""
+    listed = {each.standard for each in findings[:MAX_SHOWN]}
+    return [
+        each
+        for each in findings[MAX_SHOWN:]
+        if each.standard in listed and each.verdict is Verdict.BLOCK
+        if (each.about is About.LINE or each.names_a_file) and not each.is_secret
+    ]
+
+
+def _more(findings: Sequence[Finding]) -> list[str]:
+    """Returns the lines that stand for the findings that are not listed."""
+    alike = Counter(each.standard for each in _like_those_listed(findings))
+    lines = [
+        ngettext("and {number} more finding", "and {number} more findings", number) + f" [{standard}]"
+        for standard, number in alike.items()
+    ]
+    if (others := len(findings) - MAX_SHOWN - alike.total()) > 0:
+        lines.append(ngettext("and {number} more finding", "and {number} more findings", others))
+    return lines
 
 
 def describe_all(findings: Sequence[Finding]) -> str:
-    more = [_more(findings)] if len(findings) > MAX_SHOWN else []
-    return joined("\n", [*map(describe, findings[:MAX_SHOWN]), *more])
-
-
-def part_about(described: str, standard: str, excerpt: str) -> tuple[str, str]:
-    """From what `describe_all` wrote: one finding's title, and its lines apart from its place."""
-    parts = [part.split("\n  ") for part in re.split(r"\n(?!  )", described)]
-    mark = f" [{standard}]"
-    own = [lines for lines in parts if lines[0].endswith(mark) or lines[0] == excerpt]
-    if not own:
-        return "", ""
-    title, *lines = next((each for each in own if each[1:] and each[1].endswith(excerpt)), own[0])
-    has_place = title.endswith(mark) and bool(excerpt)
-    return title.removesuffix(mark), joined("\n", lines[has_place:])
+    return joined("\n", [*map(describe, findings[:MAX_SHOWN]), *_more(findings)])
 
 
 def refusal(findings: Sequence[Finding], prefix: str, can_ask: bool = False) -> str:
@@ -95,24 +108,24 @@ def refusal(findings: Sequence[Finding], prefix: str, can_ask: bool = False) -> 
 
 
 def refusal_line(findings: Sequence[Finding], prefix: str) -> str:
-    """For the person."""
-    blocking = [each for each in findings if each.verdict is Verdict.BLOCK]
+    """For the person. It names every lesson that the pass would waive."""
+    blocking = covered(findings)
     needing_pass = [each for each in blocking if each.action is not RuleAction.REMIND]
-    titles = "; ".join(unique(each.title.removesuffix(".") for each in needing_pass or blocking))
+    titles = unique(each.title.removesuffix(".") for each in needing_pass or blocking)
     if not needing_pass:
-        return gettext(
-            "Timonel held a call once, as a reminder: {cause}.", cause=one_line(titles, _MAX_CAUSE)
-        )
-    pass_id = needing_pass[0].pass_id  # one for the whole call
+        return gettext("Timonel held a call once, as a reminder: {cause}.", cause=_listed(titles))
+    pass_id = needing_pass[0].pass_id  # one for all of them
     return blocked_line(titles, f"{prefix} pass {pass_id}" if pass_id else f"{prefix} pause")
 
 
-def blocked_line(cause: str, way_out: str) -> str:
+def blocked_line(causes: Sequence[str], way_out: str) -> str:
     return gettext(
-        "Timonel blocked a call: {cause}. To allow it: {way_out}",
-        cause=one_line(cause, _MAX_CAUSE),
-        way_out=way_out,
+        "Timonel blocked a call: {cause}. To allow it: {way_out}", cause=_listed(causes), way_out=way_out
     )
+
+
+def _listed(causes: Sequence[str]) -> str:
+    return joined("; ", [one_line(each, _MAX_CAUSE // min(len(causes), 2)) for each in causes])
 
 
 def question(findings: Sequence[Finding], prefix: str) -> str:
@@ -128,6 +141,7 @@ def question(findings: Sequence[Finding], prefix: str) -> str:
         [
             gettext("Timonel asks: {question}", question=lines[0]),
             *lines[1:],
+            *_more(asking),
             gettext("Where nobody can answer here, {way_out} allows it once.", way_out=way_out),
         ],
     )
@@ -147,9 +161,7 @@ def listing(opening: str, findings: Sequence[Finding]) -> str:
     if not findings:
         return ""
     items = [f"- {_label(finding)} " + describe(finding) for finding in findings[:MAX_SHOWN]]
-    if len(findings) > MAX_SHOWN:
-        items.append("- " + _more(findings))
-    return joined("\n", [opening, *items])
+    return joined("\n", [opening, *items, *("- " + line for line in _more(findings))])
 
 
 def remarks(texts: Sequence[str]) -> str:

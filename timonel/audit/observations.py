@@ -26,8 +26,9 @@ def recent(db: Database, standard: str, limit: int) -> list[Observation]:
     return [replace(each, bad=excerpt_of(each.bad), good=excerpt_of(each.good)) for each in found]
 
 
-def last_mended(db: Database, standard: str) -> tuple[str, str] | None:
-    return next(((each.bad, each.good) for each in recent(db, standard, 1) if each.good), None)
+def last_mended(db: Database, lesson_ids: Sequence[str]) -> tuple[str, str] | None:
+    found = (each for name in lesson_ids for each in recent(db, name, 1))
+    return next(((each.bad, each.good) for each in found if each.good), None)
 
 
 def learn(tx: Transaction, session_id: str, result: AuditResult, findings: Sequence[Finding]) -> None:

@@ -12,14 +12,18 @@ from timonel.audit.findings import AuditResult, Finding, Verdict, excerpt_of, un
 from timonel.audit.request import AuditRequest
 from timonel.core import Core
 from timonel.policy.rule import RuleAction
+from timonel.store import findings as stored
 from timonel.store import state, tickets
 from timonel.store.database import Database, Transaction
 from timonel.store.events import Event
+from timonel.store.findings import Outcome, StoredFinding
 from timonel.util.errors import StoreError, describe
+from timonel.util.scrub import scrub
 from timonel.util.text import digest, legible
 from timonel.util.translatable import gettext
 
 MAX_RECORDED = 20  # findings of one audit; a generated file can break a rule on every line
+_OUTCOMES = {RuleAction.WARN: Outcome.WARNED, RuleAction.REMIND: Outcome.REMINDED}
 
 
 class Records:
@@ -51,9 +55,8 @@ class Records:
                 result.waived = [each for each in result.waived if each not in spent]
                 result.findings = sorted(result.findings + spent, key=_gravity)
                 summary = _summary(result, request)
-            if action and request.call_key:
-                history.begin_call(tx, action, result, request)
-            issued = _record(tx, result, request, summary) if summary else []
+            call_id = history.begin_call(tx, action, result, request) if action and request.call_key else None
+            issued = _record(tx, result, request, summary, call_id) if summary else []
             return issued, _unsaid(tx, request.session_id, remarks)
 
         try:
@@ -105,31 +108,78 @@ def _summary(result: AuditResult, request: AuditRequest) -> Event:
     )
 
 
-def _record(tx: Transaction, result: AuditResult, request: AuditRequest, summary: Event) -> list[Finding]:
+def _record(
+    tx: Transaction, result: AuditResult, request: AuditRequest, summary: Event, call_id: int | None
+) -> list[Finding]:
     """Returns the findings that went on record, with their ids."""
     session_id = request.session_id
     recorded = [
-        replace(finding, mended=observations.last_mended(tx.db, finding.standard))
+        replace(finding, mended=observations.last_mended(tx.db, finding.lesson_ids))
         for finding in result.findings[:MAX_RECORDED]
     ]
     echoes = [request.is_stop and _is_echo(tx, session_id, finding) for finding in recorded]
-    blocking = [
-        each for each in (*recorded, *result.findings[MAX_RECORDED:]) if each.verdict is Verdict.BLOCK
-    ]
-    # A person lets a call through as a whole, however many rules it breaks.
-    shared = (
-        tickets.issue(tx, waivers.ticket_for(session_id, blocking)) if blocking and request.call_key else ""
-    )
+    # One pass covers as much of a call as its refusal shows.
+    covered = messages.covered([*recorded, *result.findings[MAX_RECORDED:]]) if request.call_key else []
+    shared = tickets.issue(tx, waivers.ticket_for(session_id, covered)) if covered else ""
     issued = [
-        replace(each, pass_id=(each.verdict is Verdict.BLOCK and shared) or _issue(tx, session_id, each))
+        replace(each, pass_id=shared if each in covered else _issue(tx, session_id, each))
         for each in recorded
     ]
-    tx.emit(summary, *_raised([each for each, echo in zip(issued, echoes, strict=True) if not echo], summary))
+    raised = [each for each, echo in zip(issued, echoes, strict=True) if not echo]
+    tx.emit(summary)
+    if raised:
+        _store(tx, raised, result, request, summary, call_id)
     observations.learn(tx, session_id, result, recorded)
     history.note_reminders(tx, recorded[: messages.MAX_SHOWN], request)
     if (request.call_key or request.is_stop) and result.goes_ahead(request.can_ask):  # a trial uses up no yes
         waivers.spend(tx, result.waived, request.owner_id)
     return issued
+
+
+def _store(
+    tx: Transaction,
+    findings: Sequence[Finding],
+    result: AuditResult,
+    request: AuditRequest,
+    summary: Event,
+    call_id: int | None,
+) -> None:
+    is_asked = bool(call_id) and result.goes_ahead(request.can_ask)
+    earlier = state.FOUND_AT_STOP.get(tx.db, request.session_id) if request.is_stop else {}
+    rows = []
+    for event_id, finding in zip(tx.emit_with_ids(*_raised(findings, summary)), findings, strict=True):
+        blocks = finding.verdict is Verdict.BLOCK and request.can_stop
+        action = (finding.action or RuleAction.BLOCK) if blocks else RuleAction.WARN
+        rows.append(
+            StoredFinding(
+                id=event_id,
+                at=tx.now,
+                lesson=finding.standard,
+                rule_version=finding.rule_version,
+                project=finding.project,
+                session_id=request.session_id,
+                run_id=summary.run_id,
+                call_id=call_id,
+                tool=request.name,
+                actor=request.actor,
+                title=scrub(finding.title),
+                about=finding.about,
+                path=scrub(finding.path),
+                line=finding.line,
+                excerpt=finding.excerpt if finding.breaks_a_note else "",
+                reason=scrub(finding.reason),
+                fix=scrub(finding.fix),
+                action=action,
+                outcome=_OUTCOMES.get(action, Outcome.ASKED if is_asked else Outcome.STOPPED),
+                repeat_of=earlier.get(finding.fingerprint),
+                fingerprint=finding.fingerprint,
+                pass_id=finding.pass_id,
+            )
+        )
+    stored.add(tx.db, rows)
+    if request.is_stop:
+        first = {row.fingerprint: row.id for row in rows if row.action != RuleAction.WARN}
+        state.FOUND_AT_STOP.set(tx, request.session_id, {**first, **earlier})
 
 
 def _only_warning_if_reminder(finding: Finding) -> Finding:

@@ -17,6 +17,7 @@ class AuditRequest:
     call_key: str = ""  # for a call that a hook reports: how its later events are recognised
     can_ask: bool = False
     remote: bool = False
+    can_stop: bool = True  # false once the turn is over, or the agent has been sent back enough
     started: float = field(default_factory=time.perf_counter)
 
     @property

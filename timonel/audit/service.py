@@ -108,8 +108,8 @@ class Auditor:
         return (await self.audit(replace(action, tool=""), policy_at, request)).as_json(MAX_RECORDED)
 
     async def waive(self, ticket: Ticket, reason: str, actor: str, typed_in: str = "") -> str:
-        await self._core.store.write(lambda tx: waivers.grant(tx, ticket, reason, actor, typed_in))
-        return waivers.confirmation(ticket)
+        write = self._core.store.write
+        return await write(lambda tx: waivers.waive_ticket(tx, ticket, reason, actor, typed_in))
 
     async def notes_with_rules(self) -> list[Note]:
         """Of any status: the vault's, and those that the working folder's repository is trusted with."""

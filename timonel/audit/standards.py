@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from timonel.actions.model import Action, Change
-from timonel.audit.findings import Finding, Verdict, excerpt_of, relative
+from timonel.audit.findings import Finding, Verdict, excerpt_of, relative, rule_version
 from timonel.policy.compiler import compiled
 from timonel.policy.engine import RuleSet, evaluate
 from timonel.policy.facts import Facts
@@ -126,7 +126,7 @@ class Standards:
 
     def _finding(self, hit: Hit, rule: Rule, scope: Scope) -> Finding:
         note = self._notes[hit.rule_id]
-        title, fix, is_secret = _wording(note, rule.fix)
+        title, fix, is_secret, version = _wording(note, rule.fix)
         return Finding(
             note.id,
             title,
@@ -142,6 +142,7 @@ class Standards:
             change=hit.subject if isinstance(hit.subject, Change) else None,
             action=rule.action,
             has_conditions=bool(rule.conditions),
+            rule_version=version,
         )
 
 
@@ -150,9 +151,10 @@ def _with_legible_id(note: Note) -> Note:
 
 
 @lru_cache(maxsize=1024)
-def _wording(note: Note, fix: str) -> tuple[str, str, bool]:
+def _wording(note: Note, fix: str) -> tuple[str, str, bool, str]:
     """A rule with no `fix` has its note's text for one."""
-    return excerpt_of(note.title, MAX_TITLE), excerpt_of(fix or note.body, MAX_FIX), is_about_secrets(note)
+    title, fix = excerpt_of(note.title, MAX_TITLE), excerpt_of(fix or note.body, MAX_FIX)
+    return title, fix, is_about_secrets(note), rule_version(note.rule or {})
 
 
 def _hiding_secrets(findings: list[Finding]) -> list[Finding]:

@@ -5,9 +5,9 @@ from typing import Any
 from starlette.responses import Response
 
 from timonel.dashboard import roster
+from timonel.dashboard.findings import findings_of
 from timonel.dashboard.library import NotFound
 from timonel.dashboard.page_request import PERSON, Message, PageRequest
-from timonel.dashboard.reasons import reasons_for
 from timonel.dashboard.timeline import read_timeline, timeline_holding
 from timonel.store import conversations
 from timonel.store.database import Database
@@ -37,7 +37,7 @@ async def show(request: PageRequest) -> Response:
             "conversation": conversation,
             "is_imported": roster.is_imported(db, conversation),
             "timeline": timeline,
-            "reasons": reasons_for(db, timeline.entries, now),
+            "findings": findings_of(db, timeline.entries, now),
         }
 
     found = await request.app.core.store.read(read)

@@ -1,25 +1,28 @@
-"""The one list of findings."""
+"""The list of findings, how any page shows a finding, and waiving one."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 from starlette.responses import Response
 
+from timonel.audit import waivers
 from timonel.dashboard.library import Library
-from timonel.dashboard.mistakes import only_stopped
-from timonel.dashboard.origins import origins_of
-from timonel.dashboard.page_request import PageRequest, Slice
+from timonel.dashboard.page_request import PERSON, Message, PageRequest, Slice
 from timonel.dashboard.period import period_of
-from timonel.dashboard.reasons import reasons_for
-from timonel.store import findings, history
+from timonel.store import conversations, findings
 from timonel.store.database import Database
+from timonel.store.findings import OVERRIDING, STOPPING, Filter, Outcome, StoredFinding
+from timonel.store.history import LoggedEvent
+from timonel.util.errors import TimonelError
 from timonel.util.text import one_line
 
 PAGE_SIZE = 50
 _ANY = {"": "Any"}
 ACTIONS = _ANY | {
     "stopped": "Stopped the agent",
+    "overridden": "Overridden by a person",
     "block": "Blocked",
     "ask": "Asked",
     "remind": "Reminded",
@@ -27,35 +30,61 @@ ACTIONS = _ANY | {
 }
 
 
+@dataclass(frozen=True)
+class ShownFinding(StoredFinding):
+    host: str  # empty unless its hooks have reported a turn
+    has_waiver: bool  # one that would let the same finding through now
+
+    @property
+    def can_be_waived(self) -> bool:
+        is_settled = self.has_waiver or self.outcome in OVERRIDING or self.action == "remind"
+        return bool(self.fingerprint) and not is_settled
+
+
+def shown(db: Database, found: Iterable[StoredFinding], now: datetime) -> list[ShownFinding]:
+    return [
+        ShownFinding(
+            **vars(each),
+            host=conversations.get(db, each.session_id).host,
+            has_waiver=waivers.is_waived(db, each, now),
+        )
+        for each in found
+    ]
+
+
+def findings_of(db: Database, entries: Iterable[LoggedEvent], now: datetime) -> dict[int, ShownFinding]:
+    """Returns the findings that these events raised, by the event's id."""
+    found = findings.with_ids(db, (entry.id for entry in entries))
+    return {each.id: each for each in shown(db, found.values(), now)}
+
+
+def mistakes_stopped(wanted: Filter) -> Filter:
+    """What a person overrode was no mistake, and work that is sent back twice is only one."""
+    return replace(wanted, outcomes=(*STOPPING, Outcome.REMINDED), without_repeats=True)
+
+
 async def show(request: PageRequest) -> Response:
     library, now = await request.library(), request.app.core.clock()
     period, standard = period_of(request["period"], now), request["standard"]
     action = request["action"] if request["action"] in ACTIONS else ""
-    note = library.find(standard)
-    # A lesson fires through its rules too.
-    rules = (
-        [each.id for each in library.pair_of(note).linked]
-        if note and library.pair_of(note).lesson == note
-        else []
-    )
-    chosen = replace(
-        period.wanted, standards=[standard, *rules] if standard else (), project=request["project"]
-    )
+    wanted = replace(period.filter, lessons=_ids_of(standard, library), project=request["project"])
+    if action == "stopped":
+        wanted = mistakes_stopped(wanted)
+    elif action == "overridden":
+        wanted = replace(wanted, outcomes=OVERRIDING, without_repeats=True)
+    else:
+        wanted = replace(wanted, action=action)
 
     def read(db: Database) -> dict[str, Any]:
-        wanted = only_stopped(db, chosen, now) if action == "stopped" else replace(chosen, action=action)
         total = findings.total(db, wanted)
         number = request.page_number(total, PAGE_SIZE)
-        rows = findings.latest(db, wanted, PAGE_SIZE, (number - 1) * PAGE_SIZE)
-        counts = history.counts(db, period.days[0], "finding_raised")
-        standards = {row.subject for row in counts if row.day in period.days} | {standard} - {""}
+        rows = findings.latest(db, wanted, PAGE_SIZE, (number - 1) * PAGE_SIZE) if total else []
+        standards = {row.lesson for row in findings.by_day(db, period.filter)} | {standard} - {""}
         return {
             "total": total,
-            "page": Slice(rows, number, total > number * PAGE_SIZE),
-            "reasons": reasons_for(db, rows, now),
-            "origins": origins_of(db, rows, now),
+            "page": Slice(shown(db, rows, now), number, total > number * PAGE_SIZE),
             "standards": _ANY | _titles(standards, library),
-            "projects": _ANY | {name: name for name in findings.projects(db, period.wanted)},
+            "projects": _ANY | {name: name for name in findings.projects(db, period.filter)},
         }
 
     filters = {
@@ -66,6 +95,24 @@ async def show(request: PageRequest) -> Response:
     }
     found = await request.app.core.store.read(read)
     return await request.page("findings", filters=filters, period=period, actions=ACTIONS, **found)
+
+
+async def waive(request: PageRequest) -> Response:
+    finding_id, reason = request.number("finding"), request["reason"]
+    try:
+        write = request.app.core.store.write
+        message = Message(await write(lambda tx: waivers.waive_finding(tx, finding_id, reason, PERSON.actor)))
+    except TimonelError as error:
+        message = Message(str(error), ok=False)
+    return request.go_back(message, "conversation", id=request["id"])
+
+
+def _ids_of(name: str, library: Library) -> list[str]:
+    """Returns every id under which the named lesson has fired."""
+    note = library.find(name)
+    if note and library.pair_of(note).lesson == note:
+        return [name, *(each.id for each in library.pair_of(note).linked)]
+    return [name] if name else []
 
 
 def _titles(standards: Iterable[str], library: Library) -> dict[str, str]:

@@ -1,21 +1,20 @@
 """Whether corrections hold, today at a glance, and what the agent was stopped from doing."""
 
+import math
 import statistics
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
+from itertools import groupby
 from typing import Any
 
 from starlette.responses import Response
 
-from timonel.dashboard import corrections, roster, tallies
-from timonel.dashboard.heat_map import heat_map
-from timonel.dashboard.mistakes import only_stopped
-from timonel.dashboard.origins import Origin, origins_of
+from timonel.dashboard import corrections, roster
+from timonel.dashboard.findings import ShownFinding, mistakes_stopped, shown
 from timonel.dashboard.page_request import Message, PageRequest
 from timonel.dashboard.period import LENGTHS, Period, period_of
-from timonel.dashboard.reasons import Reasons, reasons_for
 from timonel.dashboard.standing import UNKNOWN_PROJECT
 from timonel.gates.missions import SILENCE
 from timonel.store import findings, history
@@ -28,15 +27,42 @@ from timonel.util.text import count
 _STOPS = 5
 _OUTAGES = 3
 _TIMED_TURNS = 200
+_HEAT_LEVELS = 4
+
+
+@dataclass(frozen=True)
+class HeatRow:
+    standard: str
+    by_day: Counter[date]
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    days: Sequence[date]
+    rows: list[HeatRow]
+    peak: int
+
+    def level(self, total: int) -> int:
+        """By the square root, so that one bad day does not wash out the rest."""
+        return math.ceil(_HEAT_LEVELS * math.sqrt(total / max(self.peak, _HEAT_LEVELS**2)))
+
+
+def heat_map(findings: Iterable[tuple[str, date, int]], days: Sequence[date]) -> HeatMap:
+    by_standard: defaultdict[str, Counter[date]] = defaultdict(Counter)
+    for standard, day, total in findings:
+        if day >= days[0] and total > 0:
+            by_standard[standard][min(day, days[-1])] += total  # a teammate may already be in tomorrow
+    rows = [
+        HeatRow(*item) for item in sorted(by_standard.items(), key=lambda item: (-item[1].total(), item[0]))
+    ]
+    return HeatMap(days, rows, max((max(row.by_day.values()) for row in rows), default=0))
 
 
 @dataclass(frozen=True)
 class Figures:
-    findings: list[DailyCount]
+    findings: list[findings.DayCount]
     stopped: int
-    stops: list[LoggedEvent]
-    reasons: dict[int, Reasons]
-    origins: dict[int, Origin]
+    stops: list[ShownFinding | LoggedEvent]
     outages: list[LoggedEvent]
     blocked: list[roster.ConversationRow]
     turn_ms: list[float]  # of today's latest turns, quickest first
@@ -56,7 +82,7 @@ async def show(request: PageRequest) -> Response:
     period = period_of(request["period"] if request["period"] in LENGTHS else "", now)
     gates = app.core.settings.live_gates
     record = await app.core.store.read(lambda db: _read(db, period, gates))
-    counted = [(row.subject, row.day, row.total) for row in record.findings]
+    counted = [(row.lesson, row.day, row.total) for row in record.findings]
     members: Counter[str] = Counter()
     for_team = request["scope"] == "team"
     for row in await app.team.counts(period.days[0]) if for_team and app.team.joined else ():
@@ -69,7 +95,7 @@ async def show(request: PageRequest) -> Response:
         record=record,
         period=period,
         heat=heat_map(counted, period.days),
-        mine={(row.subject, row.day) for row in record.findings},
+        mine={(row.lesson, row.day) for row in record.findings},
         for_team=for_team,
         members=members,
         **await _about_notes(request),
@@ -102,21 +128,19 @@ async def _about_notes(request: PageRequest) -> dict[str, Any]:
 def _read(db: Database, period: Period, gates: Collection[str]) -> Figures:
     now, counts = period.now, history.counts(db, period.days[0])
     todays = [row for row in counts if row.day == now.date()]
-    stopped = only_stopped(db, period.wanted, now)
-    stops = [
-        *findings.latest(db, stopped, _STOPS),
-        *tallies.newest(db, filter(_is_other_stop, counts), _STOPS),
+    stopped = mistakes_stopped(period.filter)
+    stops: list[ShownFinding | LoggedEvent] = [
+        *shown(db, findings.latest(db, stopped, _STOPS), now),
+        *_newest(db, filter(_is_other_stop, counts), _STOPS),
     ]
     stops = sorted(stops, key=lambda entry: entry.id, reverse=True)[:_STOPS]
     turns = sum(row.total for row in todays if row.kind == "preflight_ran")
     timed = history.latest(db, min(turns, _TIMED_TURNS), kind="preflight_ran", subject="")
     return Figures(
-        findings=[row for row in counts if row.kind == "finding_raised"],
+        findings=findings.by_day(db, period.filter),
         stopped=findings.total(db, stopped),
         stops=stops,
-        reasons=reasons_for(db, stops, now),
-        origins=origins_of(db, stops, now),
-        outages=tallies.newest(db, filter(is_outage, todays), _OUTAGES),
+        outages=_newest(db, filter(is_outage, todays), _OUTAGES),
         blocked=_blocked_lately(db, now, gates),
         turn_ms=sorted(entry.event.duration_ms or 0 for entry in timed),
         mean_ms=_means(todays),
@@ -143,3 +167,22 @@ def _means(counts: Sequence[DailyCount]) -> dict[tuple[str, str], float]:
         key: sum(row.total_ms for row in rows) / sum(row.total for row in rows)
         for key, rows in groups.items()
     }
+
+
+def _newest(db: Database, counts: Iterable[DailyCount], limit: int) -> list[LoggedEvent]:
+    """Returns the last of the events that these rows count, newest first.
+
+    Events are indexed by kind and subject together, so each pair is asked for by itself, and for no more
+    events than it is known to have.
+    """
+    known: Counter[tuple[str, str, str]] = Counter()
+    for _, rows in groupby(sorted(counts, key=lambda row: row.day, reverse=True), key=lambda row: row.day):
+        known.update({(row.kind, row.subject, row.outcome): row.total for row in rows})
+        if known.total() >= limit:
+            break
+    entries = [
+        entry
+        for (kind, subject, outcome), total in known.items()
+        for entry in history.latest(db, min(total, limit), kind=kind, subject=subject, to_state=outcome)
+    ]
+    return sorted(entries, key=lambda entry: entry.id, reverse=True)[:limit]

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 
-from timonel.store.findings import Wanted
+from timonel.store.findings import Filter
 
 LENGTHS = {"day": 1, "week": 7, "month": 30}
 USUAL = "month"
@@ -17,14 +17,8 @@ class Period:
     now: datetime
 
     @property
-    def wanted(self) -> Wanted:
-        return Wanted(self._start_of(self.days[0]), self._start_of(self.days[-1] + timedelta(days=1)))
-
-    def _start_of(self, day: date) -> datetime:
-        """The clock gives only today's offset. The system's zone knows that of any day."""
-        is_systems_zone = self.now.utcoffset() == self.now.astimezone().utcoffset()
-        start = datetime.combine(day, time())
-        return start.astimezone() if is_systems_zone else start.replace(tzinfo=self.now.tzinfo)
+    def filter(self) -> Filter:
+        return Filter(self.days[0], self.days[-1])
 
 
 def period_of(typed: str, now: datetime) -> Period:

@@ -34,6 +34,7 @@ ROUTES: list[tuple[str, str, Page]] = [
     ("GET", "conversation", conversations.show),
     ("POST", "pass", conversations.let_through),
     ("GET", "findings", findings.show),
+    ("POST", "waive", findings.waive),
     ("GET", "review", review.show),
     ("POST", "decide", review.decide),
     ("GET", "notes", notes.show_all),

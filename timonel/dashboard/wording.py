@@ -1,7 +1,9 @@
 """Events, as a person would say them."""
 
+from timonel.audit.request import STOP
 from timonel.hosts.registry import HOSTS
 from timonel.store.events import PERSON, Event
+from timonel.store.findings import OVERRIDING, Outcome, StoredFinding
 
 PERIODS = {"day": "Today", "week": "Last 7 days", "month": "Last 30 days"}
 _GATES = {"1a": "Lessons", "1b": "Checkpoint", "1e": "Board"}
@@ -47,22 +49,34 @@ def actor(name: str) -> str:
     return member or {"agent": "the agent", "person": "a person", "timonel": "Timonel"}.get(who, who)
 
 
-def action(finding: Event) -> str:
-    """What happened to the call."""
-    return "warn" if finding.to_state == "WARN" else str(finding.data.get("action", "block"))
+def outcome(finding: StoredFinding) -> str:
+    return _FINDINGS[finding.action] if finding.outcome is Outcome.STOPPED else finding.outcome.capitalize()
 
 
-def audited(audit: Event) -> str:
-    if audit.kind == "stop_checked":
+def tone(finding: StoredFinding) -> str:
+    return "pass" if finding.outcome in OVERRIDING else finding.action
+
+
+def decision(outcome: Outcome, has_waiver: bool) -> str:
+    """Says what a person has done about a finding, if anything."""
+    if outcome is Outcome.ALLOWED:
+        return "A person allowed this call."
+    if outcome is Outcome.WAIVED:
+        return "A person has since waived it." if has_waiver else "A person waived it. Its waiver has ended."
+    if has_waiver:
+        return "A waiver now covers the same thing."
+    return {Outcome.REFUSED: "A person said no.", Outcome.ASKED: "No answer is on record."}.get(outcome, "")
+
+
+def origin(finding: StoredFinding) -> str:
+    if finding.tool == STOP and not finding.call_id:
         return "At the stop"
-    return f"Found by {audit.subject}" if audit.actor == PERSON else f"Call of {audit.subject}"
+    return f"Found by {finding.tool}" if finding.actor == PERSON else f"Call of {finding.tool}"
 
 
 def headline(event: Event) -> str:
     if event.kind == "note_changed":
         return _NOTE_MOVES.get(event.to_state, event.to_state)
-    if event.kind == "finding_raised":
-        return _FINDINGS[action(event)]
     if event.kind == "gate_completed" and event.to_state != "PASS":  # only Ultratimonel wrote these
         return f"{gate(event.subject)} was {event.to_state}"
     pattern = _HEADLINES.get(event.kind, event.kind.replace("_", " ").capitalize())

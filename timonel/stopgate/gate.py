@@ -71,7 +71,7 @@ class StopGate:
 
         is_open, left_over, project = await store.look_up(read)
         if is_open:  # nobody saw the last turn end
-            await self.end(turn, (await self.review(turn, None, with_checks=False)).findings)
+            await self.end(turn, (await self.review(turn, None, with_checks=False, is_over=True)).findings)
             _, left_over, project = await store.read(read)
         await self._baselines.cancel(session_id)
         if left_over:
@@ -109,15 +109,19 @@ class StopGate:
             await self._core.store.write(lambda tx: _note_judged(tx, turn.session_id, result.judged))
 
     async def review(
-        self, turn: TurnPlace, answer: str | None = "", *, with_checks: bool = True
+        self, turn: TurnPlace, answer: str | None = "", *, with_checks: bool = True, is_over: bool = False
     ) -> AuditResult:
         """With no `answer`, the rules of the stop are left out. If nothing applies, there is no record."""
         store, session_id = self._core.store, turn.session_id
-        request = AuditRequest(STOP, session_id, owner_id=session_id, remote=turn.remote)
         deadline = time.monotonic() + checks.SECONDS
-        noted, project = await store.read(
-            lambda db: (baselines.of(db, session_id), conversations.project_of(db, session_id))
-        )
+
+        def read(db: Database) -> tuple[list[Baseline], str, int]:
+            sent_back = state.SENT_BACK.get(db, session_id)
+            return baselines.of(db, session_id), conversations.project_of(db, session_id), sent_back
+
+        noted, project, sent_back = await store.read(read)
+        can_stop = not is_over and sent_back < MAX_SEND_BACKS
+        request = AuditRequest(STOP, session_id, owner_id=session_id, can_stop=can_stop, remote=turn.remote)
         policy_at = await self._auditor.policies_now(turn.folder, project)
         looked_at = await asyncio.gather(*(self._look(each, policy_at(each.folder)) for each in noted))
         folders = [each for each in looked_at if each.action.changes or each.action.skipped]
@@ -166,13 +170,14 @@ class StopGate:
     async def end(self, turn: TurnPlace, left_over: Sequence[Finding] = ()) -> None:
         def forget(tx: Transaction) -> None:
             baselines.forget(tx, turn.session_id)
-            for value in (state.SENT_BACK, state.ACTED_SINCE_SENT_BACK, state.JUDGED):
+            for value in (state.SENT_BACK, state.ACTED_SINCE_SENT_BACK, state.FOUND_AT_STOP, state.JUDGED):
                 value.clear(tx, turn.session_id)
             if left_over:
                 state.LEFT_OVER.set(tx, turn.session_id, messages.listing(_LEFT_OVER, left_over))
 
         def has_state(db: Database) -> bool:
-            return bool(baselines.readiness(db, turn.session_id) or state.SENT_BACK.get(db, turn.session_id))
+            values = (each.get(db, turn.session_id) for each in (state.SENT_BACK, state.FOUND_AT_STOP))
+            return bool(baselines.readiness(db, turn.session_id)) or any(values)
 
         self._baselines.release(turn.session_id)
         if bool(left_over) or await self._core.store.read(has_state):

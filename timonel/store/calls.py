@@ -10,7 +10,7 @@ from timonel.store.database import Transaction
 
 KEPT = 2000  # calls of one conversation
 _TRIM_EVERY = 50
-_COLUMNS = "session_id, call_key, project, action, asked, result, started_at, ended_at"
+_COLUMNS = "session_id, call_key, project, action, result, started_at, ended_at"
 
 
 class CallResult(StrEnum):
@@ -26,16 +26,16 @@ class StoredCall:
     key: str
     project: str
     action: str  # as `audit.call_summary` writes it
-    asked: str = ""  # the ids of the rules about which the person has yet to answer, one a line
     result: CallResult = CallResult.OPEN
     started_at: float = 0
     ended_at: float | None = None
 
 
-def add(tx: Transaction, call: StoredCall) -> None:
-    values = (call.session_id, call.key, call.project, call.action, call.asked, call.result)
+def add(tx: Transaction, call: StoredCall) -> int | None:
+    """Returns the call's id."""
+    values = (call.session_id, call.key, call.project, call.action, call.result)
     row = tx.db.execute(
-        f"INSERT INTO calls ({_COLUMNS}, created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        f"INSERT INTO calls ({_COLUMNS}, created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         (*values, call.started_at or time.time(), call.ended_at, tx.stamp),
     ).lastrowid
     if row and row % _TRIM_EVERY == 0:
@@ -44,22 +44,20 @@ def add(tx: Transaction, call: StoredCall) -> None:
             " (SELECT id FROM calls WHERE session_id = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
             (call.session_id, KEPT),
         )
+    return row
 
 
-def settle(tx: Transaction, session_id: str, key: str, result: CallResult) -> StoredCall | None:
-    """Gives the latest open call with that key its result, and returns it as it was."""
+def settle(tx: Transaction, session_id: str, key: str, result: CallResult) -> int | None:
+    """Gives the latest open call with that key its result, and returns its id."""
     row = tx.db.execute(
-        f"SELECT id, {_COLUMNS} FROM calls WHERE session_id = ? AND call_key = ? AND result = ''"
-        " ORDER BY id DESC LIMIT 1",
+        "SELECT id FROM calls WHERE session_id = ? AND call_key = ? AND result = '' ORDER BY id DESC LIMIT 1",
         (session_id, key),
     ).fetchone()
     if not row:
         return None
     ended_at = time.time() if result in (CallResult.OK, CallResult.FAILED) else None
-    tx.db.execute(
-        "UPDATE calls SET result = ?, ended_at = ?, asked = '' WHERE id = ?", (result, ended_at, row["id"])
-    )
-    return _from_row(row)
+    tx.db.execute("UPDATE calls SET result = ?, ended_at = ? WHERE id = ?", (result, ended_at, row["id"]))
+    return int(row["id"])
 
 
 def latest(db: sqlite3.Connection, session_id: str, limit: int = KEPT) -> list[StoredCall]:
@@ -82,7 +80,6 @@ def _from_row(row: sqlite3.Row) -> StoredCall:
         key=row["call_key"],
         project=row["project"],
         action=row["action"],
-        asked=row["asked"],
         result=CallResult(row["result"]),
         started_at=row["started_at"],
         ended_at=row["ended_at"],

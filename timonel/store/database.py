@@ -40,10 +40,21 @@ class Transaction:
     def __init__(self, db: sqlite3.Connection, now: datetime) -> None:
         self.db, self.now, self.stamp = db, now, to_stamp(now)
         self.events: list[Event] = []
+        self._inserted = 0
 
     def emit(self, *events: Event) -> None:
-        """Scrubbed, committed with the transaction, and then appended to the log file."""
+        """The events are scrubbed, committed with the transaction, and then appended to the log file."""
         self.events += _scrubbed(events)
+
+    def emit_with_ids(self, *events: Event) -> range:
+        self.emit(*events)
+        self.flush()
+        last = history.last_id(self.db)
+        return range(last - len(events) + 1, last + 1)
+
+    def flush(self) -> None:
+        history.insert(self.db, self.events[self._inserted :], self.now)
+        self._inserted = len(self.events)
 
 
 class _Connection(aiosqlite.Connection):
@@ -165,7 +176,7 @@ class Store:
         with db:
             transaction = Transaction(db, self._clock())
             result = work(transaction)
-            history.insert(db, transaction.events, transaction.now)
+            transaction.flush()
         self.journal.append(transaction.events, transaction.now)
         return result
 

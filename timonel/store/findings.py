@@ -1,61 +1,219 @@
-"""The findings on record, by period."""
+"""The findings on record, each with what came of it. Every count and list of findings is a query here."""
 
 import sqlite3
-from collections.abc import Collection
-from dataclasses import dataclass
-from datetime import datetime
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, fields
+from datetime import date, datetime
+from enum import StrEnum
 
-from timonel.store import history
-from timonel.store.history import LoggedEvent
-from timonel.util.clock import to_stamp
+from timonel.store.database import Transaction
+from timonel.util.clock import from_stamp, to_stamp
 from timonel.util.text import to_json
 
-_IN_PERIOD = """
-    FROM events INDEXED BY findings_by_time
-    WHERE kind = 'finding_raised' AND created_at >= :since AND created_at < :until
-"""
-_CONDITIONS = {
-    "standards": "subject IN (SELECT value FROM json_each(:standards))",
-    "project": "project = :project COLLATE NOCASE",
-    "verdict": "to_state = :verdict",
-    "action": "iif(to_state = 'WARN', 'warn', coalesce(json_extract(data, '$.action'), 'block')) = :action",
-    "without": "id NOT IN (SELECT value FROM json_each(:without))",
-}
+
+class Outcome(StrEnum):
+    STOPPED = "stopped"
+    REMINDED = "reminded"
+    WARNED = "warned"
+    ASKED = "asked"  # the host put the question to the person. No answer has come, and the call has not run
+    ALLOWED = "allowed"  # the person said yes to a rule that asks
+    REFUSED = "refused"  # the person said no
+    WAIVED = "waived"
+
+
+STOPPING = (Outcome.STOPPED, Outcome.ASKED, Outcome.REFUSED)
+OVERRIDING = (Outcome.ALLOWED, Outcome.WAIVED)
 
 
 @dataclass(frozen=True)
-class Wanted:
+class StoredFinding:
+    id: int  # that of its `finding_raised` event
+    at: datetime
+    lesson: str  # a note's id, or a name such as `check:lint`
+    rule_version: str  # empty for the judge's findings, a stop check's, and those from before 1.2
+    project: str
+    session_id: str
+    run_id: str  # the audit that raised it
+    call_id: int | None  # in `calls`, if a hook reported the call
+    tool: str  # or "stop", or the name of Timonel's own command
+    actor: str
+    title: str
+    about: str
+    path: str
+    line: int | None
+    excerpt: str
+    reason: str
+    fix: str
+    action: str  # what Timonel did. It is `warn` in advisory mode, whatever the rule says
+    outcome: Outcome
+    repeat_of: int | None  # the turn's first finding of the same thing, when the stop gate found it again
+    fingerprint: str  # what a waiver of it names
+    pass_id: str
+
+
+@dataclass(frozen=True)
+class Filter:
     """An empty field takes any finding."""
 
-    since: datetime
-    until: datetime
-    standards: Collection[str] = ()
+    first_day: date = date.min
+    last_day: date = date.max
+    lessons: Collection[str] = ()
     project: str = ""
-    verdict: str = ""
-    action: str = ""  # what happened to the call, which is `warn` in advisory mode whatever the rule says
-    without: Collection[int] = ()  # events' ids
+    action: str = ""
+    outcomes: Collection[Outcome] = ()
+    without_repeats: bool = False
 
 
-def latest(db: sqlite3.Connection, wanted: Wanted, limit: int, offset: int = 0) -> list[LoggedEvent]:
+@dataclass(frozen=True)
+class DayCount:
+    day: date
+    lesson: str
+    action: str
+    outcome: Outcome
+    is_repeat: bool
+    total: int
+
+
+@dataclass(frozen=True)
+class TrackRecord:
+    """A lesson's findings by outcome. Only `fired` counts the stop gate's repeats."""
+
+    fired: int = 0
+    stopped: int = 0
+    reminded: int = 0
+    warned: int = 0
+    overridden: int = 0
+    last_fired: datetime | None = None
+
+
+_FIELDS = [each.name for each in fields(StoredFinding) if each.name != "at"]
+_COLUMNS = ", ".join(_FIELDS)
+_INSERT = (
+    f"INSERT INTO findings (created_at, day, {_COLUMNS}) VALUES (:created_at, :day, :{', :'.join(_FIELDS)})"
+)
+_CONDITIONS = {
+    "lessons": "lesson IN (SELECT value FROM json_each(:lessons))",
+    "project": "project = :project COLLATE NOCASE",
+    "action": "action = :action",
+    "outcomes": "outcome IN (SELECT value FROM json_each(:outcomes))",
+}
+
+
+def add(db: sqlite3.Connection, findings: Iterable[StoredFinding]) -> None:
+    """Each one's `at` is in the user's time zone, which decides its day."""
+    rows = (vars(each) | {"created_at": to_stamp(each.at), "day": str(each.at.date())} for each in findings)
+    db.executemany(_INSERT, rows)
+
+
+def set_outcome(tx: Transaction, finding: StoredFinding, outcome: Outcome) -> None:
+    """Sets it for the stop gate's repeats of the finding too."""
+    first = finding.repeat_of or finding.id
+    tx.db.execute("UPDATE findings SET outcome = ? WHERE id = ? OR repeat_of = ?", (outcome, first, first))
+
+
+def with_ids(db: sqlite3.Connection, ids: Iterable[int]) -> dict[int, StoredFinding]:
+    found = _rows(db, "id IN (SELECT value FROM json_each(?))", to_json(list(ids)))
+    return {each.id: each for each in found}
+
+
+def unanswered(db: sqlite3.Connection, call_id: int) -> list[StoredFinding]:
+    return _rows(db, "call_id = ? AND outcome = 'asked'", call_id)
+
+
+def last_with_pass_id(db: sqlite3.Connection, pass_id: str) -> list[StoredFinding]:
+    """Returns the findings of the latest audit that gave this id."""
+    last_run = "SELECT run_id FROM findings WHERE pass_id = ? ORDER BY id DESC LIMIT 1"
+    return _rows(db, f"pass_id = ? AND run_id = ({last_run})", pass_id, pass_id)
+
+
+def latest(db: sqlite3.Connection, wanted: Filter, limit: int, offset: int = 0) -> list[StoredFinding]:
     """Newest first."""
-    rows = _select(db, "id", wanted, f"ORDER BY created_at DESC, id DESC LIMIT {limit:d} OFFSET {offset:d}")
-    return history.with_ids(db, [row[0] for row in rows])
+    where, values = _where(wanted, "repeat_of IS NULL")
+    rows = db.execute(
+        f"SELECT id FROM findings INDEXED BY findings_by_day WHERE {where}"
+        f" ORDER BY day DESC, id DESC LIMIT {limit:d} OFFSET {offset:d}",
+        values,
+    )
+    ids = [row["id"] for row in rows]
+    found = with_ids(db, ids)
+    return [found[each] for each in ids if each in found]
 
 
-def total(db: sqlite3.Connection, wanted: Wanted) -> int:
-    return int(_select(db, "count(*)", wanted).fetchone()[0])
+def total(db: sqlite3.Connection, wanted: Filter) -> int:
+    """Counts what `latest` can list, which leaves out the days that are past the retention."""
+    where, values = _where(wanted)
+    query = (
+        f"SELECT total(total) FROM finding_counts WHERE {where} AND day >= (SELECT min(day) FROM findings)"
+    )
+    return int(db.execute(query, values).fetchone()[0])
 
 
-def projects(db: sqlite3.Connection, wanted: Wanted) -> list[str]:
-    return sorted(row[0] for row in _select(db, "DISTINCT project", wanted) if row[0])
+def projects(db: sqlite3.Connection, wanted: Filter) -> list[str]:
+    where, values = _where(wanted)
+    query = f"SELECT DISTINCT project FROM finding_counts WHERE {where} AND project != '' ORDER BY project"
+    return [row["project"] for row in db.execute(query, values)]
 
 
-def _select(db: sqlite3.Connection, columns: str, wanted: Wanted, ending: str = "") -> sqlite3.Cursor:
-    conditions = "".join(f" AND {text}" for name, text in _CONDITIONS.items() if getattr(wanted, name))
-    values = vars(wanted) | {
-        "since": to_stamp(wanted.since),
-        "until": to_stamp(wanted.until),
-        "standards": to_json(list(wanted.standards)),
-        "without": to_json(list(wanted.without)),
-    }
-    return db.execute(f"SELECT {columns} {_IN_PERIOD}{conditions} {ending}", values)
+def by_day(db: sqlite3.Connection, wanted: Filter) -> list[DayCount]:
+    where, values = _where(wanted)
+    rows = db.execute(
+        "SELECT day, lesson, action, outcome, is_repeat, sum(total) FROM finding_counts"
+        f" WHERE {where} AND total > 0 GROUP BY 1, 2, 3, 4, 5",
+        values,
+    )
+    return [
+        DayCount(date.fromisoformat(day), lesson, action, Outcome(outcome), bool(is_repeat), number)
+        for day, lesson, action, outcome, is_repeat, number in rows
+    ]
+
+
+def track_record(db: sqlite3.Connection, ids: Collection[str], since: date = date.min) -> TrackRecord:
+    """Returns one lesson's record. `ids` are its id and its former ids."""
+    return track_records(db, [ids], since)[0]
+
+
+def track_records(
+    db: sqlite3.Connection, lessons: Collection[Collection[str]], since: date = date.min
+) -> list[TrackRecord]:
+    """Returns the record of each of several lessons, in one query."""
+    where, values = _where(Filter(since, lessons=[name for ids in lessons for name in ids]))
+    rows: defaultdict[str, list[sqlite3.Row]] = defaultdict(list)
+    for row in db.execute(
+        "SELECT lesson, outcome, is_repeat, sum(total) AS total, max(last_at) AS last_at"
+        f" FROM finding_counts WHERE {where} GROUP BY 1, 2, 3",
+        values,
+    ):
+        rows[row["lesson"]].append(row)
+    return [_track_record([row for name in set(ids) for row in rows[name]]) for ids in lessons]
+
+
+def _track_record(rows: Collection[sqlite3.Row]) -> TrackRecord:
+    totals: Counter[str] = Counter()
+    for row in rows:
+        totals["repeat" if row["is_repeat"] else row["outcome"]] += row["total"]
+    return TrackRecord(
+        fired=totals.total(),
+        stopped=sum(totals[each] for each in STOPPING),
+        reminded=totals[Outcome.REMINDED],
+        warned=totals[Outcome.WARNED],
+        overridden=sum(totals[each] for each in OVERRIDING),
+        last_fired=max((from_stamp(row["last_at"]) for row in rows), default=None),
+    )
+
+
+def _where(wanted: Filter, is_first: str = "NOT is_repeat") -> tuple[str, dict[str, str]]:
+    """The findings and their counts have the same columns, apart from how they tell a repeat."""
+    conditions = [text for name, text in _CONDITIONS.items() if getattr(wanted, name)]
+    conditions += ["day BETWEEN :first_day AND :last_day", *[is_first] * wanted.without_repeats]
+    values = {name: str(getattr(wanted, name)) for name in ("first_day", "last_day", "project", "action")}
+    values |= {name: to_json(list(getattr(wanted, name))) for name in ("lessons", "outcomes")}
+    return " AND ".join(conditions), values
+
+
+def _rows(db: sqlite3.Connection, where: str, *values: object) -> list[StoredFinding]:
+    rows = db.execute(f"SELECT {_COLUMNS}, created_at AS at FROM findings WHERE {where}", values)
+    return [
+        StoredFinding(**{**row, "at": from_stamp(row["at"]), "outcome": Outcome(row["outcome"])})
+        for row in rows
+    ]

@@ -60,10 +60,8 @@ def latest(
     return [_entry(row) for row in rows][::-1]
 
 
-def with_ids(db: sqlite3.Connection, ids: Sequence[int]) -> list[LoggedEvent]:
-    """In that order."""
-    query = f"SELECT id, {_COLUMNS} FROM events WHERE id = ?"
-    return [_entry(row) for event_id in ids for row in db.execute(query, (event_id,))]
+def last_id(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT coalesce(max(id), 0) FROM events").fetchone()[0])
 
 
 def latest_of_kinds(

@@ -1,6 +1,6 @@
 """Removes what is past its retention.
 
-The events of notes, the daily counts and whatever Ultratimonel wrote are kept for ever.
+The events of notes, all counts by day, and whatever Ultratimonel wrote are kept for ever.
 """
 
 import sqlite3
@@ -13,6 +13,7 @@ _BATCH = 2000
 _ABANDONED_AFTER = timedelta(days=2)  # work in progress goes sooner than a record does
 _EXPIRED = {
     "events": "created_at < :before AND kind NOT LIKE 'note_%'",
+    "findings": "day < date(:before, 'localtime')",  # whole days, so that a list and its count agree
     "gate_logs": "created_at < :before AND run_id IS NOT NULL",
     "checkpoints": "created_at < :before AND run_id IS NOT NULL",
     "gate_state": "updated_at < :before AND causes IS NOT NULL",

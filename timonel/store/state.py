@@ -62,6 +62,7 @@ HANDOVER_TURN = ConversationValue[HandoverTurn | None]("handover turn", None)
 REMOTE = ConversationValue[bool]("remote", False)  # its tools act on another machine
 SENT_BACK = ConversationValue[int]("audit-sent-back", 0)  # times, by the stop gate
 ACTED_SINCE_SENT_BACK = ConversationValue[bool]("audit-acted-since", False)
+FOUND_AT_STOP = ConversationValue[Mapping[str, int]]("found at stop", {})  # findings' ids, by fingerprint
 JUDGED = ConversationValue[Sequence[str]]("audit-judged", [])  # digests of the changes that the judge saw
 
 # What the model has been sent, and what waits for its next brief.

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, AwareDatetime, Field, ValidationError
 
 from timonel.policy.languages import language_of_file
-from timonel.store import history, observations, state, team_counts
+from timonel.store import findings, observations, state, team_counts
 from timonel.store.database import Database, Transaction
 from timonel.store.team_counts import TeamCount
 from timonel.team.state import StateFile
@@ -123,12 +123,12 @@ def _counts(
     db: Database, today: date, shared: Collection[str], private_until: Mapping[str, datetime]
 ) -> list[SharedCount]:
     totals: Counter[tuple[date, str, str]] = Counter()
-    for kind in ("finding_raised", "finding_waived"):
-        for row in history.counts(db, today - timedelta(days=DAYS), kind):
-            outcome = "waived" if kind == "finding_waived" else row.outcome
-            was_private = row.subject in private_until and row.day <= private_until[row.subject].date()
-            if row.subject in shared and not was_private and outcome in ("BLOCK", "WARN", "waived"):
-                totals[row.day, row.subject, outcome] += row.total
+    for row in findings.by_day(db, findings.Filter(today - timedelta(days=DAYS))):
+        was_private = row.lesson in private_until and row.day <= private_until[row.lesson].date()
+        if row.lesson in shared and not was_private:
+            totals[row.day, row.lesson, "WARN" if row.action == "warn" else "BLOCK"] += row.total
+            if row.outcome in findings.OVERRIDING and not row.is_repeat:
+                totals[row.day, row.lesson, "waived"] += row.total
     return [
         SharedCount.model_validate({"day": day, "standard": standard, "outcome": outcome, "total": total})
         for (day, standard, outcome), total in sorted(totals.items())[-MAX_COUNTS:]

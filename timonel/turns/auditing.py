@@ -56,7 +56,8 @@ async def turn_ended(services: Services, event: HookEvent) -> Decision:
     # Someone who interrupted the turn does not want to wait for its checks, and it has no answer.
     is_halted = (await read_turn_state(services.core, turn.session_id)).halt
     has_no_answer = event.failed or is_halted or await gate.has_seen_stop(turn)
-    result = await gate.review(turn, None if has_no_answer else event.message, with_checks=not event.failed)
+    answer = None if has_no_answer else event.message
+    result = await gate.review(turn, answer, with_checks=not event.failed, is_over=True)
     await gate.end(turn, left_over=result.findings)
     found = messages.listing(gettext("Timonel found this when the turn ended:"), result.findings)
     return Decision(notice=paragraphs(found, messages.remarks(result.news)))

@@ -56,7 +56,7 @@ async def protect_self(core: Core, event: HookEvent, action: Action, session_id:
 
 
 def _refusal(offence: str, way_out: str) -> Decision:
-    return Decision(protection.refusal(offence, way_out), block_line=blocked_line(offence, way_out))
+    return Decision(protection.refusal(offence, way_out), block_line=blocked_line([offence], way_out))
 
 
 def _fingerprint(action: Action, session_id: str) -> str:

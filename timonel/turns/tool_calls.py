@@ -111,5 +111,5 @@ async def _refuse_unaudited(services: Services, event: HookEvent, action: Action
     return Decision(
         block=f"Timonel refused this call, being set to block what it cannot audit: {cause}. Split it "
         f"into smaller, plainer calls. The user can let it through with `{command_prefix(event)} pause`.",
-        block_line=messages.blocked_line(cause, f"{command_prefix(event)} pause"),
+        block_line=messages.blocked_line([cause], f"{command_prefix(event)} pause"),
     )
