@@ -237,3 +237,127 @@ def test_where_the_secrets_are():
     text = f"One.\ntoken = 'ghp_{FAKE}'\n\nThe password is hunter22."
     found = [(text[each.start : each.end], each.line) for each in find_secrets(text)]
     assert found == [(f"ghp_{FAKE}", 2), ("hunter22", 4)]
+
+
+GIVEN_TO_A_PROGRAM = [
+    "mysql --password {} shop",
+    "mysql -h db --password   {}",
+    "mysql --password \\\n    {} shop",
+    "mysqldump --password='{}' shop",
+    "mysqladmin -u root password {}",
+    "deploy --db-password {} --force",
+    "deploy --token {}",
+    "deploy --token={}",
+    "deploy --auth-token '{}'",
+    "deploy --api-key {}",
+    "az login --service-principal --client-secret {}",
+    "influx -username me -password {}",
+    "gpg --batch --passphrase {} -d a.gpg",
+    "keytool -list -storepass {}",
+    "wget --http-password {} https://example.org",
+    "plink -pw {} host",
+    'run(["mysql", "--password", "{}"])',
+    "redis-cli -a {} flushall",
+    "redis-cli --pass {} ping",
+    "redis-cli AUTH {}",
+    "sshpass -p{} ssh -p 2222 host",
+    "curl -u me:{} https://example.org",
+    "curl -sSu me:{} https://example.org",
+    "curl --proxy-user me:{} https://example.org",
+    "http -a me:{} example.org",
+    "skopeo inspect --creds me:{} docker://example.org/a",
+    "docker login -u me -p{}",
+    "helm registry login example.org -p {}",
+    "twine upload -u me -p {} dist/a.whl",
+    "mongosh -u me -p {}",
+    "cqlsh -u me -p {}",
+    "smbclient //host/share -U me%{}",
+    "lftp -u me,{} example.org",
+    "sqlplus scott/{}@db",
+    "sqlcmd -U sa -P{}",
+    "ldapwhoami -D cn=me -w {}",
+    "unzip -P {} a.zip",
+    "7z x -p{} a.7z",
+    "ssh-keygen -t ed25519 -N {}",
+    "openssl enc -aes-256-cbc -passout pass:{}",
+    "openssl enc -aes-256-cbc -k {}",
+    "xfreerdp /u:me /p:{} /v:host",
+    "nmcli dev wifi connect home password {}",
+    "rabbitmqctl add_user me {}",
+    "gh secret set DEPLOY -b {}",
+    "PGPASSWORD={} psql",
+    "MYSQL_PWD={} mysql",
+    "SSHPASS={} sshpass -e ssh host",
+    "REDISCLI_AUTH={} redis-cli ping",
+    "docker run -e GITHUB_TOKEN={} app",
+]
+STATEMENTS = [
+    "the password is {}",
+    "The password is {}. Try again.",
+    "my wifi password is {}, thanks",
+    "the password for the staging database is {}",
+    "change the admin password to {}",
+    "log in with user admin and password {}",
+    "user: admin, password: {}",
+    "la contraseña es {}",
+    "a senha do banco é {}",
+]
+
+
+@pytest.mark.parametrize("way", GIVEN_TO_A_PROGRAM + STATEMENTS)
+def test_a_password_of_plain_letters_is_masked(way):
+    for password in ("swordfish", "monkey", "admin", "mypassword", "S3cr3tPw9"):
+        assert scrub(way.format(password)) == way.format("[secret]")
+    assert not holds_secret(way.format("[secret]"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Never pass --password on the command line.",
+        "The --token flag overrides it, and --password is ignored.",
+        "usage: login [--password PASSWORD] [--token TOKEN]",
+        "Usa la opción --password para entrar.",
+        'add_argument("--password", "-p")',
+        'add_argument("--token", help="Your token")',
+        "mysql --password $DB_PASSWORD shop",
+        "mysql --password -h db",
+        "pg_dump --no-password shop",
+        "ansible-playbook --ask-pass site.yml",
+        "gh auth login --with-token < token.txt",
+        "llm --max-tokens 4096 --max-token 100",
+        "docker build --secret id=npm,src=.npmrc .",
+        "sort --key name",
+        "sshpass -e ssh -p 2222 host",
+        "openssl rsa -passin env:KEY_PASSWORD",
+        "zip -r site.zip public",
+        "FIRST_PASS=lint BYPASS=cache make",
+        "configure(DB_PASSWORD=settings.password)",
+        "The password is required.",
+        "the password is stored in the vault",
+        "The password is too short, and the old password is empty.",
+        "the password is case-sensitive",
+        "Fail if the password is whitespace.",
+        "set the password to null",
+        "the user can reset password anytime",
+        "la contraseña es incorrecta",
+        "a senha é obrigatória",
+    ],
+)
+def test_talk_about_options_and_passwords_is_left_alone(text):
+    assert scrub(text) == text
+
+
+@pytest.mark.parametrize(
+    ("value", "scrubbed"),
+    [
+        (["mysql", "--password", "two words", "shop"], ["mysql", "--password", "[secret]", "shop"]),
+        (["mysql", "-pswordfish", "shop"], ["mysql", "-p[secret]", "shop"]),
+        (["curl", "-u", "me:swordfish", "-s"], ["curl", "-u", "me:[secret]", "-s"]),
+        ({f"ghp_{FAKE}": "works"}, {"[secret]": "works"}),
+        ({"password": 12345678, "has_password": True}, {"password": "[secret]", "has_password": True}),
+        ({"reset_password": "in progress", "token": ""}, {"reset_password": "in progress", "token": ""}),
+    ],
+)
+def test_secrets_in_json(value, scrubbed):
+    assert scrub_value(value) == scrubbed

@@ -5,12 +5,12 @@ has found its cue, and each runs in linear time.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from timonel.util import secret_formats, secret_names
-from timonel.util.secret_values import is_reference
+from timonel.util.secret_values import is_description
 
 MASK = "[secret]"
 
@@ -27,7 +27,7 @@ class Secret(NamedTuple):
 
 
 def find_secrets(text: str) -> list[Secret]:
-    """In order, and with no overlap. For what a person wrote: ask them about these, and rewrite nothing."""
+    """Returns them in order, with no overlap. Use it on a person's own text, which is never rewritten."""
     found: list[Secret] = []
     for start, end in _short_texts_spans(text) if len(text) <= _SHORT else sorted(_spans(text)):
         last = found[-1] if found else Secret(0, -1, 1)
@@ -60,12 +60,29 @@ def scrub_value(value: Any) -> Any:
         return scrub(value)
     if isinstance(value, dict):
         return {
-            key: MASK if isinstance(item, str) and _names_secret(key) else scrub_value(item)
+            scrub_value(key): MASK if _is_named_secret(key, item) else scrub_value(item)
             for key, item in value.items()
         }
     if isinstance(value, list | tuple):
-        return [scrub_value(item) for item in value]
+        is_command = all(isinstance(item, str) for item in value) and any(it.startswith("-") for it in value)
+        return [scrub_value(item) for item in (scrub_words(value) if is_command else value)]
     return value
+
+
+def scrub_words(words: Sequence[str]) -> list[str]:
+    """Scrubs a command's words, where one may show that the next is a secret. Such a word is masked whole."""
+    secrets, scrubbed, start = find_secrets(" ".join(words)), [], 0
+    for word in words:
+        end = start + len(word)
+        opens_with_secret = any(secret.start <= start < secret.end for secret in secrets)
+        inside = [secret.start - start for secret in secrets if start < secret.start < end]
+        if opens_with_secret:
+            word = MASK
+        elif inside and not holds_secret(word):  # as in `-pWORD`, which only the program's name explains
+            word = word[: inside[0]] + MASK
+        scrubbed.append(scrub(word))
+        start = end + 1
+    return scrubbed
 
 
 @lru_cache(maxsize=32)  # a turn scrubs its message, and each gate's, several times
@@ -83,7 +100,14 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
     for form in secret_formats.FORMS:
         if not cues.isdisjoint(form.cues):
             matches = re.finditer(form.pattern, text)
-            yield from (found.span("secret") for found in matches if not is_reference(found["secret"]))
+            yield from (found.span("secret") for found in matches if not form.is_harmless(found["secret"]))
+
+
+def _is_named_secret(key: object, value: object) -> bool:
+    """`{"password": "swordfish"}` holds one, and `{"reset_password": "done"}` does not."""
+    if not isinstance(value, str | int) or len(text := str(value)) < 4 or not _names_secret(key):
+        return False
+    return not is_description(text[:200])
 
 
 def _names_secret(key: object) -> bool:

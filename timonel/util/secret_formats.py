@@ -4,7 +4,10 @@ The providers' prefixes and lengths are facts from the default rules of gitleaks
 https://github.com/gitleaks/gitleaks) and from the providers' own pages. Each pattern runs in linear time.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
+
+from timonel.util.secret_values import is_common_word, is_description, is_reference
 
 # A length is a lower bound, so that a provider's longer tokens are still known.
 _PREFIXES = {
@@ -61,6 +64,7 @@ PRIVATE_KEY = (
 class Form(NamedTuple):
     cues: tuple[str, ...]  # in lower case; the pattern is tried only on a text that holds one
     pattern: str
+    is_harmless: Callable[[str], bool] = is_reference  # asked of what the group `secret` has matched
 
 
 _WORD = r"[\"']?(?P<secret>(?<=\")[^\"\n]{1,200}+|(?<=')[^'\n]{1,200}+|[^\s\"'`;|&-][^\s\"'`;|&]{2,200}+)"
@@ -68,8 +72,45 @@ _ARGUMENTS = r"(?: (?:[^\n;|&]|(?<=\\)\n){0,200}?)?? "
 
 
 def _option(programs: str, option: str) -> Form:
+    """The word after an option of some programs. A name that ends in a space takes no suffix."""
     names = tuple(programs.split("|"))
-    return Form(names, rf"\b(?:{programs})\w{{0,8}}{_ARGUMENTS}{option}{_WORD}")
+    starts = "|".join(
+        rf"{name.strip()}\b" if name.endswith(" ") else rf"{name}[\w-]{{0,12}}" for name in names
+    )
+    return Form(names, rf"\b(?:{starts}){_ARGUMENTS}{option}{_WORD}", _is_no_argument)
+
+
+def _is_no_argument(word: str) -> bool:
+    return is_reference(word) or is_common_word(word)
+
+
+def _is_no_password(word: str) -> bool:
+    return is_reference(word) or is_description(word)
+
+
+# Any program's option that is named for a secret, unless it is a switch or a sentence is about it.
+_NAMED_OPTION = (
+    r"(?<![\w-])(?<!\b[Tt]he )--?(?!(?:no|ask|with|without|skip|show|print|use|prompt|generate|reset|by)-)"
+    r"(?:(?:[a-z]{1,20}+[-_.]){0,3}(?:db|auth)?(?:pass(?:word|wd|phrase)|token)"
+    r"|(?:store|key|require|db-?)?pass|pwd?|oauth2-bearer"
+    r"|(?:client|api|app|shared|jwt|webhook)[-_]secret|(?:api|secret|access|secret-access)[-_]?key)"
+    r"(?:=|[ \t]{1,8}(?:\\\n\s{0,40})?|[\"'], ?(?=[\"'][^-]))"
+    r"(?![\"']?(?:pass|env|file|fd):|[A-Z_]{3,30}\b|\d{1,3}\b)"
+)
+_PASSWORD_VARIABLE = (
+    r"\b(?:[A-Z\d_]{0,40}(?:PASSWORD|PASSWD|PASSPHRASE|_PWD|_TOKEN)"
+    r"|(?:SSH|PG|DB_?|SMTP_|ADMIN_)PASS|REDISCLI_AUTH)"
+    r"=(?![=>]|\d{1,3}\b|[\w.]{1,200}+[(\[,)])"
+)
+# A plain word counts only where it ends its clause, and no condition opens the sentence.
+_STATEMENT = (
+    r"(?i)(?<!\bif )(?<!\bwhen )\b(?:(?:the|my|our|your|its|la|mi|a|minha) (?:[\w'-]{1,20} ){0,2}?"
+    r"(?:pass(?:word|phrase)|contrase[ñn]a|senha)(?: (?:for|of|on|de|del|do|da|para)(?: \S{1,40}){1,3}?)?"
+    r" (?:is|es|é)(?: now)?:?|(?:set|changed?|reset) (?:[\w'-]{1,20} ){1,3}?password to"
+    r"|(?:user(?:name)?|usu[aá]rio):? [\w@.-]{1,60}(?:,| /| and| with| y| e)?"
+    r" (?:password|contrase[ñn]a|senha):?)"
+    r" (?P<secret>[^\W_]{4,60}+)(?=[.,;!)]?(?:[\"']?$|\n)|[.,;!] | (?:and|y|e) )"
+)
 
 
 FORMS = (
@@ -107,12 +148,35 @@ FORMS = (
     Form(
         ("chpasswd",), r"\becho [\"']?[\w.-]{1,40}:(?P<secret>[^\s\"']{1,200})[\"']? ?\| ?(?:sudo )?chpasswd"
     ),
-    _option("curl", r"(?:-u ?|--user[ =])[\"']?[^\s:]{0,100}:"),
-    _option("mysql|mariadb", "-p"),
-    _option("sshpass", "-p ?"),
-    _option("mongo|docker login|podman login|az login|oc login|registry login", "-p "),
-    _option("redis-cli|valkey-cli", "-a "),
-    _option("sqlcmd|mosquitto_", "-P "),
-    _option("ldapsearch|ldapadd|ldapmodify", "-w "),
+    Form(("pass", "-pw", "token", "secret", "key", "bearer"), _NAMED_OPTION + _WORD, _is_no_argument),
+    Form(("pass", "_pwd=", "_token=", "_auth="), _PASSWORD_VARIABLE + _WORD, _is_no_argument),
+    Form(("password", "passphrase", "contrase", "senha"), _STATEMENT, _is_no_password),
+    Form(("sshpass",), r"\bsshpass(?: -v| -P \S{1,40}){0,3} -p ?" + _WORD),
+    Form(("--auth", "creds"), r"--(?:auth|(?:src-|dest-)?creds)[ =][\"']?[\w@.-]{1,100}:" + _WORD),
+    _option("curl", r"(?:-[a-zA-Z]{0,5}[uU] ?|--(?:proxy-)?user[ =])[\"']?[^\s:]{0,100}:"),
+    _option("http |https |xh ", r"-a [\"']?[^\s:]{1,100}:"),
+    _option("smbclient|rpcclient", r"(?:-U ?|--user[ =])[\"']?[^\s%]{1,100}%"),
+    _option("lftp", r"-u [\"']?[^\s,]{1,100},"),
+    Form(
+        ("sqlplus", "expdp", "impdp"),
+        r"\b(?:sqlplus|expdp|impdp)(?: -\w{1,10}){0,3} \w{1,40}/(?P<secret>[^\s@]{3,100})",
+    ),
+    _option("mysql|mariadb|7z|rar |unrar ", "-p"),
+    _option("mysqladmin|mariadb-admin|nmcli", "password "),
+    _option("mongo|cqlsh|cypher-shell|twine ", "-p "),
+    Form(
+        (" login ",),
+        r"\b(?:docker|podman|nerdctl|buildah|skopeo|oras|az|oc|cf|registry) login"
+        rf"{_ARGUMENTS}-p[ =]?{_WORD}",
+    ),
+    _option("redis-cli|valkey-cli", "(?:-a|AUTH|auth) (?:default )?"),
+    _option("sqlcmd|bcp |mosquitto_|ipmitool|zip |unzip ", "-P ?"),
+    _option("ldap", "-w "),
+    _option("ssh-keygen", "-N "),
+    _option("ssh-keygen", "-P "),
+    _option("openssl ", "-k "),
+    _option("freerdp|xfreerdp", "/p:"),
+    _option("rabbitmqctl", r"(?:add_user|change_password) \S{1,100} "),
+    _option("gh secret set", "(?:-b|--body)[ =]"),
     _option("htpasswd", r"-\w{0,4}b\w{0,4} \S{1,200} \S{1,100} "),
 )
