@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec
 import click
 
 from timonel.app import App, open_app
-from timonel.util.text import printable
+from timonel.util.text import printable, printable_value
 
 P = ParamSpec("P")
 
@@ -38,8 +38,8 @@ def with_app(command: Callable[Concatenate[App, P], Awaitable[int | None]]) -> C
     return run
 
 
-def print_json(value: Any) -> None:
-    click.echo(json.dumps(value, indent=2, default=str))
+def print_json(value: Any, indent: int | None = 2) -> None:
+    click.echo(json.dumps(printable_value(value), indent=indent, default=lambda it: printable(str(it))))
 
 
 def say(text: str = "", *, state: str = "", bold: bool = False) -> None:

@@ -1,9 +1,10 @@
 """The command group, and the one handler that turns errors into exit statuses."""
 
 import io
+import re
 import sys
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
@@ -40,6 +41,23 @@ COMMANDS = {
 }
 # What notices tell a person to type in a conversation works in a terminal too.
 _ALIASES = {"approve": "lessons:approve", "reject": "lessons:retire", "pending": "lessons:lessons"}
+# What Timonel itself sends to a terminal: bold, its four colours, and a progress bar's moves.
+_OWN_CONTROLS = re.compile(r"(\A\r|\x1b\[(?:[01]m|3[123]m|90m|\?25[hl]))")
+
+
+class _PrintableStream:
+    """Keeps the control characters of notes and cards from the terminal, whichever command prints them."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        parts = _OWN_CONTROLS.split(text)
+        parts[::2] = map(printable, parts[::2])
+        return self._stream.write("".join(parts))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
 
 def _from_hosts() -> dict[str, str]:
@@ -73,3 +91,4 @@ def cli() -> None:
     """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a note may hold characters that the terminal lacks
+    sys.stdout, sys.stderr = _PrintableStream(sys.stdout), _PrintableStream(sys.stderr)

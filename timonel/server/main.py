@@ -32,7 +32,7 @@ from timonel.turns.housekeeping import keep_house
 from timonel.util.environment import Environment
 from timonel.util.errors import TimonelError, describe
 from timonel.util.scrub import scrub
-from timonel.util.text import one_line, to_json
+from timonel.util.text import one_line, printable, to_json
 from timonel.util.version import __version__
 
 HOOK_TOOL = "hook"  # left out of the list, so that hosts can call it and models cannot
@@ -118,6 +118,8 @@ class Server(MCPServer[Any]):
         if isinstance(reply, InputRequiredResult):
             return reply
         text = to_json(reply).encode(errors="replace").decode()  # file names can hold half a surrogate pair
+        if name != HOOK_TOOL:  # whose reply may give a call's own arguments back
+            text = printable(text)
         return CallToolResult(content=[TextContent(type="text", text=text)])
 
     async def _answer(

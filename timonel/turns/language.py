@@ -10,7 +10,7 @@ from timonel.hosts.registry import HOSTS
 from timonel.settings.places import variable
 from timonel.util.catalogue import ENGLISH, translated
 from timonel.util.errors import TimonelError
-from timonel.util.text import fold
+from timonel.util.text import fold, printable
 
 _LOCALE_VARIABLES = ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")  # in gettext's order
 _NAMES = {
@@ -20,7 +20,13 @@ _NAMES = {
 
 
 def for_the_person(core: Core, event: HookEvent, decision: Decision) -> Decision:
-    """The model reads the context, and every block but a halted turn's."""
+    """Translates what a person reads, and takes control characters out of every part."""
+    decision = _translated(core, event, decision)
+    return Decision(*map(printable, vars(decision).values()))
+
+
+def _translated(core: Core, event: HookEvent, decision: Decision) -> Decision:
+    """The model reads the context, and every block but a halted turn's, so those stay in English."""
     halt = decision.block if event.moment is Moment.TURN_START and event.origin is not Origin.SUBAGENT else ""
     if not (halt or decision.notice or decision.ask):
         return decision

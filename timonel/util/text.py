@@ -9,7 +9,9 @@ from timonel.util.translatable import ONE_LINE, Translatable, joined, made
 
 _COMPACT_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str)
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+# Right-to-left letters need none of these, and the joiners that emoji and Persian do need are not among them.
+_BIDI_CONTROLS = "\u061c\u200e\u200f\u202a-\u202e\u2066-\u206f"
+_UNPRINTABLE = re.compile(f"[\x00-\x08\x0b-\x1f\x7f-\x9f{_BIDI_CONTROLS}\ud800-\udfff]")
 _JSON_ESCAPE = re.compile(r"(?i)\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))")
 
 
@@ -23,8 +25,17 @@ def clip(text: str, limit: int) -> str:
 
 
 def printable(text: str) -> str:
-    """Without control characters, which a terminal would obey, or halves of surrogate pairs."""
+    """Removes the control characters that a terminal obeys or that reorder text, and lone surrogates."""
     return _UNPRINTABLE.sub("", text) if _UNPRINTABLE.search(text) else text  # which may be translatable
+
+
+def printable_value(value: object) -> object:
+    """Applies `printable` to every string in a JSON value."""
+    if isinstance(value, dict):
+        return {printable_value(key): printable_value(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [*map(printable_value, value)]
+    return printable(value) if isinstance(value, str) else value
 
 
 def without_half_pairs(json_text: str) -> str:
