@@ -116,6 +116,64 @@ def test_a_date_in_any_clear_spelling(mark, typed):
 
 
 @pytest.mark.parametrize(
+    "words",
+    [
+        *(
+            "due {}",
+            "due on {}",
+            "Due by {}",
+            "due date: {}",
+            "due_date={}",
+            "(due {})",
+            "due - {}",
+            "@due {}",
+        ),
+        *("**Due:** {}", "**Due**: {}", "due: [[{}]]", "due: `{}`", "due Friday, {}", "📅 Due: {}", "by {}"),
+        *("deadline: {}", "deadline is {}", "[deadline:: {}]", "@deadline({})", "DEADLINE: <{} Fri>"),
+        *("vence: {}", "vence el {}", "Vencimiento: {}", "fecha límite: {}", "Fecha limite {}", "plazo: {}"),
+        *("fecha de entrega: {}", "entrega: {}", "para el {}", "a más tardar el {}"),
+        *("vence em {}", "vencimento: {}", "Prazo: {}", "prazo final {}", "data-limite: {}", "até {}"),
+    ],
+)
+@pytest.mark.parametrize("typed", ["2027-01-15", "15/01/2027", "Jan 15, 2027", "15 de janeiro de 2027"])
+def test_a_date_after_any_word_for_due(words, typed):
+    assert summary(f"- [ ] Pay {words.format(typed)} #tax") == [("", "Pay", date(2027, 1, 15), ("tax",))]
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["due 15/01", "due Jan 15", "due Friday", "deadline: tomorrow", "vence el 15 de enero", "prazo: hoje"],
+)
+def test_a_due_date_that_names_no_one_day_is_reported(words):
+    [card], [problem] = parse_board(f"- [ ] Pay {words}")
+    assert (card.title, card.due) == ("Pay", None) and "unreadable" in problem
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Retry the jobs that failed due to 2026-01-15's outage",
+        "Pay the amount due 500 EUR",
+        "List the tasks due today",
+        "Add a deadline field",
+        "deadline: ask Ana",
+        "Archive the orders made before 2020-01-01",
+        "Move those who joined by 2020-01-01 to the old plan",
+        "Fix overdue 2020-01-01",
+        "Revisar el plazo de 30 días",
+    ],
+)
+def test_other_dates_and_other_uses_of_those_words_stay_in_the_title(title):
+    assert summary(f"- [ ] {title}") == [("", title, None, ())]
+
+
+def test_a_due_date_as_a_field_under_its_card():
+    text = "- [ ] Pay\n  - [ ] Ask\n  - Owner: Ana\n  - Due: 2027-01-15\n- [ ] Next\n- Due: 2020-01-01"
+    dates = [(title, due) for _, title, due, _ in summary(text)]
+    assert dates == [("Pay", date(2027, 1, 15)), ("Ask", None), ("Next", None)]
+
+
+@pytest.mark.parametrize(
     ("typed", "due"),
     [
         ("2027-01-15T23:30:00Z", datetime(2027, 1, 15, 23, 30, tzinfo=UTC)),
@@ -143,6 +201,11 @@ def test_a_doubtful_date_is_named_and_not_guessed(typed, fault):
 
 def test_pasted_spaces_and_a_calendar_as_decoration():
     assert summary("-\xa0[\xa0]\xa0📅 Plan the week") == [("", "📅 Plan the week", None, ())]
+
+
+def test_colour_codes_and_direction_controls_hide_no_card_or_date():
+    text = "\x1b[1;32m- [ ] One due 2027-01-15\x1b[0m\n\u200f- [ ] שלום due: \u200e2027-01-15"
+    assert summary(text) == [("", title, date(2027, 1, 15), ()) for title in ("One", "שלום")]
 
 
 def test_html_above_a_list_hides_no_card():

@@ -10,10 +10,10 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from timonel.backends.due_dates import KanbanSettings, take_due_date
+from timonel.backends.due_dates import KanbanSettings, is_due_date, take_due_date
 from timonel.gates.model import Card
 from timonel.util.scrub import scrub
-from timonel.util.text import digest, fold
+from timonel.util.text import digest, fold, printable
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
@@ -22,6 +22,7 @@ _MAX_CARD_CHARS = 2000
 _USUAL = KanbanSettings()
 _FRONT_MATTER = re.compile(r"\A\s*---\n(?=[\w-]+:|\n+[\w-]+:).*?\n---(?=\n|\Z)", re.DOTALL)
 _ODD_SPACE = re.compile("[\xa0\u2000-\u200a\u202f\u3000]")  # pasted from a web page; Markdown sees no space
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # pasted from a terminal
 _COMMENT = re.compile(r"^%%.*?%%|^[ \t]*+<!--.*?(?:-->|\Z)", re.DOTALL | re.MULTILINE)
 _KANBAN = re.compile(r"(?m)^(?:kanban-plugin:|%% kanban:settings)")
 _TASK = re.compile(r"\[(.?)\](?:\s+|\Z)(.*)", re.DOTALL)
@@ -74,7 +75,7 @@ def _ids(items: Iterable[Item]) -> Iterator[str]:
 
 @lru_cache(maxsize=16)
 def read_items(text: str, settings: KanbanSettings) -> tuple[Item, ...]:
-    text = _ODD_SPACE.sub(" ", unicodedata.normalize("NFC", text))
+    text = _ODD_SPACE.sub(" ", unicodedata.normalize("NFC", printable(_COLOUR_CODE.sub("", text))))
     front = found[0] if (found := _FRONT_MATTER.match(text)) else ""
     settings, is_kanban = settings.on_board(front, text), bool(_KANBAN.search(text))
     return tuple(
@@ -98,12 +99,16 @@ def _tokens(text: str) -> list[Token]:
     return parser.disable(["code", "html_block", "inline", "text_join"]).parse(text)
 
 
-def _tasks(tokens: Sequence[Token], is_kanban: bool) -> Iterator[tuple[str, str, bool]]:
+def _tasks(tokens: Sequence[Token], is_kanban: bool) -> list[tuple[str, str, bool]]:
+    """Returns each task's stack, its text, and whether it is open."""
+    tasks: list[tuple[str, str, bool]] = []
+    parents: dict[int, int] = {}  # the place in `tasks` of each card that we are inside, by its level
     stack, depth, archive = "", 0, _archive_heading(tokens) if is_kanban else None
     finished_heading = finished_item = None  # the level of the finished stack or card that we are inside
     for index, token in enumerate(tokens):
-        if token.type == "list_item_close" and token.level == finished_item:
-            finished_item = None
+        if token.type == "list_item_close":
+            parents.pop(token.level, None)
+            finished_item = None if token.level == finished_item else finished_item
         if token.type != "inline":
             continue
         opener, content = tokens[index - 1], token.content
@@ -112,9 +117,13 @@ def _tasks(tokens: Sequence[Token], is_kanban: bool) -> Iterator[tuple[str, str,
             if finished_item is None and task[1] in _TICKS:
                 finished_item = tokens[index - 2].level
             if task[2]:
-                yield stack, task[2], finished_item is None and finished_heading is None
+                parents[tokens[index - 2].level] = len(tasks)
+                tasks.append((stack, task[2], finished_item is None and finished_heading is None))
+        elif parents and is_due_date(content):
+            place = parents[max(parents)]
+            tasks[place] = stack, f"{tasks[place][1]}\n{content}", tasks[place][2]
         elif opener.type == "heading_open":
-            stack, depth = _LANE_LIMIT.sub("", content), int(opener.tag[1])
+            stack, depth = scrub(_LANE_LIMIT.sub("", content[:_MAX_CARD_CHARS])), int(opener.tag[1])
             if finished_heading is None or depth <= finished_heading:
                 is_finished = opener is archive or _FINISHED_STACK.fullmatch(fold(stack[:200]))
                 finished_heading = depth if is_finished else None
@@ -122,6 +131,7 @@ def _tasks(tokens: Sequence[Token], is_kanban: bool) -> Iterator[tuple[str, str,
             opens_lane = is_kanban and tokens[index - 2].type == "heading_close"
             if _COMPLETE_LANE.fullmatch(fold(content)) or (opens_lane and _is_bold_word(content)):
                 finished_heading = depth or 6
+    return tasks
 
 
 def _archive_heading(tokens: Sequence[Token]) -> Token | None:

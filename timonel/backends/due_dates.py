@@ -18,17 +18,48 @@ from timonel.util.translatable import gettext
 Due = date | datetime
 
 _WORD = r"[^\W\d]{3,10}"
+_DAY = r"\d{1,2}(?:st|nd|rd|th|º)?(?: de | of |[ -])"
 _DATE = (
     r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?!\d)|\d{8}(?!\d)"
-    rf"|\d{{1,2}}(?:st|nd|rd|th)?(?: de |[ -]){_WORD}\.?(?: de |,? |-)\d{{4}}"
-    rf"|{_WORD}\.? \d{{1,2}}(?:st|nd|rd|th)?,? \d{{4}}"
+    rf"|{_DAY}{_WORD}\.?(?: del? |,? |-)\d{{4}}|{_WORD}\.? \d{{1,2}}(?:st|nd|rd|th)?,? \d{{4}}"
 )
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m\b|Z|[+-]\d\d:?\d\d)?"
-_MARK = r"[📅📆🗓]\ufe0f? *(?:\[\[)?|@\{ *|@due\(|[\[(]?(?<![\w-])due::? *"
-# After "due: " only a digit starts a date: "payment due: ask Ana" is prose, and "due:soon" is a slip.
-_OTHER = r"(?:(?<!due: )|(?=\d))[^\s\]})]+"
+_MONTH = (
+    r"(?:jan(?:uary|eiro)?|ene(?:ro)?|fe[bv](?:ruary|rero|ereiro)?|mar(?:ch|zo|[çc]o)?|a[pb]r(?:il)?|ma[yi]o?"
+    r"|jun(?:e|[ih]o)?|jul(?:y|[ih]o)?|aug(?:ust)?|ago(?:sto)?|sept?(?:ember|iembre)?|set(?:embro)?"
+    r"|o[cu]t(?:ober|ubr[eo])?|nov(?:ember|iembre|embro)?|dec(?:ember)?|dic(?:iembre)?|dez(?:embro)?)\b"
+)
+_WEEKDAY = (
+    r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|mon|tue|wed|thu|fri|sat|sun|lunes|martes|mi[eé]rcoles"
+    r"|jueves|viernes|s[aá]bado|domingo|(?:segunda|ter[çc]a|quarta|quinta|sexta)(?:-feira)?)\b"
+)
+_DUE_WORD = (
+    r"due(?:[ _-]?date)?|deadline|target date|no later than|venc(?:e|en|em|imiento|imento)"
+    r"|p[lr]azo(?: final)?|(?:fecha|data)[ _-](?:de )?(?:l[ií]mite|tope|vencimi?ento|entrega)"
+    r"|a m[aá]s tardar|(?:entrega|l[ií]mite|hasta|para|at[eé]|by)(?=\**:)"
+)
+_LINK_WORD = r"(?:(?:is|on|by|es|el|é|em|no|dia|d[ií]a|até) ){0,3}"
+_DUE_LABEL = rf"(?<![\w/#-])[*_]{{0,2}}@?(?:{_DUE_WORD})(?![^\W_])[*_]{{0,2}}"
+# A sign, or a word joined to its value, always marks a date: "due:soon" is a slip.
+_SIGN = (
+    rf"[📅📆🗓]\ufe0f? *(?:{_DUE_LABEL}:? *)?(?:\[\[)?|@\{{ *|@(?:due|deadline)\("
+    r"|[\[(]?(?<![\w-])due(?::: *|:(?![ *]))"
+)
+# A word and a space may be prose: "payment due: ask Ana", "due to the outage".
+_WORDS = rf"[\[(]?{_DUE_LABEL}(?: ?(?P<colon>::?|=)[*_]{{0,2}} *| [-–—] | +){_LINK_WORD}(?:\[\[|[<`])?"
+# These often start a range, so they mark a date only at the end of a title.
+_PREPOSITION = rf"\b(?:by|para el|até(?: o dia)?) (?=(?:{_DATE})[.)]?(?: #\S+)* *$)"
+# What was meant as a date, though it names no one day.
+_VAGUE = (
+    rf"\d{{1,4}}[-/]\d[^\s\]}})]*|{_DAY}{_MONTH}|{_MONTH}\.? \d{{1,4}}\b"
+    rf"|(?:{_WEEKDAY}|tomorrow|ma[ñn]ana|amanh[ãa]|next \w+)(?(colon)|(?=[.)]? *$))"
+    rf"|(?(colon)(?:\d[^\s\]}})]*|{_MONTH}|(?:today|hoy|hoje)\b)|(?!))"
+)
 _MARKED = re.compile(
-    rf"(?i)(?:{_MARK})(?:(?P<date>{_DATE})(?:[T ](?P<time>{_TIME}))?|(?P<other>{_OTHER})) ?(?:\]\]|[\]}})])?"
+    rf"(?im)(?:(?P<sign>{_SIGN})|{_WORDS}|{_PREPOSITION})"
+    rf"(?:(?:{_WEEKDAY},? )?(?P<date>{_DATE})(?: {_WEEKDAY}(?=[ \d:]*>))?"
+    rf"(?:(?:T|,? (?:at |a las |às )?)(?P<time>{_TIME}))?|(?P<other>(?(sign)[^\s\]}})]+|(?:{_VAGUE}))))"
+    r"(?: ?(?:\]\]|[\]})])|[>`]|\*\*)?"
 )
 _KANBAN_TIME = re.compile(rf"(?i)@@\{{({_TIME})\}}")
 
@@ -67,12 +98,12 @@ def take_due_date(text: str) -> tuple[Due | None, str, BadDate | None]:
     hour = _KANBAN_TIME.search(text)
     text = _KANBAN_TIME.sub("", text)
     # A calendar that opens a title, with no date after it, is a decoration.
-    marks = [mark for mark in _MARKED.finditer(text) if mark["date"] or mark.start() > 0]
-    if not marks:
+    found = [each for each in _MARKED.finditer(text) if each["date"] or each.start() > 0]
+    if not found:
         return None, text, None
-    mark = next((mark for mark in marks if mark["date"]), marks[0])
-    rest = f"{text[: mark.start()]} {text[mark.end() :]}"
-    typed, typed_time = mark["date"] or mark["other"], mark["time"] or (hour and hour[1])
+    due = min(found, key=lambda each: (not each["date"], not each["sign"]))
+    rest = f"{text[: due.start()]} {text[due.end() :]}"
+    typed, typed_time = due["date"] or due["other"], due["time"] or (hour and hour[1])
     try:
         days = possible_dates(typed)
         if len(days) == 1:
@@ -81,6 +112,11 @@ def take_due_date(text: str) -> tuple[Due | None, str, BadDate | None]:
     except ValueError:
         days = set()
     return None, rest, BadDate(typed, bool(days))
+
+
+def is_due_date(text: str) -> bool:
+    """Whether the text is a due date and nothing else, as a field under a card is."""
+    return _MARKED.fullmatch(text[:200].rstrip(". ")) is not None
 
 
 def _time(typed: str) -> time:
