@@ -10,6 +10,7 @@ from timonel.backends.failures import Failure
 from timonel.backends.mcp_backend import McpBackend
 from timonel.gates.checkpoints import consult_checkpoint, decode_state, encode_state
 from timonel.gates.model import Checkpoint, GateAnswer, Query
+from timonel.util.scrub import scrub_value
 
 _OVERWRITE = -1
 _TOOL_SECONDS = 9  # within the time that the checkpoint tools allow
@@ -34,7 +35,8 @@ class _Keeper:
         answer = await self._ask("get_state", key=project)
         if answer.status != "ok":
             return None
-        return Checkpoint(decode_state(answer.value, project), answer.version)
+        # Other programs write there too.
+        return Checkpoint(scrub_value(decode_state(answer.value, project)), answer.version)
 
     async def set(
         self, project: str, state: Any, expected_version: int | None

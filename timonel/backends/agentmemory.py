@@ -161,8 +161,8 @@ def _as_lesson(memory: _Memory, endpoint: Endpoint) -> Reply:
     is_excerpt = not memory.title or (memory.content or memory.title).startswith(memory.title)
     title = text if is_excerpt else endpoint.mask(str(memory.title)[:MAX_TEXT])
     return {
-        "id": one_line(memory.id, 80),
-        "type": one_line(memory.type or "memory", 40),
+        "id": one_line(endpoint.mask(memory.id[:MAX_TEXT]), 80),
+        "type": one_line(endpoint.mask((memory.type or "memory")[:MAX_TEXT]), 40),
         "title": one_line(title, MAX_TITLE),
         "text": clip(text, MAX_TEXT),
         "source": "agentmemory",

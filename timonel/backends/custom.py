@@ -7,11 +7,13 @@ from timonel.backends.endpoint import Endpoint
 from timonel.backends.external import ExternalBackend
 from timonel.backends.failures import Failure, Mistake, ToolFailed
 from timonel.backends.mcp_backend import McpBackend
+from timonel.gates.context import MAX_MESSAGE_BYTES
 from timonel.gates.model import GateAnswer, Query
 from timonel.gates.states import GateState
 from timonel.settings.gates import PLACEHOLDER
 from timonel.settings.projects import GENERAL
 from timonel.util.processes import MAX_OUTPUT, run_command
+from timonel.util.scrub import scrub
 from timonel.util.text import clip, digest, one_line, printable, to_json
 from timonel.util.translatable import gettext
 
@@ -65,7 +67,7 @@ class CommandGate(_Custom):
                 gettext("there is no folder {folder}", folder=folder),
                 gettext("Mend projects.{project}.path.", project=query.project),
             )
-        stdin = to_json(_values(query, len(query.message) + 1))
+        stdin = to_json(_values(query, MAX_MESSAGE_BYTES))
         done = await run_command(command, folder, endpoint.env, settings.timeout_ms / 1000, stdin)
         output, remedy = (
             endpoint.mask(done.output),
@@ -88,7 +90,7 @@ class CommandGate(_Custom):
 
 def _values(query: Query, message_chars: int) -> dict[str, str]:
     return {
-        "message": clip(query.message, message_chars),
+        "message": clip(scrub(query.message[: message_chars + _SCRUBBED_CHARS]), message_chars),
         "topic": query.topic,
         "project": query.project,
         "folder": str(query.project_folder or ""),

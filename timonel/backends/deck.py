@@ -146,12 +146,15 @@ def _live(items: Sequence[Item]) -> list[Item]:
 
 
 def _as_card(card: _Card, stack: DeckStack, endpoint: Endpoint) -> Card:
-    labels = tuple(it if isinstance(it, str) else it.title or "" for it in card.labels or ())
+    labels = (it if isinstance(it, str) else it.title or "" for it in card.labels or ())
+    title, column, *names = (
+        _masked(it[:_MAX_TITLE], endpoint.secrets) for it in (card.title, stack.title, *labels)
+    )
     try:
         due = datetime.fromisoformat(card.duedate or "")
     except ValueError:
         due = None
-    return Card(card.id, _masked(card.title[:_MAX_TITLE], endpoint.secrets), stack.title, due, labels)
+    return Card(card.id, title, column, due, tuple(names))
 
 
 class DeckRest:

@@ -21,6 +21,7 @@ from timonel.settings.places import expand
 from timonel.settings.projects import GENERAL
 from timonel.util.errors import BackendError, TimonelError, describe
 from timonel.util.files import Signature, is_conflict_copy, read_text, signature
+from timonel.util.scrub import scrub
 from timonel.util.text import fold, legible
 from timonel.util.translatable import gettext
 
@@ -152,7 +153,7 @@ class BoardFolder:
             return known[2]
         text = read_text(path, MAX_PAGE_BYTES) if path.is_file() else ""
         found = read_items(text, settings) if _MAY_BE_TASK.search(text) else ()
-        page = legible(path.relative_to(folder).with_suffix("").as_posix())
+        page = scrub(legible(path.relative_to(folder).with_suffix("").as_posix()))
         dated = [it._replace(card=replace(it.card, stack=page)) for it in found if it.card.due or it.problem]
         self._read[path] = now, settings, dated
         return dated
