@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from timonel.settings.places import Places
+from timonel.settings.registry import registry_of
 from timonel.settings.schema import Settings
 from timonel.settings.source import SettingsSource
 from timonel.store.database import Store
+from timonel.store.projects import past_folders
 from timonel.util.background import Background
 from timonel.util.clock import Clock
 
@@ -22,6 +25,9 @@ class Core:
     background: Background
     folder: Path  # the working folder, for callers that give none
     one_shot: bool  # the process ends after one job, so nothing may be left for later
+
+    def __post_init__(self) -> None:
+        registry_of(self.places).past_folders = partial(past_folders, self.places.database)
 
     @property
     def settings(self) -> Settings:

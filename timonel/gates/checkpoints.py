@@ -2,17 +2,20 @@
 
 import json
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import anyio
 
 from timonel.core import Core
+from timonel.gates.context import project_meant
 from timonel.gates.model import BackendOf, Checkpoint, CheckpointKeeper, GateAnswer, Query, Reply
 from timonel.gates.states import GateState
 from timonel.settings.projects import GENERAL, Projects
+from timonel.store import conversations
+from timonel.store.conversations import Conversation
 from timonel.store.events import AGENT, Event
-from timonel.util.errors import BackendError, TimonelError, describe
+from timonel.util.errors import BackendError, StoreError, TimonelError, describe
 from timonel.util.translatable import gettext
 
 MAX_STATE_BYTES = 256 * 1024
@@ -76,8 +79,8 @@ class Checkpoints:
     def __init__(self, core: Core, backend_of: BackendOf) -> None:
         self._core, self._backend_of = core, backend_of
 
-    async def get(self, project: str) -> Reply:
-        project = self._canonical(project)
+    async def get(self, project: str, session_id: str = "") -> Reply:
+        project = await self._project(project, session_id)
         async with self._keeper() as keeper:
             checkpoint = await keeper.get(project)
         return _as_reply("ok" if checkpoint else "not_found", checkpoint)
@@ -85,7 +88,7 @@ class Checkpoints:
     async def set(
         self, project: str, state: Any, expected_version: int | None, session_id: str = ""
     ) -> Reply:
-        project = self._canonical(project)
+        project = await self._project(project, session_id)
         encode_state(state)
         if project == GENERAL:
             raise TimonelError("`general` means no project, and has no checkpoint. Name the project.")
@@ -99,8 +102,12 @@ class Checkpoints:
             await self._core.store.record(event)
         return _as_reply("ok" if saved else "conflict" if checkpoint else "not_found", checkpoint)
 
-    def _canonical(self, project: str) -> str:
-        return Projects(self._core.settings, self._core.places).canonical(project)
+    async def _project(self, typed: str, session_id: str) -> str:
+        core, conversation = self._core, Conversation(session_id)
+        with suppress(StoreError):
+            conversation = await core.store.look_up(lambda db: conversations.get(db, session_id))
+        folder, projects = conversation.folder or core.folder, Projects(core.settings, core.places)
+        return project_meant(projects, conversation, folder, typed)
 
     @asynccontextmanager
     async def _keeper(self) -> AsyncIterator[CheckpointKeeper]:

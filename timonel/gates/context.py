@@ -96,12 +96,19 @@ def choose_project(
     message: str = "",
 ) -> Project:
     if argument and argument.strip():
-        return projects.named(projects.canonical(argument), folder)
+        return projects.named(project_meant(projects, conversation, folder, argument), folder)
     current = "" if conversation.project == GENERAL else conversation.project
+    current = current and projects.canonical(current)  # it may have been renamed since
     found = projects.mentioned(message[:_SEARCHED_FOR_PROJECT])
     # Only plain words move a conversation that has a project. Any mention will do for one that has none.
     name = _turned_to(found, current) or current or _spoken_of(found)
     return projects.named(name, folder) if name else projects.holding(folder)
+
+
+def project_meant(projects: Projects, conversation: Conversation, folder: Path, typed: str) -> str:
+    """Returns the project that a tool's argument names. A conversation's own project comes first."""
+    name = projects.canonical(typed)
+    return name if name == conversation.project else projects.meant(typed, folder)
 
 
 def _turned_to(mentions: Sequence[Mention], current: str) -> str:

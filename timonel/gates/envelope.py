@@ -26,8 +26,8 @@ def as_reply(run: Run, envelope_chars: int, prefix: str = "timonel") -> Reply:
         "degraded": [gate.name for gate in run.gates if gate.answer.failure] + list(run.faults),
         "timestamp": to_iso(query.now),
     }
-    if run.faults:
-        reply["notices"] = list(run.faults.values())
+    if notices := [*run.faults.values(), *filter(None, [run.question])]:
+        reply["notices"] = notices
     return reply
 
 

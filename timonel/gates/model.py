@@ -123,6 +123,7 @@ class Run:
     turn: int = 1  # its place in the conversation
     # Failures of Timonel's own parts, by part. Each degrades the reply.
     faults: Mapping[str, str] = field(default_factory=dict)
+    question: str = ""  # for the person, about the project, where no host can show it
     moved_from: str = ""  # the project that the message made the conversation leave
 
     @property

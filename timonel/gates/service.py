@@ -20,7 +20,7 @@ from timonel.gates.states import GATE, GateState
 from timonel.settings.gates import GateSettings
 from timonel.settings.projects import GENERAL, Projects
 from timonel.settings.schema import Settings
-from timonel.store import conversations, handovers, state
+from timonel.store import conversations, handovers, notices, state
 from timonel.store.conversations import Conversation
 from timonel.store.database import Database
 from timonel.util.errors import StoreError, describe
@@ -91,7 +91,22 @@ class Preflight:
             run = replace(run, faults={**run.faults, "settings": " ".join(problems)})
         if problem := core.store.journal.problem:
             run = replace(run, faults={**run.faults, "log": problem})
-        return run
+        return await self._with_question(run, request, projects)
+
+    async def _with_question(self, run: Run, request: Request, projects: Projects) -> Run:
+        """Puts a question about the folder's project to the person, once."""
+        folder, prefix = run.query.folder, notices.PREFIX if request.host else "timonel"
+        if request.only_warn or not folder:  # nobody reads a subagent's turn, or a scheduled job's
+            return run
+        if not (question := projects.question_at(folder, prefix, only_new=True)):
+            return run
+        with suppress(StoreError):
+            if request.host:
+                await self._core.store.write(
+                    lambda tx: notices.post(tx, request.session_id, "Timonel: " + question)
+                )
+            projects.note_asked(folder)
+        return run if request.host else replace(run, question=question)
 
     async def _resumed(self, request: Request, audiences: tuple[str, ...]) -> str:
         """The project that "where were we?" means, in a conversation that has none."""

@@ -19,7 +19,7 @@ class Location:
     upwards: tuple[str, ...]  # itself, and the folders above it
     roots: tuple[str, ...]  # those of them that are the top of a checkout
 
-    @property
+    @cached_property
     def top(self) -> Path | None:
         return Path(self.roots[0]) if self.roots else None
 
@@ -37,6 +37,15 @@ class Location:
     def main(self) -> Path | None:
         """The main checkout, if the nearest repository is a linked worktree."""
         return self.worktree[1] if self.worktree and self.worktree[0] == self.top else None
+
+    @cached_property
+    def checkout(self) -> Path | None:
+        """The folder by which the nearest repository is known: for any worktree, its main checkout.
+
+        Unlike `main`, this believes a worktree that was moved by hand, so no trust may rest on it.
+        """
+        own = self.roots and _pointed_at(f"{self.roots[0]}/.git", "gitdir: ")
+        return _checkout_of(own.parent.parent) if own and own.parent.name == "worktrees" else self.top
 
 
 def locate(path: Path) -> Location:
@@ -66,15 +75,25 @@ def main_checkout(root: Path) -> Path | None:
     common = _pointed_at(own / "commondir")
     if not common or common != own.parent.parent:
         return None
+    return _checkout_of(common)
+
+
+def git_folder(checkout: Path | str) -> str:
+    """Returns where git keeps a checkout's data. A submodule's is elsewhere, and a bare one is its own."""
+    usual = f"{checkout}/.git"
+    return usual if os.path.isdir(usual) else str(_pointed_at(usual, "gitdir: ") or checkout)
+
+
+def _checkout_of(common: Path) -> Path:
     return common.parent if common.name.startswith(".") else common
 
 
-def _pointed_at(file: Path, prefix: str = "") -> Path | None:
+def _pointed_at(file: Path | str, prefix: str = "") -> Path | None:
     try:
         if not os.path.isfile(file):
             return None
         with open(file, "rb") as opened:
             text = os.fsdecode(opened.read(_MAX_POINTER_BYTES)).strip()
-        return Path(os.path.realpath(file.parent / text.removeprefix(prefix)))
+        return Path(os.path.realpath(Path(file).parent / text.removeprefix(prefix)))
     except (OSError, ValueError):
         return None

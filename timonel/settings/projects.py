@@ -2,30 +2,58 @@
 
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from timonel.settings.checkouts import Location, git_root, locate, main_checkout
+from timonel.settings.identity import birthmark_of
 from timonel.settings.places import Places
+from timonel.settings.registry import (
+    Checkout,
+    Configured,
+    Editor,
+    folder_name,
+    is_elsewhere,
+    registry_of,
+    spelling,
+)
 from timonel.settings.schema import Settings
 from timonel.util.errors import TimonelError
+from timonel.util.files import upwards
 from timonel.util.text import fold, printable
+from timonel.util.translatable import gettext
 
 __all__ = ["GENERAL", "MAX_NAME", "Project", "Projects", "git_root"]
 
 GENERAL = "general"  # counts as no project
 MAX_NAME = 200
 _AROUND = 50
+_IS_IT_THE_SAME = gettext(
+    "This repository's project is {project}. The lessons, checkpoint, board and settings of {other} are "
+    "another repository's, and do not apply here. If the two are one, type: {prefix} project bind {other}"
+)
+_WHOSE_ARE_THEY = gettext(
+    "This repository's project is {project}. It is not known whether some of what was saved for {other} was "
+    "made here, so any such lessons apply here for now. If it was, type: {prefix} project claim. "
+    "If not: {prefix} project bind {project}"
+)
+_ARE_THEY_THIS_ONES = gettext(
+    "Another repository was also called {project}, and it is not known which one made some lessons or the "
+    "checkpoint. If this one did, type: {prefix} project claim"
+)
 
 
 @dataclass(frozen=True)
 class Project:
     name: str
     folder: Path | None = None
+    other_names: tuple[str, ...] = ()  # those that it had earlier, and any whose lessons it borrows
 
     def working_folder(self, folder: Path) -> Path:
-        """That folder, unless the project has one that does not hold it."""
+        """Returns that folder, or the project's own if it lies outside the project."""
         is_outside = self.folder and not Path(os.path.realpath(folder)).is_relative_to(self.folder)
         return self.folder if self.folder and is_outside else folder
 
@@ -41,23 +69,89 @@ class Mention:
 
 class Projects:
     def __init__(self, settings: Settings, places: Places) -> None:
-        self._settings, self._places = settings, places
+        self._settings, self._places, self._registry = settings, places, registry_of(places)
+        self.records = self._registry.records()
         self._names = {
-            _spelling(name): project
+            spelling(name): project
             for project, table in settings.projects.items()
             for name in (project, *table.aliases)
             if name.strip()
         } | {GENERAL: GENERAL}
 
     def canonical(self, typed: str) -> str:
-        """The configured project of this name or alias, else the name as typed."""
+        """Returns the project that has this name, alias or earlier name, or else the name as typed."""
         name = " ".join(printable(typed).split())
         if not name or len(name) > MAX_NAME:
             raise TimonelError(f"A project's name has 1 to {MAX_NAME} characters.")
-        return self._names.get(_spelling(name), name)
+        if spelling(name) not in self._names:
+            name = self.records.project_called(name) or name
+        return self._names.get(spelling(name), name)
+
+    def meant(self, typed: str, working_folder: Path) -> str:
+        """Like `canonical`, but the name of the working folder's repository means that repository.
+
+        A model names a project after the folder that it sees, and in south/api `api` is not north's.
+        """
+        location = locate(working_folder)
+        here, name = self.at(location), self.canonical(typed)
+        folders = filter(None, (location.top, location.checkout) if here.folder == location.top else ())
+        is_folders = spelling(typed) in (spelling(folder_name(each)) for each in folders)
+        return here.name if is_folders else name
 
     def aliases_of(self, name: str) -> tuple[str, ...]:
-        return tuple(spelling for spelling, project in self._names.items() if project == name)
+        """Returns the spellings of every name under which a note applies to the project."""
+        configured = (each for each, project in self._names.items() if project == name)
+        return tuple(dict.fromkeys((*configured, *map(spelling, self._other_names(name)))))
+
+    def checkouts_of(self, name: str) -> list[Checkout]:
+        """Returns the checkouts that are this project, and not only a part of it or more than it."""
+        path = self._paths.get(name)
+        projects = {self.records.project_called(each) for each, it in self._names.items() if it == name} - {
+            ""
+        }
+        projects |= {name, at_path.project} if path and (at_path := self.records.at(path)) else {name}
+        return [each for each in self.records.checkouts if each.project in projects]
+
+    def checkout_at(self, location: Location) -> Checkout | None:
+        if not (folder := location.checkout):
+            return None
+        if (checkout := self.records.at(folder)) and not checkout.has_changed:
+            return checkout
+        if not birthmark_of(folder):  # a worktree whose main checkout was moved or deleted
+            known = (it for it in self.records.checkouts if str(folder) in (it.folder, *it.earlier_folders))
+            return next(known, Checkout(str(folder), folder_name(folder)))
+        with self.editing() as editor:
+            return editor.register(folder)
+
+    def question_at(self, folder: Path, prefix: str, *, only_new: bool = False) -> str:
+        """Returns what the person should know or settle about the folder's project, if anything."""
+        location = locate(folder)
+        if not (checkout := self.checkout_at(location)):
+            return ""
+        contested = {self.canonical(each.contests) for each in self.records.checkouts if each.contests}
+        if not (contested or checkout.resembles):
+            return ""
+        project = self.at(location).name
+        if not (only_new and checkout.is_asked):
+            if checkout.contests:
+                return _WHOSE_ARE_THEY.format(prefix=prefix, project=project, other=checkout.contests)
+            if project in contested:
+                return _ARE_THEY_THIS_ONES.format(prefix=prefix, project=project)
+        if only_new and checkout.resembles and checkout.project == project:
+            return _IS_IT_THE_SAME.format(prefix=prefix, project=project, other=checkout.resembles)
+        return ""
+
+    def note_asked(self, folder: Path) -> None:
+        with self.editing() as editor:
+            if (main := locate(folder).checkout) and (checkout := editor.records.at(main)):
+                for each in editor.records.of(checkout.project):
+                    each.resembles, each.is_asked = "", True
+
+    @contextmanager
+    def editing(self) -> Iterator[Editor]:
+        with self._registry.editing(self._configured) as editor:
+            yield editor
+        self.records = editor.records
 
     def mentioned(self, message: str) -> list[Mention]:
         """Configured projects that the message names as whole words, in order."""
@@ -65,7 +159,7 @@ class Projects:
         if not names:
             return []
         pattern = rf"(?<![\w-])(?:{'|'.join(map(re.escape, names))})(?![\w-])"
-        text = _spelling(message)
+        text = " ".join(fold(message).split())
         return [
             Mention(
                 self._names[it[0]],
@@ -80,67 +174,97 @@ class Projects:
         return self.at(locate(path))
 
     def at(self, location: Location) -> Project:
-        configured = self._configured_over(location)
-        worktree, main = location.worktree or (None, None)
-        if worktree and main and not (configured.folder and configured.folder.is_relative_to(worktree)):
-            there = self._configured_over(locate(main / location.path.relative_to(worktree)))
-            if there.folder and there.folder.is_relative_to(main):
-                return Project(there.name, worktree / there.folder.relative_to(main))
-            if there.folder and there != configured:  # the project's folder holds the checkout, and more
-                return Project(there.name, worktree)
-        if configured.folder:
-            return configured
-        if root := location.top:
-            return Project(self.canonical(_repository_name(root, location.main)), root)
-        return Project(GENERAL)
+        checkout = self.checkout_at(location)
+        project = self._configured_at(location)
+        if not project.folder and checkout and location.top:
+            project = self._of_repository(checkout, location.top, location.path)
+        return Project(project.name, project.folder, self._other_names(project.name))
 
     def around(self, project: Project) -> list[Project]:
-        """For a repository that no setting names, those that it is nested in, nearest first.
+        """Returns the other projects whose rules apply in this one.
 
-        A home that is kept in git is no project of which all the others are parts.
+        Those are any whose lessons it borrows and, for a repository that no setting names, the ones that it
+        is nested in, nearest first. A home that is kept in git is no project of which the others are parts.
         """
-        folder = project.folder
-        if not folder or self._configured_folder(project.name):
-            return []
+        folder, lenders = project.folder, [Project(self.canonical(it)) for it in self._borrowed(project.name)]
+        if not folder or self._paths.get(project.name):
+            return lenders
         folder = main_checkout(folder) or folder
         outer = self.holding(folder.parent) if folder != folder.parent else Project(GENERAL)
         if not outer.folder or Path(os.path.realpath(self._places.user_home)).is_relative_to(outer.folder):
-            return []
-        return [outer, *self.around(outer)]
+            return lenders
+        return [*lenders, outer, *self.around(outer)]
 
     def named(self, name: str, working_folder: Path | None = None) -> Project:
         """With the working folder's checkout if that is this project's, or else its configured folder."""
-        configured = self._configured_folder(name)
         here = self.holding(working_folder) if working_folder else Project(GENERAL)
-        if not here.folder or fold(here.name) != fold(name):
-            return Project(name, configured)
-        # Another clone may bear the name, but only a worktree stands in for the configured folder.
-        return Project(name, configured if configured and not locate(here.folder).worktree else here.folder)
+        if here.folder and fold(here.name) == fold(name):
+            return replace(here, name=name)
+        return Project(name, self._paths.get(name), self._other_names(name))
 
-    def _configured_over(self, location: Location) -> Project:
-        holders = map(self._by_folder.get, map(os.path.normcase, location.upwards))
+    def _configured_at(self, location: Location) -> Project:
+        """Returns the project whose `path` holds the location, or the same place in its main checkout."""
+        configured = self._configured_over(location.path)
+        worktree, main = location.worktree or (None, None)
+        if worktree and main and not (configured.folder and configured.folder.is_relative_to(worktree)):
+            there = self._configured_in_twin(main, worktree, location.path)
+            if there.folder and there.folder.is_relative_to(worktree):
+                return there
+            if there.folder and there != configured:  # the project's folder holds the checkout, and more
+                return Project(there.name, worktree)
+        return configured
+
+    def _configured_in_twin(self, twin: Path, top: Path, path: Path) -> Project:
+        """Returns the configured project that would hold the path, if the checkout `top` were at `twin`."""
+        there = self._configured_over(twin / path.relative_to(top))
+        if there.folder and there.folder.is_relative_to(twin):
+            return Project(there.name, top / there.folder.relative_to(twin))
+        return there
+
+    def _of_repository(self, checkout: Checkout, top: Path, path: Path) -> Project:
+        clones = [each for each in self.records.of(checkout.project) if each.folder]
+        folders = [name for each in clones for name in (each.folder, *each.earlier_folders)]
+        for folder in folders if self._paths else ():
+            if folder == str(top):
+                continue
+            there = self._configured_in_twin(Path(folder), top, path)
+            # A folder that the repository has left may hold another one by now.
+            if there.folder and (not os.path.exists(folder) or self.records.at(folder) in clones):
+                return there if there.folder.is_relative_to(top) else Project(there.name, top)
+        name, reserved = checkout.project, self._configured.get(spelling(checkout.project))
+        if reserved and clones and not any(each.is_chosen for each in clones):
+            own = [Path(each) for each in folders if self.records.at(each) in clones]
+            if is_elsewhere(reserved, own):  # the settings have since given its name to another folder
+                with self.editing() as editor:
+                    if editor.records.of(name):
+                        editor.contest(name, editor.records.of(editor.give_up_name(name))[0])
+                    name = editor.register(Path(checkout.folder)).project
+        return Project(self._names.get(spelling(name), name), top)
+
+    def _other_names(self, name: str) -> tuple[str, ...]:
+        own = (it for each in self.checkouts_of(name) for it in (each.project, *each.earlier_names))
+        names = (each for each in own if each != name and self.canonical(each) == name)
+        return tuple(dict.fromkeys((*names, *self._borrowed(name))))
+
+    def _borrowed(self, name: str) -> list[str]:
+        moving = (move.source for move in self.records.moves if move.lessons and move.target == name)
+        contested = (each.contests for each in self.records.of(name) if each.contests and each.borrows)
+        return [*dict.fromkeys((*contested, *moving))]
+
+    @cached_property
+    def _configured(self) -> Configured:
+        return {each: self._paths.get(project) for each, project in self._names.items()}
+
+    def _configured_over(self, path: Path) -> Project:
+        holders = map(self._by_folder.get, map(os.path.normcase, upwards(str(path))))
         return next(filter(None, holders), Project(GENERAL))
 
     @cached_property
     def _by_folder(self) -> dict[str, Project]:
-        projects = (Project(name, self._configured_folder(name)) for name in sorted(self._settings.projects))
+        projects = (Project(name, self._paths.get(name)) for name in sorted(self._settings.projects))
         return {os.path.normcase(each.folder): each for each in projects if each.folder}
 
-    def _configured_folder(self, name: str) -> Path | None:
-        table = self._settings.projects.get(name)
-        return Path(os.path.realpath(self._places.resolve(table.path))) if table and table.path else None
-
-
-def _repository_name(root: Path, main: Path | None) -> str:
-    """A linked worktree belongs to the repository that it was made from."""
-    if main:
-        return main.name.removesuffix(".git") or GENERAL
-    if os.path.isfile(marker := f"{root}/.git"):  # one that was moved by hand
-        pointer = Path(marker).read_text(encoding="utf-8", errors="replace")
-        if linked := re.search(r"([^/\\]+)[/\\]\.git[/\\]worktrees[/\\]", pointer):
-            return linked[1]
-    return root.name or GENERAL
-
-
-def _spelling(text: str) -> str:
-    return " ".join(fold(text).split())
+    @cached_property
+    def _paths(self) -> dict[str, Path]:
+        typed = {name: table.path for name, table in self._settings.projects.items() if table.path}
+        return {name: Path(os.path.realpath(self._places.resolve(path))) for name, path in typed.items()}

@@ -1,6 +1,7 @@
 """What a person has accepted with `timonel trust`, by the place that it came from."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,13 @@ class TrustFile:
             entries[str(place)] = content
         write_atomically(self.path, json.dumps(entries, indent=2) + "\n", mode=0o600)
         self.entries()  # takes the copy
+
+    def follow(self, before: Path, after: Path) -> None:
+        """Moves a renamed repository's trust. If that fails, its files are reported as not trusted."""
+        if (content := self.accepted(before)) is not None:
+            with suppress(OSError):
+                self.accept(after, self.accepted(after) or content)
+                self.accept(before, None)
 
     def entries(self) -> dict[str, Any]:
         """The same object until the file changes. A damaged file with no good copy trusts nothing."""
