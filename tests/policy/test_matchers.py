@@ -203,7 +203,7 @@ def test_an_edit_inside_an_old_match_of_a_rule_object_is_not_to_blame(found, tmp
         ({"command": "a", "when": {"env": "HUSKY"}}, "`when.env` must map"),
         ({"command": "a", "when": {"env": {"A": "("}}}, "`when.env.A` does not compile"),
         ({"command": "a", "needs": {"ran": "("}}, "`needs.ran` does not compile"),
-        ({"command": "a", "needs": {"read": "a\\"}}, "`needs.read` is not valid. Use .gitignore"),
+        ({"command": "a", "needs": {"read": "[a"}}, "`needs.read` is not valid. Use .gitignore"),
         ({"command": "^pip install\b"}, "`command` holds a backspace.*single quotes"),
         ({"command": "a", "args": {"b": "c"}}, "`args` cannot narrow `command`.*`tool`"),
         ({"command": "a", "by_hand": True}, "`by_hand` cannot narrow `command`"),
@@ -305,7 +305,7 @@ def test_those_examples_cover_every_matcher():
         ({"command": "^Write", "bad": ["Write a.py"]}, "is a tool"),
         ({"command": r"^make test \|\| true"}, "one simple command at a time"),
         ({"tool": "git"}, "is a program"),
-        ({"paths": "src/*.{ts,tsx}"}, "has braces"),
+        ({"paths": ["a.py", "../b.py"]}, "could never match"),
         ({"paths": "/home/ana/shop/a.py"}, "could never match"),
         ({"command": "a", "needs": {"check": "types"}}, r"no check `types` \(lint\)"),
     ],
@@ -345,9 +345,8 @@ def test_a_rule_can_be_put_in_plain_words(rule, words):
 @pytest.mark.parametrize(
     ("rule", "cause"),
     [
-        ({"reads": [".env", "*.{pem,key}"]}, "`reads` has braces"),
         ({"reads": [".env", "[a"]}, "`reads` is not valid"),
-        ({"when": {"changed": "*.{ts,tsx}"}, "needs": {"ran": "tsc"}}, "`when.changed` has braces"),
+        ({"when": {"changed": "^src/"}, "needs": {"ran": "tsc"}}, "`when.changed` is a regular"),
         ({"command": "a", "when": {"branch": "main,master"}}, "can be no branch"),
         ({"tool": "mail.{send,reply}"}, "can be no tool's name"),
     ],
@@ -363,7 +362,7 @@ def test_a_draft_may_name_a_file_of_the_system():
 
 
 def test_an_idle_glob_does_not_end_a_rule_on_paths_that_is_already_written():
-    assert try_on(compile_rule({"paths": ["*.py", "*.{ts,tsx}"]}), "a.py")
+    assert try_on(compile_rule({"paths": ["*.py", "[a"]}), "a.py")
 
 
 @pytest.mark.parametrize("regex", ["^b$", r"\Ab\z", "(?-m)^b$", "(?i-m:^B$)", r"^\s*b", "^[^ac]+$"])

@@ -154,7 +154,7 @@ def test_keys_and_values_may_be_in_any_case():
         ({"pattern": "a\nb", "language": "python"}, "not one piece"),
         ({"pattern": "eval(", "language": "python"}, "not one piece"),
         ({"paths": "!a"}, "only exclude"),
-        ({"paths": "a\\"}, "gitignore"),
+        ({"paths": "[a"}, "gitignore"),
         (PIP | {"paths": "a"}, "cannot narrow"),
         (PIP | {"bad": ["uv add x"]}, "misses its bad example `uv add x`"),
         (PIP | {"good": ["sudo pip install x"]}, "catches its good example"),

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 
-from timonel.policy.conditions.check import NeedsCheck
 from timonel.policy.fields import RuleError
 from timonel.policy.globs import refuse_slips
 from timonel.policy.matchers.command import CommandMatcher
@@ -49,12 +48,11 @@ def check_draft(rule: Rule, tools: Collection[str] = (), checks: Collection[str]
             raise RuleError(
                 f"`{one_line(glob, 80)}` could never match: globs start at the project's folder or at `~/`."
             )
-    for need in rule.needs if checks is not None else ():
-        if isinstance(need, NeedsCheck) and not set(need.names) & set(checks or ()):
-            raise RuleError(
-                f"The project has no check `{need.names[0]}` ({', '.join(checks or ()) or 'it has none'}). "
-                "Use `needs: {ran: …}` with its command instead."
-            )
+    if checks is not None and rule.checks and not set(rule.checks) & set(checks):
+        raise RuleError(
+            f"The project has no check `{rule.checks[0]}` ({', '.join(checks) or 'it has none'}). "
+            "Use `needs: {ran: …}` with its command instead."
+        )
 
 
 def _check_commands(rule: Rule, matcher: CommandMatcher, tools: Collection[str]) -> None:

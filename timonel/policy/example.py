@@ -8,7 +8,7 @@ from typing import Any
 
 from timonel.actions.model import Action, Change, Command, Read, Search
 from timonel.policy.facts import CheckResult, Facts, branches_from
-from timonel.policy.fields import Fields, RuleError
+from timonel.policy.fields import Fields, RuleError, unquoted
 from timonel.policy.history import History
 from timonel.policy.matchers.base import Matcher, example_path, example_shell
 from timonel.policy.matchers.files import changes_in
@@ -73,7 +73,13 @@ class Example:
 
 
 def read_examples(fields: Fields, matcher: Matcher) -> tuple[Example, ...]:
-    return tuple(read_example(item, matcher, key) for key in ("bad", "good") for item in fields.items(key))
+    # Curly quotes around an example are a slip only if the matcher has them too: a rule may forbid them.
+    is_curly = any(isinstance(item, str) and unquoted(item) != item for item in fields.items(matcher.key))
+    return tuple(
+        read_example(unquoted(item) if is_curly and isinstance(item, str) else item, matcher, key)
+        for key in ("bad", "good")
+        for item in fields.items(key)
+    )
 
 
 def read_example(item: Any, matcher: Matcher, key: str = "bad") -> Example:

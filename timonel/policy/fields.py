@@ -1,7 +1,9 @@
 """The keys of a `rule`, as people write them."""
 
+import re
 import unicodedata
 from collections.abc import Collection, Mapping
+from itertools import pairwise
 from typing import Any
 
 from timonel.util.errors import TimonelError
@@ -11,6 +13,12 @@ MAX_ITEMS = 100
 MAX_ITEM_CHARS = 10_000
 
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
+CURLY_QUOTES = "\u2018\u2019\u201c\u201d\u201e\xab\xbb"
+_CURLY_QUOTED = re.compile(rf"\s*[{CURLY_QUOTES}]([^{CURLY_QUOTES}]+)[{CURLY_QUOTES}]\s*")
+_SPLIT_QUOTE = (
+    re.compile(rf"[\u2018\u201c][^{CURLY_QUOTES}]+"),
+    re.compile(rf"[^{CURLY_QUOTES}]+[\u2019\u201d]"),
+)
 
 
 class RuleError(TimonelError):
@@ -20,6 +28,12 @@ class RuleError(TimonelError):
 def nfc(text: str) -> str:
     """One spelling for accented letters, which macOS and some editors decompose."""
     return text if text.isascii() else unicodedata.normalize("NFC", text.encode(errors="replace").decode())
+
+
+def unquoted(text: str) -> str:
+    """Drops the curly quotes that an editor put around a value, which YAML takes for part of it."""
+    quoted = _CURLY_QUOTED.fullmatch(text)
+    return quoted[1] if quoted else text
 
 
 def plain_key(key: object) -> str:
@@ -80,18 +94,22 @@ class Fields:
         items = self.items(key)
         if not all(isinstance(item, str | int | float) for item in items):
             raise self.error(key, "must be text or a list of texts. Put each value in quotes.")
+        opens, closes = _SPLIT_QUOTE
+        if any(opens.fullmatch(str(one)) and closes.fullmatch(str(next_)) for one, next_ in pairwise(items)):
+            raise self.error(key, "has curly quotes, so YAML split it at a comma. Use straight quotes.")
         return tuple(nfc(str(item).lower() if isinstance(item, bool) else str(item)) for item in items)
 
     def text(self, key: str) -> str:
-        return " ".join(self.texts(key)).strip()
+        return " ".join(map(unquoted, self.texts(key))).strip()
 
     def lines(self, key: str) -> tuple[str, ...]:
-        return tuple(line.strip() for text in self.texts(key) for line in text.splitlines() if line.strip())
+        lines = (unquoted(line).strip() for text in self.texts(key) for line in text.splitlines())
+        return tuple(filter(None, lines))
 
     def flag(self, key: str) -> bool | None:
         if not self.has(key):
             return None
-        if (flag := _FLAGS.get(str(self._values[key]).strip().lower())) is None:
+        if (flag := _FLAGS.get(unquoted(str(self._values[key])).strip().lower())) is None:
             raise self.error(key, f"is `{one_line(str(self._values[key]), 40)}`. Use `true` or `false`.")
         return flag
 

@@ -11,13 +11,21 @@ from typing import Any
 from timonel.actions import disk
 from timonel.actions.linear import compile_regex
 from timonel.actions.model import Change
-from timonel.policy.fields import Fields, RuleError
+from timonel.policy.fields import MAX_ITEMS, Fields, RuleError, unquoted
 from timonel.policy.regexes import RegexSet
 from timonel.util.text import one_line
 
 TOP = "./"  # the name of the folder that globs start from
 
 _BRACES = re.compile(r"(?<!\\)\{[^{},]*,[^{}]*\}")
+_SEPARATOR = re.compile(r"\s*(?<!\\)[,;|](?![^\[]*\])\s*")
+_LIKE_A_PATH = re.compile(r"\S*(?:/|/\*+|\.[A-Za-z]\w*)")
+_WINDOWS_SLASH = re.compile(r"(?<=[\w.*])\\(?=\w|\*[*.]|$)")
+_SLIPS = {
+    "is a regular expression. Use .gitignore syntax, as in `src/**/*.py`.": re.compile(r"^!?\^|\\\.\w+\$$"),
+    "has a space beside a slash. Remove it, or list each glob by itself.": re.compile(r"(?<!\\) /|/ "),
+    "could never match: globs start at the project's folder or at `~/`.": re.compile(r"^!?\.\./"),
+}
 _Entry = tuple[int, str, bool]  # a glob's place in its rule, the rule, and whether it includes
 
 
@@ -88,6 +96,7 @@ class GlobSet:
         self._regexes = cache(lambda from_home, ignores_case: _regex_set(parsed, from_home, ignores_case))
         self._has_home = any(glob.from_home for _, glob in parsed)
         self._is_empty = not parsed
+        self._including = [glob for _, glob in parsed if glob.includes]
 
     def taking(self, paths: Iterable[Path], scope: Scope, *, is_folder: bool = False) -> dict[str, str]:
         """Maps each rule whose globs match one of a file's paths to the name that matched."""
@@ -101,6 +110,15 @@ class GlobSet:
             verdicts = {rule: includes for _, rule, includes in sorted(matches)}
             found |= {rule: name for rule, includes in verdicts.items() if includes}
         return found
+
+    def may_take(self, path: Path) -> bool:
+        """A quick test for the many files of a search. It is never false for a path that `taking` takes."""
+        return bool(self._anywhere.matching(path.as_posix()))
+
+    @cached_property
+    def _anywhere(self) -> RegexSet[None]:
+        sources = (re.sub(r"^\^(?:\(\?:\.\+/\)\?)?", "", glob.regex.pattern) for glob in self._including)
+        return RegexSet([(None, compile_regex(f"(?i)/(?:{source})")) for source in sources])
 
     def taking_change(self, change: Change, scope: Scope) -> dict[str, str]:
         return self.taking(change.paths, scope, is_folder=change.is_folder)
@@ -116,8 +134,9 @@ class Globs:
 
     @classmethod
     def of(cls, fields: Fields, key: str) -> "Globs":
-        refuse_slips(fields.lines(key), fields.name(key))
-        return cls(fields.lines(key), fields.name(key))
+        lines = read_globs(fields, key)
+        refuse_slips(lines, fields.name(key))
+        return cls(lines, fields.name(key))
 
     def takes(self, path: Path, scope: Scope, *, is_folder: bool = False) -> bool:
         return bool(self._set.taking([path], scope, is_folder=is_folder))
@@ -127,14 +146,58 @@ class Globs:
         return GlobSet({"": self.lines}, self._key)
 
 
+def read_globs(fields: Fields, key: str) -> tuple[str, ...]:
+    """Returns the key's globs as they were meant: `dist/, build/` and `*.{ts,tsx}` are two each."""
+    globs = [each for line in fields.lines(key) for glob in _without_braces(line) for each in _listed(glob)]
+    if len(globs) > 10 * MAX_ITEMS:
+        raise fields.error(key, f"expands to more than {10 * MAX_ITEMS:,} globs. Split the rule.")
+    return tuple(dict.fromkeys(_WINDOWS_SLASH.sub("/", re.sub(r"^! +", "!", glob)) for glob in globs))
+
+
 def refuse_slips(lines: Sequence[str], key: str) -> None:
     """Raises RuleError for a glob that .gitignore accepts but that can match nothing."""
     for line in lines:
-        where = f"`{one_line(line, 80)}` in the rule's `{key}`"
-        if _BRACES.search(line):
-            raise RuleError(f"{where} has braces, which globs do not expand. List each choice by itself.")
-        if not line.startswith("#") and not _parse(line, key):
-            raise RuleError(f"{where} is not valid. Use .gitignore syntax.")
+        if slip := slip_in(line, key):
+            raise RuleError(f"`{one_line(line, 80)}` in the rule's `{key}` {slip}")
+
+
+def slip_in(glob: str, key: str) -> str:
+    """Returns why the glob can match nothing, or ""."""
+    if glob.startswith("#"):
+        return ""
+    if not _parse(glob, key):
+        return "is not valid. Use .gitignore syntax."
+    return next((cause for cause, slip in _SLIPS.items() if slip.search(glob)), "")
+
+
+def _without_braces(line: str) -> list[str]:
+    done, waiting = list[str](), [line]
+    while waiting and len(done) + len(waiting) <= 10 * MAX_ITEMS:
+        glob = waiting.pop()
+        if braces := _BRACES.search(glob):
+            choices = reversed(braces[0][1:-1].split(","))
+            waiting += (glob[: braces.start()] + each.strip() + glob[braces.end() :] for each in choices)
+        else:
+            done.append(glob)
+    return done + waiting
+
+
+def _listed(line: str) -> list[str]:
+    """Splits several globs that were written as one."""
+    if line.startswith(("#", "^")):
+        return [line]
+    parts = [unquoted(part).strip() for part in _SEPARATOR.split(line) if part]
+    # `Report, final.docx` may be two names or one, so it stands for all three.
+    is_one_name = (
+        len(parts) > 1
+        and "." in parts[-1][1:]
+        and not re.search(r"[*/.]", parts[0][-1:] + parts[0].rpartition("/")[2])
+    )
+    globs = [line] * is_one_name
+    for part in parts:
+        words = [word for word in part.split() if word not in ("and", "or")]
+        globs += words if all(map(_LIKE_A_PATH.fullmatch, words)) else [part]
+    return globs
 
 
 @dataclass(frozen=True)

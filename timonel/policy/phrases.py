@@ -12,7 +12,7 @@ AND, OR = gettext(" and "), gettext(" or ")
 _SHOWN = 4
 _MAX_CHARS = 100
 _MAX_TEXTS = 8
-_START = re.compile(r"^(?:\(\?i\))?\^?")
+_START = re.compile(r"^(?:\(\?i\))?(?:\^|\(\?:\^\| \))?")
 _END = re.compile(r"(?:\$|\((?:\?:)?(?:(?: |\\s)\|\$|\$\|(?: |\\s))\))$")
 _PIECE = re.compile(
     r"(?P<bound>\\b)|(?P<space>(?:\\s| )\+?(?![*?]))|(?P<gap>\.[*+])"

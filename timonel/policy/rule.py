@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from timonel.policy.conditions.base import Condition
+from timonel.policy.conditions.check import NeedsCheck
 from timonel.policy.conditions.registry import NEEDS, WHEN
 from timonel.policy.example import Example, read_examples
 from timonel.policy.fields import Fields, RuleError
@@ -42,6 +43,11 @@ class Rule:
     @property
     def conditions(self) -> tuple[Condition, ...]:
         return self.when + self.needs
+
+    @property
+    def checks(self) -> tuple[str, ...]:
+        """The names under `needs.check`, of which one must pass."""
+        return tuple(name for need in self.needs if isinstance(need, NeedsCheck) for name in need.names)
 
 
 def parse_rule(mapping: Mapping[str, Any], *, is_proven: bool = False) -> Rule:

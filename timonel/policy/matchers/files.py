@@ -6,7 +6,7 @@ from typing import ClassVar
 from timonel.actions.model import Action, Change
 from timonel.policy import phrases
 from timonel.policy.fields import Fields, RuleError, nfc
-from timonel.policy.globs import Globs, GlobSet, Scope
+from timonel.policy.globs import Globs, GlobSet, Scope, read_globs, refuse_slips, slip_in
 from timonel.policy.languages import LANGUAGES, language_named, language_of_file
 from timonel.policy.matchers.base import ANY_FILE, About, Hit, Matcher
 from timonel.util.text import one_line
@@ -20,8 +20,12 @@ class FileMatcher(Matcher):
 
     def __init__(self, fields: Fields) -> None:
         super().__init__(fields)
-        self.globs = Globs(fields.lines("paths"), "paths").lines  # one idle glob must not end an older rule
-        self.languages = tuple(map(_language, fields.texts("language")))
+        globs = read_globs(fields, "paths")
+        # One idle glob must not end a stored rule whose other globs work.
+        if all(slip_in(glob, "paths") for glob in globs if not glob.startswith(("!", "#"))):
+            refuse_slips(globs, "paths")
+        self.globs = Globs(globs, "paths").lines
+        self.languages = tuple(map(_language, fields.lines("language")))
         self.changes = changes_in(fields)
         self.by_hand = bool(fields.flag("by_hand"))
 
@@ -88,7 +92,7 @@ class Coverage:
 
 
 def changes_in(fields: Fields) -> frozenset[str]:
-    words = {word.lower() for text in fields.texts("change") for word in text.replace(",", " ").split()}
+    words = {word.lower() for text in fields.lines("change") for word in text.replace(",", " ").split()}
     if unknown := sorted(words.difference(CHANGES)):
         raise fields.error("change", f"has `{one_line(unknown[0], 40)}`. Use {phrases.any_of(CHANGES)}.")
     return frozenset(words)

@@ -9,7 +9,7 @@ from typing import Any, Self
 from timonel.actions.model import Action, Change, lines_of, plain
 from timonel.policy import phrases
 from timonel.policy.facts import Facts
-from timonel.policy.fields import Fields, RuleError, nfc
+from timonel.policy.fields import Fields, RuleError, nfc, unquoted
 from timonel.policy.globs import Scope
 from timonel.policy.matchers.base import ANY_FILE, Finder, Hit
 from timonel.policy.matchers.files import ContentMatcher, Coverage, language_of
@@ -75,7 +75,7 @@ def _read(item: Any) -> _Pattern:
     is_object = isinstance(item, Mapping)
     if isinstance(item, list):
         raise RuleError("The rule's `pattern` must be text, a rule object, or a list of those.")
-    query = _read_query(item) if is_object else {"rule": {"pattern": nfc(str(item)).strip("\r\n")}}
+    query = _read_query(item) if is_object else {"rule": {"pattern": unquoted(nfc(str(item))).strip("\r\n")}}
     source = query["rule"].get("pattern")
     words = _WORD.findall(_METAVARIABLE.sub(" ", source)) if isinstance(source, str) else []
     return _Pattern(query, is_object, frozenset(words))
