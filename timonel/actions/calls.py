@@ -67,7 +67,8 @@ class Call:
     def edit(self, name: str, old: str, new: str, *, everywhere: bool = False) -> None:
         self.workspace.step()
         path = self.place(name)
-        self.workspace.edit(path, edits.replace(self.workspace.read(path), old, new, everywhere=everywhere))
+        content = edits.replace(self.workspace.read(path), old, new, everywhere=everywhere)
+        self.workspace.edit(path, content, edits=[(old, new)])
 
     def edit_cell(self, name: str, cell_id: str, source: str) -> None:
         edits.edit_cell(self.workspace, self.place(name), cell_id, source)

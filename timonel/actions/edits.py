@@ -33,7 +33,8 @@ def replace(content: str | None, old: str, new: str, *, everywhere: bool = False
 
 def edit_cell(workspace: Workspace, path: Path, cell_id: str, source: str) -> None:
     """A notebook is audited as the code of the cell, not as the JSON that holds it."""
-    workspace.edit(path, UNKNOWN + source, carried=_cell_source(workspace.read(path) or "", cell_id))
+    old = _cell_source(workspace.read(path) or "", cell_id)
+    workspace.edit(path, UNKNOWN + source, carried=old, edits=[(old, source)])
 
 
 def _new_lines(content: str | None, old: str, new: str) -> list[str]:
@@ -153,7 +154,7 @@ def _update(workspace: Workspace, path: Path, hunks: list[Hunk]) -> None:
             workspace.step()
             workspace.spend(len(content))
             content = _patched(content, hunk)
-    workspace.edit(path, content)
+    workspace.edit(path, content, edits=[("\n".join(hunk.old), "\n".join(hunk.new)) for hunk in hunks])
 
 
 def _patched(content: str, hunk: Hunk) -> str:

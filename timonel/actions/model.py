@@ -52,6 +52,8 @@ class Change:
     is_new: bool | None = None  # nothing was at the path before; None if that cannot be known
     by_hand: bool = False  # the agent's own edit, and not the output of a program that it runs
     erases: bool = False  # what was there is deleted or replaced whole, and not edited or moved
+    edits: tuple[tuple[str, str], ...] = ()  # each piece of old text and its replacement, if they were given
+    is_staged: bool = False  # it is in git's index, for the next commit
     order: int = field(default=0, compare=False)  # that of the command that last wrote it
 
     @property
@@ -93,6 +95,14 @@ class Search:
     types: tuple[str, ...] = ()  # ripgrep's names for kinds of file
     with_hidden: bool = False
     with_ignored: bool = False  # by git
+
+
+class Unfinished(Exception):
+    """A search could not be followed to its end. The message says why."""
+
+    def __init__(self, cause: str, found: Sequence[Read] = ()) -> None:
+        super().__init__(cause)
+        self.found = found
 
 
 @dataclass(frozen=True)

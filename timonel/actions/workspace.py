@@ -3,7 +3,7 @@
 import os
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import Enum
@@ -59,6 +59,7 @@ class Entry:
     is_new: bool | None = False
     by_hand: bool = True
     erases: bool = True
+    edits: tuple[tuple[str, str], ...] = ()
     order: int = 0
 
     def on_top_of(self, earlier: "Entry") -> "Entry":
@@ -70,6 +71,7 @@ class Entry:
             is_new=earlier.is_new,
             by_hand=self.by_hand or (earlier.by_hand and not self.erases),
             erases=(self.erases or earlier.erases) and not was_moved_away,
+            edits=earlier.edits + self.edits,
         )
 
     def skipped(self, path: Path) -> list[str]:
@@ -94,6 +96,7 @@ class Entry:
             is_new=self.is_new,
             by_hand=self.by_hand,
             erases=self.erases and not self.is_new,
+            edits=self.edits,
             order=self.order,
         )
 
@@ -126,6 +129,7 @@ class Workspace:
         self._alternatives: list[tuple[Path, Entry]] = []
         self._made: dict[Path, dict[str, bool]] = {}  # as `disk.children`, for what the call creates
         self._links: dict[Path, Path] = {}
+        self._origins: dict[Path, Path] = {}  # where each file that the call has moved was at first
         self._skipped: list[str] = []
         self._steps = self._work = 0
         self._tool = tool
@@ -238,11 +242,22 @@ class Workspace:
 
     def write(self, path: Path, content: str, *, carried: str | None = None, by_hand: bool = True) -> None:
         """Replaces the file whole."""
-        self._put(self.resolve(path), Entry(path, None, content, carried, by_hand=by_hand))
+        real = self.resolve(path)
+        self._erase_origin(real)
+        self._put(real, Entry(path, None, content, carried, by_hand=by_hand))
 
-    def edit(self, path: Path, content: str, *, carried: str | None = None, by_hand: bool = True) -> None:
+    def edit(
+        self,
+        path: Path,
+        content: str,
+        *,
+        carried: str | None = None,
+        by_hand: bool = True,
+        edits: Sequence[tuple[str, str]] = (),
+    ) -> None:
         """Changes the file, keeping some of what was there."""
-        self._put(self.resolve(path), Entry(path, None, content, carried, by_hand=by_hand, erases=False))
+        entry = Entry(path, None, content, carried, by_hand=by_hand, erases=False, edits=tuple(edits))
+        self._put(self.resolve(path), entry)
 
     def append(self, path: Path, text: str, *, by_hand: bool = True) -> None:
         self.edit(path, (self.read(path) or "") + text, by_hand=by_hand)
@@ -256,7 +271,10 @@ class Workspace:
     def make_folder(self, path: Path) -> None:
         real = self.resolve(path)
         self._made.setdefault(real, {})
-        self._made.setdefault(real.parent, {})[real.name] = True
+        for folder in (real, *real.parents[:-1]):
+            self._made.setdefault(folder.parent, {})[folder.name] = True
+            if self.remote or os.path.isdir(folder.parent):
+                break
 
     def link(self, target: Path, path: Path) -> None:
         own = self._own(path)
@@ -266,6 +284,8 @@ class Workspace:
     def remove(self, path: Path, *, through_link: bool = False, erases: bool = True) -> None:
         own = self.resolve(path) if through_link else self._own(path)
         if not self._is_real_folder(own):
+            if erases:
+                self._erase_origin(own)
             self._put(own, Entry(path, None, None, erases=erases))
             self._links.pop(own, None)
             return
@@ -273,6 +293,8 @@ class Workspace:
         self._record(own, Entry(path, None, None, is_folder=True, erases=erases))
         self._made.pop(own, None)
         for file in inside:
+            if erases and self._origins:
+                self._erase_origin(own / file)
             self._record(own / file, Entry(path / file, None, None, erases=erases))
 
     def copy(self, source: Path, target: Path, *, moving: bool = False) -> None:
@@ -291,6 +313,8 @@ class Workspace:
             else:
                 unread = Entry(target / file, None, UNKNOWN, is_new=folder.is_new or None)
                 self._record(self.resolve(target) / file, unread)
+                if moving:
+                    self._follow_move(source / file, target / file)
         if self._work >= budget and not moving:
             self.skip(f"{tidy(source)} is too large for all of its copied files to be read")
 
@@ -350,6 +374,19 @@ class Workspace:
         made = self._entries.get(self.resolve(source))  # `generate > new && mv new old` is not by hand
         by_hand = made.by_hand if made else True
         self.write(target, UNKNOWN if content is None else content, carried=carried, by_hand=by_hand)
+        if moving:
+            self._follow_move(source, target)
+
+    def _follow_move(self, source: Path, target: Path) -> None:
+        own = self._real(source.parent) / source.name
+        self._origins[self._real(target)] = self._origins.pop(own, own)
+
+    def _erase_origin(self, real: Path) -> None:
+        """Erasing a file that the call has moved erases what was at its first path."""
+        origin = self._origins.pop(real, None)
+        if origin and (entry := self._entries.get(origin)) and not entry.is_new:
+            self._entries[origin] = replace(entry, erases=True)
+            self.erased.append(origin)
 
     def _put(self, real: Path, entry: Entry) -> None:
         if entry.content is not None:

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import anyio.from_thread
 
-from timonel.actions.model import Change, Command, Read, Search
-from timonel.audit import needed_checks
+from timonel.actions.model import Change, Command, Read, Search, Unfinished
 from timonel.audit.history import Record, read_record
 from timonel.audit.policy import Policy
 from timonel.audit.request import AuditRequest
@@ -60,7 +59,9 @@ class LiveFacts(Facts):
                 return lost
 
     def shown_by(self, search: Search, is_wanted: Callable[[Path], bool]) -> Sequence[Read]:
-        return () if self._request.remote else searches.shown_by(search, is_wanted, self._env)
+        if self._request.remote:
+            raise Unfinished("the search runs on another machine")
+        return searches.shown_by(search, is_wanted, self._env)
 
     def history(self) -> History:
         return self._history
@@ -112,6 +113,8 @@ class LiveFacts(Facts):
         return found
 
     def _run_check(self, name: str) -> CheckResult:
+        from timonel.audit import needed_checks  # 2.5% of the imports of a one-shot hook for a write
+
         patience = needed_checks.STOP_PATIENCE if self._request.is_stop else needed_checks.CALL_PATIENCE
         seconds = patience - (time.perf_counter() - self._request.started)
         return needed_checks.result_of(name, self._policy, self._core, seconds)

@@ -42,7 +42,7 @@ class Facts:
         raise self.unknown()
 
     def shown_by(self, search: Search, is_wanted: Callable[[Path], bool]) -> Sequence[Read]:
-        """Returns the wanted files from which the search would show a line."""
+        """Returns the wanted files from which the search would show a line. May raise Unfinished."""
         raise self.unknown()
 
     def history(self) -> History:

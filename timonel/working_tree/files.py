@@ -24,9 +24,12 @@ class Content:
     why_not: str = ""  # completes "The file …" when there is no text; empty if nothing is lost by that
 
 
+TOO_LARGE = Content(None, f"is larger than {MAX_FILE_CHARS:,} bytes")
+
+
 def decode(data: bytes | None) -> Content:
     if data is None:
-        return Content(None, f"is larger than {MAX_FILE_CHARS:,} bytes")
+        return TOO_LARGE
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = data.decode("utf-16" if is_utf16 else "utf-8", errors="replace")
     return Content(None, "is binary") if "\0" in text else Content(plain(text))

@@ -85,6 +85,11 @@ class Git:
         arguments = ("ls-files", "-z", "-o", "--exclude-standard", "--full-name", *options, "--", *pathspecs)
         return [name for name in _split(self._run(*arguments, folder=folder)) if not name.endswith("/")]
 
+    def ignored(self) -> list[str]:
+        """Lists what git ignores. A folder that is ignored whole is one entry."""
+        names = _split(self._run("ls-files", "-z", "-oi", "--exclude-standard", "--directory"))
+        return [name.removesuffix("/") for name in names]
+
     def not_ignored(self, paths: Sequence[Path]) -> list[Path]:
         asked = b"".join(os.fsencode(path) + b"\0" for path in paths)
         ignored = set(_split(self._run("check-ignore", "-z", "--stdin", stdin=asked, fine=(0, 1))))

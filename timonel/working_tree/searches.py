@@ -2,19 +2,21 @@
 
 import os
 import re
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from itertools import islice
+from functools import cache
 from pathlib import Path
 
 from timonel.actions.linear import BadRegex, compile_regex
-from timonel.actions.model import Read, Search
+from timonel.actions.model import Read, Search, Unfinished
 from timonel.working_tree import files
 from timonel.working_tree.git import GitError, repository
 
-MAX_SEARCHED = 20_000  # files, nearest first
-MAX_OPENED = 200
+SECONDS = 3
+MAX_FOUND = 200
+_FEW_ENTRIES = 5000  # listing these is quicker than asking git which folders to leave out
 
 _BRACES = re.compile(r"\{([^{}]*)\}")
 # ripgrep's kinds of file that are not just their own suffix
@@ -33,10 +35,54 @@ _SUFFIXES = {
 
 
 def shown_by(search: Search, wanted: Callable[[Path], bool], env: Mapping[str, str]) -> list[Read]:
-    """Returns the wanted files in which the search would find a line."""
-    candidates = [*filter(wanted, islice(_walk(search), MAX_SEARCHED))]
-    if not candidates:
-        return []
+    """Returns the wanted files in which the search would find a line. Raises Unfinished past a limit."""
+    deadline, found = time.monotonic() + SECONDS, list[Read]()
+    is_searched = cache(lambda: _filter_of(search))
+    # A glob overrides .gitignore.
+    obeys_git = not search.with_ignored and all(glob.startswith("!") for glob in search.globs)
+    ignored = cache(lambda: _ignored(search.folder, env) if obeys_git else set())
+    for path in _walk(search, wanted, ignored):
+        if time.monotonic() > deadline:
+            raise Unfinished(f"{search.folder} is too large to follow a search through in {SECONDS} s", found)
+        if len(found) == MAX_FOUND:
+            raise Unfinished(f"the search shows more than {MAX_FOUND} files that rules name", found)
+        is_match = wanted(path) and is_searched()(path) and _has_match(path, search.regex)
+        if is_match and ignored().isdisjoint((path, *path.parents)):
+            found.append(Read(path, is_whole=False))
+    return found
+
+
+def _walk(search: Search, wanted: Callable[[Path], bool], ignored: Callable[[], set[Path]]) -> Iterator[Path]:
+    """Yields the files, nearest first. A folder such as node_modules is entered only if a rule names it."""
+    if search.folder.is_file():
+        yield search.folder
+    waiting, seen = deque([search.folder]), 0
+    while waiting:
+        folder = waiting.popleft()
+        if seen > _FEW_ENTRIES and folder in ignored():
+            continue
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                seen, path = seen + 1, folder / entry.name
+                if entry.is_file(follow_symlinks=False):
+                    yield path
+                elif entry.is_dir(follow_symlinks=False):
+                    is_hidden = entry.name.startswith(".") and not search.with_hidden
+                    if not is_hidden and (not files.is_generated(entry.name) or wanted(path / "_")):
+                        waiting.append(path)
+
+
+def _ignored(folder: Path, env: Mapping[str, str]) -> set[Path]:
+    try:
+        git = repository(folder, env)
+        paths = {git.top / name for name in git.ignored()}
+    except GitError:  # outside a repository, nothing is ignored
+        return set()
+    # A folder that the search names is searched even if git ignores it.
+    return paths.difference((folder, *folder.parents)) if folder.is_dir() else paths
+
+
+def _filter_of(search: Search) -> Callable[[Path], bool]:
     included = [glob for glob in search.globs if not glob.startswith("!")]
     excluded = _matcher([glob[1:] for glob in search.globs if glob.startswith("!")])
     kinds = [f"*.{suffix}" for kind in search.types for suffix in _SUFFIXES.get(kind, kind).split()]
@@ -47,32 +93,7 @@ def shown_by(search: Search, wanted: Callable[[Path], bool], env: Mapping[str, s
         is_hidden = path.name.startswith(".") and not (search.with_hidden or included)
         return not is_hidden and is_included(name) and not excluded(name)
 
-    found = [
-        path for path in islice(filter(is_searched, candidates), MAX_OPENED) if _has_match(path, search.regex)
-    ]
-    if found and not (search.with_ignored or included):  # a glob overrides .gitignore
-        with suppress(GitError):  # outside a repository, nothing is ignored
-            found = repository(search.folder, env).not_ignored(found)
-    return [Read(path, is_whole=False) for path in found]
-
-
-def _walk(search: Search) -> Iterator[Path]:
-    if search.folder.is_file():
-        yield search.folder
-    waiting = deque([search.folder])
-    for _ in range(MAX_SEARCHED):
-        if not waiting:
-            return
-        with suppress(OSError), os.scandir(folder := waiting.popleft()) as entries:
-            for entry in entries:
-                if entry.is_file(follow_symlinks=False):
-                    yield folder / entry.name
-                elif entry.is_dir(follow_symlinks=False) and _is_entered(entry.name, search):
-                    waiting.append(folder / entry.name)
-
-
-def _is_entered(name: str, search: Search) -> bool:
-    return not files.is_generated(name) and (search.with_hidden or not name.startswith("."))
+    return is_searched
 
 
 def _without_braces(glob: str) -> list[str]:
@@ -93,7 +114,7 @@ def _matcher(globs: list[str]) -> Callable[[str], bool]:
 def _has_match(path: Path, regex: str) -> bool:
     content = files.read(path)
     if not content or not content.text:
-        return False
+        return content == files.TOO_LARGE
     try:
         return compile_regex(f"(?m){regex}").search(content.text) is not None
     except BadRegex:  # a look-around, which the search may know

@@ -1,11 +1,11 @@
 """`reads`: globs of files that a call would show the model."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Self
 
-from timonel.actions.model import Action, Read
+from timonel.actions.model import Action, Read, Unfinished
 from timonel.policy import phrases
 from timonel.policy.facts import Facts, Unknown
 from timonel.policy.fields import Fields
@@ -31,10 +31,18 @@ class ReadsMatcher(Matcher):
         globs = GlobSet({name: each.globs for name, each in matchers.items()}, cls.key)
 
         def find(action: Action, scope: Scope, facts: Facts) -> Iterator[Hit]:
+            def is_wanted(path: Path) -> bool:
+                return globs.may_take(path) and bool(globs.taking([path], scope))
+
             reads = list(action.reads)
             for search in action.searches:
-                with suppress(Unknown):  # a search may show any file, which is no reason to doubt each one
-                    reads += facts.shown_by(search, lambda path: bool(globs.taking([path], scope)))
+                try:
+                    reads += facts.shown_by(search, is_wanted)
+                except Unfinished as cause:
+                    reads += cause.found
+                    yield from (Hit(name, None, "", doubt=str(cause)) for name in matchers)
+                except Unknown:  # in a replay the files are gone, which is no reason to doubt every search
+                    continue
             for read in reads:
                 for name, path in globs.taking(read.paths, scope).items():
                     if not matchers[name].excuses(path):
