@@ -1,5 +1,6 @@
 """What users stored with a release opens whole in every later one. Never edit these homes: add another."""
 
+import json
 import re
 import shutil
 import sqlite3
@@ -43,6 +44,15 @@ async def test_the_settings_the_checkpoint_and_a_persons_pass_still_hold(release
     assert reply["context_envelope"]["deck_cards"][0]["overdue"]
     assert "Use the logger, never print" in reply["context_envelope"]["memory_snippets"][0]["text"]
     assert app.core.settings.audit.judge.daily_limit == 10
+
+
+async def test_a_secret_in_a_stored_checkpoint_is_masked_for_good(released, app):
+    token = "ghp_" + "Zx9" * 12
+    state = json.dumps({"notes": "x" * 9000, "next": f"push with {token}"})
+    released.rows("UPDATE project_checkpoints SET state = ?", state)
+    assert (await app.checkpoints.get("shop"))["state"] == {"notes": "x" * 9000, "next": "push with [secret]"}
+    await app.core.store.aclose()
+    assert token.encode() not in (released.path / "timonel.db").read_bytes()
 
 
 async def test_the_notes_keep_their_status_and_witness(released, app):

@@ -1,5 +1,6 @@
 """Opens the database, and brings it to this release's version."""
 
+import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -8,6 +9,7 @@ from pathlib import Path
 from timonel.settings.places import Places
 from timonel.util.errors import StoreError
 from timonel.util.files import backup_path, drafted
+from timonel.util.scrub import scrub_value
 
 BUSY_MS = 5000
 ULTRATIMONEL = 1
@@ -123,6 +125,7 @@ def _back_up(db: sqlite3.Connection, target: Path) -> None:
 
 
 def _migrate(db: sqlite3.Connection, version: int) -> None:
+    db.create_function("scrubbed_json", 1, _scrubbed_json)
     with db:
         db.execute("BEGIN IMMEDIATE")
         for number, path in _MIGRATIONS.items():
@@ -132,6 +135,15 @@ def _migrate(db: sqlite3.Connection, version: int) -> None:
                 db.execute(
                     "INSERT INTO schema_version (version, description) VALUES (?, ?)", (number, path.stem[4:])
                 )
+
+
+def _scrubbed_json(text: str) -> str:
+    """Text that is not JSON stays as it is, for its reader to report."""
+    with suppress(ValueError, TypeError, RecursionError):
+        value = json.loads(text)
+        if (scrubbed := scrub_value(value)) != value:
+            return json.dumps(scrubbed)
+    return text
 
 
 def _statements(path: Path) -> Iterator[str]:
