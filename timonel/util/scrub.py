@@ -15,6 +15,7 @@ from timonel.util.secret_values import is_description
 MASK = "[secret]"
 
 _SHORT = 2000  # characters
+_MAX_WORDS = 100
 _CUES = {*secret_names.CUES, *(cue for form in secret_formats.FORMS for cue in form.cues)}
 
 
@@ -65,11 +66,23 @@ def scrub_value(value: Any) -> Any:
         }
     if isinstance(value, list | tuple):
         is_command = all(isinstance(item, str) for item in value) and any(it.startswith("-") for it in value)
-        return [scrub_value(item) for item in (scrub_words(value) if is_command else value)]
+        return [scrub_value(item) for item in (_scrub_words(value) if is_command else value)]
     return value
 
 
-def scrub_words(words: Sequence[str]) -> list[str]:
+def join_words(words: Sequence[str]) -> str:
+    """Joins a command's words, and masks any secret of several words, whose end `scrub` could not find."""
+    start = [word[:_SHORT] for word in words[:_MAX_WORDS]]
+    if any(" " in word for word in start):
+        masked = zip(words, start, _scrub_words(start), strict=False)
+        words = [
+            *(word if " " not in word or safe == cut else safe for word, cut, safe in masked),
+            *words[_MAX_WORDS:],
+        ]
+    return " ".join(words)
+
+
+def _scrub_words(words: Sequence[str]) -> list[str]:
     """Scrubs a command's words, where one may show that the next is a secret. Such a word is masked whole."""
     secrets, scrubbed, start = find_secrets(" ".join(words)), [], 0
     for word in words:

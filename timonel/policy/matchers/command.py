@@ -13,6 +13,7 @@ from timonel.policy.fields import Fields
 from timonel.policy.globs import Scope
 from timonel.policy.matchers.base import About, Finder, Hit, Matcher, example_shell
 from timonel.policy.regexes import Regex, RegexSet
+from timonel.util.scrub import join_words
 from timonel.util.translatable import gettext
 
 _MAX_RESPELLED = 1000  # commands of one call
@@ -50,7 +51,7 @@ class CommandMatcher(Matcher):
                 texts = _texts(command)
                 for name in sorted({name for each in texts for name in regexes.matching(each.text)}):
                     if spelling := matchers[name]._matching(command, texts):
-                        yield Hit(name, None, spelling.text, command)
+                        yield Hit(name, None, join_words(spelling.words), command)
 
         return find
 
