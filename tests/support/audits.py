@@ -49,7 +49,9 @@ class Agent:
         """Really runs the command, as a script whose effects cannot be known beforehand."""
         assert not (await self.shell("./script")).block
         subprocess.run(command, shell=True, cwd=self.fields["folder"], env=self.app.core.env, check=True)
-        await tool_calls.after_tool(self.app, self.event(Moment.AFTER_TOOL, tool="Bash"))
+        await tool_calls.after_tool(
+            self.app, self.event(Moment.AFTER_TOOL, tool="Bash", args={"command": "./script"})
+        )
 
     async def stop(self, answer="Done.", **fields):
         return await auditing.stop(self.app, self.event(Moment.STOP, message=answer, **fields))

@@ -1,6 +1,7 @@
 """Notes how a folder and its checks stand before the agent acts in it."""
 
 import asyncio
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,7 +13,7 @@ from timonel.audit import history
 from timonel.audit.policy import Policy
 from timonel.core import Core
 from timonel.stopgate import checks
-from timonel.store import baselines
+from timonel.store import baselines, calls, state
 from timonel.store.baselines import Baseline
 from timonel.store.database import Transaction
 from timonel.working_tree import tree
@@ -28,6 +29,7 @@ class _Preparation:
     folder: Path
     commands: Mapping[str, str]
     follows_changes: bool  # a rule needs to know which uncommitted work is not the conversation's
+    began: float  # when its turn did, in Unix time
     is_overtaken: bool = False  # someone may be editing the folder while it runs
     is_over: bool = False  # its turn has ended, so its results only fill the cache
     is_needed: asyncio.Event = field(default_factory=asyncio.Event)  # someone waits for it
@@ -40,15 +42,18 @@ class Baselines:
 
     async def start(self, session_id: str, folder: Path, policy: Policy) -> None:
         """The work is done while the model thinks. A one-shot process can leave nothing for later."""
-        task = self._task(session_id, folder, policy)
+        task = self._task(session_id, folder, policy, time.time())
         if self._core.one_shot:
             await self._wait([task], ONE_SHOT_WAIT)
 
     async def ensure(self, session_id: str, wanted: Mapping[Path, Policy], seconds: float) -> None:
-        """Holds a tool call until its folders are noted. Only a folder's first call in a turn is held."""
+        """Makes a tool call wait until its folders are noted, which only a turn's first call there does."""
         store = self._core.store
-        ready = await store.read(lambda db: baselines.readiness(db, session_id))
-        tasks = [self._task(session_id, each, wanted[each]) for each in wanted if not ready.get(each)]
+        ready, last = await store.read(
+            lambda db: (baselines.readiness(db, session_id), calls.latest(db, session_id, 1))
+        )
+        began = last[0].started_at if last else time.time()
+        tasks = [self._task(session_id, each, wanted[each], began) for each in wanted if not ready.get(each)]
         if not tasks:
             return
         for task in await self._wait(tasks, seconds):
@@ -71,7 +76,7 @@ class Baselines:
         return await asyncio.to_thread(tree.capture, folder, self._core.env)
 
     async def _wait(self, tasks: list[asyncio.Task[None]], seconds: float) -> set[asyncio.Task[None]]:
-        """Those that ended in that time."""
+        """Returns the tasks that ended in that time."""
         for preparation in filter(None, map(self._running.get, tasks)):
             preparation.is_needed.set()
         return (await asyncio.wait(tasks, timeout=seconds))[0]
@@ -79,12 +84,12 @@ class Baselines:
     def _of(self, session_id: str) -> dict[asyncio.Task[None], _Preparation]:
         return {task: each for task, each in self._running.items() if each.session_id == session_id}
 
-    def _task(self, session_id: str, folder: Path, policy: Policy) -> asyncio.Task[None]:
+    def _task(self, session_id: str, folder: Path, policy: Policy, began: float) -> asyncio.Task[None]:
         for task, preparation in self._of(session_id).items():
             if preparation.folder == folder and not preparation.is_over:
                 return task
         preparation = _Preparation(
-            session_id, folder, checks.commands_of(policy, folder), policy.standards.follows_changes
+            session_id, folder, checks.commands_of(policy, folder), policy.standards.follows_changes, began
         )
         task = self._core.background.spawn(self._prepare(preparation))
         self._running[task] = preparation
@@ -107,7 +112,7 @@ class Baselines:
         def save(tx: Transaction) -> None:
             checks.remember(tx, work.commands, noted, results)
             if not work.is_over:
-                baselines.save(tx, work.session_id, Baseline(work.folder, noted.to_text(), results))
+                _save(tx, work, Baseline(work.folder, noted.to_text(), results))
 
         await self._core.store.write(save)
 
@@ -122,12 +127,18 @@ class Baselines:
             await store.write(lambda tx: history.note_found_work(tx, work.session_id, captured))
         if work.commands and not work.is_over:
             begun = Baseline(work.folder, captured.to_text(), {} if work.is_overtaken else None)
-            await store.write(lambda tx: baselines.save(tx, work.session_id, begun))
+            await store.write(lambda tx: _save(tx, work, begun))
         return captured
 
 
+def _save(tx: Transaction, work: _Preparation, baseline: Baseline) -> None:
+    baselines.save(tx, work.session_id, baseline)
+    earlier = state.TURN_BEGAN.get(tx.db, work.session_id)
+    state.TURN_BEGAN.change(tx, work.session_id, min(work.began, earlier or work.began))
+
+
 def _saw_no_edit(before: Tree, after: Tree, work: _Preparation) -> bool:
-    """Files that appear while the agent is held are the checks' own."""
+    """Files that appear while the agent waits are the checks' own."""
     if work.is_overtaken:
         return not before.problem and after.digest == before.digest
     return bool(before.problem) or before.only_gained_files(after)

@@ -1,6 +1,7 @@
-"""The stop gate: holds "done" against the turn's real changes, and against checks that really ran."""
+"""The stop gate: before the agent may stop, it audits what the turn really changed and runs the checks."""
 
 import asyncio
+import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,15 +10,16 @@ from pathlib import Path
 
 from timonel.actions.model import Action, Change
 from timonel.audit import history, messages
-from timonel.audit.findings import AuditResult, Finding, Verdict, relative
+from timonel.audit.findings import AuditResult, Finding, Verdict, excerpt_of, relative, unique
 from timonel.audit.judging import Judge
 from timonel.audit.policy import Policy, PolicyAt
 from timonel.audit.request import STOP, AuditRequest
 from timonel.audit.service import Auditor
 from timonel.core import Core
 from timonel.policy.matchers.base import About, Stop
+from timonel.policy.rule import RuleAction
 from timonel.settings.projects import git_root
-from timonel.stopgate import checks
+from timonel.stopgate import authors, checks
 from timonel.stopgate.baselines import Baselines
 from timonel.store import baselines, conversations, state
 from timonel.store.baselines import Baseline
@@ -34,6 +36,14 @@ _REMOTE = gettext(
     "the agent's tools act on another machine, so the turn's files are not audited and no check is run"
 )
 _JUDGED_KEPT = 200
+_OF_ONE_TURN = (
+    state.TURN_BEGAN,
+    state.EDITED_BY_OTHERS,
+    state.SENT_BACK,
+    state.ACTED_SINCE_SENT_BACK,
+    state.FOUND_AT_STOP,
+    state.JUDGED,
+)
 
 
 @dataclass(frozen=True)
@@ -51,6 +61,8 @@ class _Folder:
     policy: Policy
     now: Tree
     action: Action
+    others: tuple[Change, ...] = ()  # what someone else changed meanwhile
+    has_own_edits: bool = False  # the agent edited some of those files too
     results: checks.Results = field(default_factory=dict)
 
 
@@ -105,6 +117,13 @@ class StopGate:
         wanted |= {top: policy_at(top) for top in tops if not wanted.keys().isdisjoint(top.parents)}
         if not all(map(ready.get, wanted)):
             await self._baselines.ensure(turn.session_id, wanted, FIRST_CALL_WAIT)
+        paths, store = [change.path for change in action.changes], self._core.store
+        if wanted and paths:
+            edited = await store.look_up(
+                lambda db: authors.others_edits(db, turn.session_id, filter(os.path.lexists, paths))
+            )
+            if edited.alone:
+                await store.write(lambda tx: authors.note_others_edits(tx, turn.session_id, edited.alone))
         if wanted and result.judged:
             await self._core.store.write(lambda tx: _note_judged(tx, turn.session_id, result.judged))
 
@@ -123,18 +142,22 @@ class StopGate:
         can_stop = not is_over and sent_back < MAX_SEND_BACKS
         request = AuditRequest(STOP, session_id, owner_id=session_id, can_stop=can_stop, remote=turn.remote)
         policy_at = await self._auditor.policies_now(turn.folder, project)
-        looked_at = await asyncio.gather(*(self._look(each, policy_at(each.folder)) for each in noted))
-        folders = [each for each in looked_at if each.action.changes or each.action.skipped]
+        looked_at = await asyncio.gather(*(self._look(turn, each, policy_at(each.folder)) for each in noted))
+        folders = [
+            each for each in looked_at if each.action.changes or each.action.skipped or each.has_own_edits
+        ]
+        about_others = await self._about_others(looked_at, policy_at, request)
         stop = None
         if answer is not None and policy_at.of_conversation.standards.has_stop_rules:
             stop = Stop(answer=answer, folder=turn.folder)
         if not folders and not stop:
-            return AuditResult()
+            return AuditResult(news=await self._auditor.records.unsaid(session_id, about_others))
         await self._baselines.cancel(session_id)  # a check must not run twice at once
         await self._note_review(turn, folders, stop)
         auditing = self._audit(stop or Action(), folders, policy_at, request)
         checking = (self._run_checks(turn, each, deadline) for each in folders if with_checks)
         result = (await asyncio.gather(asyncio.gather(*checking), auditing))[1]
+        result.problems += about_others
         for folder in folders:
             self._report_checks(folder, result)
         if not folders and not turn.remote and self._watched(policy_at.of_conversation):
@@ -170,7 +193,7 @@ class StopGate:
     async def end(self, turn: TurnPlace, left_over: Sequence[Finding] = ()) -> None:
         def forget(tx: Transaction) -> None:
             baselines.forget(tx, turn.session_id)
-            for value in (state.SENT_BACK, state.ACTED_SINCE_SENT_BACK, state.FOUND_AT_STOP, state.JUDGED):
+            for value in _OF_ONE_TURN:
                 value.clear(tx, turn.session_id)
             if left_over:
                 state.LEFT_OVER.set(tx, turn.session_id, messages.listing(_LEFT_OVER, left_over))
@@ -205,12 +228,33 @@ class StopGate:
         top = policy.project.folder and self._git_root(policy.project.folder)
         return bool(top and self._auditor.policies.trusted.is_any_in(top))
 
-    async def _look(self, baseline: Baseline, policy: Policy) -> _Folder:
+    async def _look(self, turn: TurnPlace, baseline: Baseline, policy: Policy) -> _Folder:
         before, now = Tree.from_text(baseline.tree), await self._baselines.capture(baseline.folder)
         if baseline.checks is None and before.only_gained_files(now):  # those are the checks' own
             return _Folder(baseline, policy, now, Action())
-        return _Folder(
-            baseline, policy, now, await asyncio.to_thread(tree.changes, before, now, self._core.env)
+        action = await asyncio.to_thread(tree.changes, before, now, self._core.env)
+        if not action.changes:
+            return _Folder(baseline, policy, now, action)
+        paths = [change.path for change in action.changes]
+        edits = await self._core.store.read(lambda db: authors.others_edits(db, turn.session_id, paths))
+        theirs = edits.alone | edits.shared
+        own = replace(action, changes=tuple(each for each in action.changes if each.path not in theirs))
+        others = tuple(each for each in action.changes if each.path in theirs)
+        return _Folder(baseline, policy, now, own, others, edits.has_own_edits)
+
+    async def _about_others(
+        self, folders: Sequence[_Folder], policy_at: PolicyAt, request: AuditRequest
+    ) -> list[str]:
+        """Tells the person of rules that others' edits break, since a program may have made them unseen."""
+        changes = tuple(change for folder in folders for change in folder.others)
+        if not changes:
+            return []
+        found = await self._auditor.examine(Action(changes=changes), policy_at, request, lambda _: False)
+        said = gettext("{path} breaks {lesson}. No call of the agent wrote that, so it was not sent back.")
+        return unique(
+            said.format(path=each.path, lesson=each.standard)
+            for each in found.blocking
+            if each.action is RuleAction.BLOCK
         )
 
     async def _note_review(self, turn: TurnPlace, folders: Sequence[_Folder], stop: Stop | None) -> None:
@@ -272,6 +316,7 @@ class StopGate:
                 failure = checks.failure(
                     name, folder.policy.project.name, (folder.baseline.checks or {}).get(name), check
                 )
+                failure = _beside_others_edits(failure, check.output, folder)
                 result.findings += self._auditor.softened([failure], folder.policy)
 
     async def _judge_answer(
@@ -291,6 +336,23 @@ def note_acting(tx: Transaction, session_id: str) -> None:
     """A tool has run, so a check that failed may pass now on the same files."""
     if state.SENT_BACK.get(tx.db, session_id):
         state.ACTED_SINCE_SENT_BACK.set(tx, session_id, True)
+
+
+def _beside_others_edits(failure: Finding, output: str, folder: _Folder) -> Finding:
+    """A failed check only warns if its output names someone else's files and none of the agent's."""
+    if not folder.others or failure.verdict is not Verdict.BLOCK:
+        return failure
+    names_theirs, names_own = (
+        any(change.path.name in output for change in changes)
+        for changes in (folder.others, folder.action.changes)
+    )
+    files = excerpt_of(", ".join(relative(change.path, folder.policy.scope) for change in folder.others))
+    fix = gettext(
+        "Someone else changed {files} meanwhile. If that is the cause, leave it and say so.", files=files
+    )
+    if names_theirs and not names_own and not folder.has_own_edits:
+        return replace(failure, verdict=Verdict.WARN, fix=fix)
+    return replace(failure, fix=failure.fix + " " + fix)
 
 
 def _version(change: Change) -> str:

@@ -66,6 +66,18 @@ def latest(db: sqlite3.Connection, session_id: str, limit: int = KEPT) -> list[S
     return [_from_row(row) for row in db.execute(query, (session_id, limit))][::-1]
 
 
+def running(
+    db: sqlite3.Connection, session_id: str, start: float, end: float, turn_began: float
+) -> list[str]:
+    """Returns the actions of the turn's calls that ran between two times. One with no end may still run."""
+    rows = db.execute(
+        "SELECT action FROM calls WHERE session_id = ? AND result != 'refused' AND started_at <= ?"
+        " AND coalesce(ended_at >= ?, started_at >= ?)",
+        (session_id, end, start, turn_began),
+    )
+    return [row["action"] for row in rows]
+
+
 def of_all(db: sqlite3.Connection, limit: int) -> Iterator[StoredCall]:
     """The last calls of the whole home, oldest first."""
     query = (
