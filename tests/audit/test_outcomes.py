@@ -11,6 +11,7 @@ from timonel.hosts.events import Decision, Moment
 from timonel.store import findings
 from timonel.store.findings import Filter
 from timonel.turns.housekeeping import prune
+from timonel.turns.status import gather_status
 
 ASK_TO_PUSH = {"command": "^git push", "action": "ask"}
 
@@ -63,6 +64,7 @@ async def test_seven_yeses_are_seven_overrides(app, home, can_ask):
         await agent.did("Bash", command="git push")
     push = await record(app, "push")
     assert (push.stopped, push.overridden) == (0, 7)
+    assert (await gather_status(app))["often_waived"] == {"push": 7}
 
 
 async def test_a_track_record_adds_up_a_lessons_ids_and_outlasts_the_retention(app, home, agent, clock):

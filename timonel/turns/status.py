@@ -8,7 +8,8 @@ from timonel.core.pause import paused_until
 from timonel.lessons.pairs import pair_of, waiting_pairs
 from timonel.policy import packs
 from timonel.settings.places import is_disabled
-from timonel.store import history
+from timonel.store import findings, history
+from timonel.store.findings import OVERRIDING, Filter
 from timonel.turns.callers import caller
 from timonel.turns.services import Services
 from timonel.util.clock import to_iso
@@ -32,12 +33,13 @@ async def gather_status(services: Services, session_id: str = "") -> dict[str, A
         for note_id, cause in broken
     ]
     problems += (await services.auditor.policies_now(core.folder))(core.folder).problems
+    overrides = Filter(now.date() - timedelta(days=WAIVER_DAYS), outcomes=OVERRIDING, without_repeats=True)
     try:
-        counts = await core.store.read(
-            lambda db: history.counts(db, now.date() - timedelta(days=WAIVER_DAYS))
+        counts, overridden = await core.store.read(
+            lambda db: (history.counts(db, now.date()), findings.by_day(db, overrides))
         )
     except StoreError as error:
-        counts = []
+        counts, overridden = [], []
         problems.append(describe(error))
     active = [note for note in snapshot.notes.values() if note.status is NoteStatus.ACTIVE]
     rules = await services.auditor.enforced()
@@ -64,7 +66,7 @@ async def gather_status(services: Services, session_id: str = "") -> dict[str, A
         "audit": settings.audit.mode if settings.audit.enabled else "off",
         "judge": settings.audit.judge and settings.audit.judge.model,
         "today": today_from([row for row in counts if row.day == now.date()]),
-        "often_waived": _often_waived(counts),
+        "often_waived": _often_waived(overridden),
         "team": await services.team.status(),
         "awaiting_trust": list(loaded.team.waiting),
         "outdated_packs": packs.outdated(loaded.vault),
@@ -167,9 +169,8 @@ def _today(today: dict[str, int]) -> str:
     )
 
 
-def _often_waived(counts: list[history.DailyCount]) -> dict[str, int]:
+def _often_waived(counts: list[findings.DayCount]) -> dict[str, int]:
     waived: Counter[str] = Counter()
     for row in counts:
-        if row.kind == "finding_waived":
-            waived[row.subject] += row.total
+        waived[row.lesson] += row.total
     return {name: times for name, times in waived.most_common(5) if times >= OFTEN_WAIVED}
