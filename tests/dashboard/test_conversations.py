@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.dashboard.agent import NO_PRINT, OVERDUE, Agent
-from timonel.dashboard import roster, timeline
+from timonel.dashboard import conversations, timeline
 
 
 def buttons(page):
@@ -81,7 +81,7 @@ async def test_paging_shows_every_event_of_a_long_conversation_once(visitor, hom
 
 
 async def test_the_list_is_paged(visitor, app, home, clock, monkeypatch):
-    monkeypatch.setattr(roster, "PAGE_SIZE", 2)
+    monkeypatch.setattr(conversations, "PAGE_SIZE", 2)
     for name in ("first", "second", "third"):
         clock.advance(minutes=1)
         await Agent(app, home.shop, name).turn(f"Mend the {name} bug")

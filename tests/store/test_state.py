@@ -3,7 +3,7 @@ import json
 import pytest
 
 from timonel.store import notices, state
-from timonel.store.values import ConversationValue, HomeValue
+from timonel.store.state import ConversationValue, HomeValue
 
 WAIT = {"cause": "401", "remedy": "Mend the password.", "until": None}
 # Each kind of row that release 1.0 wrote, and the value that reads it now.
@@ -14,12 +14,8 @@ WRITTEN_BY_1_0 = [
     ("s1", "audit-acted-since", True, state.ACTED_SINCE_SENT_BACK),
     ("s1", "audit-judged", ["a1"], state.JUDGED),
     ("s1", "audit-left-over", "Mend it first.", state.LEFT_OVER),
-    ("s1", "audit-said:a1", "2026-03-02", state.TOLD_ON_DAY.about("a1")),
     ("s1", "briefed", {"CARD": ["a1", 3]}, state.BRIEFED),
     ("s1", "rule wanted", "The user saved a correction.", state.RULE_WANTED),
-    ("s1", "greeted", ["2026-03-02", "shop"], state.GREETED),
-    ("s1", "told of 1e", "a1", state.TOLD_OF_GATE.about("1e")),
-    ("s1", "a1", True, state.TOLD_ONCE.about("a1")),
     ("s1", "notices", {"use-uv": "Timonel saved a correction."}, state.NOTICES),
     ("", "hold deck", WAIT, state.BACK_OFF.about("deck")),
     ("", "strikes deck", [1.5], state.STRIKES.about("deck")),

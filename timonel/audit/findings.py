@@ -131,7 +131,7 @@ class AuditResult:
         return bool(self.changes or self.commands or self.skipped or self.findings or self.waived)
 
     def goes_ahead(self, can_ask: bool) -> bool:
-        """At once, or on the person's yes."""
+        """Whether the call may run, either at once or after the host has asked the person."""
         return all(can_ask and finding.action is RuleAction.ASK for finding in self.blocking)
 
     def as_json(self, limit: int | None = None) -> dict[str, Any]:

@@ -58,7 +58,7 @@ def describe(finding: Finding) -> str:
 
 
 def _lines_of(text: str) -> list[str]:
-    """Such as a sentence and a check's output. The sentence stays translatable."""
+    """Splits a text into lines, and keeps each one-line sentence translatable."""
     return [
         line
         for part in split_at_joins(text)
@@ -100,7 +100,7 @@ def describe_all(findings: Sequence[Finding]) -> str:
 
 
 def refusal(findings: Sequence[Finding], prefix: str, can_ask: bool = False) -> str:
-    """For the model. The gravest action says what to do next, less one that the host will ask about."""
+    """Tells the model why a call is refused. The strictest action chooses the advice."""
     blocking = (each for each in findings if each.verdict is Verdict.BLOCK)
     gravest = min(blocking, key=lambda each: (can_ask and each.action is RuleAction.ASK, each.mildness))
     opening, closing = _REFUSALS[gravest.action or RuleAction.BLOCK]

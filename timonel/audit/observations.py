@@ -21,7 +21,7 @@ _MAX_HASHES = 5000
 
 
 def recent(db: Database, standard: str, limit: int) -> list[Observation]:
-    """The whole team's, fit to show, with the pairs that show a remedy first."""
+    """Returns the team's observations, scrubbed and clipped. Those that show a remedy come first."""
     found = observations.of_standard(db, standard, limit)
     return [replace(each, bad=excerpt_of(each.bad), good=excerpt_of(each.good)) for each in found]
 
@@ -76,7 +76,7 @@ def _complete_pairs(tx: Transaction, session_id: str, result: AuditResult) -> No
 
 
 def _replacement(blocked: BlockedWrite, change: Change, flagged: set[str]) -> str:
-    """Of the lines that the blocked attempt lacked, the most like the bad one. "" if it was just dropped."""
+    """Returns the new line that is most like the blocked one, or "" if that line was only removed."""
     tried = set(blocked.line_hashes)
     fresh = [
         (number, text)

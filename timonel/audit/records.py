@@ -1,4 +1,4 @@
-"""Putting an audit on record. A database that fails changes no verdict but a reminder's."""
+"""Records an audit. If the database fails, a reminder only warns, and other verdicts stay the same."""
 
 import secrets
 import time
@@ -13,13 +13,13 @@ from timonel.audit.request import AuditRequest
 from timonel.core import Core
 from timonel.policy.rule import RuleAction
 from timonel.store import findings as stored
-from timonel.store import state, tickets
+from timonel.store import notices, state, tickets
 from timonel.store.database import Database, Transaction
 from timonel.store.events import Event
 from timonel.store.findings import Outcome, StoredFinding
 from timonel.util.errors import StoreError, describe
 from timonel.util.scrub import scrub
-from timonel.util.text import digest, legible
+from timonel.util.text import legible
 from timonel.util.translatable import gettext
 
 MAX_RECORDED = 20  # findings of one audit; a generated file can break a rule on every line
@@ -29,10 +29,10 @@ _OUTCOMES = {RuleAction.WARN: Outcome.WARNED, RuleAction.REMIND: Outcome.REMINDE
 class Records:
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._said_without_store: set[tuple[str, str]] = set()
+        self.once = notices.Once(core.store)
 
     async def set_settled_aside(self, result: AuditResult, request: AuditRequest) -> None:
-        """Those that a person has waived, and those that the conversation has already been through."""
+        """Removes the findings that are waived, and those that the conversation has already dealt with."""
         now, findings = self._core.clock(), result.findings
 
         def read(db: Database) -> tuple[list[Finding], list[Finding]]:
@@ -44,7 +44,7 @@ class Records:
                 result.waived += waived
 
     async def save(self, result: AuditResult, request: AuditRequest, action: Action | None = None) -> None:
-        """Gives the findings their ids, and the result its news. A call joins its conversation's history."""
+        """Stores the call and its findings. Sets the findings' pass ids and the result's `news`."""
         result.findings.sort(key=_gravity)
         remarks = unique([*map(messages.skip, result.skipped), *result.problems])
         summary = _summary(result, request) if result.is_worth_recording else None
@@ -57,7 +57,7 @@ class Records:
                 summary = _summary(result, request)
             call_id = history.begin_call(tx, action, result, request) if action and request.call_key else None
             issued = _record(tx, result, request, summary, call_id) if summary else []
-            return issued, _unsaid(tx, request.session_id, remarks)
+            return issued, notices.new_today(tx, request.session_id, remarks)
 
         try:
             if summary or remarks or request.call_key:
@@ -72,21 +72,7 @@ class Records:
                 remarks.append(
                     gettext("{cause} Rules still apply, but no finding can be waived.", cause=describe(error))
                 )
-            result.news = self._unsaid_here(request.session_id, remarks)
-
-    async def unsaid(self, session_id: str, remarks: Sequence[str]) -> list[str]:
-        """Those that this conversation has not yet heard."""
-        try:
-            return (
-                await self._core.store.write(lambda tx: _unsaid(tx, session_id, remarks)) if remarks else []
-            )
-        except StoreError:
-            return self._unsaid_here(session_id, remarks)
-
-    def _unsaid_here(self, session_id: str, remarks: Sequence[str]) -> list[str]:
-        news = [remark for remark in remarks if (session_id, remark) not in self._said_without_store]
-        self._said_without_store.update((session_id, remark) for remark in news)
-        return news
+            result.news = self.once.news_without_store(request.session_id, remarks)
 
 
 def _gravity(finding: Finding) -> tuple[bool, int]:
@@ -184,12 +170,6 @@ def _store(
 
 def _only_warning_if_reminder(finding: Finding) -> Finding:
     return replace(finding, verdict=Verdict.WARN) if finding.action is RuleAction.REMIND else finding
-
-
-def _unsaid(tx: Transaction, session_id: str, remarks: Sequence[str]) -> list[str]:
-    """Some conversations never end, so what is still wrong is said again on a later day."""
-    today = tx.now.date().isoformat()
-    return [each for each in remarks if state.TOLD_ON_DAY.about(digest(each)).change(tx, session_id, today)]
 
 
 def _is_echo(tx: Transaction, session_id: str, finding: Finding) -> bool:

@@ -5,9 +5,9 @@ from typing import Any
 from timonel.backends.registry import Setup
 from timonel.gates.checkpoints import consult_checkpoint, decode_state, encode_state
 from timonel.gates.model import Checkpoint, GateAnswer, Query
-from timonel.store import project_checkpoints
+from timonel.store import handovers
 from timonel.store.database import Transaction
-from timonel.store.project_checkpoints import StoredCheckpoint
+from timonel.store.handovers import StoredCheckpoint
 
 
 class BuiltinCheckpoint:
@@ -21,18 +21,18 @@ class BuiltinCheckpoint:
         return await consult_checkpoint(self, query)
 
     async def get(self, project: str) -> Checkpoint | None:
-        stored = await self._store.look_up(lambda db: project_checkpoints.get(db, project))
+        stored = await self._store.look_up(lambda db: handovers.checkpoint(db, project))
         return _checkpoint(stored, project)
 
     async def set(
         self, project: str, state: Any, expected_version: int | None
     ) -> tuple[bool, Checkpoint | None]:
         def save(tx: Transaction) -> tuple[bool, Checkpoint | None]:
-            stored = project_checkpoints.get(tx.db, project)
+            stored = handovers.checkpoint(tx.db, project)
             version = stored.version if stored else 0
             if expected_version not in (None, version):
                 return False, _checkpoint(stored, project)
-            project_checkpoints.save(tx, project, StoredCheckpoint(encode_state(state), version + 1))
+            handovers.save_checkpoint(tx, project, StoredCheckpoint(encode_state(state), version + 1))
             return True, Checkpoint(state, version + 1)
 
         return await self._store.write(save)

@@ -1,25 +1,40 @@
 """The conversations, their timelines, and a person's way through a block."""
 
+from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any
 
 from starlette.responses import Response
 
-from timonel.dashboard import roster
 from timonel.dashboard.findings import findings_of
 from timonel.dashboard.library import NotFound
-from timonel.dashboard.page_request import PERSON, Message, PageRequest
-from timonel.dashboard.timeline import read_timeline, timeline_holding
-from timonel.store import conversations
+from timonel.dashboard.page_request import PERSON, Message, PageRequest, Slice
+from timonel.dashboard.timeline import VERDICT_KINDS, last_verdict, read_timeline, timeline_holding, worst
+from timonel.store import conversations, gate_states, history
+from timonel.store.conversations import Conversation, ListedConversation
 from timonel.store.database import Database
 from timonel.turns.passes import let_pass
 from timonel.util.errors import TimonelError
+
+PAGE_SIZE = 30
+_LAST_EVENTS = 4  # enough for a call and every stop after it
+
+
+@dataclass(frozen=True)
+class ConversationRow(ListedConversation):
+    gates: str  # as they stand; empty if they never ran
+    last_call: str
+
+    @property
+    def state(self) -> str:
+        return worst(self.gates, self.last_call)
 
 
 async def show_all(request: PageRequest) -> Response:
     core = request.app.core
     number, gates = request.number("page") or 1, core.settings.live_gates
     return await request.page(
-        "conversations", page=await core.store.read(lambda db: roster.latest(db, number, gates))
+        "conversations", page=await core.store.read(lambda db: latest_rows(db, number, gates))
     )
 
 
@@ -35,7 +50,7 @@ async def show(request: PageRequest) -> Response:
             timeline = read_timeline(db, session_id, request.number("before"))
         return {
             "conversation": conversation,
-            "is_imported": roster.is_imported(db, conversation),
+            "is_imported": _is_imported(db, conversation),
             "timeline": timeline,
             "findings": findings_of(db, timeline.entries, now),
         }
@@ -54,3 +69,37 @@ async def let_through(request: PageRequest) -> Response:
     except TimonelError as error:
         message = Message(str(error), ok=False)
     return request.go_back(message, "conversation", id=request["id"])
+
+
+def latest_rows(db: Database, page: int, live_gates: Collection[str]) -> Slice[ConversationRow]:
+    gated = conversations.latest(db, PAGE_SIZE + 1, (page - 1) * PAGE_SIZE)
+    shown = gated[:PAGE_SIZE] + (conversations.latest_ungated(db, PAGE_SIZE) if page == 1 else [])
+    shown.sort(key=lambda each: each.at.timestamp() if each.at else 0, reverse=True)
+    rows = [
+        ConversationRow(**vars(each), gates=_gates(db, each, live_gates), last_call=_last_call(db, each))
+        for each in shown
+    ]
+    return Slice(rows, page, len(gated) > PAGE_SIZE)
+
+
+def _is_imported(db: Database, conversation: Conversation | ListedConversation) -> bool:
+    """Ultratimonel ran its gates, and Timonel never has."""
+    return not conversation.turns and bool(gate_states.of(db, conversation.id, conversation.project))
+
+
+def _gates(db: Database, conversation: ListedConversation, live_gates: Collection[str]) -> str:
+    if _is_imported(db, conversation):
+        return "imported"
+    gates = [
+        gate for gate in gate_states.of(db, conversation.id, conversation.project) if gate.name in live_gates
+    ]
+    if any(gate.state == "BLOCK" and gate.mandatory for gate in gates):
+        return "BLOCK"
+    if any(gate.state in ("BLOCK", "WARN") for gate in gates):
+        return "WARN"
+    return "PASS" if gates else ""
+
+
+def _last_call(db: Database, conversation: ListedConversation) -> str:
+    entries = history.latest_of_kinds(db, conversation.id, VERDICT_KINDS, _LAST_EVENTS)
+    return last_verdict(entry.event for entry in entries)

@@ -1,8 +1,9 @@
 """The list of findings, how any page shows a finding, and waiving one."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from starlette.responses import Response
@@ -10,7 +11,6 @@ from starlette.responses import Response
 from timonel.audit import waivers
 from timonel.dashboard.library import Library
 from timonel.dashboard.page_request import PERSON, Message, PageRequest, Slice
-from timonel.dashboard.period import period_of
 from timonel.store import conversations, findings
 from timonel.store.database import Database
 from timonel.store.findings import OVERRIDING, STOPPING, Filter, Outcome, StoredFinding
@@ -19,6 +19,8 @@ from timonel.util.errors import TimonelError
 from timonel.util.text import one_line
 
 PAGE_SIZE = 50
+LENGTHS = {"day": 1, "week": 7, "month": 30}
+USUAL = "month"
 _ANY = {"": "Any"}
 ACTIONS = _ANY | {
     "stopped": "Stopped the agent",
@@ -28,6 +30,28 @@ ACTIONS = _ANY | {
     "remind": "Reminded",
     "warn": "Warned",
 }
+
+
+@dataclass(frozen=True)
+class Period:
+    """The local days that a page covers."""
+
+    name: str  # empty for a day that was given by its date
+    days: list[date]
+    now: datetime
+
+    @property
+    def filter(self) -> Filter:
+        return Filter(self.days[0], self.days[-1])
+
+
+def period_of(typed: str, now: datetime) -> Period:
+    """Reads a period's name, or the date of one day."""
+    with suppress(ValueError):
+        if date(2000, 1, 1) <= (day := date.fromisoformat(typed)) <= now.date():
+            return Period("", [day], now)
+    name = typed if typed in LENGTHS else USUAL
+    return Period(name, [now.date() - timedelta(days=age) for age in reversed(range(LENGTHS[name]))], now)
 
 
 @dataclass(frozen=True)

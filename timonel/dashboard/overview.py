@@ -11,10 +11,9 @@ from typing import Any
 
 from starlette.responses import Response
 
-from timonel.dashboard import corrections, roster
-from timonel.dashboard.findings import ShownFinding, mistakes_stopped, shown
+from timonel.dashboard import conversations, corrections
+from timonel.dashboard.findings import LENGTHS, Period, ShownFinding, mistakes_stopped, period_of, shown
 from timonel.dashboard.page_request import Message, PageRequest
-from timonel.dashboard.period import LENGTHS, Period, period_of
 from timonel.dashboard.standing import UNKNOWN_PROJECT
 from timonel.gates.missions import SILENCE
 from timonel.store import findings, history
@@ -64,7 +63,7 @@ class Figures:
     stopped: int
     stops: list[ShownFinding | LoggedEvent]
     outages: list[LoggedEvent]
-    blocked: list[roster.ConversationRow]
+    blocked: list[conversations.ConversationRow]
     turn_ms: list[float]  # of today's latest turns, quickest first
     mean_ms: dict[tuple[str, str], float]  # today's, by kind and gate
 
@@ -147,14 +146,16 @@ def _read(db: Database, period: Period, gates: Collection[str]) -> Figures:
     )
 
 
-def _blocked_lately(db: Database, now: datetime, gates: Collection[str]) -> list[roster.ConversationRow]:
-    """One that was abandoned stays blocked for ever, and is no longer news."""
-    latest = roster.latest(db, 1, gates).rows
+def _blocked_lately(
+    db: Database, now: datetime, gates: Collection[str]
+) -> list[conversations.ConversationRow]:
+    """Returns the conversations stopped at a gate, apart from those that were abandoned there."""
+    latest = conversations.latest_rows(db, 1, gates).rows
     return [each for each in latest if each.gates == "BLOCK" and each.at and now - each.at < SILENCE]
 
 
 def _is_other_stop(row: DailyCount) -> bool:
-    """One that has no finding."""
+    """Whether the row counts stops that have no finding."""
     return (row.kind, row.outcome) == ("gate_decided", "BLOCK") or row.kind == "tampering_blocked"
 
 

@@ -1,10 +1,9 @@
 """One conversation's events, a page at a time, grouped into turns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from timonel.audit.records import MAX_RECORDED
-from timonel.dashboard import verdicts
 from timonel.gates.states import can_complete
 from timonel.store import gate_states, history
 from timonel.store.database import Database
@@ -14,6 +13,15 @@ from timonel.util.clock import to_stamp
 
 MAX_EVENTS = 300
 MAX_TURNS = 15
+VERDICT_KINDS = (
+    "preflight_ran",
+    "change_audited",
+    "tampering_blocked",
+    "stop_checked",
+    "finding_waived",
+    "ask_answered",
+)
+_ORDER = ("", "SKIP", "PASS", "WARN", "BLOCK")
 
 
 @dataclass
@@ -34,7 +42,7 @@ class TurnSteps:
     @property
     def state(self) -> str:
         of_gates = self.summary.to_state if self.summary else ""
-        return verdicts.worst(of_gates, verdicts.of_last_call(step.entry.event for step in self.steps))
+        return worst(of_gates, last_verdict(step.entry.event for step in self.steps))
 
 
 @dataclass(frozen=True)
@@ -54,7 +62,7 @@ def read_timeline(db: Database, session_id: str, before: int) -> Timeline:
     turns = _turns(entries[-MAX_EVENTS:])
     # The oldest turn of a full page may lack its start, so it is left for the next.
     shown = (turns[1:] if is_cut and len(turns) > 1 else turns)[-MAX_TURNS:]
-    _mark_earlier_topics(db, session_id, [turn for turn in shown if turn.summary])
+    _note_earlier_topics(db, session_id, [turn for turn in shown if turn.summary])
     _offer_passes(db, [step for turn in shown for step in turn.steps])
     return Timeline(shown[::-1], before, shown[0].first.id if is_cut or len(shown) < len(turns) else None)
 
@@ -66,6 +74,20 @@ def timeline_holding(db: Database, session_id: str, event_id: int) -> Timeline:
         if any(entry.id == event_id for entry in timeline.entries):
             return timeline
     return read_timeline(db, session_id, 0)
+
+
+def last_verdict(events: Iterable[Event]) -> str:
+    """Returns BLOCK, WARN or nothing. A clean stop clears an earlier stop, but not a refused call."""
+    of_call = of_stop = ""
+    for event in (event for event in events if event.kind in VERDICT_KINDS):
+        verdict = "BLOCK" if event.kind == "tampering_blocked" else event.to_state
+        verdict = verdict if verdict in ("BLOCK", "WARN") and event.kind != "preflight_ran" else ""
+        of_call, of_stop = (of_call, verdict) if event.kind == "stop_checked" else (verdict, "")
+    return worst(of_call, of_stop)
+
+
+def worst(*verdicts: str) -> str:
+    return max(verdicts, key=lambda verdict: _ORDER.index(verdict) if verdict in _ORDER else 0)
 
 
 def _turns(entries: Sequence[LoggedEvent]) -> list[TurnSteps]:
@@ -94,7 +116,7 @@ def _is_same_clean_audit(*events: Event) -> bool:
     return all((event.kind, event.to_state, event.subject) == clean for event in events)
 
 
-def _mark_earlier_topics(db: Database, session_id: str, turns: Sequence[TurnSteps]) -> None:
+def _note_earlier_topics(db: Database, session_id: str, turns: Sequence[TurnSteps]) -> None:
     if not turns:
         return
     before = history.latest(db, 1, before=turns[0].first.id, session_id=session_id, kind="preflight_ran")

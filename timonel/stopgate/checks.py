@@ -62,7 +62,7 @@ def remember(tx: Transaction, commands: Mapping[str, str], tree: Tree, results: 
 
 
 def failure(name: str, project: str, before: Finished | None, now: Finished) -> Finding:
-    """With both results, so that the agent cannot blame old code for what it broke."""
+    """Returns the finding of a failed check. It gives the earlier result, so old code gets no blame."""
     was_failing = bool(before and before.exit_code)
     if was_failing:
         earlier = gettext("it was already failing (exit {status})", status=before and before.exit_code)

@@ -73,7 +73,7 @@ class StopGate:
         self._git_root = cache(git_root)  # asked at every tool call, and forgotten as each turn begins
 
     async def begin(self, turn: TurnPlace) -> tuple[str, list[str]]:
-        """What the last turn left unmended, for the model; and news for the person."""
+        """Takes the baseline. Returns the last turn's unmended findings, and news for the person."""
         self._git_root.cache_clear()
         store, session_id = self._core.store, turn.session_id
 
@@ -95,7 +95,7 @@ class StopGate:
             remarks.append(messages.skip(_REMOTE))
         for folder in () if turn.remote else self._watched(policy):
             await self._baselines.start(session_id, folder, policy_at(folder))
-        return left_over, await self._auditor.records.unsaid(session_id, remarks)
+        return left_over, await self._auditor.records.once.news(session_id, remarks)
 
     async def before_acting(
         self,
@@ -105,7 +105,7 @@ class StopGate:
         result: AuditResult,
         ready: Mapping[Path, bool],
     ) -> None:
-        """A turn may reach a project that it did not begin in. `ready` is its baselines' readiness."""
+        """Takes a baseline of each folder that the call reaches, unless `ready` says that it has one."""
         if turn.remote or result.store_failed:
             return
         places = [turn.folder, *(each.folder for each in action.commands)]
@@ -130,7 +130,7 @@ class StopGate:
     async def review(
         self, turn: TurnPlace, answer: str | None = "", *, with_checks: bool = True, is_over: bool = False
     ) -> AuditResult:
-        """With no `answer`, the rules of the stop are left out. If nothing applies, there is no record."""
+        """Audits the turn's changes and runs its checks. With no `answer`, rules of the stop are left out."""
         store, session_id = self._core.store, turn.session_id
         deadline = time.monotonic() + checks.SECONDS
 
@@ -151,7 +151,7 @@ class StopGate:
         if answer is not None and policy_at.of_conversation.standards.has_stop_rules:
             stop = Stop(answer=answer, folder=turn.folder)
         if not folders and not stop:
-            return AuditResult(news=await self._auditor.records.unsaid(session_id, about_others))
+            return AuditResult(news=await self._auditor.records.once.news(session_id, about_others))
         await self._baselines.cancel(session_id)  # a check must not run twice at once
         await self._note_review(turn, folders, stop)
         auditing = self._audit(stop or Action(), folders, policy_at, request)
@@ -173,7 +173,7 @@ class StopGate:
         return await self._core.store.read(lambda db: state.STOP_SEEN.get(db, turn.session_id))
 
     async def send_back(self, turn: TurnPlace) -> bool:
-        """Counts one more time, unless the agent has been sent back enough."""
+        """Counts the attempt, and returns whether the agent may still be sent back."""
 
         def count(tx: Transaction) -> bool:
             times = state.SENT_BACK.get(tx.db, turn.session_id)
@@ -186,7 +186,7 @@ class StopGate:
         return await self._core.store.write(count)
 
     async def give_up(self, turn: TurnPlace, findings: Sequence[Finding]) -> None:
-        """The person is told now, so the same rules of the stop leave turns that change no file alone."""
+        """Remembers the unmet rules of the stop, which then leave alone the turns that change no file."""
         rules = [each.standard for each in findings if each.about is About.STOP]
         await self._core.store.write(lambda tx: state.GIVEN_UP.set(tx, turn.session_id, rules))
 
@@ -360,6 +360,6 @@ def _version(change: Change) -> str:
 
 
 def _note_judged(tx: Transaction, session_id: str, changes: Sequence[Change]) -> None:
-    """So that the stop gate pays the judge only for what a script wrote."""
+    """Remembers what the judge has seen, so that the stop gate does not ask it again."""
     judged = [*state.JUDGED.get(tx.db, session_id), *map(_version, changes)]
     state.JUDGED.set(tx, session_id, judged[-_JUDGED_KEPT:])

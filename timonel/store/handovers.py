@@ -1,4 +1,4 @@
-"""Where each conversation's work on a project stands, for the conversation that comes after it."""
+"""Where work stands: each conversation's handover, and each project's checkpoint."""
 
 import json
 import sqlite3
@@ -56,3 +56,23 @@ def _from_row(row: sqlite3.Row | None) -> Handover | None:
     if not row:
         return None
     return Handover(**{**row, "requests": json.loads(row["requests"]), "files": json.loads(row["files"])})
+
+
+@dataclass(frozen=True)
+class StoredCheckpoint:
+    state: str  # as JSON
+    version: int
+
+
+def checkpoint(db: sqlite3.Connection, project: str) -> StoredCheckpoint | None:
+    row = db.execute(
+        "SELECT state, version FROM project_checkpoints WHERE project = ?", (project,)
+    ).fetchone()
+    return StoredCheckpoint(**row) if row else None
+
+
+def save_checkpoint(tx: Transaction, project: str, checkpoint: StoredCheckpoint) -> None:
+    tx.db.execute(
+        "REPLACE INTO project_checkpoints (project, state, version, updated_at) VALUES (?, ?, ?, ?)",
+        (project, checkpoint.state, checkpoint.version, tx.stamp),
+    )

@@ -1,12 +1,14 @@
-"""Things to tell the person, left by one process for whichever one next speaks to them."""
+"""What to tell the person: the notices that wait for them, and what they have already been told."""
 
 import json
+from collections import deque
+from collections.abc import Sequence
 
-from timonel.store.database import Transaction
-from timonel.store.state import NOTICES
-from timonel.store.values import HOME
+from timonel.store.database import Store, Transaction
+from timonel.store.state import HOME, NOTICES, TOLD
 from timonel.util.catalogue import restored
-from timonel.util.text import to_json
+from timonel.util.errors import StoreError
+from timonel.util.text import digest, to_json
 from timonel.util.translatable import recipe_of
 
 ANYONE = HOME  # in place of a conversation's id: the next person who speaks
@@ -15,7 +17,7 @@ _KEPT = 10
 
 
 def post(tx: Transaction, session_id: str, text: str, about: str = "") -> None:
-    """It replaces one about the same thing."""
+    """Leaves a notice for whichever process next speaks to the person. It replaces one on that topic."""
     waiting = {**NOTICES.get(tx.db, session_id), about or text: recipe_of(text)}
     NOTICES.set(tx, session_id, dict(list(waiting.items())[-_KEPT:]))
 
@@ -33,3 +35,41 @@ def withdraw(tx: Transaction, session_id: str, about: str) -> None:
 def take(tx: Transaction, session_id: str, prefix: str) -> list[str]:
     waiting = [*NOTICES.take(tx, ANYONE).values(), *NOTICES.take(tx, session_id).values()]
     return [restored(each) for each in json.loads(to_json(waiting).replace(PREFIX, prefix))]
+
+
+def is_news(tx: Transaction, session_id: str, topic: str, state: str) -> bool:
+    """Records that the person is told this state of a topic, and returns whether they last heard another."""
+    return TOLD.about(topic).change(tx, session_id, state)
+
+
+def new_today(tx: Transaction, session_id: str, texts: Sequence[str]) -> list[str]:
+    """Returns the texts not yet told today. Some conversations never end, so each day they are news again."""
+    return [text for text in texts if is_news(tx, session_id, digest(text), str(tx.now.date()))]
+
+
+class Once:
+    """Tells a conversation each text once, and goes by this process's memory while the store is down."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._told: deque[tuple[str, str]] = deque(maxlen=1000)
+
+    async def tell(self, session_id: str, text: str) -> str:
+        """Returns the text the first time, and then nothing."""
+        try:
+            is_new = await self._store.write(lambda tx: is_news(tx, session_id, digest(text), "told"))
+        except StoreError:
+            is_new = bool(self.news_without_store(session_id, [text]))
+        return text if is_new else ""
+
+    async def news(self, session_id: str, texts: Sequence[str]) -> list[str]:
+        """Returns the texts not yet told today."""
+        try:
+            return await self._store.write(lambda tx: new_today(tx, session_id, texts)) if texts else []
+        except StoreError:
+            return self.news_without_store(session_id, texts)
+
+    def news_without_store(self, session_id: str, texts: Sequence[str]) -> list[str]:
+        news = [text for text in texts if (session_id, text) not in self._told]
+        self._told.extend((session_id, text) for text in news)
+        return news

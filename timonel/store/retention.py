@@ -46,5 +46,5 @@ def delete_some(tx: Transaction, table: str, before: datetime, now: datetime | N
 
 
 def delete_completions(tx: Transaction, before: datetime) -> None:
-    """The agent's. A person's lasts for as long as its cause does."""
+    """Deletes the agent's old completions. A person's last for as long as their cause does."""
     tx.db.execute("DELETE FROM completions WHERE session_id != '' AND created_at < ?", (to_stamp(before),))

@@ -1,13 +1,87 @@
-"""Every small value that outlives a process. A new one is one line here, and needs no migration.
+"""Every small value that outlives a process, kept as JSON in the `marks` table.
 
-A name that ends in a space or a colon, and the empty one, stand for a family: see `about`.
+A new one is one line here, and needs no migration. A name that ends in a space is a family: see `about`.
 """
 
+import json
+import sqlite3
 from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, Generic, Self, TypedDict, TypeVar
 
-from timonel.store.values import ConversationValue, HomeValue
+from timonel.store.database import Transaction
+from timonel.util.clock import to_stamp
 from timonel.util.translatable import Recipe
+
+T = TypeVar("T")
+
+HOME = ""  # in place of a conversation's id
+
+
+@dataclass(frozen=True)
+class ConversationValue(Generic[T]):
+    """One value in each conversation. `T` is anything that comes back from JSON as it went in."""
+
+    name: str  # as it is stored, so it must never change
+    default: T  # what a missing row means. Setting it removes the row
+
+    def about(self, subject: str) -> Self:
+        """Returns one of a family of values, such as one for each gate."""
+        return replace(self, name=self.name + subject)
+
+    def get(self, db: sqlite3.Connection, session_id: str) -> T:
+        row = db.execute(
+            "SELECT value FROM marks WHERE scope = ? AND name = ?", (session_id, self.name)
+        ).fetchone()
+        value: T = json.loads(row["value"]) if row else self.default
+        return value
+
+    def set(self, tx: Transaction, session_id: str, value: T) -> None:
+        if value == self.default:
+            tx.db.execute("DELETE FROM marks WHERE scope = ? AND name = ?", (session_id, self.name))
+        else:  # as ASCII, because a file's name need not be valid text
+            tx.db.execute(
+                "REPLACE INTO marks (scope, name, value, updated_at) VALUES (?, ?, ?, ?)",
+                (session_id, self.name, json.dumps(value), tx.stamp),
+            )
+
+    def clear(self, tx: Transaction, session_id: str) -> None:
+        self.set(tx, session_id, self.default)
+
+    def change(self, tx: Transaction, session_id: str, value: T) -> bool:
+        """Sets it, and returns whether it was another value before."""
+        is_news = self.get(tx.db, session_id) != value
+        if is_news:
+            self.set(tx, session_id, value)
+        return is_news
+
+    def expire(self, tx: Transaction, before: datetime) -> None:
+        """Removes it from every conversation that last set it before that time."""
+        tx.db.execute("DELETE FROM marks WHERE name = ? AND updated_at < ?", (self.name, to_stamp(before)))
+
+    def take(self, tx: Transaction, session_id: str) -> T:
+        value = self.get(tx.db, session_id)
+        if value != self.default:
+            self.clear(tx, session_id)
+        return value
+
+
+@dataclass(frozen=True)
+class HomeValue(Generic[T]):
+    """One value for every conversation and process of a home."""
+
+    name: str
+    default: T
+
+    def about(self, subject: str) -> Self:
+        return replace(self, name=self.name + subject)
+
+    def get(self, db: sqlite3.Connection) -> T:
+        return ConversationValue(self.name, self.default).get(db, HOME)
+
+    def set(self, tx: Transaction, value: T) -> None:
+        ConversationValue(self.name, self.default).set(tx, HOME, value)
 
 
 class Wait(TypedDict):
@@ -26,7 +100,7 @@ class FoundWork(TypedDict):
 
 
 class HeldMessage(TypedDict):
-    """Scrubbed."""
+    """A message that a gate halted, scrubbed of secrets."""
 
     message: str
     typed: str
@@ -76,10 +150,7 @@ GIVEN_UP = ConversationValue[Sequence[str]]("audit-given-up", [])  # unmet rules
 LEFT_OVER = ConversationValue[str]("audit-left-over", "")  # findings that came after a turn's end
 
 # What the person has been told, and what waits for them.
-GREETED = ConversationValue[list[str]]("greeted", [])  # the day and the project of the last turn
-TOLD_ONCE = ConversationValue[bool]("", False)  # about a notice's digest
-TOLD_OF_GATE = ConversationValue[str]("told of ", "")  # about a gate: a digest of its trouble
-TOLD_ON_DAY = ConversationValue[str]("audit-said:", "")  # about the digest of an audit's remark
+TOLD = ConversationValue[str]("told ", "")  # about a topic: its state when they last heard; see notices.py
 NOTICES = ConversationValue[Mapping[str, Recipe]]("notices", {})  # by what each is about; see notices.py
 LESSONS_TOLD = ConversationValue[Sequence[str]]("lessons told", [])  # their ids, oldest first
 COUNTED_CORRECTIONS = ConversationValue[Sequence[list[str]]](
@@ -91,6 +162,5 @@ BACK_OFF = HomeValue[Wait | None]("hold ", None)  # about a back end's identity
 STRIKES = HomeValue[Sequence[float]]("strikes ", [])  # about the same: when it failed, in Unix time
 JUDGE_CALLS = HomeValue[Mapping[str, int]]("judge-calls", {})  # by day, and only the latest
 TICKET_WORDING = HomeValue[Recipe]("wording of ", None)  # about a ticket: its message, to be translated
-TOLD_OF_PENDING = HomeValue[Sequence[str]]("told of pending ", [])  # about a project: the day, then the ids
 PRUNED_ON = HomeValue[str]("pruned", "")
 TEAM_ACTIVITY = HomeValue[str | None]("team activity", None)  # a digest of the files that the tables hold

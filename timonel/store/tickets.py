@@ -33,7 +33,7 @@ class Ticket:
 
 
 def issue(tx: Transaction, ticket: Ticket) -> str:
-    """The ticket's id, which stays the same for as long as all but its message does."""
+    """Stores the ticket and returns its id. One that differs only in its message keeps the same id."""
     about = (ticket.kind, ticket.session_id, ticket.project, ticket.subject)
     ticket_id = id_of(tx.db, ticket) or _unused_id(tx.db)
     message = scrub(ticket.message)
@@ -64,7 +64,7 @@ def find(db: sqlite3.Connection, ticket_id: str) -> Ticket | None:
 
 
 def newest_id(db: sqlite3.Connection, session_id: str | None) -> str | None:
-    """In a conversation, a rule's warning does not hide a block, which is what its person has seen."""
+    """Returns the latest ticket's id. In a conversation, a block comes before any later warning."""
     row = db.execute(
         "SELECT id, json_extract(detail, '$.warning') IS NOT NULL AS warns FROM tickets"
         " WHERE session_id = coalesce(:session, session_id)"

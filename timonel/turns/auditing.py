@@ -1,4 +1,4 @@
-"""The stop gate at the start, the stop and the end of a turn."""
+"""The hooks that drive the stop gate: the start, the stop and the end of a turn."""
 
 from contextlib import suppress
 
@@ -74,7 +74,7 @@ async def _is_under_way(services: Services, event: HookEvent) -> bool:
 
 
 def note_turn(tx: Transaction, event: HookEvent) -> None:
-    """So that a later prompt of the same turn is known for one."""
+    """Stores the turn's id, so that a later prompt of the same turn is recognised."""
     if event.turn_id and _owns_turn(event):
         state.TURN_ID.set(tx, event.session_id, event.turn_id)
 

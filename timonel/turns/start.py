@@ -53,7 +53,7 @@ async def _problems(services: Services, event: HookEvent, run: Run) -> Decision:
     """The stop gate tells of these as it begins, but it needs the store."""
     folder = auditing.place_of(services, event).folder
     policy = (await services.auditor.policies_now(folder, run.query.project))(folder)
-    news = await services.auditor.records.unsaid(event.session_id, policy.problems)
+    news = await services.once.news(event.session_id, policy.problems)
     return Decision(notice=messages.remarks(news))
 
 
@@ -103,7 +103,7 @@ class _TurnStart:
             state.HALT.clear(tx, event.session_id)
         auditing.note_turn(tx, event)
         self._note_request(tx)
-        new_day = state.GREETED.change(tx, event.session_id, [str(tx.now.date()), run.query.project])
+        new_day = notices.is_news(tx, event.session_id, "day", f"{tx.now.date()} {run.query.project}")
         return Decision(
             context=paragraphs(self.release.context(event), self.briefing.send(tx)),
             notice=joined("\n", filter(None, [self.release.notice, self._move(), self._notice(tx, new_day)])),
@@ -137,7 +137,7 @@ class _TurnStart:
         session_id, lines = self.event.session_id, []
         for gate in self.run.gates:
             trouble = digest(*sorted(gate.answer.causes or [gate.message])) if brief.is_troubled(gate) else ""
-            if state.TOLD_OF_GATE.about(gate.name).change(tx, session_id, trouble) and trouble:
+            if notices.is_news(tx, session_id, f"gate {gate.name}", trouble) and trouble:
                 lines.append(gettext("gate {gate}: {message}", gate=gate.name, message=gate.message))
         if new_day:
             lines += [*self.run.faults.values(), *self._waiting(tx)]
@@ -155,10 +155,10 @@ class _TurnStart:
             )
         project = self.run.query.project
         pairs = waiting_pairs(self.briefing.choice.snapshot, project)
-        told = state.TOLD_OF_PENDING.about(project)
-        today = [str(tx.now.date()), *(pair.lesson.id for pair in pairs)]
-        if pairs and not set(today) <= set(told.get(tx.db)):  # not again in each new conversation
-            told.set(tx, today)
+        # Told to anyone, so that it is not said again in each new conversation.
+        if notices.new_today(
+            tx, notices.ANYONE, [f"{project}: {pair.lesson.id} is pending" for pair in pairs]
+        ):
             lines.append(
                 ngettext(
                     "{number} lesson to review. See them with: {prefix} pending",
