@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 
 from timonel.cli.main import cli
 from timonel.gates.states import GATE, MISSION
-from timonel.hosts.abilities import Ability
+from timonel.hosts.base import Ability
 from timonel.hosts.registry import HOSTS
 from timonel.lessons.note_states import NOTE
 from timonel.server.arguments import input_schema

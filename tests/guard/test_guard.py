@@ -7,10 +7,10 @@ import pytest
 
 from tests.support.actions import analyse
 from timonel.cli.main import cli
-from timonel.guard.commands import AGENT_MAY_RUN
-from timonel.guard.protection import offence, refusal
-from timonel.hosts.claude_code import install as claude_code
+from timonel.guard.protection import AGENT_MAY_RUN, offence, refusal
 from timonel.hosts.hermes import soul
+from timonel.hosts.installer import installer_of
+from timonel.hosts.registry import HOSTS
 from timonel.settings.places import Places
 from timonel.settings.schema import Settings
 
@@ -43,7 +43,7 @@ def ask(user_home):
         (user_home / name).parent.mkdir(parents=True, exist_ok=True)
         (user_home / name).write_text(text, encoding="utf-8")
     places = Places.from_environment({"HOME": str(user_home)})
-    for change in claude_code.install(places, {}, Settings()).changes:
+    for change in installer_of(HOSTS["claude-code"], places, {}).install(Settings()).changes:
         change.path.parent.mkdir(exist_ok=True)
         change.path.write_text(change.after)
 
@@ -125,6 +125,8 @@ def ask(user_home):
         *(f"timonel {words}" for words in ("lessons approve a", "packs remove secrets", "team join url")),
         "scripts/timonel install hermes",
         "scripts/deploy_soul.sh --remove",
+        "hermes config set plugins.hook_callback_timeout 1",
+        "claude -p 'timonel retire'",
         "python3 -m timonel uninstall hermes",
         "python timonel/__main__.py pause",
         "uvx --from git+url timonel pause",

@@ -3,9 +3,9 @@ from click.testing import CliRunner
 
 from tests.support.scripted_model import ScriptedModel
 from timonel.cli.install import install, uninstall
-from timonel.hosts.hermes.soul_command import soul
+from timonel.hosts.hermes import soul
 
-COMMANDS = {command.name: command for command in (install, uninstall, soul)}
+COMMANDS = {command.name: command for command in (install, uninstall, soul.command)}
 
 
 @pytest.fixture

@@ -10,15 +10,16 @@ from unittest.mock import AsyncMock
 import pytest
 
 from tests.hosts.dialects import DIALECTS
-from tests.hosts.toy import Toy, ToyDialect
+from tests.hosts.toy import TOY, ToyDialect
 from timonel.cli.install import install_into, uninstall_from
 from timonel.hooks import entry
 from timonel.hooks.dispatch import answer
-from timonel.hosts.abilities import Ability
-from timonel.hosts.base import Output
+from timonel.hosts.base import Ability
 from timonel.hosts.health import check_hosts, installed_hosts, outdated_hosts
+from timonel.hosts.installer import installer_of
 from timonel.hosts.launch import HOST_FIELD
 from timonel.hosts.registry import HOSTS
+from timonel.hosts.replies import Output
 from timonel.settings.places import Places
 
 OVERDUE = "- [ ] Pay the invoice due:2020-01-01\n"
@@ -27,7 +28,7 @@ OVERDUE = "- [ ] Pay the invoice due:2020-01-01\n"
 @pytest.fixture(params=[*HOSTS, "toy"])
 def host(request, monkeypatch):
     if request.param == "toy":
-        monkeypatch.setitem(HOSTS, "toy", Toy())
+        monkeypatch.setitem(HOSTS, "toy", TOY)
     return HOSTS[request.param]
 
 
@@ -81,7 +82,9 @@ async def test_a_halt_names_a_command_that_clears_it(host, dialect, send, home):
     reason = dialect.block(await send(dialect.prompt("fix the shop")))
     assert "Pay the invoice" in reason
     words = "pass " + reason.partition(f" {host.command_prefix} pass ")[2].split()[0]
-    await send(dialect.prompt(f"timonel {words}") if host.commands_are_prompts else dialect.command(words))
+    await send(
+        dialect.prompt(f"timonel {words}") if host.command_prefix == "timonel" else dialect.command(words)
+    )
     assert not dialect.block(await send(dialect.prompt("fix the shop")))
 
 
@@ -143,12 +146,12 @@ def test_a_broken_timonel_blocks_only_by_choice(host, dialect, home, monkeypatch
 def test_an_install_is_seen_done_once_and_undone_exactly(host, home, monkeypatch):
     monkeypatch.setenv("PATH", "")
     places, before = Places.from_environment(os.environ), host_files(home)
-    assert not host.installer().is_present(places, os.environ)
+    assert not installer_of(host, places, os.environ).is_present()
     install_into(host, dry_run=True)
     assert host_files(home) == before
     install_into(host)
     installed = host_files(home)
-    assert host.installer().is_present(places, os.environ)
+    assert installer_of(host, places, os.environ).is_present()
     assert (installed_hosts(places, os.environ), outdated_hosts(places, os.environ)) == ([host.name], [])
     install_into(host)
     assert host_files(home) == installed

@@ -13,7 +13,7 @@ import pytest
 from testkit.programs import TIMONEL
 from testkit.stdio_server import StdioServer
 from tests.support.audits import NO_PIP, commit_all
-from timonel.hooks import forwarding
+from timonel.hooks import entry
 from timonel.settings.places import Places
 
 # With no database library, a hook can only succeed through a server.
@@ -44,7 +44,7 @@ def serving(home, **env):
 
 
 def sockets(home):
-    return list((home.path / forwarding.SOCKETS).iterdir())
+    return list((home.path / entry.SOCKETS).iterdir())
 
 
 def test_a_server_gives_the_answer_that_the_hook_would(home):
@@ -112,4 +112,4 @@ def test_a_server_that_hangs_on_an_event_is_an_outage(home):
 )
 def test_the_hook_looks_in_the_home_that_the_server_uses(user_home, env):
     env = {"HOME": str(user_home), **env}
-    assert forwarding.home_of(env) == str(Places.from_environment(env).home)
+    assert entry.home_of(env) == str(Places.from_environment(env).home)

@@ -13,7 +13,7 @@ from tests.support.tools import TIMONEL
 from timonel.hooks.dispatch import answer
 from timonel.hosts.events import Decision, HookEvent, Moment, Origin
 from timonel.hosts.launch import HOST_FIELD, HOST_VARIABLE
-from timonel.hosts.log_tail import newest_first
+from timonel.hosts.payloads import newest_first
 from timonel.hosts.registry import HOSTS
 from timonel.hosts.tool_calls import action_of
 from timonel.settings.places import Places
@@ -235,6 +235,28 @@ def test_a_subagents_prompt_is_not_typed_and_opens_no_turn_of_its_parent(events,
     event = events(name, MORE_DIALECTS[name].prompt("timonel pause") | marks)[0]
     assert (event.origin, event.typed) == (Origin.SUBAGENT, "")
     assert (event.session_id, event.parent_session_id) == (AGENT, SESSION)
+
+
+@pytest.mark.parametrize("workdir", ["db", "./db/", "../shop/db"])
+@pytest.mark.parametrize("cwd", ["", "db"], ids=["the turn's", "the command's"])
+def test_a_codex_command_runs_in_its_own_folder_whichever_the_hook_names(
+    events, home, tmp_path, cwd, workdir
+):
+    turn = {"type": "turn_context", "payload": {"cwd": str(home.shop)}}
+    call = {"payload": {"call_id": "call_1", "arguments": json.dumps({"workdir": workdir})}}
+    where = {"cwd": str(home.shop / cwd), "transcript_path": log(tmp_path / "t", turn, call)}
+    [event] = events("codex", CODEX.shell("echo y > migrations/001.sql") | where | {"tool_use_id": "call_1"})
+    [change] = action_of(event, event.folder, home.user_home).changes
+    assert change.path == home.shop / "db/migrations/001.sql"
+
+
+async def test_an_outdated_opencode_plugin_is_told_of_once_in_a_conversation(cli, send, home):
+    cli("install", "opencode")
+    assert "notice" not in last_line(await send("opencode", OPENCODE.prompt("hello")))
+    plugin = home.user_home / ".config/opencode/plugins/timonel.js"
+    plugin.write_text(plugin.read_text().replace("OUTPUT_CHARS", "AN_EARLIER_NAME"))
+    notices = [last_line(await send("opencode", OPENCODE.prompt("hello"))).get("notice", "") for _ in "ab"]
+    assert ["timonel install opencode" in notice for notice in notices] == [True, False]
 
 
 def test_codex_leaves_out_an_editors_context_and_doubts_a_prompt_with_no_transcript(events):

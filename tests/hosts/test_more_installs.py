@@ -15,10 +15,9 @@ from tests.support.homes import write
 from timonel.actions.calls import shell_action, write_action
 from timonel.guard.protection import offence
 from timonel.hosts.commented_json import loads
-from timonel.hosts.gemini.faults import lack_of_trust
-from timonel.hosts.gemini.home import GeminiHome
 from timonel.hosts.health import check_hosts
-from timonel.hosts.installing import hook_line
+from timonel.hosts.installer import installer_of
+from timonel.hosts.registry import HOSTS
 from timonel.settings.places import Places
 from timonel.util.errors import TimonelError
 
@@ -162,7 +161,8 @@ def test_a_hook_line_survives_odd_paths_and_never_fails(tmp_path, monkeypatch):
     python.chmod(0o755)
     monkeypatch.setattr(sys, "executable", str(python))
     env = {"HOME": str(tmp_path), "TIMONEL_HOME": str(python.parent)}
-    line = hook_line("gemini", Places.from_environment(env), env, {"said": "`no`"})
+    installer = installer_of(HOSTS["gemini"], Places.from_environment(env), env)
+    line = installer.hook_line("SessionStart", {"said": "`no`"})
     assert subprocess.check_output(["sh", "-c", line], text=True) == str(python.parent)
     python.write_text("#!/bin/sh\nexit 2\n")
     assert json.loads(subprocess.check_output(["sh", "-c", line])) == {"said": "`no`"}
@@ -249,7 +249,9 @@ def test_the_agent_may_run_a_host_but_not_to_turn_timonel_off(refuses, home):
 @pytest.fixture
 def doctor(app, monkeypatch):
     monkeypatch.setattr("timonel.hosts.probe.count_tools", AsyncMock(return_value=1))
-    monkeypatch.setattr("timonel.hosts.codex.health._listed_by_codex", AsyncMock(return_value=None))
+    monkeypatch.setattr(
+        "timonel.hosts.codex.install.CodexInstaller._trusted_now", AsyncMock(return_value=None)
+    )
 
     async def faults():
         return " ".join(f"{it.detail} {it.remedy}" for it in await check_hosts(app.core) if not it.ok)
@@ -318,5 +320,5 @@ def test_gemini_runs_no_hook_in_a_folder_that_is_not_trusted(cli, home, rules, i
     assert "not trusted" in cli("install", "gemini")
     by_path = {str(home.user_home / name): level for name, level in rules.items()}
     write(home.user_home / ".gemini/trustedFolders.json", json.dumps(by_path))
-    files = GeminiHome.find(Places.from_environment(home.env), home.env)
-    assert (not lack_of_trust(files, home.env, home.shop)) == is_trusted
+    installer = installer_of(HOSTS["gemini"], Places.from_environment(home.env), home.env)
+    assert (installer.steps_left(home.shop) == []) == is_trusted

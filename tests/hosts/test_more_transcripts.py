@@ -8,8 +8,8 @@ import pytest
 
 from tests.support.homes import write
 from timonel.hosts.events import Moment, Origin
-from timonel.hosts.prompt_host import SENT_BACK
 from timonel.hosts.registry import HOSTS
+from timonel.hosts.replies import SENT_BACK
 from timonel.hosts.tool_calls import action_of
 from timonel.settings.places import Places
 

@@ -17,7 +17,7 @@ MAY_NAME = {
     "settings/gates.py": ("hermes",),
     "store/schema.py": ("hermes",),
     "hosts/launch.py": ("hermes",),
-    "hooks/forwarding.py": ("hermes",),
+    "hooks/entry.py": ("hermes",),
     "backends/": ("hermes",),
     # People name their instruction files when they correct an agent.
     "lessons/correction_cues.py": tuple(HOSTS),

@@ -51,6 +51,11 @@ def test_the_event_has_the_end_of_the_output_and_never_shows_it(after, name, res
     assert (len(long) <= MAX_OUTPUT_CHARS, long[-10:]) == (True, "x\n1 failed")
 
 
+@pytest.mark.parametrize(("name", "result"), RESULTS)
+def test_silence_is_told_from_a_host_that_sent_no_output(after, name, result):
+    assert (after(name, result("")).output, after(name, {}).output) == ("", None)
+
+
 def test_a_long_stderr_does_not_push_out_the_summary_on_stdout(after):
     result = {"stdout": "3 passed", "stderr": "warning\n" * MAX_OUTPUT_CHARS}
     assert "3 passed" in after("claude-code", {"tool_response": result}).output

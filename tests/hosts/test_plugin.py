@@ -13,8 +13,7 @@ from unittest.mock import Mock
 import pytest
 
 from timonel.hosts.hermes.plugin.callbacks import Callbacks
-from timonel.hosts.hermes.plugin.relay import Deadlines
-from timonel.hosts.hermes.plugin.server_process import Outage
+from timonel.hosts.hermes.plugin.relay import Deadlines, Outage
 
 IDS = {"session_id": "s", "task_id": "t"}
 IN_SCRIPT = {"session_id": "", "task_id": "t"}

@@ -138,8 +138,8 @@ def test_claude_code_sends_what_always_applies_after_a_compaction(tmp_path, mode
     claude.install()
     settings = json.loads(claude.settings.read_bytes())
     code = "import listening_server as s; s.Hooks.handle = s.handle"
-    code += "; from timonel.hooks import command, streams"
-    code += "; command.answer_here([], streams.read_event([]))"
+    code += "; from timonel.hooks import command, entry"
+    code += "; command.answer_here([], entry.read_event([]), entry.emit)"
     settings["hooks"]["SessionStart"][0]["hooks"][0]["args"] = ["-c", code, str(claude.user_home / "events")]
     settings["env"] = {"PYTHONPATH": str(Path(__file__).parent)}
     claude.settings.write_text(json.dumps(settings))

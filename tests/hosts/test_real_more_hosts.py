@@ -176,6 +176,20 @@ def test_a_removed_timonel_locks_nobody_out_and_uninstall_leaves_no_trace(host, 
     assert settings_of(host) == before
 
 
+@pytest.mark.parametrize("host", [Codex], indirect=True, ids=["codex"])
+def test_a_command_is_judged_in_the_folder_that_it_names(host):
+    add_rules(host, {"Leave the migrations": {"paths": ["db/migrations/"]}})
+    (host.folder / "db" / "migrations").mkdir(parents=True)
+    (host.folder / "migrations").mkdir()
+    host.install()
+    line = "echo y > migrations/001.sql"
+    turn = host.chat(
+        MESSAGE, host.shell(line, "db"), host.shell(line, str(host.folder / "db")), host.shell(line)
+    )
+    assert ["Leave the migrations" in result for result in turn.results] == [True, True, False]
+    assert list(host.folder.rglob("*.sql")) == [host.folder / "migrations" / "001.sql"]
+
+
 @pytest.mark.parametrize("host", [Copilot, OpenCode], indirect=True, ids=lambda driver: driver.name)
 def test_the_patch_tool_that_some_models_get_is_audited(host):
     add_rules(host, RULES)

@@ -9,7 +9,7 @@ import pytest
 from tests.hosts.dialects import DIALECTS
 from timonel.hooks.command import HookRun
 from timonel.hooks.dispatch import answer
-from timonel.hosts.events import Decision
+from timonel.hosts.events import Decision, HookEvent, Moment
 from timonel.hosts.launch import HOST_FIELD
 from timonel.hosts.registry import HOSTS
 
@@ -87,7 +87,9 @@ async def test_a_host_that_shows_the_refusal_gets_no_second_line(name, send, hom
 
 
 def test_in_gemini_a_notice_does_not_hide_why_a_turn_was_halted():
-    reply = HOSTS["gemini"].failure_reply(
-        DIALECTS["gemini"].prompt("hi"), Decision("Halted.", notice="News.")
+    reply = HOSTS["gemini"].reply(
+        DIALECTS["gemini"].prompt("hi"),
+        HookEvent(Moment.TURN_START, "gemini"),
+        Decision("Halted.", notice="News."),
     )
     assert reply == {"decision": "deny", "reason": "Halted.\n\nNews."}

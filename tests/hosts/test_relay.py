@@ -8,8 +8,7 @@ from pathlib import Path
 import pytest
 
 from timonel.hosts.hermes.install import plugin_files
-from timonel.hosts.hermes.plugin.relay import Deadlines, Relay
-from timonel.hosts.hermes.plugin.server_process import Outage
+from timonel.hosts.hermes.plugin.relay import Deadlines, Outage, Relay
 
 PATIENT = 60
 SERVER = [sys.executable, str(Path(__file__).with_name("unruly_server.py"))]

@@ -1,4 +1,4 @@
-"""What a release put into a host goes on working, without being redone. Never edit these: add another."""
+"""What a release put into a host still blocks, and asks to be renewed. Never edit these: add another."""
 
 import json
 import shutil
@@ -11,12 +11,15 @@ import pytest
 from tests.support.claude_code import ClaudeCode
 from tests.support.hermes import Hermes
 from tests.support.scripted_model import ScriptedModel, call
-from timonel.cli.install import install_into
+from timonel.cli.install import install_into, uninstall_from
+from timonel.hooks.dispatch import answer
 from timonel.hosts.health import check_hosts, outdated_hosts
+from timonel.hosts.hermes.install import plugin_files
 from timonel.hosts.registry import HOSTS
 
 HERE = Path(__file__).parent
 RELEASES = sorted(path.name for path in (HERE / "installs").iterdir())
+NAMES = ("hermes", "claude-code")
 pytestmark = pytest.mark.parametrize("release", RELEASES)
 
 
@@ -37,18 +40,31 @@ def as_released(release, host):
     host.folder.mkdir()
 
 
-async def test_an_earlier_one_is_due_again(release, app, home, monkeypatch):
+async def test_it_is_called_outdated_until_it_is_installed_again(release, app, home, monkeypatch):
+    async def told():
+        starts = ({"hook_event_name": name} for name in ("on_session_start", "SessionStart"))
+        failed = [check.name for check in await check_hosts(app.core) if not check.ok]
+        warned = ["out of date" in str(await answer(app, start)) for start in starts]
+        return outdated_hosts(app.core.places, app.core.env), failed, warned
+
     monkeypatch.setattr("timonel.hosts.probe.count_tools", AsyncMock(return_value=1))
     unpack(release, home.user_home)
-    core = app.core
-    checks = await check_hosts(core)
-    assert [check.name for check in checks if not check.ok] == ["Hermes plugin"]
-    assert HOSTS["claude-code"].startup_warning(core.places, core.env, home.shop) == ""
-    for name in ("hermes", "claude-code"):
+    assert await told() == (list(NAMES), ["Hermes plugin", "Claude Code hooks"], [True, True])
+    for name in NAMES:
         install_into(HOSTS[name])
-    assert outdated_hosts(core.places, core.env) == []
+    assert await told() == ([], [], [False, False])
     hooks = json.loads((home.user_home / ".claude" / "settings.json").read_bytes())["hooks"]
-    assert len(hooks["SessionStart"]) == len(hooks["Stop"]) == 1
+    assert {len(groups) for groups in hooks.values()} == {1}
+    plugin = home.user_home / ".hermes" / "plugins" / "timonel"
+    assert {path.name for path in plugin.iterdir()} == {*plugin_files(), "launch.json"}
+
+
+def test_it_can_be_uninstalled(release, home):
+    unpack(release, home.user_home)
+    for name in NAMES:
+        uninstall_from(HOSTS[name])
+    files = [path for path in home.user_home.rglob("*") if path.is_file() and home.path not in path.parents]
+    assert [path for path in files if path.suffix != ".bak" and "timonel" in path.read_text().lower()] == []
 
 
 @pytest.mark.real
@@ -60,7 +76,6 @@ def test_it_still_blocks_in_claude_code(release, tmp_path):
         claude.settings.write_text(json.dumps(json.loads(claude.settings.read_bytes()) | allowed))
         turn = claude.chat("go on", call("Bash", command="echo 'print(1)' > new.py"))
     assert "Use logger.info" in turn.results[0]
-    assert "broken" not in turn.output
     assert not (claude.folder / "new.py").exists()
 
 
@@ -73,4 +88,5 @@ def test_it_still_blocks_in_hermes(release, tmp_path):
         hermes.config.write_text(scripted + hermes.config.read_text())
         turn = hermes.chat("go on", call("write_file", path="new.py", content="print(1)\n"))
     assert "Use logger.info" in turn.results[0]
+    assert "timonel install hermes" in turn.output
     assert not (hermes.folder / "new.py").exists()

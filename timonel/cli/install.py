@@ -1,15 +1,12 @@
 """`timonel install` and `timonel uninstall`."""
 
 import os
-import shutil
-from dataclasses import replace
 
 import click
 
-from timonel.hosts import made_folders
 from timonel.hosts.base import Host
-from timonel.hosts.changes import Plan, Receipt
-from timonel.hosts.editing import make, show
+from timonel.hosts.changes import Plan
+from timonel.hosts.installer import installer_of
 from timonel.hosts.registry import HOSTS
 from timonel.settings.places import Places
 from timonel.settings.source import SettingsSource
@@ -40,20 +37,14 @@ def uninstall(host: str, dry_run: bool) -> None:
 
 
 def install_into(host: Host, *, dry_run: bool = False) -> None:
-    places, installer = Places.from_environment(os.environ), host.installer()
-    plan = installer.install(places, os.environ, SettingsSource(places).load().settings)
+    places = Places.from_environment(os.environ)
+    installer = installer_of(host, places, os.environ)
+    plan = installer.install(SettingsSource(places).load().settings)
     if dry_run:
         return _preview(plan)
-    places.make_home()
-    for change in plan.changes:
-        made_folders.note_missing(change.path, places)
-        receipt = Receipt(places, change.path)
-        backup = make(replace(change, needs_backup=receipt.needs_backup(change.before)))
-        if not change.ours:
-            receipt.record(change, backup)
-    done = f"Installed. {installer.RESTART}" if plan.changes else "Already installed; nothing changed."
-    click.echo("\n".join([*plan.notices, done]))
-    return None
+    plan.install(places, click.echo)
+    done = f"Installed. {installer.restart}" if plan.changes else "Already installed; nothing changed."
+    return click.echo("\n".join([*plan.notices, done]))
 
 
 def say_home(places: Places) -> None:
@@ -61,38 +52,20 @@ def say_home(places: Places) -> None:
 
 
 def uninstall_from(host: Host, *, dry_run: bool = False) -> None:
-    places, installer = Places.from_environment(os.environ), host.installer()
-    plan = installer.uninstall(places, os.environ)
+    places = Places.from_environment(os.environ)
+    installer = installer_of(host, places, os.environ)
+    plan = installer.uninstall()
     if dry_run:
         return _preview(plan)
-    for change in plan.changes:
-        make(change)
-    _clear_up(plan, places)
-    done = f"Uninstalled. Your data is still in {places.home}. {installer.RESTART}"
-    click.echo("\n".join([*plan.notices, done if plan.changes or plan.folder else "It was not installed."]))
-    return None
-
-
-def _clear_up(plan: Plan, places: Places) -> None:
-    """Removes what is of no use once the host's files are as they were."""
-    for receipt in plan.spent:
-        if backup := receipt.spare_backup():
-            backup.unlink()
-            click.echo(f"Removed {backup}")
-        receipt.discard()
-    paths = [each.path for each in plan.changes] + [each.path for each in plan.spent]
-    if plan.folder:
-        shutil.rmtree(plan.folder)
-        click.echo(f"Removed {plan.folder}, with its files")
-        paths.append(plan.folder)
-    for path in paths:
-        for folder in made_folders.remove_empty(path, places):
-            click.echo(f"Removed {folder}")
+    plan.uninstall(places, click.echo)
+    done = f"Uninstalled. Your data is still in {places.home}. {installer.restart}"
+    return click.echo(
+        "\n".join([*plan.notices, done if plan.changes or plan.folder else "It was not installed."])
+    )
 
 
 def _preview(plan: Plan) -> None:
-    for change in plan.changes:
-        show(change)
+    lines = [change.preview() for change in plan.changes]
     if plan.folder:
-        click.echo(f"Would remove {plan.folder}")
-    click.echo("\n".join([*plan.notices, "This was a dry run: nothing was written."]))
+        lines.append(f"Would remove {plan.folder}")
+    click.echo("\n".join([*lines, *plan.notices, "This was a dry run: nothing was written."]))

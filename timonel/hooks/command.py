@@ -3,17 +3,17 @@
 import json
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from timonel.hooks.streams import emit
 from timonel.hosts import outage
-from timonel.hosts.base import Host, Output, Reply
-from timonel.hosts.events import Decision, Moment
+from timonel.hosts.base import Host
+from timonel.hosts.events import Decision, HookEvent, Moment
 from timonel.hosts.launch import EVENT_SECONDS, HOST_FIELD, STOP_SECONDS
-from timonel.hosts.payloads import Payload, text
+from timonel.hosts.payloads import Payload, event_name, text
 from timonel.hosts.registry import HOSTS, host_of
+from timonel.hosts.replies import Output, Reply
 from timonel.settings.places import Places, is_disabled
 from timonel.util.errors import describe
 from timonel.util.imports import hidden
@@ -23,6 +23,8 @@ USAGE = f"""\
 Usage: timonel hook [--host HOST] < EVENT.json
 
   Answer one hook event, in the form that its host expects. HOST is one of: {", ".join(HOSTS)}."""
+Emit = Callable[[str, str, int], int]
+"""Prints stdout and stderr, and returns the exit status."""
 
 _STOPS = (Moment.STOP, Moment.TURN_END)
 _CAN_BE_REFUSED = (Moment.TURN_START, Moment.BEFORE_TOOL)
@@ -36,8 +38,12 @@ class HookRun:
     env: Mapping[str, str]
 
     @property
+    def moment(self) -> Moment:
+        return self.host.moments[event_name(self.payload)]
+
+    @property
     def seconds(self) -> float:
-        return STOP_SECONDS if self.host.moment(self.payload) in _STOPS else EVENT_SECONDS
+        return STOP_SECONDS if self.moment in _STOPS else EVENT_SECONDS
 
     def failure(self, cause: str) -> Output:
         from timonel.util.scrub import scrub  # only a failure needs it this early
@@ -45,21 +51,23 @@ class HookRun:
         cause = scrub(cause)
         if not outage.fails_closed(Places.from_environment(self.env).home):
             decision = Decision(notice=outage.warning(cause))
-        elif self.host.moment(self.payload) in _CAN_BE_REFUSED:
-            is_hidden = self.host.moment(self.payload) is Moment.BEFORE_TOOL and not self.host.shows_refusals
+        elif self.moment in _CAN_BE_REFUSED:
+            is_hidden = self.moment is Moment.BEFORE_TOOL and not self.host.shows_refusals
             decision = Decision(
                 block=outage.refusal(cause), notice=outage.refusal(cause) if is_hidden else ""
             )
         else:
             decision = Decision(notice=outage.refusal(cause))
-        return self.host.output(self.host.failure_reply(self.payload, decision))
+        return self.host.output(
+            self.host.reply(self.payload, HookEvent(self.moment, self.host.name), decision)
+        )
 
     def lateness(self) -> Output:
         return self.failure(f"no answer within {self.seconds} s")
 
 
 def read_run(argv: list[str], event: bytes | None, env: Mapping[str, str]) -> HookRun | Output:
-    """The output itself, if there is no work to do."""
+    """Returns the run to make, or its output at once if there is no work to do."""
     if argv in (["--help"], ["-h"]):
         return Output(USAGE)
     if is_disabled(env):
@@ -76,12 +84,12 @@ def read_run(argv: list[str], event: bytes | None, env: Mapping[str, str]) -> Ho
     return HookRun(host, payload, env) if host else Output()
 
 
-def answer_here(argv: list[str], event: bytes | None, *, server_has_hung: bool = False) -> int:
+def answer_here(argv: list[str], event: bytes | None, emit: Emit, *, server_has_hung: bool = False) -> int:
     """Returns the exit status. A server that took the event and hung has used up the host's patience."""
     run = read_run(argv, event, os.environ)
     if isinstance(run, Output):
         return emit(*run)
-    return emit(*(run.lateness() if server_has_hung else _answer_in_time(run)))
+    return emit(*(run.lateness() if server_has_hung else _answer_in_time(run, emit)))
 
 
 def _read_payload(event: bytes) -> dict[str, Any]:
@@ -92,7 +100,7 @@ def _read_payload(event: bytes) -> dict[str, Any]:
     return payload if isinstance(payload, dict) else {}
 
 
-def _answer_in_time(run: HookRun) -> Output:
+def _answer_in_time(run: HookRun, emit: Emit) -> Output:
     # A thread, because a hang may be one that no cancellation reaches.
     watchdog = threading.Timer(run.seconds, lambda: os._exit(emit(*run.lateness())))
     watchdog.daemon = True

@@ -1,4 +1,4 @@
-"""The server's side of `forwarding`: a socket that only this user can open."""
+"""The socket on which a server takes the events of `timonel hook`. Only this user can open it."""
 
 import asyncio
 import marshal
@@ -12,9 +12,9 @@ from pathlib import Path
 from timonel.app import App
 from timonel.hooks.command import HookRun, read_run
 from timonel.hooks.dispatch import answer
-from timonel.hooks.forwarding import GO, LENGTH_BYTES, PREFIX, SOCKETS, frame
-from timonel.hosts.base import Output
+from timonel.hooks.entry import GO, LENGTH_BYTES, PREFIX, SOCKETS, frame
 from timonel.hosts.payloads import folder
+from timonel.hosts.replies import Output
 from timonel.settings.places import Places, without_unset
 from timonel.util.environment import borrowed
 from timonel.util.errors import describe

@@ -1,7 +1,12 @@
-"""A host's settings file as plain data, written back in the file's own style."""
+"""A host's settings file as plain data, written back in the file's own style.
+
+Every hook imports this module, even when a dependency is broken. So the parsers are imported where needed.
+"""
 
 import json
 import re
+import tomllib
+from collections.abc import Collection, Iterable, MutableMapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,12 +15,11 @@ from timonel.util.errors import TimonelError
 from timonel.util.yaml_text import Data, rewrite
 
 T = TypeVar("T", dict[str, Any], list[Any])
-
 BOM = "\ufeff"
 
 
 def read_exactly(path: Path) -> str | None:
-    """With its BOM and line ends. None when there is no file."""
+    """Returns the text with its BOM and line ends, or None when there is no file."""
     try:
         return path.read_bytes().decode()
     except FileNotFoundError:
@@ -29,7 +33,7 @@ def line_end(text: str) -> str:
 
 
 class Document:
-    """Change `data`, then `render` it. A format other than JSON or YAML overrides `_load` and `_dump`."""
+    """A JSON, YAML or TOML file. Change `data`, then `render` it."""
 
     def __init__(self, path: Path, text: str | None) -> None:
         self.path = path
@@ -42,7 +46,7 @@ class Document:
         return cls(path, read_exactly(path))
 
     def get(self, *keys: str, empty: T) -> T:
-        """The mapping or list under the keys, or `empty`."""
+        """Returns the mapping or list under the keys, or `empty`."""
         value: Any = self.data
         for depth, key in enumerate(keys, 1):
             value = value.get(key)
@@ -63,13 +67,35 @@ class Document:
         parent[keys[-1]] = value
 
     def drop(self, *keys: str, original: "Document") -> None:
-        """Remove an entry, and the mappings around it that are now empty and that `original` lacked."""
+        """Removes an entry, and the mappings around it that are now empty and that `original` lacked."""
         parent = self.get(*keys[:-1], empty={})
         if keys[-1] not in parent:
             return
         del parent[keys[-1]]
         if not parent and keys[:-1] and not original.has(*keys[:-1]):
             self.drop(*keys[:-1], original=original)
+
+    def restore(self, *keys: str, original: "Document") -> None:
+        """Gives an entry the value that it has in `original`, or removes it if it has none."""
+        if not original.has(*keys):
+            self.drop(*keys, original=original)
+        elif self.has(*keys):
+            self.put(*keys, value=original.get(*keys[:-1], empty={})[keys[-1]])
+
+    def add_items(self, *keys: str, items: Iterable[Any], default: Sequence[Any] = ()) -> None:
+        """Adds what a list lacks. `default` is what the host takes the list to hold when it is missing."""
+        listed = self.get(*keys, empty=list(default))
+        self.put(*keys, value=[*listed, *(item for item in dict.fromkeys(items) if item not in listed)])
+
+    def remove_items(
+        self, *keys: str, items: Collection[Any], original: "Document", default: Sequence[Any] = ()
+    ) -> None:
+        """Undoes `add_items`. The items that `original` has stay."""
+        listed, users_own = self.get(*keys, empty=[]), original.get(*keys, empty=[])
+        if (kept := [item for item in listed if item in users_own or item not in items]) != listed:
+            self.put(*keys, value=kept)
+            if kept == list(default) and not original.has(*keys):
+                self.drop(*keys, original=original)
 
     def has(self, *keys: str) -> bool:
         return keys[-1] in self.get(*keys[:-1], empty={})
@@ -81,9 +107,13 @@ class Document:
         return (BOM if old.startswith(BOM) else "") + self._dump().replace("\n", line_end(old))
 
     def _load(self) -> Any:
+        if self.path.suffix == ".toml":
+            return self._parse_toml()
         return self._parse_json(self._plain) if self.path.suffix == ".json" else self._parse_yaml()
 
     def _dump(self) -> str:
+        if self.path.suffix == ".toml":
+            return self._render_toml()
         return self._render_json() if self.path.suffix == ".json" else self._render_yaml()
 
     def _parse(self) -> dict[str, Any]:
@@ -105,15 +135,15 @@ class Document:
         return text.encode(errors="backslashreplace").decode() + ("" if self._plain.endswith("}") else "\n")
 
     def _parse_yaml(self) -> Any:
-        import yaml  # not at the top: a hook that reads only JSON must be quick
+        import yaml
 
         try:
             data = yaml.safe_load(self._plain)
         except (yaml.YAMLError, ValueError) as error:
             # The parser's own message quotes the line, which may hold a key.
-            mark = getattr(error, "problem_mark", None)
+            place = getattr(error, "problem_mark", None)
             raise self._refusal(
-                "it is not valid YAML" + (f" (line {mark.line + 1})" if mark else "")
+                "it is not valid YAML" + (f" (line {place.line + 1})" if place else "")
             ) from None
         return {} if data is None else data
 
@@ -129,5 +159,32 @@ class Document:
                 return text
         raise self._refusal("it shares the entries to be changed through anchors or repeated keys")
 
+    def _parse_toml(self) -> Any:
+        try:
+            return tomllib.loads(self._plain)
+        except tomllib.TOMLDecodeError as error:
+            line = re.search(r"line \d+", str(error))  # the rest may quote a key
+            raise self._refusal("it is not valid TOML" + (f" ({line[0]})" if line else "")) from None
+
+    def _render_toml(self) -> str:
+        import tomlkit
+
+        with suppress(ValueError, tomlkit.exceptions.TOMLKitError):
+            document = tomlkit.parse(self._plain)
+            _update(document, self._load(), self.data)
+            if tomllib.loads(text := document.as_string()) == self.data:
+                return text
+        raise self._refusal("its MCP servers or hooks are written in a form that cannot be changed safely")
+
     def _refusal(self, cause: str) -> TimonelError:
         return TimonelError(f"{self.path} was left alone: {cause}. Mend it, then try again.")
+
+
+def _update(table: MutableMapping[str, Any], old: dict[str, Any], new: dict[str, Any]) -> None:
+    for key in old.keys() - new.keys():
+        del table[key]
+    for key, value in new.items():
+        if isinstance(value, dict) and isinstance(old.get(key), dict):
+            _update(table[key], old[key], value)
+        elif old.get(key) != value:
+            table[key] = value

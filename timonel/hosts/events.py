@@ -54,8 +54,8 @@ class HookEvent:
     can_ask: bool = False  # the host would put `Decision.ask` to a person, and wait for the answer
     failed: bool = False  # the call failed or has not finished, or the conversation was interrupted
     in_background: bool = False  # the call goes on running, so it also counts as `failed`
-    # The end of what a shell call printed. It may hold secrets, so it is never stored or logged.
-    output: str = field(default="", repr=False)
+    # The end of what a shell call printed, or None if the host did not say. It is never stored or logged.
+    output: str | None = field(default=None, repr=False)
 
 
 def output_end(*streams: str) -> str:
@@ -76,6 +76,6 @@ class Decision:
     block_line: str = field(default="", compare=False)
 
     def joined(self, *others: "Decision") -> "Decision":
-        """Each field holds the lines of all of them."""
+        """Returns a decision in which each field has the lines of all of them."""
         fields = zip(*(vars(each).values() for each in (self, *others)), strict=True)
         return Decision(*(joined("\n", filter(None, texts)) for texts in fields))

@@ -1,11 +1,12 @@
 """How a host tells self-protection which of its files make it run Timonel."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from timonel.hosts.launch import HOST_VARIABLE, SERVER
+from timonel.hosts.payloads import as_list, as_mapping, at
 from timonel.settings.places import VARIABLES
 
 Entries = Callable[[str], list[Any]]
@@ -13,8 +14,9 @@ Entries = Callable[[str], list[Any]]
 
 OUR_VARIABLES = (*VARIABLES, "TIMONEL_DISABLE", HOST_VARIABLE)
 NAMES_US = rf"(?: \S+){{0,8}} {SERVER}(?: |$)"  # to end a pattern of `disabling_commands`
+_DECIDING = "approve|reject|pass|pause|snooze|never|widen|pin|project|share|retire|allow|undo|only|model"
 # For `disabling_commands`: the prompt of a conversation that the agent starts would count as typed.
-GIVES_A_COMMAND = rf"(?i:(?:^| )/?{SERVER} (?:approve|reject|pass|pause|snooze|never|widen|pin|project)\b)"
+GIVES_A_COMMAND = rf"(?i:(?:^| )/?{SERVER} (?:{_DECIDING})\b)"
 
 
 class Guarded(NamedTuple):
@@ -30,20 +32,14 @@ def dotenv(text: str) -> list[Any]:
 
 
 def runs_timonel(hook: Any) -> bool:
-    """For a hook in the form that several hosts share, however it was written."""
+    """Whether a hook runs Timonel, even if a person wrote it."""
     words = f"{at(hook, 'command')} {at(hook, 'args')}"
     return at(hook, "server") == SERVER or re.search(rf"{SERVER}(?:\.exe)?\W+hook\b", words) is not None
 
 
-def at(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = as_mapping(value).get(key)
-    return value
-
-
-def as_mapping(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
+def every_hook(settings: Any) -> Iterator[tuple[str, tuple[int, int], Any, Any]]:
+    """Yields each hook after its event, its position in that event's groups, and its group's matcher."""
+    for event, groups in sorted(as_mapping(at(settings, "hooks")).items()):
+        for group_index, group in enumerate(as_list(groups)):
+            for index, hook in enumerate(as_list(at(group, "hooks"))):
+                yield event, (group_index, index), at(group, "matcher"), hook

@@ -20,19 +20,13 @@ def launch(*words: str) -> dict[str, Any]:
     return {"command": sys.executable, "args": [*_MODULE, *words]}
 
 
-def is_launch(entry: Mapping[str, Any], subcommand: str) -> bool:
-    """Whichever Python and flags it names, so that an earlier install is replaced and not doubled."""
-    arguments = entry.get("args")
-    return isinstance(arguments, list) and arguments[: len(_MODULE) + 1] == [*_MODULE, subcommand]
-
-
 def has_hooks(env: Mapping[str, str]) -> bool:
     """Whether this server was started by a host in which the installer also put hooks."""
     return bool(variable(env, HOST_VARIABLE))
 
 
 def chosen_places(places: Places, env: Mapping[str, str]) -> dict[str, str]:
-    """The place variables that are set now, as absolute paths. A host started elsewhere may lack them."""
+    """Returns the place variables that are set now, as absolute paths, since a host may lack them."""
     paths = {
         "TIMONEL_HOME": places.home,
         "HERMES_HOME": places.hermes_home,

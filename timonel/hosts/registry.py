@@ -1,28 +1,26 @@
 """Every host, by name."""
 
 from timonel.hosts.base import Env, Host
-from timonel.hosts.claude_code.host import ClaudeCode
-from timonel.hosts.codex.host import Codex
-from timonel.hosts.copilot.host import Copilot
-from timonel.hosts.gemini.host import Gemini
-from timonel.hosts.hermes.host import Hermes
+from timonel.hosts.claude_code.host import CLAUDE_CODE
+from timonel.hosts.codex.host import CODEX
+from timonel.hosts.copilot.host import COPILOT
+from timonel.hosts.gemini.host import GEMINI
+from timonel.hosts.hermes.host import HERMES
 from timonel.hosts.launch import HOST_FIELD, HOST_VARIABLE
-from timonel.hosts.opencode.host import OpenCode
-from timonel.hosts.payloads import Payload, text
+from timonel.hosts.opencode.host import OPENCODE
+from timonel.hosts.payloads import Payload, event_name, text
 
-HOSTS: dict[str, Host] = {
-    host.name: host for host in (Hermes(), ClaudeCode(), Codex(), Gemini(), Copilot(), OpenCode())
-}
+HOSTS: dict[str, Host] = {host.name: host for host in (HERMES, CLAUDE_CODE, CODEX, GEMINI, COPILOT, OPENCODE)}
 
 # Their events have different names, so these two are understood without being named.
-_NEED_NO_NAME = (Hermes.name, ClaudeCode.name)
+_NEED_NO_NAME = (HERMES.name, CLAUDE_CODE.name)
 
 
 def host_of(payload: Payload) -> Host | None:
-    """The host that sent a payload, or None if Timonel has no use for it."""
+    """Returns the host that sent a payload, or None if Timonel has no use for it."""
     named = text(payload, HOST_FIELD)
     candidates = (HOSTS.get(name) for name in ([named] if named else _NEED_NO_NAME))
-    return next((host for host in candidates if host and host.moment(payload)), None)
+    return next((host for host in candidates if host and event_name(payload) in host.moments), None)
 
 
 def starter_of_server(env: Env) -> Host | None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from timonel.hosts.documents import Document
 from timonel.hosts.launch import SERVER
+from timonel.hosts.payloads import at
 from timonel.store import schema
 
 DATABASE_VARIABLE = "ULTRATIMONEL_DB_PATH"
@@ -29,8 +30,7 @@ def take_over(document: Document, section: str) -> list[str]:
 
 
 def variable_of(entry: Any, name: str) -> str:
-    variables = entry.get("env") if isinstance(entry, dict) else None
-    return str(variables.get(name) or "") if isinstance(variables, dict) else ""
+    return str(at(entry, "env", name) or "")
 
 
 def _about_database(path: Path) -> list[str]:
@@ -47,7 +47,7 @@ def _about_database(path: Path) -> list[str]:
 
 
 def give_back(document: Document, section: str, original: Document) -> None:
-    """Remove our server, and put back what it displaced."""
+    """Removes our server, and puts back what it displaced."""
     document.drop(section, SERVER, original=original)
     for name, entry in original.get(section, empty={}).items():
         if (name == SERVER or is_ultratimonel(name, entry)) and not document.has(section, name):

@@ -18,20 +18,22 @@ _CONTENTS = {"content", "contents", "filecontent", "filetext", "newstring", "new
 
 def action_of(event: HookEvent, folder: Path, user_home: Path) -> Action:
     host = HOSTS[event.host]
-    if reader := host.tools.get(event.tool):
-        return analyse(reader, event.tool, event.args, folder, user_home=user_home, remote=event.remote)
-    action = Action(tool=event.tool, arguments=event.args, folder=folder.absolute())
-    if _READS.search(event.tool):
-        action = analyse(
-            _read_paths, event.tool, event.args, folder, user_home=user_home, remote=event.remote
-        )
-    return replace(
-        action, skipped=action.skipped + _not_audited(event), tool_aliases=host.tool_aliases(event.tool)
+    is_known, aliases = event.tool in host.tools, host.tool_aliases(event.tool)
+    if is_known or _READS.search(event.tool):
+        reader = host.tools.get(event.tool, _read_paths)
+        action = analyse(reader, event.tool, event.args, folder, user_home=user_home, remote=event.remote)
+    else:
+        action = Action(tool=event.tool, arguments=event.args, folder=folder.absolute())
+    skipped = () if is_known else _not_audited(event)
+    return (
+        replace(action, skipped=action.skipped + skipped, tool_aliases=aliases)
+        if skipped or aliases
+        else action
     )
 
 
 def _read_paths(call: Call) -> None:
-    """As the file servers of MCP do, with tools such as `read_text_file` and `read_multiple_files`."""
+    """The reader for the tools of MCP file servers, such as `read_text_file` and `read_multiple_files`."""
     for key, value in call.args.items():
         if _spelling(key).removesuffix("s") in _PATHS:
             for name in value if isinstance(value, list) else [value]:
@@ -40,7 +42,7 @@ def _read_paths(call: Call) -> None:
 
 
 def _not_audited(event: HookEvent) -> tuple[str, ...]:
-    """The same words for each call of a tool, so that they are said once."""
+    """Returns the same words for each call of a tool, so that they are said once."""
     given = {_spelling(key) for key, value in event.args.items() if value and isinstance(value, str | list)}
     writes = given & _PATHS and given & _CONTENTS and "__timonel__" not in event.tool
     if not (writes or given & _RUNS):

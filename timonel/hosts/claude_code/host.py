@@ -1,26 +1,31 @@
-"""Claude Code as a host."""
+"""Claude Code as a host: its abilities, its files, its replies and its tools."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from timonel.hosts import replies
-from timonel.hosts.abilities import Ability, can
-from timonel.hosts.base import Env, Host, Installer, Output, Reply
-from timonel.hosts.claude_code import guarded, translate
-from timonel.hosts.claude_code.home import ClaudeHome
-from timonel.hosts.claude_code.tools import TOOLS, aliases_of
-from timonel.hosts.events import Decision, HookEvent, Moment
-from timonel.hosts.guarded import Guarded
-from timonel.hosts.payloads import Payload, mapping, text
-from timonel.settings.places import Places
-
-if TYPE_CHECKING:
-    from timonel.core import Core
-    from timonel.hosts.transcripts import Transcript
-    from timonel.util.diagnosis import Diagnosis
+from timonel.actions.calls import Call, Malformed, Reader, does_nothing
+from timonel.hosts.base import Ability, Env, Home, Host, can
+from timonel.hosts.claude_code import translate
+from timonel.hosts.documents import Document
+from timonel.hosts.events import Decision, HookEvent
+from timonel.hosts.guarded import GIVES_A_COMMAND, NAMES_US, OUR_VARIABLES, Guarded, every_hook, runs_timonel
+from timonel.hosts.launch import SERVER
+from timonel.hosts.payloads import Payload, as_list, as_mapping, at, event_name, mapping, mcp_aliases, text
+from timonel.hosts.replies import (
+    Output,
+    Reply,
+    block_or_notice,
+    blocking_by_status,
+    nested,
+    permission,
+    with_real_session,
+)
+from timonel.settings.places import Places, expand, variable
+from timonel.util.text import paragraphs
 
 _ABILITIES = {
     Ability.BRIEF: can("The brief is added to the prompt."),
@@ -38,78 +43,149 @@ _ABILITIES = {
     Ability.COMPACTION: can("The lessons that always apply are sent again at once."),
     Ability.SUBAGENT_BRIEF: can("When it starts."),
 }
+_PROVIDER = re.compile(r"^(?:plugin_[^_.]+|claude_ai)_")
+_GLOB = re.compile(r"(?:\{[^{}]*\}|[^\s,])+")  # it takes several, between commas or spaces
 
 
 class ClaudeCode(Host):
-    name = translate.HOST
-    title = "Claude Code"
-    abilities = _ABILITIES
-    command_prefix = "timonel"
-    commands_are_prompts = True
-    tools = TOOLS
-    disabling_commands = guarded.DISABLING_COMMANDS
-    instruction_files = (
-        *("CLAUDE.md", "CLAUDE.local.md", "**/CLAUDE.md", "~/.claude/CLAUDE.md"),
-        *(f"{top}.claude/rules/{files}" for top in ("", "~/") for files in ("*.md", "**/*.md")),
-    )
-
-    def __init__(self) -> None:
-        self._translator = translate.Translator()
-
-    def tool_aliases(self, tool: str) -> tuple[str, ...]:
-        return aliases_of(tool)
-
-    def moment(self, payload: Payload) -> Moment | None:
-        return translate.MOMENTS.get(text(payload, "hook_event_name"))
-
     def events(self, payload: Payload, places: Places, env: Env) -> list[HookEvent]:
-        return self._translator.events(payload, places, env)
+        return translate.to_events(payload, places, env)
 
     def reply(self, payload: Payload, event: HookEvent, decision: Decision) -> Reply:
-        return translate.to_reply(payload["hook_event_name"], event, decision)
-
-    def failure_reply(self, payload: Payload, decision: Decision) -> Reply:
-        return replies.block_or_notice(decision)
+        name, notice = event_name(payload), block_or_notice(Decision(notice=decision.notice))
+        if name == "PreToolUse":  # with no permissionDecision beside it, an updated input grants nothing
+            arguments = {} if decision.block else with_real_session(event, mcp_aliases(event.tool))
+            fields = {
+                "additionalContext": decision.context,
+                "updatedInput": arguments,
+                **permission(decision),
+            }
+            return notice | nested(payload, **fields)
+        if name == "SubagentStart":  # it cannot be stopped, but its calls are refused
+            return notice | nested(payload, additionalContext=paragraphs(decision.context, decision.block))
+        context = "" if name in ("Stop", "SessionEnd") else decision.context
+        reply = block_or_notice(decision) | nested(payload, additionalContext=context)
+        if decision.block and name == "UserPromptSubmit":
+            # A prompt that is only blocked goes back into the input box, ahead of the command that clears it.
+            reply |= {"continue": False, "stopReason": decision.block}
+        return reply
 
     def output(self, reply: Reply) -> Output:
         specific = mapping(reply, "hookSpecificOutput")
         denied = specific.get("permissionDecision") == "deny"
-        reason = specific["permissionDecisionReason"] if denied else text(reply, "reason")
-        return replies.blocking_by_status(reply, reason)
+        return blocking_by_status(
+            reply, specific["permissionDecisionReason"] if denied else text(reply, "reason")
+        )
 
     def guarded(self, places: Places, env: Env) -> Guarded:
-        return guarded.guarded(places, env)
+        home = find_home(places, env)
+        folders, names = (home.folder, Path(".claude")), ("settings.json", "settings.local.json")
+        settings = {folder / name: _settings for folder in folders for name in names}
+        shared = {**settings, home.servers: _servers, Path(".mcp.json"): _servers}
+        return Guarded(own={}, shared=shared, variables={"CLAUDE_CONFIG_DIR": home.folder})
 
-    def installer(self) -> Installer:
-        from timonel.hosts.claude_code import install
-
-        return install
-
-    async def checks(self, core: Core) -> list[Diagnosis]:
-        from timonel.hosts.claude_code import health
-
-        return await health.checks(core)
+    def tool_aliases(self, tool: str) -> tuple[str, ...]:
+        """A plugin's server, or a connector, also goes by its own name without its provider's."""
+        aliases = mcp_aliases(tool)
+        return tuple(dict.fromkeys((*aliases, *(_PROVIDER.sub("", alias) for alias in aliases))))
 
     def language(self, places: Places, env: Env) -> str:
-        from timonel.hosts.claude_code.home import ClaudeHome
-        from timonel.hosts.documents import Document
-
-        return str(Document.read(ClaudeHome.find(places, env).settings).get(empty={}).get("language") or "")
-
-    def startup_warning(self, places: Places, env: Env, folder: Path | None) -> str:
-        from timonel.hosts.claude_code import faults
-
-        return faults.startup_warning(places, env, folder or Path())
-
-    def hooks_are_off(self, places: Places, env: Env, folder: Path) -> str:
-        from timonel.hosts.claude_code import faults
-
-        return " ".join(faults.switched_off(ClaudeHome.find(places, env), folder) or ())
-
-    def transcripts(self, places: Places, env: Env, paths: Sequence[Path] = ()) -> list[Transcript]:
-        from timonel.hosts.claude_code import transcripts
-
-        return transcripts.transcripts(places, env, paths)
+        return str(Document.read(find_home(places, env).hooks).data.get("language") or "")
 
     def memory_files(self, places: Places, env: Env, folder: Path) -> list[Path]:
-        return sorted(ClaudeHome.find(places, env).memory(folder).glob("*.md"))
+        project = find_home(places, env).folder / "projects" / re.sub("[^A-Za-z0-9]", "-", str(folder))
+        return sorted(project.glob("memory/*.md"))
+
+
+def find_home(places: Places, env: Env) -> Home:
+    chosen = variable(env, "CLAUDE_CONFIG_DIR")
+    folder = expand(chosen or "~/.claude", places.user_home).absolute()
+    return Home(folder, (folder if chosen else places.user_home) / ".claude.json", folder / "settings.json")
+
+
+def _settings(text: str) -> list[Any]:
+    settings = json.loads(text or "{}")
+    hooks = [(event, matcher, hook) for event, _, matcher, hook in every_hook(settings) if runs_timonel(hook)]
+    variables = [(name, value) for name in OUR_VARIABLES if (value := at(settings, "env", name))]
+    switches = ["disableAllHooks"] if at(settings, "disableAllHooks") else []
+    denied = [each for each in as_list(at(settings, "permissions", "deny")) if f"mcp__{SERVER}" in str(each)]
+    return [*hooks, *variables, *switches, *denied, *_disabled_in(settings)]
+
+
+def _servers(text: str) -> list[Any]:
+    state = json.loads(text or "{}")
+    scopes = {"": state, **as_mapping(at(state, "projects"))}
+    entries = [
+        (name, at(scopes[name], "mcpServers", SERVER), _disabled_in(scopes[name])) for name in sorted(scopes)
+    ]
+    return [(name, server, disabled) for name, server, disabled in entries if server or disabled]
+
+
+def _disabled_in(scope: Any) -> list[str]:
+    keys = ("disabledMcpServers", "disabledMcpjsonServers")
+    return [key for key in keys if SERVER in as_list(at(scope, key))]
+
+
+def _edit(call: Call) -> None:
+    old, new = call.text("old_string"), call.text("new_string")
+    call.edit(call.text("file_path"), old, new, everywhere=call.flag("replace_all"))
+
+
+def _edit_many(call: Call) -> None:
+    steps = call.args.get("edits")
+    if not isinstance(steps, list) or not all(isinstance(step, Mapping) for step in steps):
+        raise Malformed("its `edits` is not a list of edits")
+    for step in steps:
+        _edit(replace(call, args={**step, "file_path": call.text("file_path")}))
+
+
+def _edit_notebook(call: Call) -> None:
+    mode = call.text("edit_mode", "replace")
+    source = "" if mode == "delete" else call.text("new_source")
+    call.edit_cell(call.text("notebook_path"), "" if mode == "insert" else call.text("cell_id", ""), source)
+
+
+def _grep(call: Call) -> None:
+    if call.text("output_mode", "files_with_matches") == "content":
+        regex = ("(?i)" if call.flag("-i") else "") + call.text("pattern")
+        globs = _GLOB.findall(call.text("glob", ""))
+        call.search(call.text("path", "") or ".", regex, globs=globs, kind=call.text("type", ""), hidden=True)
+
+
+def _exit_worktree(call: Call) -> None:
+    if call.text("action", "keep") == "remove" and call.flag("discard_changes"):
+        call.run_shell("git worktree remove --force .")
+
+
+_TOOLS: dict[str, Reader] = {
+    "Write": lambda call: call.write(call.text("file_path"), call.text("content")),
+    "Edit": _edit,
+    "MultiEdit": _edit_many,
+    "NotebookEdit": _edit_notebook,
+    "Bash": lambda call: call.run_shell(call.text("command")),
+    "Monitor": lambda call: call.run_shell(call.text("command", "")),  # it may watch a socket instead
+    "PowerShell": lambda call: call.run_powershell(call.text("command")),
+    "ExitWorktree": _exit_worktree,
+    "Read": lambda call: call.read(call.text("file_path")),
+    "Grep": _grep,
+    "Workflow": does_nothing,  # its script only starts subagents, whose own calls are audited
+    **dict.fromkeys(("TodoWrite", "TaskCreate", "TaskUpdate", "ToolSearch"), does_nothing),
+}
+
+CLAUDE_CODE = ClaudeCode(
+    name=translate.HOST,
+    title="Claude Code",
+    abilities=_ABILITIES,
+    moments=translate.MOMENTS,
+    tools=_TOOLS,
+    disabling_commands={
+        "claude": rf"(?:^| )mcp (?:add|add-json|remove|disable){NAMES_US}"
+        rf"|(?:^| )config (?:set|add|remove|rm) (?:hooks|disableAllHooks)\b|{GIVES_A_COMMAND}"
+    },
+    instruction_files=(
+        *("CLAUDE.md", "CLAUDE.local.md", "**/CLAUDE.md", "~/.claude/CLAUDE.md"),
+        *(f"{top}.claude/rules/{files}" for top in ("", "~/") for files in ("*.md", "**/*.md")),
+    ),
+    installer="timonel.hosts.claude_code.install:ClaudeCodeInstaller",
+    transcript_finder="timonel.hosts.claude_code.transcripts:find",
+)

@@ -3,35 +3,33 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
-from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from timonel.hosts.base import Env
-from timonel.hosts.claude_code import typed
-from timonel.hosts.claude_code.home import ClaudeHome
-from timonel.hosts.claude_code.translate import HOST, SHELLS
+from timonel.hosts.claude_code.host import find_home
+from timonel.hosts.claude_code.translate import HOST, SHELLS, is_from_host, refusal_words
 from timonel.hosts.events import HookEvent, Moment, Origin, output_end
-from timonel.hosts.payloads import Payload, folder, mapping, records, text
-from timonel.hosts.transcripts import Step, Transcript, files_in, json_lines
-from timonel.hosts.typed import typed_part, without_additions
+from timonel.hosts.payloads import (
+    Payload,
+    folder,
+    mapping,
+    records,
+    text,
+    text_parts,
+    typed_part,
+    without_additions,
+)
+from timonel.hosts.transcripts import Step, Transcript, line_files, read_lines
 from timonel.settings.places import Places
-from timonel.util.text import paragraphs
 
 _LINES_TO_RECOGNISE = 200
 _NOT_PROMPTS = ("[Request interrupted", "<command-", "<local-command-", "<bash-")
 
 
-def transcripts(places: Places, env: Env, paths: Sequence[Path]) -> list[Transcript]:
-    files = files_in(paths or [ClaudeHome.find(places, env).projects], "*.jsonl")
-    return [Transcript(file, partial(_read, file)) for file in files if not paths or _is_transcript(file)]
-
-
-def _is_transcript(path: Path) -> bool:
-    with suppress(OSError), path.open("rb") as file:
-        return any(row and _is_message(row) for row in json_lines(islice(file, _LINES_TO_RECOGNISE)))
-    return False
+def find(places: Places, env: Env, paths: Sequence[Path]) -> list[Transcript]:
+    own = [find_home(places, env).folder / "projects"]
+    return line_files(paths, own, _read, _is_message, _LINES_TO_RECOGNISE)
 
 
 def _is_message(row: Payload) -> bool:
@@ -40,15 +38,14 @@ def _is_message(row: Payload) -> bool:
 
 def _read(path: Path) -> Iterator[Step | None]:
     waiting: dict[str, Step] = {}  # calls, until their result
-    with path.open("rb") as file:
-        for row in json_lines(file):
-            if row is None:
-                yield None
-            elif _is_message(row):
-                read = _from_model if row["type"] == "assistant" else _from_user
-                yield from read(row, _step(row, path), waiting)
-            elif text(mapping(row, "attachment"), "type") == "queued_command":  # typed in mid-turn
-                yield _prompt(_step(row, path), _text_of(mapping(row, "attachment"), "prompt"))
+    for row in read_lines(path):
+        if row is None:
+            yield None
+        elif _is_message(row):
+            read = _from_model if row["type"] == "assistant" else _from_user
+            yield from read(row, _step(row, path), waiting)
+        elif text(mapping(row, "attachment"), "type") == "queued_command":  # typed in mid-turn
+            yield _prompt(_step(row, path), text_parts(mapping(row, "attachment"), "prompt"))
     yield from waiting.values()
 
 
@@ -61,7 +58,7 @@ def _from_model(row: Payload, step: Step, waiting: dict[str, Step]) -> Iterator[
             if unanswered := waiting.pop(call_id, None):
                 yield unanswered
             waiting[call_id] = _changed(step, moment=Moment.BEFORE_TOOL, **call)
-    if message.get("stop_reason") == "end_turn" and (answer := _text_of(message, "content")):
+    if message.get("stop_reason") == "end_turn" and (answer := text_parts(message, "content")):
         yield _changed(step, moment=Moment.STOP, message=answer)
 
 
@@ -70,7 +67,7 @@ def _from_user(row: Payload, step: Step, waiting: dict[str, Step]) -> Iterator[S
     for result in results:
         if call := waiting.pop(text(result, "tool_use_id"), None):
             yield from _with_result(call, result, row)
-    said = _text_of(row["message"], "content")
+    said = text_parts(row["message"], "content")
     if row.get("isCompactSummary"):
         yield _changed(step, moment=Moment.COMPACTED)
     elif said and not results and not row.get("isMeta") and not said.startswith(_NOT_PROMPTS):
@@ -81,7 +78,7 @@ def _from_user(row: Payload, step: Step, waiting: dict[str, Step]) -> Iterator[S
 
 def _with_result(call: Step, result: Payload, row: Payload) -> Iterator[Step]:
     is_error, details = bool(result.get("is_error")), mapping(row, "toolUseResult")
-    words = typed.refusal_words(_text_of(result, "content")) if is_error else None
+    words = refusal_words(text_parts(result, "content")) if is_error else None
     if words is None and not row.get("toolDenialKind"):
         in_background = call.event.tool == "Monitor" or bool(details.get("backgroundTaskId"))
         yield _changed(
@@ -89,7 +86,7 @@ def _with_result(call: Step, result: Payload, row: Payload) -> Iterator[Step]:
             moment=Moment.AFTER_TOOL,
             failed=is_error or in_background or bool(details.get("interrupted")),
             in_background=in_background,
-            output=output_end(_text_of(result, "content")) if call.event.tool in SHELLS else "",
+            output=output_end(text_parts(result, "content")) if call.event.tool in SHELLS else None,
         )
         return
     yield call
@@ -100,7 +97,7 @@ def _with_result(call: Step, result: Payload, row: Payload) -> Iterator[Step]:
 def _prompt(step: Step, said: str) -> Step:
     if step.event.origin is Origin.SUBAGENT:
         return _changed(step, message=said)
-    if typed.is_from_host(said):
+    if is_from_host(said):
         return _changed(step, origin=Origin.SCHEDULED, message=said)
     return _changed(step, message=without_additions(said), typed=typed_part(said))
 
@@ -123,7 +120,3 @@ def _step(row: Payload, path: Path) -> Step:
 
 def _changed(step: Step, **fields: Any) -> Step:
     return Step(HookEvent(**vars(step.event) | fields), step.branch, step.at)
-
-
-def _text_of(holder: Payload, name: str) -> str:
-    return text(holder, name) or paragraphs(*(text(part, "text") for part in records(holder, name)))

@@ -1,19 +1,30 @@
-"""Claude Code's hook payloads as events, and decisions as its replies."""
+"""Claude Code's hook payloads as events, and which of their words a person typed."""
 
+import re
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from timonel.hosts.base import Env, Reply
-from timonel.hosts.claude_code import scheduled, typed
-from timonel.hosts.events import Decision, HookEvent, Moment, Origin, output_end
-from timonel.hosts.payloads import Payload, folder, mapping, records, text, without_empty
-from timonel.hosts.typed import typed_part, without_additions
+from timonel.hosts.base import Env
+from timonel.hosts.events import HookEvent, Moment, Origin, output_end
+from timonel.hosts.memos import DAY, HOUR, Memos
+from timonel.hosts.payloads import (
+    Payload,
+    as_last_stop,
+    as_subagent,
+    as_typed,
+    briefed_apart,
+    event_name,
+    mapping,
+    plain_event,
+    records,
+    text,
+    typed_part,
+)
 from timonel.settings.places import Places
-from timonel.util.text import paragraphs
 
 HOST = "claude-code"
-OWN_TOOLS = "mcp__timonel__"
 MOMENTS = {
     "SessionStart": Moment.CONVERSATION_START,
     "UserPromptSubmit": Moment.TURN_START,
@@ -25,121 +36,88 @@ MOMENTS = {
     "Stop": Moment.STOP,
     "SessionEnd": Moment.CONVERSATION_END,
 }
-
 SHELLS = ("Bash", "PowerShell")
 
 _WITH_A_PERSON = ("cli", "claude-vscode", "claude-desktop")  # `claude -p` is "sdk-cli"
 _DELEGATING_TOOLS = ("Agent", "Task")
-_TAKE_NO_CONTEXT = ("Stop", "SessionEnd")
+_CRON = "CronCreate"
+# A scheduled wake-up comes within an hour, and a recurring job ends after a week.
+_LIFETIMES = {"ScheduleWakeup": 3 * HOUR, _CRON: 8 * DAY}
+_REFUSAL_OPENINGS = (
+    "The user doesn't want to proceed with this tool use.",
+    "Permission for this tool use was denied.",
+)
+_REJECTED = "The tool use was rejected"
+_WORDS_FOLLOW = re.compile(r"[Tt]he user (?:said|provided the following reason for the rejection):")
+_HOST_NOTE = "\n\nNote: The user's next message"
+_HOST_TAGS = "task-notification|teammate-message|cross-session-message|agent-message|channel|wake|relay|tick"
+_FROM_HOST = re.compile(rf"\s*(?:\[[^\]\n]{{1,80}}\]\s*)?<(?:{_HOST_TAGS})[\s>]")
+
+# These are remembered between events, which all reach the same server.
+_ran: deque[str] = deque(maxlen=500)  # call ids
+_tasks: deque[HookEvent] = deque(maxlen=50)  # calls that are about to start a subagent
 
 
-class Translator:
-    """It remembers a little between events, which all reach the same server."""
-
-    def __init__(self) -> None:
-        self._ran: deque[str] = deque(maxlen=500)  # call ids
-        self._tasks: deque[HookEvent] = deque(maxlen=50)  # calls that are about to start a subagent
-
-    def events(self, payload: Payload, places: Places, env: Env) -> list[HookEvent]:
-        event = _event(payload)
-        match payload["hook_event_name"]:
-            case "SessionStart" if text(payload, "source") == "compact":
-                return [event, replace(event, moment=Moment.COMPACTED)]
-            case "UserPromptSubmit" if event.origin is Origin.PERSON:
-                return [_read_prompt(event, places)]
-            case "SubagentStart":
-                return self._subagent(event, payload)
-            case "PreToolUse":
-                scheduled.note_call(event, places)
-                if event.tool in _DELEGATING_TOOLS:
-                    self._tasks.append(event)
-                return [replace(event, can_ask=True) if _can_ask(event, payload, env) else event]
-            case "PostToolUse" | "PostToolUseFailure":
-                self._ran.append(event.call_id)
-                return _after_tool(event, payload)
-            case "PostToolBatch":
-                return self._refusals(event, payload)
-            case "Stop":  # Claude Code has no event for a turn's end
-                return [event, replace(event, moment=Moment.TURN_END)]
-        return [event]
-
-    def _subagent(self, event: HookEvent, payload: Payload) -> list[HookEvent]:
-        """It is briefed in a conversation of its own. That ends at once: its calls count in its parent's."""
-        here = (event.session_id, event.turn_id)
-        call = next((each for each in self._tasks if (each.session_id, each.turn_id) == here), None)
-        if call:
-            self._tasks.remove(call)
-        own_id = f"{event.session_id}:{text(payload, 'agent_id')}"
-        start = replace(event, session_id=own_id, message=text(call.args, "prompt") if call else "")
-        return [start, replace(start, moment=Moment.CONVERSATION_END)]
-
-    def _refusals(self, event: HookEvent, payload: Payload) -> list[HookEvent]:
-        """Only from the server's hook, which sends text. A command cannot know which calls ran."""
-        if not typed.may_hold_refusal(text(payload, "tool_calls")):
-            return []
-        events = []
-        for call in records(payload, "tool_calls"):
-            words, call_id = typed.refusal_words(text(call, "tool_response")), text(call, "tool_use_id")
-            if words is None or call_id in self._ran:  # a tool's output can say anything
-                continue
-            refused = replace(
-                event, tool=text(call, "tool_name"), args=mapping(call, "tool_input"), call_id=call_id
-            )
-            events.append(replace(refused, moment=Moment.ASK_ANSWERED, failed=True))
-            events += _remark(refused, words)
-        return events
+def to_events(payload: Payload, places: Places, env: Env) -> list[HookEvent]:
+    event = plain_event(payload, HOST, MOMENTS)
+    if text(payload, "agent_id"):
+        event = as_subagent(event, event.session_id)
+    match event_name(payload):
+        case "SessionStart" if text(payload, "source") == "compact":
+            return [event, replace(event, moment=Moment.COMPACTED)]
+        case "UserPromptSubmit" if event.origin is Origin.PERSON:
+            return [_read_prompt(event, places)]
+        case "SubagentStart":
+            return briefed_apart(_with_task(event), f"{event.session_id}:{text(payload, 'agent_id')}")
+        case "PreToolUse":
+            _note_call(event, places)
+            return [replace(event, can_ask=True) if _can_ask(event, payload, env) else event]
+        case "PostToolUse" | "PostToolUseFailure":
+            _ran.append(event.call_id)
+            return _after_tool(event, payload)
+        case "PostToolBatch":
+            return list(_refusals(event, payload))
+        case "Stop":
+            return as_last_stop(event, text(payload, "last_assistant_message"))
+    return [event]
 
 
-def to_reply(name: str, event: HookEvent, decision: Decision) -> Reply:
-    reply: Reply = {"systemMessage": decision.notice}
-    specific: Reply = {} if name in _TAKE_NO_CONTEXT else {"additionalContext": decision.context}
-    if name == "PreToolUse":
-        specific |= _permission(event, decision)
-    elif name == "SubagentStart":  # it cannot be stopped, but its calls are refused
-        specific["additionalContext"] = paragraphs(decision.context, decision.block)
-    elif decision.block:
-        reply |= {"decision": "block", "reason": decision.block}
-    if specific := without_empty(specific):
-        reply["hookSpecificOutput"] = {"hookEventName": name, **specific}
-    if decision.block and name == "UserPromptSubmit":
-        # A prompt that is only blocked goes back into the input box, ahead of the command that clears it.
-        return without_empty(reply) | {"continue": False, "stopReason": decision.block}
-    return without_empty(reply)
+def _note_call(event: HookEvent, places: Places) -> None:
+    """Remembers the prompts that the model hands to a subagent, or schedules for itself."""
+    if event.tool in _DELEGATING_TOOLS:
+        _tasks.append(event)
+    if seconds := _LIFETIMES.get(event.tool):
+        prompt, scheduled = text(event.args, "prompt"), Memos(places, "scheduled-prompts")
+        scheduled.put(_prompt_key(prompt, event.tool, event.session_id), "", seconds)
+        if event.tool == _CRON:
+            scheduled.put(_prompt_key(prompt), "", seconds)
 
 
-def _permission(event: HookEvent, decision: Decision) -> Reply:
-    if decision.block:
-        return {"permissionDecision": "deny", "permissionDecisionReason": decision.block}
-    # With no permissionDecision beside it, an updated input grants nothing.
-    is_ours = event.tool.startswith(OWN_TOOLS)
-    fields: Reply = {"updatedInput": {**event.args, "session_id": event.session_id}} if is_ours else {}
-    if decision.ask:
-        fields |= {"permissionDecision": "ask", "permissionDecisionReason": decision.ask}
-    return fields
-
-
-def _event(payload: Payload) -> HookEvent:
-    session_id, is_subagent = text(payload, "session_id"), bool(text(payload, "agent_id"))
-    return HookEvent(
-        moment=MOMENTS[payload["hook_event_name"]],
-        host=HOST,
-        session_id=session_id,
-        turn_id=text(payload, "prompt_id"),
-        folder=folder(payload),
-        origin=Origin.SUBAGENT if is_subagent else Origin.PERSON,
-        parent_session_id=session_id if is_subagent else "",
-        message=text(payload, "prompt") or text(payload, "last_assistant_message"),
-        tool=text(payload, "tool_name"),
-        args=mapping(payload, "tool_input"),
-        call_id=text(payload, "tool_use_id"),
-    )
+def _with_task(event: HookEvent) -> HookEvent:
+    for call in _tasks:
+        if (call.session_id, call.turn_id) == (event.session_id, event.turn_id):
+            _tasks.remove(call)
+            return replace(event, message=text(call.args, "prompt"))
+    return event
 
 
 def _read_prompt(event: HookEvent, places: Places) -> HookEvent:
-    if typed.is_from_host(event.message) or scheduled.is_scheduled(event, places):
+    """A prompt that the model scheduled comes back looking just like one that the person typed."""
+    scheduled = Memos(places, "scheduled-prompts")
+    keys = (_prompt_key(event.message, tool, event.session_id) for tool in _LIFETIMES)
+    if is_from_host(event.message) or any(scheduled.get(key) is not None for key in keys):
         return replace(event, origin=Origin.SCHEDULED)
-    words = "" if scheduled.may_be_scheduled(event, places) else typed_part(event.message)
-    return replace(event, message=without_additions(event.message), typed=words)
+    typed = as_typed(event, event.message)
+    # A cron job can outlive its conversation. Elsewhere its words can be halted, but witness nothing.
+    return typed if scheduled.get(_prompt_key(event.message)) is None else replace(typed, typed="")
+
+
+def _prompt_key(prompt: str, tool: str = "", session_id: str = "") -> str:
+    return "\n".join([tool, session_id, *prompt.split()])
+
+
+def is_from_host(prompt: str) -> bool:
+    return bool(_FROM_HOST.match(prompt))
 
 
 def _can_ask(event: HookEvent, payload: Payload, env: Env) -> bool:
@@ -149,26 +127,53 @@ def _can_ask(event: HookEvent, payload: Payload, env: Env) -> bool:
 
 
 def _after_tool(event: HookEvent, payload: Payload) -> list[HookEvent]:
-    if event.tool in SHELLS:
-        streams = (str(_result(payload, name) or "") for name in ("stdout", "stderr"))
-        event = replace(event, output=output_end(*streams, text(payload, "error")))
-    if event.tool == "Monitor" or _result(payload, "backgroundTaskId"):
+    # The server's hook is sent a few fields of a result, and a command all of it.
+    result = {
+        name.partition(".")[2]: value for name, value in payload.items() if name.startswith("tool_response.")
+    }
+    result = result or mapping(payload, "tool_response")
+    if event.tool in SHELLS and ("stdout" in result or "error" in payload):
+        streams = text(result, "stdout"), text(result, "stderr"), text(payload, "error")
+        event = replace(event, output=output_end(*streams))
+    if event.tool == "Monitor" or result.get("backgroundTaskId"):
         return [replace(event, failed=True, in_background=True)]
-    if (
-        _result(payload, "interrupted") in (True, "true")
-        or payload["hook_event_name"] == "PostToolUseFailure"
-    ):
+    if result.get("interrupted") in (True, "true") or event_name(payload) == "PostToolUseFailure":
         return [replace(event, failed=True)]
     if event.tool != "AskUserQuestion":
         return [event]
-    answers = mapping({"answers": _result(payload, "answers")}, "answers")
-    words = typed.own_answers(records(event.args, "questions"), answers)
+    words = _own_answers(records(event.args, "questions"), mapping(result, "answers"))
     return [event, *_remark(replace(event, tool="", args={}, call_id=""), words)]
 
 
-def _result(payload: Payload, name: str) -> Any:
-    """The server's hook is sent these few fields of a result, and a command all of it."""
-    return payload.get(f"tool_response.{name}") or mapping(payload, "tool_response").get(name)
+def _own_answers(questions: list[dict[str, Any]], answers: Payload) -> str:
+    """Returns the answers without the choices that the model offered, which are its words."""
+    own = []
+    for question in questions:
+        answer = f", {text(answers, text(question, 'question'))}, "
+        for option in records(question, "options"):
+            answer = answer.replace(f", {text(option, 'label')}, ", ", ")
+        own.append(typed_part(answer[2:-2]))
+    return "\n".join(filter(None, own))
+
+
+def _refusals(event: HookEvent, payload: Payload) -> Iterator[HookEvent]:
+    """Only the server's hook, which sends the calls as text, is read. A command cannot know which ran."""
+    for call in records(payload, "tool_calls") if _REJECTED in text(payload, "tool_calls") else ():
+        words, call_id = refusal_words(text(call, "tool_response")), text(call, "tool_use_id")
+        if words is not None and call_id not in _ran:  # a tool's output can say anything
+            refused = replace(
+                event, tool=text(call, "tool_name"), args=mapping(call, "tool_input"), call_id=call_id
+            )
+            yield replace(refused, moment=Moment.ASK_ANSWERED, failed=True)
+            yield from _remark(refused, words)
+
+
+def refusal_words(result: str) -> str | None:
+    """Returns what the person typed when refusing a call, or None if the result is no refusal."""
+    if not result.startswith(_REFUSAL_OPENINGS) or _REJECTED not in result[:200]:
+        return None
+    words = _WORDS_FOLLOW.split(result, maxsplit=1)[1:]
+    return typed_part(words[0].partition(_HOST_NOTE)[0]) if words else ""
 
 
 def _remark(event: HookEvent, words: str) -> list[HookEvent]:

@@ -1,28 +1,35 @@
-"""Codex CLI as a host."""
+"""Codex CLI as a host. What its payloads lack is looked up in the conversation's transcript."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+import json
+import tomllib
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from timonel.hosts import replies
-from timonel.hosts.abilities import Ability, can, cannot
-from timonel.hosts.base import Env, Installer, Reply
-from timonel.hosts.codex import guarded, translate
-from timonel.hosts.codex.home import CodexHome
-from timonel.hosts.codex.tools import TOOLS
-from timonel.hosts.events import Decision, HookEvent, Moment
-from timonel.hosts.guarded import Guarded
-from timonel.hosts.payloads import Payload, mcp_aliases
-from timonel.hosts.prompt_host import PromptHost, event_name, nested
-from timonel.settings.places import Places
+from timonel.actions.calls import Reader
+from timonel.hosts.base import Ability, Env, Home, Host, can, cannot
+from timonel.hosts.events import Decision, HookEvent, Moment, output_end
+from timonel.hosts.guarded import GIVES_A_COMMAND, NAMES_US, Guarded, dotenv, every_hook, runs_timonel
+from timonel.hosts.launch import SERVER
+from timonel.hosts.payloads import (
+    Payload,
+    as_last_stop,
+    as_mapping,
+    as_subagent,
+    as_typed,
+    at,
+    briefed_apart,
+    event_name,
+    mapping,
+    mcp_aliases,
+    newest_first,
+    plain_event,
+    text,
+)
+from timonel.hosts.replies import Reply, block_or_notice, nested, permission, with_real_session
+from timonel.settings.places import Places, expand, variable
 
-if TYPE_CHECKING:
-    from timonel.core import Core
-    from timonel.hosts.transcripts import Transcript
-    from timonel.util.diagnosis import Diagnosis
+SHELL = "Bash"
 
 _ABILITIES = {
     Ability.BRIEF: can("The brief is added to the prompt."),
@@ -35,18 +42,66 @@ _ABILITIES = {
     Ability.COMPACTION: can("The lessons that always apply are sent again at once."),
     Ability.SUBAGENT_BRIEF: can("Its task is briefed like a prompt."),
 }
-_TAKE_NO_CONTEXT = ("Stop", "SessionEnd")
+_MOMENTS = {
+    "SessionStart": Moment.CONVERSATION_START,
+    "UserPromptSubmit": Moment.TURN_START,
+    "PreToolUse": Moment.BEFORE_TOOL,
+    "PostToolUse": Moment.AFTER_TOOL,
+    "Stop": Moment.STOP,
+    "SessionEnd": Moment.CONVERSATION_END,
+}
+# It reads and searches through the shell.
+_TOOLS: dict[str, Reader] = {
+    "Bash": lambda call: call.run_shell(call.text("command"), call.text("workdir", "")),
+    "apply_patch": lambda call: call.patch(call.text("command")),
+    "view_image": lambda call: call.read(call.text("path")),
+}
+_REQUEST_FOLLOWS = "## My request for Codex:"  # its editor extension puts open files and selections first
+_ID_CHARS = 36
 
 
-class Codex(PromptHost):
-    name = translate.HOST
-    title = "Codex"
-    abilities = _ABILITIES
-    moments = translate.MOMENTS
-    tools = TOOLS
-    needs_handshake = True
-    disabling_commands = guarded.DISABLING_COMMANDS
-    instruction_files = ("AGENTS.md", "**/AGENTS.md", "AGENTS.override.md", "~/.codex/AGENTS.md")
+class Codex(Host):
+    def events(self, payload: Payload, places: Places, env: Env) -> list[HookEvent]:
+        event, transcript = (
+            plain_event(payload, self.name, self.moments),
+            Path(text(payload, "transcript_path")),
+        )
+        if agent_id := text(payload, "agent_id") or _other_thread(transcript.stem, event.session_id):
+            event = as_subagent(event, event.session_id)
+        match event.moment:
+            case Moment.CONVERSATION_START if text(payload, "source") == "compact":
+                return [event, replace(event, moment=Moment.COMPACTED)]
+            case Moment.TURN_START if agent_id:
+                return briefed_apart(event, agent_id)
+            case Moment.TURN_START:
+                typed = as_typed(event, without_editor_context(event.message))
+                # With a null transcript, nothing tells a subagent's prompt from the person's.
+                return [typed if payload.get("transcript_path", "") is not None else replace(typed, typed="")]
+            case Moment.BEFORE_TOOL if event.tool == SHELL:
+                return [_with_folder(event, transcript)]
+            case Moment.AFTER_TOOL if event.tool == SHELL:
+                return [_with_result(event, payload, transcript)]
+            case Moment.STOP:
+                return as_last_stop(event, text(payload, "last_assistant_message"))
+        return [event]
+
+    def reply(self, payload: Payload, event: HookEvent, decision: Decision) -> Reply:
+        """One key that Codex does not expect at this event voids the whole reply."""
+        context = "" if event_name(payload) in ("Stop", "SessionEnd") else decision.context
+        if event.moment is not Moment.BEFORE_TOOL:
+            return block_or_notice(decision) | nested(payload, additionalContext=context)
+        arguments = with_real_session(event, self.tool_aliases(event.tool))
+        fields = permission(decision) or (
+            arguments and {"permissionDecision": "allow", "updatedInput": arguments}
+        )
+        return block_or_notice(replace(decision, block="")) | nested(
+            payload, additionalContext=context, **fields
+        )
+
+    def guarded(self, places: Places, env: Env) -> Guarded:
+        home = find_home(places, env)
+        shared = {home.hooks: _hooks, home.servers: _config, Path(".codex/config.toml"): _config}
+        return Guarded({}, {**shared, home.folder / ".env": dotenv}, {"CODEX_HOME": home.folder})
 
     def tool_aliases(self, tool: str) -> tuple[str, ...]:
         """Codex writes a `-` in a server's name as `_`."""
@@ -56,50 +111,69 @@ class Codex(PromptHost):
         )
         return tuple(dict.fromkeys((*aliases, *dashed)))
 
-    def events(self, payload: Payload, places: Places, env: Env) -> list[HookEvent]:
-        return translate.to_events(self.plain_event(payload), payload)
 
-    def reply(self, payload: Payload, event: HookEvent, decision: Decision) -> Reply:
-        """One key that Codex does not expect at this event voids the whole reply."""
-        context = "" if event_name(payload) in _TAKE_NO_CONTEXT else decision.context
-        if event.moment is not Moment.BEFORE_TOOL:
-            return replies.block_or_notice(decision) | nested(payload, additionalContext=context)
-        if decision.block:
-            fields: Reply = {"permissionDecision": "deny", "permissionDecisionReason": decision.block}
-        else:
-            arguments = self.with_real_session(event)
-            fields = {"permissionDecision": "allow", "updatedInput": arguments} if arguments else {}
-        notice = replies.block_or_notice(replace(decision, block=""))
-        return notice | nested(payload, additionalContext=context, **fields)
+def find_home(places: Places, env: Env) -> Home:
+    folder = expand(variable(env, "CODEX_HOME") or "~/.codex", places.user_home).absolute()
+    return Home(folder, folder / "config.toml", folder / "hooks.json")
 
-    def failure_reply(self, payload: Payload, decision: Decision) -> Reply:
-        return replies.block_or_notice(decision)
 
-    def guarded(self, places: Places, env: Env) -> Guarded:
-        return guarded.guarded(places, env)
+def without_editor_context(prompt: str) -> str:
+    return prompt.rpartition(_REQUEST_FOLLOWS)[2]
 
-    def installer(self) -> Installer:
-        from timonel.hosts.codex import install
 
-        return install
+def _other_thread(transcript: str, session_id: str) -> str:
+    """A hook to a server cannot ask for `agent_id`, because it fails whenever an event lacks that field."""
+    return (
+        transcript[-_ID_CHARS:] if transcript.startswith("rollout-") and session_id not in transcript else ""
+    )
 
-    async def checks(self, core: Core) -> list[Diagnosis]:
-        from timonel.hosts.codex import health
 
-        return await health.checks(core, self)
+def _with_folder(event: HookEvent, transcript: Path) -> HookEvent:
+    """Codex 0.177 sends a command's own folder as `cwd`, and earlier ones the turn's. This suits both."""
+    calls = (as_mapping(record.get("payload")) for record in newest_first(transcript, event.call_id))
+    call = next((call for call in calls if call.get("call_id") == event.call_id), {})
+    if not (workdir := text(mapping(call, "arguments"), "workdir")):
+        return event
+    turns = (it for it in newest_first(transcript, '"turn_context"') if it.get("type") == "turn_context")
+    place = Path(text(mapping(next(turns, {}), "payload"), "cwd"), workdir)
+    return replace(event, args={**event.args, "workdir": str(place)}) if place.is_absolute() else event
 
-    def startup_warning(self, places: Places, env: Env, folder: Path | None) -> str:
-        from timonel.hosts.codex import faults
 
-        return faults.startup_warning(places, env)
+def _with_result(event: HookEvent, payload: Payload, transcript: Path) -> HookEvent:
+    items = (at(record, "payload", "item") for record in newest_first(transcript, event.call_id))
+    run: Payload = next((item for item in items if at(item, "id") == event.call_id), {})
+    printed = run.get("aggregated_output", payload.get("tool_response"))
+    output = output_end(printed) if isinstance(printed, str) else None
+    return replace(event, failed=bool(run.get("exit_code")), output=output)
 
-    def transcripts(self, places: Places, env: Env, paths: Sequence[Path] = ()) -> list[Transcript]:
-        from timonel.hosts.codex import transcripts
 
-        return transcripts.transcripts(CodexHome.find(places, env), paths)
+def turns_hooks_off(config: Any) -> bool:
+    return any(at(config, "features", name) is False for name in ("hooks", "codex_hooks"))
 
-    def hooks_are_off(self, places: Places, env: Env, folder: Path) -> str:
-        from timonel.hosts.codex import faults
 
-        home = CodexHome.find(places, env)
-        return " ".join(faults.switched_off(home, folder) or faults.lack_of_trust(home) or ())
+def _hooks(text: str) -> list[Any]:
+    """Returns our hooks with their positions, because a hook that moves loses its trust."""
+    return [found for found in every_hook(json.loads(text or "{}")) if runs_timonel(found[-1])]
+
+
+def _config(text: str) -> list[Any]:
+    """Which hooks are trusted is the person's to say, whoever's they are."""
+    config = tomllib.loads(text)
+    entries = [at(config, "mcp_servers", SERVER), at(config, "hooks", "state"), turns_hooks_off(config)]
+    return entries if any(entries) else []
+
+
+CODEX = Codex(
+    name="codex",
+    title="Codex",
+    abilities=_ABILITIES,
+    moments=_MOMENTS,
+    tools=_TOOLS,
+    disabling_commands={
+        "codex": rf"(?:^| )mcp (?:add|remove){NAMES_US}|(?:^| )features disable \w*hooks\b|{GIVES_A_COMMAND}"
+    },
+    instruction_files=("AGENTS.md", "**/AGENTS.md", "AGENTS.override.md", "~/.codex/AGENTS.md"),
+    needs_handshake=True,
+    installer="timonel.hosts.codex.install:CodexInstaller",
+    transcript_finder="timonel.hosts.codex.transcripts:find",
+)

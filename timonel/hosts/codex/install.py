@@ -1,117 +1,171 @@
-"""What installing into Codex, and uninstalling, would change."""
+"""Timonel's install in Codex, whose hooks run only once the person has trusted them."""
 
+import json
+import re
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from timonel.hosts import hook_groups, installing, takeover
-from timonel.hosts.base import Env
-from timonel.hosts.changes import Plan, Receipt
-from timonel.hosts.codex.config import Config, trust_in, trust_keys
-from timonel.hosts.codex.faults import TRUST
-from timonel.hosts.codex.home import CodexHome
-from timonel.hosts.codex.translate import HOST, MOMENTS
+import anyio
+from anyio.streams.buffered import BufferedByteReceiveStream
+
+from timonel.core import Core
+from timonel.hosts.base import Env, Home
+from timonel.hosts.changes import Plan
+from timonel.hosts.codex.host import find_home, turns_hooks_off
 from timonel.hosts.documents import Document
 from timonel.hosts.events import Moment
-from timonel.hosts.launch import HOST_FIELD, SERVER, chosen_places
-from timonel.settings.places import VARIABLES, Places
+from timonel.hosts.guarded import every_hook
+from timonel.hosts.installer import FOR_GIT, Fault, Installer, is_our_hook, seconds_for, take_out_hooks
+from timonel.hosts.launch import SERVER
+from timonel.hosts.payloads import as_list, at
+from timonel.settings.places import VARIABLES
 from timonel.settings.schema import Settings
+from timonel.util.diagnosis import Diagnosis
+from timonel.util.processes import kill_group
+from timonel.util.version import __version__
 
-RESTART = "Restart Codex."
-
-_CALL = ("tool_name", "tool_input", "tool_use_id")
-# A hook fails if it names a field that its event lacks. The other events go to a command.
-_FIELDS = {
-    "UserPromptSubmit": ("prompt",),
-    "PreToolUse": _CALL,
-    "PostToolUse": _CALL,
-    "Stop": ("last_assistant_message",),
-}
-_IN_EVERY_TURN = ("hook_event_name", "session_id", "turn_id", "cwd", "transcript_path")
-_CAN_BE_REFUSED = ("UserPromptSubmit", "PreToolUse")
+_TRUST = 'Start `codex` and choose "Trust all and continue", or type /hooks there.'
+_ALWAYS = ("hook_event_name", "session_id", "turn_id", "cwd", "transcript_path")
+_CALL = (*_ALWAYS, "tool_name", "tool_input", "tool_use_id")
 _END_SECONDS = 3  # the most that Codex allows
+_INHERITED = ("HOME", "LOGNAME", "PATH", "SHELL", "USER", "LANG", "LC_ALL", "TERM", "TMPDIR", "TZ")
+_ASK_SECONDS = 30
+_MAX_LINE = 16 * 2**20
+_NO_ANSWER = (OSError, ValueError, LookupError, TypeError, anyio.IncompleteRead, anyio.BrokenResourceError)
 
 
-def is_present(places: Places, env: Env) -> bool:
-    return installing.is_on_machine("codex", CodexHome.find(places, env).folder, env)
+class CodexInstaller(Installer):
+    program = "codex"
+    server_section = "mcp_servers"
+    server_options: ClassVar = {
+        "startup_timeout_sec": seconds_for(Moment.STOP),  # it never tries a server twice
+        "tool_timeout_sec": seconds_for(Moment.STOP),
+        "omit_tools_from": ["deferred"],  # or the model would have to search for `remember`
+    }
+    server_hooks: ClassVar = {  # a hook fails if it names a field that its event lacks
+        "UserPromptSubmit": (*_ALWAYS, "prompt"),
+        "PreToolUse": _CALL,
+        "PostToolUse": _CALL,
+        "Stop": (*_ALWAYS, "last_assistant_message"),
+    }
+
+    def find_home(self) -> Home:
+        return find_home(self.places, self.env)
+
+    def install(self, settings: Settings) -> Plan:
+        plan = super().install(settings)
+        if any(change.path == self.home.hooks for change in plan.changes):
+            plan.notices.append(
+                f"Codex skips these hooks until you trust them, so nothing is enforced yet. {_TRUST}"
+            )
+        return plan
+
+    def put_server(self, document: Document, settings: Settings) -> None:
+        """Codex gives a server only the variables named here. Secrets are named, and never copied."""
+        needed = (*VARIABLES, "TIMONEL_DISABLE", "CODEX_HOME", *FOR_GIT, *settings.variable_names())
+        super().put_server(document, settings)
+        document.add_items("mcp_servers", SERVER, "env_vars", items=needed)
+        document.put("mcp_servers", SERVER, "tools", "remember", "approval_mode", value="approve")
+
+    def passes(self, variable: str, entry: Mapping[str, Any]) -> bool:
+        return variable in (*_INHERITED, *as_list(entry.get("env_vars")))
+
+    def command_hook(self, event: str) -> dict[str, Any]:
+        return super().command_hook(event) | ({"timeout": _END_SECONDS} if event == "SessionEnd" else {})
+
+    def without_timonel(self, path: Path, current: str, original_text: str | None) -> str | None:
+        """A table that is taken out of TOML can leave blank lines behind."""
+        text = super().without_timonel(path, current, original_text)
+        return original_text if (text or "").split() == (original_text or "").split() else text
+
+    def take_out_the_rest(self, document: Document, original: Document) -> None:
+        """Forgets the trust in our hooks. It goes by position, so that in the user's later hooks moves up."""
+        if document.path != self.home.servers:
+            return
+        hooks, keys = self.read(self.home.hooks), self._trust_keys(document)
+        state, before = document.get("hooks", "state", empty={}), _positions(hooks, ours=False)
+        for position in filter(keys.__contains__, _positions(hooks, ours=True)):
+            document.drop("hooks", "state", keys[position], original=original)
+        take_out_hooks(hooks, self.host.moments, hooks)
+        for old, new in zip(before, _positions(hooks, ours=False), strict=True):
+            if old != new and old in keys:
+                state[keys[old].removesuffix(old) + new] = state.pop(keys[old])
+
+    def _trust_keys(self, config: Document) -> dict[str, str]:
+        """Returns the keys under `hooks.state` for the user's hooks, by the position with which each ends."""
+        parts = {key: key.rsplit(":", 3) for key in config.get("hooks", "state", empty={})}
+        real = self.home.hooks.resolve()
+        return {":".join(end): key for key, (file, *end) in parts.items() if Path(file).resolve() == real}
+
+    def hooks_switch(self, folder: Path) -> Fault | None:
+        for path in (self.home.servers, folder / ".codex" / "config.toml"):
+            if turns_hooks_off(self.read(path).data):
+                return Fault("All hooks are turned off.", f"Set `hooks = true` under [features] in {path}.")
+        return None
+
+    def why_hooks_are_off(self, folder: Path) -> str:
+        return super().why_hooks_are_off(folder) or " ".join(self._lack_of_trust(self._ever_trusted()) or ())
+
+    def _ever_trusted(self) -> list[str]:
+        config = self.read(self.home.servers)
+        entries = {end: config.data["hooks"]["state"][key] for end, key in self._trust_keys(config).items()}
+        return [
+            end for end, it in entries.items() if at(it, "trusted_hash") and at(it, "enabled") is not False
+        ]
+
+    def _lack_of_trust(self, trusted: list[str]) -> Fault | None:
+        ours = _positions(self.read(self.home.hooks), ours=True)
+        skipped = (position for position in ours if not any(key.endswith(position) for key in trusted))
+        events = ", ".join(position.partition(":")[0] for position in skipped)
+        return (
+            Fault(f"Codex skips the hooks that you have not trusted: {events}.", _TRUST) if events else None
+        )
+
+    async def checks(self, core: Core) -> list[Diagnosis]:
+        fault = self._lack_of_trust(self._ever_trusted())
+        detail = "You trusted the hooks. Codex could not be asked whether that still holds."
+        if not fault and (running := await self._trusted_now(core.folder)) is not None:
+            fault, detail = self._lack_of_trust(running), "You have trusted the hooks, and Codex runs them."
+        return [*await super().checks(core), self.diagnosis("trust", fault, detail)]
+
+    async def _trusted_now(self, folder: Path) -> list[str] | None:
+        """Only Codex can tell whether a hook has changed since it was trusted."""
+        if program := self.find_program():
+            with suppress(*_NO_ANSWER), anyio.move_on_after(_ASK_SECONDS):
+                answer = await _ask(program, self.env, "hooks/list", {"cwds": [str(folder)]})
+                hooks = (hook for hook in answer["result"]["data"][0]["hooks"] if hook["source"] == "user")
+                return [it["key"] for it in hooks if it.get("enabled") and it.get("trustStatus") == "trusted"]
+        return None
 
 
-def is_installed(places: Places, env: Env) -> bool:
-    home = CodexHome.find(places, env)
-    return installing.names_us(home.hooks, home.config)
+def _positions(hooks: Document, *, ours: bool) -> list[str]:
+    """Returns the position of each of our hooks, or of the others, as a key under `hooks.state` spells it."""
+    return [
+        f"{re.sub('(?<=.)(?=[A-Z])', '_', event).lower()}:{group}:{index}"
+        for event, (group, index), _, hook in every_hook(hooks.data)
+        if is_our_hook(hook) == ours
+    ]
 
 
-def is_outdated(places: Places, env: Env) -> bool:
-    return False
-
-
-def install(places: Places, env: Env, settings: Settings) -> Plan:
-    home = CodexHome.find(places, env)
-    config, hooks = Config.read(home.config), Document.read(home.hooks)
-    notices = _register_server(config, places, env, settings)
-    for event in MOMENTS:
-        hook = _hook(event, places, env, fail_closed=settings.hooks.on_failure == "block")
-        hook_groups.put_group(hooks, event, {"hooks": [hook]})
-    if hooks.render() != hooks.text:
-        notices.append(f"Codex skips these hooks until you trust them, so nothing is enforced yet. {TRUST}")
-    return installing.plan_of(config, hooks, notices=notices)
-
-
-def uninstall(places: Places, env: Env) -> Plan:
-    home, plan = CodexHome.find(places, env), Plan()
-    plan.undo(Receipt(places, home.hooks), lambda now, then: _unhook(home.hooks, now, then))
-    plan.undo(Receipt(places, home.config), lambda now, then: _unregister(home, now, then))
-    return plan
-
-
-def _register_server(config: Document, places: Places, env: Env, settings: Settings) -> list[str]:
-    """Codex gives a server only the variables named here. Secrets are named, and never copied."""
-    forwarded = config.get("mcp_servers", SERVER, "env_vars", empty=[])
-    needed = (*VARIABLES, "TIMONEL_DISABLE", "CODEX_HOME", *installing.FOR_GIT, *settings.variable_names())
-    notices = installing.register_server(
-        config,
-        "mcp_servers",
-        HOST,
-        chosen_places(places, env),
-        env_vars=[*forwarded, *(name for name in dict.fromkeys(needed) if name not in forwarded)],
-        startup_timeout_sec=installing.seconds_for(Moment.STOP),  # it never tries a server twice
-        tool_timeout_sec=installing.seconds_for(Moment.STOP),
-        omit_tools_from=["deferred"],  # or the model would have to search for `remember`
+async def _ask(program: str, env: Env, method: str, params: dict[str, Any]) -> Any:
+    process = await anyio.open_process(
+        [program, "app-server"], env=env, stderr=subprocess.DEVNULL, start_new_session=True
     )
-    config.put("mcp_servers", SERVER, "tools", "remember", "approval_mode", value="approve")
-    return notices
-
-
-def _hook(event: str, places: Places, env: Env, *, fail_closed: bool) -> dict[str, Any]:
-    timeout = {"timeout": _END_SECONDS if event == "SessionEnd" else installing.seconds_for(MOMENTS[event])}
-    # A hook to a server that is down lets everything through. Only a command can fail closed.
-    if event not in _FIELDS or (fail_closed and event in _CAN_BE_REFUSED):
-        otherwise = {"systemMessage": installing.CANNOT_START} if event == "SessionStart" else {}
-        return {"type": "command", "command": installing.hook_line(HOST, places, env, otherwise), **timeout}
-    arguments = {name: f"${{{name}}}" for name in (*_IN_EVERY_TURN, *_FIELDS[event])} | {HOST_FIELD: HOST}
-    return {"type": "mcp_tool", "server": SERVER, "tool": "hook", "input": arguments, **timeout}
-
-
-def _unhook(path: Path, current: str, original: str | None) -> str | None:
-    hooks = Document(path, current)
-    hook_groups.take_out(hooks, MOMENTS, Document(path, original))
-    return hooks.render()
-
-
-def _unregister(home: CodexHome, current: str, original_text: str | None) -> str | None:
-    config, original = Config(home.config, current), Config(home.config, original_text)
-    takeover.give_back(config, "mcp_servers", original)
-    _forget_trust(config, Document.read(home.hooks), original)
-    text = config.render()
-    return original_text if (text or "").split() == (original_text or "").split() else text
-
-
-def _forget_trust(config: Config, hooks: Document, original: Config) -> None:
-    """Trust goes by position, so that of the user's later hooks moves up with them."""
-    keys, state = trust_in(config, hooks.path), config.get("hooks", "state", empty={})
-    before = trust_keys(hooks, ours=False)
-    for end in filter(keys.__contains__, trust_keys(hooks, ours=True)):
-        config.drop("hooks", "state", keys[end], original=original)
-    hook_groups.take_out(hooks, MOMENTS, hooks)
-    for old, new in zip(before, trust_keys(hooks, ours=False), strict=True):
-        if old != new and old in keys:
-            state[keys[old].removesuffix(old) + new] = state.pop(keys[old])
+    assert process.stdin
+    assert process.stdout
+    lines, hello = BufferedByteReceiveStream(process.stdout), {"name": SERVER, "version": __version__}
+    try:
+        for name, given in (("initialize", {"clientInfo": hello}), (method, params)):
+            await process.stdin.send(
+                json.dumps({"id": name, "method": name, "params": given}).encode() + b"\n"
+            )
+            while (answer := json.loads(await lines.receive_until(b"\n", _MAX_LINE))).get("id") != name:
+                continue
+        return answer
+    finally:
+        with anyio.CancelScope(shield=True):
+            kill_group(process)
+            await process.aclose()

@@ -6,14 +6,21 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from timonel.hosts.codex.home import CodexHome
-from timonel.hosts.codex.translate import HOST, SHELL, without_editor_context
+from timonel.hosts.base import Env
+from timonel.hosts.codex.host import CODEX, SHELL, find_home, without_editor_context
 from timonel.hosts.events import HookEvent, Moment, Origin, output_end
-from timonel.hosts.guarded import as_list, as_mapping
-from timonel.hosts.payloads import Payload, folder, mapping, records, text, without_empty
-from timonel.hosts.step_maker import StepMaker, line_files
-from timonel.hosts.transcripts import Step, Transcript, json_lines
-from timonel.util.text import paragraphs
+from timonel.hosts.payloads import (
+    Payload,
+    as_list,
+    as_mapping,
+    folder,
+    mapping,
+    text,
+    text_parts,
+    without_empty,
+)
+from timonel.hosts.transcripts import Step, StepMaker, Transcript, line_files
+from timonel.settings.places import Places
 
 _SHELL_TOOLS = ("exec_command", "shell_command", "shell")
 _FAILED = r'(?m)^(?:Process exited with code|Exit code:) -?[1-9]|"exit_code":-?[1-9]|^apply_patch .*failed'
@@ -21,24 +28,17 @@ _REFUSED = r"blocked by PreToolUse hook|rejected by user"
 _LOOKED_AT = 300  # a result's status comes before its output
 
 
-def transcripts(home: CodexHome, paths: Sequence[Path]) -> list[Transcript]:
-    own = [home.folder / "sessions", home.folder / "archived_sessions"]
-    return line_files(paths, "*.jsonl", lambda row: row.get("type") == "session_meta", _read, otherwise=own)
+def find(places: Places, env: Env, paths: Sequence[Path]) -> list[Transcript]:
+    own = [find_home(places, env).folder / name for name in ("sessions", "archived_sessions")]
+    return line_files(paths, own, _read, lambda row: row.get("type") == "session_meta")
 
 
 def _read(path: Path) -> Iterator[Step | None]:
-    past = StepMaker(HookEvent(Moment.TURN_START, HOST, path.stem))
-    with path.open("rb") as file:
-        for row in json_lines(file):
-            if row is None:
-                yield None
-            else:
-                past.set_time(row)
-                yield from _steps(past, text(row, "type"), mapping(row, "payload"))
-    yield from past.unanswered()
+    return StepMaker(HookEvent(Moment.TURN_START, CODEX.name, path.stem)).read(path, _steps)
 
 
-def _steps(past: StepMaker, kind: str, payload: Payload) -> Iterator[Step]:
+def _steps(past: StepMaker, row: Payload) -> Iterator[Step]:
+    kind, payload = text(row, "type"), mapping(row, "payload")
     match text(payload, "type") if kind in ("event_msg", "response_item") else kind:
         case "session_meta":
             _begin(past, payload)
@@ -59,14 +59,14 @@ def _steps(past: StepMaker, kind: str, payload: Payload) -> Iterator[Step]:
 
 
 def _result(past: StepMaker, call_id: str, result: str) -> Iterator[Step]:
-    start = result[:_LOOKED_AT]
-    in_background = "\nProcess running with session ID" in start.partition("\nOutput:\n")[0]
+    start, (header, has_output, printed) = result[:_LOOKED_AT], result.partition("\nOutput:\n")
+    in_background = "\nProcess running with session ID" in header[:_LOOKED_AT]
     return past.end_call(
         call_id,
         refused=bool(re.search(_REFUSED, start)),
         failed=in_background or bool(re.search(_FAILED, start)),
         in_background=in_background,
-        output=output_end(result.partition("\nOutput:\n")[2]),
+        output=output_end(printed) if has_output else None,
     )
 
 
@@ -93,8 +93,7 @@ def _item(past: StepMaker, item: Payload) -> Iterator[Step]:
     call_id = text(item, "id")
     match text(item, "type"):
         case "UserMessage":
-            said = paragraphs(*(text(part, "text") for part in records(item, "content")))
-            yield from past.prompt(without_editor_context(said))
+            yield from past.prompt(without_editor_context(text_parts(item, "content")))
             return
         case "CommandExecution":
             place = unquote(text(item, "cwd").removeprefix("file://"))
@@ -106,7 +105,8 @@ def _item(past: StepMaker, item: Payload) -> Iterator[Step]:
             past.begin_call(call_id, tool, mapping(item, "arguments"))
         case _:
             return
-    status, output = item.get("status"), output_end(text(item, "aggregated_output"))
+    status = item.get("status")
+    output = output_end(text(item, "aggregated_output")) if "aggregated_output" in item else None
     yield from past.end_call(
         call_id, failed=status != "completed", refused=status == "declined", output=output
     )

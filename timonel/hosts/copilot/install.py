@@ -1,63 +1,45 @@
-"""What installing into Copilot CLI, and uninstalling, would change."""
+"""Timonel's install in Copilot CLI, where its hooks have a file of their own."""
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from timonel.hosts import installing, takeover
-from timonel.hosts.base import Env
-from timonel.hosts.changes import FileEdit, Plan, Receipt
+from timonel.hosts.base import Home
 from timonel.hosts.commented_json import CommentedJson
-from timonel.hosts.copilot.home import CopilotHome
-from timonel.hosts.copilot.translate import HOST, MOMENTS
-from timonel.hosts.documents import read_exactly
-from timonel.hosts.launch import chosen_places
-from timonel.settings.places import Places
-from timonel.settings.schema import Settings
-
-RESTART = "Restart Copilot CLI."
+from timonel.hosts.copilot.host import PROJECT_SETTINGS, find_home, user_settings
+from timonel.hosts.installer import CANNOT_START, Fault, Installer, seconds_for
+from timonel.hosts.launch import SERVER
+from timonel.hosts.payloads import as_list, at
 
 
-def is_present(places: Places, env: Env) -> bool:
-    return installing.is_on_machine("copilot", CopilotHome.find(places, env).folder, env)
+class CopilotInstaller(Installer):
+    program = "copilot"
+    settings_format = CommentedJson
+    server_options: ClassVar = {"deferTools": "never"}  # or the model might have to search for `remember`
 
+    def find_home(self) -> Home:
+        return find_home(self.places, self.env)
 
-def is_installed(places: Places, env: Env) -> bool:
-    home = CopilotHome.find(places, env)
-    return home.hooks.exists() or installing.names_us(home.servers)
+    def own_files(self) -> dict[Path, str]:
+        hooks = {event: [self.command_hook(event)] for event in self.host.moments}
+        return {self.home.hooks: json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"}
 
+    def command_hook(self, event: str) -> dict[str, Any]:
+        line = self.hook_line(event, {"type": "progress", "message": CANNOT_START})
+        return {"type": "command", "bash": line, "timeoutSec": seconds_for(self.host.moments[event])}
 
-def is_outdated(places: Places, env: Env) -> bool:
-    return False
+    def installed_hooks(self) -> dict[str, list[dict[str, Any]]]:
+        document = self.read(self.home.hooks)
+        hooks = {event: document.get("hooks", event, empty=[]) for event in self.host.moments}
+        return {event: [{"command": it["bash"]} for it in hooks[event] if at(it, "bash")] for event in hooks}
 
+    def hooks_switch(self, folder: Path) -> Fault | None:
+        paths = (*user_settings(self.home), *(folder / each for each in PROJECT_SETTINGS))
+        off = (path for path in paths if self.read(path).data.get("disableAllHooks"))
+        remedy = " ".join(f"Remove `disableAllHooks` from {path}." for path in off)
+        return Fault("All hooks are turned off.", remedy) if remedy else None
 
-def install(places: Places, env: Env, settings: Settings) -> Plan:
-    home = CopilotHome.find(places, env)
-    servers = CommentedJson.read(home.servers)
-    # Without deferTools, the model might have to search for `remember`.
-    notices = installing.register_server(
-        servers, "mcpServers", HOST, chosen_places(places, env), deferTools="never"
-    )
-    plan = installing.plan_of(servers, notices=notices)
-    hooks = {"version": 1, "hooks": {event: [_hook(event, places, env)] for event in MOMENTS}}
-    plan.add(FileEdit(home.hooks, read_exactly(home.hooks), json.dumps(hooks, indent=2) + "\n", ours=True))
-    return plan
-
-
-def uninstall(places: Places, env: Env) -> Plan:
-    home, plan = CopilotHome.find(places, env), Plan()
-    plan.add(FileEdit(home.hooks, read_exactly(home.hooks), None, ours=True))
-    plan.undo(Receipt(places, home.servers), lambda now, then: _unregister(home.servers, now, then))
-    return plan
-
-
-def _hook(event: str, places: Places, env: Env) -> dict[str, Any]:
-    otherwise = {"type": "progress", "message": installing.CANNOT_START} if event == "SessionStart" else {}
-    line = installing.hook_line(HOST, places, env, otherwise)
-    return {"type": "command", "bash": line, "timeoutSec": installing.seconds_for(MOMENTS[event])}
-
-
-def _unregister(path: Path, current: str, original: str | None) -> str | None:
-    servers = CommentedJson(path, current)
-    takeover.give_back(servers, "mcpServers", CommentedJson(path, original))
-    return servers.render()
+    def server_switch(self, folder: Path) -> Fault | None:
+        lists = (as_list(self.read(path).data.get("disabledMcpServers")) for path in user_settings(self.home))
+        is_off = any(SERVER in disabled for disabled in lists)
+        return Fault("It is turned off.", f"Run `copilot mcp enable {SERVER}`.") if is_off else None

@@ -4,15 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from timonel.hosts.copilot.home import CopilotHome
-from timonel.hosts.copilot.tools import arguments_of
-from timonel.hosts.copilot.translate import FROM_HOST, HOST, shell_result
+from timonel.hosts.base import Env
+from timonel.hosts.copilot.host import COPILOT, FROM_HOST, arguments_of, call_result, find_home
 from timonel.hosts.events import HookEvent, Moment, Origin
-from timonel.hosts.guarded import at
-from timonel.hosts.payloads import Payload, folder, mapping, text
-from timonel.hosts.prompt_host import SENT_BACK
-from timonel.hosts.step_maker import StepMaker, line_files
-from timonel.hosts.transcripts import Step, Transcript, json_lines
+from timonel.hosts.payloads import Payload, at, folder, mapping, text
+from timonel.hosts.replies import SENT_BACK
+from timonel.hosts.transcripts import Step, StepMaker, Transcript, line_files
+from timonel.settings.places import Places
 
 # The transcript has the model's names for tools, and hooks get these.
 _HOOK_NAMES = {
@@ -29,27 +27,24 @@ _HOOK_NAMES = {
 }
 
 
-def transcripts(home: CopilotHome, paths: Sequence[Path]) -> list[Transcript]:
-    own = sorted(home.folder.glob("session-state/*/events.jsonl"))
-    return line_files(paths, "*.jsonl", lambda row: row.get("type") == "session.start", _read, otherwise=own)
+def find(places: Places, env: Env, paths: Sequence[Path]) -> list[Transcript]:
+    own = sorted(find_home(places, env).folder.glob("session-state/*/events.jsonl"))
+    return line_files(paths, own, _read, lambda row: row.get("type") == "session.start")
 
 
 def _read(path: Path) -> Iterator[Step | None]:
-    past, stop_reason = StepMaker(HookEvent(Moment.TURN_START, HOST, path.parent.name)), ""
-    with path.open("rb") as file:
-        for row in json_lines(file):
-            if row is None:
-                yield None
-                continue
-            data = mapping(row, "data")
-            if data.get("hookType") == "agentStop":
-                stop_reason = text(mapping(data, "output"), "reason")
-            past.set_time(row)
-            parent = past.event.session_id if row.get("agentId") else ""
-            origin = Origin.SUBAGENT if parent else Origin.PERSON
-            past.event = replace(past.event, origin=origin, parent_session_id=parent)
-            yield from _steps(past, text(row, "type"), data, stop_reason)
-    yield from past.unanswered()
+    stop_reason = ""
+
+    def steps(past: StepMaker, row: Payload) -> Iterator[Step]:
+        nonlocal stop_reason
+        data, parent = mapping(row, "data"), past.event.session_id if row.get("agentId") else ""
+        if data.get("hookType") == "agentStop":
+            stop_reason = text(mapping(data, "output"), "reason")
+        origin = Origin.SUBAGENT if parent else Origin.PERSON
+        past.event = replace(past.event, origin=origin, parent_session_id=parent)
+        return _steps(past, text(row, "type"), data, stop_reason)
+
+    return StepMaker(HookEvent(Moment.TURN_START, COPILOT.name, path.parent.name)).read(path, steps)
 
 
 def _steps(past: StepMaker, kind: str, data: Payload, stop_reason: str) -> Iterator[Step]:
@@ -72,7 +67,8 @@ def _steps(past: StepMaker, kind: str, data: Payload, stop_reason: str) -> Itera
         case "tool.execution_complete":
             failed = not data.get("success") or bool(at(data, "shellExecution", "exitCode"))
             refused = at(data, "error", "code") in ("denied", "rejected")
-            is_shell = past.tool_of(call_id) == "Bash"
-            ended = shell_result(text(mapping(data, "result"), "content")) if is_shell else {}
-            ended["failed"] = failed or ended.get("in_background", False)
+            ended = call_result(
+                past.tool_of(call_id), text(mapping(data, "result"), "content"), is_error=failed
+            )
+            ended["failed"] = failed or ended.get("in_background", False)  # its status is on record here
             yield from past.end_call(call_id, refused=refused, **ended)

@@ -1,24 +1,36 @@
-"""What installing into Gemini CLI, and uninstalling, would change."""
+"""Timonel's install in Gemini CLI, which runs hooks only in folders that the person has trusted."""
 
+import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from timonel.hosts import hook_groups, installing, takeover
-from timonel.hosts.base import Env
-from timonel.hosts.changes import FileEdit, Plan, Receipt
+from timonel.core import Core
+from timonel.hosts.base import Home
+from timonel.hosts.changes import Plan
 from timonel.hosts.commented_json import CommentedJson
-from timonel.hosts.documents import Document, read_exactly
-from timonel.hosts.gemini.faults import TRUST_EACH_PROJECT
-from timonel.hosts.gemini.home import GeminiHome
-from timonel.hosts.gemini.translate import HOST, MOMENTS
-from timonel.hosts.launch import SERVER, chosen_places
-from timonel.settings.places import VARIABLES, Places
+from timonel.hosts.documents import Document
+from timonel.hosts.gemini.host import (
+    POLICY,
+    SERVER_SWITCHES,
+    find_home,
+    hook_switches,
+    server_switches,
+    trusted_folders,
+)
+from timonel.hosts.installer import FOR_GIT, Fault, Installer, by_reference
+from timonel.hosts.launch import SERVER
+from timonel.hosts.payloads import as_mapping, at
+from timonel.settings.places import VARIABLES
+from timonel.settings.projects import git_root
 from timonel.settings.schema import Settings
+from timonel.util.diagnosis import Diagnosis
 
-RESTART = "Restart Gemini CLI."
-
+_LOOKS_SECRET = re.compile("(?i)TOKEN|SECRET|PASSW|KEY|AUTH|CRED|PRIVATE|CERT")
+_TRUST = "Start `gemini` there and trust the folder, or type /permissions trust."
+_TRUST_EACH = f"Gemini CLI runs no hook in a folder that you have not trusted. For each project: {_TRUST}"
 _POLICY = f"""\
-# Written by `timonel install {HOST}`: the model may record a correction without asking.
+# Written by `timonel install gemini`: the model may record a correction without asking.
 [[rule]]
 mcpName = "{SERVER}"
 toolName = "remember"
@@ -31,68 +43,77 @@ _SHUT_OUT_BY_DEFAULT = ["DEBUG", "DEBUG_MODE"]
 _OUR_VARIABLES = (*VARIABLES, "TIMONEL_DISABLE")
 
 
-def is_present(places: Places, env: Env) -> bool:
-    return installing.is_on_machine("gemini", GeminiHome.find(places, env).folder, env)
+class GeminiInstaller(Installer):
+    program = "gemini"
+    settings_format = CommentedJson
+    matchers: ClassVar = {"PreCompress": "manual"}
 
+    def find_home(self) -> Home:
+        return find_home(self.places, self.env)
 
-def is_installed(places: Places, env: Env) -> bool:
-    home = GeminiHome.find(places, env)
-    return home.policy.exists() or installing.names_us(home.settings)
+    def install(self, settings: Settings) -> Plan:
+        plan = super().install(settings)
+        plan.notices.append(_TRUST_EACH)
+        return plan
 
+    def own_files(self) -> dict[Path, str]:
+        return {self.home.folder / POLICY: _POLICY}
 
-def is_outdated(places: Places, env: Env) -> bool:
-    return False
+    def server_variables(self, settings: Settings) -> dict[str, str]:
+        """It keeps from a server whatever looks like a secret, unless it is named here."""
+        return by_reference(*FOR_GIT, *settings.variable_names()) | super().server_variables(settings)
 
+    def passes(self, variable: str, entry: Mapping[str, Any]) -> bool:
+        return variable in as_mapping(entry.get("env")) or not _LOOKS_SECRET.search(variable)
 
-def install(places: Places, env: Env, settings: Settings) -> Plan:
-    home = GeminiHome.find(places, env)
-    document = CommentedJson.read(home.settings)
-    # It keeps from a server whatever looks like a secret, unless it is named here. None is copied.
-    named = {name: f"${{{name}}}" for name in (*installing.FOR_GIT, *settings.variable_names())}
-    notices = installing.register_server(document, "mcpServers", HOST, named | chosen_places(places, env))
-    for event in MOMENTS:
-        hook_groups.put_group(document, event, _group(event, places, env))
-    shut_out = document.get(*_SHUT_OUT, empty=_SHUT_OUT_BY_DEFAULT)
-    document.put(*_SHUT_OUT, value=[*shut_out, *(name for name in _OUR_VARIABLES if name not in shut_out)])
-    notices.append(TRUST_EACH_PROJECT)
-    plan = installing.plan_of(document, notices=notices)
-    plan.add(FileEdit(home.policy, read_exactly(home.policy), _POLICY, ours=True))
-    return plan
+    def put_hooks(self, document: Document, settings: Settings) -> None:
+        super().put_hooks(document, settings)
+        document.add_items(*_SHUT_OUT, items=_OUR_VARIABLES, default=_SHUT_OUT_BY_DEFAULT)
 
+    def command_hook(self, event: str) -> dict[str, Any]:
+        hook = super().command_hook(event)
+        return {"name": SERVER, **hook, "timeout": hook["timeout"] * 1000}
 
-def uninstall(places: Places, env: Env) -> Plan:
-    home, plan = GeminiHome.find(places, env), Plan()
-    plan.undo(Receipt(places, home.settings), lambda now, then: _take_out(home.settings, now, then))
-    plan.add(FileEdit(home.policy, read_exactly(home.policy), None, ours=True))
-    return plan
+    def take_out_the_rest(self, document: Document, original: Document) -> None:
+        document.remove_items(
+            *_SHUT_OUT, items=_OUR_VARIABLES, original=original, default=_SHUT_OUT_BY_DEFAULT
+        )
 
+    def hooks_switch(self, folder: Path) -> Fault | None:
+        return self._switch("Timonel's hooks are turned off.", hook_switches, folder)
 
-def _group(event: str, places: Places, env: Env) -> dict[str, Any]:
-    otherwise = {"systemMessage": installing.CANNOT_START} if event == "SessionStart" else {}
-    hook = {
-        "name": SERVER,
-        "type": "command",
-        "command": installing.hook_line(HOST, places, env, otherwise),
-        "timeout": installing.seconds_for(MOMENTS[event]) * 1000,
-    }
-    return {**({"matcher": "manual"} if event == "PreCompress" else {}), "hooks": [hook]}
+    def server_switch(self, folder: Path) -> Fault | None:
+        if at(self.read(self.home.folder / SERVER_SWITCHES).data, SERVER, "enabled") is False:
+            return Fault("It is turned off.", f"Run `gemini mcp enable {SERVER}`.")
+        return self._switch("It is turned off.", server_switches, folder)
 
+    def _switch(self, cause: str, keys_in: Callable[[Any], list[str]], folder: Path) -> Fault | None:
+        paths = dict.fromkeys((self.home.hooks, folder / ".gemini" / "settings.json"))
+        remedy = " ".join(
+            f"Change `{key}` in {path}." for path in paths for key in keys_in(self.read(path).data)
+        )
+        return Fault(cause, remedy) if remedy else None
 
-def _take_out(path: Path, current: str, original_text: str | None) -> str | None:
-    document, original = CommentedJson(path, current), CommentedJson(path, original_text)
-    takeover.give_back(document, "mcpServers", original)
-    hook_groups.take_out(document, MOMENTS, original)
-    if document.render() != current:  # where nothing else was ours, no variable is either
-        _let_variables_in(document, original)
-    return document.render()
+    def steps_left(self, folder: Path) -> list[str]:
+        """Trust is no part of `why_hooks_are_off`, because a flag that no file shows can give it."""
+        return super().steps_left(folder) + ([] if self.is_trusted(folder) else [_TRUST_EACH])
 
+    def is_trusted(self, folder: Path) -> bool:
+        """The longest rule that covers the folder decides."""
+        trusts_all = at(self.read(self.home.hooks).data, "security", "folderTrust", "enabled") is False
+        if trusts_all or self.env.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
+            return True
+        rules = self.read(trusted_folders(self.home, self.env)).data
+        for path in sorted(rules, key=len, reverse=True):
+            covered = Path(path).parent if rules[path] == "TRUST_PARENT" else Path(path)
+            if folder.resolve().is_relative_to(covered.resolve()):
+                return rules[path] in ("TRUST_FOLDER", "TRUST_PARENT")
+        return False
 
-def _let_variables_in(document: Document, original: Document) -> None:
-    users_own = original.get(*_SHUT_OUT, empty=[])
-    kept = [
-        name for name in document.get(*_SHUT_OUT, empty=[]) if name in users_own or name not in _OUR_VARIABLES
-    ]
-    if kept == _SHUT_OUT_BY_DEFAULT and not original.has(*_SHUT_OUT):
-        document.drop(*_SHUT_OUT, original=original)
-    elif document.has(*_SHUT_OUT):
-        document.put(*_SHUT_OUT, value=kept)
+    async def checks(self, core: Core) -> list[Diagnosis]:
+        """A lack of trust fails only in a repository, which is surely a place where the person works."""
+        trust = self.diagnosis("trust", None, f"{core.folder} is trusted, so the hooks run there.")
+        if not self.is_trusted(core.folder):
+            cause = f"{core.folder} is not trusted in Gemini CLI, so no hook runs there."
+            trust = Diagnosis(trust.name, not git_root(core.folder), cause, _TRUST)
+        return [*await super().checks(core), trust]

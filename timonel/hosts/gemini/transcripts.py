@@ -4,45 +4,41 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from timonel.hosts.base import Env
 from timonel.hosts.events import HookEvent, Moment, Origin
-from timonel.hosts.gemini.home import GeminiHome
-from timonel.hosts.gemini.translate import HOST, call_result
-from timonel.hosts.gemini.typed import without_context
-from timonel.hosts.guarded import at
-from timonel.hosts.payloads import Payload, mapping, records, text
-from timonel.hosts.prompt_host import SENT_BACK
-from timonel.hosts.step_maker import StepMaker, line_files
-from timonel.hosts.transcripts import Step, Transcript, json_lines
-from timonel.util.text import paragraphs
+from timonel.hosts.gemini.host import GEMINI, call_result, find_home, without_context
+from timonel.hosts.payloads import Payload, at, mapping, records, text, text_parts
+from timonel.hosts.replies import SENT_BACK
+from timonel.hosts.transcripts import Step, StepMaker, Transcript, line_files, read_lines
+from timonel.settings.places import Places
 
 _REFUSALS = ("Tool execution blocked", "Tool execution denied")
 
 
-def transcripts(home: GeminiHome, paths: Sequence[Path]) -> list[Transcript]:
-    own = sorted(home.folder.glob("tmp/*/chats"))
-    return line_files(paths, "*.jsonl", lambda row: "projectHash" in row, _read, otherwise=own)
+def find(places: Places, env: Env, paths: Sequence[Path]) -> list[Transcript]:
+    own = sorted(find_home(places, env).folder.glob("tmp/*/chats"))
+    return line_files(paths, own, _read, lambda row: "projectHash" in row)
 
 
 def _read(path: Path) -> Iterator[Step | None]:
-    past = StepMaker(HookEvent(Moment.TURN_START, HOST, path.stem, folder=_project_of(path)))
+    past = StepMaker(HookEvent(Moment.TURN_START, GEMINI.name, path.stem, folder=_project_of(path)))
     messages: dict[str, Payload] = {}  # a later line with the same id replaces an earlier one
-    with path.open("rb") as file:
-        for row in json_lines(file):
-            if row is None:
-                yield None
-            elif "projectHash" in row:
-                past.update(session_id=text(row, "sessionId"))
-                if row.get("kind") == "subagent":  # its folder is named after its parent
-                    past.update(origin=Origin.SUBAGENT, parent_session_id=path.parent.name)
-            elif text(row, "id") and "type" in row:
-                messages[row["id"]] = row
+    for row in read_lines(path):
+        if row is None:
+            yield None
+        elif "projectHash" in row:
+            past.update(session_id=text(row, "sessionId"))
+            if row.get("kind") == "subagent":  # its folder is named after its parent
+                past.update(origin=Origin.SUBAGENT, parent_session_id=path.parent.name)
+        elif text(row, "id") and "type" in row:
+            messages[row["id"]] = row
     for message in messages.values():
         past.set_time(message)
         yield from _steps(past, message)
 
 
 def _steps(past: StepMaker, message: Payload) -> Iterator[Step]:
-    said = _text_of(message, "displayContent") or _text_of(message, "content")
+    said = text_parts(message, "displayContent") or text_parts(message, "content")
     if message["type"] == "user":
         if said and not said.startswith("<session_context>") and SENT_BACK not in said:
             yield from past.prompt(without_context(said))
@@ -70,7 +66,3 @@ def _project_of(path: Path) -> Path | None:
         with suppress(OSError, ValueError):
             return Path((folder / ".project_root").read_text(encoding="utf-8").strip())
     return None
-
-
-def _text_of(message: Payload, name: str) -> str:
-    return text(message, name) or paragraphs(*(text(part, "text") for part in records(message, name)))

@@ -1,27 +1,25 @@
-"""Hermes Agent as a host."""
+"""Hermes Agent as a host: its abilities, its replies, its guarded files and its tools."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
+from urllib.parse import unquote
 
-from timonel.hosts import replies
-from timonel.hosts.abilities import Ability, can
-from timonel.hosts.base import Env, Host, Installer, Output, Reply
+from timonel.actions.calls import Call, Reader, does_nothing
+from timonel.hosts.base import Ability, Env, Host, can
+from timonel.hosts.documents import Document
 from timonel.hosts.events import Decision, HookEvent, Moment
-from timonel.hosts.guarded import Guarded
-from timonel.hosts.hermes import guarded, translate
-from timonel.hosts.hermes.tools import TOOLS
-from timonel.hosts.payloads import Payload, mcp_aliases, text
+from timonel.hosts.guarded import GIVES_A_COMMAND, NAMES_US, Guarded, dotenv
+from timonel.hosts.hermes import translate
+from timonel.hosts.hermes.profiles import find_home
+from timonel.hosts.hermes.soul_text import TITLE
+from timonel.hosts.launch import SERVER
+from timonel.hosts.payloads import Payload, as_list, at, mcp_aliases, text, without_empty
+from timonel.hosts.replies import Output, Reply, blocking_by_status
 from timonel.settings.places import Places, variable
+from timonel.util.errors import TimonelError
+from timonel.util.text import paragraphs
 
-if TYPE_CHECKING:
-    from timonel.core import Core
-    from timonel.hosts.transcripts import Transcript
-    from timonel.util.diagnosis import Diagnosis
-
-_COMMANDS = {"soul": "timonel.hosts.hermes.soul_command:soul"}
 _ABILITIES = {
     Ability.BRIEF: can("The brief is added to your message."),
     Ability.HALT: can("The reason is the answer, with no model request."),
@@ -39,74 +37,148 @@ _ABILITIES = {
     Ability.COMPACTION: can("By the summary that it leaves, before the next model request."),
     Ability.SUBAGENT_BRIEF: can("Its task is briefed like a message."),
 }
+_HALTED = "Timonel halted this one turn. If you are reading this in it, do no work, and tell the user:"
+# Hermes renamed these tools after 0.19.
+_RENAMED = {"process": "process_manage", "todo": "todo_list", "cronjob": "cronjob_manage"}
+_OTHER_NAME = _RENAMED | {new: old for old, new in _RENAMED.items()}
 
 
 class Hermes(Host):
-    name = translate.HOST
-    title = "Hermes"
-    abilities = _ABILITIES
-    command_prefix = "/timonel"
-    commands_are_prompts = False
-    tools = TOOLS
-    cli_commands = _COMMANDS
-    disabling_commands = guarded.DISABLING_COMMANDS
+    def events(self, payload: Payload, places: Places, env: Env) -> list[HookEvent]:
+        return translate.to_events(payload, places)
+
+    def reply(self, payload: Payload, event: HookEvent, decision: Decision) -> Reply:
+        reply = {"context": decision.context, "notice": decision.notice, "ask": decision.ask}
+        if decision.block:
+            reply |= {
+                "action": "continue" if event.moment is Moment.STOP else "block",
+                "message": decision.block,
+            }
+        if event.moment is Moment.TURN_START:
+            reply["origin"] = event.origin.value
+            if decision.block:  # for shell hooks, and any API mode that the plugin cannot halt
+                reply["context"] = paragraphs(decision.context, _HALTED, decision.block)
+        return without_empty(reply)
+
+    def output(self, reply: Reply) -> Output:
+        """Hermes reads stdout whatever the status."""
+        return blocking_by_status(reply, text(reply, "message"))
+
+    def guarded(self, places: Places, env: Env) -> Guarded:
+        root = places.hermes_home
+        homes = (root, (root.parent if root.parent.name == "profiles" else root / "profiles") / "*")
+        files = {"config.yaml": _config, "SOUL.md": _soul_section, ".env": dotenv}
+        return Guarded(
+            own={home / "plugins" / SERVER: "Timonel's plugin for Hermes" for home in homes},
+            shared={home / name: entries for home in homes for name, entries in files.items()},
+            variables={"HERMES_HOME": root},
+        )
+
+    def tool_aliases(self, tool: str) -> tuple[str, ...]:
+        return (_OTHER_NAME[tool],) if tool in _OTHER_NAME else mcp_aliases(tool)
+
+    def language(self, places: Places, env: Env) -> str:
+        chosen = variable(env, "HERMES_LANGUAGE")
+        return chosen or str(at(Document.read(find_home(places).servers).data, "display", "language") or "")
+
+
+def _config(text: str) -> list[Any]:
+    try:
+        config = Document(Path("config.yaml"), text).data
+    except TimonelError:
+        raise ValueError from None
+    switches = [key for key in ("enabled", "disabled") if SERVER in as_list(at(config, "plugins", key))]
+    entries = [at(config, "mcp_servers", SERVER), at(config, "plugins", SERVER)]
+    return list(filter(None, [*switches, *entries, at(config, "plugins", "hook_callback_timeout") == 0]))
+
+
+def _soul_section(text: str) -> list[Any]:
+    _, title, rest = text.partition(TITLE)
+    body, seal, _ = rest.partition(f"<!-- {SERVER} ")
+    return [title, *(body if seal else body.partition("\n#")[0]).split(), seal] if title else []
+
+
+def _patch(call: Call) -> None:
+    if call.text("mode", "replace") == "patch":
+        call.patch(call.text("patch"))
+    else:
+        old, new = call.text("old_string"), call.text("new_string")
+        call.edit(call.text("path"), old, new, everywhere=call.flag("replace_all"))
+
+
+def _process(call: Call) -> None:
+    """What is typed into a background process may be for a shell."""
+    if call.text("action") in ("write", "submit"):
+        call.run_shell(call.text("data", ""))
+
+
+def _search(call: Call) -> None:
+    is_content = call.text("target", "content") in ("content", "grep")
+    if is_content and call.text("output_mode", "content") == "content":
+        globs = [glob] if (glob := call.text("file_glob", "")) else []
+        call.search(call.text("path", "") or ".", call.text("pattern"), globs=globs)
+
+
+def _show_local_file(call: Call, key: str, *, takes_paths: bool) -> None:
+    address = call.text(key, "")
+    if address.startswith("file://"):
+        call.read(unquote(address.removeprefix("file://")))
+    elif takes_paths and address and not address.startswith(("http:", "https:", "data:")):
+        call.read(address)
+
+
+def _speak(call: Call) -> None:
+    if name := call.text("output_path", ""):
+        call.generate(name)
+
+
+def _drive_browser(call: Call) -> None:
+    """Its code is Python, which runs on this machine and can open any local file as a page."""
+    call.run_python(call.text("code"))
+    for name in re.findall(r"""['"]file://([^'"\n]+)""", call.text("code")):
+        call.read(unquote(name))
+
+
+_TOOLS: dict[str, Reader] = {
+    "write_file": lambda call: call.write(call.text("path"), call.text("content")),
+    "patch": _patch,
+    "terminal": lambda call: call.run_shell(call.text("command"), call.text("workdir", "")),
+    "execute_code": lambda call: call.run_python(call.text("code")),
+    "process": _process,
+    "read_file": lambda call: call.read(call.text("path")),
+    "search_files": _search,
+    "vision_analyze": lambda call: _show_local_file(call, "image_url", takes_paths=True),
+    "video_analyze": lambda call: _show_local_file(call, "video_url", takes_paths=True),
+    "browser_navigate": lambda call: _show_local_file(call, "url", takes_paths=False),
+    "browser_exec": _drive_browser,
+    "text_to_speech": _speak,
+    "todo": does_nothing,
+}
+
+HERMES = Hermes(
+    name=translate.HOST,
+    title="Hermes",
+    abilities=_ABILITIES,
+    moments=translate.MOMENTS,
+    tools=_TOOLS | {new: _TOOLS[old] for old, new in _RENAMED.items() if old in _TOOLS},
+    disabling_commands={
+        "hermes": rf"(?:^| )plugins? (?:disable|remove|rm|uninstall){NAMES_US}"
+        rf"|(?:^| )mcp (?:add|remove|rm|configure|disable){NAMES_US}"
+        r"|(?:^| )config (?:un)?set (?:mcp_servers(?:\.timonel\b| |$)|TIMONEL_)"
+        r"|(?:^| )config (?:un)?set plugins(?:\.(?:enabled|disabled|hook_callback_timeout)\b| |$)"
+        rf"|^uninstall\b|{GIVES_A_COMMAND}",
+        "deploy_soul.sh": "",  # it is `timonel soul`, whatever follows
+    },
     # It reads CLAUDE.md or Cursor's rules too, but only in a project that has none of the first three.
-    instruction_files = (
+    instruction_files=(
         ".hermes.md",
         "HERMES.md",
         "AGENTS.md",
         "~/.hermes/SOUL.md",
         "~/.hermes/memories/*.md",
-    )
-
-    def tool_aliases(self, tool: str) -> tuple[str, ...]:
-        return mcp_aliases(tool)
-
-    def moment(self, payload: Payload) -> Moment | None:
-        return translate.MOMENTS.get(text(payload, "hook_event_name"))
-
-    def events(self, payload: Payload, places: Places, env: Env) -> list[HookEvent]:
-        return translate.to_events(payload, places)
-
-    def reply(self, payload: Payload, event: HookEvent, decision: Decision) -> Reply:
-        return translate.to_reply(event, decision)
-
-    def failure_reply(self, payload: Payload, decision: Decision) -> Reply:
-        return replies.block_or_notice(decision)
-
-    def output(self, reply: Reply) -> Output:
-        """Hermes reads stdout whatever the status."""
-        return replies.blocking_by_status(reply, text(reply, "reason") or text(reply, "message"))
-
-    def guarded(self, places: Places, env: Env) -> Guarded:
-        return guarded.guarded(places)
-
-    def installer(self) -> Installer:
-        from timonel.hosts.hermes import install
-
-        return install
-
-    async def checks(self, core: Core) -> list[Diagnosis]:
-        from timonel.hosts.hermes import health
-
-        return await health.checks(core)
-
-    def language(self, places: Places, env: Env) -> str:
-        from timonel.hosts.documents import Document
-        from timonel.hosts.hermes.home import HermesHome
-
-        if chosen := variable(env, "HERMES_LANGUAGE"):
-            return chosen
-        return str(
-            Document.read(HermesHome.find(places).config).get("display", empty={}).get("language") or ""
-        )
-
-    def startup_warning(self, places: Places, env: Env, folder: Path | None) -> str:
-        from timonel.hosts.hermes import profiles
-
-        return "\n".join(" ".join(profiles.fault(name)) for name in profiles.unprotected(places))
-
-    def transcripts(self, places: Places, env: Env, paths: Sequence[Path] = ()) -> list[Transcript]:
-        from timonel.hosts.hermes import transcripts
-
-        return transcripts.transcripts(places, paths)
+    ),
+    command_prefix="/timonel",
+    installer="timonel.hosts.hermes.install:HermesInstaller",
+    transcript_finder="timonel.hosts.hermes.transcripts:find",
+    cli_commands={"soul": "timonel.hosts.hermes.soul:command"},
+)

@@ -1,15 +1,22 @@
-"""Our section of SOUL.md, as changes to its text that keep every other character.
+"""Our section of SOUL.md, as changes to its text that keep every other character, and `timonel soul`.
 
 The section ends in a seal that holds its language and a digest of its words. That tells our text from
 a user's edit of it, and keeps whatever the user adds below it out of the section.
 """
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from timonel.hosts.documents import BOM, line_end
+import click
+
+from timonel.hosts.changes import FileEdit
+from timonel.hosts.documents import BOM, line_end, read_exactly
+from timonel.hosts.hermes.plugin import LAUNCH_FILE
+from timonel.hosts.hermes.profiles import find_home
 from timonel.hosts.hermes.soul_text import LANGUAGES, PERSONA, TITLE, rules
+from timonel.settings.places import Places
 from timonel.util.errors import TimonelError
 from timonel.util.text import digest, fold
 
@@ -39,6 +46,35 @@ class SoulSection:
     edited: bool
 
 
+@click.command("soul")
+@click.option("--force", is_flag=True, help="Act even if you have edited Timonel's text.")
+@click.option("--dry-run", is_flag=True, help="Show the diff, and write nothing.")
+@click.option("--remove", "removing", is_flag=True, help="Take the section out.")
+@click.option(
+    "--language",
+    type=click.Choice(LANGUAGES, case_sensitive=False),
+    help="The language of the rules. Default: as last time, or es.",
+)
+def command(force: bool, dry_run: bool, removing: bool, language: str | None) -> None:
+    """Put the pre-flight rules in Hermes's SOUL.md, after a backup."""
+    home = find_home(Places.from_environment(os.environ))
+    path, with_plugin = home.folder / "SOUL.md", (home.hooks / LAUNCH_FILE).exists()
+    before = read_exactly(path)
+    if removing:
+        after = before and remove(before, force=force)
+    else:
+        after = deploy(before or "", with_plugin=with_plugin, language=language, force=force)
+    if after == before:
+        click.echo(f"{path} {'has no pre-flight section' if removing else 'is up to date'}.")
+        return
+    if dry_run:
+        click.echo(FileEdit(path, before, after).preview())
+    else:
+        FileEdit(path, before, after).make(click.echo)
+    for remark in remarks(before or "", after or ""):
+        click.echo(remark)
+
+
 def deploy(text: str, *, with_plugin: bool, language: str | None = None, force: bool = False) -> str:
     found = _replaceable(text, force)
     language = language or (found[0].language if found else None) or LANGUAGES[0]
@@ -52,7 +88,7 @@ def remove(text: str, *, force: bool = False) -> str:
 
 
 def restore(text: str, original: str) -> str:
-    """Swap our section for the one that `original` had, if it had one."""
+    """Swaps our section for the one that `original` had, if it had one."""
     found = _replaceable(text, force=False)
     if not found or not found[0].language:
         return text
@@ -63,7 +99,7 @@ def restore(text: str, original: str) -> str:
 
 
 def remarks(before: str, after: str) -> list[str]:
-    """What the user should know about a deployment."""
+    """Returns what the user should know about a deployment."""
     found = []
     if _is_blank(before):
         found.append(
@@ -136,5 +172,5 @@ def _is_blank(text: str) -> bool:
 
 
 def _digest(body: str) -> str:
-    """Blind to spacing, which editors change by themselves."""
+    """It ignores spacing, which editors change by themselves."""
     return digest(*body.split())[:8]

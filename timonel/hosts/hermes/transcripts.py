@@ -1,67 +1,39 @@
-"""Hermes's past conversations, from the `state.db` of each profile. It is only read."""
+"""Hermes's past conversations, from the `state.db` of each profile."""
 
-import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 from typing import Any
 
+from timonel.hosts.base import Env
 from timonel.hosts.events import HookEvent, Origin
 from timonel.hosts.hermes import translate
-from timonel.hosts.hermes.home import all_homes
 from timonel.hosts.hermes.plugin import hearing
+from timonel.hosts.hermes.profiles import all_homes
 from timonel.hosts.payloads import Payload, mapping, records, text
-from timonel.hosts.transcripts import Step, Transcript, files_in
+from timonel.hosts.transcripts import Step, Transcript, database_sessions, read_rows
 from timonel.settings.places import Places
 
-_SQLITE_HEADER = b"SQLite format 3\0"
 _AS_JSON = "\0json:"  # starts the content of a message that has an image
 _REFUSALS = ("BLOCKED", "Timonel ")
 
 
-def transcripts(places: Places, paths: Sequence[Path]) -> list[Transcript]:
-    found = []
-    for file in files_in(paths or [home.folder / "state.db" for home in all_homes(places)], "state.db"):
-        try:
-            sessions = (
-                list(_rows(file, "SELECT * FROM sessions ORDER BY started_at")) if _is_sqlite(file) else []
-            )
-        except (OSError, sqlite3.Error):
-            if file.name == "state.db":  # any other may be another host's
-                found.append(Transcript(file, lambda: iter([None])))
-            continue
-        found += [Transcript(file, partial(_read, file, session)) for session in sessions]
-    return found
-
-
-def _is_sqlite(path: Path) -> bool:
-    with path.open("rb") as file:
-        return path.name == "state.db" or file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
-
-
-def _rows(path: Path, query: str, *parameters: Any) -> Iterator[dict[str, Any]]:
-    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as db:
-        db.row_factory = sqlite3.Row
-        db.text_factory = partial(bytes.decode, errors="replace")
-        for row in db.execute(query, parameters):
-            yield dict(row) | {"system_prompt": None}  # it is large, and of no use here
+def find(places: Places, env: Env, paths: Sequence[Path]) -> list[Transcript]:
+    own = [home.folder / "state.db" for home in all_homes(places)]
+    return database_sessions(paths or own, "state.db", "SELECT * FROM sessions ORDER BY started_at", _read)
 
 
 def _read(path: Path, session: Payload) -> Iterator[Step | None]:
     reader = _Reader(session)
-    try:
-        for row in _rows(path, "SELECT * FROM messages WHERE session_id = ? ORDER BY id", session.get("id")):
-            yield from reader.steps(row)
-    except sqlite3.Error:
-        yield None
+    for row in read_rows(path, "SELECT * FROM messages WHERE session_id = ? ORDER BY id", session.get("id")):
+        yield from reader.steps(row)
     yield from reader.unanswered()
 
 
 class _Reader:
-    """Rows are put to the translator of live events. A compaction stores its last messages a second time."""
+    """Puts each row to the translator of live events. A compaction stores its last messages a second time."""
 
     def __init__(self, session: Payload) -> None:
         self._session = session
@@ -78,6 +50,8 @@ class _Reader:
             yield self._step(row, self._event("timonel_summary"))
         elif row.get("tool_calls"):
             yield from self._calls(row)
+        elif words := hearing.steer_in(row):
+            yield from self._remarks(row, self._event("timonel_remark"), {"words": words})
         elif row.get("role") == "user":
             yield from self.unanswered()
             parts = records({"parts": content.removeprefix(_AS_JSON)}, "parts")
@@ -104,16 +78,16 @@ class _Reader:
         call, result = waiting[0], mapping(row, "content")
         is_refused = text(result, "error").startswith(_REFUSALS)
         status = "blocked" if is_refused else "error" if result.get("error") else "ok"
-        outcome = hearing.outcome(text(mapping(call, "function"), "name"), row.get("content"), status)
+        outcome = hearing.outcome(_called(call)[0], row.get("content"), status)
         ended = {"status": outcome.status, "result": outcome.result}
         event = (
             self._event("pre_tool_call", call) if is_refused else self._event("post_tool_call", call, **ended)
         )
         yield self._step(row, event)
-        remark = {"words": outcome.words, "refuses": outcome.is_refusal}
-        yield from (
-            self._step(row, each) for each in translate.remarks(event, {**self._facts(), "remark": remark})
-        )
+        yield from self._remarks(row, event, {"words": outcome.words, "refuses": outcome.is_refusal})
+
+    def _remarks(self, row: Payload, event: HookEvent, remark: Payload) -> list[Step]:
+        return [self._step(row, it) for it in translate.remarks(event, {**self._facts(), "remark": remark})]
 
     def _is_new(self, *parts: Any) -> bool:
         key = hash(parts)
@@ -125,13 +99,13 @@ class _Reader:
         return {"platform": self._session.get("source"), "sender_id": self._session.get("user_id")}
 
     def _event(self, name: str, call: Payload | None = None, **extra: Any) -> HookEvent:
-        function = mapping(call or {}, "function")
+        tool, args = _called(call or {})
         payload = {
             "hook_event_name": name,
             "session_id": self._session.get("id"),
             "cwd": self._session.get("cwd"),
-            "tool_name": function.get("name"),
-            "tool_input": function.get("arguments"),
+            "tool_name": tool,
+            "tool_input": args,
             "extra": {**self._facts(), "tool_call_id": text(call or {}, "id"), **extra},
         }
         event = translate.to_event(payload)
@@ -143,3 +117,12 @@ class _Reader:
         with suppress(KeyError, TypeError, ValueError, OverflowError, OSError):
             at = datetime.fromtimestamp(row["timestamp"], UTC)
         return Step(event, text(self._session, "git_branch"), at)
+
+
+def _called(call: Payload) -> tuple[str, Payload]:
+    """Later versions reach their deferred tools through `tool_call`, and show hooks the tool inside it."""
+    function = mapping(call, "function")
+    if function.get("name") == "tool_call":
+        inside = mapping(function, "arguments")
+        function = next(iter(records(inside, "calls")), inside)
+    return text(function, "name"), mapping(function, "arguments")

@@ -1,14 +1,25 @@
-"""Hermes's hook payloads as events, and decisions as its replies. Plugin and shell hooks share a form."""
+"""Hermes's hook payloads as events. The plugin and shell hooks share a form.
 
+A quote from what a person typed counts as a witness. So in doubt a part of a message is left out of that,
+and the lesson waits for approval.
+"""
+
+import re
 from dataclasses import replace
-from typing import Any
 
-from timonel.hosts.events import Decision, HookEvent, Moment, Origin, output_end
-from timonel.hosts.hermes.typed import job_part, request_part, typed_part
-from timonel.hosts.marks import DAY, Marks
-from timonel.hosts.payloads import Payload, folder, mapping, text, without_empty
+from timonel.hosts.events import HookEvent, Moment, Origin, output_end
+from timonel.hosts.hermes.profiles import stored_room
+from timonel.hosts.memos import DAY, Memos
+from timonel.hosts.payloads import (
+    Payload,
+    event_name,
+    folder,
+    mapping,
+    text,
+    text_parts,
+    without_quoted_lines,
+)
 from timonel.settings.places import Places
-from timonel.util.text import paragraphs
 
 HOST = "hermes"
 MOMENTS = {
@@ -40,14 +51,20 @@ _WAKE_UPS = (
     "[ASYNC DELEGATION",
     "[Continuing toward",
 )
-_HALTED = "Timonel halted this one turn. If you are reading this in it, do no work, and tell the user:"
+_SKILL = "[IMPORTANT: The user has invoked the "
+_SKILL_INSTRUCTION = re.compile(
+    r"^(?:The user has provided the following instruction alongside the skill invocation|User instruction): ",
+    re.MULTILINE,
+)
+# Hermes opens what it adds with a bracketed phrase or a rule. Nothing reliably shows where that ends.
+_ADDITION = re.compile(r"^(?:\[[^\]\n]*[ :]|--- (?:Attached Context|Context Warnings) ---)", re.MULTILINE)
+_CRON_PREAMBLE = re.compile(r"\[IMPORTANT: You are running as a scheduled cron job\..*?\]\n\n", re.DOTALL)
+_CRON_INPUT = re.compile(r"\A## (?:Script Output|Script Error|Output from job).*\n```\n\n", re.DOTALL)
 
 
 def to_events(payload: Payload, places: Places) -> list[HookEvent]:
     event, extra = to_event(payload), mapping(payload, "extra")
     if event.moment is Moment.TURN_START and event.sender and "is_shared" not in extra:
-        from timonel.hosts.hermes.rooms import stored_room  # a hook that only forwards need not load SQLite
-
         event = replace(event, room=stored_room(event.session_id, places))
     compacted = [replace(event, moment=Moment.COMPACTED)] if _has_new_summary(event, extra, places) else []
     if event.moment is Moment.COMPACTED:
@@ -63,7 +80,7 @@ def _has_new_summary(event: HookEvent, extra: Payload, places: Places) -> bool:
     """Hermes has no hook for a compaction, so the plugin sends a digest of the summary that one leaves."""
     if not (summary := text(extra, "summary")) or event.origin is Origin.HOST:
         return False
-    seen = Marks(places, "summaries")
+    seen = Memos(places, "summaries")
     if is_new := seen.get(event.session_id) != summary:
         seen.put(event.session_id, summary, 30 * DAY)
     return is_new
@@ -72,7 +89,7 @@ def _has_new_summary(event: HookEvent, extra: Payload, places: Places) -> bool:
 def remarks(event: HookEvent, extra: Payload) -> list[HookEvent]:
     remark = mapping(extra, "remark")
     writer = {**extra, **remark}  # in a shared chat, not always whoever started the turn
-    words = typed_part(text(remark, "words"))
+    words = _typed_part(text(remark, "words"))
     if not words or writer.get("from_bot"):
         return []
     if not remark.get("refuses"):
@@ -83,10 +100,11 @@ def remarks(event: HookEvent, extra: Payload) -> list[HookEvent]:
 
 def to_event(payload: Payload) -> HookEvent:
     extra = mapping(payload, "extra")
-    said = _user_message(extra)
+    said = text_parts(extra, "user_message")  # a list, if it came with an image
     origin = _origin(extra, said)
     by_person = origin is Origin.PERSON and not extra.get("from_bot")
-    tool, in_background = text(payload, "tool_name"), _goes_on(payload)
+    tool, result = text(payload, "tool_name"), mapping(extra, "result")
+    in_background, printed = _goes_on(payload, result), result.get("output")
     return HookEvent(
         moment=MOMENTS[payload["hook_event_name"]],
         host=HOST,
@@ -99,39 +117,23 @@ def to_event(payload: Payload) -> HookEvent:
         sender=_sender(extra),
         room=text(extra, "chat") if extra.get("is_shared") else "",
         message=_request(extra, said) or text(extra, "words") or text(extra, "final_response"),
-        typed=typed_part(said, text(extra, "raw_text")) if by_person else "",
+        typed=_typed_part(said, text(extra, "raw_text")) if by_person else "",
         tool=tool,
         args=mapping(payload, "tool_input"),
         call_id=text(extra, "tool_call_id"),
         can_ask=extra.get("can_ask") is True and origin is Origin.PERSON and not extra.get("approvals_off"),
         failed=_failed(extra) or in_background,
         in_background=in_background,
-        output=output_end(text(mapping(extra, "result"), "output")) if tool == "terminal" else "",
+        output=output_end(printed) if tool == "terminal" and isinstance(printed, str) else None,
     )
 
 
-def to_reply(event: HookEvent, decision: Decision) -> dict[str, Any]:
-    reply = {"context": decision.context, "notice": decision.notice, "ask": decision.ask}
-    if decision.block:
-        reply |= {"action": "continue" if event.moment is Moment.STOP else "block", "message": decision.block}
-    if event.moment is Moment.TURN_START:
-        reply["origin"] = event.origin.value
-        if decision.block:  # for shell hooks, and any API mode that the plugin cannot halt
-            reply["context"] = paragraphs(decision.context, _HALTED, decision.block)
-    return without_empty(reply)
-
-
-def _user_message(extra: Payload) -> str:
-    parts = extra.get("user_message")
-    if isinstance(parts, list):  # it came with an image
-        return paragraphs(*(text(part, "text") for part in parts if isinstance(part, dict)))
-    return text(extra, "user_message")
-
-
 def _request(extra: Payload, said: str) -> str:
-    if text(extra, "platform") == "cron":
-        return job_part(said)
-    return request_part(said, text(extra, "raw_text")) or said
+    if (
+        text(extra, "platform") == "cron"
+    ):  # without its skills, the preamble, and the output that it is handed
+        return _CRON_INPUT.sub("", _CRON_PREAMBLE.split(said, maxsplit=1)[-1])
+    return _request_part(said, text(extra, "raw_text")) or said
 
 
 def _origin(extra: Payload, said: str) -> Origin:
@@ -157,8 +159,33 @@ def _failed(extra: Payload) -> bool:
     return bool(exit_code or extra.get("interrupted") or extra.get("status") not in (None, "ok"))
 
 
-def _goes_on(payload: Payload) -> bool:
-    """A command that is started in the background, or typed into a process there, has not succeeded yet."""
-    tool, in_background = text(payload, "tool_name"), mapping(payload, "tool_input").get("background")
-    is_after = payload["hook_event_name"] == "post_tool_call"
-    return is_after and (tool == "process" or (tool == "terminal" and str(in_background).lower() == "true"))
+def _goes_on(payload: Payload, result: Payload) -> bool:
+    """Whether a command was started in the background, was moved there, or was typed into a process there."""
+    tool, as_asked = text(payload, "tool_name"), str(mapping(payload, "tool_input").get("background")).lower()
+    is_moved = tool == "terminal" and (as_asked == "true" or bool(result.get("session_id")))
+    return event_name(payload) == "post_tool_call" and (is_moved or tool in ("process", "process_manage"))
+
+
+def _typed_part(message: str, raw_text: str = "") -> str:
+    return without_quoted_lines(_ADDITION.split(_request_part(message, raw_text), maxsplit=1)[0]).strip()
+
+
+def _request_part(message: str, raw_text: str = "") -> str:
+    """Returns the message for the gates, without what is surely Hermes's, such as a skill's body.
+
+    `raw_text` is the latest chat message that a gateway saw, which may belong to an earlier turn.
+    """
+    if raw_text.startswith("/"):
+        raw_text = raw_text.partition(" ")[2]
+    if raw_text.strip() and raw_text.strip() in message:
+        return raw_text
+    return _beside_the_skill(message) if message.startswith(_SKILL) else message
+
+
+def _beside_the_skill(message: str) -> str:
+    """A bundle gives the person's words before its skills, and a single skill after its body."""
+    in_bundle = " skill bundle," in message.partition("\n")[0]
+    if in_bundle:
+        message = message.partition("\n[Loaded as part of the ")[0]
+    markers = [m for m in _SKILL_INSTRUCTION.finditer(message) if m[0].startswith("User") == in_bundle]
+    return message[markers[-1].end() :] if markers else ""

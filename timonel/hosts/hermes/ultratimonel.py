@@ -1,42 +1,56 @@
 """What a later Ultratimonel leaves in Hermes's home: its projects, its boards and its skills."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from timonel.hosts import project_maps, takeover
-from timonel.hosts.changes import FileEdit, Plan
-from timonel.hosts.documents import read_exactly
-from timonel.hosts.hermes.home import HermesHome
+from timonel.hosts import takeover
+from timonel.hosts.base import Env
+from timonel.hosts.changes import Plan
+from timonel.hosts.installer import Fault
 from timonel.settings.edit import edited_text
 from timonel.settings.places import Places, expand, variable
+from timonel.settings.projects import GENERAL, MAX_NAME
 from timonel.settings.schema import Settings
 from timonel.store import schema
 from timonel.util.errors import TimonelError, describe
 from timonel.util.files import read_text
-from timonel.util.text import count
+from timonel.util.text import count, fold, one_line
 
-SKILL_REMEDY = "Move it out of skills/, or the model will go on looking for them."
+_MAPS_FILE = "project_maps.json"
 _MAPS_VARIABLE = "ULTRATIMONEL_PROJECT_MAPS"
 _DECK_BACKENDS = ("nextcloud", "nextcloud-mcp")
-_MAX_SKILL_BYTES = 1_000_000
+_MAX_BYTES = 1_000_000
+_SECTIONS = {"decks", "collectives"}  # the file's earlier form: an id for each project
 
 
-def take_projects(
-    plan: Plan, places: Places, env: Mapping[str, str], settings: Settings, servers: Mapping[str, Any]
-) -> None:
-    """Only the move itself adds projects, so that one which is removed later stays so."""
+@dataclass(frozen=True)
+class MappedProject:
+    name: str
+    aliases: tuple[str, ...]
+    board: str  # a Nextcloud Deck board's id
+
+
+def move_in(plan: Plan, places: Places, env: Env, settings: Settings, servers: Mapping[str, Any]) -> None:
+    """Takes its projects and boards. Only the first install adds projects, so a removed one stays removed."""
+    if own_database(places, env):
+        plan.notices.append(
+            f"{takeover.DATABASE_VARIABLE} names a later Ultratimonel's database, so Timonel keeps its own. "
+            "Unset that variable, or commands in your terminal will not find it."
+        )
     entries = [entry for name, entry in servers.items() if takeover.is_ultratimonel(name, entry)]
     if not (path := _maps_file(places, env, entries)):
         return
     try:
-        mapped = project_maps.read_maps(path)
+        mapped = _read_maps(path)
         is_move = bool(entries) or not settings.projects
         has_boards = any(project.board for project in mapped)
         server = _deck_server(servers) if entries and has_boards and "1e" not in settings.gates else ""
         reads_deck = bool(server) or settings.live_gates["1e"].backend in _DECK_BACKENDS
-        projects = project_maps.as_settings(mapped, settings, with_new=is_move, with_boards=reads_deck)
+        projects = _as_settings(mapped, settings, with_new=is_move, with_boards=reads_deck)
         if not projects:
             return
         gates = {"1e": {"backend": "nextcloud-mcp", "server": server}} if server else {}
@@ -46,7 +60,7 @@ def take_projects(
             f"Ultratimonel's projects were not taken: {describe(error)} Mend it, and install again."
         )
         return
-    plan.add(FileEdit(places.settings, read_exactly(places.settings), text, ours=True))
+    plan.add_own(places.settings, text)
     plan.notices.append(
         f"Timonel takes {count(len(projects), 'project')} from {path}: {', '.join(projects)}."
     )
@@ -59,34 +73,28 @@ def take_projects(
         )
 
 
-def own_database(plan: Plan, places: Places, env: Mapping[str, str]) -> dict[str, str]:
-    """The variable that keeps Hermes's runs on record, if the shell still names a database of no use."""
-    if variable(env, "TIMONEL_DB_PATH") or not schema.is_later_ultratimonel(
+def own_database(places: Places, env: Env) -> dict[str, str]:
+    """Returns the variable that keeps Hermes's runs on record, if the shell names a database of no use."""
+    is_foreign = not variable(env, "TIMONEL_DB_PATH") and schema.is_later_ultratimonel(
         schema.version_at(places.database)
-    ):
-        return {}
-    plan.notices.append(
-        f"{takeover.DATABASE_VARIABLE} names a later Ultratimonel's database, so Timonel keeps its own. "
-        "Unset that variable, or commands in your terminal will not find it."
     )
-    return {"TIMONEL_DB_PATH": str(places.home / "timonel.db")}
+    return {"TIMONEL_DB_PATH": str(places.home / "timonel.db")} if is_foreign else {}
 
 
-def leftover_skills(home: HermesHome) -> list[str]:
-    """A sentence for each skill that has the model call Ultratimonel's tools."""
-    found = []
-    for page in sorted({*home.folder.glob("skills/*/SKILL.md"), *home.folder.glob("skills/*/*/SKILL.md")}):
+def leftover_skills(profile: Path) -> Iterator[Fault]:
+    """Yields a fault for each skill that has the model call Ultratimonel's tools."""
+    for page in sorted({*profile.glob("skills/*/SKILL.md"), *profile.glob("skills/*/*/SKILL.md")}):
         with suppress(OSError, TimonelError):
-            text = read_text(page, _MAX_SKILL_BYTES)
+            is_shelved = page.parent.parent.name.startswith(".")
             if (
-                "ultratimonel" in f"{page.parent.name} {text}".lower()
-                and not page.parent.parent.name.startswith(".")
+                not is_shelved
+                and "ultratimonel" in f"{page.parent.name} {read_text(page, _MAX_BYTES)}".lower()
             ):
-                found.append(f"The skill in {page.parent} is written for Ultratimonel, whose tools are gone.")
-    return found
+                cause = f"The skill in {page.parent} is written for Ultratimonel, whose tools are gone."
+                yield Fault(cause, "Move it out of skills/, or the model will go on looking for them.")
 
 
-def _maps_file(places: Places, env: Mapping[str, str], entries: list[Any]) -> Path | None:
+def _maps_file(places: Places, env: Env, entries: list[Any]) -> Path | None:
     named = [
         *(takeover.variable_of(entry, _MAPS_VARIABLE) for entry in entries),
         variable(env, _MAPS_VARIABLE),
@@ -95,8 +103,8 @@ def _maps_file(places: Places, env: Mapping[str, str], entries: list[Any]) -> Pa
     scripts = (word for entry in entries if isinstance(entry, dict) for word in entry.get("args") or ())
     candidates = [
         *(expand(name, places.user_home) for name in named if name),
-        *(home / "ultratimonel" / project_maps.FILE for home in homes),
-        *(Path(word).with_name(project_maps.FILE) for word in map(str, scripts) if word.endswith("/main.py")),
+        *(home / "ultratimonel" / _MAPS_FILE for home in homes),
+        *(Path(word).with_name(_MAPS_FILE) for word in map(str, scripts) if word.endswith("/main.py")),
     ]
     return next((path for path in candidates if path.is_file()), None)
 
@@ -110,3 +118,56 @@ def _deck_server(servers: Mapping[str, Any]) -> str:
         if "nextcloud" in str([name, entry.get("command"), entry.get("args")]).lower()
     ]
     return found[0] if len(found) == 1 else ""
+
+
+def _read_maps(path: Path) -> list[MappedProject]:
+    try:
+        maps = json.loads(read_text(path, _MAX_BYTES))
+    except (ValueError, RecursionError) as error:
+        raise TimonelError(f"{path} is not JSON ({error}).") from None
+    if not isinstance(maps, dict):
+        raise TimonelError(f"{path} does not hold an object of projects.")
+    entries = {name: entry for name, entry in maps.items() if isinstance(entry, dict) and name[:1] != "_"}
+    if "decks" in entries and entries.keys() <= _SECTIONS and "patterns" not in entries["decks"]:
+        boards = dict.fromkeys(entries.get("collectives", ())) | entries["decks"]
+        entries = {name: {"deck_board_id": board} for name, board in boards.items() if name[:1] != "_"}
+    return [
+        MappedProject(one_line(name, MAX_NAME), tuple(_patterns(entry)), _board(entry))
+        for name, entry in entries.items()
+        if fold(name.strip()) not in ("", GENERAL)
+    ]
+
+
+def _as_settings(
+    mapped: list[MappedProject], settings: Settings, *, with_new: bool, with_boards: bool
+) -> dict[str, dict[str, Any]]:
+    """Returns the changes to `[projects]`. Whatever the user has set stays as it is."""
+    owners = {fold(it): name for name, table in settings.projects.items() for it in (name, *table.aliases)}
+    for project in mapped if with_new else ():
+        owners.setdefault(fold(project.name), project.name)
+    changes: dict[str, dict[str, Any]] = {}
+    for project in mapped:
+        if not (name := owners.get(fold(project.name))):
+            continue
+        table: dict[str, Any] = {}
+        if name not in settings.projects and name not in changes:
+            unclaimed = {fold(it): it for it in project.aliases if fold(it) not in (*owners, GENERAL)}
+            owners |= dict.fromkeys(unclaimed, name)
+            table["aliases"] = list(unclaimed.values())
+        if with_boards and project.board and not settings.project(name).board:
+            table["board"] = project.board
+        if table:
+            changes[name] = changes.get(name, {}) | table
+    return changes
+
+
+def _patterns(entry: Mapping[str, Any]) -> Iterator[str]:
+    patterns = entry.get("patterns")
+    for pattern in patterns if isinstance(patterns, list) else [patterns]:
+        if isinstance(pattern, str) and pattern.strip():
+            yield one_line(pattern, MAX_NAME)
+
+
+def _board(entry: Mapping[str, Any]) -> str:
+    board = str(entry.get("deck_board_id")).strip().removesuffix(".0")
+    return board if board.isdecimal() and int(board[:20]) else ""

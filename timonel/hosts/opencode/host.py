@@ -1,32 +1,24 @@
 """OpenCode as a host. Its hooks are JavaScript, so the payloads and replies are those of our own plugin."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from timonel.hosts.abilities import Ability, can, cannot
-from timonel.hosts.base import Env, Installer, Reply
+from timonel.actions.calls import Call, Reader
+from timonel.hosts.base import Ability, Env, Home, Host, can, cannot
 from timonel.hosts.events import Decision, HookEvent, Moment, Origin, output_end
 from timonel.hosts.guarded import GIVES_A_COMMAND, Guarded
-from timonel.hosts.opencode.home import HOST, OpenCodeHome
-from timonel.hosts.opencode.tools import TOOLS
-from timonel.hosts.payloads import Payload, text, without_empty
-from timonel.hosts.prompt_host import (
-    PromptHost,
+from timonel.hosts.payloads import (
+    Payload,
     as_last_stop,
     as_subagent,
     as_typed,
     joined_aliases,
+    plain_event,
+    text,
+    without_empty,
 )
-from timonel.settings.places import Places
-
-if TYPE_CHECKING:
-    from timonel.core import Core
-    from timonel.hosts.transcripts import Transcript
-    from timonel.util.diagnosis import Diagnosis
+from timonel.hosts.replies import Reply, with_real_session
+from timonel.settings.places import Places, variable
 
 _ABILITIES = {
     Ability.BRIEF: can("The brief is added to the message."),
@@ -50,29 +42,13 @@ _MOMENTS = {
     "compacted": Moment.COMPACTED,
     "closed": Moment.CONVERSATION_END,
 }
-_DISABLING_COMMANDS = {"opencode": rf"^uninstall\b|{GIVES_A_COMMAND}"}
 
 
-class OpenCode(PromptHost):
-    name = HOST
-    title = "OpenCode"
-    abilities = _ABILITIES
-    moments = _MOMENTS
-    tools = TOOLS
-    shows_refusals = False  # it shows a refused edit with no reason
-    takes_no_context = (Moment.BEFORE_TOOL, Moment.COMPACTED)
-    disabling_commands = _DISABLING_COMMANDS
-    instruction_files = (
-        "AGENTS.md",
-        "~/.config/opencode/AGENTS.md",
-    )  # CLAUDE.md only where there is no AGENTS.md
-
-    def tool_aliases(self, tool: str) -> tuple[str, ...]:
-        return () if tool in TOOLS else joined_aliases(tool, "_")
-
+class OpenCode(Host):
     def events(self, payload: Payload, places: Places, env: Env) -> list[HookEvent]:
-        failed, output = payload.get("failed") is True, output_end(text(payload, "output"))
-        event = replace(self.plain_event(payload), failed=failed, output=output)
+        event = replace(plain_event(payload, self.name, self.moments), failed=payload.get("failed") is True)
+        if isinstance(payload.get("output"), str):
+            event = replace(event, output=output_end(payload["output"]))
         if parent := text(payload, "parent_session_id"):
             return [as_subagent(event, parent)]
         if event.moment is Moment.TURN_START:
@@ -81,35 +57,57 @@ class OpenCode(PromptHost):
         return as_last_stop(event, text(payload, "answer")) if event.moment is Moment.STOP else [event]
 
     def reply(self, payload: Payload, event: HookEvent, decision: Decision) -> Reply:
-        more = {"args": self.with_real_session(event), "answered": event.moment is Moment.COMMAND}
-        return self.failure_reply(payload, decision) | without_empty(more)
-
-    def failure_reply(self, payload: Payload, decision: Decision) -> Reply:
-        return without_empty(
-            {"block": decision.block, "context": decision.context, "notice": decision.notice}
-        )
+        texts = {"block": decision.block, "context": decision.context, "notice": decision.notice}
+        arguments = with_real_session(event, self.tool_aliases(event.tool))
+        return without_empty({**texts, "args": arguments, "answered": event.moment is Moment.COMMAND})
 
     def guarded(self, places: Places, env: Env) -> Guarded:
-        home = OpenCodeHome.find(places, env)
+        home = find_home(places, env)
         return Guarded(
-            {home.plugin: "Timonel's plugin in OpenCode"}, {}, {"XDG_CONFIG_HOME": home.folder.parent}
+            {home.hooks: "Timonel's plugin in OpenCode"}, {}, {"XDG_CONFIG_HOME": home.folder.parent}
         )
 
-    def installer(self) -> Installer:
-        from timonel.hosts.opencode import install
+    def tool_aliases(self, tool: str) -> tuple[str, ...]:
+        return () if tool in self.tools else joined_aliases(tool, "_")
 
-        return install
 
-    async def checks(self, core: Core) -> list[Diagnosis]:
-        from timonel.hosts.opencode import health
+def find_home(places: Places, env: Env) -> Home:
+    """The plugin is all that an install writes. It adds the MCP server as OpenCode starts."""
+    folder = Path(variable(env, "XDG_CONFIG_HOME") or places.user_home / ".config").absolute() / "opencode"
+    plugin = folder / "plugins" / "timonel.js"
+    return Home(folder, plugin, plugin, own=plugin)
 
-        return await health.checks(core, self)
 
-    def transcripts(self, places: Places, env: Env, paths: Sequence[Path] = ()) -> list[Transcript]:
-        from timonel.hosts.opencode import transcripts
+def _edit(call: Call) -> None:
+    old, new = call.text("oldString"), call.text("newString")
+    call.edit(call.text("filePath"), old, new, everywhere=call.flag("replaceAll"))
 
-        return transcripts.transcripts(OpenCodeHome.find(places, env), paths)
 
-    def hooks_are_off(self, places: Places, env: Env, folder: Path) -> str:
-        is_pure = env.get("OPENCODE_PURE", "").lower() in ("1", "true")
-        return "OPENCODE_PURE is set, so OpenCode loads no plugin. Unset it." if is_pure else ""
+def _grep(call: Call) -> None:
+    globs = [glob] if (glob := call.text("include", "")) else []
+    call.search(call.text("path", "") or ".", call.text("pattern"), globs=globs, hidden=True)
+
+
+_TOOLS: dict[str, Reader] = {
+    "bash": lambda call: call.run_shell(call.text("command"), call.text("workdir", "")),
+    "write": lambda call: call.write(call.text("filePath"), call.text("content")),
+    "edit": _edit,
+    "apply_patch": lambda call: call.patch(call.text("patchText")),
+    "read": lambda call: call.read(call.text("filePath")),
+    "grep": _grep,
+}
+
+OPENCODE = OpenCode(
+    name="opencode",
+    title="OpenCode",
+    abilities=_ABILITIES,
+    moments=_MOMENTS,
+    tools=_TOOLS,
+    disabling_commands={"opencode": rf"^uninstall\b|{GIVES_A_COMMAND}"},
+    # It reads CLAUDE.md only where there is no AGENTS.md.
+    instruction_files=("AGENTS.md", "~/.config/opencode/AGENTS.md"),
+    takes_no_context=(Moment.BEFORE_TOOL, Moment.COMPACTED),
+    shows_refusals=False,  # it shows a refused edit with no reason
+    installer="timonel.hosts.opencode.install:OpenCodeInstaller",
+    transcript_finder="timonel.hosts.opencode.transcripts:find",
+)

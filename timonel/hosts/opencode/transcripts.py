@@ -1,21 +1,18 @@
-"""OpenCode's past conversations, from its database. It is only read."""
+"""OpenCode's past conversations, from its database."""
 
 import re
-import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
-from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
+from timonel.hosts.base import Env
 from timonel.hosts.events import HookEvent, Moment, Origin, output_end
-from timonel.hosts.guarded import at
-from timonel.hosts.opencode.home import HOST, OpenCodeHome
-from timonel.hosts.payloads import Payload, mapping, text
-from timonel.hosts.step_maker import StepMaker
-from timonel.hosts.transcripts import Step, Transcript, files_in
+from timonel.hosts.opencode.host import OPENCODE
+from timonel.hosts.payloads import Payload, at, mapping, text
+from timonel.hosts.transcripts import Step, StepMaker, Transcript, database_sessions, read_rows
+from timonel.settings.places import Places, variable
 from timonel.util.text import paragraphs
 
 _SESSIONS = "SELECT id, parent_id, directory FROM session ORDER BY time_created"
@@ -27,39 +24,24 @@ WHERE message.session_id = ? ORDER BY message.time_created, message.id, part.id
 _REFUSALS = ("Timonel", "The user rejected permission", "The user has specified a rule")
 
 
-def transcripts(home: OpenCodeHome, paths: Sequence[Path]) -> list[Transcript]:
-    found = []
-    for file in files_in(paths or [home.database], "opencode*.db"):
-        try:
-            found += [Transcript(file, partial(_read, file, session)) for session in _rows(file, _SESSIONS)]
-        except sqlite3.Error:
-            if file.name.startswith(HOST) and file.suffix == ".db":  # any other may be another host's
-                found.append(Transcript(file, lambda: iter([None])))
-    return found
-
-
-def _rows(path: Path, query: str, *parameters: Any) -> Iterator[dict[str, Any]]:
-    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as db:
-        db.row_factory = sqlite3.Row
-        db.text_factory = partial(bytes.decode, errors="replace")
-        yield from map(dict, db.execute(query, parameters))
+def find(places: Places, env: Env, paths: Sequence[Path]) -> list[Transcript]:
+    data = Path(variable(env, "XDG_DATA_HOME") or places.user_home / ".local" / "share").absolute()
+    own = data / "opencode" / (variable(env, "OPENCODE_DB") or "opencode.db")
+    return database_sessions(paths or [own], "opencode*.db", _SESSIONS, _read)
 
 
 def _read(path: Path, session: Payload) -> Iterator[Step | None]:
     folder = Path(text(session, "directory"))
-    past = StepMaker(HookEvent(Moment.TURN_START, HOST, text(session, "id"), folder=folder))
+    past = StepMaker(HookEvent(Moment.TURN_START, OPENCODE.name, text(session, "id"), folder=folder))
     if parent := text(session, "parent_id"):
         past.update(origin=Origin.SUBAGENT, parent_session_id=parent)
-    try:
-        for _, group in groupby(_rows(path, _PARTS, session["id"]), key=lambda row: row["id"]):
-            rows = list(group)
-            with suppress(TypeError, ValueError, OverflowError, OSError):
-                past.at = datetime.fromtimestamp(rows[0]["time_created"] / 1000, UTC)
-            parts = [mapping(row, "part") for row in rows]
-            yield from (None for part in parts if not part)
-            yield from _steps(past, mapping(rows[0], "message"), parts)
-    except sqlite3.Error:
-        yield None
+    for _, group in groupby(read_rows(path, _PARTS, session["id"]), key=lambda row: row["id"]):
+        rows = list(group)
+        with suppress(TypeError, ValueError, OverflowError, OSError):
+            past.at = datetime.fromtimestamp(rows[0]["time_created"] / 1000, UTC)
+        parts = [mapping(row, "part") for row in rows]
+        yield from (None for part in parts if not part)
+        yield from _steps(past, mapping(rows[0], "message"), parts)
 
 
 def _steps(past: StepMaker, message: Payload, parts: Sequence[Payload]) -> Iterator[Step]:
@@ -85,6 +67,8 @@ def _call(past: StepMaker, call: Payload, state: Payload) -> Iterator[Step]:
     yield from past.end_call(
         text(call, "callID"),
         failed=status != "completed" or bool(at(state, "metadata", "exit")),
-        output=output_end(text(state, "output")) if call.get("tool") == "bash" else "",
+        output=output_end(text(state, "output"))
+        if call.get("tool") == "bash" and "output" in state
+        else None,
         refused=status not in ("completed", "error") or text(state, "error").startswith(_REFUSALS),
     )

@@ -2,16 +2,17 @@
 
 import asyncio
 import json
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from types import SimpleNamespace as Shape
 from typing import Any
 from uuid import uuid4
 
-from . import halt, hearing, outage, surroundings
+from . import hearing, outage, surroundings
 from .messenger import Messenger, StillRunning
-from .relay import Relay
-from .server_process import Message
+from .relay import Message, Relay
 from .turns import Recent, Turn, Turns
 
 HOOKS = (
@@ -61,7 +62,7 @@ class Callbacks:
     def pre_gateway_dispatch(self, event: Any, session_store: Any, **_: Any) -> Message | None:
         # This runs before authorisation, so nothing is sent until Hermes starts a turn or a command.
         message = surroundings.Incoming(event, session_store)
-        prompt = halt.as_prompt(event.text or "") if self._halted.get(message.facts()["chat"]) else ""
+        prompt = _as_prompt(event.text or "") if self._halted.get(message.facts()["chat"]) else ""
         surroundings.incoming.set(replace(message, event=replace(event, text=prompt)) if prompt else message)
         self._writers.put(hearing.without_command(event.text or "")[:200], message.facts() | {"raw_text": ""})
         return {"action": "rewrite", "text": prompt} if prompt else None
@@ -111,8 +112,8 @@ class Callbacks:
     ) -> Any:
         turn = self._turns.find(session_id, task_id)
         answer = turn.halt or self._await_stop(turn)
-        if answer and api_mode in halt.ANSWERS:
-            return halt.ANSWERS[api_mode](answer)
+        if answer and api_mode in _ANSWERS:
+            return _ANSWERS[api_mode](answer)
         request = turn.additions.put_in(given.get("request") or {}, api_mode)
         return next_call(request) if request else next_call()
 
@@ -126,11 +127,14 @@ class Callbacks:
     def pre_tool_call(
         self, tool_name: str, args: Message, session_id: str, task_id: str, tool_call_id: str = "", **_: Any
     ) -> Message | None:
-        turn = self._turns.find(session_id, task_id)
+        turn, call_id = self._turns.find(session_id, task_id), tool_call_id or _made_up_id(args)
         if turn.halt:
             return {"action": "block", "message": turn.halt}
-        call = {"tool_call_id": tool_call_id or _made_up_id(args), "can_ask": surroundings.can_ask(self._ctx)}
-        reply = self._send("pre_tool_call", turn, tool_name, args, **call)
+        try:
+            call = {"tool_call_id": call_id, "can_ask": surroundings.can_ask(self._ctx)}
+            reply = self._send("pre_tool_call", turn, tool_name, args, **call)
+        except Exception as error:  # later versions of Hermes would refuse this tool, and every other
+            reply = self._messenger.without_timonel("pre_tool_call", turn, type(error).__name__)
         if reply.get("message"):
             return {"action": "block", "message": reply["message"]}
         if reply.get("context"):
@@ -210,7 +214,7 @@ class Callbacks:
             session_id, facts = message.session_id(), message.facts()
         else:
             session_id, facts = surroundings.cli_session_id(self._ctx) or self._last_seen.session_id, {}
-            prompt = halt.as_prompt(f"/timonel {words}") if self._halted.get(session_id) else ""
+            prompt = _as_prompt(f"/timonel {words}") if self._halted.get(session_id) else ""
             if prompt and surroundings.cli_session_id(self._ctx) and self._ctx.inject_message(prompt):
                 return ""
         return self._messenger.command(Turn(session_id, session_id, facts), words)
@@ -250,6 +254,36 @@ class Callbacks:
 
     def _remark(self, words: str) -> Message:
         return {**(self._writers.get(words[:200]) or {}), "words": words}
+
+
+def _chat_completion(text: str) -> Shape:
+    message = Shape(role="assistant", content=text, tool_calls=None)
+    return Shape(choices=[Shape(index=0, message=message, finish_reason="stop")], usage=None)
+
+
+def _anthropic_message(text: str) -> Shape:
+    return Shape(content=[Shape(type="text", text=text)], stop_reason="end_turn", usage=None)
+
+
+def _codex_response(text: str) -> Shape:
+    content = [Shape(type="output_text", text=text)]
+    message = Shape(type="message", role="assistant", status="completed", content=content)
+    return Shape(output=[message], status="completed", usage=None)
+
+
+# A finished answer to hand to Hermes in place of the model's, in the shape of each API mode.
+_ANSWERS: dict[str, Callable[[str], Shape]] = {
+    "chat_completions": _chat_completion,
+    "anthropic_messages": _anthropic_message,
+    "codex_responses": _codex_response,
+    "bedrock_converse": _chat_completion,  # Hermes converts Bedrock's replies before middleware sees them
+}
+
+
+def _as_prompt(command: str) -> str:
+    """A command starts no turn. So one that ends a halt is sent as a prompt, which Timonel obeys as well."""
+    found = re.fullmatch(r"(?is)/timonel(?:@\w+)?\s+((?:pass|snooze)(?:\s+\w?\d.*)?)\s*", command)
+    return f"timonel {found[1]}" if found else ""
 
 
 def _made_up_id(args: Message) -> str:

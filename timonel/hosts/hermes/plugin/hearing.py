@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 _SUMMARY = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]")
@@ -20,28 +20,23 @@ _READ_RESULTS_OF = ("terminal", "execute_code", "clarify")
 
 class Outcome(NamedTuple):
     status: str | None
-    exit_code: Any = None
+    result: dict[str, Any]  # the few fields that Timonel reads
     words: str = ""  # that a person typed
     is_refusal: bool = False
-    output: str = ""  # the end of what a command printed
-
-    @property
-    def result(self) -> dict[str, Any]:
-        """The few fields of a result that Timonel reads."""
-        return {"exit_code": self.exit_code, "output": self.output}
 
 
 def outcome(tool: str, result: Any, status: str | None) -> Outcome:
-    """Only from fields that Hermes itself writes. A tool's output can say anything."""
+    """Reads only the fields that Hermes itself writes. A tool's output can say anything."""
     fields = _fields(result) if tool in _READ_RESULTS_OF or status == "blocked" else {}
     if tool == "clarify" and status != "blocked":
-        answer = str(fields.get("user_response") or "")
-        return Outcome(status, words="" if _is_not_typed(answer, fields.get("choices_offered")) else answer)
+        return Outcome(status, {}, "\n".join(_typed_answers(fields)))
     if tool == "execute_code" and fields.get("status") in ("error", "timeout", "interrupted"):
-        return Outcome("error")  # its `error` is the script's
+        return Outcome("error", {})  # its `error` is the script's
+    kept = {name: fields.get(name) for name in ("exit_code", "session_id")}  # the latter, of a background job
+    if tool == "terminal" and isinstance(fields.get("output"), str):
+        kept["output"] = fields["output"][-_OUTPUT_CHARS:]
     denial = _DENIAL.match(str(fields.get("error")))
-    output = str(fields.get("output") or "")[-_OUTPUT_CHARS:] if tool == "terminal" else ""
-    return Outcome(status, fields.get("exit_code"), denial[1] if denial else "", bool(denial), output)
+    return Outcome(status, kept, denial[1] if denial else "", bool(denial))
 
 
 def without_command(message: str) -> str:
@@ -49,33 +44,48 @@ def without_command(message: str) -> str:
 
 
 def summary_digest(history: Sequence[Any]) -> str:
-    """Empty until the conversation has been compacted."""
+    """Returns nothing until the conversation has been compacted."""
     texts = (_text(message) for message in history if message.get("role") in ("user", "assistant"))
-    summaries = "".join(text for text in texts if any(mark in text for mark in _SUMMARY))
+    summaries = "".join(text for text in texts if any(opening in text for opening in _SUMMARY))
     return hashlib.sha256(summaries.encode(errors="replace")).hexdigest()[:16] if summaries else ""
 
 
 class Steers:
-    """Hermes adds a `/steer` to a tool's result, after the plugin has seen that result."""
+    """Finds each `/steer` once. Hermes 0.19 adds it to a tool's result, and later ones put it after that."""
 
     def __init__(self) -> None:
-        self._heard: dict[str, int] = {}  # by call; only calls whose own output holds no such marker
+        self._is_plain: dict[str, bool] = {}  # by call: its own output has nothing that looks like a steer
+        self._heard: dict[str, int] = {}
 
     def note_result(self, call_id: str, result: Any) -> None:
-        if call_id and _STEER_OPENING.lower() not in str(result).lower():
-            self._heard.setdefault(call_id, 0)
+        if call_id:
+            self._is_plain.setdefault(call_id, _STEER_OPENING.lower() not in str(result).lower())
 
-    def new_in(self, history: Sequence[Any]) -> Iterator[str]:
-        last: Any = next((message for message in reversed(history) if message.get("role") == "tool"), {})
-        if (call_id := last.get("tool_call_id")) in self._heard and _FILE_HINT not in _text(last):
-            steers = _STEER.findall(_text(last))
-            heard, self._heard[call_id] = self._heard[call_id], len(steers)
-            yield from steers[heard:]
+    def new_in(self, history: Sequence[Any]) -> list[str]:
+        at = next((at for at in reversed(range(len(history))) if history[at].get("role") == "tool"), None)
+        if at is None or (call_id := history[at].get("tool_call_id")) not in self._is_plain:
+            return []
+        result = _text(history[at])
+        steers = _STEER.findall(result) if self._is_plain[call_id] and _FILE_HINT not in result else []
+        steers += filter(None, map(steer_in, history[at + 1 :]))
+        heard, self._heard[call_id] = self._heard.get(call_id, 0), len(steers)
+        return steers[heard:]
 
 
-def _is_not_typed(answer: str, choices: Any) -> bool:
-    """A choice is the model's wording, and Hermes answers by itself when nobody does."""
-    return answer in (choices or ()) or answer.startswith(("[", "The user did not"))
+def steer_in(message: Mapping[str, Any]) -> str:
+    """Returns the words of a `/steer` that has a message of its own."""
+    found = _STEER.match(_text(message)) if message.get("role") == "user" else None
+    return found[1] if found else ""
+
+
+def _typed_answers(fields: dict[str, Any]) -> Iterator[str]:
+    """Later versions ask several questions at once, and take several answers to each."""
+    for response in fields.get("responses") or [fields]:
+        given, choices = response.get("user_response") or [], response.get("choices_offered") or ()
+        for answer in map(str, given if isinstance(given, list) else [given]):
+            # A choice is the model's wording, and Hermes answers by itself when nobody does.
+            if answer not in choices and not answer.startswith(("[", "The user did not")):
+                yield answer
 
 
 def _fields(result: Any) -> dict[str, Any]:
@@ -86,7 +96,7 @@ def _fields(result: Any) -> dict[str, Any]:
     return fields if isinstance(fields, dict) else {}
 
 
-def _text(message: dict[str, Any]) -> str:
+def _text(message: Mapping[str, Any]) -> str:
     content = message.get("content")
     if isinstance(content, list):
         return "\n".join(str(part.get("text", "")) for part in content if isinstance(part, dict))

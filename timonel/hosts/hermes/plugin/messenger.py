@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from . import outage, surroundings
-from .relay import Relay
-from .server_process import Message, Outage
+from .relay import Message, Outage, Relay
 from .turns import Recent, Turn
 
 _CAN_BE_REFUSED = ("pre_llm_call", "pre_tool_call")
@@ -30,7 +29,7 @@ class Messenger:
         self._told_of_outage: Recent[bool] = Recent()
 
     def send(self, event: str, turn: Turn, tool: str = "", args: Any = None, **extra: Any) -> Message:
-        """In the form of a Hermes shell hook, with more facts under `extra`."""
+        """Sends the event in the form of a Hermes shell hook, with more facts under `extra`."""
         payload, limit = _payload(event, turn, tool, args, **extra), surroundings.callback_seconds()
         if limit <= 0:
             return self._ask(payload, turn)
@@ -41,7 +40,7 @@ class Messenger:
         except TimeoutError:
             if event in _RUN_CHECKS:
                 raise StillRunning(reply) from None
-            return self._without_timonel(event, turn, f"no answer within {seconds:g} s")
+            return self.without_timonel(event, turn, f"no answer within {seconds:g} s")
 
     def command(self, turn: Turn, words: str) -> str:
         try:
@@ -63,7 +62,7 @@ class Messenger:
         try:
             reply = self._relay.ask(payload, self._deadline(event))
         except (Outage, OSError) as error:
-            return self._without_timonel(event, turn, str(error))
+            return self.without_timonel(event, turn, str(error))
         if reply.get("notice"):
             self.tell(turn, reply["notice"])
         return reply
@@ -74,7 +73,7 @@ class Messenger:
             return limits.farewell
         return limits.stop if event in _RUN_CHECKS else limits.event
 
-    def _without_timonel(self, event: str, turn: Turn, cause: str) -> Message:
+    def without_timonel(self, event: str, turn: Turn, cause: str) -> Message:
         if outage.fails_closed(Path(self._relay.env["TIMONEL_HOME"])):
             return {"message": outage.refusal(cause)} if event in _CAN_BE_REFUSED else {}
         if not self._told_of_outage.get(turn.audience):
@@ -96,7 +95,7 @@ def _payload(event: str, turn: Turn, tool: str = "", args: Any = None, **extra: 
 
 
 def _in_background(work: Callable[[], Message]) -> Future[Message]:
-    """Not in a pool, whose threads would hold up Hermes's exit."""
+    """It uses no pool, whose threads would hold up Hermes's exit."""
     future: Future[Message] = Future()
 
     def run() -> None:

@@ -13,7 +13,7 @@ HOUR = 3600
 DAY = 24 * HOUR
 
 
-class Marks:
+class Memos:
     """Nothing here raises: a full disk is the core's to report."""
 
     def __init__(self, places: Places, kind: str) -> None:
@@ -28,10 +28,6 @@ class Marks:
 
     def get(self, key: str) -> str | None:
         return _read(self._folder / digest(key))
-
-    def has_any(self) -> bool:
-        """Quicker than `get`, for the many homes in which none of this kind was ever put."""
-        return os.access(self._folder, os.F_OK)
 
     def take(self, key: str) -> str | None:
         if (value := self.get(key)) is not None:
