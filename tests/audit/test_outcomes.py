@@ -132,3 +132,10 @@ async def test_what_is_found_after_the_turn_stopped_nothing(app, home, agent):
     await agent.run("echo 'print(1)' > a.py")
     await agent.end()
     assert await outcomes(app) == ["warned"]
+
+
+async def test_a_reminder_that_the_refusal_had_no_room_for_reminded_nobody(app, home, agent):
+    for name in "abcdef":
+        home.note(name, rule={"command": "^pip", "action": "remind"})
+    await agent.shell("pip list")
+    assert await outcomes(app) == ["reminded"] * 5 + ["stopped"]

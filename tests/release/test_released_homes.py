@@ -12,7 +12,7 @@ import pytest
 from tests.support.gates import ask, hook, states, turn
 from timonel.hosts.events import Moment
 from timonel.lessons.view import quote_of
-from timonel.store import history
+from timonel.store import findings, history
 
 RELEASES = sorted(Path(__file__).with_name("homes").iterdir())
 
@@ -35,6 +35,14 @@ async def test_no_row_is_lost(released, app):
     after = sizes(released.path / "timonel.db")
     assert len(entries) == before["events"] > 0
     assert [table for table, rows in before.items() if after[table] < rows] == []
+
+
+async def test_the_findings_keep_their_fix_and_their_outcome(released, app):
+    found = await app.core.store.read(lambda db: findings.latest(db, findings.Filter(), 10))
+    assert [(each.excerpt, each.fix, each.outcome) for each in found] == [
+        ("print(usage)", "Use logger.info.", "waived"),
+        ("print(total)", "Use logger.info.", "stopped"),
+    ]
 
 
 async def test_the_settings_the_checkpoint_and_a_persons_pass_still_hold(released, app):

@@ -132,10 +132,13 @@ def _store(
 ) -> None:
     is_asked = bool(call_id) and result.goes_ahead(request.can_ask)
     earlier = state.FOUND_AT_STOP.get(tx.db, request.session_id) if request.is_stop else {}
-    rows = []
+    rows: list[StoredFinding] = []
     for event_id, finding in zip(tx.emit_with_ids(*_raised(findings, summary)), findings, strict=True):
         blocks = finding.verdict is Verdict.BLOCK and request.can_stop
         action = (finding.action or RuleAction.BLOCK) if blocks else RuleAction.WARN
+        outcome = _OUTCOMES.get(action, Outcome.ASKED if is_asked else Outcome.STOPPED)
+        if outcome is Outcome.REMINDED and len(rows) >= messages.MAX_SHOWN:
+            outcome = Outcome.STOPPED  # the refusal had no room for its lesson
         rows.append(
             StoredFinding(
                 id=event_id,
@@ -156,7 +159,7 @@ def _store(
                 reason=scrub(finding.reason),
                 fix=scrub(finding.fix),
                 action=action,
-                outcome=_OUTCOMES.get(action, Outcome.ASKED if is_asked else Outcome.STOPPED),
+                outcome=outcome,
                 repeat_of=earlier.get(finding.fingerprint),
                 fingerprint=finding.fingerprint,
                 pass_id=finding.pass_id,
