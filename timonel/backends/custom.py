@@ -37,7 +37,7 @@ class _Custom(ExternalBackend):
         state = GateState((self.setup.settings.on_output or "pass").upper())
         if state is GateState.PASS:
             return GateAnswer(state, "It answered.", output=output)
-        # A cause for each line, so that a completion holds until a new one appears.
+        # A cause for each line, so that a completion lasts until a new one appears.
         causes = frozenset(digest(line.strip()) for line in output.splitlines() if line.strip())
         return GateAnswer(
             state, gettext("It reports: {output}", output=one_line(output, 300)), causes, output=output

@@ -10,7 +10,7 @@ _ABBREVIATION = re.compile(r"e\.g|i\.e|vs|cf|mrs?|ms|dra?|sra?|srta|ud|p|(?:p\.)
 
 
 def sentence_ends(text: str) -> Iterator[re.Match[str]]:
-    """Each closing mark and line break, but no dot inside a word or after an abbreviation."""
+    """Yields each closing punctuation and line break, but no dot inside a word or after an abbreviation."""
     for end in _END.finditer(text):
         last_word = "".join(text[max(end.start() - 12, 0) : end.start()].split()[-1:]).lstrip("(")
         if end[0] != "." or not _ABBREVIATION.fullmatch(fold(last_word)):

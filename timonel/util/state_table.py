@@ -17,7 +17,6 @@ class StateTable(Generic[State]):
         """`moves` maps each trigger to the states that it leaves and the state that it reaches."""
         self.name, self.initial, self.moves = name, initial, moves
         self._states = type(initial)
-        self._steps: dict[tuple[State, str], State] = {}  # the machine's answers, which never change
         # One plain Machine serves every gate, mission or note: it is set to the state, then triggered.
         self._lock = threading.Lock()
         self._machine = Machine(
@@ -34,11 +33,6 @@ class StateTable(Generic[State]):
         return state in self.moves[trigger][0]
 
     def step(self, state: State, trigger: str) -> State:
-        if (state, trigger) not in self._steps:
-            self._steps[state, trigger] = self._dispatch(state, trigger)
-        return self._steps[state, trigger]
-
-    def _dispatch(self, state: State, trigger: str) -> State:
         with self._lock:
             self._machine.set_state(state.value)
             try:
