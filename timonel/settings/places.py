@@ -54,8 +54,13 @@ class Places:
 
     @cached_property
     def pause(self) -> Path:
-        """Holds the Unix time at which a pause ends. A file, so that it works when all else is broken."""
+        """Holds the Unix time at which a pause of all conversations ends."""
         return self.home / "paused-until"
+
+    @cached_property
+    def conversation_pauses(self) -> Path:
+        """A folder with a file for each pause of one conversation, or of one lesson in it."""
+        return self.home / "paused"
 
     @cached_property
     def cache(self) -> Path:

@@ -14,6 +14,7 @@ from timonel.settings.places import is_disabled
 from timonel.store.events import Event
 from timonel.turns import auditing, boundaries, tool_calls
 from timonel.turns.language import for_the_person
+from timonel.turns.pausing import notice_of_pause
 from timonel.turns.senders import command_prefix
 from timonel.turns.services import Services
 from timonel.util.errors import describe
@@ -70,7 +71,7 @@ HANDLERS: dict[Moment, Handler] = {
     Moment.CONVERSATION_END: boundaries.end_conversation,
     Moment.COMMAND: _obey,
 }
-_CAN_FAIL_CLOSED = (Moment.TURN_START, Moment.BEFORE_TOOL)
+_CAN_BLOCK = (Moment.TURN_START, Moment.BEFORE_TOOL)
 
 
 class Hooks:
@@ -85,6 +86,8 @@ class Hooks:
             decision = await handler(self._services, event)
         except Exception as error:
             decision = await self._after_failure(event, one_line(scrub(describe(error)), 600))
+        if event.moment in _CAN_BLOCK and (notice := await notice_of_pause(self._services, event)):
+            decision = Decision(notice=notice).joined(decision)
         return for_the_person(self._core, event, decision)
 
     def _fails_closed(self) -> bool:
@@ -94,7 +97,8 @@ class Hooks:
             return outage.fails_closed(self._core.places.home)
 
     async def _after_failure(self, event: HookEvent, cause: str) -> Decision:
-        closed = event.moment in _CAN_FAIL_CLOSED and self._fails_closed() and not paused_until(self._core)
+        is_paused = paused_until(self._core, event.parent_session_id or event.session_id)
+        closed = event.moment in _CAN_BLOCK and self._fails_closed() and not is_paused
         notice = await self._services.once.tell(
             event.session_id,
             gettext("Timonel is not checking this work: {cause} Run `timonel doctor`.", cause=cause),

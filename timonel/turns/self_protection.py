@@ -29,7 +29,7 @@ async def protect_self(core: Core, event: HookEvent, action: Action, session_id:
         return Decision()
     blocked = Event("tampering_blocked", event.tool, "", Verdict.BLOCK, AGENT, offence, event.session_id)
     allowed = replace(blocked, kind="tampering_allowed", to_state=Verdict.WARN)
-    if paused_until(core):
+    if paused_until(core, session_id):
         await core.store.record(allowed)
         notice = gettext("Timonel is paused, so it let a call through although {offence}.", offence=offence)
         return Decision(notice=notice)

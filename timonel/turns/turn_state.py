@@ -27,7 +27,7 @@ async def read_turn_state(core: Core, session_id: str, owner_id: str = "") -> Tu
 
     def read(db: Database) -> TurnState:
         reply = state.OPEN_TURN.get(db, session_id)
-        is_halted = reply and reply["status"] == _BLOCK and not paused_until(core)
+        is_halted = reply and reply["status"] == _BLOCK and not paused_until(core, owner_id or session_id)
         return TurnState(
             halt=halt_message(reply) if reply and is_halted else "",
             project=conversations.project_of(db, owner_id or session_id),

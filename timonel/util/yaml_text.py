@@ -35,7 +35,7 @@ def rewrite(
     line_end: str = "\n",
     fold: Callable[[Any], Any] = lambda key: key,
 ) -> str:
-    """`text` is the YAML of `old`. `dump` writes a mapping as lines, and keys with the same `fold` are one key.
+    """`text` is the YAML of `old`. `dump` writes a mapping as lines, and keys that `fold` alike are one.
 
     Anchors can defeat a local edit, so the caller must read the result back.
     """
