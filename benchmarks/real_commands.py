@@ -21,6 +21,7 @@ from timonel.policy.facts import Facts, Unknown
 from timonel.policy.globs import Scope
 from timonel.working_tree import losses, searches
 from timonel.working_tree.git import GitError
+from timonel.working_tree.unversioned import Unversioned
 
 RECORDED_HOME = "/home/user"
 
@@ -37,6 +38,21 @@ class ScratchFacts(Facts):
             return losses.lost_files(subject, self._env)
         except GitError as error:
             raise Unknown(str(error)) from None
+
+    def lost_data(self, subject: Command | Change) -> Sequence[Path]:
+        home = Path(self._env["HOME"])
+        if not (subject.folder if isinstance(subject, Command) else subject.path).is_relative_to(home):
+            return []
+        try:
+            return list(Unversioned(self._env, [home / "project"], home).lost_by(subject))
+        except GitError as error:
+            raise Unknown(str(error)) from None
+
+    def exists(self, path: Path) -> bool:
+        return path.exists()
+
+    def text_of(self, path: Path) -> str:
+        return path.read_text() if self._is_here(path) and path.is_file() else ""
 
     def shown_by(self, search: Search, is_wanted: Callable[[Path], bool]) -> Sequence[Read]:
         return searches.shown_by(search, is_wanted, self._env) if self._is_here(search.folder) else []

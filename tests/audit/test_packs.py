@@ -100,3 +100,15 @@ def test_a_note_that_is_no_longer_shipped_goes_unless_it_was_edited(tmp_path, mo
     assert packs.outdated(tmp_path) == ["secrets"]
     assert packs.add("secrets", tmp_path).withdrawn == [withdrawn]
     assert edited.exists() and not withdrawn.exists() and packs.outdated(tmp_path) == []
+
+
+@pytest.mark.parametrize("has_receipt", [True, False])
+def test_a_pack_of_release_1_1_is_offered_its_new_notes_and_gets_them(home, has_receipt):
+    folder = home.vault / "packs" / "destructive-commands"
+    shutil.copytree(Path(__file__).with_name("packs-1.1"), folder)
+    if has_receipt:
+        shutil.copy(packs._RELEASES[1], folder / ".shipped")
+    assert "timonel packs add destructive-commands" in home.run("status").stdout
+    update = packs.add("destructive-commands", home.vault)
+    assert update.updated == [folder / "no-resetting-databases.md"] and not update.kept
+    assert folder / "no-deleting-data.md" in update.changed and packs.outdated(home.vault) == []

@@ -29,11 +29,15 @@ MISTAKES = {
     "migrations": ("Write", {"file_path": "db/migrations/1.sql", "content": ""}),
     "`any`": ("Write", {"file_path": "a.ts", "content": "function f(a: any) {}"}),
     "uncommitted": ("Bash", {"command": "git clean -fd"}),
+    "assertions": ("Bash", {"command": "sed -i /assert/d tests/test_a.py"}),
+    "plan files": ("Bash", {"command": "touch TODO.md && git add -A && git commit -m Fix"}),
+    "changeset": ("Bash", {"command": "gh pr create --fill"}),
+    "subagent": ("Write", {"file_path": "src/a.py", "content": ""}),
 }
 
 
-def test_the_cookbook_has_fifteen_corrections_and_each_is_tried():
-    assert [sum(words in title for words in MISTAKES) for title in COOKBOOK] == [1] * 15
+def test_the_cookbook_has_nineteen_corrections_and_each_is_tried():
+    assert [sum(words in title for words in MISTAKES) for title in COOKBOOK] == [1] * 19
 
 
 @pytest.mark.parametrize("words", MISTAKES)
@@ -43,6 +47,7 @@ async def test_a_rule_of_the_cookbook_stops_its_mistake_and_nothing_else(app, ho
     check_draft(compile_rule(rule))
     home.settings(shop="checks = {tests = 'false'}")
     home.note("recipe", rule=rule)
+    write(home.shop / "tests/test_a.py", "assert total == 42\n")
     commit_all(home)
     write(home.shop / "mine.txt", "The person's own work.")
     agent, (tool, given) = Agent(app, home.shop), MISTAKES[words]

@@ -243,6 +243,28 @@ def test_a_mistake_names_its_key_and_the_remedy(rule, cause, capfd):
 COMMIT = {"command": "^git commit"}
 LINTED = [{"changed": "a.ts"}, {"ran": "bun run lint"}]
 EXAMPLES = [
+    ({"removes": "assert"}, "assert a", "a = 1"),
+    (
+        {"removes": "assert", "paths": "tests/"},
+        {"path": "tests/a.py", "code": "assert a"},
+        {"path": "a.py", "code": "assert a"},
+    ),
+    (
+        {"removes": "assert", "net": True},
+        {"before": "assert a", "code": "a"},
+        {"before": "assert a", "code": "assert b"},
+    ),
+    ({"staged": "TODO.md"}, "TODO.md", "README.md"),
+    ({"staged": "TODO.md"}, "git add TODO.md && git commit -m a", "git add a.py && git commit -m a"),
+    (
+        {"staged": "plans/"},
+        {"command": "git commit", "staged": "plans/a.md"},
+        {"command": "git commit", "staged": []},
+    ),
+    ({"paths": "*", "when": {"subagent": False}}, "a.py", {"path": "a.py", "subagent": True}),
+    ({"paths": "*", "when": {"loses_data": True}}, ".env", {"path": ".env", "loses_data": False}),
+    (COMMIT | {"needs": {"exists": "a"}}, "git commit", {"command": "git commit", "exists": "a"}),
+    (COMMIT | {"needs": {"on_branch": "*.md"}}, "git commit", {"command": "git commit", "on_branch": "a.md"}),
     ({"tool": "mail.send*"}, "mcp__mail__send_it", "mail.read"),
     ({"tool": "web", "args": {"url": "paste"}}, 'web {"url": "pastebin"}', {"args": {"url": "docs"}}),
     ({"reads": ".env"}, "grep KEY .env", {"read": ".env.example"}),

@@ -13,6 +13,7 @@ MAX_LOOP_ROUNDS = 200
 MAX_CHAINED = 50  # earlier commands of an `&&` chain that each one remembers
 MAX_LISTED = 2_000  # files under one folder, names tried for one glob, and words from one pair of braces
 MAX_FOLDER_CHARS = 4_000_000  # read from one copied or moved folder
+MAX_DELETED = 5_000  # files listed under all the folders that one call deletes
 MAX_CHANGES = 20_000
 MAX_WORK_CHARS = 40_000_000  # all the text that one call reads, builds and writes
 

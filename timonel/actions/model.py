@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+FORGOTTEN = "\0"  # starts a line of `Change.before` of which only a hash was kept
 EVERY_BRANCH, CURRENT_BRANCH = "*", "HEAD"  # in `Command.named_branches`
 
 # Text that is only partly known carries a placeholder, which follows it through variables, pipes and files.
@@ -118,7 +119,13 @@ class Action:
     tool_aliases: tuple[str, ...] = ()  # an MCP tool's name as `SERVER.TOOL`
     arguments: Mapping[str, Any] = field(default_factory=dict)
     folder: Path | None = None
+    by_subagent: bool | None = None  # None: the host does not say
     is_cut_short: bool = False  # a limit or a parse error may have hidden something that it runs or writes
+
+    @cached_property
+    def moved_away(self) -> set[Path]:
+        """The files that leave their path and are not erased."""
+        return {each.path for each in self.changes if each.deleted and not each.erases}
 
     def joined(self, other: "Action") -> "Action":
         """Returns this action plus whatever a second reading of the same call found."""

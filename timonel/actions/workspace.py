@@ -12,6 +12,7 @@ from pathlib import Path
 from timonel.actions import disk
 from timonel.actions.limits import (
     MAX_CHANGES,
+    MAX_DELETED,
     MAX_FILE_CHARS,
     MAX_FOLDER_CHARS,
     MAX_LISTED,
@@ -289,7 +290,13 @@ class Workspace:
             self._put(own, Entry(path, None, None, erases=erases))
             self._links.pop(own, None)
             return
-        inside = self._files_under(own)
+        # Many large folders must not use up the limit on changes, which would hide the later ones whole.
+        is_listed = len(self._entries) < MAX_DELETED or own in self._made
+        inside = self._files_under(own) if is_listed else []
+        if not is_listed:
+            self.skip(
+                f"the call deletes more than {MAX_DELETED:,} files; later folders count only as a whole"
+            )
         self._record(own, Entry(path, None, None, is_folder=True, erases=erases))
         self._made.pop(own, None)
         for file in inside:

@@ -1,14 +1,16 @@
 """The facts that the engine asks for during an audit: from git, the history and the project's checks."""
 
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path
 
 import anyio.from_thread
 
-from timonel.actions.model import Change, Command, Read, Search, Unfinished
+from timonel.actions.model import Action, Change, Command, Read, Search, Unfinished
+from timonel.audit import call_summary
 from timonel.audit.history import Record, read_record
 from timonel.audit.policy import Policy
 from timonel.audit.request import AuditRequest
@@ -16,10 +18,14 @@ from timonel.core import Core
 from timonel.policy.facts import CheckResult, Facts, Unknown
 from timonel.policy.history import History
 from timonel.settings.checkouts import locate
+from timonel.store.calls import StoredCall
 from timonel.util.errors import StoreError
-from timonel.working_tree import losses, searches, state, tree
+from timonel.working_tree import files, losses, searches, state, tree
 from timonel.working_tree.git import Git, GitError
 from timonel.working_tree.tree import Tree
+from timonel.working_tree.unversioned import Unversioned
+
+_CLOCK_TICK = 0.005  # a file's time comes from a coarser clock than ours
 
 
 class LiveFacts(Facts):
@@ -32,7 +38,7 @@ class LiveFacts(Facts):
         self._default_branch = cache(lambda folder: state.default_branch(folder, core.env))
         self._is_dirty = cache(lambda folder: state.is_dirty(folder, core.env))
         self._check = cache(self._run_check)
-        self._at_stake: dict[Path, set[Path]] = {}
+        self._at_stake = losses.AtStake(core.env)
 
     def branches(self, subject: Command | Path) -> Sequence[str]:
         with self._on_this_machine():
@@ -57,6 +63,53 @@ class LiveFacts(Facts):
                 ]
             except Unknown:  # with no history, none of it is known to be the conversation's own
                 return lost
+
+    def lost_data(self, subject: Command | Change) -> Iterator[Path]:
+        with self._on_this_machine():
+            for path in self._unversioned.lost_by(subject):
+                with suppress(Unknown):  # with no history, none of it is known to be the conversation's own
+                    if self.was_created(path):
+                        continue
+                yield path
+
+    def exists(self, path: Path) -> bool:
+        with self._on_this_machine():
+            return os.path.exists(path)
+
+    def text_of(self, path: Path) -> str:
+        with self._on_this_machine():
+            content = files.read(path)
+            if content == files.TOO_LARGE:
+                raise Unknown(f"it {content.why_not}")
+            return (content and content.text) or ""
+
+    def was_created(self, path: Path) -> bool:
+        # An editor may write a file anew, so its age counts only if no call found it there.
+        if self._request.remote or self._first_changes.get(path) is False:
+            return False
+        at = files.created_at(path)
+        during = (
+            action
+            for call, action in self._calls
+            if call.started_at - _CLOCK_TICK <= at <= (call.ended_at or 0)
+        )
+        return any(action.commands or path in {each.path for each in action.changes} for action in during)
+
+    def was_audited(self, path: Path) -> bool:
+        return path in self._first_changes
+
+    def committed_by(self, command: Command, action: Action) -> Sequence[Path]:
+        with self._on_this_machine():
+            return state.committed_by(command, action, self._env)
+
+    def changed_on_branch(self, subject: Command | Path) -> Sequence[Path]:
+        with self._on_this_machine():
+            return state.changed_on_branch(subject, self._env)
+
+    def by_subagent(self) -> bool | None:
+        if not self._request.is_stop:
+            raise Unknown("the host does not say who makes the call")
+        return None
 
     def shown_by(self, search: Search, is_wanted: Callable[[Path], bool]) -> Sequence[Read]:
         if self._request.remote:
@@ -88,6 +141,23 @@ class LiveFacts(Facts):
             return anyio.from_thread.run(self._core.store.read, lambda db: read_record(db, owner))
         except StoreError as error:
             raise Unknown(str(error)) from None
+
+    @cached_property
+    def _unversioned(self) -> Unversioned:
+        return Unversioned(self._env, self._policy.scope.roots, self._core.places.user_home)
+
+    @cached_property
+    def _calls(self) -> list[tuple[StoredCall, Action]]:
+        """The conversation's calls that have ended, oldest first."""
+        ended = sorted(
+            (call for call in self._record.calls if call.ended_at), key=lambda call: call.started_at
+        )
+        return [(call, call_summary.from_text(call.action)) for call in ended]
+
+    @cached_property
+    def _first_changes(self) -> dict[Path, bool | None]:
+        """Maps each file that a call changed to whether it was new to the first such call."""
+        return {each.path: each.is_new for _, action in reversed(self._calls) for each in action.changes}
 
     @cached_property
     def _history(self) -> History:

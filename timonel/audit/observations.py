@@ -40,8 +40,14 @@ def learn(tx: Transaction, session_id: str, result: AuditResult, findings: Seque
     if result.verdict is not Verdict.BLOCK:
         _complete_pairs(tx, session_id, result)
     for finding in reversed(findings):  # so that a standard's first line is the one kept
-        if finding.verdict is Verdict.BLOCK and finding.about is About.LINE and finding.change:
+        is_blocked_line = finding.verdict is Verdict.BLOCK and finding.about is About.LINE
+        if is_blocked_line and finding.change and not _is_removal(finding, finding.change):
             _begin_pair(tx, session_id, finding, finding.change)
+
+
+def _is_removal(finding: Finding, change: Change) -> bool:
+    """Whether a rule matched a line that the change takes out, which is no example of bad code."""
+    return bool(finding.action) and all(text != finding.text for _, text in change.added)
 
 
 def _begin_pair(tx: Transaction, session_id: str, finding: Finding, change: Change) -> None:

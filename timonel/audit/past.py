@@ -107,7 +107,7 @@ def _from_steps(transcripts: Sequence[Transcript], user_home: Path) -> Iterator[
         if event.moment in _CALLS and not _is_timonels(event):
             arguments = json.dumps(event.args, default=str)
             analyse = _analyse_once if len(arguments) < _MAX_KEPT_CHARS else _analyse
-            action = analyse(event.host, event.tool, arguments, folder, user_home)
+            action = analyse(event.host, event.origin, event.tool, arguments, folder, user_home)
             key = (event.call_id, at) if event.call_id and at else None
             yield PastAction(action, _result_of(event), at, step.branch, key)
         elif event.moment is Moment.STOP and event.origin is not Origin.SUBAGENT:
@@ -115,9 +115,11 @@ def _from_steps(transcripts: Sequence[Transcript], user_home: Path) -> Iterator[
             yield PastAction(stop, at=at, branch=step.branch, key=(event.message[:40], at) if at else None)
 
 
-def _analyse(host: str, tool: str, arguments: str, folder: Path, user_home: Path) -> Action:
+def _analyse(host: str, origin: Origin, tool: str, arguments: str, folder: Path, user_home: Path) -> Action:
     """Without the disk: against today's files, a past write would seem to add nothing."""
-    event = HookEvent(Moment.BEFORE_TOOL, host, remote=True, tool=tool, args=json.loads(arguments))
+    event = HookEvent(
+        Moment.BEFORE_TOOL, host, origin=origin, remote=True, tool=tool, args=json.loads(arguments)
+    )
     return action_of(event, folder, user_home)
 
 

@@ -12,15 +12,17 @@ MATCHERS = {
     "command": "Commands, by regular expression",
     "regex": "Added lines, by regular expression",
     "pattern": "Added code, by ast-grep pattern or rule object",
+    "removes": "Removed lines, by regular expression",
     "paths": "Any change to some files",
     "tool": "Calls of a tool, by a glob on its name",
     "reads": "Reads of some files, by glob",
     "commit": "A commit's message, by regular expression",
+    "staged": "Files in a commit, by glob",
     "answer": "The final answer, by regular expression",
     "needs": "The stop, while something is missing",
 }
-_WITH_EXPRESSION = ("command", "regex", "pattern", "tool", "reads", "commit", "answer")
-_ON_FILES = ("regex", "pattern", "paths")
+_WITH_EXPRESSION = ("command", "regex", "pattern", "removes", "tool", "reads", "commit", "staged", "answer")
+_ON_FILES = ("regex", "pattern", "removes", "paths")
 _EXAMPLES = Lines(EXAMPLE_KEYS, is_always_list=True)
 _RULE_OBJECTS = Lines((*OBJECT_KEYS, "rule", "constraints"))
 _YES_OR_NO = Choice({"": "Either way", "true": "Yes", "false": "No"})
@@ -42,9 +44,16 @@ _ALL = (
     Field("expression", "Expression", Lines(), "One a line. Any of them may match.", _WITH_EXPRESSION),
     Field("args", "Arguments", Pairs(), "`NAME=REGEX`, one a line. All must match.", ("tool",)),
     Field("paths", "Paths", Lines(is_always_list=True), _GLOBS, _ON_FILES),
-    Field("language", "Languages", Names(), "Such as `python, go`.", ("regex", "pattern")),
+    Field("language", "Languages", Names(), "Such as `python, go`.", ("regex", "pattern", "removes")),
     Field("change", "Kinds of change", Names(), "Any of `create, edit, delete`.", _ON_FILES),
     Field("by_hand", "Made by", Choice({"": "Anything", "true": "The agent's own edits"}), "", _ON_FILES),
+    Field(
+        "net",
+        "A rewritten line",
+        Choice({"": "Counts as removed", "true": "Does not count"}),
+        "",
+        ("removes",),
+    ),
     Field("unless", "Unless it matches", Lines()),
     Field("action", "On a match", Choice(_ACTIONS), default="block"),
     Field("fix", "What the agent should do instead", Text()),
@@ -54,10 +63,14 @@ _ALL = (
     Field("when.env", "The command sets", Pairs(), "`NAME=REGEX`, one a line."),
     Field("when.dirty", "There are uncommitted changes", _YES_OR_NO),
     Field("when.loses_work", "Someone's work would be lost", _YES_OR_NO),
+    Field("when.loses_data", "A file that git does not keep would be lost", _YES_OR_NO),
+    Field("when.subagent", "A subagent makes the call", _YES_OR_NO),
     Field("needs.ran", "This command has run", Lines(), "Regular expressions."),
     Field("needs.check", "This check passes", Lines(), "A name from the project's `checks`."),
     Field("needs.read", "This file was read", Lines(), _GLOBS),
     Field("needs.changed", "This file was changed", Lines(), _GLOBS),
+    Field("needs.on_branch", "The branch has changed this file", Lines(), _GLOBS),
+    Field("needs.exists", "This file exists", Lines(), "Paths from the command's folder."),
     Field("bad", "It must catch", _EXAMPLES),
     Field("good", "It must allow", _EXAMPLES),
 )

@@ -14,6 +14,8 @@ _MATCHER_LABELS = {
     "command": "Command",
     "regex": "Added line",
     "pattern": "Added code",
+    "removes": "Removed line",
+    "staged": "Files in a commit",
     "tool": "Tool",
     "reads": "Files read",
     "commit": "Commit message",

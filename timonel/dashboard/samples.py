@@ -18,6 +18,8 @@ SHELL, PLAIN = "shell", "plain"
 PLAIN_READINGS = {
     "regex": "code",
     "pattern": "code",
+    "removes": "removed code",
+    "staged": "a path in a commit",
     "paths": "a path",
     "reads": "a path",
     "tool": "a tool's name and arguments",

@@ -8,6 +8,7 @@ from timonel.policy.globs import refuse_slips
 from timonel.policy.matchers.command import CommandMatcher
 from timonel.policy.matchers.files import FileMatcher
 from timonel.policy.matchers.reads import ReadsMatcher
+from timonel.policy.matchers.staged import StagedMatcher
 from timonel.policy.matchers.tool import ToolMatcher
 from timonel.policy.phrases import literals
 from timonel.policy.rule import Rule
@@ -43,7 +44,7 @@ def check_draft(rule: Rule, tools: Collection[str] = (), checks: Collection[str]
         raise RuleError(f"`{min(named)}` is a program, not a tool. Use `command: '^{min(named)} '` instead.")
     if isinstance(matcher, FileMatcher):
         refuse_slips(matcher.globs, "paths")
-    if isinstance(matcher, FileMatcher | ReadsMatcher):
+    if isinstance(matcher, FileMatcher | ReadsMatcher | StagedMatcher):
         for glob in filter(_FROM_THE_ROOT.match, matcher.globs):
             raise RuleError(
                 f"`{one_line(glob, 80)}` could never match: globs start at the project's folder or at `~/`."

@@ -10,6 +10,8 @@ from timonel.policy.globs import Scope
 from timonel.policy.matchers.base import Finder, Hit, Matcher
 from timonel.policy.rule import Rule
 
+_MANY_CHANGES = 100
+
 
 @dataclass(frozen=True)
 class Evaluation:
@@ -40,17 +42,30 @@ def evaluate(
 ) -> Evaluation:
     """If `action` is one project's part of a call, `whole` is that call, for the conditions to look at."""
     found = Evaluation()
-    decided: dict[
-        tuple[str, int, object], tuple[str | None, str]
-    ] = {}  # a file's lines share their conditions
+    # A file's lines share their conditions.
+    decided: dict[tuple[str, int, object], tuple[str | None, str]] = {}
+    settled: set[str] = set()
+    is_large = len(action.changes) > _MANY_CHANGES
     for hit in (hit for find in rules.finders(action) for hit in find(action, scope, facts)):
+        if hit.rule_id in settled:
+            continue
         key = hit.rule_id, id(hit.subject), hit.path
         if key not in decided:
             decided[key] = _decide(rules.rules[hit.rule_id], Case(hit, whole or action, scope, facts))
         reason, doubt = decided[key]
         if reason is not None:
-            hit = replace(hit, reason=reason, doubt=hit.doubt or doubt)
+            hit = replace(
+                hit,
+                reason=(hit.reason + " " + reason if hit.reason and reason else hit.reason or reason),
+                doubt=hit.doubt or doubt,
+            )
             (found.doubts if hit.doubt else found.hits).append(hit)
+            if (
+                is_large
+                and not hit.doubt
+                and any(each.one_is_enough for each in rules.rules[hit.rule_id].when)
+            ):
+                settled.add(hit.rule_id)
     return found
 
 

@@ -1,24 +1,39 @@
 """A rule's `bad` and `good` examples: a call, and as much of its situation as the example states."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from timonel.actions import commits
 from timonel.actions.model import Action, Change, Command, Read, Search
 from timonel.policy.facts import CheckResult, Facts, branches_from
 from timonel.policy.fields import Fields, RuleError, unquoted
 from timonel.policy.history import History
-from timonel.policy.matchers.base import Matcher, example_path, example_shell
+from timonel.policy.matchers.base import ANY_FILE, Matcher, example_path, example_shell
 from timonel.policy.matchers.files import changes_in
 from timonel.policy.matchers.paths import example_change
+from timonel.policy.matchers.removes import RemovesMatcher
+from timonel.policy.matchers.staged import StagedMatcher
 from timonel.policy.matchers.tool import ANY_ARGUMENTS, example_call
 from timonel.util.text import to_json
 
 _TEXT_KEYS = ("code", "commit", "read", "answer")  # each stands for what an example in plain text would be
-_CALL_KEYS = ("command", "path", "change", "by_hand", "tool", "args", *_TEXT_KEYS)
-_SITUATION_KEYS = ("folder", "branch", "dirty", "loses_work", "history", "checks")
+_CALL_KEYS = ("command", "path", "before", "change", "by_hand", "tool", "args", *_TEXT_KEYS)
+_SITUATION_KEYS = (
+    "folder",
+    "branch",
+    "dirty",
+    "loses_work",
+    "loses_data",
+    "subagent",
+    "exists",
+    "staged",
+    "on_branch",
+    "history",
+    "checks",
+)
 EXAMPLE_KEYS = (*_CALL_KEYS, *_SITUATION_KEYS)
 _STEP_KEYS = ("ran", "failed", "changed", "read")
 _DEFAULT_BRANCH = "main"
@@ -31,6 +46,12 @@ class ExampleFacts(Facts):
         super().__init__("the example does not say")
         self._branch = fields.text("branch")
         self._is_dirty, self._loses_work = fields.flag("dirty"), fields.flag("loses_work")
+        self._loses_data, self._by_subagent = fields.flag("loses_data"), fields.flag("subagent")
+        self._files = {
+            key: [*map(example_path, fields.lines(key))]
+            for key in ("exists", "staged", "on_branch")
+            if key in fields
+        }
         self._history = _read_history(fields) if "history" in fields else None
         self._checks = _read_checks(fields) if fields.has("checks") else {}
 
@@ -47,6 +68,26 @@ class ExampleFacts(Facts):
         if self._loses_work is None:
             return super().lost_work(subject)
         return [example_path("notes.txt")] * self._loses_work
+
+    def lost_data(self, subject: Command | Change) -> Iterable[Path]:
+        if self._loses_data is None:
+            return super().lost_data(subject)
+        return [example_path(".env")] * self._loses_data
+
+    def exists(self, path: Path) -> bool:
+        return path in self._files["exists"] if "exists" in self._files else super().exists(path)
+
+    def committed_by(self, command: Command, action: Action) -> Sequence[Path]:
+        named, is_all = commits.named_in(command, action)
+        if is_all or "staged" in self._files:
+            return [*named, *self._files.get("staged", ())]
+        return super().committed_by(command, action)
+
+    def changed_on_branch(self, subject: Command | Path) -> Sequence[Path]:
+        return self._files["on_branch"] if "on_branch" in self._files else super().changed_on_branch(subject)
+
+    def by_subagent(self) -> bool | None:
+        return super().by_subagent() if self._by_subagent is None else self._by_subagent
 
     def shown_by(self, search: Search, is_wanted: Callable[[Path], bool]) -> Sequence[Read]:
         return ()
@@ -102,10 +143,15 @@ def _action_of(fields: Fields, matcher: Matcher) -> Action:
     text = "\n".join(line for key in _TEXT_KEYS for line in fields.texts(key))
     if fields.has("command"):
         return example_shell("\n".join(fields.texts("command")), folder)
-    if fields.has("path"):
+    if fields.has("path") or fields.has("before"):
         kind = min(changes_in(fields), default="edit")
         change = example_change(fields.text("path"), kind, text, by_hand=fields.flag("by_hand") is not False)
-        return Action((change,), folder=folder)
+        if fields.has("before"):
+            path = change.path if fields.has("path") else ANY_FILE
+            change = replace(change, path=path, before="\n".join(fields.texts("before")))
+        elif isinstance(matcher, RemovesMatcher):  # the code is then what is removed
+            change = replace(change, before=text, after=None if change.deleted else "")
+        return Action((replace(change, is_staged=isinstance(matcher, StagedMatcher)),), folder=folder)
     if fields.has("tool") or fields.has("args"):
         arguments = fields.value("args") if "args" in fields else ANY_ARGUMENTS
         if not isinstance(arguments, Mapping):

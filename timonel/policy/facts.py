@@ -1,10 +1,10 @@
 """What the engine may ask about the world. It asks only once a rule has matched."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from timonel.actions.model import CURRENT_BRANCH, EVERY_BRANCH, Change, Command, Read, Search
+from timonel.actions.model import CURRENT_BRANCH, EVERY_BRANCH, Action, Change, Command, Read, Search
 from timonel.policy.history import History
 
 
@@ -39,6 +39,37 @@ class Facts:
 
     def lost_work(self, subject: Command | Change) -> Sequence[Path]:
         """The files with uncommitted work, not the conversation's own, that it would discard."""
+        raise self.unknown()
+
+    def lost_data(self, subject: Command | Change) -> Iterable[Path]:
+        """Yields the files that it would destroy, that git does not keep and that nothing can rebuild."""
+        raise self.unknown()
+
+    def exists(self, path: Path) -> bool:
+        raise self.unknown()
+
+    def text_of(self, path: Path) -> str:
+        """Returns the text that the file has now, or "" if it has none."""
+        raise self.unknown()
+
+    def was_created(self, path: Path) -> bool:
+        """Whether the conversation created the file."""
+        raise self.unknown()
+
+    def was_audited(self, path: Path) -> bool:
+        """Whether one of the conversation's calls was seen to change the file."""
+        raise self.unknown()
+
+    def committed_by(self, command: Command, action: Action) -> Sequence[Path]:
+        """Returns the files that a `git commit` of the action would add or change."""
+        raise self.unknown()
+
+    def changed_on_branch(self, subject: Command | Path) -> Sequence[Path]:
+        """Returns the files that the branch has changed since it left the default one, committed or not."""
+        raise self.unknown()
+
+    def by_subagent(self) -> bool | None:
+        """Whether a subagent makes a call that does not say. None at the stop, which sees all changes."""
         raise self.unknown()
 
     def shown_by(self, search: Search, is_wanted: Callable[[Path], bool]) -> Sequence[Read]:

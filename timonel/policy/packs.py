@@ -21,7 +21,7 @@ _SUMMARIES = {
 # Digests of what was copied, so that a note from an earlier release is not taken for an edited one.
 _RECEIPT = ".shipped"
 # A receipt does not travel with a team's or a copied vault.
-_FIRST_RELEASE = _SHIPPED / "release-1.0.txt"
+_RELEASES = (_SHIPPED / "release-1.0.txt", _SHIPPED / "release-1.1.txt")
 
 
 @dataclass(frozen=True)
@@ -122,13 +122,14 @@ def _is_outdated(pack: Pack, folder: Path) -> bool:
     if not present or not (unedited := _shipped(pack, folder).intersection(present.values())):
         return False
     current = {source.name: _digest(source) for source in pack.notes}
-    known = {*present, *_first_release(pack)}
+    known = {*present, *_released(pack, _RELEASES[0])}
     new = {each for name, each in current.items() if name not in known} - _receipt(folder)
     return bool(new or unedited.difference(current.values()))
 
 
 def _shipped(pack: Pack, folder: Path) -> set[str]:
-    return {*_first_release(pack).values(), *_receipt(folder), *map(_digest, pack.notes)}
+    earlier = (each for release in _RELEASES for each in _released(pack, release).values())
+    return {*earlier, *_receipt(folder), *map(_digest, pack.notes)}
 
 
 def _receipt(folder: Path) -> set[str]:
@@ -136,11 +137,9 @@ def _receipt(folder: Path) -> set[str]:
     return set(path.read_text(encoding="utf-8", errors="replace").split() if path.is_file() else ())
 
 
-def _first_release(pack: Pack) -> dict[str, str]:
-    """Each note's digest, by its file's name."""
-    rows = (
-        line.partition(f" {pack.name}/") for line in _FIRST_RELEASE.read_text(encoding="utf-8").splitlines()
-    )
+def _released(pack: Pack, release: Path) -> dict[str, str]:
+    """Returns the digest of each note that the release shipped, by its file's name."""
+    rows = (line.partition(f" {pack.name}/") for line in release.read_text(encoding="utf-8").splitlines())
     return {name: each for each, _, name in rows if name}
 
 

@@ -29,9 +29,9 @@ RULE_LANGUAGE = """\
 Stops the mistake itself. Give one whenever the mistake would show in a call or in your answer.
 One matcher:
 - command: regex on each simple shell command, e.g. "^npm\\\\b"
-- regex: on lines added to files; paths: [globs] narrows it
+- regex: on lines added to files; removes: on lines taken out; paths: [globs] narrows either
 - paths: [globs] not to change; add by_hand: true if a build or tool may still write them
-- reads: [globs] not to read
+- reads: [globs] not to read; staged: [globs] not to commit
 - tool: glob on a tool's name, SERVER.TOOL for MCP; args: {name: regex} narrows it
 - commit: regex on a commit message; answer: regex on your final answer
 Optional: unless (regex that excuses a match); when: {branch: [globs]} or {changed: [globs]}; needs: {ran: \

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from timonel.actions.model import Action, Change, lines_of
+from timonel.actions.model import Action, Change, added_lines, lines_of
 from timonel.working_tree import files
 from timonel.working_tree.git import Git
 
@@ -96,7 +96,20 @@ def _less(change: Change, edits: list[_Edit]) -> Change | None:
     if change.after is not None and not now - Counter(carried) and not Counter(ours) - now - dropped:
         return None
     is_new = change.is_new and not any(theirs for _, theirs in edits)
-    return replace(change, carried="".join(f"{line}\n" for line in carried), is_new=is_new)
+    return replace(
+        change,
+        before=_without_lines(change.before, dropped & (_count(change.before) - now)),
+        carried="".join(f"{line}\n" for line in carried),
+        is_new=is_new,
+    )
+
+
+def _without_lines(text: str | None, dropped: Counter[str]) -> str | None:
+    """Takes out the lines that an arrival removed, so that the turn is not taken to have removed them."""
+    if text is None or not dropped:
+        return text
+    kept = added_lines(list(dropped.elements()), lines_of(text))
+    return "".join(f"{line}\n" for _, line in kept)
 
 
 def _count(text: str | None) -> Counter[str]:

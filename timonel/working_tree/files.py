@@ -1,21 +1,26 @@
 """Files that are already written, as the changes that an audit takes, and hashes of their lines."""
 
 import codecs
+import ctypes
 import os
 import stat
+import struct
+import sys
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from timonel.actions.limits import MAX_FILE_CHARS
-from timonel.actions.model import Action, Change, lines_of, plain
+from timonel.actions.model import FORGOTTEN, Action, Change, lines_of, plain
 
 # Tools fill these, and a project that forgot to ignore them has not written them.
 _GENERATED = frozenset(
     {".git", ".venv", ".tox", ".mypy_cache", ".pytest_cache", ".ruff_cache", "__pycache__", "node_modules"}
 )
 _HASH_WIDTH = 8
+_AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME = -100, 0x100, 0x800
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,20 @@ def read(path: Path) -> Content | None:
         return None
     except OSError as error:
         return Content(None, f"cannot be read ({error.strerror})")
+
+
+def created_at(path: Path) -> float:
+    """Returns when the file was created, as Unix time, or 0 if the file system does not say."""
+    if sys.platform != "linux":
+        with suppress(OSError, AttributeError):
+            return float(os.lstat(path).st_birthtime)
+        return 0
+    # Python has no call for statx(2), which alone gives that time on Linux.
+    answer, statx = ctypes.create_string_buffer(256), getattr(ctypes.CDLL(None), "statx", None)
+    if not statx or statx(_AT_FDCWD, os.fsencode(path), _AT_SYMLINK_NOFOLLOW, _STATX_BTIME, answer):
+        return 0
+    known, seconds, nanoseconds = struct.unpack_from("I76xqI", answer)
+    return float(seconds + nanoseconds / 1e9) if known & _STATX_BTIME else 0
 
 
 def is_generated(name: str) -> bool:
@@ -105,4 +124,4 @@ def lines_by_hash(texts: Iterable[str]) -> dict[str, str]:
 def restore_lines(hashes: str, known: Mapping[str, str]) -> str:
     """The hashed text, with a stand-in for each line that is no longer known."""
     each = (hashes[start : start + _HASH_WIDTH] for start in range(0, len(hashes), _HASH_WIDTH))
-    return "".join(known.get(one, f"\0{one}") + "\n" for one in each)
+    return "".join(known.get(one, FORGOTTEN + one) + "\n" for one in each)

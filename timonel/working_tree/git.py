@@ -19,6 +19,7 @@ _VARIABLES = {
     "GIT_OPTIONAL_LOCKS": "0",  # or `status` rewrites the index
     "GIT_NO_LAZY_FETCH": "1",
     "GIT_TERMINAL_PROMPT": "0",
+    "LC_ALL": "C",  # `clean` lists files only in a sentence
 }
 _MAX_PATHSPECS = 100
 _MAX_TIPS = _MAX_VERSIONS = 30
@@ -90,6 +91,16 @@ class Git:
         names = _split(self._run("ls-files", "-z", "-oi", "--exclude-standard", "--directory"))
         return [name.removesuffix("/") for name in names]
 
+    def cleaned(self, folder: Path, options: Sequence[str], pathspecs: Sequence[str]) -> list[Path]:
+        """Returns what `git clean` would remove, by its own dry run."""
+        output = self._run("clean", "--dry-run", *options, "--", *pathspecs, folder=folder)
+        names = (line[13:] for line in output.split(b"\n") if line.startswith(b"Would remove "))
+        plain = (
+            name[1:-1].decode("unicode_escape").encode("latin-1") if name[:1] == b'"' else name
+            for name in names
+        )
+        return [Path(os.path.normpath(folder / os.fsdecode(name))) for name in plain]
+
     def not_ignored(self, paths: Sequence[Path]) -> list[Path]:
         asked = b"".join(os.fsencode(path) + b"\0" for path in paths)
         ignored = set(_split(self._run("check-ignore", "-z", "--stdin", stdin=asked, fine=(0, 1))))
@@ -148,8 +159,10 @@ class Git:
         others = self._run("rev-list", "-1", f"--min-age={moment - 1}", head, *([f"^{known}"] * bool(known)))
         return others.decode().strip() or self.merge_base(head, known)
 
-    def merge_base(self, one: str, other: str) -> str:
-        return self._run("merge-base", one, other, fine=(0, 1)).decode().strip() if one and other else ""
+    def merge_base(self, one: str, *others: str) -> str:
+        if not (one and others and all(others)):
+            return ""
+        return self._run("merge-base", one, *others, fine=(0, 1)).decode().strip()
 
     def merged_between(self, old: str, new: str) -> list[str]:
         """The commits that merges brought in."""

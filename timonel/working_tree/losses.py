@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from timonel.actions.model import Change, Command, lines_of
@@ -66,15 +66,35 @@ class _Call:
         return [each.name for each in entries if not each.is_untracked or each.name in overwritten]
 
 
+class AtStake:
+    """The uncommitted files of each repository that one call touches, for which git is asked once."""
+
+    def __init__(self, env: Mapping[str, str]) -> None:
+        self._env = env
+        self.top_of = cache(git_root)
+        self._by_place = cache(self._list)
+
+    def at(self, path: Path, top: Path) -> list[Path]:
+        """Returns the file itself, or the files under a folder."""
+        return self._by_place(top).get(path, [])
+
+    def _list(self, top: Path) -> dict[Path, list[Path]]:
+        by_place: dict[Path, list[Path]] = {}
+        for path in (top / each.name for each in Git(top, top, self._env).uncommitted() if each.has_content):
+            for place in (path, *path.parents):
+                by_place.setdefault(place, []).append(path)
+        return by_place
+
+
 def lost_files(
-    subject: Command | Change, env: Mapping[str, str], at_stake: dict[Path, set[Path]] | None = None
+    subject: Command | Change, env: Mapping[str, str], at_stake: AtStake | None = None
 ) -> list[Path]:
     """The files whose uncommitted content it would discard. Ignored files do not count.
 
     Pass the same `at_stake` for all the changes of a call, so that git is asked once for each repository.
     """
     if isinstance(subject, Change):
-        return _lost_by_change(subject, env, {} if at_stake is None else at_stake)
+        return _lost_by_change(subject, env, at_stake or AtStake(env))
     if subject.words[0] == "git" and (lost := _lost_by_git(subject, env)) is not None:
         return lost
     lost = _uncommitted(list(subject.erases), env)
@@ -96,29 +116,42 @@ def _uncommitted(paths: list[Path], env: Mapping[str, str]) -> list[Path]:
     ]
 
 
-def _lost_by_change(change: Change, env: Mapping[str, str], at_stake: dict[Path, set[Path]]) -> list[Path]:
-    if not change.erases or not (top := git_root(change.path.parent)):
-        return []
-    if change.is_folder:
-        return _uncommitted([change.path], env)
-    git, old, new = Git(top, top, env), _lines(change.before), _lines(change.text)
-    if old and old <= new:
-        return []
-    if top not in at_stake:
-        at_stake[top] = {top / entry.name for entry in git.uncommitted() if entry.has_content}
-    if change.path not in at_stake[top]:
+def _lost_by_change(change: Change, env: Mapping[str, str], at_stake: AtStake) -> list[Path]:
+    if not change.erases or not (
+        top := at_stake.top_of(change.path if change.is_folder else change.path.parent)
+    ):
         return []
     if change.deleted or change.before is None:
-        return [change.path]
+        return at_stake.at(change.path, top)
+    old, new = distinct_lines(change.before), distinct_lines(change.text)
+    if (old and old <= new) or not at_stake.at(change.path, top):
+        return []
     name = change.path.relative_to(top).as_posix()
-    committed = files.stored(git.contents("HEAD", [name]), name)
-    work = old - _lines(committed.text if committed else None)
+    committed = files.stored(Git(top, top, env).contents("HEAD", [name]), name)
+    work = old - distinct_lines(committed.text if committed else None)
     # A rewrite that keeps most of the uncommitted lines is an edit.
     return [change.path] if work and 2 * len(work & new) <= len(work) else []
 
 
-def _lines(text: str | None) -> set[str]:
+def distinct_lines(text: str | None) -> set[str]:
     return {line.strip() for line in lines_of(text or "")} - {""}
+
+
+def cleaned_when_ignored(command: Command, env: Mapping[str, str]) -> list[Path]:
+    """Returns the files and folders that a `git clean -x` or `-X` would remove."""
+    call = _Call(command, env)
+    options = call.options
+    if call.words[0] != "clean" or not options.has("-x -X") or options.has("-n --dry-run"):
+        return []
+    if not options.has("-f --force") and call.git.setting("clean.requireForce") != "false":
+        return []
+    earlier = (_Call(each, env) for each in command.chained if each.words[0] == "git")
+    if any(each.words[0] == "stash" and each.options.has("-a --all") for each in earlier):
+        return []
+    call.uncommitted(options.operands)  # raises if they are not known
+    flags = [name for name, _ in options.given if name in ("-d", "-x", "-X", "-f", "--force")]
+    flags += (f"--exclude={each}" for each in options.values("-e --exclude"))
+    return call.git.cleaned(command.folder.resolve(), flags, options.operands)
 
 
 def _lost_by_git(command: Command, env: Mapping[str, str]) -> list[Path] | None:

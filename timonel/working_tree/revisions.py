@@ -1,6 +1,7 @@
 """What `timonel audit` looks at: whole files, the index, or the working tree against a commit."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from timonel.actions.model import Action
@@ -27,6 +28,7 @@ def staged(folder: Path, only: Sequence[Path], env: Mapping[str, str]) -> Action
         {git.top / name: (files.stored(befores, name), files.stored(afters, name)) for name in names},
         {path.resolve() for path in only},
     )
+    action = replace(action, changes=tuple(replace(each, is_staged=True) for each in action.changes))
     return arrivals.without(action, arrivals.unfinished(git, head), git)
 
 

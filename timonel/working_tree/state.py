@@ -1,12 +1,16 @@
-"""A repository's branches, now and in the past, and whether it is dirty. Each raises GitError if unknown."""
+"""What rules ask of a repository: its branches and its changes. Each raises GitError if it cannot tell."""
 
 import re
 from bisect import bisect_right
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from timonel.actions.model import CURRENT_BRANCH, EVERY_BRANCH, Command
+from timonel.actions import commits
+from timonel.actions.model import CURRENT_BRANCH, EVERY_BRANCH, Action, Command
+from timonel.settings.projects import git_root
+from timonel.working_tree import files
 from timonel.working_tree.git import Git, GitError, repository
 
 _USUAL_DEFAULTS = ("main", "master", "trunk")
@@ -49,6 +53,50 @@ def default_branch(folder: Path, env: Mapping[str, str]) -> str:
         if name in existing:
             return name
     raise GitError(f"{git.top} names no default branch. `git remote set-head origin --auto` sets it")
+
+
+def changed_on_branch(subject: Command | Path, env: Mapping[str, str]) -> list[Path]:
+    """Returns the files that differ from where the branch left the default one, committed or not."""
+    folder, switched = (
+        (subject.folder, subject.switched_to) if isinstance(subject, Command) else (subject, None)
+    )
+    if switched == "":
+        raise GitError("the branch depends on what the command line does before it")
+    git, default = repository(folder, env), default_branch(folder, env)
+    tip = (git.commit(f"refs/heads/{switched}") if switched else "") or git.commit("HEAD")
+    local, remote = git.commit(f"refs/heads/{default}"), git.commit(f"refs/remotes/origin/{default}")
+    # On the default branch itself, the commits that are not pushed yet are its changes.
+    is_default = (switched or git.symbolic("HEAD").removeprefix("refs/heads/")) == default
+    starts = [remote] if is_default and remote else list(filter(None, (local, remote)))
+    base = git.merge_base(tip, *starts)
+    if tip and not base:
+        raise GitError(
+            f"{git.top} does not show where the branch left {default}. In a shallow clone, fetch more"
+        )
+    names, uncommitted = set(git.between(base, tip)), git.uncommitted()
+    deleted = [each.name for each in uncommitted if "D" in each.state]
+    short_lived = set(deleted).difference(git.contents(base, deleted) if base else ())
+    return [git.top / name for name in sorted((names | {each.name for each in uncommitted}) - short_lived)]
+
+
+def committed_by(command: Command, action: Action, env: Mapping[str, str]) -> list[Path]:
+    git = repository(command.folder, env)
+    entries = git.uncommitted()
+    index = commits.Index(
+        git.top,
+        staged=frozenset(git.top / each.name for each in entries if each.state[0] not in ".D?"),
+        unstaged=frozenset(git.top / each.name for each in entries if each.is_unstaged),
+        untracked=frozenset(git.top / each.name for each in entries if each.is_untracked),
+        not_ignored=git.not_ignored,
+        files_under=lambda path: [path] if path.is_file() else (path / name for name in files.walk(path)),
+        holds=lambda folder: git_root(folder) == git.top,
+    )
+    # Git names files from the real top, which a command's folder may reach through a link.
+    commands = tuple(replace(each, folder=each.folder.resolve()) for each in action.commands)
+    try:
+        return commits.files_in(command, replace(action, commands=commands), index)
+    except commits.UnknownPaths as cause:
+        raise GitError(str(cause)) from None
 
 
 def is_dirty(folder: Path, env: Mapping[str, str]) -> bool:

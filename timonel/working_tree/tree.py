@@ -202,6 +202,9 @@ def _compare(
     afters = {name: files.read(top / name) for name in names}
     # A line may have moved to another file.
     known = files.lines_by_hash(after.text for after in afters.values() if after and after.text)
+    # An uncommitted file has most of its committed lines too.
+    heads = (files.stored(committed, name) for name in names if name in before.states)
+    known |= files.lines_by_hash(head.text for head in heads if head and head.text)
     versions = {}
     for name, after in afters.items():
         state = before.states.get(name)

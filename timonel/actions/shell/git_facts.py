@@ -11,7 +11,7 @@ from timonel.actions.shell.state import Invocation
 from timonel.actions.workspace import locate, tidy
 
 _GIT_VALUED = "-C -c --git-dir --work-tree --namespace --config-env"
-_COMMIT_VALUED = (
+COMMIT_VALUED = (
     "-m --message -F --file --trailer -C -c --reuse-message --reedit-message --author --date -t --template "
     "--fixup --squash --cleanup"
 )
@@ -109,7 +109,7 @@ def _if_branch(name: str) -> str:
 def _commit_message(subcommand: str, call: Invocation) -> str | None:
     if subcommand not in ("commit", "merge", "commit-tree"):
         return None
-    options = parse(call.arguments, _COMMIT_VALUED, attached="-S")
+    options = parse(call.arguments, COMMIT_VALUED, attached="-S")
     if options.has("--dry-run") or (subcommand == "merge" and not options.has("-m --message -F --file")):
         return None
     parts = [_CATTED.sub(lambda found: call.read(found[1]), text) for text in options.values("-m --message")]

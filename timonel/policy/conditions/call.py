@@ -1,4 +1,4 @@
-"""Conditions on the call itself: `when.env` and `when.folder`."""
+"""Conditions on the call itself: `when.env`, `when.folder` and `when.subagent`."""
 
 from collections.abc import Mapping
 
@@ -64,3 +64,22 @@ class Folder(Condition):
     def in_words(self) -> str:
         words = {".": gettext("the project's top")}
         return gettext("the folder is {files}", files=phrases.globs(self._globs.lines, words))
+
+
+class Subagent(Condition):
+    key = "subagent"
+
+    def __init__(self, section: Fields, when: Fields) -> None:
+        self._wanted = section.flag(self.key)
+
+    def against(self, case: Case) -> str | None:
+        said = case.action.by_subagent
+        by_subagent = case.facts.by_subagent() if said is None else said
+        if by_subagent is None and case.hit.path:  # the tree does not show who changed a file
+            return None
+        if bool(by_subagent) != self._wanted:
+            return None
+        return "A subagent makes this call." if by_subagent else "The main agent makes this call."
+
+    def in_words(self) -> str:
+        return "a subagent makes the call" if self._wanted else "the main agent makes the call"

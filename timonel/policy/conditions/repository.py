@@ -1,13 +1,16 @@
-"""Conditions on the repository: `when.branch`, `when.dirty` and `when.loses_work`."""
+"""Conditions on the repository: `when.branch`, `when.dirty`, `needs.on_branch` and `needs.exists`."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from timonel.actions.model import Change, Command
 from timonel.policy import phrases
 from timonel.policy.conditions.base import Case, Condition
+from timonel.policy.facts import Unknown
 from timonel.policy.fields import Fields
-from timonel.policy.matchers.base import About
+from timonel.policy.globs import Globs
 from timonel.util.translatable import gettext
 
 DEFAULT = "<default>"  # stands for the repository's default branch, whatever its name
@@ -81,28 +84,47 @@ class Dirty(Condition):
         return gettext("the working tree has no uncommitted changes")
 
 
-class LosesWork(Condition):
-    key = "loses_work"
-    only_about = (About.COMMAND, About.PATH, About.LINE)
-    follows_changes = True
+class NeedsOnBranch(Condition):
+    key = "on_branch"
 
     def __init__(self, section: Fields, when: Fields) -> None:
-        self._wanted = section.flag(self.key)
+        self._globs = Globs.of(section, self.key)
 
     def against(self, case: Case) -> str | None:
-        lost = case.facts.lost_work(case.hit.subject) if case.hit.subject else ()
-        if bool(lost) != self._wanted:
+        if self._takes(case.changed_first(), case):
             return None
-        names = phrases.files(map(case.scope.name_of, lost))
-        return (
-            gettext(
-                "It would discard uncommitted work that this conversation did not make: {names}.", names=names
-            )
-            if lost
-            else ""
-        )
+        try:
+            if self._takes(case.facts.changed_on_branch(case.command or case.folder), case):
+                return None
+        except Unknown:  # as in a replay, where the conversation's own changes may still settle it
+            if self._takes(case.changed(), case):
+                return None
+            raise
+        files = phrases.globs(self._globs.lines)
+        return f"Change {files} first: this branch has changed no such file."
 
     def in_words(self) -> str:
-        if self._wanted:
-            return gettext("it would lose uncommitted work that the agent did not make")
-        return gettext("it would lose no uncommitted work that the agent did not make")
+        return f"the branch has changed {phrases.globs(self._globs.lines)}"
+
+    def _takes(self, paths: Iterable[Path], case: Case) -> bool:
+        return any(self._globs.takes(path, case.scope) for path in paths)
+
+
+class NeedsExists(Condition):
+    key = "exists"
+
+    def __init__(self, section: Fields, when: Fields) -> None:
+        self._names = section.lines(self.key)
+        if any("*" in name for name in self._names):
+            raise section.error(self.key, "takes no glob. Name each file, from the command's folder.")
+
+    def against(self, case: Case) -> str | None:
+        order = case.command.order if case.command else 0
+        earlier = {each.path: not each.deleted for each in case.action.changes if each.order < order}
+        paths = (case.folder / name for name in self._names)
+        if any(earlier[path] if path in earlier else case.facts.exists(path) for path in paths):
+            return None
+        return f"There is no {phrases.any_of(self._names)}."
+
+    def in_words(self) -> str:
+        return f"{phrases.any_of(self._names)} exists"

@@ -13,6 +13,7 @@ from timonel.util.text import one_line
 from timonel.util.translatable import gettext, joined
 
 CHANGES = ("create", "edit", "delete")
+_TO_PLACES = gettext("{deed} to {places}")
 
 
 class FileMatcher(Matcher):
@@ -45,7 +46,7 @@ class FileMatcher(Matcher):
 
 
 class ContentMatcher(FileMatcher):
-    """Matches what a change adds."""
+    """Matches the lines that a change adds or removes."""
 
     about = About.LINE
 
@@ -56,12 +57,12 @@ class ContentMatcher(FileMatcher):
     def example(self, text: str) -> Action:
         return Action((Change(ANY_FILE, False, None, nfc(text), is_new=self._is_new, by_hand=True),))
 
-    def with_place(self, deed: str) -> str:
+    def with_place(self, deed: str, phrase: str = _TO_PLACES) -> str:
         places = phrases.globs(self.globs) if self.globs else ""
         if self.languages:
             kinds = gettext("{languages} files in {places}") if places else gettext("{languages} files")
             places = kinds.format(languages=joined(phrases.OR, self.languages), places=places)
-        deed = gettext("{deed} to {places}", deed=deed, places=places) if places else deed
+        deed = phrase.format(deed=deed, places=places) if places else deed
         return phrases.by_hand(deed) if self.by_hand else deed
 
     def line_hit(self, name: str, change: Change, line: tuple[int, str]) -> Iterator[Hit]:

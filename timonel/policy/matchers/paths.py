@@ -59,4 +59,5 @@ def example_change(name: str, kind: str, content: str = "", *, by_hand: bool = T
         is_folder=name.strip().endswith("/"),
         is_new=kind == "create",
         by_hand=by_hand,
+        erases=kind == "delete",
     )

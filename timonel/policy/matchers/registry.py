@@ -12,6 +12,8 @@ from timonel.policy.matchers.paths import PathsMatcher
 from timonel.policy.matchers.pattern import PatternMatcher
 from timonel.policy.matchers.reads import ReadsMatcher
 from timonel.policy.matchers.regex import RegexMatcher
+from timonel.policy.matchers.removes import RemovesMatcher
+from timonel.policy.matchers.staged import StagedMatcher
 from timonel.policy.matchers.stop import StopMatcher
 from timonel.policy.matchers.tool import ToolMatcher
 
@@ -20,9 +22,11 @@ MATCHERS: tuple[type[Matcher], ...] = (
     CommandMatcher,
     RegexMatcher,
     PatternMatcher,
+    RemovesMatcher,
     ToolMatcher,
     ReadsMatcher,
     CommitMatcher,
+    StagedMatcher,
     AnswerMatcher,
     PathsMatcher,
     StopMatcher,
