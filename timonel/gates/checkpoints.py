@@ -16,6 +16,7 @@ from timonel.store import conversations
 from timonel.store.conversations import Conversation
 from timonel.store.events import AGENT, Event
 from timonel.util.errors import BackendError, StoreError, TimonelError, describe
+from timonel.util.scrub import scrub_value
 from timonel.util.translatable import gettext
 
 MAX_STATE_BYTES = 256 * 1024
@@ -90,6 +91,7 @@ class Checkpoints:
     ) -> Reply:
         project = await self._project(project, session_id)
         encode_state(state)
+        state = scrub_value(state)
         if project == GENERAL:
             raise TimonelError("`general` means no project, and has no checkpoint. Name the project.")
         if expected_version is not None and not 0 <= expected_version < 2**62:

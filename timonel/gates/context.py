@@ -11,6 +11,7 @@ from timonel.gates.topic import extract_topic
 from timonel.settings.projects import GENERAL, Mention, Project, Projects
 from timonel.store.conversations import Conversation
 from timonel.util.errors import TimonelError
+from timonel.util.scrub import scrub
 from timonel.util.text import one_line, printable
 
 MAX_MESSAGE_BYTES = 1_000_000
@@ -78,7 +79,7 @@ def extract_context(request: Request, conversation: Conversation, projects: Proj
     return Query(
         message=printable(request.message),
         session_id=request.session_id,
-        sender=one_line(request.sender, 100) or "user",
+        sender=one_line(scrub(request.sender[:1000]), 100) or "user",
         topic=extract_topic(request.message) or conversation.topic or one_line(request.message[:100], 100),
         project=project.name,
         project_folder=project.folder,
