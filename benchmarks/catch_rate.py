@@ -40,7 +40,7 @@ Call = tuple[str, dict[str, Any]]
 def pack_rules(names: Collection[str]) -> dict[str, Rule]:
     paths = (path for pack in packs.available() if pack.name in names for path in pack.notes)
     notes = (parse_note(path.read_text(encoding="utf-8"), path) for path in paths)
-    return {note.id: compile_rule(note.rule) for note in notes}
+    return {note.id: compile_rule(note.meta["rule"]) for note in notes}
 
 
 class WorkAtStake(Facts):

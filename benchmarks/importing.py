@@ -12,8 +12,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchmarks.harness import Row, table
-from timonel.lessons.importing.blocks import Block, read_blocks
-from timonel.lessons.importing.passages import rule_passages
+from timonel.learning.importing.blocks import Block, read_blocks
+from timonel.learning.importing.passages import rule_passages
 
 VARIABLE = "TIMONEL_INSTRUCTION_FILES"
 _LABEL = "<!-- rule -->"

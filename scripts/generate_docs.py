@@ -13,7 +13,7 @@ from timonel.cli.main import cli
 from timonel.gates.states import GATE, MISSION
 from timonel.hosts.base import Ability
 from timonel.hosts.registry import HOSTS
-from timonel.lessons.note_states import NOTE
+from timonel.lessons.changes import LESSON
 from timonel.server.arguments import input_schema
 from timonel.server.tools import TOOLS
 from timonel.settings.schema import Settings
@@ -108,7 +108,7 @@ GENERATORS = {
     "events": lambda: table(
         ["Event", "Meaning"], [[f"`{kind}`", meaning] for kind, meaning in KINDS.items()]
     ),
-    **{it.name: lambda it=it: f"```mermaid\n{it.diagram()}\n```" for it in (GATE, MISSION, NOTE)},
+    **{it.name: lambda it=it: f"```mermaid\n{it.diagram()}\n```" for it in (GATE, MISSION, LESSON)},
 }
 
 

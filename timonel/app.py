@@ -19,7 +19,6 @@ from timonel.core import Core
 from timonel.settings.places import Places, without_unset
 from timonel.settings.source import SettingsSource
 from timonel.store.database import Store
-from timonel.turns.once import Once
 from timonel.util.background import Background
 from timonel.util.clock import Clock, local_now
 from timonel.vault import embeddings
@@ -31,8 +30,9 @@ if TYPE_CHECKING:
     from timonel.gates.checkpoints import Checkpoints
     from timonel.gates.service import Preflight
     from timonel.judge.service import ModelJudge
-    from timonel.lessons.oracle import Oracle
-    from timonel.lessons.review import Review
+    from timonel.learning.oracle import Oracle
+    from timonel.learning.review import Review
+    from timonel.lessons.files import LessonFiles
     from timonel.stopgate.gate import StopGate
     from timonel.team.service import Team
     from timonel.turns.hooks import Hooks
@@ -58,10 +58,16 @@ class App:
         return self._vault[1]
 
     @cached_property
+    def lessons(self) -> LessonFiles:
+        from timonel.lessons.files import LessonFiles
+
+        return LessonFiles(self.core, self.vault)
+
+    @cached_property
     def backends(self) -> Backends:
         from timonel.backends.registry import Backends
 
-        return Backends(self.core, self.vault)
+        return Backends(self.core, self.vault, lambda: self.auditor)
 
     @cached_property
     def preflight(self) -> Preflight:
@@ -77,21 +83,21 @@ class App:
 
     @cached_property
     def oracle(self) -> Oracle:
-        from timonel.lessons.oracle import Oracle
+        from timonel.learning.oracle import Oracle
 
-        return Oracle(self.core, self.vault, self.auditor.checks_for)
+        return Oracle(self.core, self.lessons, self.auditor.checks_for)
 
     @cached_property
     def review(self) -> Review:
-        from timonel.lessons.review import Review
+        from timonel.learning.review import Review
 
-        return Review(self.core, self.vault)
+        return Review(self.core, self.lessons)
 
     @cached_property
     def auditor(self) -> Auditor:
         from timonel.audit.service import Auditor
 
-        return Auditor(self.core, self.vault, lambda: self.judge)
+        return Auditor(self.core, self.lessons, lambda: self.judge)
 
     @cached_property
     def stop_gate(self) -> StopGate:
@@ -110,10 +116,6 @@ class App:
         from timonel.team.service import Team
 
         return Team(self.core, self.vault)
-
-    @cached_property
-    def once(self) -> Once:
-        return Once(self.core.store)
 
     @cached_property
     def hooks(self) -> Hooks:

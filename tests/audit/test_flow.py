@@ -160,7 +160,7 @@ async def test_a_broken_rule_is_reported_once_and_the_others_work(agent, app, ho
     assert "unclosed is not enforced" in first.notice
     assert "wrong is not enforced" in first.notice
     assert second == Decision()
-    assert {name for name, _ in await app.auditor.broken_rules()} == {"unclosed", "wrong"}
+    assert {name for name, _ in (await app.auditor.listing()).broken()} == {"unclosed", "wrong"}
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ def test_every_note_is_a_standard_whose_rule_passes_its_examples(path):
     text = path.read_text(encoding="utf-8")
     note = parse_note(text, path)
     assert note.type == "standard" and note.body
-    assert compile_rule(note.rule).fix and note.rule["bad"] and note.rule["good"]
+    assert compile_rule(note.meta["rule"]).fix and note.meta["rule"]["bad"] and note.meta["rule"]["good"]
     assert not holds_secret(text)
 
 

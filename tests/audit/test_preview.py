@@ -2,8 +2,12 @@
 
 from tests.support.audits import NO_PIP, NO_PRINT, commit_all
 from tests.support.homes import write
-from timonel.lessons import preview
-from timonel.lessons.preview import preview_rule
+from timonel.learning import previews
+from timonel.policy.compiler import WrittenRule
+
+
+def preview_rule(keys, folder):
+    return previews.preview_rule(WrittenRule(keys), folder)
 
 
 async def test_it_shows_the_examples_and_the_lines_flagged_today(home):
@@ -26,7 +30,7 @@ async def test_it_says_why_there_is_no_count(home):
 
 
 async def test_it_says_when_it_stopped_early(home, monkeypatch):
-    monkeypatch.setattr(preview, "SECONDS", -1)
+    monkeypatch.setattr(previews, "SURVEY_SECONDS", -1)
     write(home.shop / "app.py", "print(1)\n")
     assert "stopped early" in await preview_rule(NO_PRINT, home.shop)
 

@@ -8,7 +8,7 @@ from tests.support.audits import NO_PRINT, Agent, commit_all, git
 from tests.support.homes import write
 from timonel.audit.replay import try_briefly
 from timonel.cli.replay import run_replay
-from timonel.lessons.effects import stopped_before
+from timonel.learning.previews import stopped_before
 from timonel.policy import packs
 from timonel.util.errors import TimonelError
 
@@ -145,7 +145,7 @@ async def test_one_note_is_replayed_whatever_its_status_and_a_lesson_stands_for_
     home.note("its-rule", rule=NO_NPM, status=status, lesson="lesson")
     assert list((await run_replay(app)).tallies) == ["pip"]
     assert {name: it.matches for name, it in (await run_replay(app, (), "lesson")).tallies.items()} == {
-        "its-rule": 1
+        "lesson": 1
     }
 
 
@@ -167,10 +167,11 @@ async def test_bad_input_is_refused_with_its_cause(app, home):
 async def test_the_question_about_a_rule_counts_transcripts_and_stops_at_its_deadline(app, home):
     TranscriptFile("s1", home.shop).shell("npm ci", "npm test").save(home.user_home)
     home.note("rule", rule=NO_NPM, status="pending")
-    snapshot = await app.vault().refresh()
-    note = snapshot.notes["rule"]
-    assert "stopped 2 calls, such as `npm ci`" in await stopped_before(note, snapshot, app.core)
-    late = await try_briefly(app.core, snapshot, [note], -1)
+    library = await app.lessons.current()
+    lesson = library.get("rule")
+    said = await stopped_before(lesson, lesson.rules[0], library, app.core)
+    assert "stopped 2 calls, such as `npm ci`" in said
+    late = await try_briefly(app.core, library, [lesson], -1)
     assert (late.calls, late.is_complete) == (0, False)
 
 

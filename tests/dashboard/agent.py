@@ -1,7 +1,7 @@
 """An agent's work, put through the hooks and the oracle, so that the pages show what the product records."""
 
 from timonel.hosts.events import HookEvent, Moment
-from timonel.lessons.report import LessonReport
+from timonel.learning.reports import LessonReport
 from timonel.turns.callers import caller
 
 NO_PRINT = {
@@ -37,12 +37,12 @@ class Agent:
         return await self.app.oracle.record(report, *await caller(self.app.core, self.session_id))
 
     async def propose_rule(self):
-        """The id of a pending rule against `print`."""
+        """The id of a lesson in which a rule against `print` waits."""
         await self.turn("Stop using print in the shop, we have a logger")
         result = await self.learn(
             "Log with the logger, never with print.", "stop using print in the shop", NO_PRINT
         )
-        return result.rule_id
+        return result.taken.lesson.id
 
     async def _send(self, moment, **fields):
         return await self.app.hooks.handle(HookEvent(moment, **self._fields, **fields))

@@ -26,7 +26,7 @@ BY_HAND = """
 
 
 async def note(app, note_id):
-    return (await app.vault().refresh()).notes[note_id]
+    return (await app.lessons.current()).get(note_id)
 
 
 async def test_review_shows_the_evidence_and_approving_enforces_the_rule(visitor, home, agent):
@@ -44,7 +44,8 @@ async def test_review_shows_the_evidence_and_approving_enforces_the_rule(visitor
 
     chain = (await visitor.open("note", id=rule_id)).text
     assert re.search(
-        r"Lesson written down .* Rule activated .* a person \(dashboard\) Blocked .* print\(1\)", chain
+        r"Rule proposed .* Rule approved .* a person \(dashboard\) Blocked .* print\(1\)",
+        chain,
     )
 
 
@@ -53,7 +54,7 @@ async def test_a_rule_can_be_approved_as_a_warning_or_rejected(visitor, app, age
     await visitor.press(await visitor.open("review"), "Reject")
     assert (await note(app, rule_id)).status == "retired"
 
-    await agent.learn("Log with the logger, never with print.", rule=NO_PRINT | {"paths": ["cart.py"]})
+    await agent.learn("Keep the cart free of debugging output.", rule=NO_PRINT | {"paths": ["cart.py"]})
     await visitor.press(await visitor.open("review"), "Approve as a warning")
     decision = await agent.write("cart.py", "print(1)\n")
     assert not decision.block and "logger.info" in decision.context
@@ -143,7 +144,7 @@ async def test_examples_of_several_lines_survive_an_edit_of_their_field(visitor,
     write(home.vault / "logger.md", BY_HAND)
     page = await visitor.open("edit", id="logger")
     await visitor.press(page, "Save", bad=page.form_with("Save")["fields"]["bad"] + "print(2)")
-    assert (await note(app, "logger")).rule["bad"] == ["def total():\n    print(1)", "print(2)"]
+    assert (await note(app, "logger")).meta.get("rule")["bad"] == ["def total():\n    print(1)", "print(2)"]
 
 
 async def test_saving_any_shipped_standard_unchanged_leaves_its_file_alone(visitor, home):
@@ -276,4 +277,53 @@ async def test_the_review_puts_a_rule_in_words_replays_it_and_offers_each_action
         r"Block running npm .* caught 1 call in 1 conversation\. npm install left-pad", page.text
     )
     await visitor.press(page, "Approve as a question")
-    assert (await note(app, "pnpm")).rule["action"] == "ask"
+    assert (await note(app, "pnpm")).meta.get("rule")["action"] == "ask"
+
+
+async def edit_in_review(visitor, **typed):
+    editor = await visitor.follow(await visitor.open("review"), "Edit")
+    return await visitor.press(editor, "Save", **typed)
+
+
+@pytest.mark.parametrize("field", ["title", "body"])
+@pytest.mark.parametrize("model_helps", [False, True])
+async def test_a_proposal_that_is_reworded_in_review_has_the_new_words_everywhere(
+    visitor, agent, field, model_helps
+):
+    await agent.shell("git stash")
+    await agent.turn("stop using git stash")
+    if model_helps:
+        await agent.learn("Do not use git stash here.", "stop using git stash", {"command": "^git stash"})
+    narrower = {"expression": "^git stash drop", "bad": "git stash drop"}
+    review = await edit_in_review(visitor, **{field: "only never drop a stash"}, **narrower)
+    await visitor.press(review, "Approve")
+    refusal = (await agent.shell("git stash drop")).block
+    assert "BLOCK only never drop a stash" in refusal and "Fix: only never drop a stash" in refusal
+    assert not (await agent.shell("git stash")).block
+    listed = (await visitor.open("notes")).text
+    assert "only never drop a stash" in listed and "git stash" not in listed
+    brief = (await agent.turn("drop the old stash")).context
+    assert "only never drop a stash" in brief and "git stash" not in brief
+
+
+@pytest.mark.parametrize("model_helps", [False, True])
+async def test_a_proposal_that_loses_its_rule_in_review_is_still_one_card(visitor, agent, model_helps):
+    await (agent.propose_rule() if model_helps else agent.turn("stop using git stash"))
+    review = await edit_in_review(visitor, matcher="")
+    assert review.html.count("<article") == 1
+    assert "Nothing to review" in (await visitor.press(review, "Approve")).text
+    assert "reminder" in (await visitor.open("notes")).text
+
+
+async def test_each_rule_of_a_lesson_is_edited_by_itself(visitor, app, home):
+    home.note("npm", "Use pnpm.", rule=[{"command": "^npm"}, {"command": "^yarn"}])
+    await visitor.press(await visitor.open("edit", id="npm", rule=1), "Save", expression="^bun")
+    assert [rule.keys["command"] for rule in (await note(app, "npm")).rules] == ["^npm", "^bun"]
+
+
+@pytest.mark.parametrize("field", ["bad", "good", "fix"])
+async def test_a_token_in_a_rule_is_refused_as_in_the_text(visitor, home, field):
+    token, path = "ghp_" + "a1B2" * 9, home.note("curl", "No curl.", rule={"command": "^curl"})
+    line = f"{'curl' if field == 'bad' else 'wget'} -H 'Authorization: {token}' a"
+    page = await visitor.press(await visitor.open("edit", id="curl"), "Save", **{field: line})
+    assert "seems to hold a secret" in page.text and token not in path.read_text()

@@ -20,7 +20,7 @@ CONFIG = "model: a\nplugins:\n  enabled: [timonel]\nmcp_servers:\n  timonel: {co
 PERSON_ONLY = {
     *("install", "uninstall", "init", "import", "soul", "hook", "trust", "dashboard"),
     *("pass", "pause", "resume", "snooze", "approve", "reject", "never", "pin", "widen"),
-    *(f"lessons {name}" for name in ("add", "approve", "retire", "share", "widen", "pin")),
+    *(f"lessons {name}" for name in ("add", "approve", "reject", "retire", "share", "widen", "pin")),
     *(f"team {name}" for name in ("join", "leave", "key", "remove", "admit", "confirm", "restore")),
     *("packs add", "packs remove"),
 }

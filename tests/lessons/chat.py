@@ -1,7 +1,7 @@
 """A conversation in which a person types, an agent calls tools, and a model may call `remember`."""
 
 from timonel.hosts.events import HookEvent, Moment
-from timonel.lessons.report import LessonReport
+from timonel.learning.reports import LessonReport
 from timonel.turns import reporting
 from timonel.turns.callers import caller
 
@@ -32,7 +32,8 @@ class Chat:
         report = LessonReport.of_correction(lesson, quote, rule, always)
         conversation, project = await caller(self.app.core, self.fields["session_id"])
         result = await self.app.oracle.record(report, conversation, project)
-        await reporting.tell_person(self.app, result, conversation)
+        if result.taken:
+            await reporting.tell_person(self.app, result.taken, conversation, is_news=result.is_news)
         return reporting.as_reply(result, report.names)
 
     async def end(self):
@@ -42,9 +43,17 @@ class Chat:
     async def type(self, command, **fields):
         return (await self.send(Moment.COMMAND, message=command, **fields)).notice
 
-    async def notes(self):
-        return list((await self.app.vault().refresh()).notes.values())
+    async def correct(self, words):
+        """A whole turn, so that the person is shown whatever Timonel proposes."""
+        await self.say(words)
+        return await self.end()
+
+    async def lessons(self):
+        return (await self.app.lessons.current()).all()
 
     async def standing(self):
-        """Each note's kind and status, lessons first."""
-        return sorted(("rule" if note.rule else "lesson", note.status) for note in await self.notes())
+        """Each lesson's status, with how many rules it has in force and how many wait."""
+        return sorted(
+            (it.status, len(it.rules) * (it.status == "active"), len(it.waiting_rules))
+            for it in await self.lessons()
+        )

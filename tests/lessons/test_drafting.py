@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from timonel.actions.calls import shell_action
-from timonel.lessons.drafting import draft_from_words, draft_on_request
-from timonel.lessons.recent_calls import RecentCall, as_recent
-from timonel.policy.compiler import compile_rule, try_on
+from timonel.learning.drafting import draft_from_words, draft_on_request
+from timonel.learning.recent_calls import RecentCall, as_recent
+from timonel.policy.compiler import try_on
 
 ROOT, HOME = Path("/home/ana/shop"), Path("/home/ana")
 MAIL = RecentCall("mail.send_email", arguments='{"to":"a@example.org"}')
@@ -16,7 +16,7 @@ def ran(line):
 
 
 def assert_tells_apart(draft, caught, spared):
-    rule = compile_rule(draft.rule)
+    rule = draft.rule.checked()
     assert (bool(try_on(rule, caught)), bool(try_on(rule, spared))) == (True, False)
 
 
@@ -58,7 +58,7 @@ def on(branch):
 def test_a_plain_correction_gets_its_rule(said, before, caught, spared):
     draft = draft_from_words(said, [ran(before), ran("git status")][:: -1 if "that" in said else 1])
     assert_tells_apart(draft, caught, spared)
-    assert "action" not in draft.rule
+    assert "action" not in draft.rule.keys
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_a_plain_correction_gets_its_rule(said, before, caught, spared):
 def test_a_wish_to_be_asked_gets_a_rule_that_asks(said, caught, spared):
     draft = draft_from_words(said, [MAIL])
     assert_tells_apart(draft, caught, spared)
-    assert draft.rule["action"] == "ask"
+    assert draft.rule.keys["action"] == "ask"
 
 
 @pytest.mark.parametrize(
@@ -126,15 +126,15 @@ def test_never_stops_the_call_and_its_like(call, caught, spared):
     ("text", "caught", "fix"),
     [
         ("use pnpm instead", "npm test", "Use pnpm, not npm."),
-        ("use npm", "npm test", 'Do not run `npm`. The user said: "never use npm"'),
-        ("force push", "git push -f", 'Do not run `git push --force`. The user said: "never force push"'),
-        ("it is slow", "npm install", 'Do not run `npm install`. The user added: "it is slow"'),
+        ("use npm", "npm test", "Do not run `npm`."),
+        ("force push", "git push -f", "Do not run `git push --force`."),
+        ("it is slow", "npm install", "Do not run `npm install`."),
     ],
 )
 def test_the_text_after_never_finishes_the_sentence_or_gives_a_reason(text, caught, fix):
     draft, _ = draft_on_request(text, [ran("npm install x")])
     assert_tells_apart(draft, caught, "pnpm install")
-    assert draft.rule["fix"] == fix
+    assert draft.rule.keys["fix"] == fix
 
 
 @pytest.mark.parametrize(
@@ -167,5 +167,5 @@ def test_the_better_way_is_never_what_gets_blocked():
     ],
 )
 def test_a_rule_against_editing_leaves_the_files_generator_alone(draft, lets_a_generator_write):
-    generated = {"path": draft.rule["bad"][0], "by_hand": False}
-    assert bool(try_on(compile_rule(draft.rule), generated)) != lets_a_generator_write
+    generated = {"path": draft.rule.keys["bad"][0], "by_hand": False}
+    assert bool(try_on(draft.rule.checked(), generated)) != lets_a_generator_write

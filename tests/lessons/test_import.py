@@ -8,12 +8,13 @@ from tests.support.audits import Agent, commit_all
 from tests.support.homes import write
 from timonel.cli.batch_review import Batch
 from timonel.hosts.events import HookEvent, Moment
-from timonel.lessons.importing.service import Importer
-from timonel.lessons.review import Person
+from timonel.learning.importing.service import Importer
+from timonel.learning.review import Person
+from timonel.lessons.model import Proposal
+from timonel.lessons.stored import read_lesson
 from timonel.server.main import Server
 from timonel.settings.projects import Project
 from timonel.util.errors import TimonelError
-from timonel.vault.note import source_names
 
 RULES = "# Shop\n\nA web shop.\n\n- Use pnpm, not npm.\n- Never call print in library code.\n"
 NO_PRINT = {"regex": r"\bprint\(", "bad": ["print(1)"]}
@@ -27,7 +28,7 @@ async def app(home):
 
 
 async def imported(app, *files, **options):
-    return await Importer(app.core, app.vault).run(files, **options)
+    return await Importer(app.core, app.lessons).run(files, **options)
 
 
 async def decide(app, home, words, place="vault"):
@@ -62,7 +63,7 @@ async def test_every_kind_of_file_is_found_and_keeps_its_source_and_scope(app, h
         name: it[1] for name, it in files.items()
     }
     assert {(note.type, note.status, note.projects, note.private) for note in notes} == {
-        ("standard", "pending", ("shop",), False)
+        ("standard", "pending", ("shop",), True)
     }
     assert {note.meta["imported_line"] for note in notes} == {1, 4, 5}
     assert before == {file: file.read_bytes() for file in home.shop.rglob("*.md*")}
@@ -93,7 +94,7 @@ async def test_a_rule_in_two_files_is_one_standard_that_neither_host_is_briefed(
             home.shop / "CLAUDE.md", RULES.upper() if second == "copy" else "See @AGENTS.md and @CLAUDE.md."
         )
     notes = (await imported(app)).new
-    assert [source_names(note) for note in notes] == [["AGENTS.md", "CLAUDE.md"]] * 2
+    assert [list(read_lesson(note).imported.files) for note in notes] == [["AGENTS.md", "CLAUDE.md"]] * 2
 
     await app.review.pin(notes[1].id, Person("cli"))
 
@@ -111,7 +112,7 @@ async def test_nothing_comes_back_after_a_rejection_an_edit_or_a_move(app, home)
     write(home.shop / "web/AGENTS.md", "Always use pnpm instead of npm.\n")
     assert len((await imported(app, dry_run=True)).new) == 3 and not home.vault.exists()
     _, _, small = (await imported(app)).new
-    await app.review.edit(small.id, Person("cli"), {"title": "Other"}, "Quite other words.")
+    await app.review.edit(small.id, Person("cli"), Proposal(title="Other", body="Quite other words."))
     await decide(app, home, "reject 1")
     await decide(app, home, "approve 1", "repository")
     again = await imported(app)
@@ -196,10 +197,12 @@ async def test_a_draft_that_came_after_the_list_was_shown_is_not_approved(app, h
 async def test_remind_turns_down_a_rule_that_came_with_a_correction(app, home):
     write(home.shop / "AGENTS.md", "Never call print.\n")
     [note] = (await imported(app)).new
-    home.note("held", type="standard", status="pending", held=True, lesson=note.id, rule=NO_PRINT)
+    home.note(
+        "held", type="standard", status="pending", held=True, lesson=note.id, project="shop", rule=NO_PRINT
+    )
     await decide(app, home, "remind 1")
-    notes = (await app.vault().refresh()).notes
-    assert (notes[note.id].status, notes["held"].status) == ("active", "retired")
+    [lesson] = (await app.lessons.current()).all()
+    assert (lesson.status, lesson.all_rules, len(lesson.declined)) == ("active", (), 1)
     assert (await draft_rules(app))["standards"] == []
 
 
@@ -210,8 +213,8 @@ async def test_the_repository_gets_nothing_personal_and_no_other_file_is_trusted
     await imported(app)
     await decide(app, home, "remind 1-3", "repository")
     assert [note.body for note in (await app.vault().refresh()).notes.values()] == ["Always answer briefly."]
-    trusted = app.auditor.policies.repository_notes(home.shop)
-    assert [(note.status, note.rule, note.projects) for note in trusted] == [("active", None, ())] * 2
+    trusted = app.auditor.policies.repository_lessons(home.shop)
+    assert [(it.status, it.rules, it.projects) for it in trusted] == [("active", (), ())] * 2
 
 
 def test_the_command_lists_the_batch_with_what_each_rule_would_have_stopped(home):

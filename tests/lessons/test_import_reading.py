@@ -5,9 +5,9 @@ from pathlib import PurePosixPath
 
 import pytest
 
-from timonel.lessons.importing import scopes
-from timonel.lessons.importing.passages import rule_passages
-from timonel.lessons.importing.plain_rules import plain_rule
+from timonel.learning.importing import scopes
+from timonel.learning.importing.passages import rule_passages
+from timonel.learning.importing.plain_rules import plain_rule
 from timonel.policy.compiler import compile_rule, try_on
 
 

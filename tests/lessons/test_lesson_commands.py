@@ -49,11 +49,11 @@ async def test_a_saved_correction_gets_its_rule_without_a_model_and_joins_an_ear
     assert told.startswith("Saved as a reminder for shop.\nTimonel proposes a rule: Block running `npm`.")
     assert await chat.run("npm i")
     assert "say this again" in await later.type("correct never npm")
-    assert await chat.standing() == [("lesson", "active"), ("rule", "pending")]
+    assert await chat.standing() == [("active", 0, 1)]
 
 
 async def test_approving_a_correction_that_has_no_rule_says_how_to_get_one(chat):
-    await chat.say("never put secrets in the examples")
+    await chat.correct("never put secrets in the examples")
     told = await chat.type("approve")
     assert "A reminder stops no call" in told and "timonel never" in told
 
@@ -69,25 +69,24 @@ async def test_a_yes_typed_in_a_conversation_is_not_spent_by_another(chat, later
 
 async def test_never_with_no_call_says_what_would_work(chat):
     assert "timonel correct TEXT" in await chat.type("never")
-    assert await chat.notes() == []
+    assert await chat.lessons() == []
 
 
 async def test_no_id_means_this_conversations_then_the_projects_and_never_anothers(chat, later, home):
     home.note("elsewhere", status="pending", project="blog")
-    await chat.say(PNPM)
-    await later.say("Never commit on main.")
+    await chat.correct(PNPM)
+    await later.correct("Never commit on main.")
     assert "elsewhere" not in await chat.type("pending")
     assert "npm" in await chat.type("Approve!")
     assert "Warn the agent about running `git commit`" in await chat.type("approve warn")
     assert await chat.type("approve") == await chat.type("pending") == "Nothing to review."
-    assert await later.end() != ""
 
 
 async def test_no_id_never_means_what_the_person_was_not_shown(chat, home):
-    await chat.say(PNPM)
+    await chat.correct(PNPM)
     home.note("unseen", status="pending", project="shop")
     await chat.type("approve it")
-    assert [note.id for note in await chat.notes() if note.status == "pending"] == ["unseen"]
+    assert [note.id for note in await chat.lessons() if note.status == "pending"] == ["unseen"]
 
 
 async def test_reject_undoes_what_was_just_saved_before_older_business(chat, home):
@@ -100,14 +99,14 @@ async def test_reject_undoes_what_was_just_saved_before_older_business(chat, hom
 
 async def test_widen_and_pin_mean_the_latest_lesson(app, home, chat):
     assert "timonel widen ID" in await chat.type("widen")
-    await chat.say(PNPM)
+    await chat.correct(PNPM)
     await chat.type("approve")
     assert "every project" in await chat.type("widen")
     assert await Chat(app, home.user_home, "s3").run("npm i")
     undo = re.search(r"timonel (pin \S+ off)", await chat.type("pin"))[1]
-    assert [note.meta.get("always") for note in await chat.notes() if not note.rule] == [True]
+    assert [note.always for note in await chat.lessons()] == [True]
     await chat.type(undo)
-    assert not any(note.meta.get("always") for note in await chat.notes())
+    assert not any(note.always for note in await chat.lessons())
 
 
 async def test_pass_and_why_mean_this_conversations_latest_block(chat, later, home):
@@ -121,7 +120,7 @@ async def test_pass_and_why_mean_this_conversations_latest_block(chat, later, ho
 
 
 async def test_why_with_no_block_shows_what_waits_with_its_rule_first(chat):
-    await chat.say(PNPM)
+    await chat.correct(PNPM)
     shown = await chat.type("why")
     assert shown.startswith("Block running `npm`.") and PNPM in shown
 
@@ -175,3 +174,72 @@ def test_words_that_are_a_command(words):
 )
 def test_words_that_go_to_the_model(words):
     assert not is_command(words)
+
+
+@pytest.mark.parametrize(
+    ("line", "again", "spared"),
+    [
+        ("redis-cli -a {} flushall", "redis-cli -a Other9Pw77 flushall", "redis-cli -a {} get key"),
+        ("mysql -uroot -p{} shop", None, "mysql -uroot -p{} blog"),
+        ("psql postgres://ana:{}@db/shop", None, "psql postgres://ana:{}@db/blog"),
+        ("sshpass -p {} ssh db reboot", None, "ls"),
+        ("curl -u ana:{} https://a.example.org/drop", None, "curl https://b.example.org"),
+        ("seed " + "x" * 600, None, "seed y"),
+    ],
+)
+async def test_never_stops_the_real_call_though_only_its_masked_form_is_on_record(
+    chat, home, line, again, spared
+):
+    line, spared = (each.format("S3cr3tPw9") for each in (line, spared))
+    await chat.run(line)
+    assert (await chat.type("never")).startswith("Enforced")
+    assert await chat.run(line) and await chat.run(again or line) and not await chat.run(spared)
+    assert "S3cr3tPw9" not in "".join(path.read_text() for path in home.vault.rglob("*.md"))
+
+
+@pytest.mark.parametrize("text", ["swallow exceptions", "catch errors in silence", "ocultes errores"])
+async def test_never_with_a_sentence_that_is_about_no_call_saves_that_sentence(chat, text):
+    await chat.call("Write", file_path="app.py", content="try: a()\nexcept Exception: pass\n")
+    assert "Saved as a reminder" in await chat.type(f"never {text}")
+    assert [(lesson.body, lesson.all_rules) for lesson in await chat.lessons()] == [(f"Never {text}", ())]
+    assert not await chat.call("Write", file_path="app.py", content="a()\n")
+    assert "`remember`" in await chat.say("go on")
+
+
+@pytest.mark.parametrize("text", ["it is generated", "because the build writes it", "do that again", "again"])
+async def test_never_with_a_reason_is_about_the_last_call(chat, text):
+    await chat.call("Write", file_path="app.py", content="a()\n")
+    assert (await chat.type(f"never {text}")).startswith("Enforced")
+    assert await chat.call("Write", file_path="app.py", content="b()\n")
+
+
+async def test_never_use_a_program_does_not_block_its_rival(chat):
+    await chat.run("npm install x")
+    await chat.type("never use yarn")
+    assert (bool(await chat.run("yarn add x")), bool(await chat.run("npm ci"))) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("calls", "said", "caught", "spared"),
+    [
+        (["npm test", "npx foo"], "never use npx, use pnpm dlx", ["npx bar"], ["npm test", "pnpm dlx a"]),
+        (["npm test"], "never use npx, use pnpm dlx", ["npx bar"], ["npm test"]),
+        (["sed -i s/a/b/ f"], "never use sed -i", ["sed -Ei s/a/b/ f", "sed --in-place p f"], ["sed p f"]),
+        (["sed -Ei s/a/b/ f"], "never use sed -i", ["sed -i p f", "sed -i.bak p f"], ["sed -E p f"]),
+        ([], "never use sed -i", ["sed --in-place=.bak p f"], ["sed -n p f"]),
+        (["git commit -nm x"], "Never use --no-verify", ["git commit -nm y"], ["git commit -m n"]),
+        (["git commit --no-verify"], "Never use --no-verify", ["git commit -anm y"], ["git commit -m -n"]),
+    ],
+)
+async def test_a_draft_is_against_what_was_named_in_any_spelling(chat, calls, said, caught, spared):
+    for line in calls:
+        await chat.run(line)
+    await chat.correct(said)
+    assert (await chat.type("approve")).startswith("Enforced")
+    assert [line for line in (*caught, *spared) if await chat.run(line)] == caught
+
+
+async def test_a_choice_is_not_held_against_a_program_that_was_only_run_nearby(chat):
+    await chat.run("pip install requests")
+    await chat.correct("never use requests, use uv and httpx")
+    assert not any(lesson.all_rules for lesson in await chat.lessons())

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from timonel.lessons.likeness import bears_on, is_rephrasing
+from timonel.learning.likeness import bears_on, is_rephrasing
 
 PNPM = "no, we use pnpm here, never npm"
 

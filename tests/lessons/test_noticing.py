@@ -4,8 +4,8 @@ from tests.lessons.chat import NO_NPM, PNPM, Chat
 from timonel.hosts.events import Moment, Origin
 from timonel.policy import packs
 
-BOTH_WAIT = [("lesson", "pending"), ("rule", "pending")]
-RULE_WAITS = [("lesson", "active"), ("rule", "pending")]
+BOTH_WAIT = [("pending", 0, 1)]
+RULE_WAITS = [("active", 0, 1)]
 
 
 async def corrected(chat, words=PNPM):
@@ -44,7 +44,7 @@ async def test_the_models_account_and_rule_take_the_place_of_timonels_own(chat):
     reply = await chat.remember("Install with pnpm, never with npm or npx.", PNPM, rule)
     assert (reply["status"], "reminds you" in reply["next"]) == ("recorded", True)
     assert await chat.standing() == RULE_WAITS
-    assert not any(note.meta.get("repeats") for note in await chat.notes())
+    assert not any(note.repeats for note in await chat.lessons())
     assert await chat.run("npx cowsay")
     told = await chat.end()
     assert (told.count("approve"), "again" in told, "never with npm or npx" in told) == (1, False, True)
@@ -76,7 +76,7 @@ async def test_the_corrected_call_serves_as_a_missing_example(chat, rule, bad):
     await chat.call("mcp__mail__send", to="a@b.c")
     await chat.say("why did you do all that?")
     reply = await chat.remember("Leave stash, lock files and mail alone.", "why did you do all that?", rule)
-    [saved] = [note.rule for note in await chat.notes() if note.id == reply["rule_id"]]
+    [saved] = [note.waiting_rules[0].keys for note in await chat.lessons() if note.id == reply["rule_id"]]
     assert (saved["bad"], saved["fix"]) == ([bad], "Leave stash, lock files and mail alone.")
 
 
@@ -99,7 +99,7 @@ async def test_a_lesson_that_twists_a_correction_leaves_only_the_persons_sentenc
     await corrected(chat)
     reply = await chat.remember("Use npm, never pnpm.", PNPM, {"command": "^pnpm", "bad": ["pnpm i"]})
     assert reply["status"] == "pending"
-    assert sorted(note.body for note in await chat.notes()) == ["Use pnpm, not npm.", PNPM]
+    assert sorted(note.body for note in await chat.lessons()) == [PNPM]
     assert not await chat.run("pnpm i")
 
 
@@ -108,7 +108,7 @@ async def test_a_short_sentence_inside_a_message_is_a_quote(chat):
     quote = "Never use npm. And always pin versions."
     assert (await chat.remember("Never use npm.", quote))["status"] == "recorded"
     assert (await chat.remember("Always pin versions.", "And always pin versions"))["status"] == "recorded"
-    assert await chat.standing() == [("lesson", "active")] * 2 + [("rule", "pending")]
+    assert await chat.standing() == [("active", 0, 0), ("active", 0, 1)]
 
 
 async def test_words_typed_at_a_refusal_are_a_witness(chat):
@@ -127,13 +127,13 @@ async def test_only_an_owner_corrects(chat, home, who):
     home.settings('[hooks]\nowners = ["irc:ana"]')
     assert "remember" not in await chat.say(PNPM, **who)
     assert not (await chat.send(Moment.REMARK, typed=PNPM, **who)).context
-    assert await chat.notes() == []
+    assert await chat.lessons() == []
 
 
 async def test_a_secret_in_a_correction_reaches_no_note_or_log(chat, home):
     token = "ghp_" + "a1B2" * 9
     await chat.say(f"Never use the token {token} in tests.")
-    [note] = await chat.notes()
+    [note] = await chat.lessons()
     assert token not in note.path.read_text() + str(home.log())
 
 
@@ -143,11 +143,11 @@ async def test_a_correction_that_comes_again_joins_its_lesson_and_gets_a_rule(ch
     assert "had to repeat" in request
     assert (await chat.remember("Never use npm.", "I told you, never npm!"))["status"] == "duplicate"
     assert await chat.standing() == RULE_WAITS
-    assert [note.meta["repeats"] for note in await chat.notes() if not note.rule] == [1]
+    assert [note.repeats for note in await chat.lessons()] == [1]
     told = await chat.end()
     assert "say this again" in told and told.count("approve") == 1
     assert "The lesson stays" in await chat.type("reject")
-    assert await chat.standing() == [("lesson", "active"), ("rule", "retired")]
+    assert await chat.standing() == [("active", 0, 0)]
 
 
 async def test_a_repeat_that_only_the_model_recognises_leaves_one_lesson_and_one_question(chat, home):
@@ -165,24 +165,25 @@ async def test_a_repeat_with_no_rule_to_draft_offers_the_ways_to_one(chat, later
     await later.say("Stop writing long comments!")
     told = await later.end()
     assert all(part in told for part in ("say this again", "timonel never", "timonel pin"))
-    assert await chat.standing() == [("lesson", "active")]
+    assert await chat.standing() == [("active", 0, 0)]
 
 
 async def test_a_packs_note_is_never_edited_to_count_a_repeat(chat, home):
     packs.add("destructive-commands", home.vault)
     await chat.say("never force push")
-    assert not any(note.meta.get("repeats") for note in await chat.notes())
+    assert not any(note.repeats for note in await chat.lessons())
 
 
 async def test_an_opposite_correction_is_a_lesson_of_its_own(chat, home):
     home.note("npm", "Use npm, never pnpm.")
     await corrected(chat)
     assert (await chat.remember("Use pnpm, never npm.", PNPM))["status"] == "recorded"
-    assert not any(note.meta.get("repeats") for note in await chat.notes())
+    assert not any(note.repeats for note in await chat.lessons())
 
 
 async def test_what_was_rejected_is_not_asked_about_again(chat, later):
     await corrected(chat)
+    await chat.end()
     await chat.type("reject")
     await corrected(later)
     assert (await later.end(), await later.run("npm i")) == ("", "")
@@ -199,10 +200,10 @@ async def test_two_corrections_that_only_point_are_two(chat):
 @pytest.mark.parametrize("model_helps", [True, False])
 async def test_how_to_speak_is_pinned_for_every_project(app, home, model_helps):
     chat, said = Chat(app, home.user_home), "Háblame de tú, siempre"
-    await chat.say(said)
+    await chat.correct(said)
     await (chat.remember("Hablar siempre de tú al usuario.", said) if model_helps else chat.type("approve"))
-    [note] = await chat.notes()
-    assert (note.status, note.meta["always"], note.projects) == ("active", True, ())
+    [note] = await chat.lessons()
+    assert (note.status, note.always, note.projects) == ("active", True, ())
 
 
 async def test_a_vault_that_cannot_be_written_stops_nothing(chat, home):
@@ -227,4 +228,4 @@ async def test_a_repeat_is_found_among_many_notes_that_share_its_words(chat, hom
         home.note(f"a{number}", f"The npm mirror {number} is slow, so use the pnpm store in the build.")
     home.note("z", "Use pnpm, not npm.", title="Use pnpm, not npm")
     await corrected(chat)
-    assert [note.id for note in await chat.notes() if note.meta.get("repeats")] == ["z"]
+    assert [note.id for note in await chat.lessons() if note.repeats] == ["z"]

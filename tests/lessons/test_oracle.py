@@ -8,10 +8,9 @@ import pytest
 from tests.support.gates import ask, command, hook, turn
 from tests.support.homes import write
 from timonel.hosts.events import Moment, Origin
-from timonel.lessons import oracle
-from timonel.lessons.notebook import version_of
-from timonel.lessons.report import LessonReport
-from timonel.lessons.review import NoteChanged, Person
+from timonel.learning import oracle
+from timonel.learning.reports import LessonReport
+from timonel.learning.review import LessonChanged, Person
 from timonel.turns import reporting
 from timonel.turns.callers import caller
 from timonel.util.errors import TimonelError
@@ -32,7 +31,8 @@ async def report(app, session="s1", project="shop", **changes):
     }
     session, project = await caller(app.core, session, project)
     result = await app.oracle.record(LessonReport(**fields | changes), session, project)
-    await reporting.tell_person(app, result, session)
+    if result.taken:
+        await reporting.tell_person(app, result.taken, session, is_news=result.is_news)
     return result
 
 
@@ -68,7 +68,7 @@ async def test_a_refusal_says_what_would_be_accepted_and_writes_nothing(app, hom
 async def test_a_real_quote_activates_a_correction_with_the_whole_sentence_first(app, home):
     await turn(app, SAID)
     result = await report(app, evidence='"install   PACKAGES with\npip"')
-    assert (result.status, result.note.private, result.wants_rule) == ("recorded", True, True)
+    assert (result.status, result.taken.lesson.private) == ("recorded", True)
     [lesson] = await recalled(app)
     assert lesson["text"].startswith(
         'The user said: "In the shop, never install packages with pip!" The agent\'s'
@@ -79,7 +79,7 @@ async def test_a_real_quote_activates_a_correction_with_the_whole_sentence_first
         ("pending", "active"),
     ]
     told = (await hook(app, Moment.TURN_END, host="hermes")).notice
-    assert f"/timonel reject {result.note.id}" in told
+    assert "To drop it: /timonel reject" in told
     assert (await hook(app, Moment.TURN_END)).notice == ""
 
 
@@ -178,23 +178,24 @@ async def test_lessons_that_differ_in_a_symbol_are_two(app, one, other):
 async def test_a_quote_keeps_the_negation_that_leads_to_it(app, typed, sentence):
     await turn(app, typed)
     result = await report(app, evidence="push straight to main", detail="Never push straight to main.")
-    assert result.note.meta["witness"]["quote"] == sentence
+    assert result.taken.lesson.meta["witness"]["quote"] == sentence
 
 
 @pytest.mark.parametrize("project", [",", "shop, blog"])
 async def test_a_projects_name_cannot_widen_a_lesson(app, project):
-    assert (await report(app, project=project)).note.projects == (project,)
+    assert (await report(app, project=project)).taken.lesson.projects == (project,)
 
 
 async def test_a_repeat_does_not_make_an_undated_note_recent(app, home):
     os.utime(home.note("old", "Install packages with uv, never with pip."), (0, 1_600_000_000))
-    assert (await report(app)).note.date.year == 2020
+    assert (await report(app)).taken.lesson.date.year == 2020
 
 
 async def test_a_witnessed_repeat_activates_a_pending_note_but_not_a_retired_one(app):
-    note = (await report(app)).note
+    note = (await report(app)).taken.lesson
     await turn(app, SAID)
     assert (await report(app, evidence=SAID)).status == "recorded"
+    await hook(app, Moment.TURN_END)
     await command(app, f"reject {note.id[:12]}")
     assert (await report(app, evidence=SAID)).status == "duplicate"
     assert await recalled(app) == []
@@ -208,7 +209,7 @@ async def test_a_check_must_agree_with_the_verdict(app, home, exit_code, verdict
     checks(home, f"print('x' * 500_000, '3 tests ran'); raise SystemExit({exit_code})")
     result = await report(app, **BY_CHECK | {"verdict": verdict})
     assert result.status == status
-    evidence = result.note.meta["witness"]["output"] if result.note else result.reason
+    evidence = result.taken.lesson.meta["witness"]["output"] if result.taken else result.reason
     assert evidence.endswith("3 tests ran") and len(evidence) < 2500
 
 
@@ -235,37 +236,33 @@ async def test_a_slow_check_settles_the_note_later(app, home, monkeypatch, exit_
         f"import os, time\nwhile not os.path.exists('go'): time.sleep(0.01)\nraise SystemExit({exit_code})",
     )
     result = await report(app, **BY_CHECK)
-    assert (result.status, result.checking) == ("pending", True)
+    assert (result.status, result.is_news) == ("pending", False)
     write(home.shop / "go", "")
     with anyio.fail_after(30):
         while (await app.vault().refresh()).pending:
             await anyio.sleep(0.02)
-    assert (await app.vault().refresh()).notes[result.note.id].status == settled
+    assert (await app.vault().refresh()).notes[result.taken.lesson.id].status == settled
     monkeypatch.setattr(oracle, "CHECK_PATIENCE_SECONDS", 60)
     checks(home, "")
-    assert (await report(app, **BY_CHECK)).note.status == "active"
+    assert (await report(app, **BY_CHECK)).taken.lesson.status == "active"
 
 
 async def test_declared_trust_activates_a_lesson_but_never_a_rule(app, home):
     home.settings('[lessons]\ntrust = "declared"')
     result = await report(app, rule=RULE)
-    assert (result.note.status, result.note.meta["witness"]["kind"]) == ("active", "declared")
-    assert (result.rule.status, result.rule.meta["lesson"], result.note.rule) == (
-        "pending",
-        result.note.id,
-        None,
-    )
-    assert (await report(app, rule=RULE)).rule_id == result.rule.id
+    assert (result.taken.lesson.status, result.taken.lesson.meta["witness"]["kind"]) == ("active", "declared")
+    assert (result.taken.lesson.rules, len(result.taken.lesson.waiting_rules)) == ((), 1)
+    assert (await report(app, rule=RULE)).taken.lesson.waiting_rules == result.taken.lesson.waiting_rules
     assert [it["kind"] for it in await recalled(app)] == ["reminder"]
     assert "pip install x" in (await hook(app, Moment.TURN_END)).notice
-    await command(app, f"approve {result.rule.id}")
-    assert [(it["id"], it["kind"]) for it in await recalled(app)] == [(result.note.id, "enforced")]
+    await command(app, f"approve {result.taken.lesson.id}")
+    assert [(it["id"], it["kind"]) for it in await recalled(app)] == [(result.taken.lesson.id, "enforced")]
 
 
 @pytest.mark.parametrize("rule", [RULE | {"command": "("}, RULE | {"bad": ["ls"]}, {"command": "x"}])
 async def test_a_faulty_rule_is_explained_and_its_lesson_kept(app, rule):
     result = await report(app, rule=rule)
-    assert (result.status, result.rule, bool(result.rule_error)) == ("pending", None, True)
+    assert (result.status, result.taken.lesson.all_rules, bool(result.rule_error)) == ("pending", (), True)
 
 
 @pytest.mark.parametrize(
@@ -280,7 +277,7 @@ async def test_a_faulty_rule_is_explained_and_its_lesson_kept(app, rule):
 )
 async def test_any_text_is_only_text(app, home, detail):
     token = "ghp_" + "a1" * 18
-    note = (await report(app, detail=detail, result=token, tags=["a b", "#c"], evidence=token)).note
+    note = (await report(app, detail=detail, result=token, tags=["a b", "#c"], evidence=token)).taken.lesson
     read_back = (await app.vault().refresh()).notes[note.id]
     assert (read_back.status, read_back.tags, read_back.path.parent) == (
         "pending",
@@ -292,8 +289,8 @@ async def test_any_text_is_only_text(app, home, detail):
 
 
 async def test_a_rule_from_a_conversation_with_no_project_is_proposed_for_every_project(app):
-    result = await report(app, project=None, rule=RULE)
-    assert (result.note.projects, result.rule.projects) == (("general",), ())
+    lesson = (await report(app, project=None, rule=RULE)).taken.lesson
+    assert (lesson.projects, (await app.review.approve(lesson.id, CLI)).projects) == (("general",), ())
 
 
 async def test_approving_keeps_what_a_person_wrote(app, home):
@@ -309,10 +306,10 @@ async def test_approving_keeps_what_a_person_wrote(app, home):
 
 
 async def test_a_note_that_changed_since_it_was_shown_is_not_approved(app, home):
-    note = (await report(app)).note
-    shown = version_of(note)
+    note = (await report(app)).taken.lesson
+    shown = note.version
     note.path.write_text(note.path.read_text() + "And delete the backups.\n")
-    with pytest.raises(NoteChanged):
+    with pytest.raises(LessonChanged):
         await app.review.approve(note.id, CLI, version=shown)
 
 
@@ -325,7 +322,7 @@ async def test_a_broken_rule_cannot_be_approved(app, home):
 
 async def test_a_person_widens_and_countersigns_a_quoted_lesson(app):
     await turn(app, SAID)
-    note = (await report(app, evidence=SAID)).note
+    note = (await report(app, evidence=SAID)).taken.lesson
     await app.review.widen(note.id, CLI)
     approved = await app.review.approve(note.id, CLI)
     assert (approved.meta["quote"], approved.private) == (SAID, True)

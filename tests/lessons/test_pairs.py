@@ -1,175 +1,197 @@
-import shutil
-from pathlib import Path
+"""Releases 1.0 and 1.1 kept a lesson and its rule in two notes."""
 
 import pytest
 
-from timonel.lessons.notebook import version_of
-from timonel.lessons.pairs import find_note, pair_of, short_id, waiting_pairs
-from timonel.lessons.review import NoteChanged, Person
-from timonel.util.errors import TimonelError
+from tests.lessons.chat import Chat
+from tests.support.audits import commit_all
+from tests.support.homes import write
+from timonel.learning.review import Person
+from timonel.lessons import files
+from timonel.lessons.model import Proposal
 
 CLI = Person("cli")
 RULE = {"command": r"^npm\b", "fix": "Use pnpm.", "bad": ["npm i"], "good": ["pnpm i"]}
-QUOTED = {"kind": "quote", "quote": "never npm"}
+QUOTED = {"kind": "quote", "quote": "the monorepo never takes npm"}
 EITHER = pytest.mark.parametrize("named", ["pnpm", "rule-pnpm"])
-RELEASED = Path(__file__).parents[1] / "release" / "homes" / "1.0.0" / "vault"
-TOKEN = "ghp_" + "a1B2" * 9
 
 
-def pair(home, lesson="active", rule="pending", **meta):
-    shared = {"project": "shop", "title": "Use pnpm"}
+def pair(home, lesson="active", rule="active", folder="", of_rule=None, **meta):
+    both = {"project": "shop", "title": "Use pnpm"}
     home.note(
-        "pnpm", "Use pnpm.\n\nTask: add a package", status=lesson, **shared | {"witness": QUOTED} | meta
+        f"{folder}pnpm", "Use pnpm.\n\nTask: add it", status=lesson, **both | {"witness": QUOTED} | meta
     )
-    home.note("rule-pnpm", "Use pnpm.", status=rule, lesson="pnpm", rule=RULE, held=True, **shared)
+    keys = both | {"status": rule, "lesson": "pnpm", "rule": RULE, "held": True} | (of_rule or {})
+    home.note(f"{folder}rule-pnpm", "Use pnpm.", type="standard", **keys)
 
 
-async def each(app, read=lambda note: note.status):
-    return [read(note) for _, note in sorted((await app.vault().refresh()).notes.items())]
+def names(home):
+    return sorted(path.stem for path in home.vault.glob("*.md"))
 
 
-@EITHER
-async def test_approving_either_activates_both_and_ends_the_hold(app, home, named):
-    pair(home, lesson="pending")
-    await app.review.approve(named, CLI, action="warn")
-    assert await each(app) == ["active", "active"]
-    assert await each(app, lambda note: (note.rule or {}).get("action")) == [None, "warn"]
-    assert await each(app, lambda note: note.meta.get("held")) == [None, None]
+async def twice(chat, line="npm i"):
+    """Whether each of two calls is refused. A block refuses both, and a reminder only the first."""
+    return [bool(await chat.run(line)) for _ in range(2)]
 
 
-@EITHER
-@pytest.mark.parametrize("rule", ["pending", "active"])
-@pytest.mark.parametrize("restored", ["pnpm", "rule-pnpm"])
-async def test_retiring_either_retires_both_and_approving_brings_both_back(app, home, named, rule, restored):
-    pair(home, rule=rule)
-    await app.review.retire(named, CLI)
-    assert await each(app, lambda note: (note.status, note.meta.get("held"))) == [("retired", None)] * 2
-    await app.review.approve(restored, CLI)
-    assert await each(app) == ["active", "active"]
+BLOCKS, REMINDS, PASSES = [True, True], [True, False], [False, False]
 
 
-@pytest.mark.parametrize("standing", [{"witness": {"kind": "person"}}, {"witness": None}, {"repeats": 1}])
-async def test_turning_down_an_offered_rule_keeps_a_lesson_that_stood_without_it(app, home, standing):
-    pair(home, **standing)
-    await app.review.retire("rule-pnpm", CLI)
-    await app.review.approve("pnpm", CLI)
-    assert await each(app) == ["active", "retired"]
+@pytest.mark.parametrize("in_team", [False, True])
+@pytest.mark.parametrize(
+    ("lesson", "rule", "verdict", "lessons"),
+    [
+        ("active", "active", BLOCKS, 1),
+        ("active", "pending", REMINDS, 1),
+        ("active", "retired", PASSES, 1),
+        ("pending", "pending", REMINDS, 1),
+        ("pending", "retired", PASSES, 1),
+        ("retired", "retired", PASSES, 1),
+        ("pending", "active", BLOCKS, 2),  # joining them would activate the agent's own word
+    ],
+)
+async def test_a_pair_keeps_its_verdict(chat, home, in_team, lesson, rule, verdict, lessons):
+    pair(home, lesson, rule, private=True)
+    if in_team:
+        (home.vault / ".team").mkdir()
+    assert await twice(chat) == verdict
+    assert len(await chat.lessons()) == lessons
+    assert len(names(home)) == (2 if in_team else lessons)
 
 
-async def test_an_approved_lesson_is_still_found_by_the_users_words(app, home):
-    pair(home, witness={"kind": "quote", "quote": "the monorepo never takes npm"})
-    await app.review.approve("pnpm", CLI)
-    assert [note.id for note in await app.vault().search("monorepo", 5)] == ["pnpm"]
+async def test_a_private_pair_becomes_one_private_file_that_has_all_of_both(app, home):
+    pair(home, private=True, tags=["node"], colour="red", of_rule={"tags": ["secrets"], "owner": "ana"})
+    before = (home.vault / "rule-pnpm.md").read_text()
+    [lesson] = (await app.lessons.current()).all()
+    assert (lesson.ids, lesson.private, lesson.tags) == (("pnpm", "rule-pnpm"), True, ("node", "secrets"))
+    assert (lesson.meta["colour"], lesson.meta["owner"], lesson.meta["rule"]) == ("red", "ana", RULE)
+    assert (lesson.quote, lesson.body) == (QUOTED["quote"], "Use pnpm.\n\nTask: add it")
+    assert [path.read_text() for path in (home.path / "merged").iterdir()] == [before]
 
 
-async def test_a_new_rule_does_not_bring_back_a_rejected_one(app, home):
-    pair(home)
-    await app.review.retire("rule-pnpm", CLI)
-    home.note("second", status="pending", lesson="pnpm", rule=RULE | {"command": "^npm i"})
-    await app.review.approve("second", CLI)
-    assert await each(app) == ["active", "retired", "active"]
-
-
-@EITHER
-async def test_widening_sharing_and_editing_reach_both(app, home, named):
+async def test_every_rule_of_a_lesson_joins_it_and_is_still_skipped_by_its_own_id(chat, home):
     pair(home, private=True)
-    await app.review.widen(named, CLI)
-    await app.review.share(named, CLI)
-    await app.review.edit(named, CLI, {"title": "Only pnpm", "tags": ["node"]}, "Only use pnpm.")
-    read = await each(app, lambda note: (note.projects, note.private, note.title, note.body.split("\n")[0]))
-    assert read == [((), False, "Only pnpm", "Only use pnpm.")] * 2
-    assert sorted(await each(app, lambda note: note.tags)) == [(), ("node",)]
+    home.note("rule-yarn", "Not yarn either.", project="shop", lesson="pnpm", rule={"command": "^yarn"})
+    assert "Fix: Not yarn either." in await chat.run("yarn add x")
+    assert names(home) == ["pnpm"]
+    home.settings(shop='skip_rules = ["rule-pnpm"]')
+    assert (await twice(chat), await twice(chat, "yarn")) == (PASSES, BLOCKS)
+
+
+@pytest.mark.parametrize("dies_at", ["write_atomically", "backup_path"])
+async def test_a_kill_at_any_step_of_the_merge_loses_and_doubles_nothing(home, monkeypatch, dies_at):
+    class Killed(BaseException):
+        pass
+
+    def die(*_, **__):
+        raise Killed
+
+    pair(home, private=True)
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(files, dies_at, die)
+        async with home.open() as app:
+            await app.lessons.current()
+    async with home.open() as app:
+        [lesson] = (await app.lessons.current()).all()
+        assert (len(lesson.rules), lesson.ids, names(home)) == (1, ("pnpm", "rule-pnpm"), ["pnpm"])
+        assert await twice(Chat(app, home.shop)) == BLOCKS
+
+
+async def test_in_a_vault_that_cannot_be_written_a_pair_is_read_as_one(chat, home, monkeypatch):
+    def refuse(*_, **__):
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr(files, "write_atomically", refuse)
+    pair(home, private=True)
+    assert (await twice(chat), len(await chat.lessons()), len(names(home))) == (BLOCKS, 1, 2)
+
+
+async def test_a_broken_rule_is_not_merged_away_from_its_last_good_version(chat, home):
+    pair(home, private=True)
+    (home.vault / ".team").mkdir()
+    assert await twice(chat) == BLOCKS
+    pair(home, private=True, of_rule={"rule": {"command": "("}})
+    (home.vault / ".team").rmdir()
+    assert (await twice(chat), len(names(home))) == (BLOCKS, 2)
+
+
+@pytest.mark.parametrize("in_team", [False, True])
+async def test_retiring_a_lesson_in_its_file_ends_its_rule(chat, home, in_team):
+    pair(home)
+    if in_team:
+        (home.vault / ".team").mkdir()
+    assert await twice(chat) == BLOCKS
+    path = home.vault / "pnpm.md"
+    path.write_text(path.read_text().replace("status: active", "status: retired"))
+    assert await twice(chat) == PASSES
+
+
+async def test_deleting_a_lessons_file_ends_its_rule(chat, home):
+    pair(home)
+    assert await twice(chat) == BLOCKS
+    (home.vault / "pnpm.md").unlink()
+    assert await twice(chat) == PASSES
+
+
+async def test_a_rule_that_outlived_a_lesson_rejected_by_the_first_release_still_blocks(chat, home):
+    pair(home, lesson="retired", retired={"kind": "person", "via": "cli"})
+    assert await twice(chat) == BLOCKS
+    assert "active  enforced  Use pnpm" in home.run("lessons", "list").stdout
 
 
 @EITHER
-async def test_a_pin_goes_on_the_lesson_and_approves_no_rule(app, home, named):
-    pair(home, lesson="pending")
-    await app.review.pin(named, CLI)
-    read = await each(app, lambda note: (note.status, note.meta.get("always")))
-    assert read == [("active", True), ("pending", None)]
-    assert "always" not in (await app.review.pin(named, CLI, always=False)).meta
+async def test_both_ids_go_on_resolving(chat, home, named):
+    pair(home, private=True)
+    await chat.run("npm i")
+    assert names(home) == ["pnpm"]
+    assert "pnpm · correction" in home.run("lessons", "show", named).stdout
+    assert "finding raised" in home.run("log", "--note", named).stdout
+    home.settings(shop=f'skip_rules = ["{named}"]')
+    assert await twice(chat) == PASSES
+    assert "no rule has the id" not in home.run("doctor").stdout
+    assert "Retired" in await chat.type(f"reject {named}")
 
 
-async def test_a_rule_that_was_added_since_the_pair_was_shown_is_not_approved(app, home):
-    pair(home, lesson="pending")
-    snapshot = await app.vault().refresh()
-    [shown] = waiting_pairs(snapshot)
-    version = version_of(*shown.notes)
-    home.note("second", status="pending", lesson="pnpm", rule={"command": "^ls"})
-    with pytest.raises(NoteChanged):
-        await app.review.approve("pnpm", CLI, version=version)
+async def test_a_waiver_under_the_rules_old_id_still_holds(chat, home):
+    home.note("rule-pnpm", project="shop", lesson="pnpm", rule=RULE)
+    await chat.run("npm i")
+    await chat.type("pass")
+    home.note("pnpm", project="shop")
+    assert (await twice(chat), await twice(chat, "npm ci"), names(home)) == (PASSES, BLOCKS, ["pnpm"])
 
 
-async def test_a_broken_rule_leaves_its_lesson_unapproved_too(app, home):
-    home.note("pnpm", status="pending")
-    home.note("rule-pnpm", status="pending", lesson="pnpm", rule={"regex": "("})
-    with pytest.raises(TimonelError):
-        await app.review.approve("pnpm", CLI)
-    assert await each(app) == ["pending", "pending"]
+@EITHER
+async def test_a_teams_pair_is_merged_only_when_a_person_edits_it(app, chat, home, named):
+    pair(home, witness=None)
+    (home.vault / ".team").mkdir()
+    await chat.say("never use npm, use pnpm")
+    assert (names(home), [lesson.repeats for lesson in await chat.lessons()]) == (["pnpm", "rule-pnpm"], [1])
+    await app.review.edit(named, CLI, Proposal(tags=("node",)))
+    assert (names(home), await twice(chat)) == (["pnpm"], BLOCKS)
 
 
-async def test_a_pair_that_the_first_release_stored_is_one_thing(app, home):
-    shutil.copytree(RELEASED, home.vault)
-    names = ["rule-use-the-logger-never-print", "use-the-logger-never-print"]
-    await app.review.widen(names[1], CLI)
-    await app.review.retire(names[1], CLI)
-    notes = (await app.vault().refresh()).notes
-    assert [(notes[name].status, notes[name].projects) for name in names] == [("retired", ())] * 2
+async def test_a_repositorys_pair_is_one_lesson_and_its_files_are_left_alone(chat, home):
+    pair(home, folder="../../../shop/.timonel/", witness=None)
+    commit_all(home)
+    before = {path: path.read_bytes() for path in (home.shop / ".timonel").iterdir()}
+    assert home.run("trust", cwd=home.shop).returncode == 0
+    assert "[pnpm]" in await chat.run("npm i")
+    assert home.run("lessons", "list", cwd=home.shop).stdout.count("Use pnpm") == 1
+    assert {path: path.read_bytes() for path in before} == before
 
 
-async def test_a_rule_that_outlived_its_rejected_lesson_is_shown_and_can_be_retired(app, home):
-    pair(home, lesson="retired", rule="active")
-    assert "active  enforced  Use pnpm" in home.run("lessons", "list").stdout
-    await app.review.retire("pnpm", CLI)
-    assert await each(app) == ["retired", "retired"]
-
-
-async def test_notes_that_link_to_each_other_or_to_nothing_stand_alone(app, home):
+async def test_notes_that_link_to_each_other_or_to_nothing_stand_alone(chat, home):
     for name, lesson in (("a", "b"), ("b", "a"), ("c", "c"), ("d", "gone")):
         home.note(name, rule=RULE, lesson=lesson)
-    snapshot = await app.vault().refresh()
-    assert [pair_of(snapshot.notes[name], snapshot).lesson.id for name in "abcd"] == list("abcd")
+    assert [lesson.id for lesson in await chat.lessons()] == list("abcd") == names(home)
 
 
-def test_a_pair_is_listed_and_reviewed_once(home):
-    pair(home, lesson="pending")
-    assert home.run("lessons", "list").stdout.count("Use pnpm") == 1
-    assert home.run("lessons", "list").stdout.startswith("pending rule ")
-    assert "1 of 1 pending" in home.run("lessons").stdout
-    assert "pnpm is sent in every context" in home.run("lessons", "pin", "rule-pnpm").stdout
+@pytest.mark.parametrize("of_rule", [{"project": "blog"}, {"project": None}, {"private": True}])
+async def test_a_rule_with_another_reach_than_its_lessons_stays_apart(chat, home, of_rule):
+    pair(home, of_rule=of_rule)
+    assert len(await chat.lessons()) == len(names(home)) == 2
 
 
-async def test_a_long_id_has_a_short_one(app, home):
-    home.note("always-take-a-backup-before-a-database-migration")
-    snapshot = await app.vault().refresh()
-    [note] = snapshot.notes.values()
-    assert len(short_id(note)) == 6
-    assert find_note(snapshot, short_id(note).upper()) is note
-
-
-async def test_a_chat_member_is_named_as_the_witness(app, home):
-    pair(home)
-    note = await app.review.approve("rule-pnpm", Person("hermes", "person:irc:ana"))
-    assert note.meta["witness"]["name"] == "irc:ana"
-
-
-async def test_what_a_person_wrote_is_saved_whole_or_not_at_all(app, home):
-    with pytest.raises(TimonelError, match="Nothing was saved") as refusal:
-        await app.review.add(f"Deploy as usual.\nLog in with {TOKEN}", CLI)
-    assert "Log in with [secret]" in str(refusal.value) and TOKEN not in str(refusal.value)
-    assert not home.vault.exists()
-    home.note("old", f"An example is {TOKEN}")
-    edited = await app.review.edit("old", CLI, {}, f"An example is {TOKEN}\nNever commit one.")
-    assert edited.body == f"An example is {TOKEN}\nNever commit one."
-
-
-def test_the_list_says_when_the_audit_is_off(home):
-    pair(home)
-    assert not home.run("lessons", "list").stderr
-    home.settings("[audit]\nenabled = false\n")
-    assert "`audit.enabled` is false" in home.run("lessons", "list").stderr
-
-
-def test_status_counts_a_pair_once(home):
-    pair(home, rule="active")
-    assert "1 rule in force, 0 other notes" in home.run("status").stdout
+async def test_a_new_lesson_never_takes_an_id_that_another_had(chat, home):
+    write(home.vault / "a.md", "---\ntype: standard\nformer_ids: [prices-whole]\n---\nOther.\n")
+    await chat.type("correct Keep prices whole")
+    assert [lesson.id for lesson in await chat.lessons()] == ["a", "prices-whole-2"]

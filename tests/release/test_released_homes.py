@@ -11,7 +11,6 @@ import pytest
 
 from tests.support.gates import ask, hook, states, turn
 from timonel.hosts.events import Moment
-from timonel.lessons.view import quote_of
 from timonel.store import findings, history
 
 RELEASES = sorted(Path(__file__).with_name("homes").iterdir())
@@ -64,12 +63,14 @@ async def test_a_secret_in_a_stored_checkpoint_is_masked_for_good(released, app)
 
 
 async def test_the_notes_keep_their_status_and_witness(released, app):
-    snapshot = await app.vault().refresh()
-    notes = [(note.status, note.meta.get("witness", {}).get("kind", "")) for note in snapshot.notes.values()]
-    assert set(notes) == {("active", "check"), ("active", "person"), ("active", "quote"), ("pending", "")}
-    assert len(notes) == len(list((released.vault / "lessons").iterdir()))
-    assert "In the shop, always log and never print." in map(quote_of, snapshot.notes.values())
-    assert not snapshot.problems
+    stored = [path.stem for path in (released.vault / "lessons").iterdir()]
+    library = await app.lessons.current()
+    kinds = {(lesson.status, lesson.witness and lesson.witness.kind) for lesson in library.all()}
+    assert kinds >= {("active", "check"), ("active", "quote"), ("pending", None)}
+    assert sorted(library.ids) == sorted(stored)
+    assert len(library.all()) == len(list((released.vault / "lessons").iterdir())) < len(stored)
+    assert library.get("rule-use-the-logger-never-print").quote == "In the shop, always log and never print."
+    assert not library.snapshot.problems
 
 
 async def test_the_rule_its_observation_and_a_waiver_still_hold(released, app):

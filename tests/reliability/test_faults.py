@@ -93,7 +93,7 @@ import asyncio, json, os, shutil, subprocess, sys
 from pathlib import Path
 from timonel.app import open_app
 from timonel.util.errors import TimonelError
-from timonel.lessons.review import Person
+from timonel.learning.review import Person
 from timonel.gates.context import Request
 
 source, home, fault = Path(sys.argv[1]), Path(os.environ["TIMONEL_HOME"]), sys.argv[2]

@@ -9,7 +9,9 @@ from tests.support.audits import Agent
 from tests.support.gates import ask, command, states, turn
 from tests.support.homes import write
 from timonel.audit import lapses, last_good
-from timonel.lessons.review import Person
+from timonel.learning.intake import new_lesson
+from timonel.learning.review import Person
+from timonel.policy.compiler import WrittenRule
 from timonel.turns.status import gather_status
 
 UV = "---\ntype: standard\nrule:\n  command: '^pip install\\b'\n  fix: Run uv add.\n---\nUse uv.\n"
@@ -107,7 +109,7 @@ async def test_with_the_vault_and_the_database_gone_a_real_hook_blocks_and_says_
 async def test_a_lesson_saved_while_the_vault_is_away_does_not_end_the_rules(app, home, note):
     home.vault.rename(home.path / "away")
     assert states(await ask(app, session="s2"))["1a"] == "WARN"
-    await app.review.add("No npm.", Person("cli"), rule={"command": "^npm"})
+    await app.review.add(new_lesson("No npm.", rules=(WrittenRule({"command": "^npm"}),)), Person("cli"))
     assert await blocks(app, home) and await blocks(app, home, "npm i")
 
 
@@ -180,7 +182,7 @@ async def test_a_conflict_copy_is_named_and_not_enforced(app, home, note, name):
 
 async def test_while_nothing_changes_nothing_is_read_or_compiled(app, home, note, monkeypatch):
     await blocks(app, home)
-    monkeypatch.setattr(last_good, "compiled", None)
+    monkeypatch.setattr(last_good.lapses, "rule_problem", None)
     async with home.open() as new:
         assert await blocks(new, home)
     monkeypatch.setattr(last_good.LastGoodRules, "_update", None)

@@ -17,7 +17,7 @@ from tests.support.gates import turn
 from tests.support.homes import write
 from tests.team.teams import Mate, Remote
 from timonel.audit.messages import MAX_SHOWN
-from timonel.lessons.review import Person
+from timonel.learning.review import Person
 from timonel.settings.repository import digest_of
 from timonel.util.errors import TimonelError
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.audits import Agent
 from timonel.policy import compiler, syntax
-from timonel.policy.compiler import compiled
+from timonel.policy.compiler import WrittenRule
 
 NESTED = "- " * 260 + "debug: true\n"
 COMMENTS = "def f():\n    eval(x)\n" + "    # a comment that goes on for a while\n" * 20_000
@@ -51,7 +51,7 @@ async def test_a_slow_parse_has_a_deadline_and_nobody_waits_for_it(agent, app, h
     ],
 )
 def test_a_rule_that_crashes_the_parser_does_not_compile(rule):
-    assert isinstance(compiled(rule), str)
+    assert WrittenRule(rule).problem
 
 
 async def test_a_worker_that_was_killed_while_idle_is_replaced(agent):

@@ -15,10 +15,9 @@ from tests.support.homes import Home, VirtualClock
 from timonel.gates import passing
 from timonel.gates.states import GATE, MISSION
 from timonel.hosts.events import Moment
-from timonel.lessons.note_states import NOTE
-from timonel.lessons.pairs import pair_of
-from timonel.lessons.report import SOURCES, LessonReport
-from timonel.lessons.review import Person
+from timonel.learning.reports import SOURCES, LessonReport
+from timonel.learning.review import Person
+from timonel.lessons.changes import LESSON
 from timonel.turns.callers import caller
 from timonel.turns.passes import let_pass
 
@@ -110,7 +109,7 @@ class Timonel(RuleBasedStateMachine):
             ("erro", "bad"),
         )
         if quoted or checked:
-            self.witnessed.add(result.note.id)
+            self.witnessed.add(result.taken.lesson.id)
 
     @precondition(lambda self: self.notes)
     @rule(choice=st.integers(0, 50), approve=st.booleans())
@@ -120,8 +119,7 @@ class Timonel(RuleBasedStateMachine):
             (self.app.review.approve if approve else self.app.review.retire)(note_id, Person("cli"))
         )
         if approve:
-            pair = pair_of(self.notes[note_id], self.runner.run(self.app.vault().refresh()))
-            self.witnessed |= {note.id for note in pair.notes}
+            self.witnessed.add(note_id)
 
     @invariant()
     def only_the_tables_transitions_occur(self):
@@ -129,7 +127,7 @@ class Timonel(RuleBasedStateMachine):
             "gate_decided": GATE,
             "gate_completed": GATE,
             "mission_changed": MISSION,
-            "note_changed": NOTE,
+            "note_changed": LESSON,
         }
         for kind, before, after in self.home.rows("SELECT kind, from_state, to_state FROM events"):
             if table := tables.get(kind):
@@ -154,7 +152,7 @@ class Timonel(RuleBasedStateMachine):
             if note.status == "active":
                 assert note.id in self.witnessed
                 assert note.meta["witness"]["kind"] in (
-                    ["person"] if note.rule else ["person", "quote", "check"]
+                    ["person"] if note.has_rule else ["person", "quote", "check"]
                 )
 
 

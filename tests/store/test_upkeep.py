@@ -6,7 +6,8 @@ import pytest
 
 from tests.support.gates import OVERDUE, ask, hook, turn
 from timonel.hosts.events import Moment
-from timonel.lessons.review import Person
+from timonel.learning.intake import new_lesson
+from timonel.learning.review import Person
 from timonel.turns.housekeeping import prune, tidy
 
 LOGGER = """
@@ -61,7 +62,7 @@ async def test_a_day_of_silence_ends_a_mission_and_a_new_turn_resumes_it(app, ho
 
 
 async def test_retention_removes_old_runs_but_no_lesson_or_evidence(app, home, clock):
-    note = await app.review.add("Install packages with uv.", Person("cli"))
+    note = (await app.review.add(new_lesson("Install packages with uv."), Person("cli"))).lesson
     await app.checkpoints.set("shop", "kept", None)
     await ask(app, session="old")
     clock.advance(days=91)

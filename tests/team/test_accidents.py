@@ -8,7 +8,7 @@ import pytest
 from tests.support.audits import Agent
 from tests.support.homes import write
 from tests.team.teams import command_in, note, sync
-from timonel.lessons.review import Person
+from timonel.learning.review import Person
 from timonel.policy import packs
 from timonel.team import vault_writes
 from timonel.team.paths import SETTINGS

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.homes import write
 from tests.team.teams import Remote, note, sync
-from timonel.lessons.review import Person
+from timonel.learning.review import Person
 from timonel.team import vault_writes
 from timonel.team.repository import Repository
 from timonel.team.versions import merge_settings

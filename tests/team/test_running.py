@@ -14,7 +14,7 @@ from tests.support.backends import eventually, is_running
 from tests.support.homes import write
 from tests.support.tools import TIMONEL
 from tests.team.teams import sync
-from timonel.lessons.notebook import vault_lock
+from timonel.lessons.files import vault_lock
 from timonel.team import git, schedule
 from timonel.util.errors import TimonelError
 

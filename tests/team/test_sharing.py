@@ -4,10 +4,10 @@ import pytest
 
 from tests.support.homes import write
 from tests.team.teams import Remote, note, sync
-from timonel.lessons.review import Person
+from timonel.learning.review import Person
 from timonel.policy import packs
-from timonel.team.secrets_scan import line_with_secret
 from timonel.util.errors import TimonelError
+from timonel.util.scrub import line_with_secret
 
 PERSON = Person("cli")
 TOKEN = "ghp_" + "a1B2" * 9

@@ -72,7 +72,7 @@ async def test_a_lesson_speaks_for_its_rule_and_for_its_copy(app, home):
     rule = {"command": "^pip", "bad": ["pip install httpx"]}
     home.note("uv", "It keeps the lock.", title="Use uv", date=LONG_AGO)
     home.note("copy", "It keeps the lock.", title="Use uv", date=LONG_AGO)
-    home.note("rule-uv", "Refuses it.", title="No pip", rule=rule, lesson="uv")
+    home.note("rule-uv", "No pip.", title="No pip", rule=rule, lesson="uv")
     assert items(await turn(app, "try pip")) == ["Use uv: It keeps the lock."]
     assert items(await turn(app, "try uv, or pip")) == []
 

@@ -60,8 +60,8 @@ async def test_legacy_memory_has_no_rules_and_ranks_below_a_note(vault, memory):
         (folder / "pip.md").write_text(text)
     (memory / "retired.md").write_text(text.replace("title", "status: retired\ntitle"))
     note, remembered = (await vault.recall("pip")).notes
-    assert (note.unverified, note.rule) == (False, {"command": "pip"})
-    assert (remembered.unverified, remembered.rule, remembered.type) == (True, None, NoteType.ERROR)
+    assert (note.unverified, note.meta["rule"]) == (False, {"command": "pip"})
+    assert (remembered.unverified, remembered.has_rule, remembered.type) == (True, False, NoteType.ERROR)
 
 
 async def test_memory_that_is_also_the_vault_gives_each_page_once(tmp_path, memory):

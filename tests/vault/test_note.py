@@ -45,7 +45,7 @@ def test_every_field_is_read():
         ("python", "packaging"),
         date(2026, 12, 21),
     )
-    assert found.rule == {"action": "block", "command": r"^pip3? install\b"}
+    assert found.meta["rule"] == {"action": "block", "command": r"^pip3? install\b"}
     assert (found.source, found.private, found.unverified) == ("chairman_corrigiu", False, False)
 
 
@@ -211,7 +211,7 @@ def test_an_error_quotes_no_value():
 
 def test_modest_aliases_work():
     found = note("base: &base {action: warn}", "rule: {<<: *base, regex: x}")
-    assert found.rule == {"action": "warn", "regex": "x"}
+    assert found.meta["rule"] == {"action": "warn", "regex": "x"}
 
 
 PIECES = st.sampled_from(

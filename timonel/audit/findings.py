@@ -1,7 +1,6 @@
 """What an audit finds."""
 
-import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -12,7 +11,7 @@ from timonel.policy.globs import Scope
 from timonel.policy.matchers.base import About as About
 from timonel.policy.rule import RuleAction
 from timonel.util.scrub import MASK, scrub
-from timonel.util.text import digest, legible, one_line, to_json
+from timonel.util.text import digest, legible, one_line
 
 MAX_EXCERPT = 200
 _SCRUBBED_CHARS = 2000  # more than is shown, so that a secret is never cut before it is scrubbed
@@ -46,7 +45,7 @@ class Finding:
     waiver_scope: str = ""  # what a waiver is for, in place of `text`, where a retry has other words
     pass_id: str = ""
     mended: tuple[str, str] | None = None  # an earlier break of the standard, and what replaced it
-    rule_version: str = ""  # see `rule_version`
+    rule_version: str = ""  # a digest of its rule's keys
     former_ids: tuple[str, ...] = ()  # of its lesson. Waivers and records under them still count
 
     @property
@@ -142,11 +141,6 @@ class AuditResult:
             "problems": unique(self.problems),
         }
         return {"verdict": self.verdict.value, "findings": findings} | {k: v for k, v in extras.items() if v}
-
-
-def rule_version(rule: Mapping[str, Any]) -> str:
-    """Returns a digest of a rule's mapping, whatever the order of its keys."""
-    return digest(json.dumps(json.loads(to_json(rule)), sort_keys=True))[:12]
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from timonel.audit.standards import is_for_judge, is_held, is_in_force
-from timonel.policy.compiler import compiled
+from timonel.lessons.library import is_audited
+from timonel.lessons.stored import read_lesson
 from timonel.util.files import name_behind_placeholder
 from timonel.util.text import one_line
 from timonel.util.translatable import gettext, ngettext
-from timonel.vault.note import Note, NoteStatus
+from timonel.vault.note import Note, NoteStatus, rules_in
 from timonel.vault.note_files import misplaced_rule, read_page, read_start
 
 _MAX_IDS = 8
@@ -23,10 +23,6 @@ class StandIn:
     note: Note
     cause: str
     is_vault_at_fault: bool
-
-
-def is_audited(note: Note) -> bool:
-    return (is_in_force(note) or is_held(note)) and (bool(note.rule) or is_for_judge(note))
 
 
 def fault_in_file(path: Path, former_rule: object) -> str | None:
@@ -42,18 +38,21 @@ def fault_in_file(path: Path, former_rule: object) -> str | None:
         return cause or (
             gettext("it no longer has a note's front matter.") if content.strip() else gettext("it is empty.")
         )
-    if note.rule:
-        rule = compiled(note.rule) if is_audited(note) else None
-        return rule if isinstance(rule, str) else ""
+    if note.has_rule:
+        return rule_problem(note) if is_audited(note) else ""
     return lost_rule(note, former_rule) if note.status is NoteStatus.ACTIVE else ""
+
+
+def rule_problem(note: Note) -> str:
+    return next(filter(None, (rule.problem for rule in read_lesson(note).rules)), "")
 
 
 def lost_rule(note: Note, former: object) -> str:
     """What is wrong, if a note has no rule now but the one that it had is still in the file."""
-    if not isinstance(former, dict):
+    if not isinstance(former, dict | list):
         return ""
     is_renamed = former in note.meta.values()
-    is_unindented = "rule" in note.meta and any(str(key).lower() in note.meta for key in former)
+    is_unindented = "rule" in note.meta and any(key in note.meta for rule in rules_in(former) for key in rule)
     is_below = note.body.startswith("rule:") or "\nrule:" in note.body.partition("\n\n")[0]
     remedy = gettext(
         "its rule is out of place. Write `rule:` in the front matter, and indent its keys under it."

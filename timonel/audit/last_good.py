@@ -7,8 +7,8 @@ broken or out of reach is stood in for by its copy, and named.
 import json
 import os
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,9 @@ import anyio.to_thread
 
 from timonel.audit import lapses
 from timonel.core import Core
-from timonel.policy.compiler import compiled
+from timonel.lessons.library import Library, is_audited
+from timonel.lessons.model import Lesson
+from timonel.lessons.stored import linked_lesson
 from timonel.settings.last_good import RULES, Copy, CopyMarks
 from timonel.store import notices
 from timonel.util.errors import StoreError
@@ -31,10 +33,10 @@ from timonel.vault.snapshot import Snapshot
 class InForce:
     """The same object for as long as it holds the same, so that callers can cache by identity."""
 
-    notes: tuple[Note, ...] = ()
-    stand_ins: tuple[lapses.StandIn, ...] = ()  # their notes are among the others
+    lessons: tuple[Lesson, ...] = ()
+    # By the path of a lesson that is broken or out of reach: its last good version, and what is wrong.
+    stand_ins: Mapping[Path, tuple[Lesson, str]] = field(default_factory=dict)
     problems: tuple[str, ...] = ()  # the stand-ins, in words
-    proven: frozenset[Path] = frozenset()  # the notes whose rules have passed their examples
 
 
 @dataclass(frozen=True)
@@ -73,10 +75,10 @@ class LastGoodRules:
         self._reverted: list[str] = []
         self._lock = threading.Lock()
 
-    async def in_force(self, snapshot: Snapshot) -> InForce:
+    async def in_force(self, library: Library) -> InForce:
         """While nothing has changed and nothing is broken, this costs two calls of `stat`."""
-        if self._in_force.stand_ins or self._seen != self._state(snapshot):
-            await anyio.to_thread.run_sync(self._update, snapshot)
+        if self._in_force.problems or self._seen != self._state(library):
+            await anyio.to_thread.run_sync(self._update, library)
             await self._tell_of_reverted()
         return self._in_force
 
@@ -95,15 +97,14 @@ class LastGoodRules:
                 self._save(record, {name: kept for name, kept in record.items() if name != path})
             return record[path].as_note(Path(path)) if path else None
 
-    def _state(self, snapshot: Snapshot) -> object:
-        """The notes go by identity, and come along so that their id is not used again."""
-        notes = snapshot.select(lapses.is_audited)
-        return id(notes), _signature(self._copy.path), _signature(self._marks.folder), notes
+    def _state(self, library: Library) -> object:
+        return library.audit_state, _signature(self._copy.path), _signature(self._marks.folder)
 
-    def _update(self, snapshot: Snapshot) -> None:
+    def _update(self, library: Library) -> None:
         with self._lock:
             self._seen = None  # until this has gone through
-            state, notes, before = self._state(snapshot), snapshot.select(lapses.is_audited), self._record()
+            snapshot = library.snapshot
+            state, notes, before = self._state(library), snapshot.select(is_audited), self._record()
             working = {str(note.path): note for note in notes if _works(note, before.get(str(note.path)))}
             stand_ins = [
                 lapses.StandIn(kept.as_note(Path(path)), *fault)
@@ -112,11 +113,15 @@ class LastGoodRules:
             ]
             still_kept = {str(each.note.path): before[str(each.note.path)] for each in stand_ins}
             self._save(before, self._as_kept(working, before) | still_kept)
-            others = (note for note in notes if str(note.path) not in still_kept)
-            problems = lapses.in_words(stand_ins, self._copy.path)
-            proven = frozenset(note.path for note in (*working.values(), *(each.note for each in stand_ins)))
+            standing = _with_free_ids(stand_ins, working)
+            whole = _with_stand_ins(library, standing) if stand_ins else library
+            proven = {*working, *still_kept}
+            lessons = {it.path: _marked_if_proven(it, proven) for it in whole.audited}
+            causes = {whole.of(note).path: each.cause for note, each in zip(standing, stand_ins, strict=True)}
             in_force = InForce(
-                (*others, *_with_free_ids(stand_ins, working)), tuple(stand_ins), problems, proven
+                tuple(lessons.values()),
+                {path: (lessons[path], cause) for path, cause in causes.items() if path in lessons},
+                lapses.in_words(stand_ins, self._copy.path),
             )
             self._in_force = self._in_force if in_force == self._in_force else in_force
             self._seen = state
@@ -205,9 +210,24 @@ class LastGoodRules:
 
 def _works(note: Note, kept: _Kept | None) -> bool:
     """Only a rule that is new or changed is compiled, which spares a one-shot hook all the others."""
-    if not note.rule:
+    if not note.has_rule:
         return not (kept and lapses.lost_rule(note, kept.meta.get("rule")))
-    return bool(kept and kept.meta == note.meta) or not isinstance(compiled(note.rule), str)
+    return bool(kept and kept.meta == note.meta) or not lapses.rule_problem(note)
+
+
+def _marked_if_proven(lesson: Lesson, proven: set[str]) -> Lesson:
+    notes = (note for note in (lesson, *lesson.rule_notes) if note.has_rule)
+    return (
+        lesson.with_proven_rules() if lesson.rules and all(str(it.path) in proven for it in notes) else lesson
+    )
+
+
+def _with_stand_ins(library: Library, stand_ins: Sequence[Note]) -> Library:
+    """The audited part of the library, with each last good version in the place of its note."""
+    ids = [note.id for lesson in library.audited for note in (lesson, *lesson.rule_notes)]
+    present = filter(None, map(library.snapshot.notes.get, (*ids, *map(linked_lesson, stand_ins))))
+    by_path = {note.path: note for note in (*present, *stand_ins)}
+    return Library(Snapshot({note.id: note for note in by_path.values()}), library.unshared)
 
 
 def _with_free_ids(stand_ins: Sequence[lapses.StandIn], working: dict[str, Note]) -> list[Note]:

@@ -9,9 +9,12 @@ from pathlib import Path
 
 from timonel.actions.model import Change
 from timonel.audit.last_good import InForce
-from timonel.audit.standards import Standards, is_for_judge
+from timonel.audit.standards import Standards
+from timonel.audit.status import Here, Status, is_named_in, status
 from timonel.core import Core
 from timonel.hosts.registry import HOSTS
+from timonel.lessons.library import Library
+from timonel.lessons.model import Lesson
 from timonel.policy.fields import RuleError
 from timonel.policy.globs import GlobSet, Scope
 from timonel.settings.audit import AuditSettings
@@ -24,9 +27,8 @@ from timonel.settings.trusted_files import Trusted, TrustedFiles
 from timonel.util.errors import SettingsError, describe
 from timonel.util.text import fold, one_line, printable
 from timonel.util.translatable import gettext, ngettext
-from timonel.vault.note import Note
 from timonel.vault.note_files import read_page
-from timonel.vault.snapshot import with_unique_ids
+from timonel.vault.snapshot import Snapshot, with_unique_ids
 
 _KEPT_POLICIES = 64
 
@@ -38,10 +40,13 @@ class Policy:
     audit: AuditSettings
     checks: Mapping[str, str]
     stop_checks: Sequence[str]
+    here: Here
     standards: Standards
     problems: Sequence[str]
     repository_problems: Sequence[str] = ()  # those of them that a repository's files cause
-    skip_rules: Sequence[str] = ()
+
+    def status(self, lesson: Lesson) -> Status:
+        return status(lesson, self.here)
 
     def audits(self, tool: str) -> bool:
         return not self.audit.match_tools or fold(tool) in map(fold, self.audit.match_tools)
@@ -65,7 +70,7 @@ class Contribution:
     """What the trusted files of a repository add."""
 
     layers: list[Layer] = field(default_factory=list)
-    notes: dict[str, Note] = field(default_factory=dict)
+    lessons: dict[str, Lesson] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
 
 
@@ -105,12 +110,10 @@ class Policies:
         ]
         return _build(project, Scope(), trusted, loaded, InForce(), self.projects(loaded)).checks
 
-    def repository_notes(self, folder: Path) -> list[Note]:
-        """The trusted notes that apply in the folder."""
-        found = (
-            notes_of(each.offer, frozenset(each.offer.files))[0] for each in self.trusted.over(locate(folder))
-        )
-        return list({name: note for notes in found for name, note in notes.items()}.values())
+    def repository_lessons(self, folder: Path) -> list[Lesson]:
+        """The trusted lessons that apply in the folder."""
+        found = (lessons_of(each.offer)[0] for each in self.trusted.over(locate(folder)))
+        return list({name: lesson for lessons in found for name, lesson in lessons.items()}.values())
 
     def _versions(self, top: Path, name: str) -> list[bytes]:
         from timonel.working_tree.git import Git, GitError  # seldom needed, and slow for a one-shot hook
@@ -149,6 +152,12 @@ class PolicyAt:
             else self._outside(locate(self._working_folder))
         )
 
+    @property
+    def of_project(self) -> Policy:
+        """The named project's, even if it is `general` and the working folder lies in another."""
+        here = self(self._working_folder)
+        return here if self._project == here.project.name else self._outside(locate(self._working_folder))
+
     def _outside(self, location: Location) -> Policy:
         """Paths that the project's folder does not hold start at the working folder."""
         working_folder = Path(os.path.realpath(self._working_folder))
@@ -164,12 +173,14 @@ class PolicyAt:
 
 
 @lru_cache(maxsize=_KEPT_POLICIES)
-def notes_of(offer: Offer, files: frozenset[Path]) -> tuple[dict[str, Note], list[str]]:
-    """The notes in these files of the offer, and what is wrong with any of them."""
-    readings = {path: read_page(offer.files[path], path) for path in sorted(files - {offer.settings_path})}
+def lessons_of(offer: Offer) -> tuple[dict[str, Lesson], list[str]]:
+    """The lessons in a repository's files, by id, and what is wrong with any of those files."""
+    paths = sorted(offer.files.keys() - {offer.settings_path})
+    readings = {path: read_page(offer.files[path], path) for path in paths}
     notes = [reading.note for reading in readings.values() if reading.note]
     problems = [f"{path}: {reading.cause}" for path, reading in readings.items() if reading.cause]
-    return with_unique_ids(notes, offer.folder / NOTES_FOLDER), problems
+    library = Library(Snapshot(with_unique_ids(notes, offer.folder / NOTES_FOLDER)))
+    return {lesson.id: lesson for lesson in library.all()}, problems
 
 
 def _build(
@@ -188,13 +199,16 @@ def _build(
         settings = merge_layers([*loaded.layers, *added.layers], trusted[-1].offer.settings_path)
     governing = [project, *projects.around(project)]
     scope = replace(scope, outer=tuple(each.folder for each in governing[1:] if each.folder))
-    own = {
-        note.id: note for note in in_force.notes if any(_belongs(note, each, projects) for each in governing)
-    }
-    # A repository's note is about that repository, whatever name its clone was given.
-    notes, table = (own | added.notes).values(), settings.project(project.name)
-    applied = (note for note in notes if not is_skipped(note, table.skip_rules))
-    standards = Standards(project.name, applied, in_force.proven)
+    table = settings.project(project.name)
+    here = Here(
+        lambda lesson: any(_belongs(lesson, each, projects) for each in governing),
+        settings.audit,
+        table.skip_rules,
+        table.checks,
+        added.lessons,
+        in_force.stand_ins,
+    )
+    standards = Standards(project.name, (*in_force.lessons, *added.lessons.values()), here)
     # A notice shows only the first few, so those about rules that still hold come last.
     problems = [*loaded.problems, *added.problems, *tool_problems(settings.audit), *in_force.problems]
     return Policy(
@@ -203,25 +217,18 @@ def _build(
         settings.audit,
         table.checks,
         table.stop_checks,
+        here,
         standards,
         problems,
         added.problems,
-        table.skip_rules,
     )
 
 
-def is_skipped(note: Note, skip_rules: Sequence[str]) -> bool:
-    """A rule goes by its own id, or by its lesson's."""
-    return bool(skip_rules) and not {fold(note.id), fold(str(note.meta.get("lesson", "")))}.isdisjoint(
-        fold(name).removesuffix(".md") for name in skip_rules if name
-    )
-
-
-def skip_problems(skip_rules: Sequence[str], notes: Sequence[Note]) -> Iterator[tuple[str, str]]:
+def skip_problems(skip_rules: Sequence[str], lessons: Sequence[Lesson]) -> Iterator[tuple[str, str]]:
     """Each id that exempts the project from nothing, with the remedy."""
-    rules = [note for note in notes if note.rule or is_for_judge(note)]
-    for name in (name for name in skip_rules if not any(is_skipped(note, [name]) for note in rules)):
-        close = get_close_matches(name, [note.id for note in rules], n=1)
+    ids = [name for lesson in lessons if lesson.all_rules or lesson.is_for_judge for name in lesson.ids]
+    for name in (name for name in skip_rules if not is_named_in([name], *ids)):
+        close = get_close_matches(name, ids, n=1)
         remedy = (
             gettext("Did you mean {name}?", name=close[0])
             if close
@@ -252,16 +259,16 @@ def tool_problems(audit: AuditSettings) -> list[str]:
     return problems
 
 
-def _belongs(note: Note, project: Project, projects: Projects) -> bool:
-    names = (name for name in note.projects if printable(name).strip() and len(name) <= MAX_NAME)
-    return note.applies_to(project.name) or project.name in map(projects.canonical, names)
+def _belongs(lesson: Lesson, project: Project, projects: Projects) -> bool:
+    names = (name for name in lesson.projects if printable(name).strip() and len(name) <= MAX_NAME)
+    return lesson.applies_to(project.name) or project.name in map(projects.canonical, names)
 
 
 def _contribute(added: Contribution, trusted: Trusted, project: Project, loaded: Loaded) -> None:
     offer, files = trusted.offer, frozenset(trusted.offer.files)
     added.problems += _trust_problems(trusted)
-    notes, problems = notes_of(offer, files)
-    added.notes |= notes
+    lessons, problems = lessons_of(offer)
+    added.lessons |= lessons
     added.problems += problems
     if offer.settings_path in files:
         try:

@@ -29,7 +29,6 @@ _OUTCOMES = {RuleAction.WARN: Outcome.WARNED, RuleAction.REMIND: Outcome.REMINDE
 class Records:
     def __init__(self, core: Core) -> None:
         self._core = core
-        self.once = notices.Once(core.store)
 
     async def set_settled_aside(self, result: AuditResult, request: AuditRequest) -> None:
         """Removes the findings that are waived, and those that the conversation has already dealt with."""
@@ -72,7 +71,7 @@ class Records:
                 remarks.append(
                     gettext("{cause} Rules still apply, but no finding can be waived.", cause=describe(error))
                 )
-            result.news = self.once.news_without_store(request.session_id, remarks)
+            result.news = self._core.once.news_without_store(request.session_id, remarks)
 
 
 def _gravity(finding: Finding) -> tuple[bool, int]:

@@ -11,16 +11,15 @@ from timonel.actions.model import Action
 from timonel.audit import past
 from timonel.audit.examination import Examination
 from timonel.audit.findings import Finding
-from timonel.audit.lapses import is_audited
 from timonel.audit.last_good import InForce
 from timonel.audit.past import PastAction, PastConversation
 from timonel.audit.past_facts import PastFacts, PastRepositories
 from timonel.audit.policy import Policies, PolicyAt
 from timonel.audit.request import AuditRequest
-from timonel.audit.standards import is_about_secrets, is_held
 from timonel.core import Core
 from timonel.hosts.transcripts import Transcript
-from timonel.policy.compiler import compiled
+from timonel.lessons.library import Library
+from timonel.lessons.model import Lesson
 from timonel.policy.matchers.base import About, Stop
 from timonel.policy.rule import RuleAction
 from timonel.settings.projects import GENERAL
@@ -28,8 +27,7 @@ from timonel.store import calls, conversations
 from timonel.store.database import Database
 from timonel.util.errors import StoreError
 from timonel.util.text import legible, one_line
-from timonel.vault.note import Note, NoteStatus
-from timonel.vault.snapshot import Snapshot
+from timonel.vault.note import NoteStatus
 
 MAX_EXAMPLES = 3
 _MAX_EXAMPLE_CHARS = 120
@@ -42,9 +40,9 @@ _TRIAL = " on trial"  # keeps a note apart from a copy of it that is in force, o
 
 @dataclass
 class Tally:
-    """Of one rule. A call counts once, however many of its lines or commands match."""
+    """Of one lesson's rules. A call counts once, however many of its lines or commands match."""
 
-    note: Note
+    lesson: Lesson
     matches: int = 0
     undecided: int = 0  # calls that matched, where a condition asks for what was not recorded
     conversations: set[str] = field(default_factory=set)
@@ -53,8 +51,11 @@ class Tally:
     @property
     def action(self) -> RuleAction | None:
         """None for a rule that does not compile."""
-        rule = compiled(self.note.rule or {})
-        return None if isinstance(rule, str) else RuleAction.REMIND if is_held(self.note) else rule.action
+        lesson = self.lesson
+        rule = next((each.parsed for each in lesson.all_rules), None)
+        is_approved = lesson.rules and lesson.status is NoteStatus.ACTIVE
+        only_reminds = lesson.proposal and lesson.proposal.reminds and not is_approved
+        return None if not rule else RuleAction.REMIND if only_reminds else rule.action
 
     def add(self, session_id: str, finding: Finding) -> None:
         self.matches += 1
@@ -64,16 +65,15 @@ class Tally:
 
 
 class Replay:
-    """Of the rules in force or, with `trial`, of those notes alone, whatever their status."""
+    """Of the rules in force or, with `trial`, of those lessons' `rules`, whatever their status."""
 
-    def __init__(self, core: Core, snapshot: Snapshot, trial: Sequence[Note] | None = None) -> None:
+    def __init__(self, core: Core, library: Library, trial: Sequence[Lesson] | None = None) -> None:
         self.conversations = self.calls = self.caught = self.damaged_lines = 0
         self.problems: dict[str, None] = {}  # rules that are broken or not trusted, in the order met
         self.is_complete = True  # false if only the newest conversations were read
         self._is_trial = trial is not None
-        self._tallies = {legible(note.id) + _TRIAL: Tally(note) for note in trial or ()}
-        self._snapshot = snapshot if trial is None else _on_trial(trial, snapshot)
-        in_force = InForce(self._snapshot.select(is_audited))
+        self._tallies = {legible(lesson.id) + _TRIAL: Tally(lesson) for lesson in trial or ()}
+        in_force = InForce(tuple(library.audited) if trial is None else _on_trial(trial, library))
         self._user_home, self._repositories = core.places.user_home, PastRepositories(core.env)
         self._policies, loaded = Policies(core), core.settings_source.load()
         self._policy_at = cache(lambda *place: PolicyAt(self._policies, loaded, in_force, *place))
@@ -82,22 +82,24 @@ class Replay:
 
     @property
     def tallies(self) -> dict[str, Tally]:
-        return {tally.note.id: tally for tally in self._tallies.values()}
+        return {tally.lesson.id: tally for tally in self._tallies.values()}
 
     @property
     def ranked(self) -> list[Tally]:
-        return sorted(self._tallies.values(), key=lambda each: (-each.matches, -each.undecided, each.note.id))
+        return sorted(
+            self._tallies.values(), key=lambda each: (-each.matches, -each.undecided, each.lesson.id)
+        )
 
-    def expect(self, notes: Iterable[Note]) -> None:
+    def expect(self, lessons: Iterable[Lesson]) -> None:
         """So that a rule is reported even if nothing matches it."""
-        self._tallies |= {legible(note.id): tally for note in notes if (tally := Tally(note)).action}
+        self._tallies |= {legible(it.id): tally for it in lessons if (tally := Tally(it)).action}
 
     def concerns(self, conversation: PastConversation) -> bool:
         """False if it began in a project that has none of the rules."""
         if not conversation.folder:
             return True
         policy = self._policy_at(conversation.folder, conversation.project).of_conversation
-        return policy.project.name == GENERAL or any(map(policy.standards.note, self._tallies))
+        return policy.project.name == GENERAL or not policy.standards.lessons.keys().isdisjoint(self._tallies)
 
     def add(self, conversation: PastConversation, is_late: Callable[[], bool] = lambda: False) -> None:
         facts = PastFacts(self._repositories)
@@ -142,7 +144,7 @@ class Replay:
     def _tally(self, name: str, examination: Examination) -> Tally | None:
         """Another repository's own rules are first met here."""
         if name not in self._tallies and not self._is_trial:
-            self.expect(note for policy in examination.policies if (note := policy.standards.note(name)))
+            self.expect(filter(None, (policy.standards.lessons.get(name) for policy in examination.policies)))
         return self._tallies.get(name)
 
 
@@ -161,10 +163,10 @@ async def past_conversations(
     return found
 
 
-async def try_briefly(core: Core, snapshot: Snapshot, notes: Sequence[Note], seconds: float) -> Replay:
+async def try_briefly(core: Core, library: Library, lessons: Sequence[Lesson], seconds: float) -> Replay:
     """On the newest conversations of their projects, for that much processor time."""
-    replay, deadline = Replay(core, snapshot, notes), time.monotonic() + _LONGEST_WAIT
-    if not notes:
+    replay, deadline = Replay(core, library, lessons), time.monotonic() + _LONGEST_WAIT
+    if not lessons:
         return replay
     transcripts = await asyncio.to_thread(past.find_transcripts, core)
     recent = await past_conversations(core, transcripts[:_RECENT_TRANSCRIPTS], history=_RECENT_CALLS)
@@ -185,14 +187,20 @@ async def try_briefly(core: Core, snapshot: Snapshot, notes: Sequence[Note], sec
     return replay
 
 
-def _on_trial(trial: Sequence[Note], snapshot: Snapshot) -> Snapshot:
+def _on_trial(trial: Sequence[Lesson], library: Library) -> tuple[Lesson, ...]:
     """The rules about secrets stay, so that another rule's examples do not quote what they match."""
-    tried = [
-        # `skip_rules` knows a rule by its lesson's id too.
-        replace(it, id=it.id + _TRIAL, status=NoteStatus.ACTIVE, meta={"lesson": it.id, **it.meta})
+    tried = (
+        # `skip_rules` still knows each of its rules by the lesson's own id.
+        replace(
+            it,
+            id=it.id + _TRIAL,
+            former_ids=(it.id,) * len(it.rules),
+            status=NoteStatus.ACTIVE,
+            proposal=None,
+        )
         for it in trial
-    ]
-    return Snapshot({note.id: note for note in (*snapshot.select(is_about_secrets), *tried)})
+    )
+    return (*(lesson for lesson in library.audited if lesson.is_about_secrets), *tried)
 
 
 def _example_of(finding: Finding) -> str:

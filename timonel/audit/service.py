@@ -1,6 +1,6 @@
 """The audit: choose the standards, rules, waivers, judge, verdict."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -16,12 +16,14 @@ from timonel.audit.examination import Examination
 from timonel.audit.findings import About, AuditResult, Finding, Verdict
 from timonel.audit.judging import Judge
 from timonel.audit.last_good import InForce, LastGoodRules
+from timonel.audit.listing import Listing
 from timonel.audit.policy import Policies, Policy, PolicyAt
 from timonel.audit.records import MAX_RECORDED, Records
 from timonel.audit.request import AuditRequest
-from timonel.audit.standards import is_in_force
+from timonel.audit.status import kind_of
 from timonel.core import Core, pause
-from timonel.policy.compiler import compiled
+from timonel.lessons import recall
+from timonel.lessons.files import LessonFiles
 from timonel.policy.facts import Facts
 from timonel.policy.rule import RuleAction
 from timonel.settings.audit import JudgeSettings
@@ -33,7 +35,7 @@ from timonel.store.tickets import Ticket
 from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import StoreError, TimonelError
 from timonel.vault.note import Note
-from timonel.vault.service import Vault
+from timonel.vault.snapshot import Snapshot
 
 
 class _WouldWait(Exception):
@@ -46,18 +48,21 @@ class _NoWaiting(Facts):
 
 
 class Auditor:
-    def __init__(self, core: Core, vault: Callable[[], Vault], judge: Callable[[], Judge]) -> None:
-        self._core, self._vault, self._judge = core, vault, judge
+    def __init__(self, core: Core, lessons: LessonFiles, judge: Callable[[], Judge]) -> None:
+        self._core, self._lessons, self._judge = core, lessons, judge
         self.policies = Policies(core)
         self.records = Records(core)
         self._last_good: LastGoodRules | None = None
 
     async def in_force(self) -> InForce:
         """The vault's standards, with the last good version of each that is broken or out of reach."""
-        vault = self._vault()
-        if not self._last_good or self._last_good.vault != vault.folder:
-            self._last_good = LastGoodRules(self._core, vault.folder)
-        return await self._last_good.in_force(await vault.refresh())
+        folder = self._lessons.folder
+        if not self._last_good or self._last_good.vault != folder:
+            self._last_good = LastGoodRules(self._core, folder)
+        return await self._last_good.in_force(await self._lessons.current())
+
+    async def listing(self) -> Listing:
+        return Listing(self._core, self.policies, await self._lessons.current(), await self.in_force())
 
     async def policies_now(self, working_folder: Path, project: str = "") -> PolicyAt:
         """By the settings and the vault as they are at this moment. `project` is the conversation's."""
@@ -111,26 +116,17 @@ class Auditor:
         write = self._core.store.write
         return await write(lambda tx: waivers.waive_ticket(tx, ticket, reason, actor, typed_in))
 
-    async def notes_with_rules(self) -> list[Note]:
-        """Of any status: the vault's, and those that the working folder's repository is trusted with."""
-        notes = [*(await self._vault().refresh()).notes.values()]
-        return [note for note in notes + self.policies.repository_notes(self._core.folder) if note.rule]
-
-    async def broken_rules(self) -> list[tuple[str, str]]:
-        """Those with no last good version in their place."""
-        stood_in_for = {each.note.path for each in (await self.in_force()).stand_ins}
-        notes = (note for note in await self.notes_with_rules() if note.path not in stood_in_for)
-        results = ((note.id, compiled(note.rule or {})) for note in notes if is_in_force(note))
-        return [(name, cause) for name, cause in results if isinstance(cause, str)]
-
-    async def enforced(self) -> list[Note]:
-        """The notes whose rules the engine applies: the vault's, and the working folder's repository's."""
-        folder = self._core.folder
-        if not (await self.policies_now(folder))(folder).audit.enabled:
-            return []
-        notes = [*(await self.in_force()).notes, *self.policies.repository_notes(folder)]
-        active = {note.id: note for note in notes if note.rule and is_in_force(note)}.values()
-        return [note for note in active if not isinstance(compiled(note.rule or {}), str)]
+    async def for_model(
+        self, notes: Sequence[Note], snapshot: Snapshot, project: str, folder: Path
+    ) -> list[dict[str, Any]]:
+        """The lessons of the notes that recall found, each with whether it is enforced in the project."""
+        lessons = recall.recalled_lessons(notes, self._lessons.library_of(snapshot))
+        # Most have no rule, and then the policy is not worth looking up.
+        policy = any(it.rules for it in lessons) and (await self.policies_now(folder, project)).of_project
+        return [
+            recall.for_model(it) | kind_of(policy.status(it) if policy and it.rules else None)
+            for it in lessons
+        ]
 
     async def test_judge(self, judge: JudgeSettings | None = None) -> Diagnosis:
         folder = self._core.folder

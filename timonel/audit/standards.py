@@ -1,86 +1,71 @@
-"""The notes that an audit enforces: those with a rule, and those that only a judge can apply."""
+"""One project's rules, ready to be checked against a call, and the standards that only a judge can apply."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from pathlib import Path
 
 from timonel.actions.model import Action, Change
-from timonel.audit.findings import Finding, Verdict, excerpt_of, relative, rule_version
-from timonel.policy.compiler import compiled
+from timonel.audit.findings import Finding, Verdict, excerpt_of, relative
+from timonel.audit.status import AppliedRule, Here, applied_rules, is_judged
+from timonel.lessons.model import Lesson
 from timonel.policy.engine import RuleSet, evaluate
 from timonel.policy.facts import Facts
 from timonel.policy.globs import Scope
 from timonel.policy.matchers.base import Hit, Matcher, Stop
 from timonel.policy.matchers.files import FileMatcher
-from timonel.policy.matchers.registry import matcher_of
 from timonel.policy.rule import Rule, RuleAction
-from timonel.util.text import fold, legible
+from timonel.util.text import legible
 from timonel.util.translatable import gettext
-from timonel.vault.note import Note, NoteStatus, NoteType
 
-JUDGE_TAG = "sentinel-standard"
 MAX_TITLE = 160
 MAX_FIX = 500
-_SECRET_TAGS = {"secret", "secrets"}
-
-
-def is_in_force(note: Note) -> bool:
-    return note.status is NoteStatus.ACTIVE and not note.unverified
-
-
-def is_held(note: Note) -> bool:
-    """The rule of a witnessed correction reminds at once, while it waits for the person's decision."""
-    return note.status is NoteStatus.PENDING and bool(note.rule) and note.meta.get("held") is True
-
-
-def is_for_judge(note: Note) -> bool:
-    return not note.rule and (note.type is NoteType.STANDARD or JUDGE_TAG in map(fold, note.tags))
-
-
-def is_about_secrets(note: Note) -> bool:
-    """What its rule matches is never quoted."""
-    return not _SECRET_TAGS.isdisjoint(map(fold, note.tags))
 
 
 @dataclass
 class Breaches:
     findings: list[Finding] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # rules that may be broken, and why that is not known
-    doubted: set[str] = field(default_factory=set)  # the ids of those
+    doubted: set[str] = field(default_factory=set)  # the ids of their lessons
     problems: list[str] = field(default_factory=list)  # rules that cannot be enforced
 
 
-class _Rules:
-    """Those of one kind."""
+class _ParsedRules:
+    """The rules of one kind of matcher."""
 
-    def __init__(self, results: Mapping[str, Rule | str]) -> None:
-        self.set = RuleSet({name: rule for name, rule in results.items() if isinstance(rule, Rule)})
+    def __init__(self, rules: Mapping[str, AppliedRule]) -> None:
+        self.set = RuleSet(
+            {
+                name: replace(rule, action=RuleAction.REMIND) if each.only_reminds else rule
+                for name, each in rules.items()
+                if (rule := each.rule.parsed)
+            }
+        )
         self.problems = [
-            gettext("The rule of {name} is not enforced. {cause}", name=name, cause=cause)
-            for name, cause in results.items()
-            if isinstance(cause, str)
+            gettext(
+                "The rule of {name} is not enforced. {cause}", name=each.lesson.id, cause=each.rule.problem
+            )
+            for each in rules.values()
+            if each.rule.problem
         ]
 
 
 class Standards:
-    """Those of one project. A one-shot hook compiles only the kinds of rule that its call can break."""
+    """Only the kinds of rule that a call can break are parsed, which a one-shot hook depends on."""
 
-    def __init__(self, project: str, notes: Iterable[Note], proven: Collection[Path] = ()) -> None:
-        """The rules in the `proven` files have passed their examples as they stand."""
-        self._proven = proven
-        self._project = legible(project)
-        enforced = (note for note in notes if is_in_force(note) or is_held(note))
-        self._notes = {note.id: note for note in map(_with_legible_id, enforced)}
-        self.for_judge = [note for note in self._notes.values() if is_for_judge(note)]
-        self._by_kind: dict[type[Matcher] | None, list[Note]] = {}
-        for note in self._notes.values():
-            if note.rule:
-                self._by_kind.setdefault(matcher_of(note.rule), []).append(note)
-        self._compiled: dict[type[Matcher] | None, _Rules] = {}
+    def __init__(self, project: str, lessons: Iterable[Lesson], here: Here) -> None:
+        self._project, legibles = legible(project), [*map(_with_legible_id, lessons)]
+        self.for_judge = [lesson for lesson in legibles if is_judged(lesson, here)]
+        applied = (each for lesson in legibles for each in applied_rules(lesson, here))
+        self._rules = {str(number): each for number, each in enumerate(applied)}
+        self._by_kind: dict[type[Matcher] | None, dict[str, AppliedRule]] = {}
+        for name, each in self._rules.items():
+            self._by_kind.setdefault(each.rule.kind, {})[name] = each
+        self._parsed: dict[type[Matcher] | None, _ParsedRules] = {}
 
-    def note(self, note_id: str) -> Note | None:
-        return self._notes.get(note_id)
+    @cached_property
+    def lessons(self) -> dict[str, Lesson]:
+        """By id, those of which a rule is applied."""
+        return {each.lesson.id: each.lesson for each in self._rules.values()}
 
     @cached_property
     def has_file_rules(self) -> bool:
@@ -93,8 +78,7 @@ class Standards:
     @cached_property
     def follows_changes(self) -> bool:
         """Whether some rule asks what the conversation has changed, which scripts do unseen."""
-        notes = (note for note in self._notes.values() if {"when", "needs"} & (note.rule or {}).keys())
-        rules = (rule for rule in map(self._rule_of, notes) if isinstance(rule, Rule))
+        rules = filter(None, (each.rule.parsed for each in self._rules.values() if each.rule.has_conditions))
         return any(condition.follows_changes for rule in rules for condition in rule.conditions)
 
     def check(self, action: Action, scope: Scope, facts: Facts, whole: Action | None = None) -> Breaches:
@@ -104,32 +88,28 @@ class Standards:
             found.findings += (
                 self._finding(hit, rules.set.rules[hit.rule_id], scope) for hit in evaluation.hits
             )
-            found.skipped += (
-                gettext("the rule {name} was not applied: {cause}", name=hit.rule_id, cause=hit.doubt)
-                for hit in evaluation.doubts
-            )
-            found.doubted.update(hit.rule_id for hit in evaluation.doubts)
+            for hit in evaluation.doubts:
+                found.doubted.add(name := self._rules[hit.rule_id].lesson.id)
+                found.skipped.append(
+                    gettext("the rule {name} was not applied: {cause}", name=name, cause=hit.doubt)
+                )
             found.problems += rules.problems
-        found.findings = _hiding_secrets(found.findings)
+        found.findings = _hiding_secrets(_gravest_of_each(found.findings))
         return found
 
-    def _concerned(self, action: Action) -> Iterator[_Rules]:
-        for kind, notes in self._by_kind.items():
+    def _concerned(self, action: Action) -> Iterator[_ParsedRules]:
+        for kind, rules in self._by_kind.items():
             if kind is None or kind.concerns(action):
-                if kind not in self._compiled:
-                    self._compiled[kind] = _Rules({note.id: self._rule_of(note) for note in notes})
-                yield self._compiled[kind]
-
-    def _rule_of(self, note: Note) -> Rule | str:
-        rule = compiled(note.rule or {}, is_proven=note.path in self._proven)
-        return replace(rule, action=RuleAction.REMIND) if isinstance(rule, Rule) and is_held(note) else rule
+                if kind not in self._parsed:
+                    self._parsed[kind] = _ParsedRules(rules)
+                yield self._parsed[kind]
 
     def _finding(self, hit: Hit, rule: Rule, scope: Scope) -> Finding:
-        note = self._notes[hit.rule_id]
-        title, fix, is_secret, version = _wording(note, rule.fix)
+        applied = self._rules[hit.rule_id]
+        lesson = applied.lesson
         return Finding(
-            note.id,
-            title,
+            lesson.id,
+            _excerpt(lesson.title, MAX_TITLE),
             Verdict.WARN if rule.action is RuleAction.WARN else Verdict.BLOCK,
             rule.matcher.about,
             self._project,
@@ -137,24 +117,32 @@ class Standards:
             path=relative(hit.path, scope) if hit.path else "",
             line=hit.line,
             reason=hit.reason,
-            fix=fix,
-            is_secret=is_secret,
+            fix=_excerpt(rule.fix or lesson.body, MAX_FIX),
+            is_secret=lesson.is_about_secrets,
             change=hit.subject if isinstance(hit.subject, Change) else None,
             action=rule.action,
             has_conditions=bool(rule.conditions),
-            rule_version=version,
+            rule_version=applied.rule.version,
+            former_ids=lesson.former_ids,
         )
 
 
-def _with_legible_id(note: Note) -> Note:
-    return note if note.id.isascii() else replace(note, id=legible(note.id))
+# A generated file can break one rule on every line, and masking is slow.
+_excerpt = lru_cache(maxsize=1024)(excerpt_of)
 
 
-@lru_cache(maxsize=1024)
-def _wording(note: Note, fix: str) -> tuple[str, str, bool, str]:
-    """A rule with no `fix` has its note's text for one."""
-    title, fix = excerpt_of(note.title, MAX_TITLE), excerpt_of(fix or note.body, MAX_FIX)
-    return title, fix, is_about_secrets(note), rule_version(note.rule or {})
+def _with_legible_id(lesson: Lesson) -> Lesson:
+    return lesson if lesson.id.isascii() else replace(lesson, id=legible(lesson.id))
+
+
+def _gravest_of_each(findings: list[Finding]) -> list[Finding]:
+    """Where several rules of one lesson catch the same text, the gravest speaks for them."""
+    kept: dict[tuple[object, ...], Finding] = {}
+    for each in findings:
+        key = each.standard, each.about, each.path, each.line, each.text
+        if key not in kept or each.mildness < kept[key].mildness:
+            kept[key] = each
+    return list(kept.values())
 
 
 def _hiding_secrets(findings: list[Finding]) -> list[Finding]:

@@ -22,7 +22,7 @@ from timonel.backends.registry import Setup
 from timonel.backends.vault_lessons import VaultLessons
 from timonel.gates.model import GateAnswer, Query, Reply
 from timonel.gates.states import GateState
-from timonel.lessons.view import MAX_TEXT, MAX_TITLE
+from timonel.lessons.recall import MAX_TEXT, MAX_TITLE
 from timonel.settings.projects import GENERAL
 from timonel.util.files import signature
 from timonel.util.scrub import scrub

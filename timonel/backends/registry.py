@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 import anyio
 
@@ -11,6 +12,9 @@ from timonel.core import Core
 from timonel.gates.model import Backend
 from timonel.settings.gates import BACKENDS, GateSettings
 from timonel.vault.service import Vault
+
+if TYPE_CHECKING:  # it loads the rule engine, which a server starts without
+    from timonel.audit.service import Auditor
 
 # Named as text, so that a process imports only the back ends that it uses.
 BACKEND_CLASSES = {
@@ -36,13 +40,14 @@ class Setup:
     settings: GateSettings
     core: Core
     vault: Callable[[], Vault]  # a call, because the settings can move the vault
+    auditor: "Callable[[], Auditor]"
 
 
 class Backends:
     """A back end lives for as long as its gate's settings stay the same."""
 
-    def __init__(self, core: Core, vault: Callable[[], Vault]) -> None:
-        self._core, self._vault = core, vault
+    def __init__(self, core: Core, vault: Callable[[], Vault], auditor: "Callable[[], Auditor]") -> None:
+        self._core, self._vault, self._auditor = core, vault, auditor
         self._live: dict[str, tuple[GateSettings, Backend]] = {}
         self._closing: set[asyncio.Task[None]] = set()
 
@@ -54,7 +59,7 @@ class Backends:
         if backend and (built_with is settings or built_with == settings):
             return backend
         fresh: Backend = resolve_name(BACKEND_CLASSES[str(settings.backend)])(
-            Setup(name, settings, self._core, self._vault)
+            Setup(name, settings, self._core, self._vault, self._auditor)
         )
         self._live[name] = settings, fresh
         if backend:

@@ -1,11 +1,9 @@
 """Gate 1a on the Markdown vault."""
 
 from timonel.audit.last_good import LastGoodRules
-from timonel.audit.policy import Policies
 from timonel.backends.registry import Setup
 from timonel.gates.model import GateAnswer, Query
 from timonel.gates.states import GateState
-from timonel.lessons.view import as_lesson, without_echoes
 from timonel.util.text import legible
 from timonel.util.translatable import gettext, ngettext
 
@@ -16,7 +14,7 @@ _NAMED = 3
 class VaultLessons:
     def __init__(self, setup: Setup) -> None:
         self._core, self._vault = setup.core, setup.vault
-        self._policies = Policies(setup.core)
+        self._auditor = setup.auditor()
 
     async def start(self) -> None:
         await self._vault().refresh()
@@ -26,10 +24,12 @@ class VaultLessons:
             query.message,
             project=query.project,
             aliases=query.project_aliases,
-            repository_notes=self._policies.repository_notes(query.folder) if query.folder else (),
+            repository_notes=self._auditor.policies.repository_lessons(query.folder) if query.folder else (),
             limit=MAX_LESSONS,
         )
-        notes, total = without_echoes(found)
+        place = query.project, query.folder or self._core.folder
+        lessons = await self._auditor.for_model(found.notes, found.snapshot, *place)
+        total = found.total - len(found.notes) + len(lessons)
         message = (
             ngettext("{number} relevant lesson.", "{number} relevant lessons.", total)
             if total
@@ -52,7 +52,7 @@ class VaultLessons:
             GateState.WARN if causes else GateState.PASS,
             message,
             frozenset(causes),
-            lessons=[as_lesson(note, found.snapshot) for note in notes],
+            lessons=lessons,
             total=total,
         )
 

@@ -11,10 +11,10 @@ from timonel.audit import messages
 from timonel.audit.findings import AuditResult, Verdict, unique
 from timonel.audit.request import AuditRequest
 from timonel.cli.common import EXIT_BLOCK, EXIT_ERROR, json_option, print_json, say, with_app
-from timonel.policy.compiler import compiled
+from timonel.lessons.model import Lesson
 from timonel.store.events import PERSON
 from timonel.util.text import count
-from timonel.vault.note import Note, NoteStatus
+from timonel.vault.note import NoteStatus
 from timonel.working_tree import revisions
 
 
@@ -50,8 +50,12 @@ async def audit(app: App, paths: tuple[Path, ...], staged: bool, revision: str |
 @with_app
 async def test(app: App, as_json: bool) -> int:
     """Run every rule's examples, and try the judge on one sample."""
-    notes = [note for note in await app.auditor.notes_with_rules() if note.status is not NoteStatus.RETIRED]
-    rules = [_tried(note) for note in sorted(notes, key=lambda note: note.id)]
+    lessons = [
+        *(await app.lessons.current()).all(),
+        *app.auditor.policies.repository_lessons(app.core.folder),
+    ]
+    live = (lesson for lesson in lessons if lesson.all_rules and lesson.status is not NoteStatus.RETIRED)
+    rules = [_tried(lesson) for lesson in sorted(live, key=lambda lesson: lesson.id)]
     policy = (await app.auditor.policies_now(app.core.folder))(app.core.folder)
     problems = [*map(str, (await app.vault().refresh()).problems), *policy.problems]
     judge = await app.auditor.test_judge()
@@ -98,9 +102,7 @@ def _print_result(result: AuditResult) -> None:
     say(totals, state=result.verdict)
 
 
-def _tried(note: Note) -> dict[str, object]:
-    rule = compiled(note.rule or {})
-    if isinstance(rule, str):
-        return {"id": note.id, "status": note.status, "ok": False, "detail": rule}
-    examples = count(len(rule.examples), "example")
-    return {"id": note.id, "status": note.status, "ok": True, "detail": examples}
+def _tried(lesson: Lesson) -> dict[str, object]:
+    problem = next(filter(None, (rule.problem for rule in lesson.all_rules)), "")
+    examples = count(sum(len(rule.parsed.examples) for rule in lesson.all_rules if rule.parsed), "example")
+    return {"id": lesson.id, "status": lesson.status, "ok": not problem, "detail": problem or examples}

@@ -68,20 +68,22 @@ async def check_store(app: App) -> list[Diagnosis]:
 
 
 async def check_vault(app: App) -> list[Diagnosis]:
-    snapshot, folder = await app.vault().refresh(), app.core.vault_folder
+    listing, folder = await app.auditor.listing(), app.core.vault_folder
+    snapshot = listing.library.snapshot
     chosen = app.core.places.vault_override or app.core.settings.vault
-    held = [Diagnosis("last good", False, problem) for problem in (await app.auditor.in_force()).problems]
+    stand_ins = [
+        Diagnosis("last good", False, problem) for problem in (await app.auditor.in_force()).problems
+    ]
     if chosen and not folder.is_dir():
         remedy = "Create it, or mend the setting `vault`."
-        return [Diagnosis("vault", False, f"there is no folder {folder}", remedy), *held]
-    checks = [Diagnosis("vault", True, f"{count(len(snapshot.notes), 'note')} in {folder}"), *held]
+        return [Diagnosis("vault", False, f"there is no folder {folder}", remedy), *stand_ins]
+    checks = [Diagnosis("vault", True, f"{count(len(snapshot.notes), 'note')} in {folder}"), *stand_ins]
     checks += [
-        Diagnosis("note", False, f"{it.path}: {it.cause}", "Mend that file.") for it in snapshot.problems
+        Diagnosis("note", False, f"{it.path}: {it.cause}", "Mend that file.")
+        for it in (*snapshot.problems, *app.lessons.problems)
     ]
     remedy = "Mend the rule. Until then it is not enforced."
-    return checks + [
-        Diagnosis(f"rule {name}", False, cause, remedy) for name, cause in await app.auditor.broken_rules()
-    ]
+    return checks + [Diagnosis(f"rule {name}", False, cause, remedy) for name, cause in listing.broken()]
 
 
 async def check_repositories(app: App) -> list[Diagnosis]:
@@ -92,14 +94,13 @@ async def check_repositories(app: App) -> list[Diagnosis]:
     folders = [core.folder, *filter(None, (projects.named(name).folder for name in loaded.settings.projects))]
     policies = {policy_at(folder): folder for folder in folders}
     problems = dict.fromkeys(problem for policy in policies for problem in policy.repository_problems)
-    notes = [*(await app.vault().refresh()).notes.values(), *(await auditor.in_force()).notes]
-    notes += [note for folder in policies.values() for note in auditor.policies.repository_notes(folder)]
+    lessons = (await auditor.listing()).all()
     skipped = {name: table.skip_rules for name, table in loaded.settings.projects.items()}
-    skipped |= {policy.project.name: tuple(policy.skip_rules) for policy in policies}
+    skipped |= {policy.project.name: tuple(policy.here.skip_rules) for policy in policies}
     return [Diagnosis("repository", False, problem) for problem in problems] + [
         Diagnosis(f"projects.{name}.skip_rules", False, *problem)
         for name, ids in skipped.items()
-        for problem in skip_problems(ids, notes)
+        for problem in skip_problems(ids, lessons)
     ]
 
 

@@ -11,6 +11,7 @@ from timonel.gates import snoozing
 from timonel.gates.context import Request
 from timonel.gates.model import Reply
 from timonel.gates.states import GateState
+from timonel.learning.describe import describe_lesson
 from timonel.store.events import PERSON
 from timonel.turns.passes import explain, let_pass
 from timonel.util.text import one_line, printable, to_json
@@ -85,7 +86,12 @@ async def snooze(app: App, words: tuple[str, ...], session_id: str | None, proje
 @with_app
 async def why(app: App, target: str) -> None:
     """Explain a block or a warning; by default the latest."""
-    say(await explain(app, target))
+
+    async def show_lesson(typed: str) -> str:
+        listing = await app.auditor.listing()
+        return await describe_lesson(listing.find(typed), listing, app.core) if listing.knows(typed) else ""
+
+    say(await explain(app, target, show_lesson))
 
 
 @click.command()

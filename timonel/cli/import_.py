@@ -9,10 +9,10 @@ import click
 from timonel.app import App
 from timonel.cli.batch_review import DESTINATIONS, Batch
 from timonel.cli.common import EXIT_ERROR, json_option, print_json, say, with_app
-from timonel.lessons.importing.batch import place_of
-from timonel.lessons.importing.service import Importer, ImportResult
+from timonel.learning.importing.batch import place_of
+from timonel.learning.importing.service import Importer, ImportResult
+from timonel.lessons.model import Lesson
 from timonel.util.text import count, one_line
-from timonel.vault.note import Note
 
 
 @click.command("import")
@@ -40,7 +40,7 @@ async def import_(
     """
     if approve and (dry_run or as_json):
         raise click.UsageError("--approve goes with neither --dry-run nor --json.")
-    result = await Importer(app.core, app.vault).run(files, dry_run=dry_run)
+    result = await Importer(app.core, app.lessons).run(files, dry_run=dry_run)
     if as_json:
         print_json(_as_json(result, dry_run))
     else:
@@ -62,8 +62,8 @@ async def import_(
 def show_result(result: ImportResult, *, dry_run: bool = False) -> None:
     for file in (file for file in result.files if file.found):
         say(f"{file.name}: {count(file.found, 'rule')}, {len(file.new) or 'none'} new")
-        for note in file.new if dry_run else ():
-            say(f"  {place_of(note)[1]:>4}  {one_line(note.title, 100)}")
+        for lesson in file.new if dry_run else ():
+            say(f"  {place_of(lesson)[1]:>4}  {one_line(lesson.title, 100)}")
     for problem in result.problems:
         click.echo(one_line(f"Not read: {problem}", 600), err=True)
     if not result.files and not result.problems:
@@ -72,7 +72,7 @@ def show_result(result: ImportResult, *, dry_run: bool = False) -> None:
         say(f"Found no rules in {count(len(result.files), 'file')}. Timonel takes orders, not descriptions.")
     elif dry_run:
         say("This was a dry run: nothing was written.")
-    elif any(note.projects for note in result.new) and not result.project.folder:
+    elif any(lesson.projects for lesson in result.new) and not result.project.folder:
         say(
             "This folder is in no git repository, so they apply only outside one. "
             "`timonel lessons widen` lifts that."
@@ -80,10 +80,15 @@ def show_result(result: ImportResult, *, dry_run: bool = False) -> None:
 
 
 def _as_json(result: ImportResult, dry_run: bool) -> dict[str, Any]:
-    def standard(note: Note) -> dict[str, Any]:
-        source, line = place_of(note)
-        facts = {"title": note.title, "text": note.body, "source": source, "line": line}
-        return {"id": None if dry_run else note.id, **facts, "paths": note.paths, "rule": note.rule}
+    def standard(lesson: Lesson) -> dict[str, Any]:
+        source, line = place_of(lesson)
+        facts = {"title": lesson.title, "text": lesson.body, "source": source, "line": line}
+        return {
+            "id": None if dry_run else lesson.id,
+            **facts,
+            "paths": lesson.paths,
+            "rule": next((rule.keys for rule in lesson.rules), None),
+        }
 
     return {
         "project": result.project.name,

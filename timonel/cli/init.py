@@ -16,7 +16,7 @@ from timonel.cli.replay import run_replay, show_replay
 from timonel.hosts.base import Host
 from timonel.hosts.installer import installer_of
 from timonel.hosts.registry import HOSTS, install_advice
-from timonel.lessons.importing.service import Importer
+from timonel.learning.importing.service import Importer
 from timonel.policy import packs
 from timonel.settings.projects import Project, Projects
 from timonel.settings.repository import Offer
@@ -126,7 +126,7 @@ async def _import(setup: _Setup) -> None:
     if not project.folder:
         say("This folder is in no git repository. In a project, run `timonel init` again.")
         return
-    importer = Importer(app.core, app.vault)
+    importer = Importer(app.core, app.lessons)
     found = await importer.run(dry_run=True)
     files = count(sum(bool(file.new) for file in found.files), "file")
     if not found.new:

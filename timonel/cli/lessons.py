@@ -7,24 +7,28 @@ from typing import Any
 import click
 
 from timonel.app import App
-from timonel.audit.repository_notes import repository_notes
+from timonel.audit.listing import Listing
+from timonel.audit.status import State, kind_of
 from timonel.cli.common import json_option, print_json, say, with_app
 from timonel.cli.rule_options import rule_from, rule_options
-from timonel.lessons.describe import TYPE_WORDS, describe_note
-from timonel.lessons.notebook import version_of
-from timonel.lessons.pairs import Pair, find_note, pairs_of, waiting_pairs
-from timonel.lessons.review import Person
-from timonel.lessons.view import as_lesson, kind_of, witness_of
+from timonel.learning.describe import TYPE_WORDS, describe_lesson
+from timonel.learning.intake import new_lesson
+from timonel.learning.questions import what_a_team_gets
+from timonel.learning.review import Person
+from timonel.lessons.model import Lesson
+from timonel.lessons.recall import for_model, lesson_of
+from timonel.lessons.stored import keys_of
+from timonel.policy.compiler import WrittenRule
 from timonel.settings.projects import Projects
 from timonel.util.errors import TimonelError
 from timonel.util.text import one_line
-from timonel.vault.note import Note, NoteStatus, NoteType
-from timonel.vault.service import Snapshot
+from timonel.vault.note import NoteStatus, NoteType
 
 PERSON = Person("cli")
 _TYPES = {word: kind for kind, word in TYPE_WORDS.items()} | {kind.value: kind for kind in NoteType}
+_ORDER = [NoteStatus.PENDING, NoteStatus.ACTIVE, NoteStatus.RETIRED]
 
-ids_argument = click.argument("note_ids", metavar="ID...", nargs=-1, required=True)
+ids_argument = click.argument("typed_ids", metavar="ID...", nargs=-1, required=True)
 
 
 @click.group(invoke_without_command=True)
@@ -32,8 +36,7 @@ ids_argument = click.argument("note_ids", metavar="ID...", nargs=-1, required=Tr
 def lessons(context: click.Context) -> None:
     """Review and manage lessons and standards.
 
-    On its own it goes through the pending ones. An ID can be shortened to its start. A command on a lesson
-    acts on its rule too, and one on a rule acts on its lesson.
+    On its own it goes through those that wait for you. An ID can be shortened to its start.
     """
     if not context.invoked_subcommand:
         _review()
@@ -47,20 +50,19 @@ def lessons(context: click.Context) -> None:
 @json_option
 @with_app
 async def list_(app: App, status: str | None, project: str | None, as_json: bool) -> None:
-    """List the notes, pending ones first."""
-    snapshot, of_repositories = await app.vault().refresh(), repository_notes(app.core, app.auditor.policies)
-    project = project and Projects(app.core.settings, app.core.places).canonical(project)
-    notes, of_repositories = (
-        [note for note in each if status in (None, note.status) and note.applies_to(project)]
-        for each in (snapshot.notes.values(), of_repositories)
-    )
-    order = [NoteStatus.PENDING, NoteStatus.ACTIVE, NoteStatus.RETIRED]
-    notes.sort(key=lambda note: (order.index(note.status), note.id))
-    _print_notes(notes, snapshot, as_json, of_repositories)
+    """List the lessons, first those that wait for you."""
+    listing, project = await app.auditor.listing(), project and _canonical(app, project)
+    listed = [
+        lesson
+        for lesson in (*listing.library.all(), *listing.of_repositories)
+        if status in (None, lesson.status, lesson.listed_status) and lesson.proposed.applies_to(project)
+    ]
+    listed.sort(key=lambda it: (listing.is_of_repository(it), _ORDER.index(it.listed_status), it.id))
+    _print_lessons(listed, listing, as_json, project or "")
     if not app.core.settings.audit.enabled:
         click.echo("No rule is enforced now, because `audit.enabled` is false.", err=True)
-    for problem in snapshot.problems:
-        click.echo(one_line(f"Not read: {problem.path}: {problem.cause}", 600), err=True)
+    for problem in (*listing.library.snapshot.problems, *app.lessons.problems):
+        click.echo(one_line(f"Not read: {problem}", 600), err=True)
 
 
 @lessons.command()
@@ -68,23 +70,24 @@ async def list_(app: App, status: str | None, project: str | None, as_json: bool
 @json_option
 @with_app
 async def search(app: App, words: tuple[str, ...], as_json: bool) -> None:
-    """Find notes of any status, best first."""
-    _print_notes(await app.vault().search(" ".join(words)), await app.vault().refresh(), as_json)
+    """Find lessons of any status, best first."""
+    listing = await app.auditor.listing()
+    found = (lesson_of(note, listing.library) for note in await app.vault().search(" ".join(words)))
+    _print_lessons(list({lesson.path: lesson for lesson in found}.values()), listing, as_json)
 
 
 @lessons.command()
-@click.argument("note_id", metavar="ID")
+@click.argument("typed_id", metavar="ID")
 @json_option
 @with_app
-async def show(app: App, note_id: str, as_json: bool) -> None:
-    """Show a note with its evidence, and what its rule would flag."""
-    snapshot = await app.vault().refresh()
-    of_repositories = {note.id: note for note in repository_notes(app.core, app.auditor.policies)}
-    note = find_note(Snapshot({**of_repositories, **snapshot.notes}), note_id)
+async def show(app: App, typed_id: str, as_json: bool) -> None:
+    """Show a lesson with its evidence, and what its rule would flag."""
+    listing = await app.auditor.listing()
+    lesson = listing.find(typed_id)
     if as_json:
-        print_json(_as_json(note, snapshot) | {"body": note.body})
+        print_json(_as_json(lesson, listing) | {"body": lesson.body})
     else:
-        say(f"{await describe_note(note, snapshot, app.core)}\n\n{note.path}")
+        say(f"{await describe_lesson(lesson, listing, app.core)}\n\n{lesson.path}")
 
 
 @lessons.command()
@@ -114,19 +117,19 @@ async def add(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Add an active note, with you as its witness.
+    """Add an active lesson, with you as its witness.
 
     The options from --command on give it a rule. Each is the rule's key of that name; most can be repeated.
     """
-    enforced = rule_from(options, default_fix=text)
-    note = await app.review.add(
-        text, PERSON, type=_TYPES[kind], title=title, project=project, tags=tags, rule=enforced
-    )
-    snapshot = await app.vault().refresh()
+    rule, project = rule_from(options, default_fix=text), project and _canonical(app, project)
+    rules = (WrittenRule(rule),) if rule else ()
+    new = new_lesson(text, project, title, type=_TYPES[kind], tags=tags, rules=rules, private=False)
+    lesson, listing = (await app.review.add(new, PERSON)).lesson, await app.auditor.listing()
+    status = listing.status(lesson)
     if as_json:
-        print_json(_as_json(note, snapshot))
+        print_json(_as_json(lesson, listing))
     else:
-        say(f"Saved {note.id} ({kind_of(note, snapshot)}) in {note.path}")
+        say(f"Saved {lesson.id} ({status.state}) in {lesson.path}\n{status.reason}".strip())
 
 
 @lessons.command()
@@ -134,73 +137,86 @@ async def add(
 @click.option("--warn", "action", flag_value="warn", help="Let the rule only warn.")
 @click.option("--block", "action", flag_value="block", help="Let the rule block.")
 @with_app
-async def approve(app: App, note_ids: tuple[str, ...], action: str | None) -> None:
-    """Activate notes, with you as their witness."""
-    for note_id in await _resolved(app, note_ids):
-        note = await app.review.approve(note_id, PERSON, action=action or "")
-        say(f"Approved: {await describe_note(note, await app.vault().refresh(), app.core)}")
+async def approve(app: App, typed_ids: tuple[str, ...], action: str | None) -> None:
+    """Activate lessons and the rules that wait in them, with you as their witness."""
+    for lesson in await _found(app, typed_ids):
+        approved = await app.review.approve(lesson.id, PERSON, action=action or "")
+        say(f"Approved: {await describe_lesson(approved, await app.auditor.listing(), app.core)}")
+        if approved.private and app.team.joined:
+            say(f"It is private. To send it to your team: timonel lessons share {approved.short_id}")
 
 
 @lessons.command()
 @ids_argument
 @with_app
-async def retire(app: App, note_ids: tuple[str, ...]) -> None:
-    """Retire active notes, or reject pending ones. The files are kept."""
-    ended = [name for name in note_ids if await app.review.retire_stand_in(name, PERSON)]
+async def reject(app: App, typed_ids: tuple[str, ...]) -> None:
+    """Turn down what waits. A lesson that stood before its rule was proposed stays."""
+    for lesson in await _found(app, typed_ids):
+        say(_after_rejecting(await app.review.reject(lesson.id, PERSON)))
+
+
+@lessons.command()
+@ids_argument
+@with_app
+async def retire(app: App, typed_ids: tuple[str, ...]) -> None:
+    """Retire active lessons, or reject pending ones. The files are kept."""
+    ended = [name for name in typed_ids if await app.review.retire_stand_in(name, PERSON)]
     for name in ended:
         say(f"The last good version of {name} no longer holds.")
-    for note_id in await _resolved(app, [name for name in note_ids if name not in ended]):
-        say(f"{(await app.review.retire(note_id, PERSON)).id} is retired.")
+    for lesson in await _found(app, [name for name in typed_ids if name not in ended]):
+        say(f"{(await app.review.retire(lesson.id, PERSON)).id} is retired.")
 
 
 @lessons.command()
 @ids_argument
 @with_app
-async def widen(app: App, note_ids: tuple[str, ...]) -> None:
-    """Let notes apply to every project."""
-    for note_id in await _resolved(app, note_ids):
-        say(f"{(await app.review.widen(note_id, PERSON)).id} applies to every project.")
+async def widen(app: App, typed_ids: tuple[str, ...]) -> None:
+    """Let lessons apply to every project."""
+    for lesson in await _found(app, typed_ids):
+        say(f"{(await app.review.widen(lesson.id, PERSON)).id} applies to every project.")
 
 
 @lessons.command()
 @ids_argument
 @with_app
-async def share(app: App, note_ids: tuple[str, ...]) -> None:
-    """Let private notes, with any quote in them, go to your team."""
-    for note_id in await _resolved(app, note_ids):
-        say(f"{(await app.review.share(note_id, PERSON)).id} is no longer private.")
+async def share(app: App, typed_ids: tuple[str, ...]) -> None:
+    """Let private lessons go to your team. It shows what would be sent, and at a terminal asks first."""
+    for lesson in await _found(app, typed_ids):
+        say(what_a_team_gets(lesson))
+        if not sys.stdin.isatty() or click.confirm("Share it?", default=True):
+            await app.review.share(lesson.id, PERSON, version=lesson.version)
+            say(f"{lesson.id} is no longer private.")
 
 
 @lessons.command()
 @ids_argument
 @click.option("--off", is_flag=True, help="Recall them only when a message is about them.")
 @with_app
-async def pin(app: App, note_ids: tuple[str, ...], off: bool) -> None:
+async def pin(app: App, typed_ids: tuple[str, ...], off: bool) -> None:
     """Send lessons to the model in every context."""
-    for note_id in await _resolved(app, note_ids):
-        lesson = await app.review.pin(note_id, PERSON, always=not off)
+    for lesson in await _found(app, typed_ids):
+        await app.review.pin(lesson.id, PERSON, always=not off)
         say(f"{lesson.id} is sent {'when a message is about it' if off else 'in every context'}.")
 
 
 @with_app
 async def _review(app: App) -> None:
-    waiting = waiting_pairs(await app.vault().refresh())
+    waiting = (await app.lessons.current()).waiting()
     if not waiting:
         say("Nothing to review. `timonel lessons list` shows every note.")
-    for place, pair in enumerate(waiting, start=1):
-        version = version_of(*pair.notes)
+    for place, lesson in enumerate(waiting, start=1):
         say(f"\n{place} of {len(waiting)} pending", bold=True)
-        say(await describe_note(pair.subject, await app.vault().refresh(), app.core))
-        if sys.stdin.isatty() and not await _decide(app, pair.subject, version):
+        say(await describe_lesson(lesson, await app.auditor.listing(), app.core))
+        if sys.stdin.isatty() and not await _decide(app, lesson):
             return
     if waiting and not sys.stdin.isatty():
-        say("\nDecide with `timonel lessons approve ID` or `timonel lessons retire ID`.")
+        say("\nDecide with `timonel lessons approve ID` or `timonel lessons reject ID`.")
 
 
-async def _decide(app: App, note: Note, version: str) -> bool:
-    """Whether to go on to the next."""
+async def _decide(app: App, lesson: Lesson) -> bool:
+    """Returns whether to go on to the next."""
     choices = {"a": "approve", "w": "warn only", "r": "reject", "s": "skip", "q": "quit"}
-    if not note.rule:
+    if not lesson.waiting_rules:
         del choices["w"]
     question = ", ".join(f"[{key}]{word[1:]}" for key, word in choices.items())
     key = click.prompt(
@@ -208,58 +224,72 @@ async def _decide(app: App, note: Note, version: str) -> bool:
     )
     try:
         if key in "aw":
-            await app.review.approve(note.id, PERSON, action="warn" if key == "w" else "", version=version)
+            await app.review.approve(
+                lesson.id, PERSON, action="warn" if key == "w" else "", version=lesson.version
+            )
             say("Approved.")
         elif key == "r":
-            await app.review.retire(note.id, PERSON, version=version)
-            say("Rejected.")
+            rejected = await app.review.reject(lesson.id, PERSON, version=lesson.version)
+            say(f"Rejected. {_after_rejecting(rejected)}")
     except TimonelError as error:
         say(str(error))
     return bool(key != "q")
 
 
-async def _resolved(app: App, typed: Sequence[str]) -> list[str]:
-    """All of them before any is changed, so that a slip in the last does not leave the job half done."""
-    snapshot = await app.vault().refresh()
-    return [find_note(snapshot, note_id).id for note_id in typed]
+def _after_rejecting(lesson: Lesson) -> str:
+    return (
+        f"{lesson.id} is retired." if lesson.status is NoteStatus.RETIRED else f"{lesson.id} stays as it was."
+    )
 
 
-def _print_notes(
-    notes: Sequence[Note], snapshot: Snapshot, as_json: bool, of_repositories: Sequence[Note] = ()
-) -> None:
+async def _found(app: App, typed_ids: Sequence[str]) -> list[Lesson]:
+    """Finds all before any is changed, so that a slip in the last does not leave the job half done."""
+    library = await app.lessons.current()
+    return list({lesson.id: lesson for lesson in map(library.find, typed_ids)}.values())
+
+
+def _canonical(app: App, project: str) -> str:
+    return Projects(app.core.settings, app.core.places).canonical(project)
+
+
+def _print_lessons(found: Sequence[Lesson], listing: Listing, as_json: bool, project: str = "") -> None:
     if as_json:
-        print_json([_as_json(note, snapshot) for note in (*notes, *of_repositories)])
+        print_json([_as_json(lesson, listing, project) for lesson in found])
         return
-    for pair in pairs_of(notes, snapshot):
-        _print_pair(pair, snapshot)
-    for note in of_repositories:
-        _print_pair(Pair(note), Snapshot())
-        say(f"{'':<18}in its repository: {note.path}")
-    if not notes and not of_repositories:
+    for lesson in found:
+        status = listing.status(lesson, project)
+        word: str = status.state
+        if status.state in (State.PENDING, State.RETIRED) or (lesson.waiting_rules and not lesson.rules):
+            word = "rule" if lesson.all_rules else "reminder"
+        scope = ", ".join(lesson.proposed.projects) or "every project"
+        say(f"{lesson.listed_status:<8}{word:<9} {one_line(lesson.title, 100)}", bold=lesson.is_waiting)
+        say(f"{'':<18}{lesson.id} · {TYPE_WORDS[lesson.type]} · {scope}")
+        if status.fault or (status.reason and status.state not in (State.PENDING, State.RETIRED)):
+            say(f"{'':<18}{one_line(status.explanation, 300)}")
+        if listing.is_of_repository(lesson):
+            say(f"{'':<18}in its repository: {lesson.path}")
+    if not found:
         say('No notes. Add one with `timonel lessons add "…"`, or a starter pack with `timonel packs`.')
 
 
-def _print_pair(pair: Pair, snapshot: Snapshot) -> None:
-    lesson = pair.lesson
-    scope = ", ".join(pair.subject.projects) or "every project"
-    kind, is_pending = kind_of(lesson, snapshot), pair.status is NoteStatus.PENDING
-    kind = "rule" if is_pending and pair.rules and kind != "enforced" else kind
-    say(f"{pair.status:<8}{kind:<9} {one_line(lesson.title, 100)}", bold=is_pending)
-    say(f"{'':<18}{lesson.id} · {TYPE_WORDS[lesson.type]} · {scope}")
-    for rule in pair.linked:
-        say(f"{'':<18}{rule.id} · its rule, {rule.status}")
-
-
-def _as_json(note: Note, snapshot: Snapshot) -> dict[str, Any]:
-    return as_lesson(note, snapshot) | {
-        "status": note.status,
-        "projects": note.projects,
-        "tags": note.tags,
-        "date": note.date,
-        "private": note.private,
-        "always": note.always,
-        "rule": note.rule,
-        "lesson": note.meta.get("lesson"),
-        "witness": witness_of(note) or None,
-        "path": note.path,
-    }
+def _as_json(lesson: Lesson, listing: Listing, project: str = "") -> dict[str, Any]:
+    status, keys = listing.status(lesson, project), keys_of(lesson)
+    return (
+        for_model(lesson)
+        | kind_of(status)
+        | {
+            "status": lesson.status,
+            "state": status.state,
+            "reason": status.explanation,
+            "projects": lesson.projects,
+            "tags": lesson.tags,
+            "date": lesson.date,
+            "private": lesson.private,
+            "always": lesson.always,
+            "rule": keys["rule"],
+            "proposal": keys["proposal"],
+            "former_ids": lesson.former_ids,
+            "witness": keys["witness"],
+            "path": lesson.path,
+        }
+    )

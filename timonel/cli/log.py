@@ -8,8 +8,6 @@ import click
 
 from timonel.app import App
 from timonel.cli.common import badge, json_option, say, with_app
-from timonel.lessons.chain import chain_of
-from timonel.lessons.pairs import find_note
 from timonel.store import history
 from timonel.store.database import Database
 from timonel.store.history import LoggedEvent
@@ -37,13 +35,11 @@ async def log(
 
     With --json, each entry is one line, as in audit.jsonl.
     """
-    snapshot = await app.vault().refresh() if note else None
+    lesson = (await app.auditor.listing()).find(note) if note else None
 
     def read(db: Database, limit: int, after: int) -> list[LoggedEvent]:
-        if note and snapshot:
-            return chain_of(
-                db, find_note(snapshot, note), snapshot, limit, after=after, session_id=session_id
-            )
+        if lesson:
+            return history.of_lesson(db, lesson.ids, limit, after=after, session_id=session_id)
         return history.latest(db, limit, after=after, session_id=session_id)
 
     previous = None

@@ -12,17 +12,16 @@ import click
 from timonel.app import App
 from timonel.audit import past
 from timonel.audit.findings import excerpt_of
-from timonel.audit.policy import notes_of
+from timonel.audit.policy import lessons_of
 from timonel.audit.replay import ALL_CALLS, Replay, Tally, past_conversations
-from timonel.audit.standards import MAX_TITLE, is_held, is_in_force
+from timonel.audit.standards import MAX_TITLE
 from timonel.cli.common import json_option, print_json, say, with_app
-from timonel.lessons.pairs import find_note, pair_of
-from timonel.policy.compiler import compiled
+from timonel.learning.previews import on_trial
+from timonel.lessons.library import Library
+from timonel.lessons.model import Lesson
 from timonel.settings.projects import Projects
 from timonel.util.errors import TimonelError
 from timonel.util.text import count, one_line
-from timonel.vault.note import Note
-from timonel.vault.snapshot import Snapshot
 
 
 @click.command()
@@ -46,17 +45,16 @@ async def replay(app: App, paths: tuple[Path, ...], note_id: str | None, as_json
 
 
 async def run_replay(app: App, paths: Sequence[Path] = (), note_id: str | None = None) -> Replay:
-    core, snapshot = app.core, await app.vault().refresh()
+    core, listing = app.core, await app.auditor.listing()
     for path in paths:
         if not path.exists():
             raise TimonelError(
                 f"There is no file or folder {path}. Name a host's transcript, or a folder of them."
             )
-    done = Replay(core, snapshot, None if note_id is None else _rules_named(app, snapshot, note_id))
+    done = Replay(core, listing.library, None if note_id is None else [_named(app, listing.library, note_id)])
     if note_id is None:
-        done.expect(
-            note for note in await app.auditor.notes_with_rules() if is_in_force(note) or is_held(note)
-        )
+        lessons = (*listing.library.audited, *listing.of_repositories)
+        done.expect(lesson for lesson in lessons if listing.status(lesson).action)
     transcripts = past.find_transcripts(core, paths)
     if paths and not transcripts:
         raise TimonelError(f"{', '.join(map(str, paths))} holds no transcript of a host that Timonel knows.")
@@ -84,7 +82,7 @@ def show_replay(done: Replay) -> None:
         shown = [tally for tally in done.ranked if tally.matches]
         for tally in shown:
             _show_tally(tally)
-        if undecided := [f"{it.note.id} ({it.undecided})" for it in done.ranked if it.undecided]:
+        if undecided := [f"{it.lesson.id} ({it.undecided})" for it in done.ranked if it.undecided]:
             say("\nOn some calls these rules need a fact that was not recorded, such as uncommitted work:")
             say(f"  {', '.join(undecided)}")
     if done.damaged_lines:
@@ -94,34 +92,35 @@ def show_replay(done: Replay) -> None:
 
 
 def _show_tally(tally: Tally) -> None:
-    say(f"\n{tally.matches:>5}  {excerpt_of(tally.note.title, MAX_TITLE)} ({tally.action}, {tally.note.id})")
+    title = excerpt_of(tally.lesson.title, MAX_TITLE)
+    say(f"\n{tally.matches:>5}  {title} ({tally.action}, {tally.lesson.id})")
     for example in tally.examples:
         say(f"{'':9}{example}")
 
 
-def _rules_named(app: App, snapshot: Snapshot, typed: str) -> list[Note]:
-    """A lesson stands for its rules. A repository's note need not be trusted, since nothing is enforced."""
+def _named(app: App, library: Library, typed: str) -> Lesson:
+    """A repository's lesson need not be trusted, since nothing is enforced."""
     core = app.core
     offers = app.auditor.policies.repositories.offers_over(core.folder.resolve())
+    own = {name: lesson for offer in offers for name, lesson in lessons_of(offer)[0].items()}
     project = Projects(core.settings, core.places).holding(core.folder).name
-    own = [note for offer in offers for note in notes_of(offer, frozenset(offer.files))[0].values()]
-    known = Snapshot({**snapshot.notes, **{note.id: replace(note, projects=(project,)) for note in own}})
-    note = find_note(known, typed)
-    pair = pair_of(note, known)
-    rules = [note] if note.rule else pair.rules or [each for each in pair.notes if each.rule]
-    if not rules:
-        raise TimonelError(f"{note.id} is a reminder: it has no rule to replay.")
-    for each in rules:
-        if isinstance(cause := compiled(each.rule or {}), str):
-            raise TimonelError(f"The rule of {each.id} cannot be replayed. {cause}")
-    return rules
+    match Library.of_lessons(own.values()).named(typed):
+        case [lesson] if typed in lesson.ids or not library.named(typed):
+            lesson = replace(lesson, projects=(project,))
+        case _:
+            lesson = library.find(typed)
+    if not (rules := lesson.all_rules or lesson.declined):
+        raise TimonelError(f"{lesson.id} is a reminder: it has no rule to replay.")
+    for rule in (rule for rule in rules if rule.problem):
+        raise TimonelError(f"The rule of {lesson.id} cannot be replayed. {rule.problem}")
+    return on_trial(lesson, *rules)
 
 
 def _as_json(done: Replay) -> dict[str, Any]:
     rules = [
         {
-            "id": tally.note.id,
-            "title": excerpt_of(tally.note.title, MAX_TITLE),
+            "id": tally.lesson.id,
+            "title": excerpt_of(tally.lesson.title, MAX_TITLE),
             "action": tally.action,
             "matches": tally.matches,
             "conversations": len(tally.conversations),

@@ -9,8 +9,9 @@ from typing import Any
 import click
 
 from timonel.app import App
-from timonel.audit.policy import notes_of
+from timonel.audit.policy import lessons_of
 from timonel.cli.common import say, with_app
+from timonel.lessons.stored import read_lesson
 from timonel.settings.checkouts import git_root, main_checkout
 from timonel.settings.repository import NOTES_FOLDER, SETTINGS_FILE, Offer
 from timonel.settings.team_layer import TEAM_SETTINGS
@@ -138,8 +139,8 @@ def _holder(file: Path, top: Path) -> Path | None:
 
 def _describe(app: App, offer: Offer) -> list[str]:
     trusted = app.auditor.policies.repositories.trusted_files(offer)
-    notes, problems = notes_of(offer, frozenset(offer.files))
-    details = {note.path: _note_lines(note) for note in notes.values()}
+    lessons, problems = lessons_of(offer)
+    details = {note.path: _note_lines(note) for it in lessons.values() for note in (it, *it.rule_notes)}
     details[offer.settings_path] = _setting_lines(offer.settings())
     lines = []
     for path in offer.files:
@@ -159,5 +160,5 @@ def _setting_lines(table: dict[str, Any], above: str = "") -> list[str]:
 
 
 def _note_lines(note: Note) -> list[str]:
-    rule = [f"rule: {to_json(note.rule)}"] if note.rule else []
-    return [f"{note.id} ({note.status}): {note.title}", *rule, *scrub(note.body).splitlines()]
+    rules = (f"rule: {to_json(rule.keys)}" for rule in read_lesson(note).all_rules)
+    return [f"{note.id} ({note.status}): {note.title}", *rules, *scrub(note.body).splitlines()]

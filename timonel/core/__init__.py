@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from timonel.settings.places import Places
@@ -10,6 +10,7 @@ from timonel.settings.registry import registry_of
 from timonel.settings.schema import Settings
 from timonel.settings.source import SettingsSource
 from timonel.store.database import Store
+from timonel.store.notices import Once
 from timonel.store.projects import past_folders
 from timonel.util.background import Background
 from timonel.util.clock import Clock
@@ -28,6 +29,10 @@ class Core:
 
     def __post_init__(self) -> None:
         registry_of(self.places).past_folders = partial(past_folders, self.places.database)
+
+    @cached_property
+    def once(self) -> Once:
+        return Once(self.store)
 
     @property
     def settings(self) -> Settings:

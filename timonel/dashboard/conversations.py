@@ -6,8 +6,8 @@ from typing import Any
 
 from starlette.responses import Response
 
+from timonel.audit.listing import NotFound
 from timonel.dashboard.findings import findings_of
-from timonel.dashboard.library import NotFound
 from timonel.dashboard.page_request import PERSON, Message, PageRequest, Slice
 from timonel.dashboard.timeline import VERDICT_KINDS, last_verdict, read_timeline, timeline_holding, worst
 from timonel.store import conversations, gate_states, history

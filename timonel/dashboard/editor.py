@@ -9,40 +9,44 @@ from typing import Any
 from starlette.responses import RedirectResponse, Response
 
 from timonel.audit.lapses import fault_in_file
-from timonel.dashboard import edits, note_form, rule_fields, rule_form
+from timonel.audit.listing import NotFound
+from timonel.dashboard import edits, note_form, rule_fields
+from timonel.dashboard.details import STALE, badge_of
 from timonel.dashboard.edits import Form
-from timonel.dashboard.library import NotFound, read_library
-from timonel.dashboard.note_details import STALE, shown_version
-from timonel.dashboard.own_saves import Save
-from timonel.dashboard.page_request import PERSON, Message, PageRequest
+from timonel.dashboard.page_request import PERSON, Message, PageRequest, Save
 from timonel.dashboard.trial import sample_of, try_rule
 from timonel.hosts.registry import HOSTS
-from timonel.lessons.questions import rule_in_words
-from timonel.lessons.review import NoteChanged
-from timonel.policy.compiler import compile_rule
+from timonel.learning.intake import new_lesson
+from timonel.learning.questions import rule_in_words
+from timonel.learning.review import LessonChanged
+from timonel.lessons.model import Lesson
+from timonel.policy.compiler import WrittenRule
 from timonel.policy.drafts import check_draft
 from timonel.settings.projects import Projects
 from timonel.util.errors import TimonelError, describe
 from timonel.util.text import legible
-from timonel.vault.note import Note, NoteStatus, NoteType
+from timonel.vault.note import NoteStatus
 
 # What a form carries from the note as it was opened, through every page that shows the form again.
-_CARRIED = ("id", "version", "base", "file", "status", "back")
+_CARRIED = ("id", "rule", "version", "base", "file", "status", "back")
 _WHAT_IT_MATCHES = {"matcher", "expression", "paths"}
 
 
 async def show(request: PageRequest) -> Response:
     if not request["id"]:
         return await _editor(request, note_form.BLANK)
-    note = (await request.library()).editable(request["id"])
+    lesson = (await request.listing()).editable(request["id"])
     if not request["version"]:
         # On Back, a browser puts the typed text into a fresh page. Only the address says how old it is.
-        query = {"id": note.id, "version": shown_version(note), "back": request["back"]}
+        query = {"id": lesson.id, "rule": request["rule"], "version": lesson.version, "back": request["back"]}
         return RedirectResponse(request.url("edit", **query), 303)
-    request, form = _after_own_save(request, request["saved_by"]), note_form.form_of(note)
-    file = legible(os.path.relpath(note.path, request.app.vault().folder))
+    request, form = (
+        _after_own_save(request, request["saved_by"]),
+        note_form.form_of(lesson, _saved_rule(request, lesson)),
+    )
+    file = legible(os.path.relpath(lesson.path, request.app.vault().folder))
     return await _editor(
-        request, form, carried={"base": edits.base_of(form), "file": file, "status": note.status}
+        request, form, carried={"base": edits.base_of(form), "file": file, "status": lesson.status}
     )
 
 
@@ -65,119 +69,126 @@ def _after_own_save(request: PageRequest, form_id: str) -> PageRequest:
 
 
 async def _submit(request: PageRequest, form: Form) -> Response:
-    note = await _opened_note(request) if request["id"] else None
+    lesson = await _opened_lesson(request) if request["id"] else None
     if request["do"] == "try":
-        return await _editor(request, form, trial=await try_rule(request, _draft(request, form, note)))
-    if not note:
+        saved = _saved_rule(request, lesson)
+        trial = await try_rule(request, _draft(request, form, lesson), saved, note_form.rule_of(form, saved))
+        return await _editor(request, form, trial=trial)
+    if not lesson:
         return await _add(request, form)
     try:
-        await _edit(request, form, note)
-    except NoteChanged:
-        return await _conflict(request, form, note.id)
-    return request.go_back(Message("Saved."), "note", id=note.id)
+        await _edit(request, form, lesson)
+    except LessonChanged:
+        return await _conflict(request, form, lesson.id)
+    return request.go_back(Message("Saved."), "note", id=lesson.id)
 
 
-async def _opened_note(request: PageRequest) -> Note:
+async def _opened_lesson(request: PageRequest) -> Lesson:
     """By its file first, since its id may have changed. A file that is there is never saved anew."""
-    library = await request.library()
+    listing = await request.listing()
     path = Path(os.path.normpath(request.app.vault().folder / request["file"]))
-    if note := next((note for note in library.snapshot.notes.values() if note.path == path), None):
-        return note
+    if note := next((note for note in listing.library.snapshot.notes.values() if note.path == path), None):
+        return listing.library.of(note)
     is_in_vault = request.app.vault().folder in path.parents
     if fault := is_in_vault and fault_in_file(path, None):
         raise TimonelError(
             f"Not saved, because the note's file now holds a mistake. {path}: {fault} "
             "Mend the file, then save again. Your text is kept below."
         )
-    return library.editable(request["id"])
+    return listing.editable(request["id"])
 
 
-def _draft(request: PageRequest, form: Form, note: Note | None) -> Note:
-    """The note as it would be saved, as far as its rule is concerned."""
+def _saved_rule(request: PageRequest, lesson: Lesson | None) -> WrittenRule | None:
+    """The form shows one rule of the lesson at a time."""
+    return lesson.rule_at(request.number("rule")) if lesson else None
+
+
+def _draft(request: PageRequest, form: Form, lesson: Lesson | None) -> Lesson:
+    """The lesson as it would be saved, as far as its scope is concerned."""
     return replace(
-        note or Note("", Path(), NoteType.STANDARD, ""),
+        lesson or replace(new_lesson(""), status=NoteStatus.ACTIVE, proposal=None),
         path=Path(),  # or its last good version would stand in for it
-        rule=rule_form.rule_of(form, note.rule if note else None),
         projects=tuple(note_form.projects_of(form, _projects(request))),
     )
 
 
 async def _add(request: PageRequest, form: Form) -> Response:
-    """The text of a note that was deleted meanwhile is not activated by being saved again."""
-    known = (await request.library()).snapshot.notes
+    """The text of a lesson that was deleted meanwhile is not activated by being saved again."""
     is_pending = request["status"] not in ("", NoteStatus.ACTIVE)
-    _check_new_rule(rule := rule_form.rule_of(form, None))
-    added = await request.app.review.add(
+    rules = tuple(filter(None, [note_form.rule_of(form, None)]))
+    _check_new_rules(rules)
+    lesson = new_lesson(
         form["body"],
-        PERSON,
-        type=note_form.type_of(form),
         title=note_form.title_of(form),
-        project=", ".join(note_form.projects_of(form, _projects(request))),
-        tags=note_form.tags_of(form),
-        rule=rule,
-        marks=[name for name in note_form.TICKS if form[name]],
-        is_pending=is_pending,
+        type=note_form.type_of(form),
+        projects=tuple(note_form.projects_of(form, _projects(request))),
+        tags=tuple(note_form.tags_of(form)),
+        rules=rules,
+        private=bool(form["private"]),
+        always=bool(form["always"]),
     )
+    taken = await request.app.review.add(lesson, PERSON, is_pending=is_pending)
     said = "Saved. It waits for review." if is_pending else "Saved, and active from now."
-    is_known = added.id in known
-    return request.go("note", Message("This note already says all that." if is_known else said), id=added.id)
+    return request.go(
+        "note", Message("This note already says all that." if taken.before else said), id=taken.lesson.id
+    )
 
 
-async def _edit(request: PageRequest, form: Form, note: Note) -> None:
-    if not (mine := note_form.my_changes(form, request["base"], note_form.form_of(note))):
+async def _edit(request: PageRequest, form: Form, lesson: Lesson) -> None:
+    rule = _saved_rule(request, lesson)
+    if not (mine := note_form.my_changes(form, request["base"], note_form.form_of(lesson, rule))):
         return
     # `overwrite` is the version that a conflict showed, and comes only from the button beside it.
     version = request["overwrite"] or request["version"] or STALE
-    if version != shown_version(note):
-        raise NoteChanged
-    changes = note_form.changes_to(note, mine, _projects(request))
+    if version != lesson.version:
+        raise LessonChanged
+    change = note_form.change_to(lesson, rule, mine, _projects(request))
     if mine.keys() & _WHAT_IT_MATCHES:
-        _check_new_rule(changes.get("rule"))
-    if changes or "body" in mine:
-        saved = await request.app.review.edit(note.id, PERSON, changes, mine.get("body"), version=version)
-        request.own_saves.remember(request["form_id"], Save(shown_version(saved), edits.base_of(form)))
+        _check_new_rules(change.adds)
+    if change.fields or change.adds or change.drops:
+        saved = await request.app.review.edit(lesson.id, PERSON, change, version=version)
+        request.own_saves.remember(request["form_id"], Save(saved.version, edits.base_of(form)))
 
 
-def _check_new_rule(rule: rule_form.Rule | None) -> None:
-    if rule:
-        check_draft(compile_rule(rule), {tool for host in HOSTS.values() for tool in host.tools})
+def _check_new_rules(rules: tuple[WrittenRule, ...]) -> None:
+    for rule in rules:
+        check_draft(rule.checked(), {tool for host in HOSTS.values() for tool in host.tools})
 
 
 def _projects(request: PageRequest) -> Projects:
     return Projects(request.app.core.settings, request.app.core.places)
 
 
-async def _conflict(request: PageRequest, form: Form, note_id: str) -> Response:
+async def _conflict(request: PageRequest, form: Form, lesson_id: str) -> Response:
     """The form comes back as the note is now, with only my changes on top."""
-    note = (await read_library(request.app)).editable(note_id)
-    saved = note_form.form_of(note)
+    lesson = (await request.app.auditor.listing()).editable(lesson_id)
+    saved = note_form.form_of(lesson, _saved_rule(request, lesson))
     mine = note_form.my_changes(form, request["base"], saved)
     conflict = {
-        "note": note,
-        "version": shown_version(note),
+        "lesson": lesson,
+        "version": lesson.version,
         "differences": edits.differences(saved, form, mine, note_form.LABELS),
     }
     message = Message(
         "Not saved: this note has changed since you opened it. Your text is kept below.", ok=False
     )
-    carried = {"id": note.id, "base": edits.base_of(saved)}
+    carried = {"id": lesson.id, "base": edits.base_of(saved)}
     return await _editor(request, saved | mine, 409, carried=carried, conflict=conflict, message=message)
 
 
 async def _editor(
     request: PageRequest, form: Form, status: int = 200, carried: Form | None = None, **context: Any
 ) -> Response:
-    library, carried = await request.library(), {name: request[name] for name in _CARRIED} | (carried or {})
-    note = library.snapshot.notes.get(carried["id"])
-    notes = library.pair_of(note).notes if note else ()
-    standings = await request.standings(notes)
+    listing, carried = await request.listing(), {name: request[name] for name in _CARRIED} | (carried or {})
+    lesson = listing.library.get(carried["id"])
+    rule = _saved_rule(request, lesson)
     usual = {
         "carried": carried,
         "form_id": secrets.token_hex(8),
-        "standing": note and standings.of(note),
-        "words": rule_in_words(note) if note and note.rule else "",
-        "rules_elsewhere": [] if not note or note.rule else library.pair_of(note).rules,
-        "known_projects": standings.known_projects,
+        "badge": lesson and badge_of(lesson, listing),
+        "words": rule_in_words(rule) if rule else "",
+        "is_waiting": bool(lesson and rule in lesson.waiting_rules),
+        "known_projects": listing.known_projects,
         "matchers": rule_fields.MATCHERS,
         "fields": rule_fields.FIELDS,
         "sample": sample_of(request),

@@ -9,7 +9,7 @@ from typing import Any
 from starlette.responses import Response
 
 from timonel.audit import waivers
-from timonel.dashboard.library import Library
+from timonel.audit.listing import Listing
 from timonel.dashboard.page_request import PERSON, Message, PageRequest, Slice
 from timonel.store import conversations, findings
 from timonel.store.database import Database
@@ -88,10 +88,10 @@ def mistakes_stopped(wanted: Filter) -> Filter:
 
 
 async def show(request: PageRequest) -> Response:
-    library, now = await request.library(), request.app.core.clock()
+    listing, now = await request.listing(), request.app.core.clock()
     period, standard = period_of(request["period"], now), request["standard"]
     action = request["action"] if request["action"] in ACTIONS else ""
-    wanted = replace(period.filter, lessons=_ids_of(standard, library), project=request["project"])
+    wanted = replace(period.filter, lessons=_ids_of(standard, listing), project=request["project"])
     if action == "stopped":
         wanted = mistakes_stopped(wanted)
     elif action == "overridden":
@@ -107,7 +107,7 @@ async def show(request: PageRequest) -> Response:
         return {
             "total": total,
             "page": Slice(shown(db, rows, now), number, total > number * PAGE_SIZE),
-            "standards": _ANY | _titles(standards, library),
+            "standards": _ANY | _titles(standards, listing),
             "projects": _ANY | {name: name for name in findings.projects(db, period.filter)},
         }
 
@@ -131,14 +131,14 @@ async def waive(request: PageRequest) -> Response:
     return request.go_back(message, "conversation", id=request["id"])
 
 
-def _ids_of(name: str, library: Library) -> list[str]:
+def _ids_of(name: str, listing: Listing) -> list[str]:
     """Returns every id under which the named lesson has fired."""
-    note = library.find(name)
-    if note and library.pair_of(note).lesson == note:
-        return [name, *(each.id for each in library.pair_of(note).linked)]
-    return [name] if name else []
+    lesson = listing.get(name)
+    return list(lesson.ids) if lesson else [name] if name else []
 
 
-def _titles(standards: Iterable[str], library: Library) -> dict[str, str]:
-    titles = {name: one_line(note.title if (note := library.find(name)) else name, 80) for name in standards}
+def _titles(standards: Iterable[str], listing: Listing) -> dict[str, str]:
+    titles = {
+        name: one_line(lesson.title if (lesson := listing.get(name)) else name, 80) for name in standards
+    }
     return dict(sorted(titles.items(), key=lambda item: item[1].casefold()))

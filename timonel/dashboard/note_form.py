@@ -2,19 +2,19 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 from timonel.dashboard import edits, rule_form
 from timonel.dashboard.edits import Form
 from timonel.dashboard.field_kinds import names_in
-from timonel.lessons.report import MAX_TAGS
+from timonel.learning.reports import MAX_TAGS
+from timonel.lessons.model import Lesson, Proposal
+from timonel.policy.compiler import WrittenRule
 from timonel.settings.projects import Projects
 from timonel.util.errors import TimonelError
 from timonel.util.text import printable
-from timonel.vault.note import Note, NoteType
+from timonel.vault.note import NoteType
 
 MAX_TITLE = 200
-TICKS = ("private", "always")
 LABELS = {
     "title": "Title",
     "body": "Text",
@@ -32,17 +32,17 @@ def typed_form(fields: Mapping[str, str]) -> Form:
     return {name: printable(fields.get(name, "")) for name in LABELS}
 
 
-def form_of(note: Note) -> Form:
+def form_of(lesson: Lesson, rule: WrittenRule | None) -> Form:
     return typed_form(
         {
-            "title": " ".join(note.title.split()),
-            "type": note.type.value,
-            "body": note.body,
-            "project": " ".join(", ".join(note.projects).split()),
-            "tags": " ".join(", ".join(note.tags).split()),
-            "private": "on" if note.private else "",
-            "always": "on" if note.always else "",
-            **rule_form.form_of(note.rule),
+            "title": " ".join(lesson.title.split()),
+            "type": lesson.type.value,
+            "body": lesson.body,
+            "project": " ".join(", ".join(lesson.projects).split()),
+            "tags": " ".join(", ".join(lesson.tags).split()),
+            "private": "on" if lesson.private else "",
+            "always": "on" if lesson.always else "",
+            **rule_form.form_of(rule.keys if rule else None),
         }
     )
 
@@ -55,21 +55,26 @@ def my_changes(typed: Form, base: str, saved: Form) -> Form:
     return {name: value for name, value in mine.items() if value != saved[name]}
 
 
-def changes_to(note: Note, mine: Form, projects: Projects) -> dict[str, Any]:
-    """For the front matter. None deletes a key."""
-    form = form_of(note) | mine
-    changes: dict[str, Any] = {}
-    if "title" in mine:
-        changes["title"] = title_of(form) or None
-    if "type" in mine:
-        changes["type"] = type_of(form)
-    if "project" in mine:
-        changes |= {"project": projects_of(form, projects) or None, "projects": None}
-    if "tags" in mine:
-        changes |= {"tags": tags_of(form) or None, "tag": None}
-    changes |= {name: bool(form[name]) for name in TICKS if name in mine}
-    rule = rule_form.rule_of(form, note.rule)
-    return changes if rule == note.rule else changes | {"rule": rule}
+def change_to(lesson: Lesson, saved: WrittenRule | None, mine: Form, projects: Projects) -> Proposal:
+    """`saved` is the rule that the form shows."""
+    form = form_of(lesson, saved) | mine
+    rule = rule_of(form, saved)
+    return Proposal(
+        adds=(rule,) if rule and rule != saved else (),
+        drops=(saved,) if saved and rule != saved else (),
+        title=title_of(form) if "title" in mine else None,
+        body=mine.get("body"),
+        type=type_of(form) if "type" in mine else None,
+        projects=tuple(projects_of(form, projects)) if "project" in mine else None,
+        tags=tuple(tags_of(form)) if "tags" in mine else None,
+        private=bool(form["private"]) if "private" in mine else None,
+        always=bool(form["always"]) if "always" in mine else None,
+    )
+
+
+def rule_of(form: Form, saved: WrittenRule | None) -> WrittenRule | None:
+    keys = rule_form.rule_of(form, saved.keys if saved else None)
+    return WrittenRule(keys) if keys else None
 
 
 def type_of(form: Form) -> NoteType:

@@ -1,59 +1,64 @@
-"""Standards and lessons: all of them, and one with its history."""
+"""Standards and lessons: the list with its search, and one lesson with its history."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
 from starlette.responses import Response
 
-from timonel.dashboard import corrections
+from timonel.audit.listing import Listing
+from timonel.dashboard.details import Badge, badge_of, details_of
 from timonel.dashboard.findings import findings_of
-from timonel.dashboard.note_details import details_of
 from timonel.dashboard.page_request import Message, PageRequest
-from timonel.dashboard.search import MAX_QUERY, search
-from timonel.dashboard.standing import Standing, Standings
 from timonel.dashboard.trial import sample_of, try_rule
-from timonel.lessons.chain import chain_of
-from timonel.lessons.pairs import Pair
+from timonel.lessons.model import Lesson
+from timonel.lessons.stored import read_lesson
+from timonel.store import history
 from timonel.store.database import Database
 from timonel.store.findings import TrackRecord, track_records
-from timonel.store.history import LoggedEvent
 from timonel.util.errors import StoreError
-from timonel.vault.note import Note, NoteStatus
-from timonel.vault.snapshot import Snapshot
+from timonel.util.text import fold
+from timonel.vault.note import NoteStatus, NoteType
 
 PAGE_SIZE = 50
+MAX_QUERY = 500
 _DAYS = 30
 _CHAIN_LENGTH = 5  # of each kind of event
+_AROUND_WORDS = "\"'“”`()[],#"
 
 
 @dataclass(frozen=True)
 class Listed:
-    pair: Pair
-    standing: Standing
+    lesson: Lesson
+    badge: Badge
     record: TrackRecord
-    repeats: int
+
+
+def correction_tests(listing: Listing) -> dict[str, Callable[[Lesson], bool]]:
+    """The overview counts by these and the list filters by them, so that the two agree."""
+    return {
+        "corrections": _is_correction,
+        "enforced": lambda it: _is_correction(it) and bool(it.rules) and listing.status(it).is_enforced,
+        "repeated": lambda it: _is_correction(it) and it.repeats > 0,
+    }
 
 
 async def show_all(request: PageRequest) -> Response:
-    library, query = await request.library(), request["q"].strip()[:MAX_QUERY]
-    records, outage = await _records(request, library.pairs)
-    pairs = sorted(
-        library.pairs, key=lambda pair: (-records[pair.lesson.id].fired, pair.subject.title.casefold())
-    )
-    standings = await request.standings(note for pair in pairs for note in pair.notes)
+    listing, query = await request.listing(), request["q"].strip()[:MAX_QUERY]
+    records, outage = await _records(request, lessons := listing.all())
+    lessons.sort(key=lambda lesson: (-records[lesson.id].fired, lesson.title.casefold()))
     if query:
-        pairs = search([*pairs, *map(Pair, library.snapshot.legacy)], query)
-    if test := corrections.tests(standings).get(request["only"]):
-        pairs = list(filter(test, pairs))
+        lessons = _search([*lessons, *map(read_lesson, listing.library.snapshot.legacy)], query)
+    if test := correction_tests(listing).get(request["only"]):
+        lessons = list(filter(test, lessons))
     status = request["status"] if request["status"] in tuple(NoteStatus) else ""
-    page = request.slice_of([pair for pair in pairs if status in ("", pair.status)], PAGE_SIZE)
+    page = request.slice_of([it for it in lessons if status in ("", it.listed_status)], PAGE_SIZE)
     return await request.page(
         "notes",
         page=page,
-        listed=[_listed(pair, standings, records) for pair in page.rows],
-        totals=Counter(pair.status.value for pair in pairs),
+        listed=[Listed(it, badge_of(it, listing), records.get(it.id, TrackRecord())) for it in page.rows],
+        totals=Counter(lesson.listed_status.value for lesson in lessons),
         query=query,
         status=status,
         only=request["only"] if test else "",
@@ -63,35 +68,52 @@ async def show_all(request: PageRequest) -> Response:
 
 
 async def show(request: PageRequest) -> Response:
-    """Posted to, it also tries the note's rule on the form's sample."""
-    library = await request.library()
-    note = library.named(request["id"], request["project"])
-    pair = library.pair_of(note)
-    standings = await request.standings(pair.notes)
-    records, outage = await _records(request, [pair])
+    """Posted to, it also tries the lesson's rule on the form's sample."""
+    listing = await request.listing()
+    lesson = listing.named(request["id"], request["project"])
+    records, outage = await _records(request, [lesson])
     read, now = request.app.core.store.read, request.app.core.clock()
-    chain = [] if outage else await read(lambda db: _chain(db, note, library.snapshot))
-    ruled = next((each for each in (note, *pair.rules, *pair.notes) if each.rule), None)
+    chain = [] if outage else await read(lambda db: _chain(db, lesson))
+    details, rule = details_of(lesson, listing), lesson.rule_at(request.number("rule"))
     return await request.page(
         "note",
-        details=details_of(note, library, standings),
-        listed=_listed(pair, standings, records),
+        details=details,
+        record=records[lesson.id],
         chain=chain,
         findings=await read(lambda db: findings_of(db, chain, now)) if chain else {},
         chain_length=_CHAIN_LENGTH,
-        tried=ruled and details_of(ruled, library, standings),
+        tried=details.rules[lesson.all_rules.index(rule)] if rule else None,
         sample=sample_of(request),
-        trial=await try_rule(request, ruled or note) if "sample" in request.fields else None,
+        trial=await try_rule(request, lesson, rule, rule) if "sample" in request.fields else None,
         days=_DAYS,
         outage=outage,
     )
 
 
+def _is_correction(lesson: Lesson) -> bool:
+    """A correction that was repeated may have joined a standard. One that was rejected no longer counts."""
+    is_one = lesson.type is NoteType.ERROR or (lesson.type is NoteType.STANDARD and lesson.repeats > 0)
+    return is_one and lesson.status is not NoteStatus.RETIRED and not lesson.unverified
+
+
+def _search(lessons: Iterable[Lesson], query: str) -> list[Lesson]:
+    """Returns every lesson that has all the words, first those that have most in their titles."""
+    words = [word.strip(_AROUND_WORDS) for word in fold(query).split()]
+    found = [lesson for lesson in lessons if all(map(_searched_text(lesson).__contains__, words))]
+    return sorted(found, key=lambda lesson: -sum(map(fold(lesson.title).__contains__, words)))
+
+
+def _searched_text(it: Lesson) -> str:
+    own = (*it.ids, it.short_id, it.path.name, it.title, it.body, it.quote)
+    scope = (*it.projects, *it.tags, *it.triggers, *it.paths, *it.languages)
+    return fold("\n".join((*own, *scope, *(text for rule in it.all_rules for text in rule.texts))))
+
+
 async def _records(
-    request: PageRequest, pairs: Sequence[Pair]
+    request: PageRequest, lessons: Sequence[Lesson]
 ) -> tuple[dict[str, TrackRecord], Message | None]:
-    """Returns the track records by lesson. Notes are files, so their pages work without the database."""
-    core, ids = request.app.core, {pair.lesson.id: [note.id for note in pair.notes] for pair in pairs}
+    """Returns the track records by id. Lessons are files, so their pages work without the database."""
+    core, ids = request.app.core, {lesson.id: lesson.ids for lesson in lessons}
     since = core.clock().date() - timedelta(days=_DAYS - 1)
     try:
         records = await core.store.read(lambda db: track_records(db, ids.values(), since))
@@ -102,13 +124,8 @@ async def _records(
     return dict(zip(ids, records, strict=True)), None
 
 
-def _listed(pair: Pair, standings: Standings, records: dict[str, TrackRecord]) -> Listed:
-    record = records.get(pair.lesson.id, TrackRecord())
-    return Listed(pair, standings.of_pair(pair), record, corrections.repeats_in(pair))
-
-
-def _chain(db: Database, note: Note, snapshot: Snapshot) -> list[LoggedEvent]:
+def _chain(db: Database, lesson: Lesson) -> list[history.LoggedEvent]:
     """A mend is left out when the block before it is too old to be shown."""
-    chain = chain_of(db, note, snapshot, _CHAIN_LENGTH)
+    chain = history.of_lesson(db, lesson.ids, _CHAIN_LENGTH)
     first_finding = next((entry.id for entry in chain if entry.event.kind == "finding_raised"), 0)
     return [entry for entry in chain if entry.event.kind != "observation_saved" or entry.id > first_finding]

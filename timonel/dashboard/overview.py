@@ -11,10 +11,11 @@ from typing import Any
 
 from starlette.responses import Response
 
-from timonel.dashboard import conversations, corrections
+from timonel.dashboard import conversations
+from timonel.dashboard.details import UNKNOWN_PROJECT, badge_of
 from timonel.dashboard.findings import LENGTHS, Period, ShownFinding, mistakes_stopped, period_of, shown
+from timonel.dashboard.notes import correction_tests
 from timonel.dashboard.page_request import Message, PageRequest
-from timonel.dashboard.standing import UNKNOWN_PROJECT
 from timonel.gates.missions import SILENCE
 from timonel.store import findings, history
 from timonel.store.database import Database
@@ -88,13 +89,18 @@ async def show(request: PageRequest) -> Response:
         if row.outcome in ("BLOCK", "WARN"):
             counted.append((row.standard, row.day, row.total))
             members[row.member] += row.total
+    listing = await request.listing()
+
+    def present_id(lesson_id: str) -> str:
+        return lesson.id if (lesson := listing.get(lesson_id)) else lesson_id
+
     return await request.page(
         "overview",
         status=await gather_status(app),
         record=record,
         period=period,
-        heat=heat_map(counted, period.days),
-        mine={(row.lesson, row.day) for row in record.findings},
+        heat=heat_map(((present_id(name), day, total) for name, day, total in counted), period.days),
+        mine={(present_id(row.lesson), row.day) for row in record.findings},
         for_team=for_team,
         members=members,
         **await _about_notes(request),
@@ -112,15 +118,12 @@ async def sync(request: PageRequest) -> Response:
 
 
 async def _about_notes(request: PageRequest) -> dict[str, Any]:
-    pairs = (await request.library()).pairs
-    rules = [note for pair in pairs for note in pair.rules]
-    standings = await request.standings(note for pair in pairs for note in pair.live)
-    of_rules = [(note, standings.of(note)) for note in rules]
+    listing = await request.listing()
+    lessons = listing.all()
+    badges = [(lesson, badge_of(lesson, listing)) for lesson in lessons if lesson.rules]
     return {
-        "corrections": {name: sum(map(test, pairs)) for name, test in corrections.tests(standings).items()},
-        "enforced": sum(standing.is_enforced for _, standing in of_rules),
-        "reminders": sum(standings.of_pair(pair).tone == "reminder" for pair in pairs),
-        "astray": [(note, standing) for note, standing in of_rules if standing.word == UNKNOWN_PROJECT],
+        "corrections": {name: sum(map(test, lessons)) for name, test in correction_tests(listing).items()},
+        "astray": [(lesson, badge) for lesson, badge in badges if badge.word == UNKNOWN_PROJECT],
     }
 
 

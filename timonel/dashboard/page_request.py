@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -11,21 +11,18 @@ from urllib.parse import parse_qsl, urlencode
 from starlette.responses import RedirectResponse, Response
 
 from timonel.app import App
+from timonel.audit.listing import Listing
 from timonel.core.pause import paused_until
 from timonel.dashboard.access import Access
-from timonel.dashboard.library import Library, read_library
-from timonel.dashboard.own_saves import OwnSaves
 from timonel.dashboard.rendering import render
-from timonel.dashboard.standing import Standings, read_standings
-from timonel.lessons.pairs import waiting_pairs
-from timonel.lessons.review import Person
+from timonel.learning.review import Person
 from timonel.util.errors import TimonelError
-from timonel.vault.note import Note
 
 T = TypeVar("T")
 
 PERSON = Person("dashboard")
 _KEPT_MESSAGES = 20
+_KEPT_SAVES = 100
 _ADDRESS = re.compile(r"(?P<name>[a-z]*)(?:\?(?P<query>[^#]*))?(?P<anchor>#[a-z0-9-]+)?")
 
 
@@ -51,6 +48,29 @@ class Messages:
 
 
 @dataclass(frozen=True)
+class Save:
+    version: str  # that it gave the lesson
+    base: str  # what the form held
+
+
+class OwnSaves:
+    """What each editor's form last saved, so that going Back to it is no conflict with oneself.
+
+    Every page of the editor has a form with an id of its own, so a save from another tab is still a conflict.
+    """
+
+    def __init__(self) -> None:
+        self._saves: dict[str, Save] = {}
+
+    def remember(self, form_id: str, save: Save) -> None:
+        if form_id:
+            self._saves = dict([*self._saves.items(), (form_id, save)][-_KEPT_SAVES:])
+
+    def of(self, form_id: str) -> Save | None:
+        return self._saves.get(form_id)
+
+
+@dataclass(frozen=True)
 class Slice(Generic[T]):
     rows: Sequence[T]
     number: int
@@ -64,7 +84,7 @@ class PageRequest:
     messages: Messages
     own_saves: OwnSaves
     fields: Mapping[str, str]  # a GET's query, or a POST's form
-    _library: Library | None = None
+    _listing: Listing | None = None
 
     def __getitem__(self, name: str) -> str:
         return self.fields.get(name, "")
@@ -73,12 +93,11 @@ class PageRequest:
         """0 unless the field is a whole number that SQLite can hold, with room to multiply it."""
         return int(self[name]) if self[name].isdecimal() and len(self[name]) <= 15 else 0
 
-    async def library(self) -> Library:
-        self._library = self._library or await read_library(self.app)
-        return self._library
-
-    async def standings(self, notes: Iterable[Note]) -> Standings:
-        return await read_standings(self.app, await self.library(), notes)
+    async def listing(self) -> Listing:
+        if not self._listing:
+            self._listing = await self.app.auditor.listing()
+            await self._listing.look_up_projects()
+        return self._listing
 
     def page_number(self, rows: int, size: int) -> int:
         """The page that was asked for, or the last one if the rows have since become fewer."""
@@ -107,17 +126,17 @@ class PageRequest:
         return RedirectResponse(self.url(back["name"], **kept) + (back["anchor"] or ""), 303)
 
     async def page(self, template: str, status: int = 200, /, **context: Any) -> Response:
-        core, library, lapses = self.app.core, Library(), []
+        core, listing, lapses = self.app.core, None, []
         with suppress(TimonelError):  # this may be the page that says what is broken
-            library, lapses = await self.library(), core.settings_source.load().problems
+            listing, lapses = await self.listing(), core.settings_source.load().problems
         shared = {
             "url": self.url,
             "csrf": self.access.csrf,
             "now": core.clock(),
             "paused": paused_until(core),
-            "library": library,
+            "listing": listing,
             "settings_problems": lapses,
-            "pending": len(waiting_pairs(library.snapshot)),
+            "pending": len(listing.library.waiting()) if listing else 0,
             "message": self.messages.take(self["said"]),
         }
         return render(template, status, shared | context)

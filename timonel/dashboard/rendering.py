@@ -10,8 +10,8 @@ from starlette.responses import HTMLResponse
 
 from timonel.dashboard import wording
 from timonel.dashboard.samples import PLAIN_READINGS
-from timonel.lessons.chain import NOTE_KINDS
-from timonel.lessons.describe import TYPE_WORDS
+from timonel.learning.describe import TYPE_WORDS
+from timonel.store.history import LESSON_KINDS
 from timonel.util.text import clip, count, printable
 from timonel.util.version import __version__
 
@@ -65,7 +65,7 @@ _templates.filters.update(prose=prose, day=day, when=when, duration=duration, cl
 _templates.globals.update(
     count=count,
     wording=wording,
-    NOTE_KINDS=NOTE_KINDS,
+    LESSON_KINDS=LESSON_KINDS,
     PLAIN_READINGS=PLAIN_READINGS,
     type_words=TYPE_WORDS,
     release=__version__,

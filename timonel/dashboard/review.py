@@ -1,11 +1,11 @@
-"""Pending lessons and rules, and a person's decisions on any note."""
+"""Pending lessons and rules, and a person's decisions on any lesson."""
 
 from starlette.responses import Response
 
-from timonel.dashboard.note_details import STALE, details_of
+from timonel.dashboard.details import STALE, details_of
 from timonel.dashboard.page_request import PERSON, Message, PageRequest
-from timonel.dashboard.replays import replays_of
-from timonel.lessons.pairs import waiting_pairs
+from timonel.dashboard.trial import replays_of
+from timonel.learning.previews import on_trial
 from timonel.util.errors import TimonelError
 from timonel.util.text import one_line
 from timonel.vault.note import NoteStatus
@@ -21,11 +21,11 @@ _APPROVED = {
 
 
 async def show(request: PageRequest) -> Response:
-    library = await request.library()
-    page = request.slice_of([pair.subject for pair in waiting_pairs(library.snapshot)], PAGE_SIZE)
-    standings = await request.standings(page.rows)
-    listed = [details_of(note, library, standings, with_rival=True) for note in page.rows]
-    replays = await replays_of(request, [each.note for each in listed if each.rule])
+    listing = await request.listing()
+    page = request.slice_of(listing.library.waiting(), PAGE_SIZE)
+    listed = [details_of(lesson, listing, with_rival=True) for lesson in page.rows]
+    sound = (it for it in page.rows if it.waiting_rules and all(rule.parsed for rule in it.waiting_rules))
+    replays = await replays_of(request, [on_trial(lesson, *lesson.waiting_rules) for lesson in sound])
     return await request.page("review", page=page, listed=listed, replays=replays)
 
 
@@ -41,14 +41,18 @@ async def decide(request: PageRequest) -> Response:
 
 async def _carry_out(request: PageRequest) -> str:
     review, version, decision = request.app.review, request["version"] or STALE, request["do"]
-    note = (await request.library()).editable(request["id"])
-    title = f"“{one_line(note.title, 100)}”"
+    lesson = (await request.listing()).editable(request["id"])
+    title = f"“{one_line(lesson.title, 100)}”"
     if decision in _APPROVED:
         await review.approve(
-            note.id, PERSON, action="" if decision == "approve" else decision, version=version
+            lesson.id, PERSON, action="" if decision == "approve" else decision, version=version
         )
         return f"Approved {title}. {_APPROVED[decision]}"
-    if decision == "retire":
-        await review.retire(note.id, PERSON, version=version)
-        return f"{'Rejected' if note.status is NoteStatus.PENDING else 'Retired'} {title}. Its file is kept."
+    if decision in ("reject", "retire"):
+        decided = await (review.reject if decision == "reject" else review.retire)(
+            lesson.id, PERSON, version=version
+        )
+        if decided.status is NoteStatus.ACTIVE:
+            return f"Rejected the rule. The lesson {title} stays."
+        return f"{'Rejected' if lesson.is_waiting else 'Retired'} {title}. Its file is kept."
     raise TimonelError("That is no decision. Use one of the buttons.")

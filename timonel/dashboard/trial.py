@@ -1,5 +1,6 @@
 """A rule, tried on its own examples, on pasted text and on past conversations. Nothing is run or recorded."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -7,24 +8,35 @@ import anyio.to_thread
 
 from timonel.actions.model import Action
 from timonel.audit.findings import excerpt_of
+from timonel.audit.replay import Replay, Tally, try_briefly
 from timonel.core import Core
 from timonel.core.pause import paused_until
 from timonel.dashboard import samples, yaml_fields
+from timonel.dashboard.details import Badge, badge_of
 from timonel.dashboard.page_request import PageRequest
-from timonel.dashboard.replays import Replayed, replays_of
 from timonel.dashboard.samples import PLAIN, PLAIN_READINGS, SHELL, Sample
-from timonel.dashboard.standing import Standing
 from timonel.dashboard.trial_place import TrialPlace
-from timonel.policy.compiler import ExampleResult, compile_rule, example_results
+from timonel.learning.previews import REPLAY_SECONDS, on_trial, preview_rule, project_of
+from timonel.lessons.model import Lesson
+from timonel.policy.compiler import ExampleResult, WrittenRule
 from timonel.policy.matchers.base import ANY_FILE, EXAMPLE_FOLDER, About, Hit
 from timonel.policy.matchers.files import FileMatcher
 from timonel.policy.rule import Rule, RuleAction
 from timonel.policy.wording import in_words
 from timonel.util.errors import TimonelError
-from timonel.vault.note import Note
+from timonel.vault.note import NoteStatus
 
 MAX_SAMPLE = 100_000
 _SHOWN_HITS = 50
+
+
+@dataclass(frozen=True)
+class Replayed:
+    tally: Tally
+    calls: int
+    is_complete: bool
+    needs_transcripts: bool  # Timonel's own history keeps neither a file's content nor an answer
+    today: str  # empty for a rule that is not about files
 
 
 @dataclass(frozen=True)
@@ -52,32 +64,58 @@ def sample_of(request: PageRequest) -> Sample:
     return Sample(request["sample"], reading, request["sample_file"].strip(), request["situation"])
 
 
-async def try_rule(request: PageRequest, note: Note) -> Trial:
-    if not note.rule:
+async def replays_of(request: PageRequest, lessons: Sequence[Lesson]) -> dict[str, Replayed]:
+    """The lessons come from `on_trial`, and their rules must compile."""
+    replay = await try_briefly(request.app.core, (await request.listing()).library, lessons, REPLAY_SECONDS)
+    results = await asyncio.gather(*(_replayed(request, lesson, replay) for lesson in lessons))
+    return {lesson.id: result for lesson, result in zip(lessons, results, strict=True)}
+
+
+async def _replayed(request: PageRequest, lesson: Lesson, replay: Replay) -> Replayed:
+    rule, today = lesson.rules[0], ""
+    about = rule.checked().matcher.about
+    if about in (About.LINE, About.PATH):
+        # A preview ends with this. The page sets out the examples by itself.
+        today = (await preview_rule(rule, project_of(lesson, request.app.core).folder)).splitlines()[-1]
+    return Replayed(
+        replay.tallies[lesson.id], replay.calls, replay.is_complete, about in (About.LINE, About.STOP), today
+    )
+
+
+async def try_rule(
+    request: PageRequest, lesson: Lesson, saved: WrittenRule | None, rule: WrittenRule | None
+) -> Trial:
+    """Tries the rule as if it stood in the lesson, in the place of the `saved` one."""
+    if not rule:
         return Trial(problem="There is no rule to try. Choose what it matches.")
     if len(request["sample"]) > MAX_SAMPLE:
         return Trial(problem=f"That is over {MAX_SAMPLE:,} characters. Paste less.")
-    standing = (await request.standings([note])).of(note)
-    if standing.action and paused_until(request.app.core):
-        standing = replace(standing, action=RuleAction.WARN, reason="Timonel is paused, so it only warns.")
-    trial = await anyio.to_thread.run_sync(_try, request.app.core, note, sample_of(request), standing)
-    return trial if trial.problem else replace(trial, replayed=(await replays_of(request, [note]))[note.id])
+    if lesson.status is NoteStatus.ACTIVE and lesson.proposal and saved in lesson.waiting_rules:
+        alone = replace(lesson, rules=(), proposal=replace(lesson.proposal, adds=(rule,)))
+    else:
+        alone = replace(lesson, rules=(rule,), proposal=lesson.proposal and replace(lesson.proposal, adds=()))
+    badge, tried = badge_of(alone, await request.listing()), on_trial(alone, rule)
+    if badge.action and paused_until(request.app.core):
+        badge = replace(badge, action=RuleAction.WARN, reason="Timonel is paused, so it only warns.")
+    trial = await anyio.to_thread.run_sync(_try, request.app.core, tried, sample_of(request), badge)
+    return (
+        trial if trial.problem else replace(trial, replayed=(await replays_of(request, [tried]))[lesson.id])
+    )
 
 
-def _try(core: Core, note: Note, sample: Sample, standing: Standing) -> Trial:
-    trial = Trial()
+def _try(core: Core, lesson: Lesson, sample: Sample, badge: Badge) -> Trial:
+    trial = Trial(lesson.rules[0].example_results())
     try:
-        trial = Trial(example_results(note.rule or {}))
-        rule = compile_rule(note.rule or {})
+        rule = lesson.rules[0].checked()
         trial = replace(trial, words=in_words(rule))
         if not (sample.text + sample.situation).strip():
             return trial
-        place = TrialPlace(core, note, yaml_fields.read_mapping(sample.situation, "The situation"))
+        place = TrialPlace(core, lesson, yaml_fields.read_mapping(sample.situation, "The situation"))
         reading = _read(rule, sample, place)
         if not reading.hits and isinstance(rule.matcher, FileMatcher) and place.skips_a_file(reading.action):
             verdict, reason = "SKIP", "The file is in `audit.skip_patterns`."
         else:
-            verdict, reason = _verdict(rule, reading, standing)
+            verdict, reason = _verdict(rule, reading, badge)
     except TimonelError as error:
         return replace(trial, problem=str(error))
     shown = [replace(hit, text=excerpt_of(hit.text)) for hit in reading.hits[:_SHOWN_HITS]]
@@ -120,15 +158,15 @@ def _where(place: TrialPlace) -> str:
     return "" if place.folder.is_relative_to(EXAMPLE_FOLDER) else f", in `{place.folder}`"
 
 
-def _verdict(rule: Rule, reading: _Reading, standing: Standing) -> tuple[str, str]:
+def _verdict(rule: Rule, reading: _Reading, badge: Badge) -> tuple[str, str]:
     if not reading.hits:
         unseen = (f"Not checked: {cause}." for cause in reading.action.skipped[:1])
         return "PASS", " ".join(["The rule lets this through.", *unseen])
     matcher, hit = rule.matcher, reading.hits[0]
-    if not standing.action:
-        return "PASS", f"It is not enforced. {standing.reason}"
+    if not badge.action:
+        return "PASS", f"It is not enforced. {badge.reason}"
     if isinstance(matcher, FileMatcher) and (matcher.globs or matcher.languages) and hit.path == ANY_FILE:
         return "DEPENDS", "It covers only some files. Name the file, to see what would happen."
     if hit.doubt:
         return "DEPENDS", f"{hit.doubt.replace('the example', 'the situation')}."
-    return standing.action.upper(), f"{hit.reason} {standing.reason}".strip()
+    return badge.action.upper(), f"{hit.reason} {badge.reason}".strip()

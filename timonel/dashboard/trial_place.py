@@ -9,7 +9,8 @@ from timonel.actions.model import Action, Read, Search
 from timonel.audit.last_good import InForce
 from timonel.audit.policy import Policies, Policy, PolicyAt
 from timonel.core import Core
-from timonel.lessons.effects import project_of
+from timonel.learning.previews import project_of
+from timonel.lessons.model import Lesson
 from timonel.policy.engine import RuleSet, evaluate
 from timonel.policy.example import EXAMPLE_KEYS, ExampleFacts
 from timonel.policy.fields import Fields
@@ -17,7 +18,6 @@ from timonel.policy.matchers.base import EXAMPLE_FOLDER, Hit
 from timonel.policy.rule import Rule
 from timonel.settings.places import expand
 from timonel.util.text import fold, printable
-from timonel.vault.note import Note
 from timonel.working_tree import searches
 
 
@@ -33,15 +33,15 @@ class _SituationFacts(ExampleFacts):
 
 
 class TrialPlace:
-    def __init__(self, core: Core, note: Note, situation: Mapping[str, Any]) -> None:
+    def __init__(self, core: Core, lesson: Lesson, situation: Mapping[str, Any]) -> None:
         fields = Fields(situation, EXAMPLE_KEYS, "situation")
-        project, loaded, policies = project_of(note, core), core.settings_source.load(), Policies(core)
-        top = project.folder or (EXAMPLE_FOLDER if note.projects else core.folder)
+        project, loaded, policies = project_of(lesson, core), core.settings_source.load(), Policies(core)
+        top = project.folder or (EXAMPLE_FOLDER if lesson.projects else core.folder)
         self.user_home = core.places.user_home
         self.folder = top / expand(printable(fields.text("folder")), self.user_home)
         self._facts = _SituationFacts(fields, core.env)
         self._projects = policies.projects(loaded)
-        self._own_projects = {fold(self._projects.canonical(name)) for name in note.projects}
+        self._own_projects = {fold(self._projects.canonical(name)) for name in lesson.projects}
         self._policy_at = PolicyAt(policies, loaded, InForce(), top, project.name)
 
     def hits(self, rule: Rule, action: Action) -> list[Hit]:

@@ -17,6 +17,8 @@ _HEADLINES = {
     "turn_halted": "Halted before the model answered",
     "mission_changed": "Mission {state}",
     "note_edited": "Edited",
+    "rule_proposed": "Rule proposed",
+    "rule_decided": "Rule {state}",
     "note_repeated": "Reported again",
     "report_refused": "Lesson refused",
     "change_audited": "Audit of {subject}",

@@ -1,1 +1,1 @@
-"""The oracle that decides what becomes a lesson, and a person's review."""
+"""What a lesson is, how it changes, and how it is stored."""

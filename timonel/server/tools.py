@@ -1,4 +1,4 @@
-"""What each MCP tool does."""
+"""What each MCP tool does. The imports inside functions let a server start without the rule engine."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -11,16 +11,13 @@ from timonel.app import App
 from timonel.gates import passing
 from timonel.gates.context import Request
 from timonel.gates.model import Reply
-from timonel.lessons.recent import recent_lessons
-from timonel.lessons.report import LessonReport
-from timonel.lessons.view import as_lesson, without_echoes
 from timonel.server import arguments as given
 from timonel.settings.projects import GENERAL, Project, Projects
 from timonel.store.conversations import Conversation
 from timonel.turns.callers import caller
 from timonel.util.text import to_json
-from timonel.vault.note import Note, NoteType
-from timonel.vault.service import RecallScope, Snapshot
+from timonel.vault.note import NoteType
+from timonel.vault.service import RecallScope
 
 _MAX_RECALLED = 20
 _MAX_RECALL_CHARS = 8000
@@ -82,56 +79,54 @@ async def consultar_sentinela(call: ToolRequest, it: given.ConsultarSentinela) -
         aliases=_aliases(call, project.name),
         agent=it.agente or None,
         tags=it.tags,
-        repository_notes=call.app.auditor.policies.repository_notes(folder),
+        repository_notes=call.app.auditor.policies.repository_lessons(folder),
         asked=True,
         limit=_MAX_RECALLED,
     )
-    return _by_verdict(*without_echoes(found), found.snapshot)
+    lessons = await call.app.auditor.for_model(found.notes, found.snapshot, project.name, folder)
+    return _by_verdict(lessons, found.total - len(found.notes) + len(lessons))
 
 
 async def session_brief(call: ToolRequest, it: given.SessionBrief) -> Reply:
-    _, project = await call.project(it, it.project)
-    snapshot, of_all = await call.app.vault().refresh(), project.name == GENERAL and not it.project
+    from timonel.lessons.recall import recent_notes
+
+    app, (_, project) = call.app, await call.project(it, it.project)
+    library, of_all = await app.lessons.current(), project.name == GENERAL and not it.project
     scope = RecallScope(
         () if of_all else (project.name, *_aliases(call, project.name)), area=it.braco or None
     )
-    notes = recent_lessons(snapshot, scope, call.app.core.clock().date(), it.dias)
-    return _by_verdict(notes[:_MAX_RECALLED], len(notes), snapshot, with_projects=of_all)
+    notes, lessons = recent_notes(library, scope, app.core.clock().date(), it.dias), []
+    for note in notes[:_MAX_RECALLED]:
+        own = note.projects if of_all else ()
+        found = await app.auditor.for_model(
+            [note], library.snapshot, (*own, project.name)[0], app.core.folder
+        )
+        lessons += [lesson | ({"project": ", ".join(own)} if own else {}) for lesson in found]
+    return _by_verdict(lessons, len(notes))
 
 
-async def reportar_resultado(call: ToolRequest, it: given.ReportarResultado) -> Reply | InputRequiredResult:
-    report = LessonReport(
-        *(it.agente, it.tarefa, it.resultado, it.veredito, it.detalhe, it.fonte_veredito),
-        *(it.tags, it.braco, it.evidencia, it.regra),
-    )
-    return await _record(call, it, report, it.project)
-
-
-async def remember(call: ToolRequest, it: given.Remember) -> Reply | InputRequiredResult:
-    return await _record(call, it, LessonReport.of_correction(it.lesson, it.quote, it.rule, it.always))
-
-
-async def _record(
-    call: ToolRequest, it: given.Arguments, report: LessonReport, named: str = ""
+async def record(
+    call: ToolRequest, it: given.ReportarResultado | given.Remember
 ) -> Reply | InputRequiredResult:
-    from timonel.server import approval  # a server that records nothing starts without the rule engine
+    from timonel.server import reports
 
-    if answered := await approval.resume(call.app, call.context):
+    if answered := await reports.resume(call.app, call.context):
         return answered
-    conversation, project = await call.project(it, named)
-    result = await call.app.oracle.record(report, conversation, project)
-    return await approval.conclude(call.app, call.context, result, conversation, report.names)
+    conversation, project = await call.project(
+        it, it.project if isinstance(it, given.ReportarResultado) else ""
+    )
+    return await reports.record(call.app, call.context, it, conversation, project)
 
 
 async def draft_rules(call: ToolRequest, it: given.DraftRules) -> Reply:
-    from timonel.lessons.importing import agent_drafts  # it loads the rule engine
+    from timonel.learning.importing import agent_drafts
 
     app, (_, project) = call.app, await call.project(it, "")
     if not it.rules:
-        listed = agent_drafts.listing(await app.vault().refresh(), project.name)
+        listed = agent_drafts.listing(await app.lessons.current(), project.name)
         return listed | {"rule_language": given.RULE_LANGUAGE} if listed["standards"] else listed
     checks = app.auditor.checks_for(project)
-    return await agent_drafts.save_drafts(app.core, app.vault, project.name, it.rules, checks)
+    return await agent_drafts.save_drafts(app.lessons, project.name, it.rules, checks)
 
 
 async def audit_change(call: ToolRequest, it: given.AuditChange) -> Reply:
@@ -142,18 +137,13 @@ def _aliases(call: ToolRequest, project: str) -> tuple[str, ...]:
     return Projects(call.app.core.settings, call.app.core.places).aliases_of(project)
 
 
-def _by_verdict(
-    notes: Sequence[Note], total: int, snapshot: Snapshot, *, with_projects: bool = False
-) -> Reply:
+def _by_verdict(lessons: Sequence[Reply], total: int) -> Reply:
     reply: Reply = {"corrections": [], "confirmations": []}
     room = _MAX_RECALL_CHARS
-    for note in notes:
-        lesson = as_lesson(note, snapshot)
-        if with_projects and note.projects:
-            lesson["project"] = ", ".join(note.projects)
+    for lesson in lessons:
         if (room := room - len(to_json(lesson))) < 0:
             break
-        reply["confirmations" if note.type is NoteType.SUCCESS else "corrections"].append(lesson)
+        reply["confirmations" if lesson["type"] is NoteType.SUCCESS else "corrections"].append(lesson)
         total -= 1
     return reply | {"left_out": total} if total else reply
 
@@ -165,18 +155,15 @@ class Tool:
 
 
 TOOLS = {
-    tool.run.__name__: tool
-    for tool in (
-        Tool(given.AssertGates, assert_gates),
-        Tool(given.CheckGate, check_gate),
-        Tool(given.CompleteGate, complete_gate),
-        Tool(given.GetCheckpoint, get_checkpoint),
-        Tool(given.SetCheckpoint, set_checkpoint),
-        Tool(given.ConsultarSentinela, consultar_sentinela),
-        Tool(given.ReportarResultado, reportar_resultado),
-        Tool(given.SessionBrief, session_brief),
-        Tool(given.AuditChange, audit_change),
-        Tool(given.Remember, remember),
-        Tool(given.DraftRules, draft_rules),
-    )
+    "assert_gates": Tool(given.AssertGates, assert_gates),
+    "check_gate": Tool(given.CheckGate, check_gate),
+    "complete_gate": Tool(given.CompleteGate, complete_gate),
+    "get_checkpoint": Tool(given.GetCheckpoint, get_checkpoint),
+    "set_checkpoint": Tool(given.SetCheckpoint, set_checkpoint),
+    "consultar_sentinela": Tool(given.ConsultarSentinela, consultar_sentinela),
+    "reportar_resultado": Tool(given.ReportarResultado, record),
+    "session_brief": Tool(given.SessionBrief, session_brief),
+    "audit_change": Tool(given.AuditChange, audit_change),
+    "remember": Tool(given.Remember, record),
+    "draft_rules": Tool(given.DraftRules, draft_rules),
 }

@@ -95,7 +95,7 @@ class StopGate:
             remarks.append(messages.skip(_REMOTE))
         for folder in () if turn.remote else self._watched(policy):
             await self._baselines.start(session_id, folder, policy_at(folder))
-        return left_over, await self._auditor.records.once.news(session_id, remarks)
+        return left_over, await self._core.once.news(session_id, remarks)
 
     async def before_acting(
         self,
@@ -151,7 +151,7 @@ class StopGate:
         if answer is not None and policy_at.of_conversation.standards.has_stop_rules:
             stop = Stop(answer=answer, folder=turn.folder)
         if not folders and not stop:
-            return AuditResult(news=await self._auditor.records.once.news(session_id, about_others))
+            return AuditResult(news=await self._core.once.news(session_id, about_others))
         await self._baselines.cancel(session_id)  # a check must not run twice at once
         await self._note_review(turn, folders, stop)
         auditing = self._audit(stop or Action(), folders, policy_at, request)

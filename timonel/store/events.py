@@ -21,6 +21,8 @@ KINDS = {
     "checkpoint_saved": "A project's checkpoint got the version in `data.version`.",
     "note_changed": "The subject, a note, was proposed, activated or retired, on the word in `cause`.",
     "note_edited": "A person edited the subject, a note, through Timonel.",
+    "rule_proposed": "A rule began to wait for a person in the subject, a note.",
+    "rule_decided": "A person decided on that rule. `to` is `approved` or `rejected`.",
     "note_repeated": "The subject, a note, was reported again.",
     "report_refused": "A reported lesson was not written.",
     "change_audited": "A call of the subject, a tool, was audited. `to` is the verdict.",

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 
@@ -17,6 +17,17 @@ _COUNT = """
     INSERT INTO daily_counts (day, kind, subject, outcome, total, total_ms) VALUES (?, ?, ?, ?, 1, ?)
     ON CONFLICT DO UPDATE SET total = total + 1, total_ms = total_ms + excluded.total_ms
 """
+
+LESSON_KINDS = (
+    "note_changed",
+    "note_edited",
+    "note_repeated",
+    "rule_proposed",
+    "rule_decided",
+    "finding_raised",
+    "finding_waived",
+    "observation_saved",
+)
 
 
 @dataclass(frozen=True)
@@ -89,3 +100,16 @@ def _entry(row: sqlite3.Row) -> LoggedEvent:
     fields = {name: row[name] for name in _FIELDS}
     event = Event(**fields, duration_ms=row["duration_ms"], data=json.loads(row["data"] or "{}"))
     return LoggedEvent(row["id"], from_stamp(row["created_at"]), event)
+
+
+def of_lesson(
+    db: sqlite3.Connection, ids: Iterable[str], limit: int, *, after: int = 0, session_id: str | None = None
+) -> list[LoggedEvent]:
+    """Oldest first. `limit` applies to each kind of event, so that many blocks cannot hide the correction."""
+    entries = [
+        entry
+        for lesson_id in ids
+        for kind in LESSON_KINDS
+        for entry in latest(db, limit, after=after, kind=kind, subject=lesson_id, session_id=session_id)
+    ]
+    return sorted(entries, key=lambda entry: entry.id)

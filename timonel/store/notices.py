@@ -4,22 +4,29 @@ import json
 from collections import deque
 from collections.abc import Sequence
 
+from timonel.store import shown
 from timonel.store.database import Store, Transaction
-from timonel.store.state import HOME, NOTICES, TOLD
+from timonel.store.state import HOME, NOTICE_VERSIONS, NOTICES, TOLD
 from timonel.util.catalogue import restored
 from timonel.util.errors import StoreError
 from timonel.util.text import digest, to_json
-from timonel.util.translatable import recipe_of
+from timonel.util.translatable import Recipe, recipe_of
 
 ANYONE = HOME  # in place of a conversation's id: the next person who speaks
 PREFIX = "<command prefix>"  # starts a command in a notice, whose host is known only when it is taken
 _KEPT = 10
 
 
-def post(tx: Transaction, session_id: str, text: str, about: str = "") -> None:
-    """Leaves a notice for whichever process next speaks to the person. It replaces one on that topic."""
+def post(tx: Transaction, session_id: str, text: str, about: str = "", version: str = "") -> None:
+    """Leaves a notice for whichever process next speaks to the person. It replaces one on that topic.
+
+    With a `version`, it shows that version of the lesson whose id is `about`.
+    """
     waiting = {**NOTICES.get(tx.db, session_id), about or text: recipe_of(text)}
     NOTICES.set(tx, session_id, dict(list(waiting.items())[-_KEPT:]))
+    if version:
+        versions = {**NOTICE_VERSIONS.get(tx.db, session_id), about: version}
+        NOTICE_VERSIONS.set(tx, session_id, {key: versions[key] for key in waiting if key in versions})
 
 
 def waiting_about(tx: Transaction, session_id: str, about: str) -> str:
@@ -33,7 +40,13 @@ def withdraw(tx: Transaction, session_id: str, about: str) -> None:
 
 
 def take(tx: Transaction, session_id: str, prefix: str) -> list[str]:
-    waiting = [*NOTICES.take(tx, ANYONE).values(), *NOTICES.take(tx, session_id).values()]
+    waiting: list[Recipe] = []
+    for scope in (ANYONE, session_id):
+        taken = NOTICES.take(tx, scope)
+        waiting += taken.values()
+        for about, version in NOTICE_VERSIONS.take(tx, scope).items() if taken else ():
+            if about in taken:
+                shown.add(tx, session_id, shown.Shown(about, version))
     return [restored(each) for each in json.loads(to_json(waiting).replace(PREFIX, prefix))]
 
 

@@ -12,7 +12,7 @@ from timonel.util.clock import from_stamp, to_stamp
 _BATCH = 2000
 _ABANDONED_AFTER = timedelta(days=2)  # work in progress goes sooner than a record does
 _EXPIRED = {
-    "events": "created_at < :before AND kind NOT LIKE 'note_%'",
+    "events": "created_at < :before AND kind NOT LIKE 'note_%' AND kind NOT LIKE 'rule_%'",
     "findings": "day < date(:before, 'localtime')",  # whole days, so that a list and its count agree
     "gate_logs": "created_at < :before AND run_id IS NOT NULL",
     "checkpoints": "created_at < :before AND run_id IS NOT NULL",

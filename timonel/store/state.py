@@ -152,7 +152,8 @@ LEFT_OVER = ConversationValue[str]("audit-left-over", "")  # findings that came 
 # What the person has been told, and what waits for them.
 TOLD = ConversationValue[str]("told ", "")  # about a topic: its state when they last heard; see notices.py
 NOTICES = ConversationValue[Mapping[str, Recipe]]("notices", {})  # by what each is about; see notices.py
-LESSONS_TOLD = ConversationValue[Sequence[str]]("lessons told", [])  # their ids, oldest first
+NOTICE_VERSIONS = ConversationValue[Mapping[str, str]]("notice versions", {})  # of the lessons that they show
+LESSONS_SHOWN = ConversationValue[Sequence[list[str]]]("lessons shown", [])  # see shown.py
 COUNTED_CORRECTIONS = ConversationValue[Sequence[list[str]]](
     "counted", []
 )  # a message's digest, and a lesson

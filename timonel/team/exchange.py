@@ -5,21 +5,23 @@ from dataclasses import dataclass, field
 
 from anyio.to_thread import run_sync
 
-from timonel.lessons.notebook import vault_lock
-from timonel.settings.places import Places
+from timonel.core import Core
+from timonel.lessons.files import LessonFiles, vault_lock
 from timonel.team import losses, vault_writes, versions
 from timonel.team.history import TeamHistory
 from timonel.team.paths import SETTINGS, folders_of, key_of, shown
 from timonel.team.plan import Delivery, Sides
 from timonel.team.repository import Repository, Tree
 from timonel.team.screening import Screen
-from timonel.team.sides import File, Side, is_personal
+from timonel.team.sides import File, Side
 from timonel.team.state import Base, Intent, Losses, TeamFolder, Texts
 from timonel.team.team_side import read_team
 from timonel.team.vault_side import read_vault, relative
 from timonel.team.vault_writes import VaultIs
 from timonel.team.weakening import how_weakened
-from timonel.util.text import count
+from timonel.team.withholding import withhold
+from timonel.util.text import count, one_line
+from timonel.util.translatable import gettext
 from timonel.vault.service import Vault
 from timonel.vault.snapshot import Snapshot
 
@@ -44,9 +46,9 @@ class Exchange:
     _screen: Screen
     _losses: Losses
 
-    def __init__(self, places: Places, vault: Vault, repository: Repository, result: SyncResult) -> None:
-        self._places, self._vault, self._repository, self._result = places, vault, repository, result
-        self._folder = TeamFolder(places)
+    def __init__(self, core: Core, vault: Vault, repository: Repository, result: SyncResult) -> None:
+        self._places, self._vault, self._repository, self._result = core.places, vault, repository, result
+        self._folder, self._lessons = TeamFolder(core.places), LessonFiles(core, lambda: vault)
         self._failures: dict[str, str] = {}
 
     async def begin(self, member: str, others: Collection[str], tip: str) -> None:
@@ -56,9 +58,11 @@ class Exchange:
         self._losses = await run_sync(self._folder.load, Losses)
         self._saved_losses = self._losses.model_copy(deep=True)
         self._is_saved = self._base.commit == tip and not self._base.sending_commit
+        agreed = dict(self._base.texts)
         await self._follow_history(tip)
         self._tree = await self._repository.tree(tip)
         theirs = await read_team(self._repository, self._tree, self._base.texts)
+        await self._withhold(agreed | self._base.texts | {key: file.text for key, file in theirs.items()})
         self._sides = await run_sync(self._read_sides, await self._vault.refresh(), theirs)
         history = (
             await self._repository.history(tip) if await run_sync(self._needs_history) else TeamHistory()
@@ -130,6 +134,14 @@ class Exchange:
             if key in self._base.texts and key in mine and not mine[key].personal
         }
 
+    async def _withhold(self, teams_texts: dict[str, str]) -> None:
+        if withheld := await withhold(self._lessons, teams_texts):
+            notice = gettext(
+                "what Timonel learnt stays private until you share it: {ids}. "
+                "To see one and send it to your team: `timonel lessons share ID`"
+            )
+            self._result.notices.append(notice.format(ids=one_line(", ".join(it.id for it in withheld), 300)))
+
     async def _follow_history(self, tip: str) -> None:
         base, ancestor = self._base, self._repository.common_ancestor
         if base.sending_commit:
@@ -154,7 +166,7 @@ class Exchange:
 
     def _read_sides(self, snapshot: Snapshot, theirs: Side) -> Sides:
         vault, notes = self._vault.folder, snapshot.notes.values()
-        ids = {key_of(relative(note.path, vault)): note.id for note in notes if not is_personal(note)}
+        ids = {key_of(relative(note.path, vault)): note.id for note in notes if not note.is_personal}
         mine = read_vault(vault, snapshot, self._base.texts, theirs)
         return Sides(self._base.texts, mine, theirs, ids, self._counts_apart)
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pyrage import x25519
 
 from timonel.core import Core
-from timonel.lessons.notebook import vault_lock
+from timonel.lessons.files import vault_lock
 from timonel.settings.places import expand
 from timonel.settings.team_layer import TEAM_SETTINGS
 from timonel.team import activity

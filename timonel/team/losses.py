@@ -28,7 +28,8 @@ def settle(losses: Losses, base: Mapping[str, str], unsettled: Collection[str]) 
     def stands(key: str, loss: Loss) -> bool:
         if loss.is_waiting or loss.is_restored:
             return False
-        return key not in base or bool(how_weakened(key, loss.text, base[key]))
+        is_as_left = loss.is_weaker and base.get(key) == loss.after
+        return key not in base or is_as_left or bool(how_weakened(key, loss.text, base[key]))
 
     kept = [(key, loss) for key, loss in losses.files.items() if key in unsettled or stands(key, loss)]
     is_old = [key for key, loss in kept[:-_KEPT] if loss.code and not loss.is_waiting]

@@ -6,11 +6,14 @@ from typing import Any
 from anyio.to_thread import run_sync
 
 from timonel.core import Core
+from timonel.lessons.library import Library
 from timonel.team.git import without_credentials
+from timonel.team.paths import key_of
 from timonel.team.plan import Sides
-from timonel.team.sides import File, is_personal
+from timonel.team.sides import File
 from timonel.team.state import Base, Losses, Progress, TeamFolder
-from timonel.team.vault_side import read_vault
+from timonel.team.vault_side import read_vault, relative
+from timonel.team.withholding import never_shared
 from timonel.util.clock import to_iso
 from timonel.util.diagnosis import Diagnosis
 from timonel.util.text import count, one_line
@@ -24,9 +27,10 @@ async def preview(vault: Vault) -> dict[str, Any]:
     """What joining would share."""
     snapshot = await vault.refresh()
     sides = Sides({}, await run_sync(read_vault, vault.folder, snapshot, {}), {})
+    withheld = {key_of(relative(note.path, vault.folder)) for note in never_shared(Library(snapshot))}
     return {
-        "shared": [sides.mine[key].path for key in sides.departures()],
-        "private_or_pending": sum(map(is_personal, snapshot.notes.values())),
+        "shared": [sides.mine[key].path for key in sides.departures() if key not in withheld],
+        "private_or_pending": sum(note.is_personal for note in snapshot.notes.values()) + len(withheld),
         "held": sides.held(),
     }
 

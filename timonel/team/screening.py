@@ -8,15 +8,24 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 
+from timonel.lessons.model import Lesson
+from timonel.lessons.stored import linked_lesson
 from timonel.team import versions
 from timonel.team.history import Commit, TeamHistory
 from timonel.team.paths import SETTINGS, is_in_pack
 from timonel.team.plan import Sides
 from timonel.team.sides import Side
 from timonel.team.state import Loss, Texts
-from timonel.team.weakening import REMOVED, RULE_GONE, enforced, how_weakened, takes_over
+from timonel.team.weakening import (
+    REMOVED,
+    RETIRED,
+    RULE_GONE,
+    enforced,
+    how_weakened,
+    newly_retired,
+    takes_over,
+)
 from timonel.util.files import is_conflict_copy
-from timonel.vault.note import Note
 
 SEVERAL_NOTES = 5
 _REVERTED = "back to an earlier version"
@@ -89,7 +98,7 @@ class Screen:
             before = self._sides.base[key]
             if versions.is_same_note(key, before, after) or is_conflict_copy(key):
                 continue
-            how = how_weakened(key, before, after)
+            how = how_weakened(key, before, after) or self._ends_a_rule_elsewhere(key, before, after)
             if (how or after is None) and heirs.has_one_for(key):
                 continue
             path = (self._sides.theirs.get(key) or self._sides.mine[key]).path
@@ -106,6 +115,13 @@ class Screen:
                     after=after,
                 )
         return found
+
+    def _ends_a_rule_elsewhere(self, key: str, before: str, after: str | None) -> str:
+        """Retiring a lesson also ends a rule that stands in a note of its own."""
+        if not (lesson_id := newly_retired(key, before, after)):
+            return ""
+        rules = (enforced(name, text) for name, text in self._sides.base.items() if lesson_id in text)
+        return RETIRED if any(rule and linked_lesson(rule) == lesson_id for rule in rules) else ""
 
     def _accident_among(self, found: Mapping[str, Loss]) -> set[str]:
         """A person deletes or reverts one rule at a time. A backup or a stray command takes several."""
@@ -143,18 +159,22 @@ class Screen:
 
 
 class _Heirs:
-    """The files that are new on one side, to which a note may have moved."""
+    """The files that are new or changed on one side, to which a note or its rule may have moved."""
 
     def __init__(self, base: Mapping[str, str], side: Side) -> None:
         self._base = base
         usable = {key: file for key, file in side.items() if not (file.held or file.personal)}
-        self._texts = {key: file.text for key, file in usable.items() if key not in base}
+        self._texts = {key: file.text for key, file in usable.items() if file.text != base.get(key)}
 
     def has_one_for(self, key: str) -> bool:
         if old := enforced(key, self._base[key]):
-            return any(takes_over(new, old) for new in self._enforced)
-        return self._base[key] in self._texts.values()
+            return any(
+                takes_over(new, old)
+                for name, new in self._enforced
+                if name not in self._base or old.id in new.former_ids
+            )
+        return any(text == self._base[key] for name, text in self._texts.items() if name not in self._base)
 
     @cached_property
-    def _enforced(self) -> list[Note]:
-        return [note for key, text in self._texts.items() if (note := enforced(key, text))]
+    def _enforced(self) -> list[tuple[str, Lesson]]:
+        return [(key, note) for key, text in self._texts.items() if (note := enforced(key, text))]

@@ -85,7 +85,7 @@ class Team:
 
     async def restore(self, names: Sequence[str]) -> list[Loss]:
         """By id, or by a message's code. They are in force here at once, and leave with the next sync."""
-        from timonel.lessons.notebook import vault_lock
+        from timonel.lessons.files import vault_lock
         from timonel.team import losses
 
         self._folder.membership()

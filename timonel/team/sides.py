@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from timonel.policy.compiler import compiled
+from timonel.lessons.stored import holds_unshared_keys, read_lesson
 from timonel.settings.layer import MAX_BYTES as MAX_SETTINGS_BYTES
 from timonel.settings.team_layer import parse_team_layer
 from timonel.team.paths import SETTINGS, key_of
-from timonel.team.secrets_scan import line_with_secret
 from timonel.util.errors import SettingsError
 from timonel.util.files import is_conflict_copy
+from timonel.util.scrub import line_with_secret
 from timonel.vault.note import MAX_NOTE_BYTES, Note, NoteStatus, with_plain_line_ends
 from timonel.vault.note_files import read_page
 
@@ -26,10 +26,6 @@ class File:
 
 
 Side = dict[str, File]  # by `paths.key_of`
-
-
-def is_personal(note: Note) -> bool:
-    return note.private or note.status is NoteStatus.PENDING
 
 
 def plain_text(content: bytes) -> str:
@@ -50,12 +46,20 @@ def outgoing(path: str, content: bytes, agreed: str | None) -> File:
         return File(path, held=f"line {line} looks like a secret. Take it out.")
     if agreed is None and line_with_secret(path):
         return File(path, held="its name looks like a secret. Rename it.")
+    if key_of(path) != SETTINGS and _adds_unshared_keys(content, agreed, path):
+        return File(path, held="it holds your own words, or a proposal. The next sync takes them out.")
     if key_of(path) == SETTINGS:
         try:
             parse_team_layer(file.text, Path(path), {})
         except SettingsError as error:
             return File(path, held=str(error).removeprefix(str(Path(path))).lstrip(": "))
     return file
+
+
+def _adds_unshared_keys(content: bytes, agreed: str | None, path: str) -> bool:
+    """A sync takes them out before it reads the vault, so this guards against an edit in between."""
+    new, old = (read_page(each, Path(path)).note for each in (content, (agreed or "").encode()))
+    return bool(new and holds_unshared_keys(new) and not (old and holds_unshared_keys(old)))
 
 
 def _read(path: str, content: bytes, agreed: str | None) -> File:
@@ -69,15 +73,14 @@ def _read(path: str, content: bytes, agreed: str | None) -> File:
     note, cause = read_page(content, Path(path))
     if not note:
         return File(path, held=cause or NOT_A_NOTE)
-    if not is_personal(note) and (fault := _fault(path, note)):
+    if not note.is_personal and (fault := _fault(path, note)):
         return File(path, held=fault)
-    return File(path, text, is_personal(note), newly_retired=note.status is NoteStatus.RETIRED)
+    return File(path, text, note.is_personal, newly_retired=note.status is NoteStatus.RETIRED)
 
 
 def _fault(path: str, note: Note) -> str:
     """A rule that cannot be enforced would take the place of one that can."""
     if is_conflict_copy(path):
         return "it is a conflict copy from a file-syncing service. Keep what you need of it, and delete it."
-    if note.rule and note.status is NoteStatus.ACTIVE and isinstance(cause := compiled(note.rule), str):
-        return f"its rule does not compile. {cause}"
-    return ""
+    rules = read_lesson(note).rules if note.status is NoteStatus.ACTIVE else ()
+    return next((f"its rule does not compile. {rule.problem}" for rule in rules if rule.problem), "")

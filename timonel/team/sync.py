@@ -118,7 +118,7 @@ class Sync:
         changes = self._enrol(await members.read_members(self._repository, tree))
         key = await judge_key.read_key(self._repository, tree, self._folder, self._me)
         changes |= self._follow_key(key)
-        exchange = Exchange(self._core.places, self._vault, self._repository, self._result)
+        exchange = Exchange(self._core, self._vault, self._repository, self._result)
         await exchange.begin(self._me.member, self._progress.members.keys() - {self._me.member}, tip)
         await exchange.receive()
         texts = await exchange.departures()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from timonel.team.paths import SETTINGS, folders_of, is_safe, key_of
-from timonel.team.sides import File, Side, is_personal, outgoing
+from timonel.team.sides import File, Side, outgoing
 from timonel.util.files import name_behind_placeholder
 from timonel.vault.note_files import read_start
 from timonel.vault.snapshot import Snapshot
@@ -23,7 +23,7 @@ def read_vault(vault: Path, snapshot: Snapshot, agreed: Mapping[str, str], teams
 
     The snapshot only says where to look: what may leave is decided from the very bytes that would.
     """
-    found = [note.path for note in snapshot.notes.values() if not is_personal(note)]
+    found = [note.path for note in snapshot.notes.values() if not note.is_personal]
     found += [problem.path for problem in snapshot.problems if problem.path.is_relative_to(vault)]
     wanted = {key: key for key in (SETTINGS, *agreed, *teams)}
     wanted |= {key_of(name): name for path in found if (name := relative(path, vault))[-3:].lower() == ".md"}

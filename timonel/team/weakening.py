@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from timonel.audit.standards import is_for_judge
+from timonel.lessons.model import Lesson
+from timonel.lessons.stored import read_lesson
 from timonel.team.paths import SETTINGS
 from timonel.util.files import is_conflict_copy
 from timonel.util.text import fold
-from timonel.vault.note import Note, NoteError, NoteStatus, parse_note
+from timonel.vault.note import NoteError, NoteStatus, parse_note
 
 REMOVED, RETIRED, RULE_GONE = "removed", "retired", "its rule is gone"
 _ACTIONS = ("warn", "remind", "ask", "block")  # weakest first
@@ -27,35 +28,47 @@ def how_weakened(key: str, before: str, after: str | None) -> str:
         return REMOVED
     if new.status is not NoteStatus.ACTIVE:
         return RETIRED
-    if not new.rule and (old.rule or not is_for_judge(new)):
+    if not new.rules and (old.rules or not new.is_for_judge):
         return RULE_GONE
-    return ", ".join([*_narrower_scope(old, new), *_weaker_rule(old.rule or {}, new.rule or {})])
+    return ", ".join([*_narrower_scope(old, new), *_weaker_rules(old, new)])
 
 
-def enforced(key: str, text: str) -> Note | None:
+def enforced(key: str, text: str) -> Lesson | None:
     """The note, if it is active and has a rule or is one of the judge's standards."""
     note = None if key == SETTINGS or is_conflict_copy(key) else _note(key, text)
-    is_enforced = note and note.status is NoteStatus.ACTIVE and (note.rule or is_for_judge(note))
+    is_enforced = note and note.status is NoteStatus.ACTIVE and (note.rules or note.is_for_judge)
     return note if is_enforced else None
 
 
-def takes_over(new: Note, old: Note) -> bool:
+def newly_retired(key: str, before: str, after: str | None) -> str:
+    """The note's id, if the change retires it."""
+    old, new = (None if key == SETTINGS else _note(key, text or "") for text in (before, after))
+    return (
+        old.id if old and new and (old.status, new.status) == (NoteStatus.ACTIVE, NoteStatus.RETIRED) else ""
+    )
+
+
+def takes_over(new: Lesson, old: Lesson) -> bool:
     """A note that was renamed and edited, or replaced by another, has not taken its rule with it."""
-    is_same_kind = bool(new.rule and old.rule) or (new.rule == old.rule and new.body == old.body)
-    return is_same_kind and not [*_narrower_scope(old, new), *_weaker_rule(old.rule or {}, new.rule or {})]
+    is_same_kind = bool(new.rules and old.rules) or (new.rules == old.rules and new.body == old.body)
+    return is_same_kind and not [*_narrower_scope(old, new), *_weaker_rules(old, new)]
 
 
-def _narrower_scope(old: Note, new: Note) -> Iterator[str]:
-    scopes = ("projects",) if new.rule else ("projects", "paths", "languages", "triggers")
+def _narrower_scope(old: Lesson, new: Lesson) -> Iterator[str]:
+    scopes = ("projects",) if new.rules else ("projects", "paths", "languages", "triggers")
     for scope in scopes:
         before, after = ({fold(name) for name in getattr(note, scope)} for note in (old, new))
         if after and not (before and before <= after):  # none means all
             yield f"fewer {scope}"
 
 
+def _weaker_rules(old: Lesson, new: Lesson) -> Iterator[str]:
+    """Each old rule is compared with the new one that is nearest to it."""
+    for rule in old.rules:
+        yield from min(([*_weaker_rule(rule.keys, each.keys)] for each in new.rules), key=len, default=[])
+
+
 def _weaker_rule(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
-    if not old:
-        return
     before, after = (str(rule.get("action") or "block").strip().lower() for rule in (old, new))
     if before in _ACTIONS and after in _ACTIONS[: _ACTIONS.index(before)]:
         yield f"{before} became {after}"
@@ -128,8 +141,9 @@ def _table(text: str) -> dict[str, Any]:
         return {}
 
 
-def _note(key: str, text: str) -> Note | None:
+def _note(key: str, text: str) -> Lesson | None:
     try:
-        return parse_note(text, Path(key))
+        note = parse_note(text, Path(key))
+        return read_lesson(note) if note else None
     except NoteError:
         return None

@@ -9,6 +9,7 @@ from timonel.gates.context import Request, extract_context
 from timonel.gates.model import Run
 from timonel.hosts.events import HookEvent
 from timonel.hosts.registry import HOSTS
+from timonel.lessons.library import Library
 from timonel.settings.projects import Projects
 from timonel.store import conversations, state
 from timonel.store.database import Transaction
@@ -71,15 +72,13 @@ class Briefing:
 
 
 async def prepare_briefing(services: Services, event: HookEvent, run: Run, findings: str = "") -> Briefing:
-    core, query, snapshot = services.core, run.query, Snapshot()
+    core, query, library = services.core, run.query, Library(Snapshot())
     has_failed = any(gate.answer.failure for gate in run.gates if gate.name == "1a")
     with anyio.move_on_after(_VAULT_SECONDS_AFTER_FAILURE if has_failed else _VAULT_SECONDS):
-        snapshot = await services.vault().refresh()
-    own = services.auditor.policies.repository_notes(query.folder) if query.folder else []
+        library = await services.lessons.current()
+    own = services.auditor.policies.repository_lessons(query.folder) if query.folder else []
     read_by_host = () if event.remote else HOSTS[event.host].instruction_files
-    choice = LessonChoice(
-        query, snapshot, {note.id: note for note in own}, read_by_host, core.places.user_home
-    )
+    choice = LessonChoice(query, library, {it.id: it for it in own}, read_by_host, core.places.user_home)
     return Briefing(run, choice, core.settings.preflight.brief_chars, findings)
 
 

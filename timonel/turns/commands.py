@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from timonel.core import pause
 from timonel.gates.snoozing import snooze
 from timonel.hosts.events import HookEvent
-from timonel.lessons.corrections import describes
+from timonel.learning.corrections import describes
 from timonel.settings.projects import Projects
 from timonel.store import conversations
 from timonel.store.database import Transaction
@@ -29,6 +30,7 @@ HELP = joined(
         gettext("{prefix} correct TEXT: save a correction"),
         gettext("{prefix} approve [ID] [warn], {prefix} reject [ID]: decide on the latest lesson or rule"),
         gettext("{prefix} pending: list the lessons and rules to review"),
+        gettext("{prefix} share [ID]: send a lesson to your team"),
         gettext("{prefix} widen [ID]: apply a lesson to every project"),
         gettext("{prefix} pin [ID] [off]: send a lesson whatever the message says"),
         gettext("{prefix} pass, or {prefix} pass ID [REASON]: clear a block"),
@@ -133,11 +135,9 @@ async def _conversation_meant(services: Services, event: HookEvent) -> str | Non
 
 async def _why(services: Services, event: HookEvent, rest: str) -> str:
     session_id = await _conversation_meant(services, event)
-    if not rest and not await latest_block(services, session_id):
-        rest = next(
-            (pair.subject.id for pair in (await lesson_commands.scene_of(services, event)).waiting), ""
-        )
-    return await explain(services, rest, session_id, command_prefix(event))
+    return await explain(
+        services, rest, partial(lesson_commands.show, services, event), session_id, command_prefix(event)
+    )
 
 
 async def _pause(services: Services, event: HookEvent, rest: str) -> str:
@@ -188,6 +188,7 @@ _COMMANDS: dict[str, Callable[[Services, HookEvent, str], Awaitable[str]]] = {
     "pending": lesson_commands.pending,
     "approve": lesson_commands.approve,
     "reject": lesson_commands.reject,
+    "share": lesson_commands.share,
     "widen": lesson_commands.widen,
     "pin": lesson_commands.pin,
 }
@@ -203,6 +204,7 @@ _ARGUMENTS = {
     "never": r"(?!.*\?$).{0,300}",
     "approve": r"\S*(?: warn| block)?",
     "reject": r"\S*",
+    "share": r"\S*",
     "widen": r"\S*",
     "pin": r"\S*(?: off)?",
 }

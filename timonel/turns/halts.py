@@ -8,7 +8,7 @@ from typing import Any
 from timonel.gates.passing import pass_ticket
 from timonel.gates.states import GateState
 from timonel.hosts.events import HookEvent, Origin
-from timonel.lessons.witness_quote import KEPT_FOR
+from timonel.learning.quotes import KEPT_FOR
 from timonel.store import gate_states, state, tickets
 from timonel.store.database import Database, Transaction
 from timonel.store.state import HeldMessage

@@ -99,7 +99,7 @@ class Hooks:
     async def _after_failure(self, event: HookEvent, cause: str) -> Decision:
         is_paused = paused_until(self._core, event.parent_session_id or event.session_id)
         closed = event.moment in _CAN_BLOCK and self._fails_closed() and not is_paused
-        notice = await self._services.once.tell(
+        notice = await self._core.once.tell(
             event.session_id,
             gettext("Timonel is not checking this work: {cause} Run `timonel doctor`.", cause=cause),
         )

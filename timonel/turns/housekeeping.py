@@ -11,7 +11,7 @@ import anyio
 
 from timonel.core import Core
 from timonel.gates import missions
-from timonel.lessons import witness_quote
+from timonel.learning import quotes
 from timonel.store import retention, state
 from timonel.store.database import Database, Transaction
 from timonel.util.errors import TimonelError
@@ -24,8 +24,8 @@ _USUAL_GAP = timedelta(days=7)
 def tidy(tx: Transaction) -> None:
     """The quick part."""
     missions.end_silent(tx)
-    witness_quote.forget_old(tx)
-    state.HALT.expire(tx, tx.now - witness_quote.KEPT_FOR)
+    quotes.forget_old(tx)
+    state.HALT.expire(tx, tx.now - quotes.KEPT_FOR)
 
 
 async def prune(core: Core) -> None:

@@ -1,235 +1,381 @@
-"""The commands about lessons that a person can type in a conversation."""
+"""The commands about lessons that a person can type in a conversation.
 
+A command with no id means what this conversation was shown, and a yes holds only for the version that was.
+"""
+
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
 from timonel.hosts.events import HookEvent
-from timonel.lessons import messages, witness_quote
-from timonel.lessons.drafting import draft_from_words, draft_on_request
-from timonel.lessons.effects import stopped_before
-from timonel.lessons.notebook import open_notebook
-from timonel.lessons.noticed import offer_rule
-from timonel.lessons.pairs import Pair, find_note, pair_of, pairs_of, short_name, waiting_pairs
-from timonel.lessons.questions import news_of, told
-from timonel.lessons.recent_calls import recent_calls
-from timonel.lessons.repeats import earlier_lesson, mark_counted, one_more_repeat
-from timonel.lessons.report import MAX_FIELD
-from timonel.lessons.review import Person
-from timonel.lessons.stance import words_of
-from timonel.lessons.view import users_words
-from timonel.settings.projects import GENERAL, Project
-from timonel.store import notices, state
-from timonel.store.database import Transaction
+from timonel.learning import quotes
+from timonel.learning.describe import describe_lesson
+from timonel.learning.drafting import draft_from_words, draft_on_request, finishes_never
+from timonel.learning.intake import Origin, new_lesson, scope_of, short_name
+from timonel.learning.previews import stopped_before
+from timonel.learning.questions import OFFER_NEVER, TO_UNDO, rule_in_words, told, what_a_team_gets
+from timonel.learning.recent_calls import recent_calls
+from timonel.learning.review import LessonChanged, Person
+from timonel.lessons.library import Library
+from timonel.lessons.model import Lesson
+from timonel.policy.compiler import WrittenRule
+from timonel.settings.projects import Project
+from timonel.store import notices, shown, state
+from timonel.store.database import Database, Transaction
+from timonel.store.shown import Occasion, Shown
 from timonel.turns.callers import caller
-from timonel.turns.reporting import mark_told, rule_request
+from timonel.turns.reporting import news_for
 from timonel.turns.senders import actor_of, command_prefix
 from timonel.turns.services import Services
 from timonel.util.errors import StoreError, TimonelError
-from timonel.util.translatable import joined
-from timonel.vault.note import Note, NoteStatus, NoteType
-from timonel.vault.service import Snapshot
+from timonel.util.text import to_json
+from timonel.util.translatable import gettext, joined
+from timonel.vault.note import NoteStatus, NoteType
 
 _LISTED = 10
 _NO_ID = ("", "it", "this", "that")
+_NOTHING_TO_REVIEW = gettext("Nothing to review.")
+_NO_LESSON_HERE = gettext("This conversation has no lesson yet. Name one: {prefix} {command} ID")
+_HAS_CHANGED = gettext("Nothing was decided, because it has changed since you saw it. It is now this:")
+_NOT_SHOWN = gettext("Nothing was decided, because you have not been shown this yet:")
+_ENFORCED = gettext("Enforced in {scope}: {rule}")
+_RETIRED = gettext('Retired, and no longer recalled or enforced: "{lesson}"')
+_TO_SHARE = gettext("It stays on this machine. To send that to your team: {prefix} share")
+_ASK_FOR_RULE = (
+    "Timonel: the user saved this correction: {words}. If that mistake would show in a command, a file, "
+    "a tool call or your answer, call Timonel's `remember` tool now, with those words as both `lesson` and "
+    "`quote`, and with a `rule`."
+)
 
 
 @dataclass(frozen=True)
 class Scene:
-    """What a command with no id can mean."""
+    """A conversation as a command finds it."""
 
-    snapshot: Snapshot
+    services: Services
+    event: HookEvent
     project: Project
-    own: list[Pair]  # those that the person was told of in this conversation, newest first
+    library: Library
+    seen: list[tuple[Lesson, Shown]]  # in this conversation, newest first
+    seen_anywhere: list[tuple[Lesson, Shown]]
+
+    @classmethod
+    async def of(cls, services: Services, event: HookEvent) -> "Scene":
+        library, lists = await services.lessons.current(), [list[Shown](), list[Shown]()]
+
+        def read(db: Database) -> list[list[Shown]]:
+            return [shown.latest(db, scope) for scope in (event.session_id, notices.ANYONE)]
+
+        with suppress(StoreError):  # lessons can still be decided on by their ids
+            lists = await services.core.store.read(read)
+        here, anywhere = (
+            [(it, each) for each in one if (it := library.get(each.lesson_id))] for one in lists
+        )
+        _, project = await caller(services.core, event.session_id, folder=event.folder)
+        return cls(services, event, project, library, here, anywhere)
 
     @property
-    def waiting(self) -> list[Pair]:
+    def prefix(self) -> str:
+        return command_prefix(self.event)
+
+    @property
+    def person(self) -> Person:
+        return Person(self.event.host, actor_of(self.event), self.event.session_id)
+
+    @property
+    def waiting(self) -> list[Lesson]:
         """This conversation's, then the project's, each newest first."""
-        others = waiting_pairs(self.snapshot, self.project.name)
-        others.sort(key=lambda pair: _written_at(pair.subject), reverse=True)
-        return pairs_of((pair.lesson for pair in (*self.own, *others) if pair.waiting), self.snapshot)
+        others = sorted(self.library.waiting(self.project.name), key=_written_at, reverse=True)
+        return list({it.id: it for it in (*(it for it, _ in self.seen if it.is_waiting), *others)}.values())
 
+    @property
+    def unanswered(self) -> list[tuple[Lesson, Shown]]:
+        """What the person was shown and has not answered. A new conversation takes up another's."""
+        of_project = self.library.waiting(self.project.name)
+        seen = self.seen or [(lesson, each) for lesson, each in self.seen_anywhere if lesson in of_project]
+        return [(it, each) for it, each in seen if each.occasion == Occasion.ASKED and _is_live(it)]
 
-async def scene_of(services: Services, event: HookEvent) -> Scene:
-    snapshot, told_of = await services.vault().refresh(), list[str]()
-    with suppress(StoreError):  # the notes can still be decided on by their ids
-        told_of += await services.core.store.read(lambda db: state.LESSONS_TOLD.get(db, event.session_id))
-    notes = [snapshot.notes[name] for name in reversed(told_of) if name in snapshot.notes]
-    return Scene(snapshot, await _project_of(services, event), pairs_of(notes, snapshot))
+    def named(self, typed: str) -> Lesson | None:
+        is_no_id = typed.casefold() in _NO_ID and not self.library.get(typed)
+        return None if is_no_id else self.library.find(typed)
+
+    def latest(self, typed: str, command: str) -> Lesson:
+        live = (lesson for lesson, _ in self.seen if _is_live(lesson))
+        if lesson := self.named(typed) or next(live, None) or next(iter(self.waiting), None):
+            return lesson
+        raise TimonelError(_NO_LESSON_HERE.format(prefix=self.prefix, command=command))
+
+    async def note_shown(self, lessons: Iterable[Lesson], occasion: Occasion = Occasion.ASKED) -> None:
+        """The last is the newest. A notice about any of them need no longer be given."""
+
+        def write(tx: Transaction) -> None:
+            for lesson in lessons:
+                notices.withdraw(tx, self.event.session_id, lesson.id)
+                shown.add(tx, self.event.session_id, Shown(lesson.id, lesson.version, occasion))
+
+        with suppress(StoreError):
+            await self.services.core.store.write(write)
+
+    async def ask(self, opening: str, lesson_id: str) -> str:
+        """Shows the lesson as it is now, in place of deciding on it."""
+        lesson = (await self.services.lessons.current()).find(lesson_id)
+        await self.note_shown([lesson])
+        news = await news_for(self.services, lesson, self.prefix) or told(lesson, "", '"{lesson}"')
+        return joined("\n", [opening, news])
+
+    async def closing(self, decided: Lesson, occasion: Occasion) -> list[str]:
+        """Notes the decision. Returns the offer to share the lesson, and a word on what else waits."""
+        lines = []
+        if occasion is Occasion.APPROVED and self._is_for_team(decided):
+            occasion, lines = (
+                Occasion.FOR_TEAM,
+                [what_a_team_gets(decided), told(decided, self.prefix, _TO_SHARE)],
+            )
+        await self.note_shown([decided], occasion)
+        if decided.is_waiting or any(it.is_waiting and it.id != decided.id for it, _ in self.seen):
+            lines.append(
+                gettext("More is waiting for you. See it with: {prefix} pending", prefix=self.prefix)
+            )
+        return lines
+
+    def _is_for_team(self, lesson: Lesson) -> bool:
+        """A team that has named no project yet may be for any."""
+        if not (lesson.private and self.services.team.joined):
+            return False
+        shared = (it for it in self.library.snapshot.notes.values() if not it.is_personal and it.projects)
+        projects = {name for note in shared for name in note.projects}
+        projects.update(self.services.core.settings_source.load().team.applied.get("projects", ()))
+        return not projects or any(map(lesson.applies_to, projects))
 
 
 async def pending(services: Services, event: HookEvent, rest: str) -> str:
-    waiting, prefix = (
-        [pair.subject for pair in (await scene_of(services, event)).waiting],
-        command_prefix(event),
-    )
-    if not waiting:
-        return messages.NOTHING_TO_REVIEW
+    scene = await Scene.of(services, event)
+    if not (waiting := scene.waiting):
+        return _NOTHING_TO_REVIEW
     lines = [
-        told(note, prefix, messages.LISTED_RULE if note.rule else messages.LISTED_REMINDER)
-        for note in waiting[:_LISTED]
+        told(lesson, "", gettext("{id} (rule): {rule}"), rule=_in_words(lesson.waiting_rules))
+        if lesson.waiting_rules
+        else told(lesson, "", gettext("{id} (reminder): {lesson}"))
+        for lesson in waiting[:_LISTED]
     ]
-    more = [messages.LISTED_MORE.format(number=len(waiting) - _LISTED)] if len(waiting) > _LISTED else []
-    return joined("\n", [*lines, *more, messages.HOW_TO_REVIEW.format(prefix=prefix)])
+    await scene.note_shown(waiting[:_LISTED][::-1])
+    more = [gettext("… and {number} more.", number=len(waiting) - _LISTED)] if len(waiting) > _LISTED else []
+    how = gettext("Read one with {prefix} why ID. Then: {prefix} approve ID, or {prefix} reject ID")
+    return joined("\n", [*lines, *more, how.format(prefix=scene.prefix)])
+
+
+async def show(services: Services, event: HookEvent, typed: str) -> str:
+    """The named lesson in full or, with no id, the latest that waits. Empty if there is no such lesson."""
+    scene, listing = await Scene.of(services, event), await services.auditor.listing()
+    if not (listing.knows(typed) if typed else scene.waiting):
+        return ""
+    lesson = listing.find(typed) if typed else scene.waiting[0]
+    await scene.note_shown([lesson] if lesson.is_waiting else [])
+    return await describe_lesson(lesson, listing, services.core)
 
 
 async def approve(services: Services, event: HookEvent, rest: str) -> str:
     typed, action = _last_word(rest, ("warn", "block"))
-    scene, prefix = await scene_of(services, event), command_prefix(event)
-    note = _meant(scene, typed, scene.waiting, messages.NOTHING_TO_REVIEW)
-    pair = await _decided(
-        services, event, await services.review.approve(note.id, _person(event), action=action)
-    )
-    rules = [each for each in pair.rules if each.status is NoteStatus.ACTIVE]
-    could_be_rule = pair.lesson.type is not NoteType.SUCCESS and not pair.lesson.always
-    kept = [messages.KEPT, *[messages.BLOCKS_NOTHING, messages.OFFER_NEVER] * could_be_rule]
-    lines = [told(each, prefix, messages.ENFORCED) for each in rules] or [told(pair.lesson, prefix, *kept)]
-    lines += [told(pair.lesson, prefix, messages.TO_WIDEN)] if (rules or pair.notes)[0].projects else []
-    return joined("\n", [*lines, *await _what_else_waits(services, event)])
+    scene = await Scene.of(services, event)
+    if lesson := scene.named(typed):
+        version = next((each.version for it, each in scene.seen if it is lesson and it.is_waiting), "")
+        if not version and lesson.waiting_rules and not lesson.private and services.team.joined:
+            return await scene.ask(_NOT_SHOWN, lesson.id)  # the yes would send its rule to the team
+    elif asked := [(it, each) for it, each in scene.unanswered if it.is_waiting]:
+        lesson, version = asked[0][0], asked[0][1].version
+    elif scene.waiting:
+        return await scene.ask(_NOT_SHOWN, scene.waiting[0].id)
+    else:
+        raise TimonelError(_NOTHING_TO_REVIEW)
+    try:
+        approved = await services.review.approve(lesson.id, scene.person, action=action, version=version)
+    except LessonChanged:
+        return await scene.ask(_HAS_CHANGED, lesson.id)
+    lines = await _what_holds(scene, approved)
+    if approved.projects:
+        lines.append(
+            told(approved, scene.prefix, gettext("To apply it to every project: {prefix} widen {id}"))
+        )
+    return joined("\n", [*lines, *await scene.closing(approved, Occasion.APPROVED)])
 
 
 async def reject(services: Services, event: HookEvent, rest: str) -> str:
-    if ended := await services.review.retire_stand_in(rest.strip(), _person(event)):
-        return told(ended, command_prefix(event), messages.RETIRED)
-    scene, prefix = await scene_of(services, event), command_prefix(event)
-    # What was saved a moment ago, and never approved, is as open to "reject" as what is pending.
-    undecided = [pair for pair in scene.own if pair.waiting or _was_just_saved(pair)]
-    choices = [*undecided, *scene.waiting, *(pair for pair in scene.own if pair.live)]
-    note = _meant(scene, rest, choices, messages.NOTHING_TO_REVIEW)
-    pair = await _decided(services, event, await services.review.retire(note.id, _person(event)))
-    stays = pair.lesson.status is not NoteStatus.RETIRED
+    scene = await Scene.of(services, event)
+    if ended := await services.review.retire_stand_in(rest.strip(), scene.person):
+        return told(ended, scene.prefix, _RETIRED)
+    # What was saved a moment ago is as open to "reject" as what is pending, and so is the last approval.
+    undoable = [
+        (it, each) for it, each in scene.seen[:1] if each.occasion != Occasion.REJECTED and _is_live(it)
+    ]
+    unanswered = [(it, each) for it, each in scene.unanswered if it.is_waiting or _was_just_saved(it, each)]
+    if not (lesson := scene.named(rest) or next((it for it, _ in unanswered or undoable), None)):
+        if scene.waiting and not scene.seen:
+            return await scene.ask(_NOT_SHOWN, scene.waiting[0].id)
+        raise TimonelError(gettext("There is nothing more to reject.") if scene.seen else _NOTHING_TO_REVIEW)
+    version = next((each.version for it, each in unanswered if it is lesson and it.is_waiting), "")
+    # To someone who has not seen that a rule waits in it, the id means the lesson itself.
+    is_offer = any(it is lesson and each.occasion == Occasion.ASKED for it, each in scene.seen_anywhere)
+    try:
+        decide = services.review.reject if is_offer else services.review.retire
+        rejected = await decide(lesson.id, scene.person, version=version)
+    except LessonChanged:
+        return await scene.ask(_HAS_CHANGED, lesson.id)
     said = (
-        (messages.RULE_REJECTED, messages.TO_RETIRE_TOO) if stays else (messages.RETIRED, messages.TO_RESTORE)
+        [
+            gettext('The proposed rule is rejected. The lesson stays: "{lesson}"'),
+            gettext("To retire it too: {prefix} reject {id}"),
+        ]
+        if _is_live(rejected)
+        else [_RETIRED, gettext("Undo that with: {prefix} approve {id}")]
     )
-    return joined("\n", [told(pair.lesson, prefix, *said), *await _what_else_waits(services, event)])
+    return joined(
+        "\n", [told(rejected, scene.prefix, *said), *await scene.closing(rejected, Occasion.REJECTED)]
+    )
+
+
+async def share(services: Services, event: HookEvent, rest: str) -> str:
+    scene = await Scene.of(services, event)
+    lesson = scene.latest(rest, "share")
+    if not services.team.joined:
+        raise TimonelError(gettext("You are in no team. Join one in a terminal: timonel team join GIT_URL"))
+    if lesson.status is not NoteStatus.ACTIVE:
+        return told(
+            lesson, scene.prefix, gettext("Only an active lesson is shared. First: {prefix} approve {id}")
+        )
+    if not lesson.private:
+        return told(lesson, "", gettext('Your team already gets this: "{lesson}"'))
+    if (lesson, Shown(lesson.id, lesson.version, Occasion.FOR_TEAM)) not in scene.seen:
+        await scene.note_shown([lesson], Occasion.FOR_TEAM)
+        return joined("\n", [what_a_team_gets(lesson), told(lesson, scene.prefix, _TO_SHARE)])
+    shared = await services.review.share(lesson.id, scene.person, version=lesson.version)
+    await scene.note_shown([shared], Occasion.ASKED if shared.is_waiting else Occasion.APPROVED)
+    return told(shared, "", gettext('Your team gets this with the next sync: "{lesson}"'))
 
 
 async def widen(services: Services, event: HookEvent, rest: str) -> str:
-    note = await services.review.widen((await _latest(services, event, rest, "widen")).id, _person(event))
-    return told(pair_of(note, await services.vault().refresh()).lesson, "", messages.WIDENED)
+    scene = await Scene.of(services, event)
+    before = scene.latest(rest, "widen")
+    lesson = await _follow(scene, before, await services.review.widen(before.id, scene.person))
+    return told(lesson, "", gettext('It now applies to every project: "{lesson}"'))
 
 
 async def pin(services: Services, event: HookEvent, rest: str) -> str:
     typed, off = _last_word(rest, ("off",))
-    note = await _latest(services, event, typed, "pin")
-    lesson = await services.review.pin(note.id, _person(event), always=not off)
-    said = (messages.UNPINNED,) if off else (messages.PINNED, messages.TO_UNPIN)
-    return told(lesson, command_prefix(event), *said)
+    scene = await Scene.of(services, event)
+    before = scene.latest(typed, "pin")
+    lesson = await _follow(scene, before, await services.review.pin(before.id, scene.person, always=not off))
+    if off:
+        return told(
+            lesson, "", gettext('The agent is now sent this only when a message is about it: "{lesson}"')
+        )
+    pinned = gettext('The agent is now sent this in every context of {scope}: "{lesson}"')
+    return told(lesson, scene.prefix, pinned, gettext("Undo that with: {prefix} pin {id} off"))
 
 
-async def correct(services: Services, event: HookEvent, rest: str) -> str:
-    core, project, prefix = services.core, await _project_of(services, event), command_prefix(event)
-    earlier = _repeated_by(rest, await services.vault().refresh(), project)
-    note = earlier or await services.review.add(
-        rest, _person(event), project=_scope(project), name=short_name(rest)
+async def correct(services: Services, event: HookEvent, text: str) -> str:
+    scene, session_id = await Scene.of(services, event), event.session_id
+    draft = draft_from_words(text, await recent_calls(services.core, session_id, scene.project.folder))
+    taken = await services.review.add(
+        new_lesson(text, scope_of(scene.project.name)),
+        scene.person,
+        origin=Origin.STATED,
+        offer=draft.offer if draft else None,
+        name=short_name(text),
     )
-    draft = draft_from_words(rest, await recent_calls(core, event.session_id, project.folder))
-    async with open_notebook(core, services.vault, event.session_id) as notebook:
-        if earlier:
-            note = await notebook.edit(earlier, one_more_repeat(notebook, earlier, actor_of(event)))
-        await offer_rule(notebook, note, draft)
+    lesson = taken.lesson
 
     def ask_for_rule(tx: Transaction) -> None:
-        witness_quote.keep(tx, event.session_id, project.name, rest)
-        mark_counted(tx, event.session_id, note.id, witness_quote.as_kept(rest))
-        mark_told(tx, event.session_id, note.id)
-        state.RULE_WANTED.set(tx, event.session_id, rule_request(rest))
+        quotes.keep(tx, session_id, scene.project.name, text)
+        quotes.note_counted(tx, session_id, lesson.id, quotes.as_kept(text))
+        state.RULE_WANTED.set(tx, session_id, _ASK_FOR_RULE.format(words=to_json(text)))
 
-    if event.session_id:
-        await core.store.write(ask_for_rule)
-    snapshot = await services.vault().refresh()
-    pair, news = pair_of(note, snapshot), ""
-    if earlier or pair.waiting:
-        news = await news_of(pair, snapshot, core, prefix, is_repeat=bool(earlier))
-    saved = "" if earlier else told(note, prefix, messages.SAVED, *[messages.TO_UNDO] * (not news))
-    return joined("\n", filter(None, [saved, news]))
+    if session_id:
+        await services.core.store.write(ask_for_rule)
+    await scene.note_shown([lesson])
+    news = await news_for(services, lesson, scene.prefix, is_repeat=taken.is_repeat)
+    saved = [] if taken.before else [gettext("Saved as a reminder for {scope}."), *[TO_UNDO] * (not news)]
+    return joined("\n", filter(None, [told(lesson, scene.prefix, *saved), news]))
 
 
-def _repeated_by(text: str, snapshot: Snapshot, project: Project) -> Note | None:
-    """The active lesson that already says all of it. Words that add anything are saved as they are."""
-    earlier = earlier_lesson(snapshot, project.name, text[:MAX_FIELD])
-    if not earlier or earlier.status is not NoteStatus.ACTIVE:
-        return None
-    return earlier if set(words_of(text)) <= set(words_of(f"{earlier.title} {earlier.body}")) else None
-
-
-async def never(services: Services, event: HookEvent, rest: str) -> str:
-    project, prefix = await _project_of(services, event), command_prefix(event)
-    calls = await recent_calls(services.core, event.session_id, project.folder)
-    draft, call = draft_on_request(rest, calls)
-    if not draft:
-        raise TimonelError(
-            (messages.NO_RULE_FROM_CALL if call else messages.NO_LAST_CALL).format(call=call, prefix=prefix)
-        )
-    note = await services.review.add(
-        draft.rule["fix"],
-        _person(event),
-        title=draft.title,
-        project=_scope(project),
-        rule=draft.rule,
-        name=short_name(draft.title),
+async def never(services: Services, event: HookEvent, text: str) -> str:
+    scene = await Scene.of(services, event)
+    draft, call = draft_on_request(
+        text, await recent_calls(services.core, event.session_id, scene.project.folder)
     )
-    await _decided(services, event, note)
-    made = told(note, prefix, messages.ENFORCED, *[messages.FROM_CALL] * bool(call), call=call)
-    stopped = await stopped_before(note, await services.vault().refresh(), services.core)
-    return joined("\n", [made, stopped, told(note, prefix, messages.TO_UNDO)])
+    if not draft and finishes_never(text):
+        return await correct(services, event, f"Never {text}")
+    if not draft:
+        refusal = (
+            gettext(
+                "No rule can be made from the agent's last call, `{call}`. "
+                "To save a reminder: {prefix} correct TEXT"
+            )
+            if call
+            else gettext(
+                "The agent has made no call in this conversation. To save a reminder: {prefix} correct TEXT"
+            )
+        )
+        raise TimonelError(refusal.format(call=call, prefix=scene.prefix))
+    rule, body, words = draft.rule, draft.rule.fix, ""
+    if text and not draft.is_choice:
+        # With no `fix`, the agent is told the lesson's text, from which sharing takes the person's words out.
+        words = f"never {text}" if finishes_never(text) else text
+        rule = WrittenRule({key: value for key, value in rule.keys.items() if key != "fix"})
+        body += f' The user said: "{words}"'
+    new = new_lesson(body, scope_of(scene.project.name), draft.title, rules=(rule,), quote=words)
+    lesson = (await services.review.add(new, scene.person, name=short_name(draft.title))).lesson
+    lines = await _what_holds(scene, lesson)
+    lines += [gettext("It was made from the agent's call `{call}`.", call=call)] if call else []
+    lines.append(await stopped_before(lesson, rule, scene.library, services.core))
+    sharing = await scene.closing(lesson, Occasion.APPROVED)
+    return joined("\n", [*filter(None, lines), *sharing, told(lesson, scene.prefix, TO_UNDO)])
 
 
-def _meant(scene: Scene, typed: str, choices: list[Pair], otherwise: str) -> Note:
-    if typed.casefold() not in _NO_ID or typed in scene.snapshot.notes:
-        return find_note(scene.snapshot, typed)
-    if not choices:
-        raise TimonelError(otherwise)
-    return choices[0].subject
+async def _what_holds(scene: Scene, lesson: Lesson) -> list[str]:
+    """What an active lesson now does, which the settings may keep from being enforced."""
+    if not lesson.rules:
+        said = [gettext('Kept as a reminder for {scope}: "{lesson}"')]
+        if lesson.type is not NoteType.SUCCESS and not (lesson.always or lesson.is_waiting):
+            said += [gettext("A reminder stops no call."), OFFER_NEVER]
+        return [told(lesson, scene.prefix, *said)]
+    listing, rule = await scene.services.auditor.listing(), _in_words(lesson.rules)
+    status = listing.status(
+        lesson, scene.project.name if lesson.proposed.applies_to(scene.project.name) else ""
+    )
+    if status.is_enforced:
+        return [told(lesson, "", _ENFORCED, rule=rule), *filter(None, [status.reason])]
+    return [
+        told(lesson, "", gettext("Saved for {scope}, and not enforced: {rule}"), rule=rule),
+        status.reason,
+    ]
 
 
-async def _latest(services: Services, event: HookEvent, typed: str, command: str) -> Note:
-    scene = await scene_of(services, event)
-    otherwise = messages.NO_LESSON_HERE.format(prefix=command_prefix(event), command=command)
-    return _meant(scene, typed, [*(pair for pair in scene.own if pair.live), *scene.waiting], otherwise)
+async def _follow(scene: Scene, before: Lesson, after: Lesson) -> Lesson:
+    """The person's own change does not make the lesson one that they have not seen."""
+    for _, each in (pair for pair in scene.seen if pair[0] is before and pair[1].version == before.version):
+        occasion = Occasion.APPROVED if each.occasion == Occasion.FOR_TEAM else Occasion(each.occasion)
+        await scene.note_shown([after], occasion)
+    return after
 
 
-async def _decided(services: Services, event: HookEvent, note: Note) -> Pair:
-    """The pair as it is now. Its question need no longer be put."""
-    pair = pair_of(note, await services.vault().refresh())
-
-    def settle(tx: Transaction) -> None:
-        notices.withdraw(tx, event.session_id, pair.lesson.id)
-        mark_told(tx, event.session_id, pair.lesson.id)
-
-    with suppress(StoreError):
-        await services.core.store.write(settle)
-    return pair
+def _in_words(rules: Iterable[WrittenRule]) -> str:
+    return joined(" ", map(rule_in_words, rules))
 
 
-async def _what_else_waits(services: Services, event: HookEvent) -> list[str]:
-    waits = any(pair.waiting for pair in (await scene_of(services, event)).own)
-    return [messages.MORE_WAITS.format(prefix=command_prefix(event))] if waits else []
+def _is_live(lesson: Lesson) -> bool:
+    return lesson.status is not NoteStatus.RETIRED
 
 
-def _was_just_saved(pair: Pair) -> bool:
-    lesson = pair.lesson
-    is_approved = "reported_by" in lesson.meta and not users_words(lesson)
-    return lesson.status is NoteStatus.ACTIVE and not is_approved and not lesson.meta.get("repeats")
+def _was_just_saved(lesson: Lesson, seen: Shown) -> bool:
+    return seen.version == lesson.version and not lesson.repeats
 
 
-def _written_at(note: Note) -> float:
+def _written_at(lesson: Lesson) -> float:
     with suppress(OSError):
-        return note.path.stat().st_mtime
+        return lesson.path.stat().st_mtime
     return 0
 
 
 def _last_word(text: str, among: tuple[str, ...]) -> tuple[str, str]:
     before, _, last = text.rpartition(" ")
     return (before.strip(), last.lower()) if last.lower() in among else (text, "")
-
-
-def _person(event: HookEvent) -> Person:
-    return Person(event.host, actor_of(event), event.session_id)
-
-
-def _scope(project: Project) -> str | None:
-    return None if project.name == GENERAL else project.name
-
-
-async def _project_of(services: Services, event: HookEvent) -> Project:
-    return (await caller(services.core, event.session_id, folder=event.folder))[1]

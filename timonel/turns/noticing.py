@@ -1,10 +1,10 @@
-"""Notices a correction in what a person typed, holds it, and asks the model to record it."""
+"""Notices a correction in what a person typed, saves it, and asks the model to record it."""
 
 from contextlib import suppress
 
 from timonel.hosts.events import Decision, HookEvent, Origin
-from timonel.lessons import witness_quote
-from timonel.lessons.corrections import find_correction
+from timonel.learning import quotes
+from timonel.learning.corrections import find_correction
 from timonel.store import conversations
 from timonel.store.database import Transaction
 from timonel.turns.senders import is_owner
@@ -17,7 +17,7 @@ async def hear_remark(services: Services, event: HookEvent) -> Decision:
 
     def keep(tx: Transaction) -> None:
         project = conversations.project_of(tx.db, event.session_id)
-        witness_quote.keep(tx, event.session_id, project, event.typed)
+        quotes.keep(tx, event.session_id, project, event.typed)
 
     if _is_witness(services, event):
         with suppress(StoreError):  # the next turn says so
@@ -29,11 +29,11 @@ async def notice_correction(services: Services, event: HookEvent, *, at_refusal:
     if not _is_witness(services, event) or not find_correction(event.typed, at_refusal=at_refusal):
         return Decision()
     # Few prompts get this far, and the others' one-shot processes are spared the rule engine.
-    from timonel.turns.holding import hold_correction
+    from timonel.turns.corrections import save_correction
 
-    message = witness_quote.as_kept(event.typed)
+    message = quotes.as_kept(event.typed)
     correction = find_correction(message, at_refusal=at_refusal)
-    return await hold_correction(services, event, correction, message) if correction else Decision()
+    return await save_correction(services, event, correction, message) if correction else Decision()
 
 
 def _is_witness(services: Services, event: HookEvent) -> bool:

@@ -1,10 +1,10 @@
 """A person's way out of a block, by its short id or its gate's name."""
 
+from collections.abc import Awaitable, Callable
+
 from timonel.gates.envelope import way_out
 from timonel.gates.passing import UnknownGate, pass_gate, pass_ticket
 from timonel.guard import protection
-from timonel.lessons.describe import describe_note
-from timonel.lessons.pairs import find_note, notes_named
 from timonel.store import tickets
 from timonel.turns.services import Services
 from timonel.util.errors import TimonelError
@@ -52,13 +52,17 @@ async def latest_block(services: Services, session_id: str | None) -> str:
 
 
 async def explain(
-    services: Services, target: str, session_id: str | None = None, prefix: str = "timonel"
+    services: Services,
+    target: str,
+    show_lesson: Callable[[str], Awaitable[str]],
+    session_id: str | None = None,
+    prefix: str = "timonel",
 ) -> str:
-    """A block, a warning or a note in full. With no target, the latest block or warning."""
+    """A block, a warning or a lesson in full. With no target, the latest block, warning or pending lesson."""
     store = services.core.store
     ticket_id = one_line(target, 200) or await latest_block(services, session_id)
     if not ticket_id:
-        return gettext("Nothing has blocked or warned.")
+        return await show_lesson("") or gettext("Nothing has blocked or warned.")
     if ticket := await store.read(lambda db: tickets.find(db, ticket_id)):
         said = (
             gettext("Gate {name}, in {project}: {message}")
@@ -67,9 +71,6 @@ async def explain(
         )
         said = said.format(name=ticket.subject, project=ticket.project, message=ticket.message)
         return said + "\n" + way_out(prefix, ticket_id)
-    snapshot = await services.vault().refresh()
-    if not notes_named(snapshot, ticket_id):
-        raise TimonelError(
-            gettext("No block, warning or note has the id {id}.", id=repr(one_line(target, 80)))
-        )
-    return await describe_note(find_note(snapshot, ticket_id), snapshot, services.core)
+    if lesson := await show_lesson(ticket_id):
+        return lesson
+    raise TimonelError(gettext("No block, warning or note has the id {id}.", id=repr(one_line(target, 80))))

@@ -17,4 +17,4 @@ async def notice_of_pause(services: Services, event: HookEvent) -> str:
         time=pause.as_shown(until),
         prefix=command_prefix(event),
     )
-    return await services.once.tell(event.session_id, notice)
+    return await services.core.once.tell(event.session_id, notice)

@@ -1,76 +1,66 @@
-"""A report's consequences in the conversation: the reply to the agent, and what the person is told."""
+"""What follows from a lesson that was taken in: the reply to the agent, and what the person is told."""
 
 from contextlib import suppress
 
 from timonel.gates.model import Reply
-from timonel.lessons.pairs import pair_of
-from timonel.lessons.questions import news_of
-from timonel.lessons.recording import ReportResult
-from timonel.lessons.report import ArgumentNames
-from timonel.store import notices, state
+from timonel.learning.intake import Offered, Taken
+from timonel.learning.oracle import ReportResult
+from timonel.learning.questions import news_of
+from timonel.learning.reports import ArgumentNames
+from timonel.lessons.model import Lesson
+from timonel.store import notices
 from timonel.store.conversations import Conversation
 from timonel.store.database import Transaction
 from timonel.turns.services import Services
 from timonel.util.errors import StoreError
-from timonel.util.text import to_json
-from timonel.vault.note import Note, NoteStatus
+from timonel.vault.note import NoteStatus, NoteType
 
-_TOLD_KEPT = 20
-_NEXT_BY_RULE = {
-    "held": "The rule reminds you from now on, and is enforced once a person approves it. Timonel asks them.",
-    NoteStatus.PENDING: "The rule is enforced once a person approves it.",
-    NoteStatus.ACTIVE: "That rule is already enforced.",
-    NoteStatus.RETIRED: "A person turned that rule down before.",
+_REMINDS = "The rule reminds you from now on, and is enforced once a person approves it. Timonel asks them."
+_WAITS = "The rule is enforced once a person approves it."
+_IN_FORCE = "That rule is already enforced."
+_NOT_KEPT = {
+    Offered.DECLINED: "A person turned that rule down before.",
+    Offered.OTHER_WAITS: "The rule was not saved, because another for this lesson waits for the person.",
+    Offered.IN_FORCE: _IN_FORCE,
 }
 
 
-def rule_request(correction: str) -> str:
-    return (
-        f"Timonel: the user saved this correction: {to_json(correction)}. If that mistake would show "
-        "in a command, a file, a tool call or your answer, call Timonel's `remember` tool now, with those "
-        "words as both `lesson` and `quote`, and with a `rule`."
-    )
-
-
 def as_reply(result: ReportResult, names: ArgumentNames) -> Reply:
-    reply: Reply = {"status": result.status, "id": result.note and result.note.id, "reason": result.reason}
+    taken = result.taken
+    reply: Reply = {"status": result.status, "id": taken and taken.lesson.id, "reason": result.reason}
     if result.rule_error:
         mend = f"The rule was not saved. Mend {names.rule} and call again."
         return reply | {"rule_error": result.rule_error, "next": mend}
-    if result.rule_id:
-        return reply | {"rule_id": result.rule_id, "next": _NEXT_BY_RULE[result.rule_state]}
-    if result.wants_rule:
+    if not taken or (lesson := taken.lesson).status is NoteStatus.RETIRED:
+        return reply
+    if taken.offered in _NOT_KEPT or lesson.all_rules:
+        waits = _REMINDS if lesson.proposal and lesson.proposal.reminds else _WAITS
+        usual = waits if lesson.waiting_rules else _IN_FORCE
+        return reply | {"rule_id": lesson.id, "next": _NOT_KEPT.get(taken.offered or Offered.WAITS, usual)}
+    if (taken.was_activated or taken.is_repeat) and lesson.type is NoteType.ERROR and not lesson.always:
         reply["next"] = f"If a pattern can catch this mistake, repeat this call now, adding {names.rule}."
     return reply
 
 
-async def tell_person(services: Services, result: ReportResult, conversation: Conversation) -> None:
-    if result.discarded:
-        with suppress(StoreError):
-            await services.core.store.write(
-                lambda tx: notices.withdraw(tx, conversation.id, result.discarded)
-            )
-    if result.note and (result.rule or result.is_repeat or result.is_worth_telling):
-        await post_news(services, result.note, conversation, is_repeat=result.is_repeat)
-
-
-async def post_news(services: Services, lesson: Note, conversation: Conversation, *, is_repeat: bool) -> None:
-    """It takes the place of any earlier notice about that lesson, so that a correction gets one question."""
-    snapshot = await services.vault().refresh()
-    pair = pair_of(lesson, snapshot)
-    text = await news_of(pair, snapshot, services.core, notices.PREFIX, is_repeat=is_repeat)
+async def tell_person(services: Services, taken: Taken, conversation: Conversation, *, is_news: bool) -> None:
+    """Leaves a notice for the turn's end, in place of any other: a correction gets one question."""
+    lesson, text = taken.lesson, ""
+    is_changed = taken.before and lesson.is_waiting and lesson.version != taken.before.version
+    if is_news or is_changed or taken.is_repeat:
+        text = await news_for(services, lesson, notices.PREFIX, is_repeat=taken.is_repeat)
 
     def post(tx: Transaction) -> None:
-        notices.post(tx, conversation.id if conversation.host else notices.ANYONE, text, pair.lesson.id)
-        mark_told(tx, conversation.id, pair.lesson.id)
+        if taken.absorbed:
+            notices.withdraw(tx, conversation.id, taken.absorbed)
+        if text:
+            reader = conversation.id if conversation.host else notices.ANYONE
+            notices.post(tx, reader, text, lesson.id, lesson.version)
 
-    if text:
-        with suppress(StoreError):  # `status` and each day's first turn still count what is pending
+    with suppress(StoreError):  # `status` and each day's first turn still count what is pending
+        if text or taken.absorbed:
             await services.core.store.write(post)
 
 
-def mark_told(tx: Transaction, session_id: str, lesson_id: str) -> None:
-    """A command with no id means the last lesson that the person was told of."""
-    if session_id:
-        earlier = [each for each in state.LESSONS_TOLD.get(tx.db, session_id) if each != lesson_id]
-        state.LESSONS_TOLD.set(tx, session_id, [*earlier, lesson_id][-_TOLD_KEPT:])
+async def news_for(services: Services, lesson: Lesson, prefix: str, *, is_repeat: bool = False) -> str:
+    library, is_in_team = await services.lessons.current(), services.team.joined
+    return await news_of(lesson, library, services.core, prefix, is_repeat=is_repeat, is_in_team=is_in_team)

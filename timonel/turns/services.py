@@ -8,10 +8,10 @@ if TYPE_CHECKING:
     from timonel.audit.service import Auditor
     from timonel.core import Core
     from timonel.gates.service import Preflight
-    from timonel.lessons.review import Review
+    from timonel.learning.review import Review
+    from timonel.lessons.files import LessonFiles
     from timonel.stopgate.gate import StopGate
     from timonel.team.service import Team
-    from timonel.turns.once import Once
     from timonel.vault.service import Vault
 
 
@@ -29,12 +29,12 @@ class Services(Protocol):
     def preflight(self) -> Preflight: ...
 
     @property
+    def lessons(self) -> LessonFiles: ...
+
+    @property
     def review(self) -> Review: ...
 
     @property
     def team(self) -> Team: ...
-
-    @property
-    def once(self) -> Once: ...
 
     def vault(self) -> Vault: ...

@@ -10,8 +10,7 @@ from timonel.gates.model import Run
 from timonel.gates.states import GateState
 from timonel.gates.topic import extract_topic
 from timonel.hosts.events import Decision, HookEvent, Origin
-from timonel.lessons import witness_quote
-from timonel.lessons.pairs import waiting_pairs
+from timonel.learning import quotes
 from timonel.settings.projects import GENERAL
 from timonel.settings.source import Loaded
 from timonel.store import notices, state
@@ -53,7 +52,7 @@ async def _problems(services: Services, event: HookEvent, run: Run) -> Decision:
     """The stop gate tells of these as it begins, but it needs the store."""
     folder = auditing.place_of(services, event).folder
     policy = (await services.auditor.policies_now(folder, run.query.project))(folder)
-    news = await services.once.news(event.session_id, policy.problems)
+    news = await services.core.once.news(event.session_id, policy.problems)
     return Decision(notice=messages.remarks(news))
 
 
@@ -92,7 +91,7 @@ class _TurnStart:
         state.OPEN_TURN.set(tx, event.session_id, reply)
         state.REMOTE.change(tx, event.session_id, event.remote)
         if event.origin is Origin.PERSON and is_owner(event, settings):
-            witness_quote.keep(tx, event.session_id, run.query.project, event.typed)
+            quotes.keep(tx, event.session_id, run.query.project, event.typed)
         if run.status is GateState.BLOCK:
             message = hold(tx, event, self.release, reply, may_pass=is_owner(event, settings))
             message = joined("\n", filter(None, [self._move(), message]))
@@ -127,7 +126,7 @@ class _TurnStart:
         )
 
     async def unrecorded(self, services: Services, error: StoreError) -> Decision:
-        notice = await services.once.tell(self.event.session_id, "Timonel: " + describe(error))
+        notice = await services.core.once.tell(self.event.session_id, "Timonel: " + describe(error))
         return Decision(context=self.briefing.unrecorded(), notice=notice)
 
     def _notice(self, tx: Transaction, new_day: bool) -> str:
@@ -154,16 +153,16 @@ class _TurnStart:
                 )
             )
         project = self.run.query.project
-        pairs = waiting_pairs(self.briefing.choice.snapshot, project)
+        pending = self.briefing.choice.library.waiting(project)
         # Told to anyone, so that it is not said again in each new conversation.
         if notices.new_today(
-            tx, notices.ANYONE, [f"{project}: {pair.lesson.id} is pending" for pair in pairs]
+            tx, notices.ANYONE, [f"{project}: {lesson.id} is pending" for lesson in pending]
         ):
             lines.append(
                 ngettext(
                     "{number} lesson to review. See them with: {prefix} pending",
                     "{number} lessons to review. See them with: {prefix} pending",
-                    len(pairs),
+                    len(pending),
                     prefix=command_prefix(self.event),
                 )
             )

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from timonel.core.pause import paused_until
-from timonel.lessons.pairs import pair_of, waiting_pairs
 from timonel.policy import packs
 from timonel.settings.places import is_disabled
+from timonel.settings.projects import GENERAL
 from timonel.store import findings, history
 from timonel.store.findings import OVERRIDING, Filter
 from timonel.turns.callers import caller
@@ -25,12 +25,12 @@ WAIVER_DAYS = 30
 async def gather_status(services: Services, session_id: str = "") -> dict[str, Any]:
     core = services.core
     loaded, now, paused = core.settings_source.load(), core.clock(), paused_until(core)
-    settings, snapshot = loaded.settings, await services.vault().refresh()
-    broken = await services.auditor.broken_rules()
-    problems = [f"{problem.path}: {problem.cause}" for problem in snapshot.problems]
+    settings, listing = loaded.settings, await services.auditor.listing()
+    library, project = listing.library, (await caller(core, session_id))[1].name
+    problems = [*map(str, (*library.snapshot.problems, *services.lessons.problems))]
     problems += [
         gettext("The rule of {id} is not enforced: {cause}", id=note_id, cause=cause)
-        for note_id, cause in broken
+        for note_id, cause in listing.broken()
     ]
     problems += (await services.auditor.policies_now(core.folder))(core.folder).problems
     overrides = Filter(now.date() - timedelta(days=WAIVER_DAYS), outcomes=OVERRIDING, without_repeats=True)
@@ -41,28 +41,24 @@ async def gather_status(services: Services, session_id: str = "") -> dict[str, A
     except StoreError as error:
         counts, overridden = [], []
         problems.append(describe(error))
-    active = [note for note in snapshot.notes.values() if note.status is NoteStatus.ACTIVE]
-    rules = await services.auditor.enforced()
-    enforced = {note.path for note in rules}
-    with_rule = {pair_of(note, snapshot).lesson.path for note in rules} | enforced
+    active = [lesson for lesson in library.all() if lesson.status is NoteStatus.ACTIVE]
+    # Outside any project, each lesson counts where it applies.
+    where = "" if project == GENERAL else project
+    enforced = listing.enforced(where)
     return {
         "version": __version__,
         "home": str(core.places.home),
         "vault": str(loaded.vault),
         "disabled": is_disabled(core.env),
         "paused_until": paused and to_iso(paused),
-        "project": (await caller(core, session_id))[1].name,
+        "project": project,
         "gates": {name: gate.backend for name, gate in settings.live_gates.items()},
         "notes": {
             "enforced": len(enforced),
-            "reminders": sum(note.path not in with_rule for note in active),
-            "pending": len(waiting_pairs(snapshot)),
+            "reminders": len(active) - sum(map(listing.is_editable, enforced)),
+            "pending": len(library.waiting()),
         },
-        "repository_rules": [
-            note.id
-            for note in services.auditor.policies.repository_notes(core.folder)
-            if note.path in enforced
-        ],
+        "repository_rules": [lesson.id for lesson in enforced if where and listing.is_of_repository(lesson)],
         "audit": settings.audit.mode if settings.audit.enabled else "off",
         "judge": settings.audit.judge and settings.audit.judge.model,
         "today": today_from([row for row in counts if row.day == now.date()]),

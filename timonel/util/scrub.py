@@ -5,6 +5,7 @@ has found its cue, and each runs in linear time.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -12,6 +13,9 @@ from typing import Any, NamedTuple
 from timonel.util import secret_formats, secret_names
 from timonel.util.secret_values import is_description
 
+# A rule against secrets needs examples of them.
+_PLAINLY_FAKE = re.compile(r"(?i)fake|example|dummy|placeholder|not-a-real")
+_MAX_EXAMPLE = 120  # a long key could hold one of those words by chance
 MASK = "[secret]"
 
 _SHORT = 2000  # characters
@@ -126,3 +130,27 @@ def _is_named_secret(key: object, value: object) -> bool:
 def _names_secret(key: object) -> bool:
     is_header = str(key).lower().endswith(("authorization", "cookie"))
     return is_header or re.search(secret_names.SECRET_KEY, str(key)) is not None
+
+
+def line_with_secret(text: str, published: str = "") -> int | None:
+    """Returns the number of the first line with a secret that is neither plainly fake nor `published`."""
+    secrets = find_secrets(text)
+    new = _new_lines(text, published) if secrets else set()
+    for start, end, line in secrets:
+        secret = text[start:end]
+        if not (_is_plainly_fake(secret) or new.isdisjoint(range(line, line + secret.count("\n") + 1))):
+            return line
+    return None
+
+
+def _new_lines(text: str, published: str) -> set[int]:
+    known, new = Counter(published.split("\n")), set()
+    for number, line in enumerate(text.split("\n"), 1):
+        known[line] -= 1
+        if known[line] < 0:
+            new.add(number)
+    return new
+
+
+def _is_plainly_fake(secret: str) -> bool:
+    return len(secret) <= _MAX_EXAMPLE and "\n" not in secret and bool(_PLAINLY_FAKE.search(secret))

@@ -22,7 +22,7 @@ from timonel.vault.snapshot import Problem, Snapshot, with_exchanged, with_uniqu
 from timonel.vault.text_index import TextIndex
 from timonel.vault.watch import Watched, Watcher
 
-_FORMAT = "4"  # raise it with any change to what a file parses to, or to what is indexed
+_FORMAT = "5"  # raise it with any change to what a file parses to, or to what is indexed
 # FAT's clock, the coarsest in use, ticks every two seconds.
 _CLOCK_TICK_NS = 2_100_000_000
 # A command that runs once never earns back the cost of setting up watches.

@@ -64,7 +64,8 @@ class Note:
     date: datetime.date | None = None
     source: str = ""
     private: bool = False
-    rule: Mapping[str, Any] | None = field(default=None, hash=False)
+    always: bool = False
+    """Whether it is briefed whatever the message says."""
     paths: tuple[str, ...] = ()
     languages: tuple[str, ...] = ()
     triggers: tuple[str, ...] = ()
@@ -74,9 +75,21 @@ class Note:
     """All the front matter, as JSON values: a date or a time in here is text."""
 
     @property
-    def always(self) -> bool:
-        """Whether it is briefed whatever the message says."""
-        return fold(text_of(self.meta.get("always"))) in _YES
+    def has_rule(self) -> bool:
+        return bool(self.meta.get("rule")) and not self.unverified
+
+    @property
+    def is_personal(self) -> bool:
+        """Whether it is kept from a team."""
+        return self.private or self.status is NoteStatus.PENDING
+
+    @property
+    def quoted_words(self) -> str:
+        """The person's own words, where the note holds them."""
+        witness = self.meta.get("witness")
+        return text_of(
+            (witness.get("quote") if isinstance(witness, dict) else None) or self.meta.get("quote")
+        )
 
     def applies_to(
         self, project: str | None = None, agent: str | None = None, area: str | None = None
@@ -117,6 +130,7 @@ def note_type(meta: Mapping[str, Any]) -> NoteType | None:
 
 def build_note(kind: NoteType, meta: dict[str, Any], page: Page, path: Path) -> Note:
     body = _LEADING_BLANK_LINES.sub("", page.body.rstrip())
+    rules_in(meta.get("rule"))  # raises for one of another shape
     return Note(
         id=text_of(meta.get("id")) or legible(path.stem),
         path=path,
@@ -131,7 +145,7 @@ def build_note(kind: NoteType, meta: dict[str, Any], page: Page, path: Path) -> 
         date=read_date(text_of(meta.get("date"))) or _modification_day(path),
         source=text_of(meta.get("source")),
         private=fold(text_of(meta.get("private"))) not in _NO,  # in doubt, a note stays on this machine
-        rule=_rule(meta),
+        always=fold(text_of(meta.get("always"))) in _YES,
         paths=_items(meta, "paths"),
         languages=_items(meta, "language", "languages"),
         triggers=_items(meta, "trigger", "triggers"),
@@ -139,9 +153,12 @@ def build_note(kind: NoteType, meta: dict[str, Any], page: Page, path: Path) -> 
     )
 
 
-def source_names(note: Note) -> list[str]:
-    """The instruction file that the note was imported from, then the others that hold its rule."""
-    return [name for key in ("imported_from", "also_in") for name in _leaves(note.meta.get(key)) if name]
+def rules_in(value: Any) -> list[dict[str, Any]]:
+    """The mappings under a key such as `rule`, which holds one or a list of them."""
+    rules = [rule for rule in (value if isinstance(value, list) else [value]) if rule]
+    if not all(isinstance(rule, dict) for rule in rules):
+        raise FrontMatterError("`rule` is not a mapping. Indent its keys, such as `command:`, under it.")
+    return [*map(lower_keys, rules)]
 
 
 def is_yes_or_no(value: Any) -> bool:
@@ -150,13 +167,13 @@ def is_yes_or_no(value: Any) -> bool:
 
 def text_of(value: Any) -> str:
     """A value as text. Obsidian saves a property of the kind "list" as one even when it has one item."""
-    return ", ".join(_leaves(value))
+    return ", ".join(texts_in(value))
 
 
-def _leaves(value: Any) -> Iterator[str]:
+def texts_in(value: Any) -> Iterator[str]:
     if isinstance(value, list):
         for item in value:
-            yield from _leaves(item)
+            yield from texts_in(item)
     elif value is not None:
         yield str(value).lower() if isinstance(value, bool) else str(value).strip()
 
@@ -168,7 +185,7 @@ def _items(meta: Mapping[str, Any], *keys: str) -> tuple[str, ...]:
         value = meta.get(key)
         if isinstance(value, dict):
             raise FrontMatterError(f"`{key}` is a mapping. Write a name or a list, such as `[one, two]`.")
-        items += _leaves(value.split(",") if isinstance(value, str) else value)
+        items += texts_in(value.split(",") if isinstance(value, str) else value)
     return tuple(dict.fromkeys(filter(None, items)))
 
 
@@ -189,13 +206,6 @@ def _status(meta: Mapping[str, Any]) -> NoteStatus:
         return NoteStatus(fold(text_of(meta.get("status"))) or NoteStatus.ACTIVE)
     except ValueError:
         raise FrontMatterError("its `status` is unknown. Write active, pending or retired.") from None
-
-
-def _rule(meta: Mapping[str, Any]) -> dict[str, Any] | None:
-    rule = meta.get("rule")
-    if rule and not isinstance(rule, dict):
-        raise FrontMatterError("`rule` is not a mapping. Indent its keys, such as `command:`, under it.")
-    return lower_keys(rule) if rule else None
 
 
 def _first_heading(body: str) -> str:

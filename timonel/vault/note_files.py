@@ -137,7 +137,7 @@ def read_page(content: bytes, path: Path, *, legacy: bool = False) -> Reading:
 
 def misplaced_rule(note: Note) -> str:
     """What is wrong, if a note has no rule although its writer surely meant it to."""
-    for key, value in () if note.rule else note.meta.items():
+    for key, value in () if note.has_rule else note.meta.items():
         if key in _RULE_KEYS and value:
             return f"its `{key}` is not enforced. Write `rule:`, and indent `command:` or `regex:` under it."
         if isinstance(value, dict) and _NEAR_RULE.fullmatch(key) and not value.keys().isdisjoint(_MATCHERS):

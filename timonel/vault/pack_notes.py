@@ -14,7 +14,7 @@ def is_from_pack(note: Note) -> bool:
     place = note.path.parts[-3:]
     if len(place) < 3 or place[0] != _SHIPPED.name or place[1] not in _shipped():
         return False
-    return bool(note.rule) or place[2] in _shipped()[place[1]]
+    return note.has_rule or place[2] in _shipped()[place[1]]
 
 
 @cache

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from timonel.store.note_index import NoteIndex, Place
 from timonel.util.text import fold, printable
-from timonel.vault.note import Note, text_of
+from timonel.vault.note import Note, rules_in, text_of
 
 MAX_INDEXED_CHARACTERS = 50_000
 _MAX_REMEMBERED_ROWS = 500_000
@@ -99,8 +99,9 @@ def _counted(places: list[Place]) -> Postings:
 
 def _columns(note: Note) -> tuple[str, str]:
     """Tags and triggers were chosen to name the subject, so they count twice."""
-    rule, witness = note.rule or {}, note.meta.get("witness")
-    quote = (witness.get("quote") if isinstance(witness, dict) else None) or note.meta.get("quote")
+    rules = rules_in(note.meta["rule"]) if note.has_rule else []
     head = " ".join((note.title, *2 * (*note.tags, *note.triggers)))
-    body = " ".join((text_of([rule.get("fix"), rule.get("bad"), quote]), note.body))
+    body = " ".join(
+        (text_of([[rule.get("fix"), rule.get("bad")] for rule in rules]), note.quoted_words, note.body)
+    )
     return printable(fold(head[:MAX_INDEXED_CHARACTERS])), printable(fold(body[:MAX_INDEXED_CHARACTERS]))

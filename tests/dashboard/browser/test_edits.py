@@ -11,7 +11,7 @@ KEY = "Qm7xT2vLp9Rk4WzN8cYb3HdF6sJa1GeU"
 
 
 async def notes(app):
-    return (await app.vault().refresh()).notes
+    return {lesson.id: lesson for lesson in (await app.lessons.current()).all()}
 
 
 async def test_a_change_made_elsewhere_is_never_undone(page, go, fill, press, shows, app, home):
@@ -42,7 +42,7 @@ async def test_a_change_made_elsewhere_is_never_undone(page, go, fill, press, sh
     await shows("Saved.")
     note = (await notes(app))["uv"]
     assert (note.body, note.title, note.tags) == ("Use pip for packages, always.", "Tools", ("python",))
-    assert note.rule == NO_PRINT and not note.private
+    assert note.meta.get("rule") == NO_PRINT and not note.private
 
     path = home.note("mine", "A draft.", title="Mine", private=True, status="pending")
     await go("edit?id=mine")

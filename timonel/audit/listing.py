@@ -1,0 +1,180 @@
+"""Every lesson that a person may look at, each with its status where it applies."""
+
+import os
+from contextlib import suppress
+from dataclasses import replace
+from difflib import get_close_matches
+from functools import cache, cached_property
+from pathlib import Path, PurePosixPath
+
+from timonel.audit.last_good import InForce
+from timonel.audit.policy import Policies, Policy, PolicyAt
+from timonel.audit.status import State, Status, is_named_in
+from timonel.core import Core
+from timonel.lessons.library import Library
+from timonel.lessons.model import Lesson
+from timonel.settings.projects import GENERAL, MAX_NAME
+from timonel.settings.repository import NOTES_FOLDER
+from timonel.store import conversations
+from timonel.util.errors import StoreError, TimonelError
+from timonel.util.text import fold, one_line
+from timonel.util.translatable import gettext
+
+
+class NotFound(TimonelError):
+    """An id or an address names something that is not there."""
+
+
+class Listing:
+    """The vault's lessons, those of the trusted repositories, and the last good versions of lost ones."""
+
+    def __init__(self, core: Core, policies: Policies, library: Library, in_force: InForce) -> None:
+        self.library = library
+        self._core, self._policies, self._in_force = core, policies, in_force
+        self._loaded = loaded = core.settings_source.load()
+        self._projects = policies.projects(loaded)
+        self._policy_at = cache(lambda project: PolicyAt(policies, loaded, in_force, core.folder, project))
+        self._seen_projects: list[str] = []
+
+    @cached_property
+    def of_repositories(self) -> list[Lesson]:
+        """Each has the project that holds it, since it applies there whatever it says."""
+        folders = [self._core.folder, *self._trusted_folders()]
+        found = {it.path: it for folder in folders for it in self._policies.repository_lessons(folder)}
+        return [
+            replace(it, projects=(self._projects.holding(path.parent).name,)) for path, it in found.items()
+        ]
+
+    @cached_property
+    def read_only(self) -> list[Lesson]:
+        """Those that Timonel cannot change."""
+        lost = (lesson for lesson, _ in self._in_force.stand_ins.values() if not self.library.get(lesson.id))
+        return [*self.of_repositories, *lost]
+
+    def all(self) -> list[Lesson]:
+        return [*self.library.all(), *self.read_only]
+
+    def get(self, lesson_id: str, project: str = "") -> Lesson | None:
+        """In its own project, a repository's lesson replaces the vault's of the same id."""
+        others = [lesson for lesson in self.read_only if lesson_id in lesson.ids]
+        own = (lesson for lesson in others if project in lesson.projects and self.is_of_repository(lesson))
+        return next(own, None) or self.library.get(lesson_id) or next(iter(others), None)
+
+    def named(self, lesson_id: str, project: str = "") -> Lesson:
+        if lesson := self.get(lesson_id, project):
+            return lesson
+        for problem in (each for each in self.library.snapshot.problems if each.path.stem == lesson_id):
+            raise NotFound(f"This note cannot be read. Mend its file, {problem}")
+        raise NotFound(f"There is no note {one_line(lesson_id, 80)!r}. It may have been renamed or deleted.")
+
+    def knows(self, typed: str) -> bool:
+        return bool(self.library.named(typed) or self.get(typed))
+
+    def find(self, typed: str) -> Lesson:
+        """By an id as a person types it: in any case, short, or only its start."""
+        if lesson := self.get(typed):
+            return lesson
+        others = Library.of_lessons(self.read_only)
+        return (others if others.named(typed) and not self.library.named(typed) else self.library).find(typed)
+
+    def editable(self, lesson_id: str) -> Lesson:
+        if not self.is_editable(lesson := self.named(lesson_id)):
+            raise NotFound(f"This note can only be changed in its file, {lesson.path}")
+        return lesson
+
+    def address_of(self, lesson: Lesson) -> dict[str, str]:
+        """What `get` needs to find it again."""
+        return {"id": lesson.id, "project": lesson.projects[0] if self.is_of_repository(lesson) else ""}
+
+    def is_editable(self, lesson: Lesson) -> bool:
+        note = self.library.snapshot.notes.get(lesson.id)
+        return note is not None and note.path == lesson.path
+
+    def is_of_repository(self, lesson: Lesson) -> bool:
+        return any(each.path == lesson.path for each in self.of_repositories)
+
+    def status(self, lesson: Lesson, project: str = "") -> Status:
+        """In the named project, or else in the lesson's own. One for every project is asked about here."""
+        found = [policy.status(lesson) for policy in self._policies_for(lesson, project)]
+        best = min(found, key=lambda each: list(State).index(each.state))
+        tables = self._loaded.settings.projects.items()
+        exempt = [name for name, table in tables if is_named_in(table.skip_rules, *lesson.ids)]
+        if exempt and best.is_enforced and not best.reason:
+            return replace(
+                best, reason=gettext("`skip_rules` exempts {projects}.", projects=", ".join(exempt))
+            )
+        return best
+
+    def enforced(self, project: str = "") -> list[Lesson]:
+        lessons = (*self._in_force.lessons, *self.of_repositories)
+        return [lesson for lesson in lessons if lesson.rules and self.status(lesson, project).is_enforced]
+
+    def broken(self) -> list[tuple[str, str]]:
+        """The id of each lesson with a rule that never stops a call, and why. A stand-in is told of apart."""
+        found = ((it, self.status(it)) for it in (*self.library.audited, *self.of_repositories) if it.rules)
+        return [
+            (it.id, cause) for it, status in found if not status.fault and (cause := _breakage(it, status))
+        ]
+
+    @cached_property
+    def known_projects(self) -> list[str]:
+        of_repositories = (name for lesson in self.of_repositories for name in lesson.projects)
+        here = self._projects.holding(self._core.folder).name
+        return sorted(
+            {
+                here,
+                *self._loaded.settings.projects,
+                *of_repositories,
+                *self._seen_projects,
+                *(it.project for it in self._projects.records.checkouts),
+            }
+            - {GENERAL}
+        )
+
+    async def look_up_projects(self) -> None:
+        """A git repository is a project without being configured, once a conversation has been in it."""
+        names = {name for note in self.library.snapshot.notes.values() for name in note.projects}
+        with suppress(StoreError):
+            self._seen_projects = await self._core.store.read(
+                lambda db: [
+                    name for name in map(self._canonical, names) if conversations.has_project(db, name)
+                ]
+            )
+
+    def unknown_projects(self, lesson: Lesson) -> list[str]:
+        known = {fold(name) for name in (GENERAL, *self.known_projects)}
+        return [name for name in lesson.projects if fold(self._canonical(name)) not in known]
+
+    def about_unknown_project(self, name: str) -> str:
+        close = get_close_matches(name, self.known_projects, n=1)
+        remedy = f"Did you mean {close[0]}?" if close else "It would apply in a git repository of that name."
+        return f"No project named “{one_line(name, 60)}” is in your settings or your conversations. {remedy}"
+
+    def _policies_for(self, lesson: Lesson, project: str) -> list[Policy]:
+        if not project and self.is_of_repository(lesson):
+            return [self._policy_at(GENERAL)(lesson.path.parent)]
+        names = [project] if project else [*map(self._canonical, lesson.proposed.projects)]
+        return [self._policy_at(name).of_project for name in names] or [
+            self._policy_at(GENERAL).of_conversation
+        ]
+
+    def _canonical(self, name: str) -> str:
+        shown = one_line(name, MAX_NAME)
+        return self._projects.canonical(shown) if shown else GENERAL
+
+    def _trusted_folders(self) -> list[Path]:
+        tops = map(Path, filter(os.path.isdir, self._core.settings_source.trust.entries()))
+        folders = {
+            top / folder.parent
+            for top in tops
+            for name in self._policies.repositories.accepted(top)
+            for folder in PurePosixPath(name).parents
+            if folder.name == NOTES_FOLDER
+        }
+        return sorted(folders)
+
+
+def _breakage(lesson: Lesson, status: Status) -> str:
+    if status.state is State.BROKEN:
+        return status.reason
+    return next(filter(None, (rule.problem for rule in lesson.rules)), "") if status.is_enforced else ""

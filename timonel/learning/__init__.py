@@ -1,0 +1,1 @@
+"""How a correction becomes a lesson, and how a person decides on it."""

@@ -1,0 +1,98 @@
+"""The imported standards that wait for a person, and their move into the repository."""
+
+import os
+from itertools import count
+from pathlib import Path
+
+from timonel.core import Core
+from timonel.learning.review import LessonChanged, Person
+from timonel.lessons import changes
+from timonel.lessons.files import LessonFiles
+from timonel.lessons.library import Library
+from timonel.lessons.model import Lesson
+from timonel.lessons.stored import UNSHARED_KEYS, keys_of
+from timonel.settings.projects import Project, git_root
+from timonel.settings.repository import MAX_NOTES, NOTES_FOLDER, Offer, Repositories
+from timonel.util.errors import TimonelError
+from timonel.util.files import write_atomically
+from timonel.vault.note import NoteStatus
+from timonel.vault.note_text import edit_note
+
+# A repository's note is active, and for that repository, without saying so.
+_VAULT_KEYS = (
+    "status",
+    "project",
+    "projects",
+    "witness",
+    "private",
+    "committed",
+    "held",
+    "reported_by",
+    "id",
+)
+
+
+def waiting_imports(library: Library, project: str) -> list[Lesson]:
+    """In the order of their files."""
+    return sorted((lesson for lesson in library.waiting(project) if lesson.imported), key=place_of)
+
+
+def place_of(lesson: Lesson) -> tuple[str, int]:
+    return (lesson.imported.files[0], lesson.imported.line) if lesson.imported else ("", 0)
+
+
+def can_move(lesson: Lesson) -> bool:
+    """What came from a person's own files stays out of the repository."""
+    return bool(lesson.imported and lesson.imported.is_committed)
+
+
+async def move_to_repository(
+    core: Core,
+    lessons: LessonFiles,
+    project: Project,
+    shown: Lesson,
+    person: Person,
+    *,
+    with_rule: bool = True,
+) -> Path:
+    """Approves the standard as a trusted note in `.timonel/`, and takes it out of the vault."""
+    repositories = Repositories(core.places, core.settings_source.trust)
+    async with lessons.writing() as writer:
+        lesson = writer.library.get(shown.id)
+        if not lesson or lesson.version != shown.version:
+            raise LessonChanged(f"{shown.id} has changed since you opened it. Look at it again.")
+        approved = (lesson if with_rule else changes.keep_as_reminder(lesson)).proposed
+        for rule in approved.rules:
+            rule.checked()
+        offer = _offer_of(project, repositories, core)
+        path = _free_path(offer.folder / NOTES_FOLDER, lesson.path.stem)
+        decided = {key: keys_of(approved)[key] for key in ("rule", "drafted_by", "reminder_only")}
+        keys = dict.fromkeys((*_VAULT_KEYS, *UNSHARED_KEYS)) | decided
+        write_atomically(path, edit_note(lesson.path.read_bytes().decode(), keys))
+        _trust(repositories.offer(offer.folder, offer.top), path, repositories, core)
+        cause = f"approved by a person ({person.via}), and moved to {NOTES_FOLDER}/{path.name}"
+        writer.delete(lesson, person.actor, cause, NoteStatus.ACTIVE)
+    return path
+
+
+def _offer_of(project: Project, repositories: Repositories, core: Core) -> Offer:
+    folder = project.folder
+    if not folder or os.path.realpath(folder / NOTES_FOLDER) == os.path.realpath(core.places.home):
+        raise TimonelError("This folder is in no repository. Approve the standards into the vault instead.")
+    offer = repositories.offer(folder, git_root(folder) or folder)
+    if offer.problem or len(offer.files) >= MAX_NOTES:
+        raise TimonelError(offer.problem or f"{folder / NOTES_FOLDER} is full. Keep it to {MAX_NOTES} notes.")
+    return offer
+
+
+def _trust(offer: Offer, path: Path, repositories: Repositories, core: Core) -> None:
+    """That one file: the person has not seen whatever else the folder holds."""
+    name = offer.name_of(path)
+    core.settings_source.trust.accept(
+        offer.top, repositories.accepted(offer.top) | {name: offer.digests[name]}
+    )
+
+
+def _free_path(folder: Path, stem: str) -> Path:
+    paths = (folder / f"{stem}{f'-{number}' if number > 1 else ''}.md" for number in count(1))
+    return next(path for path in paths if not os.path.lexists(path))

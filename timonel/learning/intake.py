@@ -1,0 +1,264 @@
+"""The one way in for a lesson, whoever brings it. Nothing is activated on the agent's own word.
+
+A door says what it has as a `Submission`. `take` finds the lesson that already says it, or makes a new one,
+lets a witness activate the text, leaves any unapproved rule waiting, and writes the result once.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any
+
+from timonel.learning import known_lessons
+from timonel.learning.stance import words_of
+from timonel.lessons import changes
+from timonel.lessons.files import Writer
+from timonel.lessons.library import Library
+from timonel.lessons.model import MAX_SHORT_ID, Lesson, Proposal, ProposalKind, Witness, WitnessKind, title_of
+from timonel.policy.compiler import WrittenRule
+from timonel.settings.projects import GENERAL
+from timonel.store.events import TIMONEL
+from timonel.util.errors import TimonelError
+from timonel.util.scrub import holds_secret, line_with_secret, scrub
+from timonel.util.text import one_line, printable
+from timonel.util.translatable import gettext
+from timonel.vault.note import NoteStatus, NoteType
+from timonel.vault.note_text import file_stem
+
+MAX_TEXT = 10_000
+_KEPT_IN_NAMES = ("not", "never", "dont", "nunca", "nao", "use")
+_SOURCES = {NoteType.ERROR: "chairman_corrigiu", NoteType.SUCCESS: "chairman_aprovou"}
+
+
+class Origin(Enum):
+    WRITTEN = auto()  # by a person, rule and all: the terminal, the dashboard, `timonel never`
+    STATED = auto()  # by a person, in words: `timonel correct`
+    NOTICED = auto()  # by Timonel, in what a person typed
+    REPORTED = auto()  # by the agent: `remember`, `reportar_resultado`
+    IMPORTED = auto()  # from an instruction file
+
+
+@dataclass(frozen=True)
+class Submission:
+    origin: Origin
+    lesson: Lesson  # as `new_lesson` makes it. Only a WRITTEN one has rules of its own
+    actor: str
+    witness: Witness | None = None  # who vouches for the text. With none, it is pending
+    offer: Proposal | None = None  # a rule that nobody has approved
+    name: str = ""  # for its file, in place of the title
+    may_be_new: bool = True  # false for words that count only if they repeat a lesson
+    counted: Sequence[str] = ()  # the lessons that the person's message has already been counted for
+    known: Lesson | None = None  # the lesson that it is about, if the door knows that
+
+
+class Offered(Enum):
+    """What became of a submission's offer."""
+
+    WAITS = auto()  # and the person has something new to decide
+    WAITED = auto()  # already
+    IN_FORCE = auto()
+    DECLINED = auto()  # a person turned it down before
+    OTHER_WAITS = auto()  # the person's own correction brought another, which comes first
+
+
+@dataclass(frozen=True)
+class Taken:
+    lesson: Lesson
+    before: Lesson | None  # None if the lesson is new
+    offered: Offered | None = None
+    is_repeat: bool = False  # the person had to say it again, so the lesson did not prevent the mistake
+    absorbed: str = ""  # the id of a lesson that Timonel had written for the same words, and has deleted
+
+    @property
+    def was_activated(self) -> bool:
+        return self.lesson.status is NoteStatus.ACTIVE and not _is_active(self.before)
+
+
+def new_lesson(text: str, project: str | None = None, title: str = "", **fields: Any) -> Lesson:
+    """A pending lesson that has no file yet. It is private unless `fields` say otherwise."""
+    kind = fields.get("type", NoteType.ERROR)
+    usual = {
+        "type": kind,
+        "source": _SOURCES.get(kind, ""),
+        "projects": (project,) if project else (),
+        "private": True,
+        "proposal": Proposal(ProposalKind.CREATE, fields.get("author", "")),
+    }
+    title = one_line(title, 200) or title_of(text[:MAX_TEXT])
+    return Lesson("", Path(), title=title, body=text, status=NoteStatus.PENDING, **usual | fields)
+
+
+def short_name(text: str) -> str:
+    """A file name that is short enough to type, from the first words that say something."""
+    words = [word for word in file_stem(text).split("-") if word in _KEPT_IN_NAMES or words_of(word)]
+    room = MAX_SHORT_ID - len("-99")
+    return next((name for n in range(len(words), 0, -1) if len(name := "-".join(words[:n])) <= room), text)
+
+
+def scope_of(project: str) -> str | None:
+    """What a person says outside any project is for all of them."""
+    return None if project == GENERAL else project
+
+
+async def take(writer: Writer, submission: Submission) -> Taken | None:
+    """None if the submission may not be new, or if Timonel noticed what a person has retired."""
+    submission = _admitted(submission)
+    before = submission.known or _lesson_that_says_it(writer.library, submission)
+    if submission.origin is Origin.NOTICED and (
+        before.status is NoteStatus.RETIRED if before else not submission.may_be_new
+    ):
+        return None
+    lesson, is_repeat = _joined(before, submission) if before else (_activated(submission), False)
+    lesson, offered = _with_offer(lesson, submission.offer)
+    if before:
+        lesson = await writer.save(before, lesson, submission.actor)
+    else:
+        lesson = await writer.create(lesson, submission.name, submission.actor)
+    twin = _noticed_twin(writer.library, submission, lesson)
+    if twin:
+        writer.delete(twin, TIMONEL, f"joined with {lesson.id}", NoteStatus.RETIRED)
+    return Taken(lesson, before, offered, is_repeat, twin.id if twin else "")
+
+
+def awaits_witness(lesson: Lesson) -> bool:
+    """Whether a quote or a check could activate it. What a person set aside waits for a person."""
+    by_a_check = lesson.retired_by and lesson.retired_by.kind == WitnessKind.CHECK
+    is_reported = bool(lesson.author) and not (lesson.witness or lesson.replaces)
+    return is_reported and (lesson.status is NoteStatus.PENDING or bool(by_a_check))
+
+
+def was_only_noticed(lesson: Lesson) -> bool:
+    return lesson.author == TIMONEL and awaits_witness(lesson)
+
+
+def refuse_secrets(lesson: Lesson, before: Lesson | None = None) -> None:
+    """What a person wrote is saved as it is, or not at all. What was in the lesson `before` may stay."""
+    old_lines, old_values = _texts_of(before) if before else ([], [])
+    lines, values = _texts_of(lesson)
+    found = [line for line in ["\n".join(it for it in lines if it not in old_lines)] if holds_secret(line)]
+    # A rule against secrets needs examples of them, and plainly fake ones will do.
+    found += [value for value in values if value not in old_values and line_with_secret(value)]
+    if found:
+        masked = (line for line in scrub(found[0]).splitlines() if line not in found[0].splitlines())
+        raise TimonelError(
+            gettext(
+                'Nothing was saved, because this seems to hold a secret: "{text}". Take it out '
+                "and try again. If it is no secret, write it into the note's file with an editor.",
+                text=one_line(next(masked, ""), 120),
+            )
+        )
+
+
+def _admitted(submission: Submission) -> Submission:
+    """An agent's report and an instruction file were masked as they were read. A person's text is not."""
+    lesson = submission.lesson
+    if submission.origin not in (Origin.WRITTEN, Origin.STATED):
+        return submission
+    if not (lesson.body.strip() or lesson.title != title_of("")) or len(lesson.body) > MAX_TEXT:
+        limits = gettext("A lesson has 1 to {limit} characters. Say what to do next time.")
+        raise TimonelError(limits.format(limit=format(MAX_TEXT, ",")))
+    lesson = replace(lesson, body=printable(lesson.body).strip())
+    refuse_secrets(lesson)
+    for rule in lesson.rules:
+        rule.checked()
+    return replace(submission, lesson=lesson)
+
+
+def _lesson_that_says_it(library: Library, submission: Submission) -> Lesson | None:
+    lesson, project = submission.lesson, next(iter(submission.lesson.projects), GENERAL)
+    match submission.origin:
+        case Origin.WRITTEN:
+            return known_lessons.identical(library, _activated(submission))
+        case Origin.STATED:
+            return known_lessons.saying_all_of(library, project, lesson.body)
+        case Origin.NOTICED:
+            return known_lessons.repeated(library, project, lesson.body)
+        case Origin.REPORTED:
+            return _lesson_of_report(library, submission, project)
+        case Origin.IMPORTED:  # an import compares all its passages at once, before it writes any
+            return None
+
+
+def _lesson_of_report(library: Library, submission: Submission, project: str) -> Lesson | None:
+    """The model words a lesson its own way, so the message that it quotes also shows which it means."""
+    lesson, quote = submission.lesson, submission.witness.quote if submission.witness else ""
+    of_message = [*filter(None, map(library.get, submission.counted))]
+    repeats = (it for it in of_message if quote and it.repeats and known_lessons.agree(lesson, it))
+    return (
+        known_lessons.repeated(library, project, lesson.advice, quote, lesson.type)
+        or next(filter(was_only_noticed, of_message), None)
+        or next(repeats, None)
+    )
+
+
+def _activated(submission: Submission) -> Lesson:
+    lesson, witness = submission.lesson, submission.witness
+    if witness and submission.origin is Origin.WRITTEN:
+        return changes.approve(lesson, witness)
+    return changes.vouch(lesson, witness) if witness else lesson
+
+
+def _joined(known: Lesson, submission: Submission) -> tuple[Lesson, bool]:
+    """The known lesson once it has been said again, and whether the person had to repeat themselves."""
+    new, witness, origin = submission.lesson, submission.witness, submission.origin
+    if origin in (Origin.WRITTEN, Origin.IMPORTED):
+        return known, False
+    is_first_word = was_only_noticed(known) or bool(witness and awaits_witness(known))
+    is_counted = origin is Origin.REPORTED and (known.id in submission.counted or is_first_word)
+    lesson = known if is_counted else changes.count_repeat(known)
+    if origin is not Origin.REPORTED:
+        return lesson, _is_active(lesson)
+    if witness and awaits_witness(known):
+        # What was witnessed is this report, so its account takes the place of the earlier one.
+        account = {
+            name: getattr(new, name) for name in ("title", "body", "source", "author", "claimed_evidence")
+        }
+        extras = {name: getattr(new, name) or getattr(known, name) for name in ("areas", "tags", "always")}
+        repeats = known.repeats if known.author == TIMONEL else 0  # an agent's guess is no correction
+        return changes.vouch(replace(lesson, quote="", repeats=repeats, **account, **extras), witness), False
+    is_quoted = bool(witness and witness.quote)
+    lesson = replace(lesson, always=True) if new.always and is_quoted else lesson
+    return lesson, is_quoted and lesson.status is not NoteStatus.PENDING and lesson.repeats > 0
+
+
+def _with_offer(lesson: Lesson, offer: Proposal | None) -> tuple[Lesson, Offered | None]:
+    """Timonel's own draft is offered only to a lesson with no rule. The model's takes its place."""
+    if not offer or (offer.author == TIMONEL and lesson.all_rules):
+        return lesson, None
+    [rule], waiting = offer.adds, lesson.proposal if lesson.waiting_rules else None
+    if lesson.status is NoteStatus.RETIRED or _is_among(rule, lesson.declined):
+        return lesson, Offered.DECLINED
+    if _is_active(lesson) and _is_among(rule, lesson.rules):
+        return lesson, Offered.IN_FORCE
+    if was_only_noticed(lesson) and offer.author != TIMONEL and not offer.reminds:
+        return lesson, None  # it goes with the agent's account, which the person's words did not bear out
+    if waiting and _is_among(rule, lesson.waiting_rules) and waiting.reminds >= offer.reminds:
+        return lesson, Offered.WAITED
+    if waiting and (waiting.reminds > offer.reminds or lesson.replaces or not waiting.author):
+        return lesson, Offered.OTHER_WAITS
+    if lesson.status is NoteStatus.PENDING:
+        lesson = replace(lesson, drafted_by="" if offer.author == lesson.author else offer.author)
+    return changes.offer(lesson, offer), Offered.WAITS
+
+
+def _noticed_twin(library: Library, submission: Submission, lesson: Lesson) -> Lesson | None:
+    """Timonel took the correction for a new one, and the model's wording shows that it is not."""
+    if not (submission.witness and submission.witness.quote):
+        return None
+    of_message = filter(None, map(library.get, submission.counted))
+    return next((it for it in of_message if was_only_noticed(it) and it.id != lesson.id), None)
+
+
+def _is_active(lesson: Lesson | None) -> bool:
+    return lesson is not None and lesson.status is NoteStatus.ACTIVE
+
+
+def _is_among(rule: WrittenRule, rules: Sequence[WrittenRule]) -> bool:
+    return any(map(rule.matches_like, rules))
+
+
+def _texts_of(lesson: Lesson) -> tuple[list[str], list[str]]:
+    """The lines of its own text, and the values in its rules."""
+    lines = "\n".join((lesson.title, *lesson.tags, *lesson.projects, lesson.body)).splitlines()
+    return lines, [text for rule in lesson.all_rules for text in rule.texts]

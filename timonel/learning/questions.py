@@ -1,0 +1,137 @@
+"""The few lines in which a person is told of a lesson, or asked about its rule."""
+
+from timonel.core import Core
+from timonel.learning.previews import flagged_today, project_of, stopped_before
+from timonel.learning.review import SHARING
+from timonel.lessons import changes
+from timonel.lessons.library import Library
+from timonel.lessons.model import Lesson, Witness, WitnessKind
+from timonel.policy.compiler import WrittenRule
+from timonel.policy.wording import in_words
+from timonel.store.events import TIMONEL
+from timonel.util.text import one_line, to_json
+from timonel.util.translatable import gettext, joined
+from timonel.vault.note import NoteStatus
+
+# Sentences for `told`. `prefix` is how the person starts a command to Timonel.
+TO_UNDO = gettext("Undo that with: {prefix} reject {id}")
+OFFER_NEVER = gettext("Right after the agent next does it, make it a rule with: {prefix} never")
+_TO_DROP = gettext("To drop it: {prefix} reject")
+
+_SHOWN = 160
+
+
+def told(lesson: Lesson, prefix: str, *sentences: str, **more: object) -> str:
+    """The sentences, a line each, with the lesson's own parameters filled in."""
+    facts = {
+        "prefix": prefix,
+        "id": lesson.short_id,
+        "scope": ", ".join(lesson.proposed.projects) or gettext("every project"),
+        "lesson": _shown(lesson.advice),
+        "words": _shown(lesson.quote),
+    }
+    return joined("\n", (sentence.format_map(facts | more) for sentence in sentences))
+
+
+def rule_in_words(rule: WrittenRule) -> str:
+    if parsed := rule.parsed:
+        return in_words(parsed)
+    return gettext("It cannot be enforced. {problem}", problem=rule.problem)
+
+
+async def news_of(
+    lesson: Lesson,
+    library: Library,
+    core: Core,
+    prefix: str,
+    *,
+    is_repeat: bool = False,
+    is_in_team: bool = False,
+) -> str:
+    """What the person should hear about a lesson that has just come, or come again. One question at most."""
+    if lesson.waiting_rules:
+        lines = [
+            line for rule in lesson.waiting_rules for line in await _about_rule(lesson, rule, library, core)
+        ]
+        if is_repeat:
+            lines.insert(2, gettext("You have had to say this again, so a reminder was not enough."))
+        if is_in_team and not lesson.private:
+            lines.append(what_a_team_gets(lesson.proposed))
+        to_enforce = (
+            gettext("Until you decide, it only reminds the agent. To enforce it: {prefix} approve")
+            if lesson.proposal and lesson.proposal.reminds
+            else gettext("To enforce it: {prefix} approve")
+        )
+        return joined("\n", [*filter(None, lines), told(lesson, prefix, to_enforce, _TO_DROP)])
+    return told(lesson, prefix, *_about_text(lesson, is_repeat))
+
+
+def what_a_team_gets(lesson: Lesson) -> str:
+    """All of the lesson that sharing it would send, uncut."""
+    shared = changes.edit(lesson, SHARING, Witness(WitnessKind.PERSON))
+    title = "" if shared.body.startswith(shared.title.rstrip("…")) else shared.title
+    parts = [title, shared.body, " ".join(f"#{tag}" for tag in shared.tags)]
+    parts += shared.imported.files if shared.imported else ()
+    parts += [to_json(rule.keys) for rule in shared.rules]
+    lines = (f"  {' '.join(part.split())}" for part in parts if part)
+    return joined("\n", [told(shared, "", gettext("Your team would get this, for {scope}:")), *lines])
+
+
+def _about_text(lesson: Lesson, is_repeat: bool) -> list[str]:
+    if lesson.status is NoteStatus.RETIRED:
+        return [
+            gettext(
+                'Timonel: you retired this lesson before: "{lesson}". To bring it back: {prefix} approve {id}'
+            )
+        ]
+    if lesson.is_waiting:
+        opening = (
+            gettext('Timonel noticed a correction for {scope}: "{words}"')
+            if lesson.author == TIMONEL
+            else gettext('Timonel: the agent proposes a lesson for {scope}: "{lesson}"')
+            if lesson.author
+            else gettext('Timonel: this waits for your yes, for {scope}: "{lesson}"')
+        )
+        return [opening, gettext("To keep it: {prefix} approve"), _TO_DROP]
+    if is_repeat and lesson.rules:
+        return [
+            gettext('Timonel: you have had to say this again, so its rule may miss a case: "{lesson}"'),
+            OFFER_NEVER,
+        ]
+    if is_repeat:
+        return [
+            gettext('Timonel: you have had to say this again, so a reminder was not enough: "{lesson}"'),
+            OFFER_NEVER,
+            *[gettext("To have the agent told in every context: {prefix} pin {id}")] * (not lesson.always),
+        ]
+    if lesson.rests_on_quote:
+        return [
+            gettext(
+                'Timonel saved a correction for {scope} from your words "{words}". '
+                'The agent put it as "{lesson}".'
+            ),
+            *[gettext("The agent is sent it in every context, whatever the message says.")] * lesson.always,
+            TO_UNDO,
+        ]
+    return []
+
+
+async def _about_rule(lesson: Lesson, rule: WrittenRule, library: Library, core: Core) -> list[str]:
+    origin = (
+        gettext('It is for {scope}, and comes from your words "{words}".')
+        if lesson.author == TIMONEL and lesson.quote
+        else gettext(
+            'It is for {scope}, and comes from the lesson "{lesson}". The agent would be told: {fix}'
+        )
+    )
+    past = await stopped_before(lesson, rule, library, core)
+    today = await flagged_today(rule, project_of(lesson, core).folder)
+    return [
+        gettext("Timonel proposes a rule: {rule}", rule=rule_in_words(rule)),
+        told(lesson, "", origin, fix=one_line(rule.fix, _SHOWN)),
+        joined(" ", filter(None, [past, today])),
+    ]
+
+
+def _shown(text: str) -> str:
+    return one_line(text, _SHOWN).removesuffix(".")

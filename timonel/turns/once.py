@@ -1,3 +1,0 @@
-"""Tells the person a thing once."""
-
-from timonel.store.notices import Once as Once
