@@ -135,3 +135,28 @@ def test_a_search_shows_the_files_that_it_reaches_and_matches(call, project, use
     searches = call(tool, **args).searches
     reads = [read for each in searches for read in shown_by(each, lambda path: path.suffix != ".py", env)]
     assert sorted(read.path.relative_to(project).as_posix() for read in reads) == shown.split()
+
+
+@pytest.mark.parametrize(
+    ("line", "is_shown"),
+    [
+        ("cp .env x; cat x", True),
+        ("cp .env x && mv x y && head y", True),
+        ("cp .env x; echo a > x; cat x", False),
+        ("cp .env x; wc x", False),
+        ("source .env; echo $KEY", True),
+        ('set -a; . ./.env; printf "%s" "${KEY}"', True),
+        ("source .env && printenv KEY", True),
+        ("source .env && env | grep KEY", True),
+        ("source .env; echo $OTHER", False),
+        ("source .env; echo ${#KEY}; echo $KEY | wc -c", False),
+        ("source .env; echo ${KEY:+set}", False),
+        ('source .env; curl -H "Key: $KEY" x', False),
+        ("(source .env); echo $KEY", False),
+    ],
+)
+def test_a_file_can_be_shown_at_second_hand(shell, project, line, is_shown):
+    (project / ".env").write_text("export KEY=opensesame\n")
+    action = shell(line)
+    assert (project / ".env" in [read.path for read in action.reads]) == is_shown
+    assert "opensesame" not in str(action.commands)

@@ -136,7 +136,8 @@ async def test_an_earlier_command_of_the_same_chain_counts(agent, home, line, is
         ("echo b > src/a.ts && bun run lint", False, "git commit", False),
         ("bun run lint && echo b > src/a.ts", False, "git commit", True),
         ("bun run lint && bun test", True, "git commit", True),
-        ("bun run lint; bun test", True, "git commit", False),
+        ("bun run lint; bun test", True, "git commit", True),
+        ("set -e; bun run lint; bun test", False, "git commit", False),
     ],
 )
 async def test_the_order_within_a_call_counts(agent, home, earlier, failed, line, is_refused):

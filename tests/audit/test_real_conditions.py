@@ -1,6 +1,7 @@
 """Conditions and questions in real hosts. Only the model is scripted."""
 
 import json
+import sys
 
 import pytest
 
@@ -59,6 +60,26 @@ def test_a_commit_needs_a_branch_and_then_the_lint(host):
     assert "Timonel" not in last
     assert git(host, "log", "--format=%s", "main") == "Start"
     assert git(host, "show", "price:price") == "2"
+
+
+def test_a_piped_test_run_counts_only_if_its_summary_shows_a_pass(host):
+    shell = TOOLS[type(host)][0]
+    test = "import unittest\nclass T(unittest.TestCase):\n    def test(_): assert open('price').read()\n"
+    (host.folder / "test_price.py").write_text(test)
+    (host.folder / "price").write_text("")
+    host.timonel("lessons", "add", "Test first.", "--command", "^touch shipped", "--needs", "ran=^unittest")
+    run = f"{sys.executable} -B -m unittest"
+    lines = [
+        f"{run} 2>&1 | tail -5",
+        f"{run} > /dev/null 2>&1; echo 1 > price",
+        f"{run} -k none 2>&1 | tail -5",
+    ]
+    calls = [call(shell, command=each) for line in (*lines, lines[0]) for each in (line, "touch shipped")]
+
+    failed, hidden, empty, passed = host.chat("ship it", *calls, "Done.").results[1::2]
+
+    assert "its last run failed" in failed and "set -o pipefail" in hidden and "ran no tests" in empty
+    assert "Timonel" not in passed and (host.folder / "shipped").exists()
 
 
 def test_a_mail_is_not_sent_until_the_person_says_yes(host):

@@ -263,6 +263,8 @@ EXAMPLES = [
     ),
     ({"paths": "*", "when": {"subagent": False}}, "a.py", {"path": "a.py", "subagent": True}),
     ({"paths": "*", "when": {"loses_data": True}}, ".env", {"path": ".env", "loses_data": False}),
+    ({"command": "^rm", "when": {"empty_variable": True}}, "rm -r $A/", "rm -r a/"),
+    ({"command": "^rm", "when": {"empty_variable": False}}, "rm -r a/", "rm -r $A/"),
     (COMMIT | {"needs": {"exists": "a"}}, "git commit", {"command": "git commit", "exists": "a"}),
     (COMMIT | {"needs": {"on_branch": "*.md"}}, "git commit", {"command": "git commit", "on_branch": "a.md"}),
     ({"tool": "mail.send*"}, "mcp__mail__send_it", "mail.read"),

@@ -28,14 +28,14 @@ class Agent:
     async def call(self, tool, /, **args):
         return await tool_calls.before_tool(self.app, self.event(Moment.BEFORE_TOOL, tool=tool, args=args))
 
-    async def did(self, tool, /, *, failed=False, effect=None, **args):
+    async def did(self, tool, /, *, failed=False, output=None, effect=None, **args):
         """A call that goes ahead and ends. `effect` is what it really does meanwhile."""
         decision = await self.call(tool, **args)
         assert not decision.block, decision.block
         if effect:
             effect()
         await tool_calls.after_tool(
-            self.app, self.event(Moment.AFTER_TOOL, tool=tool, args=args, failed=failed)
+            self.app, self.event(Moment.AFTER_TOOL, tool=tool, args=args, failed=failed, output=output)
         )
         return decision
 

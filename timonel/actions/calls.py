@@ -12,6 +12,7 @@ from timonel.actions import edits
 from timonel.actions.limits import MAX_FILE_CHARS, PastLimit
 from timonel.actions.model import UNKNOWN, Action, Search, plain
 from timonel.actions.powershell import as_bash
+from timonel.actions.scripts import FreshScripts, Version
 from timonel.actions.workspace import Workspace, locate, tidy
 from timonel.settings.places import expand
 
@@ -105,10 +106,20 @@ def analyse(
     reader: Reader, tool: str, args: Mapping[str, Any], folder: Path, *, user_home: Path, remote: bool = False
 ) -> Action:
     """Returns what the call would do in `folder`. With `remote`, the local disk is not read."""
-    workspace, folder = Workspace(user_home, tool, remote=remote), folder.absolute()
-    with workspace.within_limits():
-        reader(Call(args, folder, workspace))
-    return replace(workspace.action(), tool=tool, arguments=args, folder=folder)
+    folder = folder.absolute()
+    scripts = FreshScripts(folder, user_home)
+
+    def read_with(version: Version) -> Action:
+        scripts.version = version
+        workspace = Workspace(user_home, tool, remote=remote, scripts=None if remote else scripts)
+        with workspace.within_limits():
+            reader(Call(args, folder, workspace))
+        return workspace.action()
+
+    action = read_with(Version.PRESENT)
+    if scripts.are_edited:  # what their committed versions did already is not this call's doing
+        action = action.without(read_with(Version.COMMITTED).without(read_with(Version.NONE)))
+    return replace(action, tool=tool, arguments=args, folder=folder)
 
 
 def shell_action(line: str, folder: Path, *, user_home: Path, remote: bool = False) -> Action:

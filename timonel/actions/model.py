@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,17 @@ HUGE = UNKNOWN + "\ufdd1"
 BINARY = UNKNOWN + "\0"
 
 
+DIVERTED = ">"  # in `Command.filters`: some of the output goes to a file or a variable, or comes too late
+
+
+class RunResult(StrEnum):
+    OK = "ok"
+    FAILED = "failed"
+    EMPTY = "empty"  # it ran no tests
+    UNCLEAR = "unclear"  # its call failed, and another of the call's commands may be the cause
+    HIDDEN = "hidden"  # its call's status says nothing about it
+
+
 @dataclass(frozen=True)
 class Command:
     """One simple command, without its assignments, its wrappers or its program's folder."""
@@ -29,6 +41,10 @@ class Command:
     chained: tuple["Command", ...] = field(default=(), compare=False, repr=False)
     """The commands before it in its `&&` chain, since the chain's last change to a file."""
     can_fail_call: bool = True  # false before a `;`, `|` or `||`, where the call's status is not its own
+    may_not_run: bool = False  # the call can succeed without it, as after `||` or `exit 0`
+    filters: tuple[str, ...] = ()  # the commands that its output is piped through
+    reported: RunResult | None = None  # what the call's output said of it, once the call has ended
+    unchecked: tuple[str, ...] = ()  # variables that, if empty, would make one of its paths a wider one
     commit_message: str | None = None  # as much of it as is known, if it makes a commit
     switched_to: str | None = None  # the branch that the line has switched its repository to; "" if unknown
     named_branches: tuple[str, ...] = ()  # acted on in place of the current one, as by `git push origin main`
@@ -139,6 +155,19 @@ class Action:
             changes=(*self.changes, *(replace(each, order=offset + each.order) for each in changes)),
             reads=tuple(dict.fromkeys(self.reads + other.reads)),
             searches=tuple(dict.fromkeys(self.searches + other.searches)),
+        )
+
+    def without(self, other: "Action") -> "Action":
+        """Returns this action less whatever another reading of the same call found too."""
+        known = {(each.words, each.folder) for each in other.commands}
+        facts = {fact for change in other.changes for fact in _facts(change)}
+        return replace(
+            self,
+            commands=tuple(each for each in self.commands if (each.words, each.folder) not in known),
+            changes=tuple(each for each in self.changes if not facts.issuperset(_facts(each))),
+            reads=tuple(each for each in self.reads if each not in other.reads),
+            searches=tuple(each for each in self.searches if each not in other.searches),
+            skipped=tuple(each for each in self.skipped if each not in other.skipped),
         )
 
 

@@ -21,6 +21,7 @@ from timonel.actions.limits import (
     PastLimit,
 )
 from timonel.actions.model import HUGE, UNKNOWN, Action, Change, Command, Read, Search, if_known, shown
+from timonel.actions.scripts import FreshScripts
 
 _LONGEST_PATH = 4096
 _UNIX_DRIVE = re.compile(r"^[/\\](?:cygdrive[/\\])?([A-Za-z])(?:[/\\]|$)")
@@ -118,7 +119,9 @@ def tidy(path: Path) -> Path:
 
 
 class Workspace:
-    def __init__(self, user_home: Path, tool: str, *, remote: bool) -> None:
+    def __init__(
+        self, user_home: Path, tool: str, *, remote: bool, scripts: FreshScripts | None = None
+    ) -> None:
         self.user_home = user_home
         self.remote = remote
         self.commands: list[Command] = []
@@ -126,9 +129,12 @@ class Workspace:
         self.branches: dict[Path, str] = {}  # that the call has checked out, by the repository's top
         self.erased: list[Path] = []
         self.edits = 0
+        self.is_in_saved_script = False  # whose changes are a program's, and not made by hand
+        self._scripts = scripts
         self._entries: dict[Path, Entry] = {}
         self._alternatives: list[tuple[Path, Entry]] = []
         self._made: dict[Path, dict[str, bool]] = {}  # as `disk.children`, for what the call creates
+        self._originals: dict[Path, Read] = {}  # of the files that the call has copied or moved
         self._links: dict[Path, Path] = {}
         self._origins: dict[Path, Path] = {}  # where each file that the call has moved was at first
         self._skipped: list[str] = []
@@ -156,7 +162,7 @@ class Workspace:
 
     def second_reading(self) -> "Workspace":
         """A workspace with limits of its own. What only it finds is added to this one's action."""
-        self._second = Workspace(self.user_home, self._tool, remote=self.remote)
+        self._second = Workspace(self.user_home, self._tool, remote=self.remote, scripts=self._scripts)
         return self._second
 
     @property
@@ -209,6 +215,10 @@ class Workspace:
         real, named = self.resolve(path), tidy(path)
         return Read(real, None if named == real else named, is_whole)
 
+    def original_of(self, path: Path) -> Read | None:
+        """Returns the file that this one is a copy of, whose content a read of this one shows too."""
+        return self._originals.get(self.resolve(path))
+
     def children(self, folder: Path) -> dict[str, bool]:
         real = self.resolve(folder)
         found = ({} if self.remote else disk.children(real)) | self._made.get(real, {})
@@ -241,8 +251,14 @@ class Workspace:
         entry = self._entries.get(self.resolve(path))
         return entry.content if entry else None
 
+    def fresh_script(self, path: Path) -> str | None:
+        """Returns the text of a script on disk, if it is new work."""
+        real = self.resolve(path)
+        return self._scripts.text(real) if self._scripts and real not in self._entries else None
+
     def write(self, path: Path, content: str, *, carried: str | None = None, by_hand: bool = True) -> None:
         """Replaces the file whole."""
+        self._originals.pop(self.resolve(path), None)
         real = self.resolve(path)
         self._erase_origin(real)
         self._put(real, Entry(path, None, content, carried, by_hand=by_hand))
@@ -380,7 +396,9 @@ class Workspace:
             content = UNKNOWN  # a move adds nothing, so nothing goes unaudited
         made = self._entries.get(self.resolve(source))  # `generate > new && mv new old` is not by hand
         by_hand = made.by_hand if made else True
+        original = self.original_of(source) or self.as_read(source, is_whole=False)
         self.write(target, UNKNOWN if content is None else content, carried=carried, by_hand=by_hand)
+        self._originals[self.resolve(target)] = original
         if moving:
             self._follow_move(source, target)
 
@@ -411,7 +429,9 @@ class Workspace:
     def _record(self, real: Path, entry: Entry) -> None:
         if len(self._entries) >= MAX_CHANGES:
             raise PastLimit(f"it changes more than {MAX_CHANGES:,} files")
-        self._entries[real] = replace(entry, order=len(self.commands))
+        self._entries[real] = replace(
+            entry, order=len(self.commands), by_hand=entry.by_hand and not self.is_in_saved_script
+        )
         self.edits += real.parent not in _SCRATCH
         if entry.erases and not entry.is_new:
             self.erased.append(real)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from timonel.actions.model import Action, Change, Command, Read
+from timonel.actions.model import Action, Change, Command, Read, RunResult
 from timonel.util.scrub import scrub, scrub_value
 from timonel.util.text import clip
 
@@ -19,7 +19,7 @@ _SCRUBBED_CHARS = 2000  # more than is kept, so that a secret is never cut befor
 
 
 def to_text(action: Action, *, holds_secret: bool = False) -> str:
-    """If a rule has called part of it a secret, only its tool and its paths are kept."""
+    """Returns the action as JSON. If a rule called part of it a secret, only its tool and paths are kept."""
     is_plain_call = not (action.commands or action.changes or holds_secret)
     summary = {
         "tool": action.tool,
@@ -63,6 +63,10 @@ def _command(command: Command) -> dict[str, Any]:
         "env": [_safe(f"{name}={value}") for name, value in command.env[:MAX_ITEMS]],
         "chained": [_safe(each.text) for each in command.chained[-_MAX_VARIANTS:]],
         "masked": not command.can_fail_call,
+        "optional": command.may_not_run,
+        "filters": [*map(_safe, command.filters)],
+        "reported": command.reported,
+        "unchecked": [*map(_safe, command.unchecked[:MAX_ITEMS])],
         "commit": command.commit_message and _safe(command.commit_message),
         "switched": [] if command.switched_to is None else [_safe(command.switched_to)],
         "branches": [*map(_safe, command.named_branches[:MAX_ITEMS])],
@@ -83,6 +87,10 @@ def _to_command(summary: Mapping[str, Any]) -> Command:
         env=tuple(each.partition("=")[::2] for each in summary.get("env", ())),
         chained=tuple(map(spelled, summary.get("chained", ()))),
         can_fail_call=not summary.get("masked"),
+        may_not_run=summary.get("optional", False),
+        filters=tuple(summary.get("filters", ())),
+        reported=RunResult(summary["reported"]) if "reported" in summary else None,
+        unchecked=tuple(summary.get("unchecked", ())),
         commit_message=summary.get("commit"),
         switched_to=next(iter(summary.get("switched", ())), None),
         named_branches=tuple(summary.get("branches", ())),

@@ -1,7 +1,7 @@
 """A conversation's history: its calls on record, and what the working tree shows that they did."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -123,8 +123,8 @@ def note_reminders(tx: Transaction, shown: Sequence[Finding], request: AuditRequ
         )
 
 
-def settle(tx: Transaction, session_id: str, key: str, result: CallResult, actor: str = PERSON) -> bool:
-    """Ends a call, and returns whether it was known. If a person was asked about it, this is their answer."""
+def settle(tx: Transaction, session_id: str, key: str, result: CallResult, actor: str = PERSON) -> int | None:
+    """Ends a call, and returns its id if it is known. If a person was asked, this is their answer."""
     call_id = calls.settle(tx, session_id, key, result)
     asked = stored.unanswered(tx.db, call_id) if call_id else []
     is_no = result is CallResult.REFUSED
@@ -133,7 +133,14 @@ def settle(tx: Transaction, session_id: str, key: str, result: CallResult, actor
     verdict, cause = ("BLOCK", "the answer was no") if is_no else ("PASS", "the answer was yes")
     for lesson, project in {each.lesson: each.project for each in asked}.items():
         tx.emit(Event("ask_answered", lesson, "", verdict, actor, cause, session_id, project))
-    return call_id is not None
+    return call_id
+
+
+def amend_call(tx: Transaction, call_id: int, amended: Callable[[Action], Action]) -> None:
+    """Adds to a stored call what has become known at its end."""
+    action = call_summary.from_text(calls.action_of(tx.db, call_id))
+    if (ended := amended(action)) != action:
+        calls.set_action(tx, call_id, call_summary.to_text(ended))
 
 
 def note_seen_changes(tx: Transaction, session_id: str, paths: Iterable[Path]) -> None:

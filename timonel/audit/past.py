@@ -9,6 +9,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from timonel.actions.model import Action
+from timonel.actions.outputs import with_output
 from timonel.audit import call_summary
 from timonel.core import Core
 from timonel.hosts.events import HookEvent, Moment, Origin
@@ -108,6 +109,7 @@ def _from_steps(transcripts: Sequence[Transcript], user_home: Path) -> Iterator[
             arguments = json.dumps(event.args, default=str)
             analyse = _analyse_once if len(arguments) < _MAX_KEPT_CHARS else _analyse
             action = analyse(event.host, event.origin, event.tool, arguments, folder, user_home)
+            action = with_output(action, event.output, failed=event.failed, in_background=event.in_background)
             key = (event.call_id, at) if event.call_id and at else None
             yield PastAction(action, _result_of(event), at, step.branch, key)
         elif event.moment is Moment.STOP and event.origin is not Origin.SUBAGENT:

@@ -64,6 +64,7 @@ _ALL = (
     Field("when.dirty", "There are uncommitted changes", _YES_OR_NO),
     Field("when.loses_work", "Someone's work would be lost", _YES_OR_NO),
     Field("when.loses_data", "A file that git does not keep would be lost", _YES_OR_NO),
+    Field("when.empty_variable", "An empty variable would widen a path", _YES_OR_NO),
     Field("when.subagent", "A subagent makes the call", _YES_OR_NO),
     Field("needs.ran", "This command has run", Lines(), "Regular expressions."),
     Field("needs.check", "This check passes", Lines(), "A name from the project's `checks`."),

@@ -60,6 +60,14 @@ def settle(tx: Transaction, session_id: str, key: str, result: CallResult) -> in
     return int(row["id"])
 
 
+def action_of(db: sqlite3.Connection, call_id: int) -> str:
+    return str(db.execute("SELECT action FROM calls WHERE id = ?", (call_id,)).fetchone()["action"])
+
+
+def set_action(tx: Transaction, call_id: int, action: str) -> None:
+    tx.db.execute("UPDATE calls SET action = ? WHERE id = ?", (action, call_id))
+
+
 def latest(db: sqlite3.Connection, session_id: str, limit: int = KEPT) -> list[StoredCall]:
     """Oldest first."""
     query = f"SELECT {_COLUMNS} FROM calls WHERE session_id = ? ORDER BY id DESC LIMIT ?"

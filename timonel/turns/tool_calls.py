@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 
 from timonel.actions.model import Action
+from timonel.actions.outputs import with_output
 from timonel.audit import history, messages
 from timonel.audit.findings import AuditResult, Verdict, excerpt_of
 from timonel.audit.request import AuditRequest
@@ -59,10 +60,16 @@ async def after_tool(services: Services, event: HookEvent) -> Decision:
     place = place_of(services, event)
     request = _request(event, place.session_id)
 
+    def ended(action: Action) -> Action:
+        return with_output(action, event.output, failed=event.failed, in_background=event.in_background)
+
     def settle(tx: Transaction) -> bool:
         note_acting(tx, place.session_id)
         result = CallResult.FAILED if event.failed else CallResult.OK
-        return history.settle(tx, request.owner_id, request.call_key, result, actor_of(event))
+        call_id = history.settle(tx, request.owner_id, request.call_key, result, actor_of(event))
+        if call_id:
+            history.amend_call(tx, call_id, ended)
+        return call_id is not None
 
     with suppress(StoreError):
         if not _is_our_own(event) and not await services.core.store.write(settle):

@@ -20,11 +20,11 @@ from timonel.actions.limits import (
     MAX_SCRIPT_CHARS,
     PastLimit,
 )
-from timonel.actions.model import UNKNOWN, Command, shown
+from timonel.actions.model import DIVERTED, UNKNOWN, Command, shown
 from timonel.actions.python import read_python
 from timonel.actions.shell import showing
 from timonel.actions.shell.git_facts import with_git_facts
-from timonel.actions.shell.launchers import LAUNCHERS
+from timonel.actions.shell.launchers import LAUNCHERS, run_file
 from timonel.actions.shell.programs import PROGRAMS, SILENT
 from timonel.actions.shell.state import SCREEN, STDOUT, Chain, Invocation, ShellState
 from timonel.actions.shell.syntax import (
@@ -45,6 +45,12 @@ from timonel.actions.shell.wrappers import PYTHON, respelled, unwrap, with_typed
 from timonel.actions.workspace import Made, Source, Workspace
 
 _BRANCHING = ("if_statement", "case_statement", "while_statement")
+_TESTED = "tested"  # among the shell's options: before `&&` or `||`, where `set -e` has no effect
+_FAILING_EXIT = re.compile(r"exit [1-9][0-9]?")
+_EXIT_AS_IT_DID = re.compile(r'exit(?: "?\$\?"?)?')
+_SAVED = re.compile(r'(\w+)="?\$\?"?')
+_NAMED = re.compile(r"\$\{?(\w+)")
+_MAX_FILTERS, _MAX_FILTER_CHARS = 8, 200
 
 _QUOTED = r"""\\.|'[^']*+'|"(?:\\.|[^"\\])*+\""""
 _PIECE = re.compile(
@@ -70,6 +76,9 @@ class Shell(ShellState):
         self._fed: Sequence[Source] = ()
         self._is_captured = self._is_alternative = False
         self._can_fail_call = True
+        self._is_optional = False  # just after `||`
+        self._may_have_left_by = ""  # an `exit` or a `return` that succeeds
+        self._filters: tuple[str, ...] = ()
         self._depth = 0
 
     def run(self, script: str, stdin: str = UNKNOWN) -> str:
@@ -110,6 +119,15 @@ class Shell(ShellState):
             self._chain.state = self._chain.state if counts else succeeded
 
     @contextmanager
+    def _diverted(self, is_diverted: bool) -> Iterator[None]:
+        filters = self._filters
+        self._filters = (DIVERTED,) if is_diverted else filters
+        try:
+            yield
+        finally:
+            self._filters = filters
+
+    @contextmanager
     def _deeper(self) -> Iterator[None]:
         if self._depth >= MAX_NESTING:
             raise PastLimit(f"it is nested more than {MAX_NESTING} levels deep")
@@ -124,18 +142,30 @@ class Shell(ShellState):
         if node.kind() not in JOINED:
             return self._stage(Stage(node), stdin)
         links = pipelines(node)
+        give_up = links.pop() if _gives_up(links[-1]) else None
         # In `a && b || c && d`, only the success of the whole says that of d.
         last_or = max((index for index, each in enumerate(links) if each.is_alternative), default=-1)
         outputs, start, was_alternative = [], self._chain.state, self._is_alternative
-        could_fail = self._can_fail_call
+        could_fail, was_optional, tested = self._can_fail_call, self._is_optional, self.options & {_TESTED}
         for index, pipeline in enumerate(links):
             if pipeline.is_alternative:
                 self._chain.state, self._is_alternative = start, True
             self._can_fail_call = could_fail and index >= last_or
+            self._is_optional = was_optional or pipeline.is_alternative
+            self.options |= {_TESTED} if give_up or pipeline is not links[-1] else tested
             outputs.append(self._pipeline(pipeline, stdin))
+            self.options = self.options - {_TESTED} | tested
             if pipeline.is_alternative:
                 self._chain.state = start
-        self._is_alternative, self._can_fail_call = was_alternative, could_fail
+        if give_up:
+            with self._status(counts=False):
+                self._chain.state, self._is_alternative = start, True
+                outputs.append(self._pipeline(give_up, stdin))
+        self._is_alternative, self._can_fail_call, self._is_optional = (
+            was_alternative,
+            could_fail,
+            was_optional,
+        )
         return "".join(outputs)
 
     def _pipeline(self, pipeline: Pipeline, stdin: str) -> str:
@@ -144,8 +174,10 @@ class Shell(ShellState):
             return self._stage(last, stdin)
         fed, flow, start = self._fed, self.workspace.flow, self._chain.state
         with self._status(counts=not pipeline.is_negated):
-            for stage in pipeline.stages:
+            filters = [*map(_as_filter, pipeline.stages)]
+            for index, stage in enumerate(pipeline.stages, 1):
                 shell, printed = self.child(), len(flow.printed)
+                shell._filters = (*filters[index : index + _MAX_FILTERS], *self._filters)
                 shell._fed, shell.is_read = fed, self.is_read or stage is not last
                 with shell._status(counts=stage is last or "pipefail" in self.options):
                     stdin = shell._stage(stage, stdin)
@@ -174,7 +206,8 @@ class Shell(ShellState):
         redirections = _Redirections(redirects, self._expander, self._invocation([], stdin, self.folder))
         outer, printed, start = self._fed, len(self.workspace.flow.printed), self._chain.state
         stdin, self._fed = redirections.input(self._heredocs)
-        output = redirections.send(run(stdin), printed)
+        with self._diverted(any(each.diverts for each in redirects)):
+            output = redirections.send(run(stdin), printed)
         self._fed = outer
         self._chain.keep_since(start)
         return output
@@ -198,6 +231,8 @@ class Shell(ShellState):
             case kind if kind in WORDS:
                 self._expander.value(text_of(node))  # for the commands that it substitutes
             case kind:
+                if kind == "test_command":
+                    self.checked.update(_NAMED.findall(text_of(node)))
                 if kind == "ERROR":
                     self.workspace.cut_short(
                         "part of the command could not be parsed, and may not have been audited"
@@ -208,16 +243,30 @@ class Shell(ShellState):
 
     def _sequence(self, parent: SgNode, stdin: str) -> str:
         nodes = [node for node in parent.children() if node.kind() != "comment"]
-        last = next((node for node in reversed(nodes) if node.is_named() or node.kind() == "&"), None)
-        outputs, was_alternative = [], self._is_alternative
-        for node in nodes:
+        steps = [node for node in nodes if node.is_named() or node.kind() in ("&", "then", "||")]
+        outputs, was_alternative, start = [], self._is_alternative, self._chain.state
+        for node, following in zip(steps, [*steps[1:], None], strict=False):
             if node.kind() in ("||", "else_clause", "elif_clause", "case_item"):
-                self._is_alternative = True
+                self._is_alternative, self._chain.state = True, start
             if node.is_named():
-                with self._status(counts=node is last):
+                is_background = following is not None and following.kind() == "&"
+                counts = not is_background and self._decides(node, following, steps[-1])
+                with self._status(counts=counts), self._diverted(is_background):
                     outputs.append(self._statement(node, stdin))
         self._is_alternative = was_alternative
         return "".join(outputs)
+
+    def _decides(self, node: SgNode, following: SgNode | None, last: SgNode) -> bool:
+        """Whether the sequence, or the `then` branch, succeeds only if this statement of it does."""
+        if following is None or following.kind() == "then":
+            return True
+        if following.kind() == "command" and _EXIT_AS_IT_DID.fullmatch(text_of(following)):
+            return True
+        if following.kind() == "variable_assignment" and (saved := _SAVED.fullmatch(text_of(following))):
+            return re.sub(r'["{}]', "", text_of(last)) == f"exit ${saved[1]}"
+        links = pipelines(node)
+        exits_on_error = self._can_fail_call and "errexit" in self.options and _TESTED not in self.options
+        return _gives_up(links[-1]) or (exits_on_error and len(links) == 1)
 
     def _loop(self, node: SgNode, stdin: str) -> str:
         variable, body = node.field("variable"), node.field("body")
@@ -229,6 +278,7 @@ class Shell(ShellState):
             values or list(self.variables.get("@") or [f"{UNKNOWN}${text_of(variable)}"])
         ):
             self.variables[text_of(variable)] = (value,)
+            self.checked.add(text_of(variable))
             with self._status(counts=False):
                 outputs.append(self._statement(body, stdin))
         return "".join(outputs)
@@ -284,17 +334,26 @@ class Shell(ShellState):
             order=len(self.workspace.commands) + 1,
             chained=self._chain.commands,
             can_fail_call=self._can_fail_call,
+            may_not_run=self._is_optional or bool(self._may_have_left_by),
+            filters=self._filters[:_MAX_FILTERS],
+            unchecked=self.unchecked(call.arguments),
             switched_to=self.workspace.switched_to(command.folder),
         )
 
     def _model(self, argv: list[str], name: str, call: Invocation) -> str:
         name = "python" if PYTHON.fullmatch(name) else name
+        self.workspace.flow.printed += self.files_shown_by(name, call.arguments)
         if name in LAUNCHERS:
             return LAUNCHERS[name](self, call)
         is_script = name not in PROGRAMS and ("/" in argv[0] or name.endswith(".py"))
-        if is_script and (script := self.workspace.written(call.path(argv[0]))):
-            is_python = name.endswith(".py") or "python" in script.partition("\n")[0]
-            return LAUNCHERS["python" if is_python else "sh"](self, call._replace(arguments=argv))
+        if is_script and (output := run_file(self, call, argv[0])) is not None:
+            return output
+        if name in ("exit", "return") and call.arguments == (
+            ["0"] if call.arguments or call.is_alternative else []
+        ):
+            self._may_have_left_by = name
+        if name == "test":
+            self.checked.update(_NAMED.findall(" ".join(call.arguments)))
         self.workspace.flow.printed += [] if name in SILENT else showing.sources(name, call)
         output = PROGRAMS[name](call) if name in PROGRAMS else UNKNOWN
         self.workspace.spend(len(output))
@@ -306,7 +365,9 @@ class Shell(ShellState):
         # It is unknown while it runs, so that recursion ends.
         self._functions = {name: each for name, each in self._functions.items() if name != argv[0]}
         self.bind(argv[1:])
-        output = self._statement(body, stdin)
+        left_by, output = self._may_have_left_by, self._statement(body, stdin)
+        if self._may_have_left_by == "return":
+            self._may_have_left_by = left_by
         self.bind(outer)
         self._functions = self._functions | {argv[0]: body}
         return output
@@ -317,11 +378,12 @@ class Shell(ShellState):
 
     @property
     def _expander(self) -> Expander:
-        return Expander(self.workspace, self.variables, self._substitute, self._pipe)
+        return Expander(self.workspace, self.variables, self._substitute, self._pipe, self.checked)
 
     def _substitute(self, script: str) -> str:
         child, flow = self.child(), self.workspace.flow
         child.is_read = child._is_captured = True
+        child._filters = (DIVERTED,)
         printed = len(flow.printed)
         output = child.aside(script)
         flow.captured += flow.take(printed)
@@ -338,6 +400,22 @@ class Shell(ShellState):
             child.aside(command)
         else:
             child.launch(command)
+
+
+def _gives_up(link: Pipeline) -> bool:
+    """Whether it is the `|| exit 1` or `|| { …; exit 1; }` that ends a list."""
+    node = link.stages[0].node
+    if not link.is_alternative or len(link.stages) > 1 or not node:
+        return False
+    if node.kind() == "compound_statement":
+        return any(_FAILING_EXIT.fullmatch(text_of(each)) for each in node.named_children()[-1:])
+    return any(each.fullmatch(text_of(node)) for each in (_FAILING_EXIT, _EXIT_AS_IT_DID))
+
+
+def _as_filter(stage: Stage) -> str:
+    if not stage.node or any(each.diverts for each in stage.redirects):
+        return DIVERTED
+    return text_of(stage.node)[:_MAX_FILTER_CHARS]
 
 
 def _assign(node: SgNode, shell: ShellState, expander: Expander, *, exported: bool = False) -> None:

@@ -1,6 +1,8 @@
 """Programs and builtins that run other commands, or change the shell that runs them."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
@@ -11,6 +13,9 @@ from timonel.actions.shell.state import Invocation, ShellState
 from timonel.actions.shell.wrappers import PYTHON_VALUED
 from timonel.actions.workspace import Made, tidy
 
+_SET_OPTIONS = {"a": "allexport", "e": "errexit", "u": "nounset"}
+_SETTING = re.compile(r"(?<!\S)(\w++)=")
+_SHELL_LINE = re.compile(r"#!.*[/ ](?:ba|da|z|k|a)?sh\b")
 _EXEC = ("-exec", "-execdir", "-ok", "-okdir")
 _TESTS = ("-name", "-iname", "-path", "-type", "-maxdepth", "-mindepth")
 _HARMLESS = ("-print", "-print0", "-depth", "-a", "-and", "-xdev")
@@ -91,6 +96,7 @@ def cd(shell: ShellState, call: Invocation) -> str:
     target = next(iter(parse(call.arguments).operands), str(shell.workspace.user_home))
     previous = shell.variables.get("OLDPWD", (".",))[0]
     shell.enter(tidy(call.path(previous if target == "-" else target)))
+    shell.note_entry(target)
     return ""
 
 
@@ -110,6 +116,7 @@ def read(shell: ShellState, call: Invocation) -> str:
     options = parse(call.arguments, "-d -p -t -n -u")
     for name in options.operands:
         shell.variables.pop(name, None)
+        shell.checked.add(name)
     if options.values("-d") == [""] and len(options.operands) == 1:  # reads a whole heredoc
         shell.variables[options.operands[0]] = (call.stdin.strip(),)
     return ""
@@ -119,7 +126,7 @@ def set_options(shell: ShellState, call: Invocation) -> str:
     for flags, following in zip(call.arguments, [*call.arguments[1:], ""], strict=False):
         if flags.startswith(("-", "+")) and not flags.startswith("--"):
             named = {following} if flags.endswith("o") else set()
-            named |= {"allexport"} if "a" in flags else set()
+            named |= {name for letter, name in _SET_OPTIONS.items() if letter in flags}
             shell.options = shell.options | named if flags[0] == "-" else shell.options - named
     return ""
 
@@ -129,7 +136,18 @@ def evaluate(shell: ShellState, call: Invocation) -> str:
 
 
 def source(shell: ShellState, call: Invocation) -> str:
-    return shell.run(_script(call, next(iter(call.arguments), "")))
+    name = next(iter(call.arguments), "")
+    with _script(call, name) as script:
+        # The values that a file on disk sets may be secrets, and a command's words are logged.
+        reader = shell if _supplied(call, name) is not None else shell.child()
+        output = reader.run(script)
+    if reader is not shell and name:
+        names = _SETTING.findall(call.workspace.read(call.path(name)) or "")
+        shell.checked.update(names)
+        shell.sourced = shell.sourced | dict.fromkeys(
+            names, call.workspace.as_read(call.path(name), is_whole=False)
+        )
+    return output
 
 
 def trap(shell: ShellState, call: Invocation) -> str:
@@ -151,19 +169,41 @@ def sh(shell: ShellState, call: Invocation) -> str:
     if options.has("-n"):
         return ""
     if options.has("-c"):
-        child, script = shell.child(call.folder, rest[1:], name=next(iter(rest), "sh")), first
-    elif options.has("-s"):
-        child, script = shell.child(call.folder, options.operands), call.stdin
+        child = shell.child(call.folder, rest[1:], name=next(iter(rest), "sh"))
     else:
-        child, script = shell.child(call.folder, rest), _script(call, first)
-    child.options = frozenset(options.values("-o"))
-    return child.run(script, call.stdin if options.has("-c") else UNKNOWN)
+        child = shell.child(call.folder, options.operands if options.has("-s") else rest)
+    named = (name for letter, name in _SET_OPTIONS.items() if options.has(f"-{letter}"))
+    child.options = frozenset((*options.values("-o"), *named))
+    if options.has("-c"):
+        return child.run(first, call.stdin)
+    with _script(call, "-" if options.has("-s") else first) as script:
+        return child.run(script)
 
 
 def python(shell: ShellState, call: Invocation) -> str:
     options = parse(call.arguments, PYTHON_VALUED, leading=True)
-    code = options.value("-c") or _script(call, next(iter(options.operands), "-"))
-    return shell.child(call.folder).run_python(code)
+    if code := options.value("-c"):
+        return shell.child(call.folder).run_python(code)
+    flow, start = call.workspace.flow, len(call.workspace.flow.printed)
+    with _script(call, next(iter(options.operands), "-")) as code:
+        output = shell.child(call.folder).run_python(code)
+        if call.workspace.is_in_saved_script:  # a program that opens a file seldom prints it
+            flow.printed[start:] = [Made.BY_PROGRAM]
+    return output
+
+
+def run_file(shell: ShellState, call: Invocation, name: str) -> str | None:
+    """Runs `./name` if it is a shell or Python script that is read. Otherwise returns None."""
+    script = _supplied(call, name) or call.workspace.fresh_script(call.path(name))
+    if not script:
+        return None
+    first_line = script.partition("\n")[0]
+    if name.endswith(".py") or (first_line.startswith("#!") and "python" in first_line):
+        return python(shell, call._replace(arguments=[name, *call.arguments]))
+    if first_line.startswith("#!") and not _SHELL_LINE.match(first_line):
+        return None
+    flags = re.findall(r" (-[aeux]+)\b", first_line) if first_line.startswith("#!") else []
+    return sh(shell, call._replace(arguments=[*flags, name, *call.arguments]))
 
 
 def xargs(shell: ShellState, call: Invocation) -> str:
@@ -206,14 +246,25 @@ def _for_each(shell: ShellState, argv: list[str], placeholder: str, items: list[
     )
 
 
-def _script(call: Invocation, name: str) -> str:
-    """Only a script that this call supplies: one on disk has branches that may never run."""
+@contextmanager
+def _script(call: Invocation, name: str) -> Iterator[str]:
+    """Yields the text of a script that this call supplies, or that is fresh on disk, and else UNKNOWN."""
+    workspace = call.workspace
+    if (supplied := _supplied(call, name)) is not None:
+        yield supplied
+        return
+    workspace.flow.printed.append(Made.BY_PROGRAM)
+    was_in_script, workspace.is_in_saved_script = workspace.is_in_saved_script, True
+    try:
+        yield (name and is_known(name) and workspace.fresh_script(call.path(name))) or UNKNOWN
+    finally:
+        workspace.is_in_saved_script = was_in_script
+
+
+def _supplied(call: Invocation, name: str) -> str | None:
     if name in ("-", "/dev/stdin") or name in call.pipes:
         return call.read(name)
-    content = call.workspace.written(call.path(name)) if name and is_known(name) else None
-    if content is None:
-        call.workspace.flow.printed.append(Made.BY_PROGRAM)
-    return UNKNOWN if content is None else content
+    return call.workspace.written(call.path(name)) if name and is_known(name) else None
 
 
 LAUNCHERS: dict[str, Callable[[ShellState, Invocation], str]] = {

@@ -9,13 +9,22 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from timonel.actions.limits import MAX_CHAINED, MAX_FILE_CHARS, MAX_LOOP_ROUNDS
-from timonel.actions.model import HUGE, UNKNOWN, Command, shown
+from timonel.actions.model import HUGE, UNKNOWN, Command, Read, shown
 from timonel.actions.workspace import Made, Source, Workspace, locate
 
 STDOUT = ("/dev/stdout", "/dev/fd/1")
 SCREEN = ("/dev/stderr", "/dev/tty", *STDOUT)
 _SINKS = ("", "/dev/null", *SCREEN)
 
+_VARIABLE = re.compile(rf"{UNKNOWN}\$(?:\{{(?=\w+(?:[%#][^}}]*)?\}}))?([A-Za-z_]\w*)(?:(?:[%#][^}}]*)?\}})?")
+_GAP = "\0"  # where an empty variable stood
+_EVERYTHING = r"(?:\.?\*+|\.|\.\[!\.\]\*)"
+_TOP_FOLDERS = "bin|boot|dev|etc|home|lib|mnt|opt|root|sbin|srv|tmp|usr|var|Users"
+_WIDENED = re.compile(
+    rf"/{_GAP}/*+{_EVERYTHING}?/?$|^{_GAP}(?:/|/*+{_EVERYTHING}/?)$|^{_GAP}/(?:{_TOP_FOLDERS})(?:/|$)"
+)
+_WHOLE_FOLDER = re.compile(rf"(?:\./)?{_EVERYTHING}/?")
+_ALWAYS_SET = {"USER", "LOGNAME", "RANDOM", "PPID", "UID"}
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(?:=(.*))?", re.DOTALL)
 
 
@@ -49,6 +58,7 @@ class Invocation(NamedTuple):
                 found += self.substituted if name in self.pipes else self.fed
             elif name not in ("", ".", "/dev/null") and not self.is_folder(name):
                 found.append(self.workspace.as_read(self.path(name), is_whole=is_whole))
+                found += filter(None, [self.workspace.original_of(self.path(name))])
         return found
 
     def read(self, name: str) -> str:
@@ -93,6 +103,9 @@ class ShellState(ABC):
         }
         self.exported: frozenset[str] = frozenset()
         self.options: frozenset[str] = frozenset()  # of `set -o`
+        self.checked: set[str] = set()  # variables of unknown value that the line has set or tested
+        self.entered_by: tuple[str, ...] = ()  # the unchecked variable that named the folder, as in `cd $A`
+        self.sourced: dict[str, Read] = {}  # the file on disk that set each variable, as in `source .env`
         self.is_read = False  # something reads what this shell prints
 
     @abstractmethod
@@ -123,10 +136,15 @@ class ShellState(ABC):
             child.bind(arguments)
         return child
 
+    def note_entry(self, target: str) -> None:
+        """With an empty variable, `cd $A` goes home and `cd "$A"` stays."""
+        found = _VARIABLE.fullmatch(target.rstrip("/"))
+        self.entered_by = (found[1],) if found else ()
+
     def enter(self, folder: Path) -> None:
         self.workspace.spend(20 * len(str(folder)))
         self.variables |= {"OLDPWD": (self.folder.as_posix(),), "PWD": (folder.as_posix(),)}
-        self.folder = folder
+        self.folder, self.entered_by = folder, ()
 
     def bind(self, arguments: Sequence[str]) -> None:
         self.variables["@"] = tuple(arguments)
@@ -150,6 +168,28 @@ class ShellState(ABC):
         pairs = tuple((name, shown("".join(self.variables[name][:1]))) for name in names)
         self.workspace.spend(sum(50 + len(value) for _, value in pairs))
         return pairs
+
+    def files_shown_by(self, program: str, arguments: Sequence[str]) -> list[Read]:
+        """Returns the sourced files whose values the command prints."""
+        if program in ("echo", "printf"):
+            names = _VARIABLE.findall(" ".join(arguments)) if self.sourced else []
+        elif program in ("printenv", "env", "set"):
+            names = [*self.sourced] if not arguments else [*arguments] if program == "printenv" else []
+        else:
+            return []
+        return [self.sourced[name] for name in names if name in self.sourced]
+
+    def unchecked(self, paths: Sequence[str]) -> tuple[str, ...]:
+        """Returns the variables that, if empty, would turn one of these paths into a wider one.
+
+        `$A/*` would become `/*`, and `out/$A` all of `out`. But `$A` would name nothing, and `$A/out` little.
+        """
+        names = [*self.entered_by] if any(map(_WHOLE_FOLDER.fullmatch, paths)) else []
+        for path in (each for each in paths if f"{UNKNOWN}$" in each):
+            emptied = _VARIABLE.sub(_GAP, path)
+            if _WIDENED.search(emptied):
+                names += _VARIABLE.findall(path)[-1:] if emptied[0] != _GAP else _VARIABLE.findall(path)
+        return () if "nounset" in self.options else tuple(sorted(set(names) - self.checked - _ALWAYS_SET))
 
     def rounds(self, items: list[str]) -> list[str]:
         if len(items) > MAX_LOOP_ROUNDS:

@@ -167,6 +167,11 @@ class Redirect:
         return self.operator in ("<", "<<<")
 
     @property
+    def diverts(self) -> bool:
+        """Whether it sends output to a file, as `2>&1` does not."""
+        return ">" in self.operator and not (self.operator.endswith("&") and self.target.isdecimal())
+
+    @property
     def takes_stdout(self) -> bool:
         return self.descriptor in ("", "1")
 

@@ -61,6 +61,7 @@ class Expander:
     variables: Variables
     substitute: Callable[[str], str]  # a script's output
     pipe: Callable[[str], str]  # a file name from which that output can be read
+    checked: set[str]  # gains the variables that `${A:?}` shows not to be empty
 
     def words(self, raw: str) -> list[Word]:
         if _PLAIN.fullmatch(raw):
@@ -124,6 +125,8 @@ class Expander:
             return None
         name, every, operator, operand = parts.groups("")
         values = self.variables.get(name.replace("*", "@"))
+        if operator.endswith("?"):
+            self.checked.add(name)
         if operator.endswith(("-", "=")) and not any(values or ()):
             return (self.value(operand),)
         if values is None or every or name in "@*":

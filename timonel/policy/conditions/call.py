@@ -1,4 +1,4 @@
-"""Conditions on the call itself: `when.env`, `when.folder` and `when.subagent`."""
+"""Conditions on the call itself: `when.env`, `when.folder`, `when.subagent` and `when.empty_variable`."""
 
 from collections.abc import Mapping
 
@@ -83,3 +83,24 @@ class Subagent(Condition):
 
     def in_words(self) -> str:
         return "a subagent makes the call" if self._wanted else "the main agent makes the call"
+
+
+class EmptyVariable(Condition):
+    key = "empty_variable"
+    only_about = (About.COMMAND,)
+
+    def __init__(self, section: Fields, when: Fields) -> None:
+        self._wanted = section.flag(self.key)
+
+    def against(self, case: Case) -> str | None:
+        if not case.command or bool(case.command.unchecked) != self._wanted:
+            return None
+        if not self._wanted:
+            return ""
+        names = phrases.any_of(f"${name}" for name in case.command.unchecked)
+        return gettext("If {names} is empty, it reaches far more than is meant.", names=names)
+
+    def in_words(self) -> str:
+        if self._wanted:
+            return gettext("a variable that may be empty would widen its path")
+        return gettext("no empty variable could widen its path")
