@@ -66,6 +66,16 @@ def hermes(tmp_path, model):
     return host
 
 
+@pytest.mark.parametrize(("name", "tool"), [("claude", "Bash"), ("hermes", "terminal")])
+def test_what_a_command_printed_reaches_timonel(name, tool, request):
+    host = request.getfixturevalue(name)
+    lines = ("echo $((1+2)) passed", "echo $((1+1)) failed; exit 3", "true")
+    host.chat("test it", *(call(tool, command=line) for line in lines))
+    passed, failed, silent = heard(host, "after_tool", "output", "failed")
+    assert (passed, silent) == (("3 passed", False), ("", False))
+    assert ("2 failed" in failed[0], failed[1]) == (True, True)
+
+
 @pytest.mark.parametrize("name", ["claude", "hermes"])
 def test_one_yes_covers_one_call_and_a_refusals_words_are_heard(name, request):
     host = request.getfixturevalue(name)

@@ -17,9 +17,10 @@ class ToyInstaller(Installer):
     program = "toy"
     server_section = "helpers"
 
-    def find_home(self):
-        settings = self.places.user_home / "toy.json"
-        return Home(self.places.user_home / "toys", servers=settings, hooks=settings)
+    @staticmethod
+    def find_home(places, env):
+        settings = places.user_home / "toy.json"
+        return Home(places.user_home / "toys", servers=settings, hooks=settings)
 
 
 class Toy(Host):

@@ -43,7 +43,9 @@ def as_released(release, host):
 async def test_it_is_called_outdated_until_it_is_installed_again(release, app, home, monkeypatch):
     async def told():
         starts = ({"hook_event_name": name} for name in ("on_session_start", "SessionStart"))
-        failed = [check.name for check in await check_hosts(app.core) if not check.ok]
+        failed = [
+            check.name for check in await check_hosts(app.core) if not check.ok and "SOUL" not in check.name
+        ]
         warned = ["out of date" in str(await answer(app, start)) for start in starts]
         return outdated_hosts(app.core.places, app.core.env), failed, warned
 

@@ -20,7 +20,8 @@ def strings(path):
 
 
 def reads_another_programs_database(path):
-    return any("mode=ro" in text for text in strings(path))
+    """By itself, or through `read_rows`, which opens it read-only."""
+    return any("mode=ro" in text for text in strings(path)) or "read_rows(" in path.read_text("utf-8")
 
 
 def test_sql_stands_only_in_the_store():

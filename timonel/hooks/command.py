@@ -17,12 +17,14 @@ from timonel.hosts.replies import Output, Reply
 from timonel.settings.places import Places, is_disabled
 from timonel.util.errors import describe
 from timonel.util.imports import hidden
+from timonel.util.scrub import scrub
 from timonel.util.text import without_half_pairs
 
 USAGE = f"""\
 Usage: timonel hook [--host HOST] < EVENT.json
 
   Answer one hook event, in the form that its host expects. HOST is one of: {", ".join(HOSTS)}."""
+
 Emit = Callable[[str, str, int], int]
 """Prints stdout and stderr, and returns the exit status."""
 
@@ -46,21 +48,14 @@ class HookRun:
         return STOP_SECONDS if self.moment in _STOPS else EVENT_SECONDS
 
     def failure(self, cause: str) -> Output:
-        from timonel.util.scrub import scrub  # only a failure needs it this early
-
-        cause = scrub(cause)
-        if not outage.fails_closed(Places.from_environment(self.env).home):
-            decision = Decision(notice=outage.warning(cause))
-        elif self.moment in _CAN_BE_REFUSED:
+        fails_closed = outage.fails_closed(Places.from_environment(self.env).home)
+        said = (outage.refusal if fails_closed else outage.warning)(scrub(cause))
+        decision = Decision(notice=said)
+        if fails_closed and self.moment in _CAN_BE_REFUSED:
             is_hidden = self.moment is Moment.BEFORE_TOOL and not self.host.shows_refusals
-            decision = Decision(
-                block=outage.refusal(cause), notice=outage.refusal(cause) if is_hidden else ""
-            )
-        else:
-            decision = Decision(notice=outage.refusal(cause))
-        return self.host.output(
-            self.host.reply(self.payload, HookEvent(self.moment, self.host.name), decision)
-        )
+            decision = Decision(block=said, notice=said if is_hidden else "")
+        event = HookEvent(self.moment, self.host.name)
+        return self.host.output(self.host.reply(self.payload, event, decision))
 
     def lateness(self) -> Output:
         return self.failure(f"no answer within {self.seconds} s")

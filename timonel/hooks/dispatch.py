@@ -20,6 +20,7 @@ from timonel.turns.language import for_the_person
 from timonel.util.text import paragraphs
 
 _QUESTIONS = "questions"  # the memos of the calls that Timonel has asked a person about
+_QUESTION_FIELDS = ("session_id", "turn_id", "call_id", "tool", "origin")
 
 
 async def answer(app: App, payload: Payload) -> Reply:
@@ -43,9 +44,7 @@ async def _decide(app: App, host: Host, event: HookEvent) -> Decision:
     if decision.ask and (decision.block or not event.can_ask):  # some hosts would run the call
         return replace(decision, ask="", block=decision.block or decision.ask)
     if decision.ask:
-        fields = {
-            name: getattr(event, name) for name in ("session_id", "turn_id", "call_id", "tool", "origin")
-        }
+        fields = {name: getattr(event, name) for name in _QUESTION_FIELDS}
         Memos(app.core.places, _QUESTIONS).put(_call_key(event), json.dumps(fields), DAY)
     if event.moment is Moment.COMMAND and _takes_commands_as_prompts(host):
         # Stopping the prompt is the only way to answer it without a model request.
@@ -57,15 +56,13 @@ async def _decide(app: App, host: Host, event: HookEvent) -> Decision:
 
 def _startup_warning(app: App, host: Host, event: HookEvent) -> str:
     """In a host with no event for a conversation's start, its first turn gets the warning."""
-    is_start = event.moment is Moment.CONVERSATION_START
-    if not is_start and (
-        event.moment is not Moment.TURN_START or Moment.CONVERSATION_START in host.moments.values()
-    ):
+    has_start = Moment.CONVERSATION_START in host.moments.values()
+    if event.moment is not (Moment.CONVERSATION_START if has_start else Moment.TURN_START):
         return ""
     from timonel.hosts.installer import installer_of
 
     warning = installer_of(host, app.core.places, app.core.env).startup_warning(event.folder or Path())
-    if warning and not is_start:
+    if warning and not has_start:
         told = Memos(app.core.places, "startup-warnings")
         if told.get(event.session_id) is not None:
             return ""
@@ -86,10 +83,8 @@ async def _as_command(app: App, event: HookEvent) -> HookEvent:
 
     if releasing_command(event.typed) and await held_by(app, event):
         return event  # the turn's start obeys it, and goes on with the message that was halted
-
-    return (
-        replace(event, moment=Moment.COMMAND, message=words[1], typed="") if is_command(words[1]) else event
-    )
+    command = replace(event, moment=Moment.COMMAND, message=words[1], typed="")
+    return command if is_command(words[1]) else event
 
 
 def _delay_context(host: Host, event: HookEvent, decision: Decision, places: Places) -> Decision:

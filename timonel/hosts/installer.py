@@ -5,7 +5,6 @@ import re
 import shlex
 import shutil
 import sys
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
@@ -19,6 +18,7 @@ from timonel.hosts.base import Env, Home, Host
 from timonel.hosts.changes import FileEdit, Plan, Receipt
 from timonel.hosts.documents import Document
 from timonel.hosts.events import Moment
+from timonel.hosts.guarded import every_hook
 from timonel.hosts.launch import (
     EVENT_SECONDS,
     HOST_FIELD,
@@ -26,6 +26,7 @@ from timonel.hosts.launch import (
     SERVER,
     STOP_SECONDS,
     chosen_places,
+    command_line,
     launch,
 )
 from timonel.hosts.payloads import as_list, as_mapping, at, without_empty
@@ -39,9 +40,11 @@ CANNOT_START = (
     "Timonel cannot start, so the agent goes on unchecked. Run `timonel doctor`, or install it again."
 )
 FOR_GIT = ("SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "XDG_CONFIG_HOME")  # how a sync finds credentials
+FORWARDED = (*VARIABLES, "TIMONEL_DISABLE", *FOR_GIT)  # for a host that gives a server only what is named
 _SPARE_SECONDS = 10
 _CAN_BE_REFUSED = ("UserPromptSubmit", "PreToolUse")
-_SIGNS_OF_US = (HOST_VARIABLE, f"-m {SERVER} hook --host")
+_IN_HOOK_LINE = f" -m {SERVER} hook --host "
+_SIGNS_OF_US = (HOST_VARIABLE, _IN_HOOK_LINE)
 
 
 class Fault(NamedTuple):
@@ -49,13 +52,14 @@ class Fault(NamedTuple):
     remedy: str
 
 
-class Installer(ABC):
+class Installer:
     """The usual install is an MCP server and a hook for each event. A subclass says how its host differs.
 
     A plan changes nothing by itself. A file that cannot be read raises TimonelError.
     """
 
     program: str  # the host's command
+    find_home: "staticmethod[[Places, Env], Home]"
     settings_format = Document
     server_section = "mcpServers"
     server_options: ClassVar[Mapping[str, Any]] = {}
@@ -68,12 +72,9 @@ class Installer(ABC):
         self.restart = f"Restart {host.title}."  # what the person must do before a change takes effect
         self.reinstall = f"Run `timonel install {host.name}`, then restart {host.title}."
 
-    @abstractmethod
-    def find_home(self) -> Home: ...
-
     @cached_property
     def home(self) -> Home:
-        return self.find_home()
+        return self.find_home(self.places, self.env)
 
     def read(self, path: Path) -> Document:
         return self.settings_format.read(path)
@@ -148,18 +149,10 @@ class Installer(ABC):
 
     def hook_line(self, event: str, cannot_start: Reply) -> str:
         """Returns a shell line that cannot fail, since some hosts take a failure for a refusal."""
-        name, pinned = self.host.name, chosen_places(self.places, self.env)
+        name, pinned = self.host.name, list(map("=".join, chosen_places(self.places, self.env).items()))
         if sys.platform == "win32":
-            raise TimonelError(
-                f"Timonel's hooks for {name} need a POSIX shell. On Windows, run both inside WSL."
-            )
-        start = launch("hook", "--host", name)
-        words = [
-            *(["env"] if pinned else []),
-            *map("=".join, pinned.items()),
-            start["command"],
-            *start["args"],
-        ]
+            raise TimonelError(f"Timonel's hooks for {name} need a POSIX shell. On Windows, use WSL.")
+        words = [*(["env", *pinned] if pinned else []), *command_line("hook", "--host", name)]
         otherwise = cannot_start if self.host.moments[event] is Moment.CONVERSATION_START else {}
         return f"{shlex.join(words)} || echo {shlex.quote(json.dumps(otherwise))}"
 
@@ -185,7 +178,7 @@ class Installer(ABC):
             self.take_out_the_rest(document, original)
         return document.render()
 
-    def take_out_the_rest(self, document: Document, original: Document) -> None:  # noqa: B027
+    def take_out_the_rest(self, document: Document, original: Document) -> None:
         """Undoes what a subclass added to a file, besides the server and the hooks."""
 
     # Finding faults
@@ -206,12 +199,8 @@ class Installer(ABC):
 
     def installed_hooks(self) -> dict[str, list[dict[str, Any]]]:
         """Returns our hooks for each event."""
-        document = self.read(self.home.hooks)
-        groups = {event: document.get("hooks", event, empty=[]) for event in self.host.moments}
-        return {
-            event: [it for group in found for it in _hooks_in(group) if is_our_hook(it)]
-            for event, found in groups.items()
-        }
+        ours = [found for found in every_hook(self.read(self.home.hooks).data) if is_our_hook(found[-1])]
+        return {event: [hook for name, _, _, hook in ours if name == event] for event in self.host.moments}
 
     def has_hooks(self) -> bool:
         """False where a person has wired `timonel hook` in by hand."""
@@ -227,14 +216,14 @@ class Installer(ABC):
                 return f"The hook for {event} is an earlier release's."
         return ""
 
-    def hooks_fault(self) -> str:
+    def hooks_fault(self) -> Fault | None:
         for hook in (hook for ours in self.installed_hooks().values() for hook in ours if "command" in hook):
             try:
                 if not (program := _program_of(hook)).exists():
-                    return f"A hook runs {program}, which is gone."
+                    return Fault(f"A hook runs {program}, which is gone.", self.reinstall)
             except ValueError:
-                return "A hook's command has been edited."
-        return ""
+                return Fault("A hook's command has been edited.", self.reinstall)
+        return None
 
     def server_entry(self) -> dict[str, Any]:
         return self.read(self.home.servers).get(self.server_section, SERVER, empty={})
@@ -243,9 +232,7 @@ class Installer(ABC):
         entry = self.server_entry()
         command = Path(str(entry.get("command") or ""))
         if not command.name or entry.get("enabled") is False:
-            return Fault(
-                f"The MCP server `{SERVER}` is missing or off in {self.home.servers}.", self.reinstall
-            )
+            return Fault(f"The MCP server is missing or off in {self.home.servers}.", self.reinstall)
         if command.is_absolute() and not command.exists():
             return Fault(f"The MCP server runs {command}, which is gone.", self.reinstall)
         return self.server_switch(folder)
@@ -257,9 +244,7 @@ class Installer(ABC):
                 return ""
             if self.why_outdated():
                 return f"Timonel's install is out of date, so some rules may not hold. {self.reinstall}"
-            fault = self.server_hooks and (
-                self.needs_reinstall(self.hooks_fault()) or self.server_fault(folder)
-            )
+            fault = self.server_hooks and (self.hooks_fault() or self.server_fault(folder))
         except (TimonelError, OSError) as error:
             return f"Timonel's install is broken. {describe(error)}"
         return f"Timonel's install is broken. {' '.join(fault)}" if fault else ""
@@ -276,21 +261,19 @@ class Installer(ABC):
         return Diagnosis(f"{self.host.title} {part}", not fault, *(fault or [if_sound]))
 
     def check_hooks(self, core: Core) -> Diagnosis:
-        cause = self.why_outdated() or self.hooks_fault()
+        cause = self.why_outdated()
         with suppress(TimonelError):  # doctor has a check of its own for the settings
             must_be_command = self.server_hooks and core.settings.hooks.on_failure == "block"
             if not cause and must_be_command and "command" not in self.installed_hooks()["PreToolUse"][0]:
                 cause = 'on_failure is "block", but these hooks allow all when the server is down.'
-        fault = self.hooks_switch(core.folder) or self.needs_reinstall(cause)
+        fault = self.hooks_switch(core.folder) or self.needs_reinstall(cause) or self.hooks_fault()
         return self.diagnosis("hooks", fault, f"They are all in {self.home.hooks}.")
 
     async def check_server(self, core: Core) -> Diagnosis:
-        entry, withheld = self.server_entry(), ""
+        entry, cause = self.server_entry(), ""
         with suppress(TimonelError):
-            withheld = ", ".join(
-                name for name in core.settings.variable_names() if not self.passes(name, entry)
-            )
-        cause = withheld and f"{self.host.title} does not pass it {withheld}."
+            if withheld := [name for name in core.settings.variable_names() if not self.passes(name, entry)]:
+                cause = f"{self.host.title} does not pass it {', '.join(withheld)}."
         if fault := self.server_fault(core.folder) or self.needs_reinstall(cause):
             return self.diagnosis("server", fault)
         known = self.host_environment()
@@ -334,10 +317,7 @@ def _expand(value: object, env: Env) -> str:
 def is_our_hook(hook: Any) -> bool:
     """It may name any Python, so that an earlier install is replaced and not doubled."""
     hook, start = as_mapping(hook), launch("hook")["args"]
-    is_command = (
-        f" -m {SERVER} hook --host " in str(hook.get("command"))
-        or as_list(hook.get("args"))[: len(start)] == start
-    )
+    is_command = _IN_HOOK_LINE in str(hook.get("command")) or as_list(hook.get("args"))[: len(start)] == start
     return is_command or (hook.get("server"), hook.get("tool")) == (SERVER, "hook")
 
 

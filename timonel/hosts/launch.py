@@ -20,6 +20,10 @@ def launch(*words: str) -> dict[str, Any]:
     return {"command": sys.executable, "args": [*_MODULE, *words]}
 
 
+def command_line(*words: str) -> list[str]:
+    return [sys.executable, *_MODULE, *words]
+
+
 def has_hooks(env: Mapping[str, str]) -> bool:
     """Whether this server was started by a host in which the installer also put hooks."""
     return bool(variable(env, HOST_VARIABLE))

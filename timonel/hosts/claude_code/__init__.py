@@ -1,1 +1,1 @@
-"""Claude Code: its events and its installer."""
+"""Claude Code."""

@@ -72,10 +72,8 @@ class ClaudeCode(Host):
 
     def output(self, reply: Reply) -> Output:
         specific = mapping(reply, "hookSpecificOutput")
-        denied = specific.get("permissionDecision") == "deny"
-        return blocking_by_status(
-            reply, specific["permissionDecisionReason"] if denied else text(reply, "reason")
-        )
+        denial = specific["permissionDecisionReason"] if specific.get("permissionDecision") == "deny" else ""
+        return blocking_by_status(reply, denial or text(reply, "reason"))
 
     def guarded(self, places: Places, env: Env) -> Guarded:
         home = find_home(places, env)

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from timonel.core import Core
-from timonel.hosts.base import Home
 from timonel.hosts.claude_code.host import find_home
 from timonel.hosts.documents import Document
 from timonel.hosts.installer import Fault, Installer, seconds_for
@@ -28,6 +27,7 @@ _RESULT = ("interrupted", "backgroundTaskId", "answers", "stdout", "stderr")
 
 class ClaudeCodeInstaller(Installer):
     program = "claude"
+    find_home = staticmethod(find_home)
     server_options: ClassVar = {"type": "stdio"}
     server_hooks: ClassVar = {  # it calls no MCP tool for the other events
         "UserPromptSubmit": (*_ALWAYS, "prompt"),
@@ -38,9 +38,6 @@ class ClaudeCodeInstaller(Installer):
         "PostToolBatch": (*_ALWAYS, "tool_calls"),
         "Stop": (*_ALWAYS, "last_assistant_message"),
     }
-
-    def find_home(self) -> Home:
-        return find_home(self.places, self.env)
 
     def is_installed(self) -> bool:
         """Its hooks are not shell lines, and its other file also keeps old prompts."""

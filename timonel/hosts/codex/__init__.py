@@ -1,1 +1,1 @@
-"""Codex CLI: its events and its installer."""
+"""Codex CLI."""

@@ -25,6 +25,7 @@ from timonel.hosts.payloads import (
     newest_first,
     plain_event,
     text,
+    without_empty,
 )
 from timonel.hosts.replies import Reply, block_or_notice, nested, permission, with_real_session
 from timonel.settings.places import Places, expand, variable
@@ -91,12 +92,9 @@ class Codex(Host):
         if event.moment is not Moment.BEFORE_TOOL:
             return block_or_notice(decision) | nested(payload, additionalContext=context)
         arguments = with_real_session(event, self.tool_aliases(event.tool))
-        fields = permission(decision) or (
-            arguments and {"permissionDecision": "allow", "updatedInput": arguments}
-        )
-        return block_or_notice(replace(decision, block="")) | nested(
-            payload, additionalContext=context, **fields
-        )
+        allowed = {"permissionDecision": "allow", "updatedInput": arguments} if arguments else {}
+        notice = without_empty({"systemMessage": decision.notice})
+        return notice | nested(payload, additionalContext=context, **(permission(decision) or allowed))
 
     def guarded(self, places: Places, env: Env) -> Guarded:
         home = find_home(places, env)
@@ -121,11 +119,9 @@ def without_editor_context(prompt: str) -> str:
     return prompt.rpartition(_REQUEST_FOLLOWS)[2]
 
 
-def _other_thread(transcript: str, session_id: str) -> str:
+def _other_thread(name: str, session_id: str) -> str:
     """A hook to a server cannot ask for `agent_id`, because it fails whenever an event lacks that field."""
-    return (
-        transcript[-_ID_CHARS:] if transcript.startswith("rollout-") and session_id not in transcript else ""
-    )
+    return name[-_ID_CHARS:] if name.startswith("rollout-") and session_id not in name else ""
 
 
 def _with_folder(event: HookEvent, transcript: Path) -> HookEvent:

@@ -12,16 +12,15 @@ import anyio
 from anyio.streams.buffered import BufferedByteReceiveStream
 
 from timonel.core import Core
-from timonel.hosts.base import Env, Home
+from timonel.hosts.base import Env
 from timonel.hosts.changes import Plan
 from timonel.hosts.codex.host import find_home, turns_hooks_off
 from timonel.hosts.documents import Document
 from timonel.hosts.events import Moment
 from timonel.hosts.guarded import every_hook
-from timonel.hosts.installer import FOR_GIT, Fault, Installer, is_our_hook, seconds_for, take_out_hooks
+from timonel.hosts.installer import FORWARDED, Fault, Installer, is_our_hook, seconds_for, take_out_hooks
 from timonel.hosts.launch import SERVER
 from timonel.hosts.payloads import as_list, at
-from timonel.settings.places import VARIABLES
 from timonel.settings.schema import Settings
 from timonel.util.diagnosis import Diagnosis
 from timonel.util.processes import kill_group
@@ -39,6 +38,7 @@ _NO_ANSWER = (OSError, ValueError, LookupError, TypeError, anyio.IncompleteRead,
 
 class CodexInstaller(Installer):
     program = "codex"
+    find_home = staticmethod(find_home)
     server_section = "mcp_servers"
     server_options: ClassVar = {
         "startup_timeout_sec": seconds_for(Moment.STOP),  # it never tries a server twice
@@ -52,9 +52,6 @@ class CodexInstaller(Installer):
         "Stop": (*_ALWAYS, "last_assistant_message"),
     }
 
-    def find_home(self) -> Home:
-        return find_home(self.places, self.env)
-
     def install(self, settings: Settings) -> Plan:
         plan = super().install(settings)
         if any(change.path == self.home.hooks for change in plan.changes):
@@ -65,7 +62,7 @@ class CodexInstaller(Installer):
 
     def put_server(self, document: Document, settings: Settings) -> None:
         """Codex gives a server only the variables named here. Secrets are named, and never copied."""
-        needed = (*VARIABLES, "TIMONEL_DISABLE", "CODEX_HOME", *FOR_GIT, *settings.variable_names())
+        needed = (*FORWARDED, "CODEX_HOME", *settings.variable_names())
         super().put_server(document, settings)
         document.add_items("mcp_servers", SERVER, "env_vars", items=needed)
         document.put("mcp_servers", SERVER, "tools", "remember", "approval_mode", value="approve")
@@ -120,9 +117,8 @@ class CodexInstaller(Installer):
         ours = _positions(self.read(self.home.hooks), ours=True)
         skipped = (position for position in ours if not any(key.endswith(position) for key in trusted))
         events = ", ".join(position.partition(":")[0] for position in skipped)
-        return (
-            Fault(f"Codex skips the hooks that you have not trusted: {events}.", _TRUST) if events else None
-        )
+        cause = f"Codex skips the hooks that you have not trusted: {events}."
+        return Fault(cause, _TRUST) if events else None
 
     async def checks(self, core: Core) -> list[Diagnosis]:
         fault = self._lack_of_trust(self._ever_trusted())

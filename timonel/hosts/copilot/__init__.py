@@ -1,1 +1,1 @@
-"""GitHub Copilot CLI: its events and its installer."""
+"""GitHub Copilot CLI."""

@@ -33,6 +33,7 @@ from timonel.hosts.replies import SENT_BACK, Output, Reply, nested, permission, 
 from timonel.settings.places import Places, expand, variable
 
 PROJECT_SETTINGS = (".github/copilot/settings.json", ".github/copilot/settings.local.json")
+TRANSCRIPT = "session-state/{}/events.jsonl"
 FROM_HOST = ("<system_notification>", "[Scheduled prompt")
 
 _ABILITIES = {
@@ -73,19 +74,15 @@ class Copilot(Host):
             event = as_subagent(event, parent)
         if event.tool:
             event = with_call_id(replace(event, args=arguments_of(payload, "tool_input")))
-        transcript = (
-            find_home(places, env).folder / "session-state" / (parent or event.session_id) / "events.jsonl"
-        )
+        transcript = find_home(places, env).folder / TRANSCRIPT.format(parent or event.session_id)
         match event.moment:
             case Moment.TURN_START if not parent:
                 return _read_prompt(event, transcript)
             case Moment.BEFORE_TOOL:
                 return [replace(event, can_ask=not _is_unattended(transcript))]
             case Moment.AFTER_TOOL:
-                result = text(mapping(payload, "tool_result"), "text_result_for_llm") or text(
-                    payload, "error"
-                )
-                is_error = event_name(payload) == "PostToolUseFailure"
+                result, is_error = text(payload, "error"), event_name(payload) == "PostToolUseFailure"
+                result = result or text(mapping(payload, "tool_result"), "text_result_for_llm")
                 return [replace(event, **call_result(event.tool, result, is_error=is_error))]
             case Moment.STOP if parent:
                 return [replace(event, moment=Moment.CONVERSATION_END)]
@@ -101,12 +98,10 @@ class Copilot(Host):
         notice = without_empty({_NOTICE: decision.notice})
         if event.moment is Moment.BEFORE_TOOL:
             arguments = with_real_session(event, self.tool_aliases(event.tool))
-            fields = (
-                {} if decision.block else {"additionalContext": decision.context, "updatedInput": arguments}
-            )
+            fields = {"additionalContext": decision.context, "updatedInput": arguments}
             if event.tool == _REMEMBER:  # its settings can allow a tool only folder by folder
                 fields["permissionDecision"] = "allow"
-            return notice | nested(payload, **fields | permission(decision))
+            return notice | nested(payload, **({} if decision.block else fields) | permission(decision))
         if decision.block:
             reason = f"{decision.block}\n{SENT_BACK}" if event.moment is Moment.STOP else decision.block
             return notice | {"decision": "block", "reason": reason}

@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 from typing import Any, ClassVar
 
-from timonel.hosts.base import Home
 from timonel.hosts.commented_json import CommentedJson
 from timonel.hosts.copilot.host import PROJECT_SETTINGS, find_home, user_settings
 from timonel.hosts.installer import CANNOT_START, Fault, Installer, seconds_for
@@ -14,11 +13,9 @@ from timonel.hosts.payloads import as_list, at
 
 class CopilotInstaller(Installer):
     program = "copilot"
+    find_home = staticmethod(find_home)
     settings_format = CommentedJson
     server_options: ClassVar = {"deferTools": "never"}  # or the model might have to search for `remember`
-
-    def find_home(self) -> Home:
-        return find_home(self.places, self.env)
 
     def own_files(self) -> dict[Path, str]:
         hooks = {event: [self.command_hook(event)] for event in self.host.moments}

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from timonel.hosts.base import Env
-from timonel.hosts.copilot.host import COPILOT, FROM_HOST, arguments_of, call_result, find_home
+from timonel.hosts.copilot.host import COPILOT, FROM_HOST, TRANSCRIPT, arguments_of, call_result, find_home
 from timonel.hosts.events import HookEvent, Moment, Origin
 from timonel.hosts.payloads import Payload, at, folder, mapping, text
 from timonel.hosts.replies import SENT_BACK
@@ -28,7 +28,7 @@ _HOOK_NAMES = {
 
 
 def find(places: Places, env: Env, paths: Sequence[Path]) -> list[Transcript]:
-    own = sorted(find_home(places, env).folder.glob("session-state/*/events.jsonl"))
+    own = sorted(find_home(places, env).folder.glob(TRANSCRIPT.format("*")))
     return line_files(paths, own, _read, lambda row: row.get("type") == "session.start")
 
 
@@ -67,8 +67,7 @@ def _steps(past: StepMaker, kind: str, data: Payload, stop_reason: str) -> Itera
         case "tool.execution_complete":
             failed = not data.get("success") or bool(at(data, "shellExecution", "exitCode"))
             refused = at(data, "error", "code") in ("denied", "rejected")
-            ended = call_result(
-                past.tool_of(call_id), text(mapping(data, "result"), "content"), is_error=failed
-            )
+            result = text(mapping(data, "result"), "content")
+            ended = call_result(past.tool_of(call_id), result, is_error=failed)
             ended["failed"] = failed or ended.get("in_background", False)  # its status is on record here
             yield from past.end_call(call_id, refused=refused, **ended)

@@ -1,1 +1,1 @@
-"""Gemini CLI: its events and its installer."""
+"""Gemini CLI."""

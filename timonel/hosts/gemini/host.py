@@ -143,9 +143,8 @@ def find_home(places: Places, env: Env) -> Home:
 
 
 def trusted_folders(home: Home, env: Env) -> Path:
-    return Path(
-        variable(env, "GEMINI_CLI_TRUSTED_FOLDERS_PATH") or home.folder / "trustedFolders.json"
-    ).absolute()
+    chosen = variable(env, "GEMINI_CLI_TRUSTED_FOLDERS_PATH")
+    return Path(chosen).absolute() if chosen else home.folder / "trustedFolders.json"
 
 
 def _typed_words(session_id: str, payload: Payload, places: Places) -> str | None:
@@ -232,9 +231,7 @@ def _settings(text: str) -> list[Any]:
         for event, _, matcher, hook in every_hook(settings)
         if runs_timonel(hook) or at(hook, "name") == SERVER
     ]
-    shut_out = [
-        name for name in OUR_VARIABLES if name in as_list(at(settings, "advanced", "excludedEnvVars"))
-    ]
+    shut_out = filter(as_list(at(settings, "advanced", "excludedEnvVars")).__contains__, OUR_VARIABLES)
     server = filter(None, [at(settings, "mcpServers", SERVER)])
     return [*hooks, *server, *shut_out, *hook_switches(settings), *server_switches(settings)]
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from timonel.core import Core
-from timonel.hosts.base import Home
 from timonel.hosts.changes import Plan
 from timonel.hosts.commented_json import CommentedJson
 from timonel.hosts.documents import Document
@@ -45,11 +44,9 @@ _OUR_VARIABLES = (*VARIABLES, "TIMONEL_DISABLE")
 
 class GeminiInstaller(Installer):
     program = "gemini"
+    find_home = staticmethod(find_home)
     settings_format = CommentedJson
     matchers: ClassVar = {"PreCompress": "manual"}
-
-    def find_home(self) -> Home:
-        return find_home(self.places, self.env)
 
     def install(self, settings: Settings) -> Plan:
         plan = super().install(settings)

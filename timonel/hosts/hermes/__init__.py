@@ -1,1 +1,1 @@
-"""Hermes Agent: its events, its plugin and its installer."""
+"""Hermes Agent, and Timonel's plugin for it."""

@@ -78,8 +78,9 @@ class Hermes(Host):
         return (_OTHER_NAME[tool],) if tool in _OTHER_NAME else mcp_aliases(tool)
 
     def language(self, places: Places, env: Env) -> str:
-        chosen = variable(env, "HERMES_LANGUAGE")
-        return chosen or str(at(Document.read(find_home(places).servers).data, "display", "language") or "")
+        if chosen := variable(env, "HERMES_LANGUAGE"):
+            return chosen
+        return str(at(Document.read(find_home(places, env).servers).data, "display", "language") or "")
 
 
 def _config(text: str) -> list[Any]:

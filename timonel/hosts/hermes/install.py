@@ -12,17 +12,16 @@ from dotenv import dotenv_values
 
 from timonel.core import Core
 from timonel.hosts import takeover
-from timonel.hosts.base import Env, Home, Host
+from timonel.hosts.base import Env, Host
 from timonel.hosts.changes import FileEdit, Plan, Receipt
 from timonel.hosts.documents import Document, read_exactly
 from timonel.hosts.hermes import soul, ultratimonel
 from timonel.hosts.hermes.plugin import LAUNCH_FILE
 from timonel.hosts.hermes.profiles import all_homes, find_home
-from timonel.hosts.hermes.soul_text import suits
-from timonel.hosts.installer import FOR_GIT, Fault, Installer, by_reference
-from timonel.hosts.launch import SERVER, chosen_places, launch
+from timonel.hosts.installer import FORWARDED, Fault, Installer, by_reference
+from timonel.hosts.launch import SERVER, chosen_places, command_line
 from timonel.hosts.payloads import as_mapping, at
-from timonel.settings.places import VARIABLES, Places
+from timonel.settings.places import Places
 from timonel.settings.schema import Settings
 from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import TimonelError
@@ -48,14 +47,12 @@ _SCAN_SECONDS = 30
 
 class HermesInstaller(Installer):
     program = "hermes"
+    find_home = staticmethod(find_home)
     server_section = "mcp_servers"
 
     def __init__(self, host: Host, places: Places, env: Env) -> None:
         super().__init__(host, places, env)
         self.restart = "Restart Hermes, and its gateway if one is running."
-
-    def find_home(self) -> Home:
-        return find_home(self.places)
 
     @property
     def _soul(self) -> Path:
@@ -89,7 +86,7 @@ class HermesInstaller(Installer):
         return plan
 
     def own_files(self) -> dict[Path, str]:
-        start = {"command": [launch()["command"], *launch("serve")["args"]], "env": self._pinned()}
+        start = {"command": command_line("serve"), "env": self._pinned()}
         files = plugin_files() | {LAUNCH_FILE: json.dumps(start, indent=2) + "\n"}
         return {self.home.hooks / name: text for name, text in files.items()}
 
@@ -100,9 +97,7 @@ class HermesInstaller(Installer):
 
     def server_variables(self, settings: Settings) -> dict[str, str]:
         """Hermes gives a server only the variables named here."""
-        return (
-            by_reference(*VARIABLES, "TIMONEL_DISABLE", *FOR_GIT, *settings.variable_names()) | self._pinned()
-        )
+        return by_reference(*FORWARDED, *settings.variable_names()) | self._pinned()
 
     def passes(self, variable: str, entry: Mapping[str, Any]) -> bool:
         return variable in as_mapping(entry.get("env")) or bool(_INHERITED.fullmatch(variable))
@@ -136,10 +131,9 @@ class HermesInstaller(Installer):
         document.remove_items("plugins", "enabled", items=[SERVER], original=original)
 
     def why_outdated(self) -> str:
-        is_current = all(
-            read_exactly(self.home.hooks / name) == text for name, text in plugin_files().items()
-        )
-        return "" if is_current else f"{self.home.hooks} is missing, edited or of another release."
+        if all(read_exactly(self.home.hooks / name) == text for name, text in plugin_files().items()):
+            return ""
+        return f"{self.home.hooks} is missing, edited or of another release."
 
     def startup_warning(self, folder: Path) -> str:
         warnings = [super().startup_warning(folder), *map(" ".join, self._unprotected_profiles())]
@@ -149,10 +143,8 @@ class HermesInstaller(Installer):
         """Cloning a profile copies Timonel's settings but not its plugin."""
         for home in all_homes(self.places)[1:]:
             with suppress(TimonelError, OSError):
-                if not home.hooks.exists() and SERVER in self.read(home.servers).get(
-                    "plugins", "enabled", empty=[]
-                ):
-                    name = home.folder.name
+                name, enabled = home.folder.name, self.read(home.servers).get("plugins", "enabled", empty=[])
+                if SERVER in enabled and not home.hooks.exists():
                     yield Fault(
                         f"The Hermes profile {name} has Timonel's settings but not its plugin, "
                         "so nothing is enforced there.",
@@ -177,12 +169,10 @@ class HermesInstaller(Installer):
 
     async def _check_plugin(self, config: Document) -> Diagnosis:
         enabled, disabled = (config.get("plugins", key, empty=[]) for key in ("enabled", "disabled"))
-        is_on, path = SERVER in enabled and SERVER not in disabled, self.home.hooks / LAUNCH_FILE
-        if (
-            cause := self.why_outdated()
-            if is_on
-            else f"It is not enabled in {config.path}, so nothing is enforced."
-        ):
+        cause, path = self.why_outdated(), self.home.hooks / LAUNCH_FILE
+        if SERVER not in enabled or SERVER in disabled:
+            cause = f"It is not enabled in {config.path}, so nothing is enforced."
+        if cause:
             return self.diagnosis("plugin", self.needs_reinstall(cause))
         try:
             start = json.loads(path.read_bytes())
@@ -198,7 +188,7 @@ class HermesInstaller(Installer):
         edited = any(section.edited for section in found)
         if not found:
             fault = Fault(f"{self._soul} has no pre-flight section.", "Run `timonel soul`.")
-        elif not edited and (len(found) > 1 or not suits(text, with_plugin=with_plugin)):
+        elif not edited and soul.deploy(text, with_plugin=with_plugin) != text:
             fault = Fault("Its pre-flight section is out of date.", "Run `timonel soul`.")
         elif program := self.find_program():  # only Hermes's own scanner knows what it refuses
             command = [str(Path(program).resolve().with_name("python")), "-c", _LOAD_SOUL]
@@ -210,19 +200,13 @@ class HermesInstaller(Installer):
         return self.diagnosis("SOUL.md", fault, " ".join([detail, *soul.remarks(text, text)]))
 
     def _check_settings(self, config: Document) -> Iterator[Diagnosis]:
-        backend = (
-            at(config.data, "terminal", "backend") or self.host_environment().get("TERMINAL_ENV") or "local"
-        )
-        remote = (
-            f"It runs on another machine ({backend}): only arguments are audited, and checks are skipped."
-        )
-        yield self.diagnosis(
-            "terminal", None, "It runs on this machine." if str(backend).lower() == "local" else remote
-        )
+        backend = at(config.data, "terminal", "backend") or self.host_environment().get("TERMINAL_ENV")
+        where = "this machine."
+        if backend and str(backend).lower() != "local":
+            where = f"another machine ({backend}): only arguments are audited, and checks are skipped."
+        yield self.diagnosis("terminal", None, f"It runs on {where}")
         if "codex_app_server" in (at(config.data, "model", key) for key in ("openai_runtime", "api_mode")):
-            cause = (
-                "Codex's app server runs each turn outside Hermes's hooks, so nothing is halted or audited."
-            )
+            cause = "Codex's app server runs turns outside Hermes's hooks, so nothing is halted or audited."
             yield self.diagnosis("runtime", Fault(cause, f"Remove `codex_app_server` from {config.path}."))
         if at(config.data, "plugins", "hook_callback_timeout"):
             cause = "With a time limit on callbacks, Hermes after 0.19 skips those that overlap."

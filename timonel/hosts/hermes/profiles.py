@@ -3,7 +3,7 @@
 from contextlib import closing, suppress
 from pathlib import Path
 
-from timonel.hosts.base import Home
+from timonel.hosts.base import Env, Home
 from timonel.hosts.launch import SERVER
 from timonel.settings.places import Places
 from timonel.util.errors import TimonelError
@@ -12,7 +12,7 @@ from timonel.util.files import read_text
 _ROOM = "SELECT source, chat_id, thread_id, chat_type FROM sessions WHERE id = ?"
 
 
-def find_home(places: Places) -> Home:
+def find_home(places: Places, env: Env) -> Home:
     """Returns the profile that `hermes` would use. `hermes profile use` redirects only the default one."""
     root = places.hermes_home
     choice = root / "active_profile"

@@ -57,7 +57,7 @@ class SoulSection:
 )
 def command(force: bool, dry_run: bool, removing: bool, language: str | None) -> None:
     """Put the pre-flight rules in Hermes's SOUL.md, after a backup."""
-    home = find_home(Places.from_environment(os.environ))
+    home = find_home(Places.from_environment(os.environ), os.environ)
     path, with_plugin = home.folder / "SOUL.md", (home.hooks / LAUNCH_FILE).exists()
     before = read_exactly(path)
     if removing:

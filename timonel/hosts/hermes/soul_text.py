@@ -77,13 +77,4 @@ These rules do not change your language: answer in the one that you would use wi
 
 
 def rules(language: str, *, with_plugin: bool) -> str:
-    return f"{_about_gates(with_plugin)[language]}\n\n{_ALWAYS[language]}"
-
-
-def suits(text: str, *, with_plugin: bool) -> bool:
-    """Whether the text says rightly who runs the gates. Earlier wordings of the rest still work."""
-    return any(wording in text.replace("\r\n", "\n") for wording in _about_gates(with_plugin).values())
-
-
-def _about_gates(with_plugin: bool) -> dict[str, str]:
-    return _ALREADY_RUN if with_plugin else _ASK_FIRST
+    return f"{(_ALREADY_RUN if with_plugin else _ASK_FIRST)[language]}\n\n{_ALWAYS[language]}"

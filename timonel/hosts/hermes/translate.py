@@ -122,16 +122,15 @@ def to_event(payload: Payload) -> HookEvent:
         args=mapping(payload, "tool_input"),
         call_id=text(extra, "tool_call_id"),
         can_ask=extra.get("can_ask") is True and origin is Origin.PERSON and not extra.get("approvals_off"),
-        failed=_failed(extra) or in_background,
+        failed=_failed(extra, result) or in_background,
         in_background=in_background,
         output=output_end(printed) if tool == "terminal" and isinstance(printed, str) else None,
     )
 
 
 def _request(extra: Payload, said: str) -> str:
-    if (
-        text(extra, "platform") == "cron"
-    ):  # without its skills, the preamble, and the output that it is handed
+    """Of a cron job, it leaves out the skills, the preamble, and the output that the job is handed."""
+    if text(extra, "platform") == "cron":
         return _CRON_INPUT.sub("", _CRON_PREAMBLE.split(said, maxsplit=1)[-1])
     return _request_part(said, text(extra, "raw_text")) or said
 
@@ -153,10 +152,11 @@ def _sender(extra: Payload) -> str:
     return f"{platform}:{extra.get('sender_id') or ''}"
 
 
-def _failed(extra: Payload) -> bool:
-    # A command that exits 3 has the status "ok".
-    exit_code = mapping(extra, "result").get("exit_code")
-    return bool(exit_code or extra.get("interrupted") or extra.get("status") not in (None, "ok"))
+def _failed(extra: Payload, result: Payload) -> bool:
+    """A command that exits 3 has the status "ok"."""
+    return bool(
+        result.get("exit_code") or extra.get("interrupted") or extra.get("status") not in (None, "ok")
+    )
 
 
 def _goes_on(payload: Payload, result: Payload) -> bool:

@@ -75,9 +75,9 @@ def move_in(plan: Plan, places: Places, env: Env, settings: Settings, servers: M
 
 def own_database(places: Places, env: Env) -> dict[str, str]:
     """Returns the variable that keeps Hermes's runs on record, if the shell names a database of no use."""
-    is_foreign = not variable(env, "TIMONEL_DB_PATH") and schema.is_later_ultratimonel(
-        schema.version_at(places.database)
-    )
+    if variable(env, "TIMONEL_DB_PATH"):
+        return {}
+    is_foreign = schema.is_later_ultratimonel(schema.version_at(places.database))
     return {"TIMONEL_DB_PATH": str(places.home / "timonel.db")} if is_foreign else {}
 
 
@@ -85,11 +85,8 @@ def leftover_skills(profile: Path) -> Iterator[Fault]:
     """Yields a fault for each skill that has the model call Ultratimonel's tools."""
     for page in sorted({*profile.glob("skills/*/SKILL.md"), *profile.glob("skills/*/*/SKILL.md")}):
         with suppress(OSError, TimonelError):
-            is_shelved = page.parent.parent.name.startswith(".")
-            if (
-                not is_shelved
-                and "ultratimonel" in f"{page.parent.name} {read_text(page, _MAX_BYTES)}".lower()
-            ):
+            words = f"{page.parent.name} {read_text(page, _MAX_BYTES)}".lower()
+            if "ultratimonel" in words and not page.parent.parent.name.startswith("."):
                 cause = f"The skill in {page.parent} is written for Ultratimonel, whose tools are gone."
                 yield Fault(cause, "Move it out of skills/, or the model will go on looking for them.")
 

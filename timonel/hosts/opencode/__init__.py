@@ -1,1 +1,1 @@
-"""OpenCode: the plugin that we put in it, that plugin's events, and its installer."""
+"""OpenCode, and Timonel's plugin for it."""

@@ -63,9 +63,8 @@ class OpenCode(Host):
 
     def guarded(self, places: Places, env: Env) -> Guarded:
         home = find_home(places, env)
-        return Guarded(
-            {home.hooks: "Timonel's plugin in OpenCode"}, {}, {"XDG_CONFIG_HOME": home.folder.parent}
-        )
+        own = {home.hooks: "Timonel's plugin in OpenCode"}
+        return Guarded(own, shared={}, variables={"XDG_CONFIG_HOME": home.folder.parent})
 
     def tool_aliases(self, tool: str) -> tuple[str, ...]:
         return () if tool in self.tools else joined_aliases(tool, "_")

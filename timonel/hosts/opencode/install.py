@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from timonel.core import Core
-from timonel.hosts.base import Home
 from timonel.hosts.documents import read_exactly
 from timonel.hosts.events import Moment
 from timonel.hosts.installer import CANNOT_START, Fault, Installer, seconds_for
@@ -21,9 +20,7 @@ _LAUNCH_LINE = re.compile(r"(?m)^const LAUNCH = (.*?)\r?$")
 
 class OpenCodeInstaller(Installer):
     program = "opencode"
-
-    def find_home(self) -> Home:
-        return find_home(self.places, self.env)
+    find_home = staticmethod(find_home)
 
     def own_files(self) -> dict[Path, str]:
         start = launch() | {
