@@ -85,7 +85,9 @@ class Auditor:
         examination = Examination(action, policy_at, request)
         result = examination.result
         for policy, findings in (await self._apply_rules(examination, action, request)).items():
-            result.findings += self.softened([_for_request(each, request) for each in findings], policy)
+            result.findings += self.softened(
+                [_for_request(each, request) for each in findings], policy, request
+            )
         result.findings = list(dict.fromkeys(result.findings))  # a loop runs one command many times
         await self.records.set_settled_aside(result, request)
         # The judge costs money and time, and a blocked change comes back mended anyway.
@@ -93,14 +95,21 @@ class Auditor:
             for policy, changes in for_judge.items():
                 unseen = [*filter(needs_judge, changes)]
                 found = await self._judge().review(unseen, policy, result, request.session_id)
-                result.findings += self.softened(found, policy)
+                result.findings += self.softened(found, policy, request)
             await self.records.set_settled_aside(result, request)
         return result
 
-    def softened(self, findings: list[Finding], policy: Policy) -> list[Finding]:
-        if findings and (policy.audit.mode == "advisory" or pause.paused_until(self._core)):
-            return [replace(finding, verdict=Verdict.WARN) for finding in findings]
-        return findings
+    def softened(self, findings: list[Finding], policy: Policy, request: AuditRequest) -> list[Finding]:
+        """Turns findings into warnings in advisory mode, and where a pause covers them."""
+        if not findings:
+            return []
+        core, session_id = self._core, request.owner_id or request.session_id
+        all_warn = policy.audit.mode == "advisory" or pause.paused_until(core, session_id)
+        paused = {each.lesson for each in pause.conversation_pauses(core, session_id)}
+        return [
+            replace(each, verdict=Verdict.WARN) if all_warn or paused.intersection(each.lesson_ids) else each
+            for each in findings
+        ]
 
     async def audit_change(self, path: str, content: str, session_id: str = "") -> dict[str, Any]:
         if not path.strip():

@@ -38,8 +38,8 @@ def with_app(command: Callable[Concatenate[App, P], Awaitable[int | None]]) -> C
     return run
 
 
-def print_json(value: Any, indent: int | None = 2) -> None:
-    click.echo(json.dumps(printable_value(value), indent=indent, default=lambda it: printable(str(it))))
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(printable_value(value), indent=2, default=lambda it: printable(str(it))))
 
 
 def say(text: str = "", *, state: str = "", bold: bool = False) -> None:

@@ -98,17 +98,18 @@ async def why(app: App, target: str) -> None:
 @click.argument("duration", nargs=-1, metavar="[DURATION]")
 @with_app
 async def pause(app: App, duration: tuple[str, ...]) -> None:
-    """Stop all blocking for a while, on record.
+    """Stop blocking in every conversation for a while.
 
     DURATION is like 30m (the default), 2h or 1d.
     """
-    say(await pausing.pause(app.core, " ".join(duration), PERSON))
+    typed = " ".join(word for word in duration if word.lower() != "all")  # as in a conversation
+    say(await pausing.pause(app.core, typed, PERSON))
 
 
 @click.command()
 @with_app
 async def resume(app: App) -> None:
-    """End a pause."""
+    """End every pause."""
     say(await pausing.resume(app.core, PERSON))
 
 

@@ -13,7 +13,7 @@ from timonel.store.database import Database
 from timonel.store.history import LoggedEvent
 from timonel.store.journal import as_record
 from timonel.util.clock import to_iso
-from timonel.util.text import one_line
+from timonel.util.text import one_line, printable_value
 
 _POLL_SECONDS = 0.3
 _ALL = -1
@@ -56,7 +56,9 @@ async def log(
 
 
 def _as_json(entry: LoggedEvent) -> str:
-    return json.dumps({**as_record(entry.event, to_iso(entry.at)), "event": entry.event.kind})
+    return json.dumps(
+        printable_value({**as_record(entry.event, to_iso(entry.at)), "event": entry.event.kind})
+    )
 
 
 def _as_line(entry: LoggedEvent, previous: LoggedEvent | None) -> str:

@@ -159,7 +159,7 @@ class StopGate:
         result = (await asyncio.gather(asyncio.gather(*checking), auditing))[1]
         result.problems += about_others
         for folder in folders:
-            self._report_checks(folder, result)
+            self._report_checks(folder, result, request)
         if not folders and not turn.remote and self._watched(policy_at.of_conversation):
             await self._drop_given_up(turn, result)
         await self._auditor.records.set_settled_aside(result, request)
@@ -304,7 +304,7 @@ class StopGate:
             seen = after if folder.now.only_gained_files(after) else folder.now
             await core.store.write(lambda tx: checks.remember(tx, commands, seen, fresh))
 
-    def _report_checks(self, folder: _Folder, result: AuditResult) -> None:
+    def _report_checks(self, folder: _Folder, result: AuditResult, request: AuditRequest) -> None:
         result.project = result.project or folder.policy.project.name
         result.skipped += checks.unknown_names(folder.policy)
         for name, check in folder.results.items():
@@ -317,7 +317,7 @@ class StopGate:
                     name, folder.policy.project.name, (folder.baseline.checks or {}).get(name), check
                 )
                 failure = _beside_others_edits(failure, check.output, folder)
-                result.findings += self._auditor.softened([failure], folder.policy)
+                result.findings += self._auditor.softened([failure], folder.policy, request)
 
     async def _judge_answer(
         self, answer: str, folder: _Folder, result: AuditResult, request: AuditRequest
@@ -328,7 +328,7 @@ class StopGate:
             found = await self._judge().review_answer(
                 answer, changed, folder.results, policy, result, request.session_id
             )
-            result.findings += self._auditor.softened(found, policy)
+            result.findings += self._auditor.softened(found, policy, request)
             await self._auditor.records.set_settled_aside(result, request)
 
 

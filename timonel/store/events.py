@@ -38,7 +38,7 @@ KINDS = {
     "trust_granted": "A person trusted the settings at the subject, a path.",
     "settings_changed": "A person changed the subject, a settings file, through Timonel.",
     "team_synced": "A sync moved something, or began to fail.",
-    "paused": "A person stopped all blocking.",
+    "paused": "A person paused every conversation, or `session_id`, or only the subject, a lesson, in it.",
     "resumed": "A person ended a pause.",
     "hook_failed": "Timonel itself failed while answering a hook.",
 }
