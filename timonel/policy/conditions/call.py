@@ -79,10 +79,16 @@ class Subagent(Condition):
             return None
         if bool(by_subagent) != self._wanted:
             return None
-        return "A subagent makes this call." if by_subagent else "The main agent makes this call."
+        return (
+            gettext("A subagent makes this call.")
+            if by_subagent
+            else gettext("The main agent makes this call.")
+        )
 
     def in_words(self) -> str:
-        return "a subagent makes the call" if self._wanted else "the main agent makes the call"
+        return (
+            gettext("a subagent makes the call") if self._wanted else gettext("the main agent makes the call")
+        )
 
 
 class EmptyVariable(Condition):

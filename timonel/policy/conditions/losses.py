@@ -60,14 +60,14 @@ class LosesData(_Loses):
 
     def in_words(self) -> str:
         if self._wanted:
-            return "it would destroy a file that git does not keep and nothing can rebuild"
-        return "it would destroy no file that git does not keep and nothing can rebuild"
+            return gettext("it would destroy a file that git does not keep and nothing can rebuild")
+        return gettext("it would destroy no file that git does not keep and nothing can rebuild")
 
     def _lost(self, subject: Command | Change, facts: Facts) -> Iterable[Path]:
         return facts.lost_data(subject)
 
     def _reason(self, names: str) -> str:
-        return f"It would destroy {names}, of which git has no copy."
+        return gettext("It would destroy {names}, of which git has no copy.", names=names)
 
 
 def _is_moved_first(path: Path, case: Case) -> bool:

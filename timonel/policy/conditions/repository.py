@@ -101,10 +101,10 @@ class NeedsOnBranch(Condition):
                 return None
             raise
         files = phrases.globs(self._globs.lines)
-        return f"Change {files} first: this branch has changed no such file."
+        return gettext("Change {files} first: this branch has changed no such file.", files=files)
 
     def in_words(self) -> str:
-        return f"the branch has changed {phrases.globs(self._globs.lines)}"
+        return gettext("the branch has changed {files}", files=phrases.globs(self._globs.lines))
 
     def _takes(self, paths: Iterable[Path], case: Case) -> bool:
         return any(self._globs.takes(path, case.scope) for path in paths)
@@ -124,7 +124,7 @@ class NeedsExists(Condition):
         paths = (case.folder / name for name in self._names)
         if any(earlier[path] if path in earlier else case.facts.exists(path) for path in paths):
             return None
-        return f"There is no {phrases.any_of(self._names)}."
+        return gettext("There is no {files}.", files=phrases.any_of(self._names))
 
     def in_words(self) -> str:
-        return f"{phrases.any_of(self._names)} exists"
+        return gettext("{files} exists", files=phrases.any_of(self._names))

@@ -18,6 +18,7 @@ from timonel.policy.matchers.base import ANY_FILE, Finder, Hit
 from timonel.policy.matchers.files import ContentMatcher, Coverage
 from timonel.policy.regexes import Regex
 from timonel.util.text import one_line
+from timonel.util.translatable import gettext
 
 _WORD = re.compile(r"[^\W_]+")
 _MAX_COMPARED = 100  # added lines, in the search for one removed line's rewrite
@@ -108,9 +109,9 @@ class RemovesMatcher(ContentMatcher):
         )
 
     def in_words(self) -> str:
-        deed = f"removing a line that {phrases.text(self.regex)}"
-        deed = self.with_place(deed, "{deed} from {places}")
-        return f"{deed} with no equal in its place" if self.is_net else deed
+        deed = gettext("removing a line that {matches}", matches=phrases.text(self.regex))
+        deed = self.with_place(deed, gettext("{deed} from {places}"))
+        return gettext("{deed} with no equal in its place", deed=deed) if self.is_net else deed
 
     def _hits(
         self, name: str, changes: Sequence[Change], action: Action, diffs: _Diffs, scope: Scope, facts: Facts
@@ -142,7 +143,7 @@ class RemovesMatcher(ContentMatcher):
         for line in self._not_rewritten(lines, added) if self.is_net else lines:
             number = line.number if line.change.deleted or line.change.after is not None else None
             hits = self.hit(name, line.change, number, line.text)
-            yield from (replace(hit, reason="This line is removed.") for hit in hits)
+            yield from (replace(hit, reason=gettext("This line is removed.")) for hit in hits)
 
     def _matching(self, change: Change, diffs: _Diffs, facts: Facts) -> list[_Line]:
         known = (line for line in diffs.removed(change) if not line.text.startswith(FORGOTTEN))

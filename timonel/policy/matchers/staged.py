@@ -12,6 +12,7 @@ from timonel.policy.fields import Fields
 from timonel.policy.globs import Globs, GlobSet, Scope
 from timonel.policy.matchers.base import About, Finder, Hit, Matcher, example_shell
 from timonel.policy.matchers.paths import example_change
+from timonel.util.translatable import gettext
 
 
 class StagedMatcher(Matcher):
@@ -29,7 +30,7 @@ class StagedMatcher(Matcher):
     @classmethod
     def finder(cls, matchers: Mapping[str, Self]) -> Finder:
         globs = GlobSet({name: each.globs for name, each in matchers.items()}, cls.key)
-        reason = "The commit would hold this file."
+        reason = gettext("The commit would hold this file.")
 
         def in_commit(command: Command, action: Action, scope: Scope, facts: Facts) -> Iterator[Hit]:
             try:
@@ -65,4 +66,4 @@ class StagedMatcher(Matcher):
         return Action(tuple(replace(change, is_staged=True) for change in changes))
 
     def in_words(self) -> str:
-        return f"committing {phrases.globs(self.globs)}"
+        return gettext("committing {files}", files=phrases.globs(self.globs))
