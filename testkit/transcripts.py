@@ -25,12 +25,12 @@ class TranscriptFile:
     def prompt(self, text: str) -> None:
         self._add("user", {"content": text})
 
-    def call(self, tool: str, /, *, failed: bool = False, **arguments: Any) -> None:
+    def call(self, tool: str, /, *, failed: bool = False, output: str = "Done.", **arguments: Any) -> None:
         call_id = f"toolu_{next(_NUMBERS)}"
         self._add(
             "assistant", {"content": [{"type": "tool_use", "id": call_id, "name": tool, "input": arguments}]}
         )
-        result = {"type": "tool_result", "tool_use_id": call_id, "content": "Done.", "is_error": failed}
+        result = {"type": "tool_result", "tool_use_id": call_id, "content": output, "is_error": failed}
         self._add("user", {"content": [result]})
 
     def shell(self, *commands: str) -> "TranscriptFile":

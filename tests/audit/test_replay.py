@@ -45,6 +45,19 @@ async def test_each_call_is_judged_by_the_history_before_it(app, home):
     assert (unknown.matches, unknown.undecided) == (0, 3)
 
 
+async def test_a_piped_run_is_judged_by_its_output_in_a_transcript_and_in_the_history(app, home):
+    past, agent = TranscriptFile("s1", home.shop), Agent(app, home.shop, session_id="s2")
+    for name, output in {"hidden": "....", "failed": "1 failed in 2s", "passed": "3 passed in 2s"}.items():
+        past.call("Bash", command="pytest | tail -1", output=output)
+        past.shell(f"git push past {name}")
+        await agent.did("Bash", command="pytest | tail -1", output=output)
+        await agent.did("Bash", command=f"git push live {name}")
+    past.save(home.user_home)
+    tally = await replayed(app, home, TEST_FIRST)
+    assert (tally.matches, tally.conversations) == (4, {"s1", "s2"})
+    assert not [line for line in tally.examples if "passed" in line]
+
+
 async def test_a_subagent_shares_its_parents_history_and_a_failed_run_does_not_count(app, home):
     parent = TranscriptFile("s1", home.shop)
     parent.call("Bash", command="pytest", failed=True)
