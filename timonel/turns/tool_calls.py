@@ -40,7 +40,7 @@ async def before_tool(services: Services, event: HookEvent) -> Decision:
     guarded = await protect_self(services.core, event, action, place.session_id) if acts else Decision()
     if guarded.block:
         return guarded
-    if action.is_cut_short and _fails_closed(services):
+    if action.is_cut_short and _fails_closed(services, place.session_id):
         return await _refuse_unaudited(services, event, action)
     policy_at = await services.auditor.policies_now(place.folder, turn.project)
     result = await services.auditor.audit(action, policy_at, request)
@@ -105,9 +105,10 @@ def _request(event: HookEvent, owner_id: str) -> AuditRequest:
     return AuditRequest(event.tool, event.session_id, AGENT, owner_id, key, event.can_ask, event.remote)
 
 
-def _fails_closed(services: Services) -> bool:
+def _fails_closed(services: Services, session_id: str) -> bool:
     settings = services.core.settings
-    return settings.hooks.on_failure == "block" and settings.audit.enabled and not paused_until(services.core)
+    is_closed = settings.hooks.on_failure == "block" and settings.audit.enabled
+    return is_closed and not paused_until(services.core, session_id)
 
 
 async def _refuse_unaudited(services: Services, event: HookEvent, action: Action) -> Decision:
