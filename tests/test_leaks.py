@@ -61,6 +61,7 @@ async def test_a_tools_arguments(app, home, tool, arguments):
     [
         ("Bash", {"command": LINE}),
         ("Bash", {"command": f"git commit -m '{LINE}'"}),
+        ("Bash", {"command": "DB_PASSWORD='big swordfish' mysql --password 'big swordfish' shop"}),
         ("Write", {"file_path": "run.sh", "content": LINE}),
         ("mcp__db__run", {"argv": LINE.split(), "login": {"password": "swordfish"}}),
     ],

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from timonel.actions.model import Action, Change, Command, Read, RunResult
-from timonel.util.scrub import scrub, scrub_value
+from timonel.util.scrub import MASK, join_words, scrub, scrub_value
 from timonel.util.text import clip
 
 MAX_TEXT = 500
@@ -55,13 +55,15 @@ def _distinct(commands: tuple[Command, ...]) -> list[Command]:
 
 def _command(command: Command) -> dict[str, Any]:
     summary = {
-        "text": _safe(command.text),
+        "text": _safe(join_words(command.words)),
         "folder": str(command.folder),
         "order": command.order,
         "runners": command.runners,
-        "variants": [[_safe(each.text), each.runners] for each in command.variants[:_MAX_VARIANTS]],
-        "env": [_safe(f"{name}={value}") for name, value in command.env[:MAX_ITEMS]],
-        "chained": [_safe(each.text) for each in command.chained[-_MAX_VARIANTS:]],
+        "variants": [
+            [_safe(join_words(each.words)), each.runners] for each in command.variants[:_MAX_VARIANTS]
+        ],
+        "env": [_safe_variable(name, value) for name, value in command.env[:MAX_ITEMS]],
+        "chained": [_safe(join_words(each.words)) for each in command.chained[-_MAX_VARIANTS:]],
         "masked": not command.can_fail_call,
         "optional": command.may_not_run,
         "filters": [*map(_safe, command.filters)],
@@ -118,6 +120,12 @@ def _clipped(value: Any, depth: int, chars: int) -> Any:
     if isinstance(value, list | tuple):
         return [_clipped(item, depth - 1, chars) for item in value[: MAX_ITEMS if depth else 0]]
     return value if value is None or isinstance(value, int | float) else clip(str(value), chars)
+
+
+def _safe_variable(name: str, value: str) -> str:
+    """Where the name makes the value's first word a secret, the rest of the value is one too."""
+    text = _safe(f"{name}={value}")
+    return f"{name}={MASK}" if text.startswith(f"{name}={MASK}") else text
 
 
 def _safe(text: str) -> str:
