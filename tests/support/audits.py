@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from timonel.hosts.events import HookEvent, Moment
 from timonel.store import tickets
-from timonel.turns import auditing, tool_calls
+from timonel.turns import stop_gate, tool_calls
 
 NO_PRINT = {"regex": r"\bprint\(", "paths": ["*.py"], "fix": "Use logger.info.", "bad": ["print(1)"]}
 NO_PIP = {"command": r"^pip3? install\b", "fix": "Run `uv add`.", "good": ["uv add httpx"]}
@@ -23,7 +23,7 @@ class Agent:
         return HookEvent(moment, **self.fields | fields)
 
     async def start(self, **fields):
-        return await auditing.turn_started(self.app, self.event(Moment.TURN_START, **fields))
+        return await stop_gate.turn_started(self.app, self.event(Moment.TURN_START, **fields))
 
     async def call(self, tool, /, **args):
         return await tool_calls.before_tool(self.app, self.event(Moment.BEFORE_TOOL, tool=tool, args=args))
@@ -54,10 +54,10 @@ class Agent:
         )
 
     async def stop(self, answer="Done.", **fields):
-        return await auditing.stop(self.app, self.event(Moment.STOP, message=answer, **fields))
+        return await stop_gate.stop(self.app, self.event(Moment.STOP, message=answer, **fields))
 
     async def end(self, **fields):
-        return await auditing.turn_ended(self.app, self.event(Moment.TURN_END, **fields))
+        return await stop_gate.turn_ended(self.app, self.event(Moment.TURN_END, **fields))
 
     async def waive(self, message, reason="a false alarm"):
         ticket = await self.app.core.store.read(lambda db: tickets.find(db, pass_id(message)))

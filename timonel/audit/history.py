@@ -95,7 +95,7 @@ def begin_call(tx: Transaction, action: Action, result: AuditResult, request: Au
 
 
 def unsettled(db: Database, findings: Sequence[Finding], request: AuditRequest) -> list[Finding]:
-    """Less the reminders that were given and, at the stop, what was decided when a call changed the file."""
+    """Leaves out reminders already given and, at the stop, findings that were decided at their call."""
     owner = request.owner_id
     reminded = state.REMINDED.get(db, owner) if owner else ()
     left = [
@@ -144,14 +144,14 @@ def amend_call(tx: Transaction, call_id: int, amended: Callable[[Action], Action
 
 
 def note_seen_changes(tx: Transaction, session_id: str, paths: Iterable[Path]) -> None:
-    """What a turn really changed, which outlasts its baseline."""
+    """Stores what the turn really changed, for rules to consult after its baseline is gone."""
     known = {**state.SEEN_CHANGES.get(tx.db, session_id), **{str(path): _changed_at(path) for path in paths}}
     newest = sorted(known.items(), key=lambda item: item[1])[-MAX_SEEN_CHANGES:]
     state.SEEN_CHANGES.set(tx, session_id, dict(newest))
 
 
 def note_found_work(tx: Transaction, session_id: str, tree: Tree) -> None:
-    """The uncommitted files that hold someone else's work as a turn begins, whoever edits them next."""
+    """Stores which uncommitted files contain someone else's work as the turn begins."""
     if not tree.states and not state.FOUND_WORK.get(tx.db, session_id):
         return
     record, top = read_record(tx.db, session_id), Path(tree.top)
@@ -167,7 +167,7 @@ def _is_for_its_moment(finding: Finding) -> bool:
 
 
 def _changed_at(path: Path) -> float:
-    """A file that is gone went, at the latest, when the nearest folder that is left last changed."""
+    """Returns when the file was written or, if it is gone, when its nearest folder last changed."""
     return next(filter(None, map(_written_at, (path, *path.parents))), 0)
 
 

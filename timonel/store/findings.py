@@ -87,6 +87,17 @@ class TrackRecord:
     last_fired: datetime | None = None
 
 
+@dataclass(frozen=True)
+class TeamCount:
+    """A teammate's findings of one standard, on their local day."""
+
+    member: str
+    day: date
+    standard: str
+    outcome: str  # BLOCK, WARN or waived
+    total: int
+
+
 _FIELDS = [each.name for each in fields(StoredFinding) if each.name != "at"]
 _COLUMNS = ", ".join(_FIELDS)
 _INSERT = (
@@ -186,6 +197,22 @@ def track_records(
     ):
         rows[row["lesson"]].append(row)
     return [_track_record([row for name in set(ids) for row in rows[name]]) for ids in lessons]
+
+
+def replace_team_counts(tx: Transaction, counts: Iterable[TeamCount]) -> None:
+    tx.db.execute("DELETE FROM team_counts")
+    tx.db.executemany(
+        "REPLACE INTO team_counts (member, day, standard, outcome, total)"
+        " VALUES (:member, :day, :standard, :outcome, :total)",
+        (vars(each) | {"day": each.day.isoformat()} for each in counts),
+    )
+
+
+def team_counts(db: sqlite3.Connection, day: date) -> list[TeamCount]:
+    rows = db.execute(
+        "SELECT member, day, standard, outcome, total FROM team_counts WHERE day >= ?", (day.isoformat(),)
+    )
+    return [TeamCount(**{**row, "day": date.fromisoformat(row["day"])}) for row in rows]
 
 
 def _track_record(rows: Collection[sqlite3.Row]) -> TrackRecord:

@@ -99,7 +99,7 @@ class FoundWork(TypedDict):
     names: list[str]
 
 
-class HeldMessage(TypedDict):
+class HaltedMessage(TypedDict):
     """A message that a gate halted, scrubbed of secrets."""
 
     message: str
@@ -108,7 +108,7 @@ class HeldMessage(TypedDict):
 
 
 class Halt(TypedDict):
-    held: list[HeldMessage]  # oldest first
+    held: list[HaltedMessage]  # oldest first
     tickets: list[str]  # those that the person was shown
     at: float  # in Unix time
 

@@ -9,9 +9,9 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, AwareDatetime, Field, ValidationError
 
 from timonel.policy.languages import language_of_file
-from timonel.store import findings, observations, state, team_counts
+from timonel.store import findings, observations, state
 from timonel.store.database import Database, Transaction
-from timonel.store.team_counts import TeamCount
+from timonel.store.findings import TeamCount
 from timonel.team.state import StateFile
 from timonel.util import literals
 from timonel.util.scrub import MASK, scrub
@@ -79,7 +79,7 @@ def replace_teammates(tx: Transaction, teammates: Mapping[str, Activity], versio
         for member, activity in teammates.items()
         for each in activity.counts
     )
-    team_counts.replace_all(tx, counts)
+    findings.replace_team_counts(tx, counts)
     observations.forget_teammates(tx)
     for member, activity in teammates.items():
         for each in activity.observations:

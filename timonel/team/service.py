@@ -12,8 +12,8 @@ from anyio.to_thread import run_sync
 
 from timonel.core import Core
 from timonel.settings.audit import JudgeSettings
-from timonel.store import team_counts
-from timonel.store.team_counts import TeamCount
+from timonel.store import findings
+from timonel.store.findings import TeamCount
 from timonel.team.schedule import Schedule, locked
 from timonel.team.state import JUDGE_KEY_FILE, Loss, Losses, Progress, TeamFolder
 from timonel.util.diagnosis import Diagnosis
@@ -132,7 +132,7 @@ class Team:
 
     async def counts(self, since: date) -> list[TeamCount]:
         """Teammates' only."""
-        return await self._core.store.read(lambda db: team_counts.since(db, since))
+        return await self._core.store.read(lambda db: findings.team_counts(db, since))
 
     async def status(self) -> dict[str, Any] | None:
         """None without a team. If the team's records cannot be read, only `summary` and `error` are there."""

@@ -9,7 +9,7 @@ from contextlib import suppress
 from timonel.hosts.events import Decision, HookEvent, Origin
 from timonel.store import notices, state
 from timonel.store.database import Transaction
-from timonel.turns import auditing
+from timonel.turns import stop_gate
 from timonel.turns.handing_over import note_outcome
 from timonel.turns.senders import command_prefix
 from timonel.turns.services import Services
@@ -27,7 +27,7 @@ async def end_turn(services: Services, event: HookEvent) -> Decision:
 
     if event.origin is Origin.HOST:  # it shares its conversation's id, but not its turn
         return Decision()
-    decision = await auditing.turn_ended(services, event)
+    decision = await stop_gate.turn_ended(services, event)
     with suppress(StoreError):
         if event.origin is Origin.PERSON:
             await note_outcome(services.core, event)

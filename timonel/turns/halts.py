@@ -11,7 +11,7 @@ from timonel.hosts.events import HookEvent, Origin
 from timonel.learning.quotes import KEPT_FOR
 from timonel.store import gate_states, state, tickets
 from timonel.store.database import Database, Transaction
-from timonel.store.state import HeldMessage
+from timonel.store.state import HaltedMessage
 from timonel.turns.assent import is_only_yes, is_yes
 from timonel.turns.senders import actor_of, command_prefix, is_owner
 from timonel.turns.services import Services
@@ -38,7 +38,7 @@ _EARLIER = (
 class Release:
     """What a turn takes over from the halted turns before it."""
 
-    held: Sequence[HeldMessage] = ()
+    held: Sequence[HaltedMessage] = ()
     is_only_answer: bool = False  # the turn's own message asks for nothing else
     notice: str = ""
     is_refused: bool = False  # a command that passed nothing, so that `notice` is the whole answer
@@ -107,7 +107,7 @@ def hold(
         return halt_message(reply)
     held, fits = list(release.held), len(event.message) <= MAX_HELD_CHARS
     if fits and event.message.strip() and not release.is_only_answer:
-        new = HeldMessage(message=_as_held(event.message), typed=_as_held(event.typed), sender=event.sender)
+        new = HaltedMessage(message=_as_held(event.message), typed=_as_held(event.typed), sender=event.sender)
         held = [*(each for each in held if each["message"] != new["message"]), new][-_MAX_HELD:]
     while sum(len(each["message"]) for each in held) > MAX_HELD_CHARS:
         del held[0]

@@ -12,7 +12,7 @@ from timonel.hosts.events import Decision, HookEvent, Moment
 from timonel.settings.one_reading import one_reading
 from timonel.settings.places import is_disabled
 from timonel.store.events import Event
-from timonel.turns import auditing, boundaries, tool_calls
+from timonel.turns import boundaries, stop_gate, tool_calls
 from timonel.turns.language import for_the_person
 from timonel.turns.pausing import notice_of_pause
 from timonel.turns.senders import command_prefix
@@ -66,7 +66,7 @@ HANDLERS: dict[Moment, Handler] = {
     Moment.ASK_ANSWERED: tool_calls.ask_answered,
     Moment.REMARK: _hear_remark,
     Moment.COMPACTED: boundaries.after_compaction,
-    Moment.STOP: auditing.stop,
+    Moment.STOP: stop_gate.stop,
     Moment.TURN_END: boundaries.end_turn,
     Moment.CONVERSATION_END: boundaries.end_conversation,
     Moment.COMMAND: _obey,

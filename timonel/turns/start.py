@@ -15,7 +15,7 @@ from timonel.settings.projects import GENERAL
 from timonel.settings.source import Loaded
 from timonel.store import notices, state
 from timonel.store.database import Transaction
-from timonel.turns import auditing, brief
+from timonel.turns import brief, stop_gate
 from timonel.turns.assent import is_only_yes
 from timonel.turns.briefing import Briefing, event_about, prepare_briefing
 from timonel.turns.halts import Release, hold
@@ -37,7 +37,7 @@ async def start_turn(services: Services, event: HookEvent, release: Release) -> 
     if inherited:
         return Decision(block=inherited)
     run = await services.preflight.run(request)
-    audited = Decision() if run.status is GateState.BLOCK else await auditing.turn_started(services, event)
+    audited = Decision() if run.status is GateState.BLOCK else await stop_gate.turn_started(services, event)
     briefing = await prepare_briefing(services, event, run, audited.context)
     turn = _TurnStart(event, run, services.core.settings_source.load(), briefing, release)
     try:
@@ -50,7 +50,7 @@ async def start_turn(services: Services, event: HookEvent, release: Release) -> 
 
 async def _problems(services: Services, event: HookEvent, run: Run) -> Decision:
     """The stop gate tells of these as it begins, but it needs the store."""
-    folder = auditing.place_of(services, event).folder
+    folder = stop_gate.place_of(services, event).folder
     policy = (await services.auditor.policies_now(folder, run.query.project))(folder)
     news = await services.core.once.news(event.session_id, policy.problems)
     return Decision(notice=messages.remarks(news))
@@ -100,7 +100,7 @@ class _TurnStart:
             return Decision(block=message)
         if event.origin is Origin.PERSON:
             state.HALT.clear(tx, event.session_id)
-        auditing.note_turn(tx, event)
+        stop_gate.note_turn(tx, event)
         self._note_request(tx)
         new_day = notices.is_news(tx, event.session_id, "day", f"{tx.now.date()} {run.query.project}")
         return Decision(

@@ -18,10 +18,10 @@ from timonel.store import conversations
 from timonel.store.calls import CallResult
 from timonel.store.database import Transaction
 from timonel.store.events import AGENT, Event
-from timonel.turns.auditing import place_of
 from timonel.turns.self_protection import protect_self
 from timonel.turns.senders import actor_of, command_prefix
 from timonel.turns.services import Services
+from timonel.turns.stop_gate import place_of
 from timonel.turns.turn_state import read_turn_state
 from timonel.util.errors import StoreError
 from timonel.util.text import digest, paragraphs
