@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from timonel.learning.oracle import Oracle
     from timonel.learning.review import Review
     from timonel.lessons.files import LessonFiles
+    from timonel.lessons.settling import Settling
     from timonel.stopgate.gate import StopGate
     from timonel.team.service import Team
     from timonel.turns.hooks import Hooks
@@ -73,13 +74,19 @@ class App:
     def preflight(self) -> Preflight:
         from timonel.gates.service import Preflight
 
-        return Preflight(self.core, self.backends.get)
+        return Preflight(self.core, self.backends.get, lambda: self.settling.try_to_settle())
 
     @cached_property
     def checkpoints(self) -> Checkpoints:
         from timonel.gates.checkpoints import Checkpoints
 
-        return Checkpoints(self.core, self.backends.get)
+        return Checkpoints(self.core, self.backends.get, lambda: self.settling.try_to_settle())
+
+    @cached_property
+    def settling(self) -> Settling:
+        from timonel.lessons.settling import Settling
+
+        return Settling(self.core, self.lessons)
 
     @cached_property
     def oracle(self) -> Oracle:

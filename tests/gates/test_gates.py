@@ -113,7 +113,7 @@ async def run_with(app, **consults):
     async def source_of(name, settings):
         return Scripted(consults[f"gate_{name}"])
 
-    return await Preflight(app.core, source_of).assert_gates(Request("hello", "s1"))
+    return await Preflight(app.core, source_of, app.settling.settle).assert_gates(Request("hello", "s1"))
 
 
 async def test_gates_run_at_once_and_report_in_order(app):

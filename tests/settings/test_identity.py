@@ -1,5 +1,6 @@
 """Which project a repository is, whatever its folder is called."""
 
+import json
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -175,11 +176,11 @@ async def test_a_known_repository_starts_no_git_and_writes_nothing(app, home, no
     assert (home.path / "projects.json").stat().st_mtime_ns == written
 
 
-@pytest.mark.parametrize("damage", ["{", "[]", '{"checkouts": [1]}'])
+@pytest.mark.parametrize("damage", ["{", "[]", '{"checkouts": [1]}', None])
 async def test_a_damaged_registry_has_a_last_good_copy(app, home, north, damage):
     south = make(home, "south/api", SOUTH)
     names(app, south)
-    write(home.path / "projects.json", damage)
+    write(home.path / "projects.json", damage) if damage else (home.path / "projects.json").unlink()
     assert names(app, south, north) == ["south-api", "api"]
 
 
@@ -239,7 +240,8 @@ async def test_a_models_name_for_its_folder_means_that_repository(home):
     assert reply["context_envelope"]["checkpoint_state"] == str(south)
 
 
-async def test_trust_follows_a_rename_and_not_a_clone(app, home, north):
+async def test_trust_follows_a_rename_and_not_a_clone(app, home):
+    north = make(home, "north/api", NORTH)
     write(north / ".timonel" / "no-eval.md", "---\ntype: standard\nrule: {regex: 'eval\\('}\n---\n")
     commit_all(home, north)
     assert home.run("trust", cwd=north).returncode == 0
@@ -260,3 +262,17 @@ async def test_the_second_api_gets_nothing_of_the_first_and_is_told_so_once(app,
     assert "project is south-api" in first.notice and first.notice.endswith("timonel project bind api")
     assert (await turn(app, "go on", "s3", folder=south)).notice == ""
     assert "payroll keys" in (await turn(app, "go on", "s4", folder=clone(home, north, "api2"))).context
+
+
+async def test_a_conversation_follows_its_clone_when_that_gets_an_origin_of_its_own(app, home, north):
+    blog = clone(home, north, "blog", NORTH)
+    await turn(app, "make this a blog", folder=blog)
+    set_origin(home, blog, "git@example.org:ana/blog.git")
+    assert (await turn(app, "go on", folder=blog)).notice.endswith("timonel project bind api")
+    assert not (await Agent(app, blog).shell("pip install x")).block
+
+
+async def test_the_status_counts_only_the_rules_that_hold_in_this_repository(home, north):
+    south, renamed = make(home, "south/api", SOUTH), north.rename(north.with_name("api2"))
+    found = [json.loads(home.run("status", "--json", cwd=each).stdout) for each in (renamed, south)]
+    assert [(each["project"], each["notes"]["enforced"]) for each in found] == [("api", 1), ("south-api", 0)]

@@ -118,7 +118,8 @@ class Deck(ExternalBackend):
                 if not isinstance(failure, Forbidden):  # which is also how Deck says "deleted"
                     raise
         listed = [Board(str(it.id), it.title) for it in await self.boards(endpoint) if not it.is_gone]
-        if not (board := choose_board(listed, query.project, configured)):
+        found = (choose_board(listed, name, configured) for name in (query.project, *query.earlier_names))
+        if not (board := next(filter(None, found), None)):
             return GateAnswer(GateState.SKIP, f"{query.project} has no board.")
         try:
             answer = await self._judge(board, query, endpoint)

@@ -35,8 +35,8 @@ class HermesKanban(ExternalBackend):
         return await anyio.to_thread.run_sync(self._judge, query, configured, abandon_on_cancel=True)
 
     def _judge(self, query: Query, configured: str | None) -> GateAnswer:
-        found = self._find(query.project, configured)
-        if not found:
+        boards = (self._find(name, configured) for name in (query.project, *query.earlier_names))
+        if not (found := next(filter(None, boards), None)):
             return GateAnswer(GateState.SKIP, f"{query.project} has no board.")
         name, cards = board_called(found[0]), _open_tasks(found[1])
         answer = judge_board(BoardContent(name, cards), query.now)

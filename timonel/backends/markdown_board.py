@@ -64,6 +64,9 @@ class MarkdownBoard:
             cause = gettext("there is no {path}. Create it, or mend projects.{project}.board")
             missing = boards / name if Path(title).name == title else vault / self._typed(title)
             raise BackendError(cause.format(path=missing, project=query.project))
+        for earlier in query.earlier_names:
+            if path := _entry(boards, f"{earlier}.md"):
+                return self._answer(path, board_called(path.stem), query.now, "block")
         if query.project_folder and (path := _entry(query.project_folder, "TODO.md")):
             # Nobody asked for this file to be enforced, so by default it only warns.
             return self._answer(path, path.name, query.now, "warn")

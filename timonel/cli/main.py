@@ -26,6 +26,7 @@ COMMANDS = {
     "why": "gates:why",
     "pause": "gates:pause",
     "resume": "gates:resume",
+    "project": "project:project",
     "log": "log:log",
     "lessons": "lessons:lessons",
     "packs": "packs:packs",

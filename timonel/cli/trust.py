@@ -13,6 +13,7 @@ from timonel.audit.policy import lessons_of
 from timonel.cli.common import say, with_app
 from timonel.lessons.stored import read_lesson
 from timonel.settings.checkouts import git_root, main_checkout
+from timonel.settings.projects import Projects
 from timonel.settings.repository import NOTES_FOLDER, SETTINGS_FILE, Offer
 from timonel.settings.team_layer import TEAM_SETTINGS
 from timonel.store.events import PERSON, Event
@@ -43,6 +44,9 @@ async def trust(app: App, folder: Path | None, dry_run: bool, revoke: bool) -> N
     With no FOLDER: the current repository, and the team's settings that wait for your trust.
     """
     start = (folder or app.core.folder).resolve()
+    Projects(app.core.settings, app.core.places).holding(
+        start
+    )  # puts it on record, so trust follows a rename
     if revoke:
         await _revoke(app, _places_of(app, start, with_team=folder is None), dry_run)
         return

@@ -9,7 +9,7 @@ import anyio
 
 from timonel.core import Core
 from timonel.gates.context import project_meant
-from timonel.gates.model import BackendOf, Checkpoint, CheckpointKeeper, GateAnswer, Query, Reply
+from timonel.gates.model import BackendOf, Checkpoint, CheckpointKeeper, GateAnswer, Query, Reply, Settle
 from timonel.gates.states import GateState
 from timonel.settings.projects import GENERAL, Projects
 from timonel.store import conversations
@@ -77,8 +77,8 @@ def _children(value: Any) -> Any:
 
 
 class Checkpoints:
-    def __init__(self, core: Core, backend_of: BackendOf) -> None:
-        self._core, self._backend_of = core, backend_of
+    def __init__(self, core: Core, backend_of: BackendOf, settle: Settle) -> None:
+        self._core, self._backend_of, self._settle = core, backend_of, settle
 
     async def get(self, project: str, session_id: str = "") -> Reply:
         project = await self._project(project, session_id)
@@ -106,10 +106,12 @@ class Checkpoints:
 
     async def _project(self, typed: str, session_id: str) -> str:
         core, conversation = self._core, Conversation(session_id)
+        projects = Projects(core.settings, core.places)
+        if projects.has_unsettled_work(core.folder):
+            await self._settle()
         with suppress(StoreError):
             conversation = await core.store.look_up(lambda db: conversations.get(db, session_id))
-        folder, projects = conversation.folder or core.folder, Projects(core.settings, core.places)
-        return project_meant(projects, conversation, folder, typed)
+        return project_meant(projects, conversation, conversation.folder or core.folder, typed)
 
     @asynccontextmanager
     async def _keeper(self) -> AsyncIterator[CheckpointKeeper]:

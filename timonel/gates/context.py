@@ -85,6 +85,7 @@ def extract_context(request: Request, conversation: Conversation, projects: Proj
         project_folder=project.folder,
         now=core.clock(),
         project_aliases=projects.aliases_of(project.name),
+        earlier_names=projects.earlier_names(project.name),
         folder=project.working_folder(folder),
     )
 
@@ -100,6 +101,8 @@ def choose_project(
         return projects.named(project_meant(projects, conversation, folder, argument), folder)
     current = "" if conversation.project == GENERAL else conversation.project
     current = current and projects.canonical(current)  # it may have been renamed since
+    if current and projects.has_left(folder, current):
+        current = ""
     found = projects.mentioned(message[:_SEARCHED_FOR_PROJECT])
     # Only plain words move a conversation that has a project. Any mention will do for one that has none.
     name = _turned_to(found, current) or current or _spoken_of(found)

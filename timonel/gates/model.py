@@ -26,6 +26,7 @@ class Query:
     project_folder: Path | None
     now: datetime
     project_aliases: tuple[str, ...] = ()
+    earlier_names: tuple[str, ...] = ()  # the project's, which a board may still have
     folder: Path | None = None  # the working folder, or the project's if the agent works outside it
 
 
@@ -86,6 +87,7 @@ class Backend(Protocol):
 
 
 BackendOf = Callable[[str, GateSettings], Awaitable[Backend]]
+Settle = Callable[[], Awaitable[None]]  # moves what was saved for a repository to its present project
 
 
 @runtime_checkable

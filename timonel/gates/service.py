@@ -15,7 +15,7 @@ from timonel.gates import ledger
 from timonel.gates.context import Request, extract_context
 from timonel.gates.envelope import as_reply
 from timonel.gates.handover import TERMINAL, asks_where_we_were, with_handover
-from timonel.gates.model import BackendOf, GateAnswer, GateResult, Query, Reply, Run, as_shown
+from timonel.gates.model import BackendOf, GateAnswer, GateResult, Query, Reply, Run, Settle, as_shown
 from timonel.gates.states import GATE, GateState
 from timonel.settings.gates import GateSettings
 from timonel.settings.projects import GENERAL, Projects
@@ -31,8 +31,8 @@ _FAILURE = "back end failed"  # the cause that an outage adds
 
 
 class Preflight:
-    def __init__(self, core: Core, backend_of: BackendOf) -> None:
-        self._core, self._backend_of = core, backend_of
+    def __init__(self, core: Core, backend_of: BackendOf, settle: Settle) -> None:
+        self._core, self._backend_of, self._settle = core, backend_of, settle
 
     async def assert_gates(self, request: Request) -> Reply:
         settings = self._core.settings
@@ -47,7 +47,14 @@ class Preflight:
 
     async def _run(self, request: Request, conversation: Conversation, settings: Settings) -> Run:
         core = self._core
-        projects, audiences = Projects(settings, core.places), _audiences(request, conversation)
+        folder = request.folder or conversation.folder or core.folder
+        if (projects := Projects(settings, core.places)).has_unsettled_work(folder):
+            await self._settle()
+            projects, (conversation, _) = (
+                Projects(settings, core.places),
+                await self._recall(request.session_id),
+            )
+        audiences = _audiences(request, conversation)
         query = extract_context(request, conversation, projects, core)
         left = conversation.project
         if query.project == GENERAL and (resumed := await self._resumed(request, audiences)):
@@ -76,7 +83,7 @@ class Preflight:
             host=request.host or conversation.host,
             folder=request.folder or conversation.folder,
         )
-        paused = run.status is GateState.BLOCK and paused_until(core)
+        paused = run.status is GateState.BLOCK and paused_until(core, request.session_id)
         only_warn = gettext("Timonel is paused") if paused else request.only_warn
         try:
             run = await core.store.write(

@@ -63,7 +63,7 @@ async def complete_gate(call: ToolRequest, it: given.CompleteGate) -> Reply:
 
 
 async def get_checkpoint(call: ToolRequest, it: given.GetCheckpoint) -> Reply:
-    return await call.app.checkpoints.get(it.project)
+    return await call.app.checkpoints.get(it.project, it.session_id)
 
 
 async def set_checkpoint(call: ToolRequest, it: given.SetCheckpoint) -> Reply:

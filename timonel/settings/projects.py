@@ -103,6 +103,10 @@ class Projects:
         configured = (each for each, project in self._names.items() if project == name)
         return tuple(dict.fromkeys((*configured, *map(spelling, self._other_names(name)))))
 
+    def earlier_names(self, name: str) -> tuple[str, ...]:
+        own = (it for each in self.checkouts_of(name) for it in (each.project, *each.earlier_names))
+        return tuple(dict.fromkeys(each for each in own if each != name and self.canonical(each) == name))
+
     def checkouts_of(self, name: str) -> list[Checkout]:
         """Returns the checkouts that are this project, and not only a part of it or more than it."""
         path = self._paths.get(name)
@@ -122,6 +126,34 @@ class Projects:
             return next(known, Checkout(str(folder), folder_name(folder)))
         with self.editing() as editor:
             return editor.register(folder)
+
+    def bind(self, folder: Path, typed: str) -> None:
+        location, name = locate(folder), self.canonical(typed)
+        if (configured := self._configured_at(location)).folder:
+            cause = gettext(
+                "This folder's project is set by projects.{project}.path. Change that setting instead."
+            )
+            raise TimonelError(cause.format(project=configured.name))
+        if not (main := location.checkout):
+            raise TimonelError(gettext("This folder is in no git repository."))
+        if name == GENERAL:
+            raise TimonelError(gettext("`general` means no project. Choose another name."))
+        with self.editing() as editor:
+            checkout = editor.register(main)
+            earlier = (each for each in checkout.earlier_names if spelling(each) == spelling(typed))
+            editor.bind(checkout, next(earlier, name))
+
+    def has_left(self, folder: Path, name: str) -> bool:
+        """Whether the folder's repository is not that project after all, and nobody has been told yet."""
+        if not any(each.resembles == name for each in self.records.checkouts):
+            return False
+        checkout = self.checkout_at(locate(folder))
+        return checkout is not None and checkout.resembles == name
+
+    def has_unsettled_work(self, folder: Path) -> bool:
+        """Whether rows or lessons must still follow their repository. A new checkout may bring that about."""
+        self.at(locate(folder))
+        return bool(self.records.moves or self.records.splits)
 
     def question_at(self, folder: Path, prefix: str, *, only_new: bool = False) -> str:
         """Returns what the person should know or settle about the folder's project, if anything."""
@@ -242,9 +274,7 @@ class Projects:
         return Project(self._names.get(spelling(name), name), top)
 
     def _other_names(self, name: str) -> tuple[str, ...]:
-        own = (it for each in self.checkouts_of(name) for it in (each.project, *each.earlier_names))
-        names = (each for each in own if each != name and self.canonical(each) == name)
-        return tuple(dict.fromkeys((*names, *self._borrowed(name))))
+        return (*self.earlier_names(name), *self._borrowed(name))
 
     def _borrowed(self, name: str) -> list[str]:
         moving = (move.source for move in self.records.moves if move.lessons and move.target == name)

@@ -134,10 +134,10 @@ class Registry:
             self._read = self._signature(), editor.records
 
     def _stored(self) -> Records | None:
-        """None if there is no file, or it is damaged and has no good copy. It is then made anew."""
+        """Returns None if the file is missing or damaged, and has no good copy. It is then made anew."""
         if (seen := self._signature()) != self._read[0]:
             try:
-                self._read = seen, self._file.parsed(self._file.text(), _parse)[0] if seen else None
+                self._read = seen, self._file.parsed(self._file.text(), _parse)[0]
             except SettingsError:
                 self._read = seen, None
         return self._read[1]
@@ -218,6 +218,12 @@ class Editor:
         if name not in self.records.splits:
             self.records.splits.append(name)
 
+    def end_contest(self, name: str, *, is_news: bool = False) -> None:
+        """`is_news` says that no person settled it, so the repositories that lost the name are told."""
+        for each in self.records.checkouts:
+            if each.contests == name:
+                each.contests, each.resembles = "", name if is_news else ""
+
     def _adopt(self, past: Sequence[tuple[str, Path]]) -> None:
         """Up to release 1.1, a project was named after its folder. The one that used a name most keeps it."""
         for name, folder in past:
@@ -293,9 +299,9 @@ class Editor:
         self._assign([each for each in same if each is checkout or not each.is_chosen], named[0].project)
         return True
 
-    def _assign(self, checkouts: Iterable[Checkout], name: str) -> None:
-        """A name that nothing else has any longer becomes an earlier name of the project."""
-        for each in checkouts:
+    def _assign(self, checkouts: Sequence[Checkout], name: str) -> None:
+        """A name that nothing else has any longer becomes an earlier name of its oldest checkout."""
+        for each in reversed(checkouts):
             before, each.project = each.project, name
             if before and before != name and not self.records.of(before):
                 each.earlier_names.insert(0, before)

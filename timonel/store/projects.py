@@ -36,9 +36,12 @@ def past_folders(database: Path) -> list[tuple[str, Path]]:
     return [use for use, _ in uses.most_common()]
 
 
-def conversation_folders(db: sqlite3.Connection) -> dict[str, Path]:
-    rows = (row for query in _FOLDERS for row in db.execute(query))
-    return {session_id: Path(folder) for session_id, _, folder in rows if folder}
+def conversation_folders(db: sqlite3.Connection, project: str) -> dict[str, Path]:
+    """Returns the working folder of each conversation that has been in the project."""
+    rows = [row for query in _FOLDERS for row in db.execute(query)]
+    query = "SELECT DISTINCT session_id FROM events WHERE project = ? COLLATE NOCASE"
+    wanted = {row[0] for row in db.execute(query, (project,))} | {row[0] for row in rows if row[1] == project}
+    return {session_id: Path(folder) for session_id, _, folder in rows if folder and session_id in wanted}
 
 
 def note_authors(db: sqlite3.Connection) -> dict[str, set[str]]:
@@ -92,6 +95,12 @@ def move_handovers(tx: Transaction, source: str, target: str, only: Collection[s
         "UPDATE OR IGNORE handovers SET project = ? WHERE project = ? COLLATE NOCASE"
         " AND session_id IN (SELECT value FROM json_each(?))",
         (target, source, to_json([*only])),
+    )
+
+
+def has_checkpoint(db: sqlite3.Connection, project: str) -> bool:
+    return (
+        db.execute("SELECT 1 FROM project_checkpoints WHERE project = ?", (project,)).fetchone() is not None
     )
 
 

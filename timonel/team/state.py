@@ -102,6 +102,7 @@ class Progress(StateFile):
     members: dict[str, Member] = {}
     judge_key: str = "none"  # or "ready", or "waiting" to be admitted
     admitted: list[str] | None = None  # the public keys that may have it; None before any was seen
+    shared_projects: list[str] = []  # those for which this member has shared a lesson
     private_until: dict[str, datetime] = {}  # when each standard was last seen to be private
 
 

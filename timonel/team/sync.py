@@ -19,8 +19,10 @@ from timonel.team.exchange import Exchange, SyncResult
 from timonel.team.git import TeamGitError, without_credentials
 from timonel.team.history import SCREENED
 from timonel.team.judge_key import SharedKey
+from timonel.team.paths import key_of
+from timonel.team.projects import TeamProjects, read_bindings
 from timonel.team.repository import ACTIVITY_BRANCH, Changes, Repository, notes_branch
-from timonel.team.state import Losses, Member, Progress, TeamFolder
+from timonel.team.state import Base, Losses, Member, Progress, TeamFolder
 from timonel.util.errors import StoreError, TimonelError, describe
 from timonel.util.text import count, digest, one_line
 from timonel.util.translatable import gettext, joined
@@ -118,10 +120,19 @@ class Sync:
         changes = self._enrol(await members.read_members(self._repository, tree))
         key = await judge_key.read_key(self._repository, tree, self._folder, self._me)
         changes |= self._follow_key(key)
+        teams_notes = {*map(key_of, tree), *(await run_sync(self._folder.load, Base)).texts}
+        projects = TeamProjects(
+            self._core, self._vault, await read_bindings(self._repository, tree), teams_notes
+        )
+        self._result.notices += await projects.receive()
         exchange = Exchange(self._core, self._vault, self._repository, self._result)
         await exchange.begin(self._me.member, self._progress.members.keys() - {self._me.member}, tip)
         await exchange.receive()
         texts = await exchange.departures()
+        self._progress.shared_projects = sorted(
+            {*self._progress.shared_projects, *await projects.names_shared(texts)}
+        )
+        changes |= projects.changes(self._progress.shared_projects)
         notes = {
             exchange.path_of(each): None if text is None else text.encode() for each, text in texts.items()
         }
@@ -293,7 +304,11 @@ def _post(tx: Transaction, told: list[str], lost: list[str]) -> None:
 
 def _subject(notes: Mapping[str, bytes | None]) -> str:
     if len(notes) != 1:
-        return f"Update {count(len(notes), 'file')}" if notes else "Update the members or the judge key"
+        return (
+            f"Update {count(len(notes), 'file')}"
+            if notes
+            else "Update the members, the projects or the judge key"
+        )
     [(path, content)] = notes.items()
     return f"{'Remove' if content is None else 'Update'} {path}"
 

@@ -38,6 +38,7 @@ HELP = joined(
         gettext("{prefix} why [ID]: explain a block, or show a lesson"),
         gettext("{prefix} pause [30m], {prefix} resume: stop all blocking for a while"),
         gettext("{prefix} project NAME: set this conversation's project"),
+        gettext("{prefix} project bind NAME: set this repository's project for good"),
     ],
 )
 NOTHING_TO_PASS = gettext("Nothing has blocked this conversation. For another's block, use: {prefix} pass ID")
@@ -150,6 +151,15 @@ async def _resume(services: Services, event: HookEvent, rest: str) -> str:
 
 
 async def _project(services: Services, event: HookEvent, rest: str) -> str:
+    verb, name = _first_word(rest)
+    if verb.lower() in ("bind", "claim"):
+        conversation, _ = await caller(services.core, event.session_id, folder=event.folder)
+        folder, actor = event.folder or conversation.folder or services.core.folder, actor_of(event)
+        if verb.lower() == "claim":
+            return await services.settling.claim(folder, actor, event.session_id)
+        return await services.settling.bind(
+            folder, _needed(event, name, "project bind NAME"), actor, event.session_id
+        )
     if not rest:
         return gettext(
             "This conversation's project is {project}.", project=await _current_project(services, event)
@@ -198,7 +208,7 @@ _ARGUMENTS = {
     "snooze": r"\S*(?: ?\d[\w. ]{0,20})?|\d[\w. ]{0,20}",
     "why": r"\S*",
     "pause": r"(?:\d[\w. ]{0,20})?",
-    "project": r"\S*(?: [^\s?]+)?",
+    "project": r"(?:bind )?\S*(?: [^\s?]+)?",
     # "Correct me if I am wrong" and "correct my grammar" ask the model for something, as a question does.
     "correct": r"(?!(?:me|us|my|our|this|that|these|it|if|whether|yourself)\b)(?!.*\?$).*",
     "never": r"(?!.*\?$).{0,300}",

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from timonel.gates.service import Preflight
     from timonel.learning.review import Review
     from timonel.lessons.files import LessonFiles
+    from timonel.lessons.settling import Settling
     from timonel.stopgate.gate import StopGate
     from timonel.team.service import Team
     from timonel.vault.service import Vault
@@ -33,6 +34,9 @@ class Services(Protocol):
 
     @property
     def review(self) -> Review: ...
+
+    @property
+    def settling(self) -> Settling: ...
 
     @property
     def team(self) -> Team: ...

@@ -7,7 +7,7 @@ from typing import Any
 from timonel.core.pause import paused_until
 from timonel.policy import packs
 from timonel.settings.places import is_disabled
-from timonel.settings.projects import GENERAL
+from timonel.settings.projects import GENERAL, Projects
 from timonel.store import findings, history
 from timonel.store.findings import OVERRIDING, Filter
 from timonel.turns.callers import caller
@@ -33,6 +33,7 @@ async def gather_status(services: Services, session_id: str = "") -> dict[str, A
         for note_id, cause in listing.broken()
     ]
     problems += (await services.auditor.policies_now(core.folder))(core.folder).problems
+    problems += filter(None, [Projects(settings, core.places).question_at(core.folder, "timonel")])
     overrides = Filter(now.date() - timedelta(days=WAIVER_DAYS), outcomes=OVERRIDING, without_repeats=True)
     try:
         counts, overridden = await core.store.read(
