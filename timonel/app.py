@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from timonel.learning.review import Review
     from timonel.lessons.files import LessonFiles
     from timonel.lessons.settling import Settling
+    from timonel.models.service import Models
     from timonel.stopgate.gate import StopGate
     from timonel.team.service import Team
     from timonel.turns.hooks import Hooks
@@ -117,6 +118,12 @@ class App:
         from timonel.judge.service import ModelJudge
 
         return ModelJudge(self.core, self.vault)
+
+    @cached_property
+    def models(self) -> Models:
+        from timonel.models.service import Models
+
+        return Models(self.core)
 
     @cached_property
     def team(self) -> Team:

@@ -83,7 +83,7 @@ class Asker:
 
     async def _recall(self, name: str) -> JudgeVerdict | None:
         with suppress(StoreError):
-            if fields := await self._core.store.read(lambda db: answers.judge_verdict(db, name)):
+            if fields := await self._core.store.read(lambda db: answers.model_answer(db, name)):
                 verdict, *rest = fields
                 return JudgeVerdict(Verdict(verdict), *rest)
         return None
@@ -144,7 +144,7 @@ class Asker:
 
 
 def _remember(tx: Transaction, name: str, judged: JudgeVerdict) -> None:
-    answers.save_judge_verdict(tx, name, astuple(judged))
+    answers.save_model_answer(tx, name, astuple(judged))
 
 
 def _take_one(tx: Transaction, today: str, limit: int) -> bool:

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from timonel.settings.audit import AuditSettings
 from timonel.settings.gates import GateSettings, complete_gates
+from timonel.settings.model import ModelSettings
 from timonel.settings.section import AnyCase, Section, Words, lower_keys
 
 
@@ -74,6 +75,7 @@ class Settings(Section):
     preflight: PreflightSettings = Field(default_factory=PreflightSettings.model_construct)
     lessons: LessonSettings = Field(default_factory=LessonSettings.model_construct)
     audit: AuditSettings = Field(default_factory=AuditSettings.model_construct)
+    model: ModelSettings = Field(default_factory=ModelSettings.model_construct)
     hooks: HookSettings = Field(default_factory=HookSettings.model_construct)
     team: TeamSettings = Field(default_factory=TeamSettings.model_construct)
     store: StoreSettings = Field(default_factory=StoreSettings.model_construct)

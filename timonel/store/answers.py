@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-from collections.abc import Sequence
 from typing import Any
 
 from timonel.store.database import Transaction
@@ -22,13 +21,13 @@ def save_check_result(tx: Transaction, run: str, result: Finished) -> None:
     )
 
 
-def judge_verdict(db: sqlite3.Connection, question: str) -> list[Any] | None:
+def model_answer(db: sqlite3.Connection, question: str) -> Any:
     row = db.execute("SELECT verdict FROM judge_verdicts WHERE question = ?", (question,)).fetchone()
-    return list(json.loads(row["verdict"])) if row else None
+    return json.loads(row["verdict"]) if row else None
 
 
-def save_judge_verdict(tx: Transaction, question: str, fields: Sequence[Any]) -> None:
+def save_model_answer(tx: Transaction, question: str, answer: Any) -> None:
     tx.db.execute(
         "REPLACE INTO judge_verdicts (question, verdict, created_at) VALUES (?, ?, ?)",
-        (question, to_json(fields), tx.stamp),
+        (question, to_json(answer), tx.stamp),
     )

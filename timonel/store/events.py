@@ -32,6 +32,7 @@ KINDS = {
     "observation_saved": "A blocked change and its mended form were kept for the subject, a standard.",
     "judge_asked": "The judge was called. `to` is its verdict, or SKIP. A test of it that fails has no `to`.",
     "judge_unavailable": "The judge was needed and could not be called, as when its key is missing.",
+    "model_asked": "The model that you lent was called. `to` is PASS, or SKIP if it gave no usable reply.",
     "stop_checked": "The stop gate ran. `to` is its verdict.",
     "tampering_blocked": "The agent tried to change Timonel itself with the subject, a tool.",
     "tampering_allowed": "The same, during a pause or after a pass, so the call went ahead.",

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from timonel.learning.review import Review
     from timonel.lessons.files import LessonFiles
     from timonel.lessons.settling import Settling
+    from timonel.models.service import Models
     from timonel.stopgate.gate import StopGate
     from timonel.team.service import Team
     from timonel.vault.service import Vault
@@ -37,6 +38,9 @@ class Services(Protocol):
 
     @property
     def settling(self) -> Settling: ...
+
+    @property
+    def models(self) -> Models: ...
 
     @property
     def team(self) -> Team: ...

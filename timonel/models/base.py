@@ -1,0 +1,49 @@
+"""What every model is asked, and how it fails."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from timonel.util.errors import BackendError
+from timonel.util.text import to_json
+
+MAX_REPLY_BYTES = 256 * 1024
+OUTAGE_SECONDS = "60"  # as a Retry-After, for a model that does not say when to ask again
+
+
+class Unavailable(BackendError):
+    """No usable reply. The text gives the cause, in words that follow "The model is unavailable:"."""
+
+    def __init__(self, cause: str, retry_after: str = "") -> None:
+        super().__init__(cause)
+        self.retry_after = retry_after  # no process asks again before then
+
+
+class Unanswered(Unavailable):
+    """The model could not be reached, or turned the call down, so the call is not counted."""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    instructions: str
+    text: str  # untrusted, so it never joins the instructions where a model keeps the two apart
+    schema: Mapping[str, Any]
+
+    @property
+    def instructions_with_format(self) -> str:
+        """For a model that cannot be given a schema in any other way."""
+        reply = "Reply with one JSON object that fits this JSON Schema, and nothing else:"
+        return f"{self.instructions}\n\n{reply}\n{to_json(self.schema)}"
+
+
+class Model(Protocol):
+    @property
+    def name(self) -> str:
+        """As the log and `timonel status` show it."""
+
+    @property
+    def identity(self) -> str:
+        """Equal for two models that share their outages. It holds no secret."""
+
+    async def answer(self, prompt: Prompt) -> str:
+        """Returns the reply's text, or raises Unavailable. The caller keeps the deadline."""
