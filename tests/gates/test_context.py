@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from tests.support.gates import ask
-from timonel.gates.topic import extract_topic
+from timonel.gates.context import extract_topic
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from timonel.core import Core
 from timonel.lessons.library import Library, is_audited
 from timonel.lessons.model import Lesson
 from timonel.lessons.stored import linked_lesson
-from timonel.settings.last_good import RULES, Copy, CopyMarks
+from timonel.settings.last_good import RULES, Copy, VaultMarkers
 from timonel.store import notices
 from timonel.util.errors import StoreError
 from timonel.util.files import Signature, signature
@@ -67,7 +67,7 @@ class LastGoodRules:
 
     def __init__(self, core: Core, vault: Path) -> None:
         self.vault = vault
-        self._core, self._marks = core, CopyMarks(vault)
+        self._core, self._markers = core, VaultMarkers(vault)
         self._copy = Copy.about(core.places.home, vault, RULES)
         self._read: tuple[bytes, _Record] = b"", {}
         self._seen: object = None
@@ -98,7 +98,7 @@ class LastGoodRules:
             return record[path].as_note(Path(path)) if path else None
 
     def _state(self, library: Library) -> object:
-        return library.audit_state, _signature(self._copy.path), _signature(self._marks.folder)
+        return library.audit_state, _signature(self._copy.path), _signature(self._markers.folder)
 
     def _update(self, library: Library) -> None:
         with self._lock:
@@ -136,17 +136,17 @@ class LastGoodRules:
             if moved and moved.path != path:
                 cause = lapses.fault_in_file(moved.path, kept.meta.get("rule"))
             elif self._is_elsewhere(kept):
-                return lapses.vault_fault(self.vault, is_marked=os.path.isdir(self._marks.folder)), True
+                return lapses.vault_fault(self.vault, is_marked=os.path.isdir(self._markers.folder)), True
             else:
                 cause = lapses.fault_on_the_way(path, self.vault, kept.is_mounted)
         return (cause, False) if cause else None
 
     def _is_elsewhere(self, kept: _Kept) -> bool:
-        return not (self._marks.has(kept.mark) if kept.mark else lapses.has_entries(self.vault))
+        return not (self._markers.has(kept.mark) if kept.mark else lapses.has_entries(self.vault))
 
     def _as_kept(self, working: dict[str, Note], before: _Record) -> _Record:
         lost = {
-            mark for mark in {kept.mark for kept in before.values()} if mark and not self._marks.has(mark)
+            mark for mark in {kept.mark for kept in before.values()} if mark and not self._markers.has(mark)
         }
         record, fresh = {}, {}
         for path, note in working.items():
@@ -160,7 +160,7 @@ class LastGoodRules:
             mark = digest(
                 str(self._copy.path), *(f"{path}{note.meta}{note.body}" for path, note in fresh.items())
             )
-            mark = mark if self._marks.place(mark) else ""
+            mark = mark if self._markers.place(mark) else ""
             for path, note in fresh.items():
                 is_mounted = lapses.is_on_other_device(note.path, self.vault)
                 record[path] = _Kept(
@@ -196,7 +196,7 @@ class LastGoodRules:
                 "",
                 *(kept.mark for kept in record.values()),
             }:
-                self._marks.remove(mark)
+                self._markers.remove(mark)
 
     async def _tell_of_reverted(self) -> None:
         if reverted := self._reverted[:]:

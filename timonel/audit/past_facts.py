@@ -8,7 +8,7 @@ from timonel.actions.model import Command
 from timonel.audit.past import PastAction
 from timonel.policy.facts import Facts, branches_from
 from timonel.policy.history import History
-from timonel.settings.projects import git_root
+from timonel.settings.checkouts import git_root
 from timonel.store.calls import CallResult
 from timonel.working_tree import state
 from timonel.working_tree.git import GitError

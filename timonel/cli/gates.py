@@ -7,7 +7,7 @@ import click
 from timonel.app import App
 from timonel.cli.common import EXIT_BLOCK, badge, json_option, print_json, say, with_app
 from timonel.core import pause as pausing
-from timonel.gates import snoozing
+from timonel.gates import passing
 from timonel.gates.context import Request
 from timonel.gates.model import Reply
 from timonel.gates.states import GateState
@@ -78,7 +78,7 @@ async def snooze(app: App, words: tuple[str, ...], session_id: str | None, proje
 
     ID is a halt's id, or a gate. DURATION is like 2h, 3d or 2w.
     """
-    say(await snoozing.snooze(app.core, " ".join(words), PERSON, session_id, project))
+    say(await passing.snooze(app.core, " ".join(words), PERSON, session_id, project))
 
 
 @click.command()

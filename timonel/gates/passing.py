@@ -1,9 +1,10 @@
-"""Looking at a gate, and clearing it."""
+"""Looking at a gate, and passing or snoozing it."""
 
 from dataclasses import replace
 from datetime import datetime
 
 from timonel.core import Core
+from timonel.core.pause import parse_duration
 from timonel.gates.context import check_session_id
 from timonel.gates.ledger import completed_by, excuse_for
 from timonel.gates.model import Reply
@@ -20,9 +21,10 @@ from timonel.util.clock import from_stamp, to_iso
 from timonel.util.errors import TimonelError
 from timonel.util.scrub import scrub
 from timonel.util.text import one_line
-from timonel.util.translatable import gettext
+from timonel.util.translatable import gettext, joined
 
 MAX_REASON = 300
+_DEFAULT_SNOOZE = "7d"
 
 
 class UnknownGate(TimonelError):
@@ -80,10 +82,10 @@ async def pass_gate(
             if project
             else gettext("Nothing to pass: gate {gate} neither warns nor blocks.")
         ).format(gate=name, project=project)
-    return await pass_ticket(core, ticket_of(found[0]), reason, actor, prefix)
+    return await pass_ticket(core, _ticket_of(found[0]), reason, actor, prefix)
 
 
-def ticket_of(gate: StoredGate) -> Ticket:
+def _ticket_of(gate: StoredGate) -> Ticket:
     return Ticket("gate", gate.session_id, gate.project, gate.name, gate.message, {"causes": gate.causes})
 
 
@@ -158,3 +160,40 @@ def _tidy(reason: str) -> str:
 def _as_reply(gate: StoredGate) -> Reply:
     updated_at = gate.updated_at and to_iso(from_stamp(gate.updated_at))
     return {"name": gate.name, "state": gate.state, "message": gate.message, "updated_at": updated_at}
+
+
+async def snooze(
+    core: Core,
+    typed: str,
+    actor: str,
+    session_id: str | None = None,
+    project: str | None = None,
+    prefix: str = "timonel",
+) -> str:
+    """Excuses a gate's present causes for a while. `typed` may hold an id or a gate, then a duration."""
+    first, _, rest = " ".join(typed.lower().split()).partition(" ")
+    is_gate = first in core.settings.live_gates
+    target, duration = (first, rest) if is_gate or not first[:1].isdigit() else ("", typed)
+    project = project and Projects(core.settings, core.places).canonical(project)
+
+    def find(db: Database) -> list[Ticket]:
+        if target and not is_gate:
+            return [_gate_ticket(db, target)]
+        found = gate_states.open_gates(db, target or None, project, session_id)
+        runs = [(gate.session_id, gate.project, gate.state) for gate in found]
+        return [_ticket_of(gate) for gate, run in zip(found, runs, strict=True) if run == runs[0]]
+
+    found, until = await core.store.read(find), core.clock() + parse_duration(duration or _DEFAULT_SNOOZE)
+    reason = f"snoozed until {until:%Y-%m-%d %H:%M}"
+    said = [await pass_ticket(core, ticket, reason, actor, prefix, until) for ticket in found]
+    return joined("\n", said) or gettext("Nothing to snooze: no such gate warns or blocks.")
+
+
+def _gate_ticket(db: Database, typed: str) -> Ticket:
+    ticket = tickets.find(db, one_line(typed, 100))
+    if not ticket or ticket.kind != "gate":
+        cause = gettext(
+            "No gate has the id {id}. Use a halt's id, a gate such as 1e, or a duration such as 3d."
+        )
+        raise TimonelError(cause.format(id=repr(one_line(typed, 40))))
+    return ticket

@@ -53,33 +53,33 @@ class Copy:
             self.path.unlink()
 
 
-class CopyMarks:
+class VaultMarkers:
     """Empty files in a vault, one for each time that a copy was taken from it.
 
-    A person who deletes a note leaves its mark behind. An empty mount point, another folder of the same
-    name and an older backup all lack the mark, so a file that is missing there was not deleted.
+    A person who deletes a note leaves its marker behind. An empty mount point, another folder of the same
+    name and an older backup all lack the marker, so a file that is missing there was not deleted.
     """
 
     def __init__(self, vault: Path) -> None:
         self.folder = vault / MARKS_FOLDER
 
-    def has(self, mark: str) -> bool:
-        return os.path.exists(self.folder / mark)
+    def has(self, marker: str) -> bool:
+        return os.path.exists(self.folder / marker)
 
-    def place(self, mark: str) -> bool:
+    def place(self, marker: str) -> bool:
         """False if the vault cannot be written."""
         try:
             self.folder.mkdir(exist_ok=True)
             if not self.has(".gitignore"):
                 write_atomically(self.folder / ".gitignore", "# Timonel knows its vault by these files.\n*\n")
-            (self.folder / mark).touch()
+            (self.folder / marker).touch()
         except OSError:
             return False
         return True
 
-    def remove(self, mark: str) -> None:
+    def remove(self, marker: str) -> None:
         with suppress(OSError):
-            (self.folder / mark).unlink()
+            (self.folder / marker).unlink()
 
 
 @dataclass(frozen=True)

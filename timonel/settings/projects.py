@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from timonel.settings.checkouts import Location, git_root, locate, main_checkout
+from timonel.settings.checkouts import Location, locate, main_checkout
 from timonel.settings.identity import birthmark_of
 from timonel.settings.places import Places
 from timonel.settings.registry import (
@@ -25,8 +25,6 @@ from timonel.util.errors import TimonelError
 from timonel.util.files import upwards
 from timonel.util.text import fold, printable
 from timonel.util.translatable import gettext
-
-__all__ = ["GENERAL", "MAX_NAME", "Project", "Projects", "git_root"]
 
 GENERAL = "general"  # counts as no project
 MAX_NAME = 200

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from timonel.settings.last_good import Copy, CopyMarks, KeptFile, Unreadable
+from timonel.settings.last_good import Copy, KeptFile, Unreadable, VaultMarkers
 from timonel.settings.layer import Layer, check_globs, merge_layers, parse_layer
 from timonel.settings.one_reading import read_once
 from timonel.settings.places import Places
@@ -102,8 +102,8 @@ class SettingsSource:
                 merge_layers([user.layer], self._places.settings),
                 str(error),
             )
-        if text and not problem and not CopyMarks(user.vault).has(_TEAM_MARKER):
-            CopyMarks(user.vault).place(_TEAM_MARKER)
+        if text and not problem and not VaultMarkers(user.vault).has(_TEAM_MARKER):
+            VaultMarkers(user.vault).place(_TEAM_MARKER)
         return Loaded(settings, user.vault, user.layer, team, problem, user.problem, self.trust.problem())
 
 
@@ -112,7 +112,7 @@ def _why_missing(user: _User) -> str | Unreadable:
     file = user.team_file
     if not file.copy.read() or os.path.exists(file.path):
         return ""
-    if CopyMarks(user.vault).has(_TEAM_MARKER) and not _is_closed(file.path.parent):
+    if VaultMarkers(user.vault).has(_TEAM_MARKER) and not _is_closed(file.path.parent):
         file.copy.forget()
         return ""
     return Unreadable(f"{file.path} is not there. Bring the vault back, or make an empty file of that name.")

@@ -18,7 +18,7 @@ from timonel.audit.service import Auditor
 from timonel.core import Core
 from timonel.policy.matchers.base import About, Stop
 from timonel.policy.rule import RuleAction
-from timonel.settings.projects import git_root
+from timonel.settings.checkouts import git_root
 from timonel.stopgate import authors, checks
 from timonel.stopgate.baselines import Baselines
 from timonel.store import baselines, conversations, state

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from timonel.core import pause
-from timonel.gates.snoozing import snooze
+from timonel.gates.passing import snooze
 from timonel.hosts.events import HookEvent
 from timonel.learning.corrections import describes
 from timonel.settings.projects import Projects

@@ -13,7 +13,8 @@ import anyio.to_thread
 from timonel.audit import call_summary
 from timonel.core import Core
 from timonel.hosts.events import HookEvent
-from timonel.settings.projects import Projects, git_root
+from timonel.settings.checkouts import git_root
+from timonel.settings.projects import Projects
 from timonel.store import calls, handovers, state
 from timonel.store.database import Database, Transaction
 from timonel.store.handovers import Handover

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 from timonel.audit import messages
-from timonel.gates.context import Request
+from timonel.gates.context import Request, extract_topic
 from timonel.gates.envelope import as_reply
 from timonel.gates.handover import asks_only_where_we_were
 from timonel.gates.model import Run
 from timonel.gates.states import GateState
-from timonel.gates.topic import extract_topic
 from timonel.hosts.events import Decision, HookEvent, Origin
 from timonel.learning import quotes
 from timonel.settings.projects import GENERAL

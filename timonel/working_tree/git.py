@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from timonel.actions.limits import MAX_FILE_CHARS
-from timonel.settings.projects import git_root
+from timonel.settings.checkouts import git_root
 from timonel.util.errors import TimonelError, describe
 from timonel.util.text import one_line
 

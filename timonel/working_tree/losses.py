@@ -10,8 +10,8 @@ from pathlib import Path
 from timonel.actions.model import Change, Command, lines_of
 from timonel.actions.shell.git_facts import split_git
 from timonel.actions.shell.options import Options, parse
+from timonel.settings.checkouts import git_root
 from timonel.settings.places import expand
-from timonel.settings.projects import git_root
 from timonel.working_tree import files
 from timonel.working_tree.git import Git, GitError, Uncommitted, repository
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from timonel.actions.model import Action
-from timonel.settings.projects import git_root
+from timonel.settings.checkouts import git_root
 from timonel.util.errors import TimonelError
 from timonel.util.text import one_line
 from timonel.working_tree import arrivals, files

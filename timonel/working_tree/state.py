@@ -9,7 +9,7 @@ from pathlib import Path
 
 from timonel.actions import commits
 from timonel.actions.model import CURRENT_BRANCH, EVERY_BRANCH, Action, Command
-from timonel.settings.projects import git_root
+from timonel.settings.checkouts import git_root
 from timonel.working_tree import files
 from timonel.working_tree.git import Git, GitError, repository
 

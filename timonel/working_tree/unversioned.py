@@ -14,7 +14,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from timonel.actions.model import Change, Command
-from timonel.settings.projects import git_root
+from timonel.settings.checkouts import git_root
 from timonel.working_tree import files
 from timonel.working_tree.git import Git, GitError
 from timonel.working_tree.losses import cleaned_when_ignored, distinct_lines

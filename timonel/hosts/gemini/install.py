@@ -20,8 +20,8 @@ from timonel.hosts.gemini.host import (
 from timonel.hosts.installer import FOR_GIT, Fault, Installer, by_reference
 from timonel.hosts.launch import SERVER
 from timonel.hosts.payloads import as_mapping, at
+from timonel.settings.checkouts import git_root
 from timonel.settings.places import VARIABLES
-from timonel.settings.projects import git_root
 from timonel.settings.schema import Settings
 from timonel.util.diagnosis import Diagnosis
 

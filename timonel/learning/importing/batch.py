@@ -11,7 +11,8 @@ from timonel.lessons.files import LessonFiles
 from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson
 from timonel.lessons.stored import UNSHARED_KEYS, keys_of
-from timonel.settings.projects import Project, git_root
+from timonel.settings.checkouts import git_root
+from timonel.settings.projects import Project
 from timonel.settings.repository import MAX_NOTES, NOTES_FOLDER, Offer, Repositories
 from timonel.util.errors import TimonelError
 from timonel.util.files import write_atomically

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from timonel.core import Core
 from timonel.hosts.registry import HOSTS
 from timonel.learning.importing import scopes
-from timonel.settings.projects import git_root
+from timonel.settings.checkouts import git_root
 from timonel.util.errors import TimonelError, describe
 from timonel.util.files import read_text
 from timonel.util.text import legible
