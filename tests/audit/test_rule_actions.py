@@ -70,8 +70,9 @@ async def test_a_write_that_the_person_allowed_is_not_held_again_at_the_stop(app
     assert "b.sql" in (await agent.stop()).block
 
 
-async def test_a_reminder_refuses_once_in_a_context(agent, app, home):
-    home.note("no-pip", "The lock file is the truth.", rule={"command": "^pip", "action": "remind"})
+@pytest.mark.parametrize("action", ["remind", "judge"])
+async def test_a_reminder_refuses_once_in_a_context(agent, app, home, action):
+    home.note("no-pip", "The lock file is the truth.", rule={"command": "^pip", "action": action})
     block = (await agent.shell("pip install a")).block
     assert "The lock file is the truth." in block and "timonel pass" not in block
     assert await agent.shell("pip install b") == Decision()

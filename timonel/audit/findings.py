@@ -79,6 +79,10 @@ class Finding:
         return (self.action or self.verdict.lower()).lower()
 
     @property
+    def is_reminder(self) -> bool:
+        return self.action is RuleAction.REMIND
+
+    @property
     def mildness(self) -> int:
         return list(RuleAction).index(self.action or RuleAction.BLOCK)
 

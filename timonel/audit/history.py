@@ -98,11 +98,7 @@ def unsettled(db: Database, findings: Sequence[Finding], request: AuditRequest) 
     """Leaves out reminders already given and, at the stop, findings that were decided at their call."""
     owner = request.owner_id
     reminded = state.REMINDED.get(db, owner) if owner else ()
-    left = [
-        each
-        for each in findings
-        if each.action is not RuleAction.REMIND or not set(each.lesson_ids) & set(reminded)
-    ]
+    left = [each for each in findings if not each.is_reminder or not set(each.lesson_ids) & set(reminded)]
     if request.is_stop and any(map(_is_for_its_moment, left)):
         decided = Record(calls.latest(db, owner), {}, {}, ()).history().changed
         return [
@@ -114,9 +110,7 @@ def unsettled(db: Database, findings: Sequence[Finding], request: AuditRequest) 
 
 
 def note_reminders(tx: Transaction, shown: Sequence[Finding], request: AuditRequest) -> None:
-    given = [
-        each.standard for each in shown if each.action is RuleAction.REMIND and each.verdict is Verdict.BLOCK
-    ]
+    given = [each.standard for each in shown if each.is_reminder and each.verdict is Verdict.BLOCK]
     if given:
         state.REMINDED.set(
             tx, request.owner_id, unique([*state.REMINDED.get(tx.db, request.owner_id), *given])

@@ -110,7 +110,7 @@ def refusal(findings: Sequence[Finding], prefix: str, can_ask: bool = False) -> 
 def refusal_line(findings: Sequence[Finding], prefix: str) -> str:
     """For the person. It names every lesson that the pass would waive."""
     blocking = covered(findings)
-    needing_pass = [each for each in blocking if each.action is not RuleAction.REMIND]
+    needing_pass = [each for each in blocking if not each.is_reminder]
     titles = unique(each.title.removesuffix(".") for each in needing_pass or blocking)
     if not needing_pass:
         return gettext("Timonel held a call once, as a reminder: {cause}.", cause=_listed(titles))
@@ -148,7 +148,7 @@ def question(findings: Sequence[Finding], prefix: str) -> str:
 
 
 def send_back(findings: Sequence[Finding], prefix: str) -> str:
-    is_reminder = all(each.action is RuleAction.REMIND for each in findings if each.verdict is Verdict.BLOCK)
+    is_reminder = all(each.is_reminder for each in findings if each.verdict is Verdict.BLOCK)
     opening, closing = _REMINDER_AT_STOP if is_reminder else _SEND_BACK
     return f"{listing(opening, findings)}\n{closing.format(way_out=_way_out(findings, prefix))}"
 

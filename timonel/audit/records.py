@@ -171,7 +171,7 @@ def _store(
 
 
 def _only_warning_if_reminder(finding: Finding) -> Finding:
-    return replace(finding, verdict=Verdict.WARN) if finding.action is RuleAction.REMIND else finding
+    return replace(finding, verdict=Verdict.WARN) if finding.is_reminder else finding
 
 
 def _is_echo(tx: Transaction, session_id: str, finding: Finding) -> bool:

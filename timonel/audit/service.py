@@ -170,7 +170,9 @@ class Auditor:
 def _for_request(finding: Finding, request: AuditRequest) -> Finding:
     if finding.about is About.STOP:  # every retry has other words, so a waiver is for the conversation
         finding = replace(finding, waiver_scope=request.session_id)
+    if finding.action is RuleAction.JUDGE:
+        finding = replace(finding, action=RuleAction.REMIND)
     # A person's own audit asks nobody, and only a conversation can remember that it was reminded.
     is_asking_oneself = finding.action is RuleAction.ASK and request.actor != AGENT
-    is_forgetful = finding.action is RuleAction.REMIND and not request.owner_id
+    is_forgetful = finding.is_reminder and not request.owner_id
     return replace(finding, verdict=Verdict.WARN) if is_asking_oneself or is_forgetful else finding

@@ -15,6 +15,7 @@ _APPROVED = {
     "approve": "It counts from the agent's next step.",
     "block": "It blocks.",
     "ask": "It asks you first.",
+    "judge": "A model checks what it matches. With no model, it reminds the agent.",
     "remind": "It reminds the agent once in each conversation.",
     "warn": "It warns, and does not block.",
 }

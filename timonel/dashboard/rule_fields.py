@@ -26,7 +26,13 @@ _ON_FILES = ("regex", "pattern", "removes", "paths")
 _EXAMPLES = Lines(EXAMPLE_KEYS, is_always_list=True)
 _RULE_OBJECTS = Lines((*OBJECT_KEYS, "rule", "constraints"))
 _YES_OR_NO = Choice({"": "Either way", "true": "Yes", "false": "No"})
-_ACTIONS = {"block": "Block", "ask": "Ask me", "remind": "Remind the agent once", "warn": "Warn"}
+_ACTIONS = {
+    "block": "Block",
+    "ask": "Ask me",
+    "judge": "Have a model check",
+    "remind": "Remind the agent once",
+    "warn": "Warn",
+}
 _GLOBS = "One a line, as in `.gitignore`."
 
 

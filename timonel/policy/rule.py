@@ -23,10 +23,11 @@ _NARROWING_KEYS = {key for each in MATCHERS for key in each.options}
 
 
 class RuleAction(StrEnum):
-    """What happens to a call that breaks the rule."""
+    """What happens to a call that breaks the rule. Gravest first."""
 
     BLOCK = "block"
     ASK = "ask"
+    JUDGE = "judge"  # a model decides whether the lesson is broken. With none, it reminds
     REMIND = "remind"
     WARN = "warn"
 
@@ -107,5 +108,7 @@ def _conditions(
 def _action(fields: Fields) -> RuleAction:
     typed = fields.text("action").lower() or RuleAction.BLOCK
     if typed not in list(RuleAction):
-        raise fields.error("action", f"is `{one_line(typed, 40)}`. Use `ask`, `remind`, `block` or `warn`.")
+        raise fields.error(
+            "action", f"is `{one_line(typed, 40)}`. Use `ask`, `judge`, `remind`, `block` or `warn`."
+        )
     return RuleAction(typed)

@@ -7,6 +7,7 @@ from timonel.util.translatable import gettext, joined
 _OPENINGS = {
     RuleAction.BLOCK: gettext("Block {deed}"),
     RuleAction.ASK: gettext("Ask you before {deed}"),
+    RuleAction.JUDGE: gettext("Have a model check the lesson (or remind the agent) on {deed}"),
     RuleAction.REMIND: gettext("Remind the agent once before {deed}"),
     RuleAction.WARN: gettext("Warn the agent about {deed}"),
 }

@@ -13,7 +13,7 @@ from timonel.util.text import fold
 from timonel.vault.note import NoteError, NoteStatus, parse_note
 
 REMOVED, RETIRED, RULE_GONE = "removed", "retired", "its rule is gone"
-_ACTIONS = ("warn", "remind", "ask", "block")  # weakest first
+_ACTIONS = ("warn", "remind", "judge", "ask", "block")  # weakest first
 _NOT_THE_MATCHER = ("action", "when", "needs", "unless", "fix", "bad", "good")
 
 
