@@ -11,8 +11,6 @@ from pydantic.fields import FieldInfo
 
 from timonel.cli.main import cli
 from timonel.gates.states import GATE, MISSION
-from timonel.hosts.base import Ability
-from timonel.hosts.registry import HOSTS
 from timonel.lessons.changes import LESSON
 from timonel.server.arguments import input_schema
 from timonel.server.tools import TOOLS
@@ -85,23 +83,7 @@ def tools() -> str:
     return table(["Tool", "Arguments", "What the model is told"], rows)
 
 
-def abilities() -> str:
-    hosts = HOSTS.values()
-    rows = [
-        [ability, *("yes" if host.abilities[ability].works else "**no**" for host in hosts)]
-        for ability in Ability
-    ]
-    parts = [table(["Can it", *(host.title for host in hosts)], rows)]
-    for host in hosts:
-        rows = [
-            [name, words if works else f"**No.** {words}"] for name, (works, words) in host.abilities.items()
-        ]
-        parts.append(table([f"In {host.title}", "How, or what happens instead"], rows))
-    return "\n\n".join(parts)
-
-
 GENERATORS = {
-    "abilities": abilities,
     "commands": commands,
     "settings": settings,
     "tools": tools,

@@ -18,6 +18,7 @@ NOTE = "---\ntype: standard\n---\nUse uv.\n"
 HOME, VAULT = "~/.hermes/timonel", "~/.hermes/timonel/vault"
 CONFIG = "model: a\nplugins:\n  enabled: [timonel]\nmcp_servers:\n  timonel: {command: python}\n"
 PERSON_ONLY = {
+    *("project bind", "project claim"),
     *("install", "uninstall", "init", "import", "soul", "hook", "trust", "dashboard"),
     *("pass", "pause", "resume", "snooze", "approve", "reject", "never", "pin", "widen"),
     *(f"lessons {name}" for name in ("add", "approve", "reject", "retire", "share", "widen", "pin")),

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 from unittest.mock import AsyncMock
 
 import pytest
@@ -14,7 +15,6 @@ from tests.hosts.toy import TOY, ToyDialect
 from timonel.cli.install import install_into, uninstall_from
 from timonel.hooks import entry
 from timonel.hooks.dispatch import answer
-from timonel.hosts.base import Ability
 from timonel.hosts.health import check_hosts, installed_hosts, outdated_hosts
 from timonel.hosts.installer import installer_of
 from timonel.hosts.launch import HOST_FIELD
@@ -45,11 +45,6 @@ def send(host, app, home):
     return send
 
 
-def needs(host, ability):
-    if not host.abilities[ability].works:
-        pytest.skip(f"{host.title} cannot: {ability}")
-
-
 def add_rule(home, **rule):
     home.note("rule", "Mind it.", type="standard", title="Our rule", rule={"action": "block", **rule})
 
@@ -59,9 +54,10 @@ def host_files(home):
     return {path: path.read_bytes() for path in files if home.path not in path.parents}
 
 
-def test_it_declares_every_ability_in_whole_sentences(host):
-    assert list(host.abilities) == list(Ability)
-    assert all(support.words.endswith(".") for support in host.abilities.values())
+@pytest.mark.parametrize("name", HOSTS)
+def test_the_manual_says_what_it_can_do(name):
+    manual = (Path(__file__).parents[2] / "docs" / "hosts.md").read_text(encoding="utf-8")
+    assert f"| In {HOSTS[name].title} |" in manual
 
 
 def test_an_mcp_tool_has_its_neutral_name(host, dialect):
@@ -69,7 +65,6 @@ def test_an_mcp_tool_has_its_neutral_name(host, dialect):
 
 
 async def test_a_lesson_reaches_the_model(host, dialect, send, home):
-    needs(host, Ability.BRIEF)
     home.note("login", "Set SameSite on it.", title="The login cookie")
     output = await send(dialect.prompt("fix the login cookie of the shop"))
     assert "Set SameSite on it." in dialect.context(output)
@@ -77,7 +72,6 @@ async def test_a_lesson_reaches_the_model(host, dialect, send, home):
 
 
 async def test_a_halt_names_a_command_that_clears_it(host, dialect, send, home):
-    needs(host, Ability.HALT)
     home.board(OVERDUE)
     reason = dialect.block(await send(dialect.prompt("fix the shop")))
     assert "Pay the invoice" in reason
@@ -101,7 +95,6 @@ async def test_a_rule_refuses_a_write_and_lets_another_pass(dialect, send, home)
 
 
 async def test_the_agent_is_sent_back_while_a_check_fails(host, dialect, send, home):
-    needs(host, Ability.SEND_BACK)
     home.settings(shop="checks = { lint = 'test ! -e bad.txt' }\nstop_checks = ['lint']")
     subprocess.run(["git", "init", "-q", home.shop], check=True, env=home.env)
     await send(dialect.prompt("fix the shop"))

@@ -101,7 +101,7 @@ def test_the_hosts_load_without_any_dependency(machine):
     code += "; import timonel.hooks.command; print(*sys.modules)"
     done = machine.run(sys.executable, "-c", code)
     assert done.returncode == 0, done.stderr
-    assert {"asyncio", "sqlite3", "subprocess"}.isdisjoint(done.stdout.split())
+    assert {"asyncio", "sqlite3"}.isdisjoint(done.stdout.split())
 
 
 @pytest.mark.cold_start

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
@@ -174,6 +175,18 @@ def test_a_removed_timonel_locks_nobody_out_and_uninstall_leaves_no_trace(host, 
 
     host.timonel("uninstall", host.name)
     assert settings_of(host) == before
+
+
+def test_a_piped_run_is_judged_by_what_it_printed(host):
+    add_rules(host, {"Test first": {"command": "^echo ship", "needs": {"ran": "pytest"}}})
+    (host.folder / "test_a.py").write_text("def test_bad(): assert 0\ndef test_good(): assert 1\n")
+    host.install()
+    ship = host.shell("echo ship")
+    host.env["PATH"] = f"{Path(sys.executable).parent}:{host.env['PATH']}"
+    python = "python" if isinstance(host, Copilot) else sys.executable  # it refuses a path outside its folder
+    runs = [host.shell(f"{python} -m pytest -q -k {it} | tail -n 3") for it in ("bad", "good")]
+    turn = host.chat(MESSAGE, runs[0], ship, runs[1], ship)
+    assert ["Test first" in result for result in turn.results[1::2]] == [True, False]
 
 
 @pytest.mark.parametrize("host", [Codex], indirect=True, ids=["codex"])

@@ -3,14 +3,12 @@
 import json
 from pathlib import Path
 
-from timonel.hosts.base import Ability, Home, Host, can, cannot
+from timonel.hosts.base import Home, Host
 from timonel.hosts.events import HookEvent, Moment
 from timonel.hosts.guarded import Guarded, every_hook, runs_timonel
 from timonel.hosts.installer import Installer
 from timonel.hosts.payloads import at, event_name, folder, mapping, text, without_empty
 from timonel.hosts.replies import Output
-
-ABLE = (Ability.BRIEF, Ability.HALT, Ability.REFUSE, Ability.SEND_BACK, Ability.NOTICE)
 
 
 class ToyInstaller(Installer):
@@ -55,7 +53,6 @@ def find_transcripts(places, env, paths):
 TOY = Toy(
     name="toy",
     title="Toy",
-    abilities={each: can("It can.") if each in ABLE else cannot("Nothing.") for each in Ability},
     moments={
         "said": Moment.TURN_START,
         "will": Moment.BEFORE_TOOL,

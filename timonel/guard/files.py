@@ -43,7 +43,7 @@ class GuardedFiles:
         return None
 
     def owner(self, path: Path) -> str | None:
-        """What the path is, if it is guarded whatever its content."""
+        """Returns what the path is, if it is guarded whatever its content."""
         if self._database.is_at(Path(re.sub("(?i)-(?:wal|shm|journal)$", "", str(path)))):
             return gettext("which is Timonel's database")
         if self._home.holds(path) and not self._is_vault_page(path):
@@ -63,7 +63,7 @@ class GuardedFiles:
         return self._vault.holds(self._with_variables(folder)) and (self._vault_folder / ".git").exists()
 
     def _inside_deleted(self, change: Change, folder: Path) -> str | None:
-        """By name, because a large folder is not listed in full."""
+        """Looks inside a deleted folder by name, because a large one is not listed in full."""
         if not change.deleted:
             return None
         if any(place.is_under(folder) for place in (self._home, self._database, self._vault)):
@@ -89,11 +89,9 @@ class GuardedFiles:
             return gettext(
                 "which could become one of Timonel's notes, since its content cannot be known beforehand"
             )
-        return (
-            gettext("which would become one of Timonel's notes")
-            if _may_be_note(change.after or "", path)
-            else None
-        )
+        if _may_be_note(change.after or "", path):
+            return gettext("which would become one of Timonel's notes")
+        return None
 
     def _could_be_note(self, path: Path) -> bool:
         if path.suffix.casefold() != ".md":
@@ -106,7 +104,7 @@ class GuardedFiles:
         return ".timonel" in map(str.casefold, path.parts)
 
     def _had_standard(self, path: Path) -> bool:
-        """A note that is broken past knowing still holds by its copy, and deleting it would end that."""
+        """A note that no longer parses is still enforced from its last good copy, until it is deleted."""
         record = Copy.about(self.places.home, Path(os.path.abspath(self._vault_folder)), RULES).read()
         return json.dumps(str(path)).encode() in record
 
@@ -157,13 +155,13 @@ class GuardedFiles:
 
     @cached_property
     def _shared(self) -> list[tuple[Place | Pattern, Entries]]:
-        """Resolved, because people keep these in a dotfiles repository and link to them."""
+        """They are resolved, because people keep these in a dotfiles repository and link to them."""
         shared = (each for host in self._hosts for each in host.shared.items())
         return [(place_or_pattern(path, self._resolve), read) for path, read in shared]
 
 
 def _damage(entries: Entries, before: str | None, after: str | None) -> str | None:
-    """Why the new text of a host's file will not do. None stands for text that cannot be known."""
+    """Returns why the new text of a host's file will not do. None stands for text that cannot be known."""
     if after is None:
         return gettext(
             "whose new content cannot be known beforehand, and may turn Timonel off. Use the edit tool"
@@ -181,7 +179,7 @@ def _read(entries: Entries, text: str) -> list[Any]:
 
 
 def _before(change: Change, path: Path) -> str | None:
-    """Empty without a file, and None when it cannot be read. Files in a deleted folder come unread."""
+    """Returns "" without a file, and None if it is unreadable. Files in a deleted folder come unread."""
     content = (disk.read(path) or "") if change.before is None else change.before
     return content if is_known(content) else None
 

@@ -37,7 +37,7 @@ class Place:
         return any(key.startswith(_key(folder)) for key in self._keys)
 
     def first_part(self, path: Path) -> str:
-        """The name directly inside this folder that leads to the path."""
+        """Returns the name directly inside this folder that leads to the path."""
         key = _key(path)
         return next((key[len(own) :].partition("/")[0] for own in self._keys if key.startswith(own)), "")
 
@@ -58,7 +58,7 @@ class Pattern:
         return re.fullmatch(self._expression, _key(path)) is not None
 
     def is_under(self, folder: Path) -> bool:
-        """Not without listing the folder. The files that a call's analysis did list are judged one by one."""
+        """That would need a listing. The files that a call's analysis did list are judged one by one."""
         return False
 
 
@@ -68,7 +68,7 @@ def place_or_pattern(path: Path, resolve: Resolver) -> Place | Pattern:
 
 @lru_cache(maxsize=256)
 def _split(path: Path) -> tuple[str, str]:
-    """The folder that holds its first `*`, if it is absolute, and an expression for the rest."""
+    """Returns the folder that holds its first `*`, if it is absolute, and an expression for the rest."""
     fixed = Path(*path.parts[: path.parts.index("*")]) if path.is_absolute() else None
     rest = re.escape(_key(path.relative_to(fixed) if fixed else path)).replace(r"\*", "[^/]+")
     return str(fixed or ""), rest

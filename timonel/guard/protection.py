@@ -1,8 +1,8 @@
 """Self-protection: what an agent may not do to Timonel itself. It stops carelessness, and is no sandbox."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import takewhile
+from collections.abc import Mapping, Sequence
+from itertools import chain, takewhile
 from pathlib import Path
 
 from timonel.actions.model import Action, Command
@@ -44,7 +44,9 @@ _GIT_LISTINGS = ("branch", "remote", "tag", "config")  # harmless with no operan
 
 def offence(action: Action, places: Places, vault: Path, env: Mapping[str, str]) -> str | None:
     """Returns what the call would do to Timonel, or None when it leaves Timonel alone."""
-    found = next(filter(None, _offences(action, GuardedFiles(places, vault, env))), None)
+    files = GuardedFiles(places, vault, env)
+    in_commands = (_command_offence(command, files) for command in action.commands)
+    found = next(filter(None, chain(in_commands, map(files.offence, action.changes))), None)
     return found and one_line(scrub(found), 500)
 
 
@@ -54,13 +56,6 @@ def refusal(offence: str, way_out: str) -> str:
         "`remember` or `reportar_resultado`. For anything else, ask the user to do it, or to allow it with "
         f"`{way_out}`. Do not try another route."
     )
-
-
-def _offences(action: Action, files: GuardedFiles) -> Iterator[str | None]:
-    for command in action.commands:
-        yield _command_offence(command, files)
-    for change in action.changes:
-        yield files.offence(change)
 
 
 def _command_offence(command: Command, files: GuardedFiles) -> str | None:
@@ -93,9 +88,8 @@ def _own_offence(operands: list[str]) -> str | None:
 def _turns_timonel_off(program: str, arguments: Sequence[str]) -> bool:
     tables = (_DISABLING, *(host.disabling_commands for host in HOSTS.values()))
     patterns = (table[program] for table in tables if program in table)
-    return any(re.search(each, " ".join(_operands(arguments))) for each in patterns) and not _only_shows(
-        arguments
-    )
+    operands = " ".join(_operands(arguments))
+    return any(re.search(each, operands) for each in patterns) and not _only_shows(arguments)
 
 
 def _only_shows(arguments: Sequence[str]) -> bool:
@@ -125,12 +119,7 @@ def _is_bare_git(words: Sequence[str]) -> bool:
 
 def _permission_offence(command: Command, files: GuardedFiles) -> str | None:
     names = (name for each in (command, *command.variants) for name in _operands(each.words[1:])[1:])
-    paths: list[Path] = [tidy(locate(name, command.folder)) for name in names]
-    return next(
-        (
-            gettext("it would change {path}, {what}", path=path, what=what)
-            for path in paths
-            if (what := files.owner(path))
-        ),
-        None,
-    )
+    for path in (tidy(locate(name, command.folder)) for name in names):
+        if what := files.owner(path):
+            return gettext("it would change {path}, {what}", path=path, what=what)
+    return None

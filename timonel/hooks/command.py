@@ -1,24 +1,21 @@
 """One run of `timonel hook`. Exit status 2 blocks the agent, so nothing but a block may cause it."""
 
-import json
 import os
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from timonel.hosts import outage
 from timonel.hosts.base import Host
 from timonel.hosts.events import Decision, HookEvent, Moment
 from timonel.hosts.launch import EVENT_SECONDS, HOST_FIELD, STOP_SECONDS
-from timonel.hosts.payloads import Payload, event_name, text
+from timonel.hosts.payloads import Payload, as_mapping, event_name, parsed
 from timonel.hosts.registry import HOSTS, host_of
 from timonel.hosts.replies import Output, Reply
 from timonel.settings.places import Places, is_disabled
 from timonel.util.errors import describe
 from timonel.util.imports import hidden
 from timonel.util.scrub import scrub
-from timonel.util.text import without_half_pairs
 
 USAGE = f"""\
 Usage: timonel hook [--host HOST] < EVENT.json
@@ -70,8 +67,8 @@ def read_run(argv: list[str], event: bytes | None, env: Mapping[str, str]) -> Ho
     flag, _, name = "=".join(argv).lower().partition("=")
     if (argv and (flag != "--host" or name not in HOSTS)) or event is None:
         return Output(stderr=USAGE, status=1)
-    payload = _read_payload(event)
-    if not (payload if name else text(payload, "hook_event_name")):
+    payload = as_mapping(parsed(event.decode("utf-8-sig", errors="replace")))
+    if not (payload if name else event_name(payload)):
         return Output(stderr=_BAD_INPUT, status=1)
     if name:
         payload[HOST_FIELD] = name
@@ -85,14 +82,6 @@ def answer_here(argv: list[str], event: bytes | None, emit: Emit, *, server_has_
     if isinstance(run, Output):
         return emit(*run)
     return emit(*(run.lateness() if server_has_hung else _answer_in_time(run, emit)))
-
-
-def _read_payload(event: bytes) -> dict[str, Any]:
-    try:
-        payload = json.loads(without_half_pairs(event.decode("utf-8-sig", errors="replace")))
-    except (ValueError, RecursionError):
-        return {}
-    return payload if isinstance(payload, dict) else {}
 
 
 def _answer_in_time(run: HookRun, emit: Emit) -> Output:

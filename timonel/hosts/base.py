@@ -8,7 +8,6 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NamedTuple
@@ -26,33 +25,6 @@ if TYPE_CHECKING:
 Env = Mapping[str, str]
 
 
-class Ability(StrEnum):
-    """What a host may be able to do for Timonel. docs/hosts.md shows the table."""
-
-    BRIEF = "Brief the model"
-    HALT = "Halt a turn"
-    REFUSE = "Refuse a call"
-    ASK = "Ask you about a call"
-    SEND_BACK = "Send the agent back"
-    NOTICE = "Show you a notice"
-    REMARK = "Hear what you type outside a prompt"
-    COMPACTION = "Notice a compaction"
-    SUBAGENT_BRIEF = "Brief a subagent"
-
-
-class Support(NamedTuple):
-    works: bool
-    words: str  # whole sentences, for the docs
-
-
-def can(how: str) -> Support:
-    return Support(True, how)
-
-
-def cannot(what_happens_instead: str) -> Support:
-    return Support(False, what_happens_instead)
-
-
 class Home(NamedTuple):
     """A host's user-wide files. One file may serve twice."""
 
@@ -66,7 +38,6 @@ class Home(NamedTuple):
 class Host(ABC):
     name: str  # as `timonel install` and `timonel hook --host` take it
     title: str  # as a person calls it
-    abilities: Mapping[Ability, Support]  # every one of them
     moments: Mapping[str, Moment]  # by the host's name for the event
     tools: Mapping[str, Reader]  # by the host's own names
     disabling_commands: Mapping[str, str]  # for a program, the operands that would turn Timonel off
@@ -75,6 +46,7 @@ class Host(ABC):
     command_prefix: str = "timonel"  # how a person's command starts in a conversation
     takes_no_context: tuple[Moment, ...] = ()  # at these, context waits for the next result or prompt
     shows_refusals: bool = True  # the person can read why a call was refused, as far as the way out
+    shows_subagents: bool = True  # its events say when a subagent makes a call
     needs_handshake: bool = False  # its MCP client must be served the protocols that open with `initialize`
     # These are loaded when they are needed, and each is given as "module:name".
     installer: str  # a subclass of `Installer`

@@ -29,18 +29,16 @@ def text(payload: Payload, name: str) -> str:
 
 
 def mapping(payload: Payload, name: str) -> dict[str, Any]:
-    value = _parsed(payload.get(name))
-    return value if isinstance(value, dict) else {}
+    return as_mapping(parsed(payload.get(name)))
 
 
 def records(payload: Payload, name: str) -> list[dict[str, Any]]:
     """Returns the mappings in a list."""
-    value = _parsed(payload.get(name))
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+    return [item for item in as_list(parsed(payload.get(name))) if isinstance(item, dict)]
 
 
-def _parsed(value: Any) -> Any:
-    """Some hooks send an object as JSON text."""
+def parsed(value: Any) -> Any:
+    """Returns text as the JSON that it holds, or None. Some hooks send an object as text."""
     try:
         return json.loads(without_half_pairs(value)) if value and isinstance(value, str) else value
     except (ValueError, RecursionError):

@@ -24,13 +24,9 @@ def take_over(document: Document, section: str) -> list[str]:
     notices = []
     for name in [name for name, entry in servers.items() if is_ultratimonel(name, entry)]:
         notices.append(f"Timonel takes over the MCP server `{name}`. Uninstalling gives it back.")
-        if database := variable_of(servers.pop(name), DATABASE_VARIABLE):
-            notices += _about_database(Path(os.path.expanduser(database)))
+        if database := at(servers.pop(name), "env", DATABASE_VARIABLE):
+            notices += _about_database(Path(os.path.expanduser(str(database))))
     return notices
-
-
-def variable_of(entry: Any, name: str) -> str:
-    return str(at(entry, "env", name) or "")
 
 
 def _about_database(path: Path) -> list[str]:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from timonel.actions.calls import Call, analyse
 from timonel.actions.model import Action
-from timonel.hosts.base import Ability
 from timonel.hosts.events import HookEvent, Origin
 from timonel.hosts.registry import HOSTS
 from timonel.util.text import one_line
@@ -26,9 +25,7 @@ def action_of(event: HookEvent, folder: Path, user_home: Path) -> Action:
     else:
         action = Action(tool=event.tool, arguments=event.args, folder=folder.absolute())
     skipped = () if is_known else _not_audited(event)
-    by_subagent = event.origin is Origin.SUBAGENT or (
-        False if host.abilities[Ability.SUBAGENT_BRIEF].works else None
-    )
+    by_subagent = event.origin is Origin.SUBAGENT or (False if host.shows_subagents else None)
     return replace(action, skipped=action.skipped + skipped, tool_aliases=aliases, by_subagent=by_subagent)
 
 

@@ -1,4 +1,4 @@
-"""Claude Code as a host: its abilities, its files, its replies and its tools."""
+"""Claude Code as a host: its files, its replies and its tools."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from timonel.actions.calls import Call, Malformed, Reader, does_nothing
-from timonel.hosts.base import Ability, Env, Home, Host, can
+from timonel.hosts.base import Env, Home, Host
 from timonel.hosts.claude_code import translate
 from timonel.hosts.documents import Document
 from timonel.hosts.events import Decision, HookEvent
@@ -27,22 +27,6 @@ from timonel.hosts.replies import (
 from timonel.settings.places import Places, expand, variable
 from timonel.util.text import paragraphs
 
-_ABILITIES = {
-    Ability.BRIEF: can("The brief is added to the prompt."),
-    Ability.HALT: can("The prompt is stopped, with no model request."),
-    Ability.REFUSE: can("The model gets the reason as the call's result."),
-    Ability.ASK: can(
-        "In its permission prompt, even when permissions are bypassed. Under `claude -p`, an SDK or the "
-        "`dontAsk` mode, the call is refused with a `timonel pass`."
-    ),
-    Ability.SEND_BACK: can("At every stop."),
-    Ability.NOTICE: can("As a hook message."),
-    Ability.REMARK: can(
-        "What you type when you refuse a call, or in answer to a question, but not a comment on a yes."
-    ),
-    Ability.COMPACTION: can("The lessons that always apply are sent again at once."),
-    Ability.SUBAGENT_BRIEF: can("When it starts."),
-}
 _PROVIDER = re.compile(r"^(?:plugin_[^_.]+|claude_ai)_")
 _GLOB = re.compile(r"(?:\{[^{}]*\}|[^\s,])+")  # it takes several, between commas or spaces
 
@@ -173,7 +157,6 @@ _TOOLS: dict[str, Reader] = {
 CLAUDE_CODE = ClaudeCode(
     name=translate.HOST,
     title="Claude Code",
-    abilities=_ABILITIES,
     moments=translate.MOMENTS,
     tools=_TOOLS,
     disabling_commands={

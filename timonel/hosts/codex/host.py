@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from timonel.actions.calls import Reader
-from timonel.hosts.base import Ability, Env, Home, Host, can, cannot
+from timonel.hosts.base import Env, Home, Host
 from timonel.hosts.events import Decision, HookEvent, Moment, output_end
 from timonel.hosts.guarded import GIVES_A_COMMAND, NAMES_US, Guarded, dotenv, every_hook, runs_timonel
 from timonel.hosts.launch import SERVER
@@ -32,17 +32,6 @@ from timonel.settings.places import Places, expand, variable
 
 SHELL = "Bash"
 
-_ABILITIES = {
-    Ability.BRIEF: can("The brief is added to the prompt."),
-    Ability.HALT: can("The prompt is stopped, with no model request. `codex exec` does not print why."),
-    Ability.REFUSE: can("The model gets the reason as the call's result."),
-    Ability.ASK: cannot("The call is refused, with a `timonel pass`."),
-    Ability.SEND_BACK: can("At every stop."),
-    Ability.NOTICE: can("As a hook message, which `codex exec` does not print."),
-    Ability.REMARK: cannot("Only prompts are witnesses."),
-    Ability.COMPACTION: can("The lessons that always apply are sent again at once."),
-    Ability.SUBAGENT_BRIEF: can("Its task is briefed like a prompt."),
-}
 _MOMENTS = {
     "SessionStart": Moment.CONVERSATION_START,
     "UserPromptSubmit": Moment.TURN_START,
@@ -162,7 +151,6 @@ def _config(text: str) -> list[Any]:
 CODEX = Codex(
     name="codex",
     title="Codex",
-    abilities=_ABILITIES,
     moments=_MOMENTS,
     tools=_TOOLS,
     disabling_commands={

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from timonel.actions.calls import Call, Reader
-from timonel.hosts.base import Ability, Env, Home, Host, can, cannot
+from timonel.hosts.base import Env, Home, Host
 from timonel.hosts.commented_json import loads
 from timonel.hosts.events import Decision, HookEvent, Moment, Origin, output_end
 from timonel.hosts.guarded import GIVES_A_COMMAND, NAMES_US, Guarded
@@ -36,20 +36,6 @@ PROJECT_SETTINGS = (".github/copilot/settings.json", ".github/copilot/settings.l
 TRANSCRIPT = "session-state/{}/events.jsonl"
 FROM_HOST = ("<system_notification>", "[Scheduled prompt")
 
-_ABILITIES = {
-    Ability.BRIEF: can("The brief is added to the prompt."),
-    Ability.HALT: can("The prompt is stopped, with no model request."),
-    Ability.REFUSE: can("The model gets the reason as the call's result, and you get a line of progress."),
-    Ability.ASK: can(
-        "In its permission prompt, even under `--allow-all-tools`. Under `--prompt`, the call is refused "
-        "with a `timonel pass`."
-    ),
-    Ability.SEND_BACK: can("At every stop."),
-    Ability.NOTICE: can("As a line of progress."),
-    Ability.REMARK: cannot("Only prompts are witnesses."),
-    Ability.COMPACTION: can("The lessons that always apply go with the next result or prompt."),
-    Ability.SUBAGENT_BRIEF: can("Its task is briefed like a prompt."),
-}
 _MOMENTS = {
     "SessionStart": Moment.CONVERSATION_START,
     "UserPromptSubmit": Moment.TURN_START,
@@ -229,7 +215,6 @@ _TOOLS: dict[str, Reader] = {
 COPILOT = Copilot(
     name="copilot",
     title="Copilot CLI",
-    abilities=_ABILITIES,
     moments=_MOMENTS,
     tools=_TOOLS,
     disabling_commands={"copilot": rf"(?:^| )mcp (?:add|remove|disable){NAMES_US}|{GIVES_A_COMMAND}"},

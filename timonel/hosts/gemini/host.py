@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from timonel.actions.calls import Call, Reader
-from timonel.hosts.base import Ability, Env, Home, Host, can, cannot
+from timonel.hosts.base import Env, Home, Host
 from timonel.hosts.commented_json import loads
 from timonel.hosts.events import Decision, HookEvent, Moment, Origin, output_end
 from timonel.hosts.guarded import (
@@ -49,24 +49,6 @@ from timonel.util.text import paragraphs
 POLICY = "policies/timonel.toml"
 SERVER_SWITCHES = "mcp-server-enablement.json"  # written by `gemini mcp disable`
 
-_ABILITIES = {
-    Ability.BRIEF: can("The brief is added to the prompt."),
-    Ability.HALT: can(
-        "The prompt is stopped, with no model request. Gemini CLI also says that the request failed."
-    ),
-    Ability.REFUSE: can("The model gets the reason as the call's result, and you get a hook message."),
-    Ability.ASK: can(
-        "In its permission prompt, even under `--yolo`. Under `--prompt` or in an editor, the call is "
-        "refused with a `timonel pass`."
-    ),
-    Ability.SEND_BACK: can("At every stop."),
-    Ability.NOTICE: can("As a hook message."),
-    Ability.REMARK: cannot("Only prompts are witnesses."),
-    Ability.COMPACTION: cannot(
-        "Only `/compress` is noticed. Otherwise the brief is repeated after many turns."
-    ),
-    Ability.SUBAGENT_BRIEF: cannot("A subagent's tools are still audited."),
-}
 _MOMENTS = {
     "SessionStart": Moment.CONVERSATION_START,
     "BeforeAgent": Moment.TURN_START,
@@ -272,13 +254,13 @@ _TOOLS: dict[str, Reader] = {
 GEMINI = Gemini(
     name="gemini",
     title="Gemini CLI",
-    abilities=_ABILITIES,
     moments=_MOMENTS,
     tools=_TOOLS,
     disabling_commands={"gemini": rf"(?:^| )mcp (?:add|remove|disable){NAMES_US}|{GIVES_A_COMMAND}"},
     instruction_files=("GEMINI.md", "**/GEMINI.md", "~/.gemini/GEMINI.md"),
     takes_no_context=(Moment.BEFORE_TOOL, Moment.COMPACTED),
     shows_refusals=False,  # by default it hides a call that failed
+    shows_subagents=False,
     installer="timonel.hosts.gemini.install:GeminiInstaller",
     transcript_finder="timonel.hosts.gemini.transcripts:find",
 )

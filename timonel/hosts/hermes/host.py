@@ -1,4 +1,4 @@
-"""Hermes Agent as a host: its abilities, its replies, its guarded files and its tools."""
+"""Hermes Agent as a host: its replies, its guarded files and its tools."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from timonel.actions.calls import Call, Reader, does_nothing
-from timonel.hosts.base import Ability, Env, Host, can
+from timonel.hosts.base import Env, Host
 from timonel.hosts.documents import Document
 from timonel.hosts.events import Decision, HookEvent, Moment
 from timonel.hosts.guarded import GIVES_A_COMMAND, NAMES_US, Guarded, dotenv
@@ -20,23 +20,6 @@ from timonel.settings.places import Places, variable
 from timonel.util.errors import TimonelError
 from timonel.util.text import paragraphs
 
-_ABILITIES = {
-    Ability.BRIEF: can("The brief is added to your message."),
-    Ability.HALT: can("The reason is the answer, with no model request."),
-    Ability.REFUSE: can("The model gets the reason as the call's result."),
-    Ability.ASK: can(
-        'In its approval prompt, where even "always" covers one call. Under `--yolo`, `-q` or ACP, and in '
-        "a cron job or a subagent, the call is refused with a `/timonel pass`."
-    ),
-    Ability.SEND_BACK: can(
-        "Only after `write_file` or `patch` changed a file. In any other turn, what Timonel finds in the "
-        "files and the answer is shown below the answer, and the model is told in the next turn."
-    ),
-    Ability.NOTICE: can("Below the answer."),
-    Ability.REMARK: can("A reason after `/deny`, a `/steer`, and your own answer to a question."),
-    Ability.COMPACTION: can("By the summary that it leaves, before the next model request."),
-    Ability.SUBAGENT_BRIEF: can("Its task is briefed like a message."),
-}
 _HALTED = "Timonel halted this one turn. If you are reading this in it, do no work, and tell the user:"
 # Hermes renamed these tools after 0.19.
 _RENAMED = {"process": "process_manage", "todo": "todo_list", "cronjob": "cronjob_manage"}
@@ -159,7 +142,6 @@ _TOOLS: dict[str, Reader] = {
 HERMES = Hermes(
     name=translate.HOST,
     title="Hermes",
-    abilities=_ABILITIES,
     moments=translate.MOMENTS,
     tools=_TOOLS | {new: _TOOLS[old] for old, new in _RENAMED.items() if old in _TOOLS},
     disabling_commands={

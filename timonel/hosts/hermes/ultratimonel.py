@@ -11,6 +11,7 @@ from timonel.hosts import takeover
 from timonel.hosts.base import Env
 from timonel.hosts.changes import Plan
 from timonel.hosts.installer import Fault
+from timonel.hosts.payloads import as_list, at
 from timonel.settings.edit import edited_text
 from timonel.settings.places import Places, expand, variable
 from timonel.settings.projects import GENERAL, MAX_NAME
@@ -92,14 +93,11 @@ def leftover_skills(profile: Path) -> Iterator[Fault]:
 
 
 def _maps_file(places: Places, env: Env, entries: list[Any]) -> Path | None:
-    named = [
-        *(takeover.variable_of(entry, _MAPS_VARIABLE) for entry in entries),
-        variable(env, _MAPS_VARIABLE),
-    ]
+    named = [*(at(entry, "env", _MAPS_VARIABLE) for entry in entries), variable(env, _MAPS_VARIABLE)]
     homes = (places.hermes_home, places.user_home / ".hermes")
-    scripts = (word for entry in entries if isinstance(entry, dict) for word in entry.get("args") or ())
+    scripts = (word for entry in entries for word in as_list(at(entry, "args")))
     candidates = [
-        *(expand(name, places.user_home) for name in named if name),
+        *(expand(str(name), places.user_home) for name in named if name),
         *(home / "ultratimonel" / _MAPS_FILE for home in homes),
         *(Path(word).with_name(_MAPS_FILE) for word in map(str, scripts) if word.endswith("/main.py")),
     ]

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from timonel.actions.calls import Call, Reader
-from timonel.hosts.base import Ability, Env, Home, Host, can, cannot
+from timonel.hosts.base import Env, Home, Host
 from timonel.hosts.events import Decision, HookEvent, Moment, Origin, output_end
 from timonel.hosts.guarded import GIVES_A_COMMAND, Guarded
 from timonel.hosts.payloads import (
@@ -20,19 +20,6 @@ from timonel.hosts.payloads import (
 from timonel.hosts.replies import Reply, with_real_session
 from timonel.settings.places import Places, variable
 
-_ABILITIES = {
-    Ability.BRIEF: can("The brief is added to the message."),
-    Ability.HALT: can(
-        "The message is stopped, with no model request. OpenCode also shows an error of its own."
-    ),
-    Ability.REFUSE: can("The model gets the reason as the call's result, and you get a toast."),
-    Ability.ASK: cannot("The call is refused, with a `timonel pass`."),
-    Ability.SEND_BACK: can("At every stop, with a new message. `opencode run` prints its answer to stderr."),
-    Ability.NOTICE: can("As a toast, or on stderr under `opencode run`."),
-    Ability.REMARK: cannot("Only messages are witnesses."),
-    Ability.COMPACTION: can("The lessons that always apply go with the next result or message."),
-    Ability.SUBAGENT_BRIEF: can("Its task is briefed like a message."),
-}
 _MOMENTS = {
     "message": Moment.TURN_START,
     "before_tool": Moment.BEFORE_TOOL,
@@ -99,7 +86,6 @@ _TOOLS: dict[str, Reader] = {
 OPENCODE = OpenCode(
     name="opencode",
     title="OpenCode",
-    abilities=_ABILITIES,
     moments=_MOMENTS,
     tools=_TOOLS,
     disabling_commands={"opencode": rf"^uninstall\b|{GIVES_A_COMMAND}"},
