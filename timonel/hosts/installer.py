@@ -35,12 +35,17 @@ from timonel.settings.places import VARIABLES, Places
 from timonel.settings.schema import Settings
 from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import TimonelError, describe
+from timonel.util.translatable import gettext
 
 CANNOT_START = (
     "Timonel cannot start, so the agent goes on unchecked. Run `timonel doctor`, or install it again."
 )
 FOR_GIT = ("SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "XDG_CONFIG_HOME")  # how a sync finds credentials
 FORWARDED = (*VARIABLES, "TIMONEL_DISABLE", *FOR_GIT)  # for a host that gives a server only what is named
+_OUTDATED = gettext(
+    "Timonel's install is out of date, so some rules may not hold. "
+    "Run `timonel install {name}`, then restart {title}."
+)
 _SPARE_SECONDS = 10
 _CAN_BE_REFUSED = ("UserPromptSubmit", "PreToolUse")
 _IN_HOOK_LINE = f" -m {SERVER} hook --host "
@@ -243,7 +248,7 @@ class Installer:
             if not self.has_hooks():
                 return ""
             if self.why_outdated():
-                return f"Timonel's install is out of date, so some rules may not hold. {self.reinstall}"
+                return _OUTDATED.format(name=self.host.name, title=self.host.title)
             fault = self.server_hooks and (self.hooks_fault() or self.server_fault(folder))
         except (TimonelError, OSError) as error:
             return f"Timonel's install is broken. {describe(error)}"
