@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks.harness import Row, at_least, at_most, table
 from testkit.conversations import NOT_MEASURED, Conversation, load_conversations
-from timonel.learning.corrections import Correction, find_correction
+from timonel.language.corrections import Correction, find_correction
 
 TUNED_ON = "entireio/cli"
 ASKING_TARGET = 8

@@ -1,4 +1,4 @@
-"""Writes timonel/vault/talk_counts.txt: in how many real conversations the person typed each word.
+"""Writes timonel/language/talk_counts.txt: in how many real conversations the person typed each word.
 
     python -m scripts.count_talk [CONVERSATIONS_FILE]
 
@@ -15,9 +15,8 @@ from pathlib import Path
 
 from testkit.conversations import VARIABLE, Conversation, load_conversations
 from testkit.recall_set import COUNTED_SOURCE
-from timonel.vault.talk import COUNTS_FILE, TRANSLATED
+from timonel.language.search_terms import COUNTS_FILE, TRANSLATED, searched_words
 from timonel.vault.text_index import TextIndex
-from timonel.vault.words import searched_words
 
 HEADER = """\
 # In how many of {conversations} conversations with an agent the person typed a word, by its Porter stem.

@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from tests.support.gates import ask
-from timonel.gates.context import extract_topic
+from timonel.language.small_talk import extract_topic
 
 
 @pytest.mark.parametrize(

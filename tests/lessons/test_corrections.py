@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from timonel.learning.corrections import find_correction
+from timonel.language.corrections import find_correction
 
 CLEAR = [
     "no, we use pnpm here, never npm",

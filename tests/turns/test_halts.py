@@ -3,7 +3,7 @@ import pytest
 from tests.support.gates import OVERDUE, ask, command, gate, hook, turn
 from timonel.hooks.dispatch import answer
 from timonel.hosts.events import Moment, Origin
-from timonel.turns.assent import is_only_yes, is_yes
+from timonel.language.small_talk import is_only_yes, is_yes
 
 REQUEST = "the shop's server is down"
 STALE = "".join(f"- [ ] Card {number} 📅 2026-03-{number:02}\n" for number in range(1, 15))

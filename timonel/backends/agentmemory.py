@@ -22,12 +22,12 @@ from timonel.backends.registry import Setup
 from timonel.backends.vault_lessons import VaultLessons
 from timonel.gates.model import GateAnswer, Query, Reply
 from timonel.gates.states import GateState
+from timonel.language.search_terms import edges, key_words
 from timonel.lessons.recall import MAX_TEXT, MAX_TITLE
 from timonel.settings.projects import GENERAL
 from timonel.util.files import signature
 from timonel.util.scrub import scrub
 from timonel.util.text import clip, one_line, printable
-from timonel.vault.words import edges, key_words
 
 T = TypeVar("T")
 

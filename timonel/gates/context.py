@@ -7,30 +7,19 @@ from pathlib import Path
 
 from timonel.core import Core
 from timonel.gates.model import Query
+from timonel.language.small_talk import extract_topic
 from timonel.settings.projects import GENERAL, Mention, Project, Projects
 from timonel.store.conversations import Conversation
 from timonel.util.errors import TimonelError
 from timonel.util.scrub import scrub
-from timonel.util.sentences import sentence_ends
 from timonel.util.text import one_line, printable
 
 MAX_MESSAGE_BYTES = 1_000_000
 MAX_SESSION_ID = 200
 _SEARCHED_FOR_PROJECT = 20_000
 
-MAX_TOPIC = 100
 _SEARCHED_FOR_TOPIC = 2000
 
-_PLEASANTRIES = re.compile(
-    r"""(?ix) ^ (?: [\s¡¿,.!:;-]*+ (?:
-        hi | hello | hey | good\ (?:morning|afternoon|evening) | thanks | thank\ you | please | ok(?:ay)?
-        | yes | sure | great | go\ (?:on|ahead) | continue
-        | hola | buen[oa]s(?:\ (?:d[ií]as|tardes|noches))? | (?:muchas\ )?gracias | por\ favor | vale | s[ií]
-        | sigue | contin[uú]a | adelante | dale
-        | ol[aá] | oi | bom\ dia | boa\ (?:tarde|noite) | (?:muito\ )?obrigad[oa] | valeu | sim | pode\ seguir
-    ) (?: \ there | \ a\ todos | \ pessoal )? (?= \s*+ (?: [,.!?:;\n] | \Z ) ) )++ [\s,.!?:;-]*+
-    """
-)
 
 # These tell a message that turns to a project from one that only uses a word that is also its name.
 _ARTICLE = r"(?:(?:the|el|la|o|a) )?"  # after a plural one, as in "los clientes", the word is no name
@@ -102,14 +91,6 @@ def extract_context(request: Request, conversation: Conversation, projects: Proj
         earlier_names=projects.earlier_names(project.name),
         folder=project.working_folder(folder),
     )
-
-
-def extract_topic(message: str) -> str:
-    """Returns the first sentence that says something, or "" for a mere greeting or assent."""
-    text = _PLEASANTRIES.sub("", scrub(message[:_SEARCHED_FOR_TOPIC]).strip())
-    openings = (text[: end.start()] for end in sentence_ends(text))
-    text = next((opening for opening in openings if any(map(str.isalpha, opening))), text)
-    return one_line(text.lstrip("¿¡"), MAX_TOPIC)
 
 
 def choose_project(

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from timonel.actions.spellings import options_of
+from timonel.language.spelling import respell
+from timonel.language.stance import Stance, stance_of, words_of
 from timonel.learning import drafting_words as known
 from timonel.learning.recent_calls import RecentCall, last_deed, only_looks
-from timonel.learning.spelling import respell
-from timonel.learning.stance import Stance, stance_of, words_of
 from timonel.lessons.model import Proposal
 from timonel.policy.compiler import WrittenRule
 from timonel.store.events import TIMONEL

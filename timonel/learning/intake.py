@@ -10,8 +10,8 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
+from timonel.language.stance import words_of
 from timonel.learning import known_lessons
-from timonel.learning.stance import words_of
 from timonel.lessons import changes
 from timonel.lessons.files import Writer
 from timonel.lessons.library import Library

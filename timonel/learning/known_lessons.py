@@ -5,8 +5,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+from timonel.language.stance import stance_of, words_of
 from timonel.learning.likeness import agrees, is_rephrasing
-from timonel.learning.stance import stance_of, words_of
 from timonel.lessons.library import Library
 from timonel.lessons.model import TASK_HEADING, Lesson, title_of
 from timonel.util.text import fold

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from timonel.learning.corrections import find_correction
-from timonel.learning.spelling import respell
-from timonel.learning.stance import Stance, stance_of, words_of
-from timonel.util.sentences import sentence_ends
+from timonel.language.corrections import find_correction
+from timonel.language.sentences import sentence_ends
+from timonel.language.spelling import respell
+from timonel.language.stance import Stance, stance_of, words_of
 
 _PERMISSION = re.compile(
     r"(?<!not )(?<!never )(?<!no )(?<!nao )(?<!no se )(?<!nao se )"

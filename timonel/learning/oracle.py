@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from timonel.core import Core
+from timonel.language.corrections import is_about_manner
+from timonel.language.stance import words_of
 from timonel.learning import quotes
-from timonel.learning.corrections import is_about_manner
 from timonel.learning.drafting import draft_from_words
 from timonel.learning.intake import (
     Origin,
@@ -22,7 +23,6 @@ from timonel.learning.intake import (
 from timonel.learning.likeness import bears_on
 from timonel.learning.recent_calls import RecentCall, recent_calls
 from timonel.learning.reports import REMEMBER, LessonReport, Refusal, admit, admit_rule
-from timonel.learning.stance import words_of
 from timonel.lessons import changes
 from timonel.lessons.files import LessonFiles
 from timonel.lessons.model import Lesson, Proposal, Witness, WitnessKind

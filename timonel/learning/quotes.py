@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import pairwise
 
-from timonel.learning.corrections import find_correction
+from timonel.language.corrections import find_correction
+from timonel.language.sentences import sentence_ends
 from timonel.store import state, user_messages
 from timonel.store.conversations import Conversation
 from timonel.store.database import Database, Transaction
 from timonel.util.scrub import scrub
-from timonel.util.sentences import sentence_ends
 from timonel.util.text import digest, printable
 
 KEPT_MESSAGES = 5

@@ -7,7 +7,7 @@ from functools import partial
 from timonel.core import pause
 from timonel.gates.passing import snooze
 from timonel.hosts.events import HookEvent
-from timonel.learning.corrections import describes
+from timonel.language.corrections import describes
 from timonel.settings.projects import Projects
 from timonel.store import conversations
 from timonel.store.database import Transaction

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from timonel.hosts.events import Decision, HookEvent
+from timonel.language.corrections import Correction, is_about_manner
+from timonel.language.stance import words_of
 from timonel.learning import quotes
-from timonel.learning.corrections import Correction, is_about_manner
 from timonel.learning.drafting import draft_from_words
 from timonel.learning.intake import Origin, Submission, Taken, new_lesson, scope_of, short_name, take
 from timonel.learning.recent_calls import RecentCall, recent_calls
-from timonel.learning.stance import words_of
 from timonel.store.events import TIMONEL, Event
 from timonel.turns.callers import caller
 from timonel.turns.reporting import tell_person

@@ -8,11 +8,11 @@ from typing import Any
 from timonel.gates.passing import pass_ticket
 from timonel.gates.states import GateState
 from timonel.hosts.events import HookEvent, Origin
+from timonel.language.small_talk import is_only_yes, is_yes
 from timonel.learning.quotes import KEPT_FOR
 from timonel.store import gate_states, state, tickets
 from timonel.store.database import Database, Transaction
 from timonel.store.state import HaltedMessage
-from timonel.turns.assent import is_only_yes, is_yes
 from timonel.turns.senders import actor_of, command_prefix, is_owner
 from timonel.turns.services import Services
 from timonel.turns.turn_state import halt_lines, halt_message, halting_gates

@@ -3,8 +3,8 @@
 from contextlib import suppress
 
 from timonel.hosts.events import Decision, HookEvent, Origin
+from timonel.language.corrections import find_correction
 from timonel.learning import quotes
-from timonel.learning.corrections import find_correction
 from timonel.store import conversations
 from timonel.store.database import Transaction
 from timonel.turns.senders import is_owner

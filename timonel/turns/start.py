@@ -3,19 +3,19 @@
 from dataclasses import dataclass
 
 from timonel.audit import messages
-from timonel.gates.context import Request, extract_topic
+from timonel.gates.context import Request
 from timonel.gates.envelope import as_reply
 from timonel.gates.handover import asks_only_where_we_were
 from timonel.gates.model import Run
 from timonel.gates.states import GateState
 from timonel.hosts.events import Decision, HookEvent, Origin
+from timonel.language.small_talk import extract_topic, is_only_yes
 from timonel.learning import quotes
 from timonel.settings.projects import GENERAL
 from timonel.settings.source import Loaded
 from timonel.store import notices, state
 from timonel.store.database import Transaction
 from timonel.turns import brief, stop_gate
-from timonel.turns.assent import is_only_yes
 from timonel.turns.briefing import Briefing, event_about, prepare_briefing
 from timonel.turns.halts import Release, hold
 from timonel.turns.handing_over import note_request

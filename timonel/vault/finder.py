@@ -7,12 +7,12 @@ from datetime import date
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
+from timonel.language.search_terms import message_terms, search_terms
 from timonel.vault import ranking
 from timonel.vault.embeddings import Embeddings
 from timonel.vault.note import Note, NoteStatus, NoteType
 from timonel.vault.pack_notes import is_from_pack
 from timonel.vault.text_index import TextIndex
-from timonel.vault.words import message_terms, search_terms
 
 _OWN_SCOPE_BOOST = 0.15
 _UNVERIFIED_WEIGHT = 0.7

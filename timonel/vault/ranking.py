@@ -12,10 +12,9 @@ from collections.abc import Set as AbstractSet
 from math import inf, log
 from typing import NamedTuple
 
+from timonel.language.search_terms import Term, times_said
 from timonel.vault.note import Note
-from timonel.vault.talk import times_said
 from timonel.vault.text_index import Postings, TextIndex
-from timonel.vault.words import Term
 
 # The odds against a word in a one-word message are _CONVERSATIONS to the times that it was said.
 _CONVERSATIONS = 200

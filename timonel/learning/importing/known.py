@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
+from timonel.language.stance import stance_of
 from timonel.learning.importing import scopes
 from timonel.learning.known_lessons import wording
 from timonel.learning.likeness import is_rephrasing
-from timonel.learning.stance import stance_of
 from timonel.lessons.model import Lesson
 from timonel.policy.compiler import WrittenRule
 from timonel.util.text import digest

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from timonel.learning.importing import cues
+from timonel.language import instructions
+from timonel.language.instructions import Force, force_of
+from timonel.language.sentences import sentence_ends
 from timonel.learning.importing.blocks import Block, read_blocks
-from timonel.learning.importing.cues import Force, force_of
-from timonel.util.sentences import sentence_ends
 from timonel.util.text import clip
 
 MAX_PASSAGE = 1500
@@ -60,15 +60,21 @@ def _from_title_or_row(block: Block) -> Iterator[Passage]:
     cells = [_clean(cell) for cell in block.text[2:].split(" | ")]
     is_title = block.text.startswith("# ")
     for cell in cells:
-        is_whole = len(cell.split()) > 2 and not (cues.bans_its_items(cell) or cues.governs_its_items(cell))
-        if is_whole and force_of(cell) is Force.RULE and (cues.is_negative(cell) or not is_title):
+        is_whole = len(cell.split()) > 2 and not (
+            instructions.bans_its_items(cell) or instructions.governs_its_items(cell)
+        )
+        if is_whole and force_of(cell) is Force.RULE and (instructions.is_negative(cell) or not is_title):
             yield _passage(cell, ": ".join(filter(None, cells)), block)
             return
 
 
 def _from_list(block: Block, lead: str) -> Iterator[Passage]:
     *before, last = _sentences(block.text) or [""]
-    hands_down = cues.bans_its_items(last) or cues.governs_its_items(last) or _is_only_a_condition(last)
+    hands_down = (
+        instructions.bans_its_items(last)
+        or instructions.governs_its_items(last)
+        or _is_only_a_condition(last)
+    )
     whole = [] if hands_down else list(_from_item(block, lead) if block.is_item else ())
     if not block.is_item and not hands_down and _is_rule(last, block, lead):
         whole = [_passage(last, last, block)]
@@ -81,7 +87,7 @@ def _from_list(block: Block, lead: str) -> Iterator[Passage]:
         yield from (passage for child in block.children for passage in _passages(child, inner))
         return
     # A ban of its own among the details deserves a note, and a rule, of its own.
-    apart = [child for child in block.children if cues.is_negative(child.text)]
+    apart = [child for child in block.children if instructions.is_negative(child.text)]
     details = [line for child in block.children if child not in apart for line in _lines_of(child)]
     if details or not last.endswith(":"):
         yield _passage(whole[0].rule, "\n".join([whole[0].text, *details]), block)
@@ -97,7 +103,7 @@ def _from_item(block: Block, lead: str) -> Iterator[Passage]:
         yield _passage(f"Not allowed: {sentences[0]}", _with_code(f"Not allowed: {text}", block), block)
         return
     rule = next((each for each in sentences if _is_rule(each, block, lead)), "")
-    if cues.governs_its_items(context) or (not rule and _is_convention(text, context)):
+    if instructions.governs_its_items(context) or (not rule and _is_convention(text, context)):
         rule = rule or sentences[0]
     if rule:
         opening = f"{_clean(context).rstrip(':')}: " if _is_needed(context, text) else ""
@@ -109,8 +115,10 @@ def _from_paragraph(block: Block, sentences: Sequence[str], lead: str) -> Iterat
     groups: list[list[str]] = []
     for sentence in sentences:
         is_rule = _is_rule(sentence, block, lead)
-        is_remedy = bool(groups) and cues.is_negative(groups[-1][0]) and force_of(sentence) is Force.ORDER
-        if groups and (not is_rule or is_remedy or cues.continues(sentence)):
+        is_remedy = (
+            bool(groups) and instructions.is_negative(groups[-1][0]) and force_of(sentence) is Force.ORDER
+        )
+        if groups and (not is_rule or is_remedy or instructions.continues(sentence)):
             groups[-1].append(sentence)
         elif is_rule:
             groups.append([sentence])
@@ -124,35 +132,37 @@ def _is_rule(sentence: str, block: Block, lead: str) -> bool:
         return force is Force.RULE
     shows_how = bool(block.code) and not block.is_item and sentence.endswith(":")
     return not shows_how and not any(
-        map(cues.heads_a_recipe, (lead, *block.headings[1:][-2:], *block.headings[-1:]))
+        map(instructions.heads_a_recipe, (lead, *block.headings[1:][-2:], *block.headings[-1:]))
     )
 
 
 def _is_convention(text: str, context: str) -> bool:
     """Under "Code style", "Two spaces, no semicolons" is a rule although it has no verb."""
     is_short = 1 < len(text.split()) <= _MAX_FRAGMENT_WORDS
-    return is_short and cues.heads_rules(context) and not cues.is_listing(text)
+    return is_short and instructions.heads_rules(context) and not instructions.is_listing(text)
 
 
 def _is_banned(item: Block, context: str) -> bool:
     """Whether it names what not to do, and only its heading or its mark says so."""
-    says_it_itself = cues.is_negative(item.text) or cues.plain(item.text).startswith(("always", "prefer"))
-    is_marked = item.text.startswith(_CROSS) or cues.bans_its_items(context)
+    says_it_itself = instructions.is_negative(item.text) or instructions.plain(item.text).startswith(
+        ("always", "prefer")
+    )
+    is_marked = item.text.startswith(_CROSS) or instructions.bans_its_items(context)
     return is_marked and not says_it_itself and not item.text.startswith(_TICK)
 
 
 def _is_only_a_condition(lead: str) -> bool:
-    return cues.is_condition(lead) and force_of(lead) is Force.NONE
+    return instructions.is_condition(lead) and force_of(lead) is Force.NONE
 
 
 def _passes_down(lead: str) -> bool:
-    return cues.bans_its_items(lead) or _is_only_a_condition(lead)
+    return instructions.bans_its_items(lead) or _is_only_a_condition(lead)
 
 
 def _is_needed(context: str, text: str) -> bool:
     """Whether the item would say something else without it."""
     is_bare = len(context.split()) == 1 and force_of(text) is not Force.NONE  # "Do", "Always"
-    return _is_only_a_condition(context) or (cues.governs_its_items(context) and not is_bare)
+    return _is_only_a_condition(context) or (instructions.governs_its_items(context) and not is_bare)
 
 
 def _sentences(text: str) -> list[str]:

@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from timonel.language.stance import stance_of, words_of
 from timonel.learning import drafting_words as known
 from timonel.learning.drafting import draft_from_words
 from timonel.learning.importing import scopes
 from timonel.learning.importing.passages import Passage
 from timonel.learning.recent_calls import RecentCall
-from timonel.learning.stance import stance_of, words_of
 from timonel.policy.compiler import WrittenRule
 from timonel.util.text import fold, one_line
 

@@ -5,19 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from timonel.learning.spelling import respell
-from timonel.vault import word_lists
+from timonel.language import word_lists
+from timonel.language.spelling import respell, stem
 
 _READ = 1000
 _SHORT_FLAG = re.compile(r"(?<![\w-])-[A-Za-z]{1,4}\b")
 _TOKEN = re.compile(
     r"(?<![\w-])--?[a-z][\w^-]*|[^\W_]+|!=+|[<>=~+*&|^%$@#]+|[,;:.!?](?=\s|$)|[()\n—–]|(?<=\s)-(?=\s)"
 )
-_ENDING = re.compile(
-    r"(?<=...)(?:ing|ed|[aei]mos|[ae]ndo|[ai]d[oa]s?"
-    r"|[aei]r?me|[aei]rl[oa]s?|[aei]r|[aeo]s?|(?<!s)s|y|ies)$"
-)
-_DOUBLED = re.compile(r"([a-z])\1$")
 _LEADS_IN = re.compile(r"\b(never|not|dont|nunca)(?::|, e\.g\.)")  # what follows is what must not be done
 _JOINERS = {
     "instead of": "instead-of",
@@ -100,13 +95,6 @@ def stems_of(tokens: list[str]) -> list[str]:
     return [
         stem(token) for token in tokens if not any(token in it for it in (_EMPTY, _NEGATIONS, _OMISSIONS))
     ]
-
-
-def stem(token: str) -> str:
-    """A long flag is its word, so that "never force" is about `--force`."""
-    if token.startswith("--"):
-        token = token[2:]
-    return _DOUBLED.sub(r"\1", _ENDING.sub("", token)) if token.isalpha() else token
 
 
 def words_of(text: str) -> list[str]:

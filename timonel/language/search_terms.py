@@ -1,44 +1,30 @@
-"""The words of a message that are worth searching for."""
+"""The words of a message that are worth searching for, and how often developers say each."""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
+from timonel.language import word_lists
+from timonel.language.spelling import english_forms, iberian_forms, prefix_of, search_stem
 from timonel.util.text import fold
-from timonel.vault import word_lists
 
 MAX_TERMS = 48
 # Of a long message, the request stands at the start or the end, and pasted text between.
 EDGE_CHARACTERS = 2_000
+COUNTS_FILE = Path(__file__).with_name("talk_counts.txt")
+TRANSLATED = "~"  # in that file, before a Spanish or Portuguese word in its dictionary form
 
 _WORD = re.compile(r"[^\W_]+")
 _COMPOUND = re.compile(r"(?<![^\W_])[^\W_]++(?:[-_./:]{1,2}[^\W_]++)+")
 _CODE_SIGN = re.compile(r"[(\[`=]")
-_ENDINGS = (
-    r"(?:a?(?:ciones|cion|coes|cao)|[aei]?ndo|iendo|[ae]mos|[ai]d[oa]s?|[aei]?r(?:l[oa]s?|me)?|[aeo]s?)$"
-)
-_ENDING = re.compile(rf"(?<=...)(?:{_ENDINGS}|(?:ing|ed|(?<!s)s)$)")
-_ENDING_AFTER_PREFIX = re.compile(rf"(?<=.....){_ENDINGS}")  # a shorter prefix would start unrelated words
 _MAX_WORD = 60
 
 _STOP = frozenset(word_lists.STOP.split())
 _COMMON = frozenset(word_lists.COMMON_ENGLISH.split()), frozenset(word_lists.COMMON_IBERIAN.split())
 _EVERYDAY = frozenset(word_lists.EVERYDAY_ENGLISH.split()), frozenset(word_lists.EVERYDAY_IBERIAN.split())
-# An ending, and what the listed form of the word may end in instead.
-_ENGLISH_FORMS = {"s": ("",), "es": ("",), "ies": ("y",), "ed": ("", "e"), "ing": ("", "e")}
-_IBERIAN_FORMS = {
-    **dict.fromkeys(("a", "as", "o"), ("o", "ar", "er", "ir")),
-    **dict.fromkeys(("e", "es", "en", "em", "emos", "iendo", "endo", "indo", "ido", "ida"), ("er", "ir")),
-    **dict.fromkeys(("an", "am", "amos", "ando", "ado", "ada", "ados", "adas", "ou", "ei"), ("ar",)),
-    **dict.fromkeys(("s", "lo", "la", "me"), ("",)),
-    **dict.fromkeys(("alo", "ala"), ("ar",)),
-    "ones": ("on",),
-    "ores": ("or",),
-    "oes": ("ao",),
-    "ens": ("em",),
-}
 
 
 class Term(NamedTuple):
@@ -58,7 +44,7 @@ def key_words(text: str, limit: int) -> list[str]:
     telling = {word: term for word in words if (term := _term(fold(word))) and term.telling}
     by_stem: dict[str, str] = {}
     for word, term in telling.items():
-        by_stem.setdefault(_stem(term.text), word)
+        by_stem.setdefault(search_stem(term.text), word)
     rarest = sorted(by_stem.values(), key=lambda word: (telling[word].everyday, -len(word)))[:limit]
     return [word for word in telling if word in rarest]
 
@@ -82,7 +68,7 @@ def search_terms(text: str) -> list[Term]:
     text = fold(edges(text))
     words = [word[:_MAX_WORD] for word in _WORD.findall(text)]
     terms = [
-        Term(word, _term(word) is not None, _prefix(word) or (word if len(word) > 2 else ""))
+        Term(word, _term(word) is not None, prefix_of(word) or (word if len(word) > 2 else ""))
         for word in words
     ]
     phrases = [*_compounds(text), *([" ".join(words)] if 1 < len(words) < 8 else [])]
@@ -107,37 +93,12 @@ def _term(word: str) -> Term | None:
     common = _is_listed(word, _COMMON) or (
         word.isdigit() and len(word) != 3
     )  # 404 names something, 12 does not
-    return Term(word, not common, _prefix(word), _is_listed(word, _EVERYDAY))
+    return Term(word, not common, prefix_of(word), _is_listed(word, _EVERYDAY))
 
 
 def _is_listed(word: str, listed: tuple[frozenset[str], frozenset[str]]) -> bool:
     english, iberian = listed
-    return not (english.isdisjoint(_forms(word, _ENGLISH_FORMS)) and iberian.isdisjoint(iberian_forms(word)))
-
-
-@lru_cache(maxsize=4096)
-def iberian_forms(word: str) -> tuple[str, ...]:
-    """How a Spanish or Portuguese dictionary might list the word."""
-    return tuple(_forms(word, _IBERIAN_FORMS))
-
-
-def _forms(word: str, endings: dict[str, tuple[str, ...]]) -> Iterator[str]:
-    yield word
-    for cut in range(max(len(word) - 5, 2), len(word)):
-        root = word[:cut]
-        yield from (root + ending for ending in endings.get(word[cut:], ()))
-        if word[cut:] in ("ed", "ing") and root[-1] == root[-2]:  # stopped, running
-            yield root[:-1]
-
-
-@lru_cache(maxsize=4096)
-def _stem(word: str) -> str:
-    return _ENDING.sub("", word)
-
-
-def _prefix(word: str) -> str:
-    ending = _ENDING_AFTER_PREFIX.search(word)
-    return word[: ending.start()] if ending else ""
+    return not (english.isdisjoint(english_forms(word)) and iberian.isdisjoint(iberian_forms(word)))
 
 
 def _compounds(text: str) -> Iterator[str]:
@@ -160,7 +121,23 @@ def _distinct(terms: list[Term]) -> list[Term]:
     """Two forms of one word are one piece of evidence."""
     by_stem: dict[str, Term] = {}
     for term in dict.fromkeys(terms):
-        by_stem.setdefault(_stem(term.text), term)
+        by_stem.setdefault(search_stem(term.text), term)
         if len(by_stem) == MAX_TERMS:
             break
     return list(by_stem.values())
+
+
+def times_said(word: str, stem: str) -> int:
+    """In how many of the counted conversations the person typed it, in any form."""
+    counts = _counts()
+    return max(counts.get(key, 0) for key in (stem, *(TRANSLATED + form for form in iberian_forms(word))))
+
+
+@cache
+def _counts() -> dict[str, int]:
+    counts: dict[str, int] = {}
+    for line in COUNTS_FILE.read_text("utf-8").splitlines():
+        if not line.startswith("#"):
+            times, *keys = line.split()
+            counts |= dict.fromkeys(keys, int(times))
+    return counts

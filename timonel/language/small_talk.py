@@ -1,9 +1,13 @@
-"""Whether a message is a short yes, in English, Spanish or Portuguese."""
+"""Small talk: whether a message is a short yes, and what it says after its greetings."""
 
 import re
 
-from timonel.util.text import fold
+from timonel.language.sentences import sentence_ends
+from timonel.util.scrub import scrub
+from timonel.util.text import fold, one_line
 
+MAX_TOPIC = 100
+_LOOKED_AT = 2000
 _LONGEST = 120
 _YES = (
     r"y|yes|yeah|yep|yup|sure|ok(?:ay|ey)?|fine|alright|go(?: on| ahead)?|carry on|continue|proceed|do it"
@@ -25,6 +29,16 @@ _OPENS_WITH_YES = re.compile(r"¡?(?:yes|si|sim)[,.!;] ")
 _DOUBT = re.compile(
     r"\?|n'?t\b|\b(?:no|not|but|wait|stop|first|pero|espera|antes|primero|nao|mas|primeiro)\b"
 )
+_PLEASANTRIES = re.compile(
+    r"""(?ix) ^ (?: [\s¡¿,.!:;-]*+ (?:
+        hi | hello | hey | good\ (?:morning|afternoon|evening) | thanks | thank\ you | please | ok(?:ay)?
+        | yes | sure | great | go\ (?:on|ahead) | continue
+        | hola | buen[oa]s(?:\ (?:d[ií]as|tardes|noches))? | (?:muchas\ )?gracias | por\ favor | vale | s[ií]
+        | sigue | contin[uú]a | adelante | dale
+        | ol[aá] | oi | bom\ dia | boa\ (?:tarde|noite) | (?:muito\ )?obrigad[oa] | valeu | sim | pode\ seguir
+    ) (?: \ there | \ a\ todos | \ pessoal )? (?= \s*+ (?: [,.!?:;\n] | \Z ) ) )++ [\s,.!?:;-]*+
+    """
+)
 
 
 def is_only_yes(typed: str) -> bool:
@@ -38,6 +52,14 @@ def is_yes(typed: str) -> bool:
     return is_only_yes(typed) or bool(
         _OPENS_WITH_YES.match(_plain(typed)) and not _DOUBT.search(_plain(typed))
     )
+
+
+def extract_topic(message: str) -> str:
+    """Returns the first sentence that says something, or nothing for a mere greeting or a yes."""
+    text = _PLEASANTRIES.sub("", scrub(message[:_LOOKED_AT]).strip())
+    openings = (text[: end.start()] for end in sentence_ends(text))
+    text = next((opening for opening in openings if any(map(str.isalpha, opening))), text)
+    return one_line(text.lstrip("¿¡"), MAX_TOPIC)
 
 
 def _plain(typed: str) -> str:

@@ -1,0 +1,1 @@
+"""What Timonel knows of English, Spanish and Portuguese: every word list, phrase and stemmer."""
