@@ -355,6 +355,7 @@ def test_talk_about_options_and_passwords_is_left_alone(text):
         (["mysql", "-pswordfish", "shop"], ["mysql", "-p[secret]", "shop"]),
         (["curl", "-u", "me:swordfish", "-s"], ["curl", "-u", "me:[secret]", "-s"]),
         ({f"ghp_{FAKE}": "works"}, {"[secret]": "works"}),
+        ({"nextPageToken": "CgwI2p", "token": "CgwI2p"}, {"nextPageToken": "CgwI2p", "token": "[secret]"}),
         ({"password": 12345678, "has_password": True}, {"password": "[secret]", "has_password": True}),
         ({"reset_password": "in progress", "token": ""}, {"reset_password": "in progress", "token": ""}),
     ],

@@ -20,6 +20,7 @@ MASK = "[secret]"
 
 _SHORT = 2000  # characters
 _MAX_WORDS = 100
+_CURSOR = r"(?i)(?:page|pagination|next|continuation|cursor|sync|resume)[_ -]?token$"  # a place in a list
 _CUES = {*secret_names.CUES, *(cue for form in secret_formats.FORMS for cue in form.cues)}
 
 
@@ -128,6 +129,8 @@ def _is_named_secret(key: object, value: object) -> bool:
 
 
 def _names_secret(key: object) -> bool:
+    if re.search(_CURSOR, str(key)):
+        return False
     is_header = str(key).lower().endswith(("authorization", "cookie"))
     return is_header or re.search(secret_names.SECRET_KEY, str(key)) is not None
 
