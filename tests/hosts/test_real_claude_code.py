@@ -133,3 +133,20 @@ def test_where_a_project_turns_hooks_off_the_model_is_asked_to_say_so(claude):
     told = claude.chat(MESSAGE, *[until_the_server_is_up] * 40).requests[-1].text
     assert LESSON not in told
     assert "Remove `disableAllHooks`" in told
+
+
+def test_a_pause_covers_one_conversation_unless_it_is_for_all(claude):
+    claude.install()
+    add_rule(claude, "block", command="^touch")
+
+    def touch(name, **options):
+        turn = claude.chat(MESSAGE, call("Bash", command=f"touch {name}"), "Done.", **options)
+        return (claude.folder / name).exists(), "paused in every conversation" in turn.output
+
+    first = claude.chat(MESSAGE)
+    paused = claude.chat("timonel pause 1h", resume=first)
+    assert "Nothing is blocked in this conversation" in paused.output and not paused.requests
+    assert touch("here", resume=first) == (True, False)
+    assert touch("elsewhere") == (False, False)
+    claude.chat("timonel pause all", resume=first)
+    assert touch("everywhere") == (True, True)

@@ -89,9 +89,14 @@ def as_shown(until: datetime) -> str:
     return f"{until:%Y-%m-%d %H:%M}"
 
 
+def is_duration(typed: str) -> bool:
+    """Whether it is empty or has the form of a duration, however long."""
+    return not re.sub(_PART, "", _tidied(typed))
+
+
 def parse_duration(typed: str) -> timedelta:
     """`90s`, `30m`, `1h30m` or `2 days`. A bare number is minutes."""
-    text = " ".join(fold(typed).split()).replace("semana", "week")
+    text = _tidied(typed)
     parts = list(re.finditer(_PART, text))
     total = sum((timedelta(**{_UNITS[part[2][:1] or "m"]: float(part[1])}) for part in parts), timedelta())
     if "".join(part[0] for part in parts) != text or not timedelta() < total <= LONGEST:
@@ -102,6 +107,10 @@ def parse_duration(typed: str) -> timedelta:
             )
         )
     return total
+
+
+def _tidied(duration: str) -> str:
+    return " ".join(fold(duration).split()).replace("semana", "week")
 
 
 def _stored(core: Core) -> dict[Path, Pause]:

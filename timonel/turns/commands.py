@@ -4,7 +4,6 @@ import re
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from timonel.core import pause
 from timonel.gates.passing import snooze
 from timonel.hosts.events import HookEvent
 from timonel.language.corrections import describes
@@ -15,6 +14,7 @@ from timonel.store.events import Event
 from timonel.turns import lesson_commands
 from timonel.turns.callers import caller
 from timonel.turns.passes import explain, latest_block, let_pass
+from timonel.turns.pausing import pause_command, resume_command
 from timonel.turns.senders import actor_of, command_prefix, is_owner
 from timonel.turns.services import Services
 from timonel.turns.status import gather_status, status_lines
@@ -36,7 +36,8 @@ HELP = joined(
         gettext("{prefix} pass, or {prefix} pass ID [REASON]: clear a block"),
         gettext("{prefix} snooze [ID] [7d]: let what halts a turn rest for a while"),
         gettext("{prefix} why [ID]: explain a block, or show a lesson"),
-        gettext("{prefix} pause [30m], {prefix} resume: stop all blocking for a while"),
+        gettext("{prefix} pause [ID] [30m], {prefix} resume: pause this conversation, or one lesson in it"),
+        gettext("{prefix} pause all [30m]: stop blocking in every conversation"),
         gettext("{prefix} project NAME: set this conversation's project"),
         gettext("{prefix} project bind NAME: set this repository's project for good"),
     ],
@@ -141,15 +142,6 @@ async def _why(services: Services, event: HookEvent, rest: str) -> str:
     )
 
 
-async def _pause(services: Services, event: HookEvent, rest: str) -> str:
-    paused = await pause.pause(services.core, rest, actor_of(event))
-    return paused + " " + gettext("End that with: {prefix} resume", prefix=command_prefix(event))
-
-
-async def _resume(services: Services, event: HookEvent, rest: str) -> str:
-    return await pause.resume(services.core, actor_of(event))
-
-
 async def _project(services: Services, event: HookEvent, rest: str) -> str:
     verb, name = _first_word(rest)
     if verb.lower() in ("bind", "claim"):
@@ -190,8 +182,8 @@ _COMMANDS: dict[str, Callable[[Services, HookEvent, str], Awaitable[str]]] = {
     "pass": _pass,
     "snooze": _snooze,
     "why": _why,
-    "pause": _pause,
-    "resume": _resume,
+    "pause": pause_command,
+    "resume": resume_command,
     "project": _project,
     "correct": _correct,
     "never": lesson_commands.never,
@@ -207,7 +199,8 @@ _ARGUMENTS = {
     "pass": r"\S*|\w?\d\w+\s.*",  # a reason may follow a short id or a gate such as 1e
     "snooze": r"\S*(?: ?\d[\w. ]{0,20})?|\d[\w. ]{0,20}",
     "why": r"\S*",
-    "pause": r"(?:\d[\w. ]{0,20})?",
+    "pause": r"(?:\S+ )?\d[\w. ]{0,20}|\S*",
+    "resume": r"(?:all)?",
     "project": r"(?:bind )?\S*(?: [^\s?]+)?",
     # "Correct me if I am wrong" and "correct my grammar" ask the model for something, as a question does.
     "correct": r"(?!(?:me|us|my|our|this|that|these|it|if|whether|yourself)\b)(?!.*\?$).*",

@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import datetime, timedelta
 from typing import Any
 
-from timonel.core.pause import paused_until
+from timonel.core.pause import as_shown, conversation_pauses, paused_until
 from timonel.policy import packs
 from timonel.settings.places import is_disabled
 from timonel.settings.projects import GENERAL, Projects
@@ -52,6 +52,10 @@ async def gather_status(services: Services, session_id: str = "") -> dict[str, A
         "vault": str(loaded.vault),
         "disabled": is_disabled(core.env),
         "paused_until": paused and to_iso(paused),
+        "pauses": [
+            {"session_id": each.session_id, "lesson": each.lesson, "until": to_iso(each.until)}
+            for each in conversation_pauses(core, session_id or None)
+        ],
         "project": project,
         "gates": {name: gate.backend for name, gate in settings.live_gates.items()},
         "notes": {
@@ -99,6 +103,7 @@ def status_lines(status: dict[str, Any]) -> list[str]:
     )
     audit = gettext("{mode}, judged by {judge}") if status["judge"] else gettext("{mode}, rules only")
     rows = {
+        gettext("Paused:  {text}"): joined("; ", map(_pause, status["pauses"])),
         gettext("Project: {text}"): status["project"],
         gettext("Gates:   {text}"): ", ".join(
             f"{name} {backend}" for name, backend in status["gates"].items()
@@ -126,9 +131,21 @@ def _heading(status: dict[str, Any]) -> str:
     if status["disabled"]:
         return gettext("Timonel {version} is off, because TIMONEL_DISABLE is set.", version=version)
     if until:
-        time = f"{datetime.fromisoformat(until).astimezone():%Y-%m-%d %H:%M}"
-        return gettext("Timonel {version} is paused until {time}.", version=version, time=time)
+        return gettext("Timonel {version} is paused until {time}.", version=version, time=_local(until))
     return gettext("Timonel {version} is on.", version=version)
+
+
+def _pause(pause: dict[str, str]) -> str:
+    said = (
+        gettext("{lesson} in conversation {id} until {time}")
+        if pause["lesson"]
+        else gettext("conversation {id} until {time}")
+    )
+    return said.format(lesson=pause["lesson"], id=pause["session_id"], time=_local(pause["until"]))
+
+
+def _local(moment: str) -> str:
+    return as_shown(datetime.fromisoformat(moment).astimezone())
 
 
 def _notes(notes: dict[str, int]) -> str:
