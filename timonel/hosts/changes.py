@@ -5,8 +5,9 @@ import json
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from timonel.hosts.documents import read_exactly
 from timonel.settings.places import Places
@@ -24,8 +25,7 @@ Say = Callable[[str], None]
 """Tells the person what was done."""
 
 
-@dataclass(frozen=True)
-class FileEdit:
+class FileEdit(NamedTuple):
     path: Path
     before: str | None  # None: there is no file
     after: str | None
@@ -58,8 +58,7 @@ class FileEdit:
         return backup
 
 
-@dataclass(frozen=True)
-class Receipt:
+class Receipt(NamedTuple):
     """What was in a host's file before Timonel was installed, and whether anyone has changed it since."""
 
     places: Places
@@ -145,7 +144,7 @@ class Plan:
             for folder in (each for each in change.path.parents if not each.exists()):
                 write_atomically(_folder_receipt(folder, places), str(folder))
             receipt = Receipt(places, change.path)
-            backup = replace(change, needs_backup=receipt.needs_backup(change.before)).make(say)
+            backup = change._replace(needs_backup=receipt.needs_backup(change.before)).make(say)
             if not change.ours:
                 receipt.record(change, backup)
 
