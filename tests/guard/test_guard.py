@@ -189,6 +189,36 @@ def test_a_linked_settings_file_is_guarded_at_its_target(ask, user_home):
     assert ask("echo > ~/dotfile.yaml")
 
 
+def test_notes_that_are_linked_into_the_vault_are_guarded_where_they_lie(ask, user_home):
+    vault = user_home / ".hermes/timonel/vault"
+    for name in ("Rules/deep/uv.md", "further/pip.md", "one.md", "cards/shop.md", "unlinked/uv.md"):
+        (user_home / name).parent.mkdir(parents=True, exist_ok=True)
+        (user_home / name).write_text(NOTE, encoding="utf-8")
+    (user_home / "Rules/page.md").write_text("A page.\n")
+    links = {
+        vault / "python/mine": "Rules",
+        user_home / "Rules/more": "further",
+        user_home / "further/back": "Rules",
+        vault / "one.md": "one.md",
+        vault / "boards": "cards",
+        vault / "gone": "missing",
+        vault / "loop": vault / "loop",
+    }
+    for link, target in links.items():
+        link.symlink_to(user_home / target)
+    forbidden = [
+        *(f"echo > ~/{name}" for name in ("Rules/deep/uv.md", "further/pip.md", "one.md")),
+        f"echo > {vault}/python/mine/deep/uv.md",
+        "cp draft.md ~/Rules/new.md",
+        "generate > ~/Rules/new.md",
+        "mv ~/Rules ~/old",
+        f"rm {vault}/python/mine",
+    ]
+    allowed = [f"echo Words > ~/{name}" for name in ("Rules/page.md", "cards/shop.md", "unlinked/uv.md")]
+    assert [line for line in forbidden if not ask(line)] == []
+    assert [line for line in allowed if ask(line)] == []
+
+
 def command_names(group=cli):
     context = click.Context(group)
     for name in group.list_commands(context):

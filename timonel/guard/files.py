@@ -11,10 +11,10 @@ from typing import Any
 
 from timonel.actions import disk
 from timonel.actions.model import Change, is_known
-from timonel.guard.places import Pattern, Place, Resolver, place_or_pattern
+from timonel.guard.places import Pattern, Place, Resolver, links_under, place_or_pattern
 from timonel.hosts.guarded import Entries, Guarded
 from timonel.hosts.registry import HOSTS
-from timonel.settings.last_good import MARKS_FOLDER, RULES, Copy
+from timonel.settings.last_good import RULES, SEEN_FOLDER, Copy
 from timonel.settings.places import Places
 from timonel.util.translatable import gettext
 from timonel.vault.note import NoteError, parse_note
@@ -52,7 +52,7 @@ class GuardedFiles:
             return gettext("which holds the vault's history or its team settings")
         if what := next((what for place, what in self._own if place.holds(path)), None):
             return gettext("which is {what}", what=what)
-        if self._vault.first_part(path) == MARKS_FOLDER:
+        if self._vault.first_part(path) == SEEN_FOLDER:
             return gettext("by which Timonel knows its vault")
         if path.name.casefold() == ".timonel.toml":
             return gettext("which holds a repository's settings for Timonel")
@@ -67,6 +67,8 @@ class GuardedFiles:
         if not change.deleted:
             return None
         if any(place.is_under(folder) for place in (self._home, self._database, self._vault)):
+            return gettext("which holds Timonel's own files")
+        if os.path.isdir(folder) and any(link.is_under(folder) for link in self._links):
             return gettext("which holds Timonel's own files")
         for place, what in self._own:
             if place.is_under(folder) and place.path.exists():
@@ -101,12 +103,17 @@ class GuardedFiles:
             return could_hold_note(self._vault_folder, path) or could_hold_note(
                 Path(str(self._vault_folder).casefold()), Path(str(path).casefold())
             )
-        return ".timonel" in map(str.casefold, path.parts)
+        is_linked = any(could_hold_note(self._vault_folder, name) for name in self._names_in_vault(path))
+        return is_linked or ".timonel" in map(str.casefold, path.parts)
+
+    def _names_in_vault(self, path: Path) -> list[Path]:
+        """Returns the paths by which the vault reaches a file through its links."""
+        return [link.as_named(path) for link in self._links if link.holds(path)]
 
     def _had_standard(self, path: Path) -> bool:
         """A note that no longer parses is still enforced from its last good copy, until it is deleted."""
         record = Copy.about(self.places.home, Path(os.path.abspath(self._vault_folder)), RULES).read()
-        return json.dumps(str(path)).encode() in record
+        return any(json.dumps(str(name)).encode() in record for name in (path, *self._names_in_vault(path)))
 
     def _is_vault_page(self, path: Path) -> bool:
         if self._vault.is_at(self._home.path):
@@ -143,6 +150,11 @@ class GuardedFiles:
     @cached_property
     def _vault(self) -> Place:
         return Place(self._vault_folder, self._resolve)
+
+    @cached_property
+    def _links(self) -> list[Place]:
+        """The vault follows its links, so notes can lie anywhere. Finding them takes a walk of the vault."""
+        return [Place(link, self._resolve) for link in links_under(self._vault_folder)]
 
     @cached_property
     def _hosts(self) -> list[Guarded]:

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -36,6 +38,11 @@ class Place:
     def is_under(self, folder: Path) -> bool:
         return any(key.startswith(_key(folder)) for key in self._keys)
 
+    def as_named(self, path: Path) -> Path:
+        """Returns a path that this place holds, spelled from the place's own name."""
+        own = max((own for own in self._keys if _key(path).startswith(own)), key=len)
+        return self.path.joinpath(*path.parts[own.count("/") :])
+
     def first_part(self, path: Path) -> str:
         """Returns the name directly inside this folder that leads to the path."""
         key = _key(path)
@@ -64,6 +71,20 @@ class Pattern:
 
 def place_or_pattern(path: Path, resolve: Resolver) -> Place | Pattern:
     return (Place if path.is_absolute() and "*" not in path.parts else Pattern)(path, resolve)
+
+
+def links_under(top: Path) -> Iterator[Path]:
+    """Yields each link that is not hidden, also inside linked folders."""
+    folders, seen = [str(top)], {os.path.realpath(top)}
+    for folder in folders:  # it grows meanwhile
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in (entry for entry in entries if not entry.name.startswith(".")):
+                if entry.is_symlink():
+                    yield Path(entry.path)
+                is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+                if is_folder and (real := os.path.realpath(entry)) not in seen:
+                    seen.add(real)
+                    folders.append(entry.path)
 
 
 @lru_cache(maxsize=256)

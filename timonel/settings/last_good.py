@@ -14,7 +14,7 @@ from timonel.util.text import digest
 from timonel.util.translatable import gettext
 
 T = TypeVar("T")
-MARKS_FOLDER = ".timonel-seen"
+SEEN_FOLDER = ".timonel-seen"
 RULES = "rules.json"  # a vault's standards, by the paths of their notes
 
 
@@ -61,7 +61,7 @@ class VaultMarkers:
     """
 
     def __init__(self, vault: Path) -> None:
-        self.folder = vault / MARKS_FOLDER
+        self.folder = vault / SEEN_FOLDER
 
     def has(self, marker: str) -> bool:
         return os.path.exists(self.folder / marker)
