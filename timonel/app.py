@@ -125,6 +125,13 @@ class App:
 
         return Models(self.core)
 
+    @property
+    def is_in_team(self) -> bool:
+        """Answers without loading `team`, which takes a tenth of a second."""
+        from timonel.team.state import TeamFolder
+
+        return TeamFolder(self.core.places).joined
+
     @cached_property
     def team(self) -> Team:
         from timonel.team.service import Team

@@ -228,7 +228,7 @@ async def test_the_same_count_on_two_machines_is_added(team, shares_the_folder, 
     for mate in team:
         mate.note("uv", "Use uv.", repeats=1)
     if shares_the_folder:
-        write(vault_writes.mark_file(two.vault, (await one.status())["member"]), "")
+        write(vault_writes.stamp_file(two.vault, (await one.status())["member"]), "")
     await sync(one, two, one)
     assert [(await mate.snapshot()).notes["uv"].meta["repeats"] for mate in team] == [total, total]
 

@@ -15,7 +15,8 @@ from tests.support.homes import write
 from tests.support.tools import TIMONEL
 from tests.team.teams import sync
 from timonel.lessons.files import vault_lock
-from timonel.team import git, schedule
+from timonel.team import repository, schedule
+from timonel.team.schedule import Schedule
 from timonel.util.errors import TimonelError
 
 
@@ -51,7 +52,7 @@ async def test_the_loop_notices_a_join_and_outlasts_failures(pair, new_mate, rem
     one, _ = pair
     three = await new_mate("three")
     write(three.path / "config.toml", "[broken")
-    three.app.core.background.spawn(three.app.team.keep_syncing())
+    three.app.core.background.spawn(Schedule(three.app.core).keep())
     await anyio.sleep(0.1)
     three.settings("[team]\nsync_seconds = 1")
     await three.app.team.join(remote.url)
@@ -72,7 +73,7 @@ async def test_processes_share_one_schedule(pair, quick_looks, seconds, syncs):
     fetches.touch()
     async with one.open() as second, one.open() as third:
         for app in (second, third):
-            app.core.background.spawn(app.team.keep_syncing())
+            app.core.background.spawn(Schedule(app.core).keep())
         await eventually(lambda: progress.exists() or not syncs)
         await anyio.sleep(2)
     assert fetches.read_text() == "x" * syncs
@@ -98,7 +99,7 @@ async def test_offline_status_says_how_far_behind_it_is(pair, remote, clock):
 async def test_a_hung_remote_holds_no_vault_lock_and_is_given_up(pair, monkeypatch):
     one, _ = pair
     pid_file = hang_remote(one)
-    monkeypatch.setattr(git, "SECONDS", 3)
+    monkeypatch.setattr(repository, "SECONDS", 3)
     syncing = asyncio.create_task(one.sync())
     await eventually(pid_file.exists)
     async with vault_lock(one.app.core.places):

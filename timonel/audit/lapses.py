@@ -26,7 +26,7 @@ class StandIn:
 
 
 def fault_in_file(path: Path, former_rule: object) -> str | None:
-    """Empty if the file is as a person may want it. None if there is no file."""
+    """Returns what is wrong with the file: empty if a person may have meant it, and None if it is gone."""
     try:
         content = read_start(str(path))
     except (FileNotFoundError, NotADirectoryError):
@@ -76,10 +76,10 @@ def fault_on_the_way(path: Path, vault: Path, was_mounted: bool) -> str:
     return ""
 
 
-def vault_fault(vault: Path, *, is_marked: bool) -> str:
+def vault_fault(vault: Path, *, has_marker: bool) -> str:
     if not os.path.isdir(vault):
         return gettext("The vault {vault} is not there. Mount it, or mend the setting `vault`.", vault=vault)
-    if is_marked:
+    if has_marker:
         return gettext(
             "The vault {vault} has lost its newer notes, as a restored backup would. Bring them back.",
             vault=vault,
@@ -94,7 +94,7 @@ def has_entries(folder: Path) -> bool:
 
 
 def is_on_other_device(path: Path, vault: Path) -> bool:
-    """By its folder, since a layered file system may give a file a device of its own."""
+    """Compares folders, since a layered file system may give a file a device of its own."""
     real = os.path.realpath(path)
     try:
         return os.stat(real if os.path.isdir(real) else os.path.dirname(real)).st_dev != os.stat(vault).st_dev
@@ -103,7 +103,7 @@ def is_on_other_device(path: Path, vault: Path) -> bool:
 
 
 def in_words(stand_ins: Sequence[StandIn], record: Path) -> tuple[str, ...]:
-    """What holds comes first, because a long remark loses its end."""
+    """Returns a sentence for each fault. It says first what still applies, since a long one is cut."""
     by_cause: dict[str, list[str]] = {}
     for each in stand_ins:
         if each.is_vault_at_fault:

@@ -48,7 +48,7 @@ class _Kept:
     meta: dict[str, Any]
     body: str
     title: str
-    mark: str  # empty if the vault could not be marked
+    marker: str  # empty if the vault could not be given one
     is_mounted: bool  # on another device than the top of the vault
 
     def is_same(self, note: Note) -> bool:
@@ -89,7 +89,7 @@ class LastGoodRules:
         )
 
     def drop(self, note_id: str) -> Note | None:
-        """A person's way to end a stand-in whose own file cannot be retired."""
+        """Ends a stand-in whose own file cannot be retired, and returns it."""
         with self._lock:
             record = self._record()
             path = next((path for path, kept in record.items() if fold(kept.id) == fold(note_id)), None)
@@ -116,7 +116,7 @@ class LastGoodRules:
             standing = _with_free_ids(stand_ins, working)
             whole = _with_stand_ins(library, standing) if stand_ins else library
             proven = {*working, *still_kept}
-            lessons = {it.path: _marked_if_proven(it, proven) for it in whole.audited}
+            lessons = {it.path: _with_proof(it, proven) for it in whole.audited}
             causes = {whole.of(note).path: each.cause for note, each in zip(standing, stand_ins, strict=True)}
             in_force = InForce(
                 tuple(lessons.values()),
@@ -129,42 +129,44 @@ class LastGoodRules:
     def _fault(self, path: Path, kept: _Kept, snapshot: Snapshot) -> tuple[str, bool] | None:
         """What is wrong, and whether the whole vault is. None if a person chose that it should not count."""
         cause = lapses.fault_in_file(path, kept.meta.get("rule")) if path.is_relative_to(self.vault) else None
-        if cause == "" and kept.mark and self._is_elsewhere(kept):
+        if cause == "" and kept.marker and self._is_elsewhere(kept):
             self._reverted.append(kept.id)
         if cause is None:
             moved = snapshot.notes.get(kept.id)
             if moved and moved.path != path:
                 cause = lapses.fault_in_file(moved.path, kept.meta.get("rule"))
             elif self._is_elsewhere(kept):
-                return lapses.vault_fault(self.vault, is_marked=os.path.isdir(self._markers.folder)), True
+                return lapses.vault_fault(self.vault, has_marker=os.path.isdir(self._markers.folder)), True
             else:
                 cause = lapses.fault_on_the_way(path, self.vault, kept.is_mounted)
         return (cause, False) if cause else None
 
     def _is_elsewhere(self, kept: _Kept) -> bool:
-        return not (self._markers.has(kept.mark) if kept.mark else lapses.has_entries(self.vault))
+        return not (self._markers.has(kept.marker) if kept.marker else lapses.has_entries(self.vault))
 
     def _as_kept(self, working: dict[str, Note], before: _Record) -> _Record:
         lost = {
-            mark for mark in {kept.mark for kept in before.values()} if mark and not self._markers.has(mark)
+            marker
+            for marker in {kept.marker for kept in before.values()}
+            if marker and not self._markers.has(marker)
         }
         record, fresh = {}, {}
         for path, note in working.items():
-            if (kept := before.get(path)) and kept.is_same(note) and kept.mark not in lost:
+            if (kept := before.get(path)) and kept.is_same(note) and kept.marker not in lost:
                 record[path] = kept
                 continue
             fresh[path] = note
-            if kept and kept.mark in lost and not kept.is_same(note):
+            if kept and kept.marker in lost and not kept.is_same(note):
                 self._reverted.append(note.id)
         if fresh:
-            mark = digest(
+            marker = digest(
                 str(self._copy.path), *(f"{path}{note.meta}{note.body}" for path, note in fresh.items())
             )
-            mark = mark if self._markers.place(mark) else ""
+            marker = marker if self._markers.place(marker) else ""
             for path, note in fresh.items():
                 is_mounted = lapses.is_on_other_device(note.path, self.vault)
                 record[path] = _Kept(
-                    note.id, note.type, dict(note.meta), note.body, note.title, mark, is_mounted
+                    note.id, note.type, dict(note.meta), note.body, note.title, marker, is_mounted
                 )
         return record
 
@@ -178,7 +180,7 @@ class LastGoodRules:
         return self._read[1]
 
     def _former_vaults(self) -> bytes:
-        """A slip in the setting `vault` names a folder that never was. The last vault's record then holds."""
+        """Returns the last vault's record, if the setting `vault` names a folder that never existed."""
         if os.path.exists(self.vault) or not self._core.settings.vault or self._core.places.vault_override:
             return b""
         records = self._copy.path.parent.glob(f"*-{RULES}")
@@ -192,11 +194,11 @@ class LastGoodRules:
             rows = {path: list(vars(kept).values()) for path, kept in record.items()}
             self._read = json.dumps(rows).encode(), record
             self._copy.keep(self._read[0])
-            for mark in {kept.mark for kept in before.values()} - {
+            for marker in {kept.marker for kept in before.values()} - {
                 "",
-                *(kept.mark for kept in record.values()),
+                *(kept.marker for kept in record.values()),
             }:
-                self._markers.remove(mark)
+                self._markers.remove(marker)
 
     async def _tell_of_reverted(self) -> None:
         if reverted := self._reverted[:]:
@@ -215,7 +217,7 @@ def _works(note: Note, kept: _Kept | None) -> bool:
     return bool(kept and kept.meta == note.meta) or not lapses.rule_problem(note)
 
 
-def _marked_if_proven(lesson: Lesson, proven: set[str]) -> Lesson:
+def _with_proof(lesson: Lesson, proven: set[str]) -> Lesson:
     notes = (note for note in (lesson, *lesson.rule_notes) if note.has_rule)
     return (
         lesson.with_proven_rules() if lesson.rules and all(str(it.path) in proven for it in notes) else lesson
@@ -231,7 +233,7 @@ def _with_stand_ins(library: Library, stand_ins: Sequence[Note]) -> Library:
 
 
 def _with_free_ids(stand_ins: Sequence[lapses.StandIn], working: dict[str, Note]) -> list[Note]:
-    """A note that had the same id takes it over while the first is broken."""
+    """Renames a stand-in whose id another note has taken meanwhile."""
     taken = {note.id for note in working.values()} if stand_ins else set()
     notes = (each.note for each in stand_ins)
     return [replace(note, id=f"{note.id}+") if note.id in taken else note for note in notes]

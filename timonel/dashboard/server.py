@@ -11,6 +11,7 @@ import uvicorn
 from timonel.app import App
 from timonel.dashboard.access import LOOPBACK, Access
 from timonel.dashboard.site import build_site
+from timonel.team.schedule import Schedule
 from timonel.util.errors import TimonelError
 
 _GRACE_SECONDS = 2
@@ -34,7 +35,7 @@ async def serve(app: App, port: int, announce: Callable[[str], None]) -> None:
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, server.handle_exit)
         announce(access.address)
-        app.core.background.spawn(app.team.keep_syncing())
+        app.core.background.spawn(Schedule(app.core).keep())
         await server.serve([listener])
 
 

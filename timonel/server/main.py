@@ -28,6 +28,7 @@ from timonel.server.arguments import explain, input_schema
 from timonel.server.tools import TOOLS, Connection, ToolRequest
 from timonel.server.wire import take_stdin, take_stdout
 from timonel.settings.places import without_unset
+from timonel.team.schedule import Schedule
 from timonel.turns.housekeeping import keep_house
 from timonel.util.environment import Environment
 from timonel.util.errors import TimonelError, describe
@@ -155,4 +156,4 @@ async def _warm_up(app: App) -> None:
 
 async def _keep_syncing(app: App) -> None:
     await anyio.sleep(_SYNC_AFTER_SECONDS)
-    await app.team.keep_syncing()
+    await Schedule(app.core).keep()

@@ -109,7 +109,7 @@ def _observations(
 
 
 def without_values(line: str, path: str, public: Collection[str]) -> str:
-    """A rule may have caught the line for a secret of any shape. Its note's own words give nothing away."""
+    """Hides a line's values, since any may be a secret. The `public` words of its rule's note stay."""
     if not path:
         hide = literals.hide_in_command
     elif language_of_file(PurePosixPath(path)) in _BARE_VALUES:

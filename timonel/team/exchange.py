@@ -8,15 +8,12 @@ from anyio.to_thread import run_sync
 from timonel.core import Core
 from timonel.lessons.files import LessonFiles, vault_lock
 from timonel.team import losses, vault_writes, versions
-from timonel.team.history import TeamHistory
 from timonel.team.paths import SETTINGS, folders_of, key_of, shown
 from timonel.team.plan import Delivery, Sides
-from timonel.team.repository import Repository, Tree
+from timonel.team.repository import Repository, TeamHistory, Tree
 from timonel.team.screening import Screen
-from timonel.team.sides import File, Side
+from timonel.team.sides import File, Side, read_team, read_vault, relative
 from timonel.team.state import Base, Intent, Losses, TeamFolder, Texts
-from timonel.team.team_side import read_team
-from timonel.team.vault_side import read_vault, relative
 from timonel.team.vault_writes import VaultIs
 from timonel.team.weakening import how_weakened
 from timonel.team.withholding import withhold
@@ -84,10 +81,10 @@ class Exchange:
             self._name_rules_ended_again(writing)
         if arrivals or not self._is_saved:
             await self._save()
-        self._result.held = self._sides.held() | self._failures
+        self._result.held = self._sides.problems() | self._failures
 
     async def departures(self) -> dict[str, str | None]:
-        """By key. A path must not take the place of another kind of thing in the repository."""
+        """Returns the texts to send, by key. None deletes."""
         leaving = await run_sync(self._sides.departures)
         unconfirmed = await run_sync(self._screen.outgoing, leaving, self._has_folder)
         await self._save_losses()
@@ -106,7 +103,7 @@ class Exchange:
 
     async def will_send(self, commit: str, texts: Texts) -> None:
         self._base.sending_commit, self._base.sending = commit, texts
-        await self._advance_mark()
+        await self._advance_stamp()
         await self._save()
 
     async def did_send(self) -> None:
@@ -151,7 +148,7 @@ class Exchange:
             # Nobody deleted what a rewrite dropped, so the base goes back to where the histories part.
             earlier = await read_team(self._repository, await self._repository.tree(common), base.texts)
             base.texts = {
-                key: file.text for key, file in earlier.items() if key in base.texts and not file.held
+                key: file.text for key, file in earlier.items() if key in base.texts and not file.problem
             }
             self._result.notices.append(
                 "the team's repository was rewritten. Your notes are kept, and those it lacks are sent again."
@@ -171,7 +168,7 @@ class Exchange:
         return Sides(self._base.texts, mine, theirs, ids, self._counts_apart)
 
     def _needs_history(self) -> bool:
-        """A note that is only added loses nothing, and most syncs change none."""
+        """Whether an agreed note has changed. Only then is the repository's log worth reading."""
         sides, here = self._sides, self._sides.changed_here()
         if self._vault_is is not VaultIs.SAME:
             return bool(here)
@@ -188,7 +185,7 @@ class Exchange:
         self._base.agree(corrections)
         if is_restored:
             await self._save()
-            await run_sync(vault_writes.write_mark, self._vault.folder, self._member, self._base)
+            await run_sync(vault_writes.write_stamp, self._vault.folder, self._member, self._base)
         if is_restored and is_behind:
             self._result.notices.append(
                 "your vault went back to an earlier state, as after a restored backup. "
@@ -196,7 +193,7 @@ class Exchange:
             )
 
     def _name_rules_ended_again(self, arrivals: Sequence[Delivery]) -> None:
-        """A backup brings back rules that the team has since ended, and no commit is news of that."""
+        """Tells of the rules that a restored backup had brought back, and that this sync has ended again."""
         writes = () if self._vault_is is VaultIs.SAME else (each.writes[0] for each in arrivals)
         ended = [
             versions.note_id(write.path, write.before)
@@ -226,7 +223,7 @@ class Exchange:
         self._base.arriving = [
             Intent(path=each.writes[0].path, text=each.writes[0].after, base=each.base) for each in arrivals
         ]
-        await self._advance_mark()
+        await self._advance_stamp()
         await self._save()
         for start in range(0, len(arrivals), _WRITES_PER_LOCK):
             async with vault_lock(self._places):
@@ -256,16 +253,16 @@ class Exchange:
         self._result.notices += [arrival.notice] if arrival.notice else []
         self._result.conflicts += [arrival.kept.path] if arrival.kept and arrival.is_conflict else []
 
-    async def _advance_mark(self) -> None:
-        """Before the base is saved: a mark that is ahead after a crash is harmless."""
+    async def _advance_stamp(self) -> None:
+        """Call it before the base is saved: a stamp that is ahead after a crash is harmless."""
         self._base.serial += 1
         try:
-            await run_sync(vault_writes.write_mark, self._vault.folder, self._member, self._base)
+            await run_sync(vault_writes.write_stamp, self._vault.folder, self._member, self._base)
         except OSError:  # a read-only vault can still send, and each file that it cannot take is named
             self._base.serial -= 1
 
     async def _save_losses(self) -> None:
-        """Before the change is made, so that no crash leaves one untold."""
+        """Call it before the change is made, so that no crash leaves a loss untold."""
         if self._losses != self._saved_losses:
             await run_sync(self._folder.save, self._losses)
             self._saved_losses = self._losses.model_copy(deep=True)

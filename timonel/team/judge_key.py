@@ -40,10 +40,10 @@ class SharedKey:
     def admitted(
         self, present: Collection[str], known: Collection[str], earlier: list[str] | None
     ) -> set[str]:
-        """Which of the `present` members' public keys may have the key.
+        """Returns the public keys of the `present` members who may have the key.
 
-        Release 1.0 writes no proofs. Then those count who were admitted `earlier` or, if this machine has
-        never seen that, those of the `known` members who already have it. A first key is for all of those.
+        With no proofs, those count who were admitted `earlier`. Failing that, a first key is for all the
+        `known` members, and one that release 1.0 stored is for those of them who already have it.
         """
         if proven := {each for each in present if self.value and _proof(self.value, each) in self.proofs}:
             return proven
@@ -56,7 +56,7 @@ class SharedKey:
         }
 
     def changes(self, admitted: Collection[str], present: Collection[str], is_asked: bool = False) -> Changes:
-        """Unless a person has asked, it is encrypted again only to drop a member who has gone."""
+        """Returns the key's files to commit: for a new key, an admission, or a member who has gone."""
         value = self.unsent or self.value
         if not value or not (self.unsent or is_asked or self.recipients - {*present}):
             return {}
@@ -104,8 +104,8 @@ def install(folder: TeamFolder, key: SharedKey) -> None:
         _write(folder.judge_key, value)
 
 
-def mark_sent(folder: TeamFolder, key: SharedKey) -> None:
-    """One that was offered meanwhile still waits."""
+def forget_unsent(folder: TeamFolder, key: SharedKey) -> None:
+    """Deletes the local copy of a key that was sent, unless a newer one has replaced it."""
     if key.unsent and text_at(folder.unsent_key) == key.unsent:
         folder.unsent_key.unlink()
 

@@ -98,7 +98,7 @@ def _message(group: Sequence[Loss]) -> str:
 
 
 def confirm(folder: TeamFolder, typed: Sequence[str]) -> list[Loss]:
-    """The next sync sends or applies them."""
+    """Lets the next sync send or apply the named changes."""
     losses = folder.load(Losses)
     chosen = _chosen({key: loss for key, loss in losses.files.items() if loss.is_waiting}, typed)
     for loss in chosen.values():
@@ -108,7 +108,7 @@ def confirm(folder: TeamFolder, typed: Sequence[str]) -> list[Loss]:
 
 
 def restore(folder: TeamFolder, vault: Path, typed: Sequence[str]) -> list[Loss]:
-    """The next sync sends them. Call it under the vault's lock too."""
+    """Puts the named notes back for the next sync to send. Call it under the vault's lock too."""
     losses, base = folder.load(Losses), folder.load(Base)
     chosen = _chosen(losses.files, typed)
     kept_here = {key: loss.after for key, loss in chosen.items() if loss.is_waiting and not loss.is_mine}

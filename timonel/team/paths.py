@@ -9,13 +9,13 @@ from timonel.settings.team_layer import TEAM_SETTINGS
 SETTINGS = TEAM_SETTINGS.as_posix()
 MAX_PATH_BYTES = 800
 _MAX_PART_BYTES = 255
-# HFS+ drops the invisible marks, so a name with one could stand for `.git`.
+# HFS+ drops the invisible characters, so a name with one could stand for `.git`.
 _UNSAFE = re.compile("[\\\\\x00-\x1f\x7f-\x9f\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff\ud800-\udfff]")
 _UNSAFE_ON_WINDOWS = re.compile(r'(?i)[<>:"|?*]|[. ]$|~\d|^(?:con|prn|aux|nul|com\d|lpt\d) *(?:\.|$)')
 
 
 def key_of(path: str) -> str:
-    """Names that macOS or Windows would take for one file are one file for the whole team."""
+    """Returns one spelling for all the names that macOS or Windows would take for one file."""
     return unicodedata.normalize("NFC", path).lower()
 
 

@@ -54,7 +54,7 @@ class Sides:
 
     def unsettled(self) -> set[str]:
         """The files that are held back, or that one side has otherwise than the base."""
-        return {*self.changed_here(), *self.changed_there(), *filter(self._is_held, self.base)}
+        return {*self.changed_here(), *self.changed_there(), *filter(self._cannot_travel, self.base)}
 
     def arrivals(self) -> list[Delivery]:
         changed = list(self.changed_there())
@@ -83,37 +83,41 @@ class Sides:
         emptied = len(gone) == len(notes) > 1
         return gone if emptied or len(gone) >= max(MANY_NOTES, len(notes) / 2) else []
 
-    def held(self) -> dict[str, str]:
+    def problems(self) -> dict[str, str]:
         """Why each file does not travel. An ordinary page, such as the repository's README, is no problem."""
         theirs = {
-            shown(file.path): f"the team's file is not used: {file.held}"
+            shown(file.path): f"the team's file is not used: {file.problem}"
             for key, file in self.theirs.items()
-            if file.held and (file.held != NOT_A_NOTE or _text(self.mine.get(key)))
+            if file.problem and (file.problem != NOT_A_NOTE or _text(self.mine.get(key)))
         }
         return theirs | {
-            shown(file.path): self._why_held(key)
+            shown(file.path): self._my_problem(key)
             for key, file in self.mine.items()
-            if file.held and (file.held != NOT_A_NOTE or _text(self.theirs.get(key)))
+            if file.problem and (file.problem != NOT_A_NOTE or _text(self.theirs.get(key)))
         }
 
-    def _is_held(self, key: str) -> bool:
-        return key in self.waiting or any(key in side and side[key].held for side in (self.mine, self.theirs))
+    def _cannot_travel(self, key: str) -> bool:
+        return key in self.waiting or any(
+            key in side and side[key].problem for side in (self.mine, self.theirs)
+        )
 
     def _changed(self, side: Side) -> dict[str, str | None]:
         texts = {key: _text(side.get(key)) for key in {**self.base, **side}}
         return {
-            key: text for key, text in texts.items() if text != self.base.get(key) and not self._is_held(key)
+            key: text
+            for key, text in texts.items()
+            if text != self.base.get(key) and not self._cannot_travel(key)
         }
 
     def _is_rejected(self, key: str) -> bool:
-        """A pending note that is turned down becomes a retired one, and must not leave for that."""
+        """Whether the note was retired without ever having been shared."""
         mine = self.mine.get(key)
         return bool(
             mine and mine.newly_retired and key not in self.base and mine.text not in self.base.values()
         )
 
-    def _why_held(self, key: str) -> str:
-        if (cause := self.mine[key].held) != NOT_A_NOTE:
+    def _my_problem(self, key: str) -> str:
+        if (cause := self.mine[key].problem) != NOT_A_NOTE:
             return cause
         if key in self.base:
             return "it is no longer a note. Mend its front matter, or delete it for the whole team."
@@ -195,7 +199,7 @@ class Sides:
 
 
 def _make_room(replaced: Delivery, mine: File, theirs: File) -> Delivery:
-    """The team's note keeps the name, so that it has one id on every machine."""
+    """Moves my unshared note aside, so that the team's has one id on every machine."""
     clash = versions.note_id(mine.path, mine.text) == versions.note_id(mine.path, theirs.text)
     text = versions.without_id(mine.text) if clash else mine.text
     kept = File(versions.path_beside(mine.path, mine.text, theirs.text), text)
@@ -208,4 +212,4 @@ def _make_room(replaced: Delivery, mine: File, theirs: File) -> Delivery:
 
 
 def _text(file: File | None) -> str | None:
-    return file.text if file and not (file.personal or file.held) else None
+    return file.text if file and not (file.personal or file.problem) else None

@@ -19,7 +19,7 @@ from timonel.settings.registry import Checkout, Editor, Move, spelling
 from timonel.store.projects import note_authors
 from timonel.team.paths import key_of
 from timonel.team.repository import Changes, Repository, Tree
-from timonel.team.vault_side import relative
+from timonel.team.sides import relative
 from timonel.util.text import printable
 from timonel.util.translatable import gettext
 from timonel.vault.note import Note

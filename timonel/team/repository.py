@@ -1,26 +1,135 @@
-"""The bare clone in the home.
+"""The team's repository: git, the bare clone in the home, and what its recent commits say.
 
-It has no working tree and never merges: each commit is made directly on the remote's tip, from the files that
-it is given. So nothing else can be in a pushed history.
+The clone has no working tree and never merges. Each commit is made directly on the remote's tip, from the
+files that it is given, so nothing else can be in a pushed history. git runs with the user's own credentials,
+and cannot ask for more.
 """
 
+import hashlib
 import io
 import re
 import shutil
 import stat
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from timonel.team.git import TeamGitError, run_git
-from timonel.team.history import LOG_FORMAT, MAX_COMMITS, TeamHistory, read_history
+from timonel.team.paths import key_of
+from timonel.util.errors import TimonelError, describe
+from timonel.util.processes import NOT_FOUND, run_program
+from timonel.util.scrub import scrub
+from timonel.util.text import one_line
 
+SECONDS = 120
+_NO_PROMPTS = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+}
+# Set when Timonel is run from a git hook, and meant for that hook's repository.
+_OTHER_REPOSITORY = re.compile(
+    r"GIT_(?:DIR|COMMON_DIR|WORK_TREE|INDEX_FILE|NAMESPACE|PREFIX|QUARANTINE_PATH|\w*OBJECT_DIRECTOR\w+)"
+)
+_OVERRIDES = (
+    "init.defaultBranch=main",
+    "clone.defaultRemoteName=origin",
+    "gc.autoDetach=false",
+    "maintenance.autoDetach=false",
+    "core.fsync=objects,reference",
+    "protocol.ext.allow=never",
+    "push.gpgSign=false",
+)
+_LOGIN = re.compile(r"(?<=://)\S{0,2000}@")
+_QUERY = re.compile(r"(://[^\s?]*)\?[^\s']*")
+MAX_COMMITS = 5000
+SCREENED = "Timonel-Screened"  # a trailer: the commit's sender has already held back what looked accidental
+LOG_FORMAT = f"%H %(trailers:key={SCREENED},valueonly,separator=%x2C)%x09%an"
 ACTIVITY_BRANCH = "timonel-activity"
 _OUTGOING = "refs/timonel/outgoing"
 _PLAIN_FILES = ("100644", "100755")
 
 Changes = Mapping[str, bytes | None]  # by path; None deletes
+
+
+class TeamGitError(TimonelError):
+    """git could not start, failed or ran out of time."""
+
+    def __init__(self, message: str, exit_code: int | None = None) -> None:
+        super().__init__(message)
+        self.exit_code = exit_code
+
+
+def without_credentials(text: str) -> str:
+    """Removes from each URL the login and the query, either of which may hold a token."""
+    return scrub(_QUERY.sub(r"\1", _LOGIN.sub("", text)))
+
+
+async def run_git(
+    arguments: Sequence[str], folder: Path, env: Mapping[str, str], feed: bytes | None = None
+) -> bytes:
+    """Returns what git printed."""
+    command = ["git", *(word for setting in _OVERRIDES for word in ("-c", setting)), *arguments]
+    env = {name: value for name, value in env.items() if not _OTHER_REPOSITORY.fullmatch(name)} | _NO_PROMPTS
+    try:
+        ended = await run_program(command, folder, env, SECONDS, stdin=feed)
+    except (OSError, ValueError) as error:
+        raise TeamGitError(f"git could not start ({describe(error)}). Check that it is installed.") from None
+    if ended.exit_code is None:
+        raise TeamGitError(f"git gave no answer in {SECONDS:g} s.")
+    if ended.exit_code:
+        raise TeamGitError(_complaint(ended.stderr, ended.exit_code), ended.exit_code)
+    return ended.stdout
+
+
+def _complaint(stderr: bytes, code: int) -> str:
+    if code == NOT_FOUND:
+        return "git could not start. Check that it is installed."
+    lines = without_credentials(stderr.decode(errors="replace")).splitlines()
+    said = " ".join(line.removeprefix("fatal: ") for line in lines if not line.startswith(("hint:", "To ")))
+    return f"git: {one_line(said, 400).rstrip('.') or f'exit status {code}'}."
+
+
+@dataclass(frozen=True)
+class Commit:
+    id: str = ""
+    author: str = "someone"
+    is_screened: bool = False
+
+
+@dataclass
+class TeamHistory:
+    replaced: dict[str, set[str]] = field(default_factory=dict)  # by key, the blobs that it no longer is
+    latest: dict[str, Commit] = field(default_factory=dict)  # by key
+
+    def is_earlier(self, key: str, text: str) -> bool:
+        """Whether the file once had this text. One that was added by hand may have had other line ends."""
+        blobs = self.replaced.get(key, set())
+        kind = "sha256" if any(len(blob) > 40 for blob in blobs) else "sha1"
+        spellings = (bom + text.replace("\n", end) for end in ("\n", "\r\n") for bom in ("", "\ufeff"))
+        return bool(blobs) and any(_blob_id(kind, each) in blobs for each in spellings)
+
+
+def read_history(log: bytes) -> TeamHistory:
+    """From `git log --raw -z` in LOG_FORMAT, newest first."""
+    history, commit = TeamHistory(), Commit()
+    fields = iter(log.decode(errors="surrogateescape").split("\0")[:-1])
+    for entry in fields:
+        if entry.lstrip().startswith(":"):
+            key = key_of(next(fields))
+            history.latest.setdefault(key, commit)
+            history.replaced.setdefault(key, set()).add(entry.split()[2])
+        else:
+            about, _, author = entry.strip("\n").partition("\t")
+            commit_id, _, trailer = about.partition(" ")
+            commit = Commit(commit_id, one_line(author, 100) or Commit.author, bool(trailer))
+    return history
+
+
+def _blob_id(kind: str, text: str) -> str:
+    content = text.encode(errors="surrogateescape")
+    return hashlib.new(kind, b"blob %d\0%s" % (len(content), content), usedforsecurity=False).hexdigest()
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,7 +233,7 @@ class Repository:
 
 
 def notes_branch(preferred: str, tips: Mapping[str, str]) -> str:
-    """A remote's default branch may have been renamed, or may never have been pushed."""
+    """Returns the branch with the notes. The default one may have been renamed, or never pushed."""
     existing = [name for name in (preferred, "main", "master", *tips) if name in tips]
     return next(name for name in (*existing, preferred, "main") if name != ACTIVITY_BRANCH)
 

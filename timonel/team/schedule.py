@@ -42,6 +42,7 @@ class Schedule:
         self._started_at = 0.0  # counts when a sync fails too early to leave a record
 
     async def keep(self) -> None:
+        """Syncs until cancelled. It never raises: status and doctor tell of failures."""
         while True:
             pause = LOOK_SECONDS
             try:

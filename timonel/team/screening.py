@@ -11,9 +11,9 @@ from functools import cached_property
 from timonel.lessons.model import Lesson
 from timonel.lessons.stored import linked_lesson
 from timonel.team import versions
-from timonel.team.history import Commit, TeamHistory
 from timonel.team.paths import SETTINGS, is_in_pack
 from timonel.team.plan import Sides
+from timonel.team.repository import Commit, TeamHistory
 from timonel.team.sides import Side
 from timonel.team.state import Loss, Texts
 from timonel.team.weakening import (
@@ -124,7 +124,7 @@ class Screen:
         return RETIRED if any(rule and linked_lesson(rule) == lesson_id for rule in rules) else ""
 
     def _accident_among(self, found: Mapping[str, Loss]) -> set[str]:
-        """A person deletes or reverts one rule at a time. A backup or a stray command takes several."""
+        """Returns the deleted or reverted notes, if they are more than a person would undo at once."""
         undone = {key: loss for key, loss in found.items() if self._is_undone(key, loss)}
         has_rule = any(loss.is_weaker or enforced(key, loss.after or "") for key, loss in undone.items())
         return set(undone) if len(undone) >= (2 if has_rule else SEVERAL_NOTES) else set()
@@ -163,7 +163,7 @@ class _Heirs:
 
     def __init__(self, base: Mapping[str, str], side: Side) -> None:
         self._base = base
-        usable = {key: file for key, file in side.items() if not (file.held or file.personal)}
+        usable = {key: file for key, file in side.items() if not (file.problem or file.personal)}
         self._texts = {key: file.text for key, file in usable.items() if file.text != base.get(key)}
 
     def has_one_for(self, key: str) -> bool:

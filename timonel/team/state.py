@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from timonel.settings.places import Places
 from timonel.util.errors import TimonelError
@@ -50,8 +50,11 @@ class Base(StateFile):
     A change to either is noted here before it is made, so the sync after a crash can tell if it happened.
     """
 
-    vault_mark: str = ""
-    serial: int = 0  # also in the vault's mark, where a lower one shows that a backup was restored
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    # Tells the vault's folder from any other, such as an empty mount point.
+    stamp: str = Field(default="", alias="vault_mark")
+    serial: int = 0  # also in the vault's stamp file, where a lower one shows that a backup was restored
     commit: str = ""
     texts: dict[str, str] = {}
     arriving: list[Intent] = []
@@ -130,7 +133,7 @@ class TeamFolder:
             ) from None
 
     def load(self, kind: type[R]) -> R:
-        """A lost record costs no note: with no base, a sync only adds, as the first one does."""
+        """Returns an empty record if the file is lost. With no base a sync only adds, so no note is lost."""
         try:
             return kind.model_validate_json(self._file(kind).read_bytes())
         except (FileNotFoundError, ValidationError):

@@ -16,12 +16,18 @@ from timonel.store.events import Event
 from timonel.store.state import TEAM_ACTIVITY
 from timonel.team import activity, judge_key, losses, members
 from timonel.team.exchange import Exchange, SyncResult
-from timonel.team.git import TeamGitError, without_credentials
-from timonel.team.history import SCREENED
 from timonel.team.judge_key import SharedKey
 from timonel.team.paths import key_of
 from timonel.team.projects import TeamProjects, read_bindings
-from timonel.team.repository import ACTIVITY_BRANCH, Changes, Repository, notes_branch
+from timonel.team.repository import (
+    ACTIVITY_BRANCH,
+    SCREENED,
+    Changes,
+    Repository,
+    TeamGitError,
+    notes_branch,
+    without_credentials,
+)
 from timonel.team.state import Base, Losses, Member, Progress, TeamFolder
 from timonel.util.errors import StoreError, TimonelError, describe
 from timonel.util.text import count, digest, one_line
@@ -76,7 +82,7 @@ class Sync:
     async def remove(self, typed: str | None) -> str:
         """Takes a member, or with None me, out of the team. Returns the member's id."""
         await self._connect()
-        team = await members.read_members(self._repository, await self._repository.tree(self._notes_tip()[1]))
+        _, _, team, _ = await self._read_tip()
         member = self._me.member if typed is None else members.find_member(team, typed)
         if typed is not None and member == self._me.member:
             raise TimonelError("That is you. Run `timonel team leave`.")
@@ -87,7 +93,7 @@ class Sync:
     async def admit(self, typed: str) -> str:
         """Gives a member the judge's key. Returns the member's id."""
         await self._connect()
-        team = await members.read_members(self._repository, await self._repository.tree(self._notes_tip()[1]))
+        _, _, team, _ = await self._read_tip()
         member = members.find_member(team, typed)
         await self._until_pushed(partial(self._give_key, member, team[member].key))
         return member
@@ -110,15 +116,17 @@ class Sync:
                 if tried == TRIES or (tried > 1 and self._tips.get(refused.branch, "") == refused.tip):
                     raise
 
-    def _notes_tip(self) -> tuple[str, str]:
+    async def _read_tip(self) -> tuple[str, str, dict[str, Member], SharedKey]:
+        """Returns the notes' branch and its tip, with the members and the judge's key there."""
         branch = notes_branch(self._me.branch, self._tips)
-        return branch, self._tips.get(branch, "")
+        tree = await self._repository.tree(tip := self._tips.get(branch, ""))
+        team = await members.read_members(self._repository, tree)
+        return branch, tip, team, await judge_key.read_key(self._repository, tree, self._folder, self._me)
 
     async def _exchange_notes(self) -> None:
-        branch, tip = self._notes_tip()
+        branch, tip, team, key = await self._read_tip()
         tree = await self._repository.tree(tip)
-        changes = self._enrol(await members.read_members(self._repository, tree))
-        key = await judge_key.read_key(self._repository, tree, self._folder, self._me)
+        changes = self._enrol(team)
         changes |= self._follow_key(key)
         teams_notes = {*map(key_of, tree), *(await run_sync(self._folder.load, Base)).texts}
         projects = TeamProjects(
@@ -141,7 +149,7 @@ class Sync:
             await exchange.will_send(commit, texts)
             await self._push(commit, branch)
             await exchange.did_send()
-            judge_key.mark_sent(self._folder, key)
+            judge_key.forget_unsent(self._folder, key)
         await exchange.finish()
         self._shared = exchange.shared_notes()
 
@@ -174,10 +182,7 @@ class Sync:
         return key.admitted(present, self._known_keys, self._progress.admitted) | mine
 
     async def _give_key(self, member_id: str, public_key: str) -> None:
-        branch, tip = self._notes_tip()
-        tree = await self._repository.tree(tip)
-        team = await members.read_members(self._repository, tree)
-        key = await judge_key.read_key(self._repository, tree, self._folder, self._me)
+        branch, tip, team, key = await self._read_tip()
         if key.state == "none":
             raise TimonelError("The team shares no judge key. `timonel team key` gives one to every member.")
         if key.state == "waiting":
@@ -203,13 +208,10 @@ class Sync:
         return {} if team.get(my_id) == me else {members.path_of(my_id): members.file_of(me)}
 
     async def _strike(self, member_id: str) -> None:
-        """The file stays, without its key, or that member's next sync would put it back."""
-        branch, tip = self._notes_tip()
-        tree = await self._repository.tree(tip)
-        team = await members.read_members(self._repository, tree)
+        """Takes the key out of a member's file. If the file went, their next sync would put it back."""
+        branch, tip, team, key = await self._read_tip()
         if member_id in members.current(team):
             team[member_id] = Member(name=team[member_id].name)
-            key = await judge_key.read_key(self._repository, tree, self._folder, self._me)
             changes = dict(key.changes(self._admitted(key, team), members.public_keys(team)))
             changes[members.path_of(member_id)] = members.file_of(team[member_id])
             await self._push(await self._commit(tip, changes, f"Remove {member_id} from the team"), branch)

@@ -21,14 +21,15 @@ class VaultIs(Enum):
 
 
 def base_for(vault: Path, folder: TeamFolder, member: str) -> tuple[Base, VaultIs]:
-    """A base holds only for the folder that bears its mark. Any other has not deleted what it lacks."""
-    base, mark = folder.load(Base), mark_file(vault, member)
-    if base.vault_mark and not vault.is_dir() and not vault.is_relative_to(folder.path.parent):
+    """Loads the base, with what an interrupted sync wrote. A folder with no stamp gets an empty one."""
+    base, stamp = folder.load(Base), stamp_file(vault, member)
+    if base.stamp and not vault.is_dir() and not vault.is_relative_to(folder.path.parent):
         raise TimonelError(f"The vault {vault} is not there. Mount it, or make that folder to fill it again.")
-    name, _, serial = (text_at(mark) or "").strip().partition(" ")
-    if not name or name != base.vault_mark:
-        base = Base(vault_mark=secrets.token_hex(8))
-        write_mark(vault, member, base)
+    name, _, serial = (text_at(stamp) or "").strip().partition(" ")
+    if not name or name != base.stamp:
+        base = Base()
+        base.stamp = secrets.token_hex(8)
+        write_stamp(vault, member, base)
         folder.save(base)
     if base.arriving:
         for intent in base.arriving:
@@ -42,16 +43,16 @@ def base_for(vault: Path, folder: TeamFolder, member: str) -> tuple[Base, VaultI
     return base, VaultIs.RESTORED if is_behind else VaultIs.SAME
 
 
-def write_mark(vault: Path, member: str, base: Base) -> None:
-    write_atomically(mark_file(vault, member), f"{base.vault_mark} {base.serial}")
+def write_stamp(vault: Path, member: str, base: Base) -> None:
+    write_atomically(stamp_file(vault, member), f"{base.stamp} {base.serial}")
 
 
 def is_shared_with(vault: Path, others: Iterable[str]) -> bool:
     """Whether another member syncs this very folder, as one person's two machines may."""
-    return any(mark_file(vault, member).exists() for member in others)
+    return any(stamp_file(vault, member).exists() for member in others)
 
 
-def mark_file(vault: Path, member: str) -> Path:
+def stamp_file(vault: Path, member: str) -> Path:
     return vault / ".team" / f".{member}"
 
 
@@ -63,7 +64,7 @@ def text_at(path: Path) -> str | None:
 
 
 def apply(vault: Path, arrival: Delivery) -> bool:
-    """False if a file has changed since it was read. Call it under the vault's lock."""
+    """Writes the files, under the vault's lock. Returns False if one has changed since it was read."""
     for write in arrival.writes:
         path = vault / write.path
         if text_at(path) != write.before or (write.before is None and os.path.lexists(path)):

@@ -21,7 +21,7 @@ _BOOKKEEPING = ("repeats", "witness", "retired", "date")
 
 
 def only_counted(before: str | None, after: str) -> bool:
-    """An agent's repeat of a lesson is nobody's edit."""
+    """Whether the two differ at most in the count of repeats."""
     if before is None or before == after:
         return before is not None
     if _repeats(before) == _repeats(after):
@@ -31,12 +31,12 @@ def only_counted(before: str | None, after: str) -> bool:
 
 
 def is_same_note(key: str, one: str | None, other: str | None) -> bool:
-    """Apart from how often it was repeated. None is no file."""
+    """Whether the two are equal apart from the count of repeats. None is no file."""
     return one == other or (key != SETTINGS and other is not None and only_counted(one, other))
 
 
 def merge_note(base: str | None, mine: str, theirs: str, counted_apart: bool = True) -> str | None:
-    """None when a person must choose.
+    """Returns the merged text, or None when a person must choose.
 
     Two machines that each counted one repeat have the same text. That is two repeats if they `counted_apart`.
     """
@@ -81,7 +81,7 @@ def without_id(text: str) -> str:
 
 
 def path_beside(path: str, *versions: str) -> str:
-    """Named by its content, so that a sync that is repeated makes no second copy."""
+    """Returns a path for a copy. It depends on the content, so a repeated sync makes no second one."""
     place = PurePosixPath(path)
     stem = place.stem.encode()[:_MAX_STEM_BYTES].decode(errors="ignore")
     return str(place.with_stem(f"{stem}-{digest(*versions)[:6]}"))
@@ -107,7 +107,7 @@ def _carry_over(base: dict[str, Any], mine: dict[str, Any], theirs: MutableMappi
 
 
 def _is_endpoint(*tables: dict[str, Any]) -> bool:
-    """Never mixed, or one person's key could go to the other's address."""
+    """Whether a table names an endpoint. Merged, one person's key could go to the other's address."""
     return any(key.lower() in ("model", "backend") for table in tables for key in table)
 
 

@@ -18,7 +18,7 @@ _NOT_THE_MATCHER = ("action", "when", "needs", "unless", "fix", "bad", "good")
 
 
 def how_weakened(key: str, before: str, after: str | None) -> str:
-    """In a few words. Empty if `before` enforced nothing, or `after` surely enforces as much."""
+    """Says how in a few words. Empty if `before` enforced nothing, or `after` surely enforces as much."""
     if key == SETTINGS:
         return ", ".join(_weaker_settings(_table(before), _table(after or "")))
     old, new = enforced(key, before), None if after is None else _note(key, after)
@@ -49,7 +49,7 @@ def newly_retired(key: str, before: str, after: str | None) -> str:
 
 
 def takes_over(new: Lesson, old: Lesson) -> bool:
-    """A note that was renamed and edited, or replaced by another, has not taken its rule with it."""
+    """Whether `new` enforces all that `old` did, as after a rename."""
     is_same_kind = bool(new.rules and old.rules) or (new.rules == old.rules and new.body == old.body)
     return is_same_kind and not [*_narrower_scope(old, new), *_weaker_rules(old, new)]
 

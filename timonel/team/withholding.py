@@ -9,7 +9,7 @@ from timonel.lessons.model import Lesson
 from timonel.lessons.stored import holds_unshared_keys, linked_lesson, read_lesson
 from timonel.store.events import TIMONEL
 from timonel.team.paths import key_of
-from timonel.team.vault_side import relative
+from timonel.team.sides import relative
 from timonel.vault.note import Note, NoteStatus
 
 _OWN_DOORS = ("", "cli", "dashboard")  # where a person writes a lesson with all of it in view

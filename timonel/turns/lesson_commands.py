@@ -140,7 +140,7 @@ class Scene:
 
     def _is_for_team(self, lesson: Lesson) -> bool:
         """A team that has named no project yet may be for any."""
-        if not (lesson.private and self.services.team.joined):
+        if not (lesson.private and self.services.is_in_team):
             return False
         shared = (it for it in self.library.snapshot.notes.values() if not it.is_personal and it.projects)
         projects = {name for note in shared for name in note.projects}
@@ -179,7 +179,7 @@ async def approve(services: Services, event: HookEvent, rest: str) -> str:
     scene = await Scene.of(services, event)
     if lesson := scene.named(typed):
         version = next((each.version for it, each in scene.seen if it is lesson and it.is_waiting), "")
-        if not version and lesson.waiting_rules and not lesson.private and services.team.joined:
+        if not version and lesson.waiting_rules and not lesson.private and services.is_in_team:
             return await scene.ask(_NOT_SHOWN, lesson.id)  # the yes would send its rule to the team
     elif asked := [(it, each) for it, each in scene.unanswered if it.is_waiting]:
         lesson, version = asked[0][0], asked[0][1].version
@@ -236,7 +236,7 @@ async def reject(services: Services, event: HookEvent, rest: str) -> str:
 async def share(services: Services, event: HookEvent, rest: str) -> str:
     scene = await Scene.of(services, event)
     lesson = scene.latest(rest, "share")
-    if not services.team.joined:
+    if not services.is_in_team:
         raise TimonelError(gettext("You are in no team. Join one in a terminal: timonel team join GIT_URL"))
     if lesson.status is not NoteStatus.ACTIVE:
         return told(

@@ -62,5 +62,5 @@ async def tell_person(services: Services, taken: Taken, conversation: Conversati
 
 
 async def news_for(services: Services, lesson: Lesson, prefix: str, *, is_repeat: bool = False) -> str:
-    library, is_in_team = await services.lessons.current(), services.team.joined
+    library, is_in_team = await services.lessons.current(), services.is_in_team
     return await news_of(lesson, library, services.core, prefix, is_repeat=is_repeat, is_in_team=is_in_team)

@@ -68,7 +68,7 @@ async def gather_status(services: Services, session_id: str = "") -> dict[str, A
         "judge": settings.audit.judge and settings.audit.judge.model,
         "today": today_from([row for row in counts if row.day == now.date()]),
         "often_waived": _often_waived(overridden),
-        "team": await services.team.status(),
+        "team": await services.team.status() if services.is_in_team else None,
         "awaiting_trust": list(loaded.team.waiting),
         "outdated_packs": packs.outdated(loaded.vault),
         "problems": problems,

@@ -257,7 +257,7 @@ def _signature(status: os.stat_result) -> str:
 
 
 def _root(note_id: str) -> str:
-    """Without the marks that `with_unique_ids` adds."""
+    """Returns the id without the `+` signs that `with_unique_ids` adds."""
     return note_id.rstrip("+")
 
 

@@ -1,22 +1,27 @@
-"""Which files may be notes, and reading one from disk."""
+"""Which files may be notes, and reading one from disk. Other tools' memory files are read here too."""
 
 import os
 import re
 import stat
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from timonel.util.dates import read_date
 from timonel.util.files import is_conflict_copy
-from timonel.vault.front_matter import split_page
-from timonel.vault.legacy import parse_legacy
+from timonel.util.text import fold
+from timonel.vault.front_matter import FrontMatterError, Page, read_front_matter, split_page
 from timonel.vault.note import (
     MAX_NOTE_BYTES,
     Note,
     NoteError,
+    NoteType,
+    build_note,
     claims_to_be_note,
     is_yes_or_no,
+    note_type,
     parse_note,
     text_of,
     with_plain_line_ends,
@@ -36,6 +41,8 @@ _CONFLICT_COPY = (
 )
 _BOARDS = "boards"
 _OUTLINE, _TOP = 20_000, 3000
+_CORRECTIONS = ("feedback", "error", "erro", "correction")
+_INDEX_LINE = re.compile(r"\s*(?:#.*|[-*] +\[[^\]]*\]\([^)]*\.md\).*)?")
 
 
 class Reading(NamedTuple):
@@ -152,7 +159,7 @@ def _read_page(content: bytes, path: Path, legacy: bool) -> Reading:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
         return _refuse(content, legacy, "it is not UTF-8 text. Save it as UTF-8.")
-    if "\0" in text[:4]:  # UTF-16 without its mark
+    if "\0" in text[:4]:  # UTF-16 without a BOM
         return _refuse(content, legacy, "it is not UTF-8 text. Save it as UTF-8.")
     try:
         note = parse_legacy(text, path) if legacy else parse_note(text, path)
@@ -171,7 +178,7 @@ def _slip_in(note: Note) -> str:
 
 
 def _stray_rule(text: str) -> str:
-    """Other pages are ignored, but a rule that is silently not enforced would mislead."""
+    """Returns what is wrong with a page that has a rule but is no note, and so enforces nothing."""
     page = split_page(with_plain_line_ends(text[:_OUTLINE]))
     # With no front matter, only the top counts: further down, a page may be quoting a note.
     top = page.front or re.split(r"(?m)^(?:```|~~~)", page.body[:_TOP], maxsplit=1)[0]
@@ -185,7 +192,7 @@ def _stray_rule(text: str) -> str:
 
 
 def _refuse(content: bytes, legacy: bool, cause: str) -> Reading:
-    """Only a page that is meant to be a note is worth a warning."""
+    """Gives the cause only for a page that is meant to be a note."""
     outline = content[:_OUTLINE].replace(b"\0", b"").decode("ascii", errors="ignore")
     return Reading(cause=cause if legacy or claims_to_be_note(split_page(outline)) else "")
 
@@ -197,3 +204,43 @@ def _is_note_place(parts: tuple[str, ...]) -> bool:
 
 def _is_markdown(name: str) -> bool:
     return name[-3:].lower() == ".md"
+
+
+def parse_legacy(text: str, path: Path) -> Note | None:
+    """Reads a memory file of Sentinela or Claude Code. None for an empty page, or a list of the others."""
+    page = split_page(with_plain_line_ends(text))
+    if not page.closing:
+        page = Page("", "", "", "".join(page))
+    meta = _legacy_meta(page)
+    try:
+        note = build_note(_legacy_type(meta), meta | {"rule": None}, page, path)
+    except FrontMatterError:  # its keys mean something else to the tool that wrote them
+        note = build_note(_legacy_type(meta), {}, page, path)
+    description = text_of(meta.get("description"))
+    if not description and all(_INDEX_LINE.fullmatch(line) for line in note.body.splitlines()):
+        return None
+    return replace(
+        note,
+        id=f"legacy/{path.stem}",
+        title=text_of(meta.get("title") or meta.get("name")) or note.title,
+        body=f"{description}\n\n{note.body}".strip(),
+        source="legacy memory",
+        private=True,
+        unverified=True,
+        meta=meta,
+    )
+
+
+def _legacy_meta(page: Page) -> dict[str, Any]:
+    with suppress(FrontMatterError):
+        return read_front_matter(page)
+    # Models write these files, and often leave a colon unquoted in the description.
+    lines = re.findall(r"(?m)^([\w-]+):[ \t]*(.+)$", page.front)
+    return {key.lower(): value.strip("\"'[] ") for key, value in lines}
+
+
+def _legacy_type(meta: dict[str, Any]) -> NoteType:
+    nested = meta.get("metadata")
+    typed = meta.get("type") or (nested.get("type") if isinstance(nested, dict) else None)
+    corrects = fold(text_of(typed)) in _CORRECTIONS or note_type(meta) in (NoteType.ERROR, NoteType.STANDARD)
+    return NoteType.ERROR if corrects else NoteType.SUCCESS

@@ -33,8 +33,8 @@ def edit_note(text: str, changes: Mapping[str, Any], body: str | None = None) ->
     page = split_page(text)
     line_end = "\r\n" if "\r\n" in (page.opening or text) else "\n"
     if not page.opening:
-        mark = "\ufeff" if text.startswith("\ufeff") else ""
-        page = Page(f"{mark}---{line_end}", "", f"---{line_end}", text.removeprefix(mark))
+        bom = "\ufeff" if text.startswith("\ufeff") else ""
+        page = Page(f"{bom}---{line_end}", "", f"---{line_end}", text.removeprefix(bom))
     try:
         page = page._replace(front=_edit_front(page, changes, line_end))
     except FrontMatterError as error:

@@ -10,7 +10,7 @@ _SHIPPED = Path(__file__).parents[1] / "packs"
 
 
 def is_from_pack(note: Note) -> bool:
-    """Known by its place, since a copy carries no mark. A reminder that someone adds there is their own."""
+    """Whether the note is in a pack's folder. A reminder that someone adds there is their own."""
     place = note.path.parts[-3:]
     if len(place) < 3 or place[0] != _SHIPPED.name or place[1] not in _shipped():
         return False
