@@ -8,7 +8,7 @@ import pytest
 from tests.support.audits import NO_PRINT, Agent, LoopbackJudge, completion
 from tests.support.homes import write
 from timonel.hosts.events import Decision
-from timonel.judge import client
+from timonel.models.dialects import url_of
 from timonel.settings.audit import JudgeSettings
 
 KEY = "a-plain-looking-key"
@@ -219,8 +219,7 @@ async def test_the_daily_limit_holds_for_calls_at_once_and_ends_at_midnight(agen
     ("provider", "parameters"),
     [
         ("openai", {"max_completion_tokens", "response_format"}),
-        ("xai", {"max_completion_tokens", "response_format"}),
-        ("mistral", {"max_tokens", "response_format"}),
+        ("mistral", {"max_tokens", "top_p", "response_format"}),
         ("anthropic", {"max_tokens"}),
         ("ollama", {"max_tokens", "response_format"}),
     ],
@@ -230,7 +229,7 @@ async def test_each_preset_sends_only_its_providers_parameters(app, judge, home,
     settings = JudgeSettings(provider=provider, base_url=judge.url, model="m", api_key_file="key")
     assert (await app.auditor.test_judge(settings)).ok
     assert judge.requests[0].keys() == {"model", "messages", "temperature", *parameters}
-    assert client.endpoint(JudgeSettings(provider=provider, model="m")).endswith("/v1/chat/completions")
+    assert url_of(JudgeSettings(provider=provider, model="m")).endswith("/v1/chat/completions")
 
 
 async def test_a_hosted_provider_is_not_called_without_a_key(app, judge):

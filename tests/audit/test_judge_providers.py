@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from tests.support.audits import Agent, LoopbackJudge, completion
-from timonel.judge.client import seconds_for
+from timonel.models.dialects import seconds_for
 from timonel.settings.audit import JudgeSettings
 
 BREACH = json.dumps({"verdict": "BLOCK", "standard": "money", "reason": "A float."})
@@ -37,6 +37,7 @@ def running(context):
         (429, {"Retry-After": "60"}),
         (429, {"Retry-After": "Fri, 15 Jan 2027 15:01:00 GMT"}),
         (429, {"retry-after-ms": "60000", "Retry-After": "1"}),
+        (429, {}),
         (503, {"Retry-After": "59.5"}),
     ],
 )
@@ -63,11 +64,12 @@ async def test_a_wait_that_a_wrong_clock_placed_does_not_last(agent, judge, cloc
 
 
 @pytest.mark.parametrize(("status", "is_spent"), [(429, False), (503, False), (401, False), (200, True)])
-async def test_only_a_call_that_a_model_worked_on_is_counted(agent, judge, home, status, is_spent):
+async def test_only_a_call_that_a_model_worked_on_is_counted(agent, judge, home, clock, status, is_spent):
     home.settings(judge.settings("daily_limit = 1"))
     judge.reply = status, completion("Not a verdict.")
     await agent.write("a.py", "a = 1.5")
     judge.reply = 200, completion(BREACH)
+    clock.advance(minutes=2)
     assert ("limit of 1 call" in (await agent.write("b.py", "b = 1.5")).notice) == is_spent
 
 

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 LAST_WORDS = "Done."  # the answer once the script has run out
+_FROM_TIMONEL = "Reply with one JSON object that fits this JSON Schema"
 _TEXT_KEYS = ("text", "content", "parts", "functionResponse", "response", "output", "error")
 
 
@@ -66,7 +67,8 @@ class ScriptedModel:
     def __init__(self):
         self.requests = []  # the agent's own, since the last `play`
         self.side_requests = []  # those without tools, such as a host asking for a title
-        self._steps = deque()
+        self.timonel_requests = []  # those that Timonel sent through the host, since `play_for_timonel`
+        self._steps, self._timonel_steps = deque(), deque()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.model = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -85,13 +87,22 @@ class ScriptedModel:
         self.requests = []
         self.side_requests = []
 
+    def play_for_timonel(self, *steps):
+        """The script for Timonel's own requests. A dict is sent as JSON, and `{}` follows the last step."""
+        self._timonel_steps = deque(json.dumps(step) if isinstance(step, dict) else step for step in steps)
+        self.timonel_requests = []
+
     def answer(self, request):
         """A text, or a list of calls."""
-        if not request.tools:
+        if _FROM_TIMONEL in request.text:
+            self.timonel_requests.append(request)
+            step = self._timonel_steps.popleft() if self._timonel_steps else "{}"
+        elif not request.tools:
             self.side_requests.append(request)
             return LAST_WORDS
-        self.requests.append(request)
-        step = self._steps.popleft() if self._steps else LAST_WORDS
+        else:
+            self.requests.append(request)
+            step = self._steps.popleft() if self._steps else LAST_WORDS
         step = step(request) if callable(step) else step
         return [step] if isinstance(step, Call) else step
 

@@ -6,7 +6,7 @@ from pyrage import x25519
 
 from tests.support.homes import write
 from tests.team.teams import command_in, sync
-from timonel.judge.client import key_of
+from timonel.models.endpoint import key_of
 from timonel.team import judge_key
 from timonel.util.errors import TimonelError
 

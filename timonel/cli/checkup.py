@@ -8,6 +8,8 @@ import anyio
 from timonel.app import App
 from timonel.audit.policy import skip_problems, tool_problems
 from timonel.core.pause import paused_until
+from timonel.hosts.health import installed_hosts
+from timonel.hosts.registry import HOSTS
 from timonel.settings.places import is_disabled
 from timonel.store import schema
 from timonel.turns.housekeeping import tidy
@@ -126,3 +128,20 @@ async def check_semantic_model(app: App) -> list[Diagnosis]:
 
 async def check_judge(app: App) -> list[Diagnosis]:
     return [await app.auditor.test_judge()] if app.core.settings.audit.judge else []
+
+
+async def check_model(app: App) -> list[Diagnosis]:
+    """Sends one sample to the model, or to that of each installed host."""
+    core = app.core
+    if core.settings.model.provider == "off":
+        return [Diagnosis("model", True, "It is off. `timonel model on` turns it on.")]
+    if core.settings.model.provider != "host":
+        return [await app.models.check("")]
+    hosts = installed_hosts(core.places, core.env)
+    remedy = 'For a model there, set model.provider to "command" or "judge".'
+    return [
+        await app.models.check(name)
+        if HOSTS[name].model
+        else Diagnosis(f"{HOSTS[name].title} model", True, "It cannot lend its own.", remedy)
+        for name in hosts
+    ]

@@ -17,9 +17,11 @@ from timonel.hosts.base import Host
 from timonel.hosts.installer import installer_of
 from timonel.hosts.registry import HOSTS, install_advice
 from timonel.learning.importing.service import Importer
+from timonel.models import lending
 from timonel.policy import packs
 from timonel.settings.projects import Project, Projects
 from timonel.settings.repository import Offer
+from timonel.store.events import PERSON
 from timonel.util.errors import TimonelError, describe
 from timonel.util.text import count
 
@@ -33,6 +35,7 @@ class _Setup:
     says_yes: bool
     can_ask: bool
     project: Project
+    provider: str | None  # of the model, if it was chosen with --model
     protected: list[Host] = field(default_factory=list)
     to_do: list[str] = field(default_factory=list)  # for the person, afterwards
     has_failed: bool = False
@@ -52,17 +55,24 @@ class _Setup:
 @click.option(
     "--yes", "-y", is_flag=True, help="Take each default without asking. It approves no imported rule."
 )
+@click.option(
+    "--model",
+    "provider",
+    type=click.Choice(["host", "command", "judge", "off"], case_sensitive=False),
+    help="Lend Timonel that model without asking. --yes alone lends none.",
+)
 @with_app
-async def init(app: App, yes: bool) -> int:
+async def init(app: App, yes: bool, provider: str | None) -> int:
     """Set Timonel up for your hosts and this project.
 
-    It installs into the hosts on this machine, and offers packs, an import and a replay. It is safe to run
-    again, as in each new project. With no terminal and no --yes, it changes nothing.
+    It installs into the hosts on this machine, and offers a model, packs, an import and a replay. It is
+    safe to run again, as in each new project. With no terminal and no option, it changes nothing.
     """
     project = Projects(app.core.settings, app.core.places).holding(app.core.folder)
-    setup = _Setup(app, yes, not yes and sys.stdin.isatty(), project)
+    setup = _Setup(app, yes, not yes and sys.stdin.isatty(), project, provider)
     steps: dict[str, Callable[[_Setup], Awaitable[None]]] = {
         "Hosts": _hosts,
+        "Your agent's model": _model,
         "Starter rules": _packs,
         "Your instruction files": _import,
         "Your past conversations": _replay,
@@ -106,6 +116,23 @@ def _install(setup: _Setup, host: Host) -> None:
         return
     setup.protected.append(host)
     setup.to_do += installer.steps_left(core.folder)
+
+
+async def _model(setup: _Setup) -> None:
+    """Only the person's own yes lends it, and Enter is no."""
+    core, provider = setup.app.core, setup.provider
+    lenders = [host for host in setup.protected if host.model]
+    if not provider and core.settings.model.provider != "off":
+        say("It is already on. `timonel model off` turns it off.")
+        return
+    if not provider and lenders and setup.agrees(lending.question(lenders), default=False):
+        provider = "host"
+    if provider:
+        await lending.set_provider(core, provider, PERSON)
+    if provider in (None, "off"):
+        say("No model is lent, so Timonel notices fewer corrections. `timonel model on` lends one.")
+    else:
+        say(await lending.turn_on(core, PERSON))
 
 
 async def _packs(setup: _Setup) -> None:
@@ -158,9 +185,8 @@ async def _replay(setup: _Setup) -> None:
 def _say_what_is_next(setup: _Setup) -> None:
     say("\nNext", bold=True)
     if not (setup.says_yes or setup.can_ask):
-        say(
-            "There is no terminal to ask at, so nothing was changed. To take the defaults: timonel init --yes"
-        )
+        changed = "nothing else was" if setup.provider else "nothing was"
+        say(f"There is no terminal to ask at, so {changed} changed. To take the defaults: timonel init --yes")
         return
     if setup.protected:
         prefixes = " or ".join(dict.fromkeys(f"`{host.command_prefix} approve`" for host in setup.protected))

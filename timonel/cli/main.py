@@ -27,6 +27,7 @@ COMMANDS = {
     "pause": "gates:pause",
     "resume": "gates:resume",
     "project": "project:project",
+    "model": "model:model",
     "log": "log:log",
     "lessons": "lessons:lessons",
     "packs": "packs:packs",

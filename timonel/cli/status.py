@@ -56,6 +56,7 @@ async def doctor(app: App, as_json: bool) -> int:
         checks += await _examine("repository", lambda: checkup.check_repositories(app))
         checks += await _examine("back ends", lambda: check_backends(app.backends, app.core))
         checks += await _examine("judge", lambda: checkup.check_judge(app))
+        checks += await _examine("model", lambda: checkup.check_model(app))
         checks += await _examine("team", app.team.check)
     checks += await _examine("hosts", lambda: check_hosts(app.core))
     healthy = all(check.ok for check in checks)

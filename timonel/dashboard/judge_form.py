@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from timonel.dashboard import stray_keys
 from timonel.dashboard.edits import Form
-from timonel.judge.client import endpoint
+from timonel.models.dialects import url_of
 from timonel.settings.audit import JudgeSettings
 from timonel.settings.layer import Layer, merge_layers
 from timonel.util.errors import SettingsError, TimonelError
@@ -115,7 +115,7 @@ def _key_source(form: Form, key: str, judge: Layer, saved: Layer, is_trusted: bo
     if form["api_key_env"]:
         return {"api_key_env": form["api_key_env"]}
     kept = {} if key or form["no_key"] else {name: saved[name] for name in KEY_SOURCES if saved.get(name)}
-    if kept and not (is_trusted and endpoint(checked(judge)) == endpoint(checked(saved))):
+    if kept and not (is_trusted and url_of(checked(judge)) == url_of(checked(saved))):
         raise TimonelError(
             "The saved key is not sent to a new endpoint. Type the key or its variable again, "
             "or tick “Use no key”."

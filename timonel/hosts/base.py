@@ -51,6 +51,7 @@ class Host(ABC):
     # These are loaded when they are needed, and each is given as "module:name".
     installer: str  # a subclass of `Installer`
     transcript_finder: str  # takes the arguments of `transcripts`
+    model: str = ""  # a subclass of `HostModel`, if it can lend its own
     cli_commands: Mapping[str, str] = field(default_factory=dict)  # that it adds to `timonel`
 
     @abstractmethod

@@ -115,7 +115,12 @@ class Installer:
             plan.add(FileEdit(document.path, document.text, document.render()))
         for path, content in self.own_files().items():
             plan.add_own(path, content)
+        plan.changes += self.lending(settings.model.provider == "host").changes
         return plan
+
+    def lending(self, is_lent: bool) -> Plan:
+        """Adds or removes the files that the host needs only while it lends its model."""
+        return Plan()
 
     def own_files(self) -> dict[Path, str]:
         """Returns the text of each file that is wholly Timonel's."""

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from timonel.settings.places import Places, variable
@@ -22,6 +23,11 @@ def launch(*words: str) -> dict[str, Any]:
 
 def command_line(*words: str) -> list[str]:
     return [sys.executable, *_MODULE, *words]
+
+
+def bridge_line(places: Places, host: str) -> list[str]:
+    script = Path(__file__).with_name("model_bridge.py")
+    return [sys.executable, "-I", "-S", str(script), str(places.home), host]
 
 
 def has_hooks(env: Mapping[str, str]) -> bool:

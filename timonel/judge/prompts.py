@@ -1,14 +1,12 @@
 """What the judge is asked, and which replies count."""
 
-import json
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from timonel.audit.findings import Verdict, excerpt_of
-from timonel.judge.client import Question
-from timonel.util.errors import BackendError
+from timonel.models.base import Prompt, Unavailable
+from timonel.models.replies import object_in
 from timonel.util.text import to_json
 
 UNFINISHED = "unfinished-work"
@@ -40,7 +38,13 @@ _UNFINISHED_STANDARD = {
     "for later, or dismissing a failure as unrelated or out of scope with no evidence. Asking the user a "
     "question, or saying plainly what could not be done and why, is fine.",
 }
-_THOUGHTS = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_REPLY_TOKENS = 2000  # a verdict needs a tenth of this, but a reasoning model's thoughts count too
+
+
+@dataclass(frozen=True)
+class Question:
+    prompt: Prompt
+    identity: str  # equal for questions that must get the same verdict
 
 
 @dataclass(frozen=True)
@@ -63,16 +67,16 @@ def about_answer(answer: str, changed: Sequence[str], checks: Mapping[str, str])
 
 
 def read_verdict(reply: str, question: Question) -> JudgeVerdict:
-    """Raises BackendError: a reply that is unclear is never a violation."""
-    fields = _object_in(reply)
+    """Raises Unavailable: a reply that is unclear is never a violation."""
+    fields = object_in(reply, allows_prose=False)  # prose may quote a verdict that was planted in the change
     verdict = str(fields.get("verdict")).strip().upper()
     if verdict == Verdict.PASS:
         return JudgeVerdict(Verdict.PASS)
     if verdict not in (Verdict.WARN, Verdict.BLOCK):
-        raise BackendError("its reply holds no verdict")
+        raise Unavailable("its reply holds no verdict")
     standard = fields.get("standard")
-    if not standard or standard not in question.schema["properties"]["standard"]["enum"]:
-        raise BackendError("its verdict cites none of the standards that it was given")
+    if not standard or standard not in question.prompt.schema["properties"]["standard"]["enum"]:
+        raise Unavailable("its verdict cites none of the standards that it was given")
     path, reason, fix = (excerpt_of(str(fields.get(name) or ""), 300) for name in ("path", "reason", "fix"))
     line = fields.get("line")
     return JudgeVerdict(Verdict(verdict), standard, path, line if type(line) is int else 0, reason, fix)
@@ -97,18 +101,6 @@ def _question(task: str, standards: Sequence[Mapping[str, Any]], material: Mappi
     instructions = f"{task}\n{_REPLY}\nThe standards:\n{to_json(standards)}"
     # A finding adds to its standard's earlier cases, and that must not make a retry a new question.
     lasting = [{name: value for name, value in each.items() if name != EARLIER} for each in standards]
-    return Question(instructions, to_json(material), schema, to_json([task, lasting, material]))
-
-
-def _object_in(reply: str) -> dict[str, Any]:
-    """A code fence is allowed, but no prose: prose may quote a verdict that was planted in the change."""
-    text = _THOUGHTS.sub("", reply).strip()
-    if text.startswith("```"):
-        text = text.strip("`").removeprefix("json")
-    try:
-        fields = json.loads(text)
-    except (ValueError, RecursionError):
-        fields = None
-    if not isinstance(fields, dict):
-        raise BackendError("its reply is not the JSON object that was asked for")
-    return fields
+    return Question(
+        Prompt(instructions, to_json(material), schema, _REPLY_TOKENS), to_json([task, lasting, material])
+    )

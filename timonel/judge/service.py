@@ -13,9 +13,8 @@ from timonel.audit.standards import MAX_TITLE
 from timonel.core import Core
 from timonel.judge import material, prompts
 from timonel.judge.asking import Asker
-from timonel.judge.client import Question
 from timonel.judge.material import Diff
-from timonel.judge.prompts import JudgeVerdict
+from timonel.judge.prompts import JudgeVerdict, Question
 from timonel.policy.fields import RuleError
 from timonel.settings.audit import JudgeSettings
 from timonel.store.database import Database
@@ -179,7 +178,7 @@ class _Drafts:
             question = prompts.about_changes(self.standards, self.diff.files)
             yield question
             shown = sum(len(file["lines"]) for file in self.diff.files)
-            are_standards_longer = len(to_json(self.standards)) > len(question.material)
+            are_standards_longer = len(to_json(self.standards)) > len(question.prompt.text)
             if len(self.standards) > 1 and (are_standards_longer or shown == 1):
                 self.standards = self.standards[:-1]
             elif shown > 1:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from timonel.util.errors import BackendError
-from timonel.util.text import to_json
 
 MAX_REPLY_BYTES = 256 * 1024
 OUTAGE_SECONDS = "60"  # as a Retry-After, for a model that does not say when to ask again
@@ -28,22 +27,17 @@ class Prompt:
     instructions: str
     text: str  # untrusted, so it never joins the instructions where a model keeps the two apart
     schema: Mapping[str, Any]
-
-    @property
-    def instructions_with_format(self) -> str:
-        """For a model that cannot be given a schema in any other way."""
-        reply = "Reply with one JSON object that fits this JSON Schema, and nothing else:"
-        return f"{self.instructions}\n\n{reply}\n{to_json(self.schema)}"
+    reply_tokens: int  # at most, with a reasoning model's thoughts
 
 
 class Model(Protocol):
     @property
     def name(self) -> str:
-        """As the log and `timonel status` show it."""
+        """As the log shows it."""
 
     @property
     def identity(self) -> str:
-        """Equal for two models that share their outages. It holds no secret."""
+        """Changes with whatever selects the model, and is safe to store."""
 
     async def answer(self, prompt: Prompt) -> str:
         """Returns the reply's text, or raises Unavailable. The caller keeps the deadline."""

@@ -42,9 +42,11 @@ class Call:
     read: Callable[[str], Any]  # turns the reply into the JSON value to keep, or raises Unavailable
     limits: Sequence[Limit]
     deadline: float  # on anyio's clock
-    late: Unavailable  # raised at the deadline
+    late: str  # the cause to give then
     event: Event  # recorded with the cause, if the model is called and fails
     answered: Callable[[Any], Event]  # recorded otherwise
+    outage_key: str  # calls that share it back off together
+    outage_seconds: str = ""  # the back-off after a refused or late call, if the model names none
     cache_key: str = ""  # a digest. With none, the answer is not kept
 
 
@@ -62,20 +64,20 @@ class Caller:
             return await self._core.store.read(lambda db: answers.model_answer(db, key))
         return None
 
-    async def outage(self, model: Model) -> str:
+    async def outage(self, key: str) -> str:
         """Returns why the model must not be asked now. It stays the same, so that a person is told once."""
-        wait = await self._waits.current(model.identity)
+        wait = await self._waits.current(key)
         return wait["cause"] if wait else ""
 
-    async def end_outage(self, model: Model) -> None:
-        await self._waits.put(model.identity, None)
+    async def end_outage(self, key: str) -> None:
+        await self._waits.put(key, None)
 
     async def used(self, limit: Limit) -> int:
         return await self._core.store.read(lambda db: limit.used(db, self._today()))
 
     async def call(self, call: Call) -> Any:
         """Returns what `call.read` made of the reply, or raises Unavailable."""
-        if cause := await self.outage(call.model):
+        if cause := await self.outage(call.outage_key):
             raise Unavailable(cause)
         started = None
         try:
@@ -85,11 +87,9 @@ class Caller:
         except Unavailable as error:
             if started is None:
                 raise
-            if error.retry_after:
-                until = self._waits.end_of(error.retry_after)
-                await self._waits.put(
-                    call.model.identity, {"cause": str(error), "remedy": "", "until": until}
-                )
+            if wait := error.retry_after or (call.outage_seconds if isinstance(error, Unanswered) else ""):
+                until = self._waits.end_of(wait)
+                await self._waits.put(call.outage_key, {"cause": str(error), "remedy": "", "until": until})
             await self._record(replace(call.event, cause=str(error)), started)
             raise FailedCall(*error.args) from None
         await self._record(call.answered(answer), started)
@@ -132,7 +132,7 @@ async def _reply_to(call: Call) -> str:
         if len(reply) > MAX_REPLY_BYTES:
             raise Unavailable(f"its reply is larger than {MAX_REPLY_BYTES:,} bytes")
         return reply
-    raise call.late
+    raise Unavailable(call.late, call.outage_seconds)
 
 
 def _masked(text: str) -> str:

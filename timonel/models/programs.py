@@ -1,14 +1,15 @@
-"""Models that are programs."""
+"""Running a model that is a program."""
 
 import math
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from timonel.core import Core
-from timonel.models.base import OUTAGE_SECONDS, Prompt, Unanswered
+from timonel.models.base import Prompt, Unanswered
 from timonel.settings.places import expand
 from timonel.util.errors import describe
 from timonel.util.processes import ProgramResult, run_program
@@ -17,6 +18,7 @@ from timonel.util.text import digest, one_line
 
 # Set for a model's program. If that is an agent with Timonel's hooks, they must not start it again.
 IN_MODEL = "TIMONEL_IN_MODEL"
+_SAID_CHARS = 200
 
 
 @dataclass(frozen=True)
@@ -32,33 +34,37 @@ class CommandModel:
 
     @property
     def identity(self) -> str:
-        return f"model {digest(*self.command)}"
+        return digest(*self.command)
 
     async def answer(self, prompt: Prompt) -> str:
         home = self.core.places.user_home
         command = [str(expand(word, home)) if word.startswith("~/") else word for word in self.command]
-        with TemporaryDirectory(prefix="timonel-") as folder:
-            request = f"{prompt.instructions_with_format}\n\n{prompt.text}\n"
-            result = await _run(command, Path(folder), self.core.env, request)
+        with empty_folder() as folder:
+            result = await run(command, folder, self.core.env, f"{prompt.instructions}\n\n{prompt.text}\n")
         if result.exit_code:
-            said = one_line(scrub(result.stderr.decode(errors="replace")).strip()[-200:], 200)
-            cause = f"`{self.name}` ended with status {result.exit_code}"
-            raise Unanswered(f"{cause}: {said}" if said else cause, OUTAGE_SECONDS)
+            said = last_words(result.stderr.decode(errors="replace"))
+            raise Unanswered(f"`{self.name}` ended with status {result.exit_code}: {said}".removesuffix(": "))
         return result.stdout.decode("utf-8-sig", errors="replace")
 
 
-async def _run(command: Sequence[str], folder: Path, env: Mapping[str, str], stdin: str) -> ProgramResult:
-    """`folder` is empty, so that no project's files or settings reach the model."""
+@contextmanager
+def empty_folder() -> Iterator[Path]:
+    """A model's program runs in one, so that no project's files or settings reach it."""
+    with TemporaryDirectory(prefix="timonel-", ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
+
+
+async def run(command: Sequence[str], folder: Path, env: Mapping[str, str], stdin: str) -> ProgramResult:
+    """Runs it until it ends or the task is cancelled."""
     name, *arguments = command
     if not (program := shutil.which(name, path=env.get("PATH"))):
-        raise Unanswered(f"`{name}` is not a program on the PATH", OUTAGE_SECONDS)
+        raise Unanswered(f"`{name}` is not a program on the PATH")
     try:
-        return await run_program(
-            [program, *arguments],
-            folder,
-            {**env, IN_MODEL: "1"},
-            math.inf,
-            stdin=stdin.encode(errors="replace"),
-        )
+        feed = stdin.encode(errors="replace")
+        return await run_program([program, *arguments], folder, {**env, IN_MODEL: "1"}, math.inf, stdin=feed)
     except (OSError, ValueError) as error:
-        raise Unanswered(f"`{name}` could not start ({describe(error)})", OUTAGE_SECONDS) from None
+        raise Unanswered(f"`{name}` could not start ({describe(error)})") from None
+
+
+def last_words(output: str) -> str:
+    return one_line(scrub(output).strip()[-_SAID_CHARS:], _SAID_CHARS)

@@ -3,25 +3,34 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import anyio
 
 from timonel.core import Core
+from timonel.hosts.registry import HOSTS
 from timonel.models.base import OUTAGE_SECONDS, Model, Prompt, Unavailable
 from timonel.models.calls import NO_LIMIT, Call, Caller, Limit
+from timonel.models.host import LentByHost
 from timonel.models.programs import IN_MODEL, CommandModel
 from timonel.models.replies import object_in
 from timonel.settings.model import ModelSettings
-from timonel.store.events import Event
-from timonel.store.state import HomeValue
+from timonel.store.events import PERSON, Event
+from timonel.store.state import MODEL_CALLS
+from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import StoreError
 from timonel.util.scrub import scrub_value
 from timonel.util.text import count, digest, to_json
 
+if TYPE_CHECKING:
+    from timonel.models.endpoint import Endpoints
+
 __all__ = ["Models", "Purpose", "Request", "Unavailable"]
 
-MODEL_CALLS = HomeValue[Mapping[str, int]]("model-calls ", {})
+_REPLY_TOKENS = 8000  # a batch of past messages can give many lessons
+_FORMAT = "Reply with one JSON object that fits this JSON Schema, and nothing else:"
+_SAMPLE_SCHEMA = {"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]}
 
 
 class Purpose(StrEnum):
@@ -47,32 +56,58 @@ class Models:
 
     def is_lent(self, host: str) -> bool:
         """Reads only the settings, since it runs on every prompt."""
-        try:
-            self._model(host)
-        except Unavailable:
-            return False
-        return True
+        return not self._why_not_lent(host)
 
     async def calls_left(self, host: str, purpose: Purpose) -> int:
         """Returns 0 while the model is off, over its limit or in an outage."""
         try:
-            if await self._caller.outage(self._model(host)):
+            if await self._caller.outage(_outage_key(self._model(host))):
                 return 0
             limits = _limits(self._core.settings.model, purpose)
             return max(min([limit.calls - await self._caller.used(limit) for limit in limits]), 0)
         except (Unavailable, StoreError):
             return 0
 
+    async def calls_today(self) -> int:
+        """Raises StoreError."""
+        return await self._caller.used(_limits(self._core.settings.model, Purpose.JUDGE)[0])
+
     async def ask(self, request: Request) -> dict[str, Any]:
         """Returns the reply's JSON object, which may not fit the schema. Raises Unavailable."""
-        model = self._model(request.host)
-        key = digest(model.identity, request.instructions, request.text, to_json(request.schema))
+        call = self._call(request)
+        key = digest(call.model.identity, call.prompt.instructions, request.text)
         answer: dict[str, Any] | None = await self._caller.cached(key)
-        if answer is None:
-            answer = await self._caller.call(replace(self._call(model, request), cache_key=key))
-        return answer
+        return await self._caller.call(replace(call, cache_key=key)) if answer is None else answer
 
-    def _call(self, model: Model, request: Request) -> Call:
+    async def check(self, host: str) -> Diagnosis:
+        """Sends a sample, past the cache and any back-off."""
+        is_hosts = self._core.settings.model.provider == "host"
+        name = f"{HOSTS[host].title} model" if is_hosts else "model"
+        try:
+            call = self._call(
+                Request("Give the text's last word.", "One two", _SAMPLE_SCHEMA, Purpose.JUDGE, host)
+            )
+            await self._caller.end_outage(call.outage_key)
+            await self._caller.call(replace(call, event=replace(call.event, actor=PERSON, to_state="")))
+        except Unavailable as error:
+            return Diagnosis(
+                name, False, f"It is unavailable: {error}.", "Mend that, or [model] in the settings."
+            )
+        return Diagnosis(name, True, "It answered a sample.")
+
+    async def aclose(self) -> None:
+        if "_endpoints" in vars(self):
+            await self._endpoints.aclose()
+
+    @cached_property
+    def _endpoints(self) -> "Endpoints":
+        from timonel.models.endpoint import Endpoints  # httpx would slow every prompt's hook
+
+        return Endpoints(self._core)
+
+    def _call(self, request: Request) -> Call:
+        model = self._model(request.host, request.seconds)
+        instructions = f"{request.instructions}\n\n{_FORMAT}\n{to_json(request.schema)}"
         event = Event(
             "model_asked",
             model.name,
@@ -82,20 +117,40 @@ class Models:
         )
         return Call(
             model,
-            Prompt(request.instructions, request.text, request.schema),
+            Prompt(instructions, request.text, request.schema, _REPLY_TOKENS),
             read=lambda reply: scrub_value(object_in(reply)),
             limits=_limits(self._core.settings.model, request.purpose),
             deadline=anyio.current_time() + request.seconds,
-            late=Unavailable(f"it gave no answer within {request.seconds:g} s", OUTAGE_SECONDS),
+            late=f"it gave no answer within {request.seconds:g} s",
             event=replace(event, to_state="SKIP"),
             answered=lambda _: replace(event, to_state="PASS"),
+            outage_key=_outage_key(model),
+            outage_seconds=OUTAGE_SECONDS,
         )
 
-    def _model(self, host: str) -> Model:
-        settings = self._core.settings.model
-        if settings.provider != "command" or IN_MODEL in self._core.env:
-            raise Unavailable("it is off: `timonel model on` turns it on")
-        return CommandModel(self._core, settings.command)
+    def _why_not_lent(self, host: str) -> str:
+        provider = self._core.settings.model.provider
+        if provider == "off" or IN_MODEL in self._core.env:
+            return "it is off: `timonel model on` turns it on"
+        if provider == "host" and not (host in HOSTS and HOSTS[host].model):
+            title = HOSTS[host].title if host in HOSTS else "this host"
+            return f'{title} cannot lend its own: set model.provider to "command" or "judge"'
+        return ""
+
+    def _model(self, host: str, seconds: float = Request.seconds) -> Model:
+        if cause := self._why_not_lent(host):
+            raise Unavailable(cause)
+        settings, judge = self._core.settings.model, self._core.settings.audit.judge
+        if settings.provider == "host":
+            return LentByHost(self._core, HOSTS[host], settings.name or "", seconds)
+        if settings.provider == "command":
+            return CommandModel(self._core, settings.command)
+        assert judge  # the person's own file must have one, and it replaces a team's whole
+        return self._endpoints.model(judge.model_copy(update={"model": settings.name or judge.model}))
+
+
+def _outage_key(model: Model) -> str:
+    return f"model {model.identity}"
 
 
 def _limits(settings: ModelSettings, purpose: Purpose) -> list[Limit]:

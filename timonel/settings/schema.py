@@ -95,6 +95,13 @@ class Settings(Section):
                     raise ValueError(f"projects.{other} and projects.{project} share {name!r}. Rename one")
         return self
 
+    @model_validator(mode="after")
+    def _lent_endpoint_is_personal(self) -> Self:
+        """Each file is also checked alone, so a team's endpoint cannot stand in."""
+        if self.model.provider == "judge" and not self.audit.judge:
+            raise ValueError('model.provider is "judge", but this file has no [audit.judge]. Add one')
+        return self
+
     @cached_property
     def live_gates(self) -> dict[str, GateSettings]:
         return complete_gates(self.gates)

@@ -162,6 +162,7 @@ COUNTED_CORRECTIONS = ConversationValue[Sequence[list[str]]](
 BACK_OFF = HomeValue[Wait | None]("hold ", None)  # about a back end's identity
 STRIKES = HomeValue[Sequence[float]]("strikes ", [])  # about the same: when it failed, in Unix time
 JUDGE_CALLS = HomeValue[Mapping[str, int]]("judge-calls", {})  # by day, and only the latest
+MODEL_CALLS = HomeValue[Mapping[str, int]]("model-calls ", {})  # the same, about "all" or a purpose
 TICKET_WORDING = HomeValue[Recipe]("wording of ", None)  # about a ticket: its message, to be translated
 PRUNED_ON = HomeValue[str]("pruned", "")
 TEAM_ACTIVITY = HomeValue[str | None]("team activity", None)  # a digest of the files that the tables hold

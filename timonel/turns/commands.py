@@ -6,6 +6,7 @@ from functools import partial
 
 from timonel.gates.passing import snooze
 from timonel.hosts.events import HookEvent
+from timonel.hosts.registry import HOSTS
 from timonel.language.corrections import describes
 from timonel.settings.projects import Projects
 from timonel.store import conversations
@@ -38,6 +39,7 @@ HELP = joined(
         gettext("{prefix} why [ID]: explain a block, or show a lesson"),
         gettext("{prefix} pause [ID] [30m], {prefix} resume: pause this conversation, or one lesson in it"),
         gettext("{prefix} pause all [30m]: stop blocking in every conversation"),
+        gettext("{prefix} model on, {prefix} model off: lend Timonel your agent's model, or stop"),
         gettext("{prefix} project NAME: set this conversation's project"),
         gettext("{prefix} project bind NAME: set this repository's project for good"),
     ],
@@ -168,6 +170,17 @@ async def _project(services: Services, event: HookEvent, rest: str) -> str:
     return gettext("This conversation's project is now {project}.", project=project)
 
 
+async def _model(services: Services, event: HookEvent, rest: str) -> str:
+    from timonel.models import lending  # it loads the installers, which no other command needs
+
+    match rest.lower().rstrip(".!"):
+        case "on":
+            return await lending.turn_on(services.core, actor_of(event), HOSTS.get(event.host))
+        case "off":
+            return await lending.turn_off(services.core, actor_of(event))
+    return _needed(event, "", "model on|off")
+
+
 async def _correct(services: Services, event: HookEvent, rest: str) -> str:
     return await lesson_commands.correct(services, event, _needed(event, rest, "correct TEXT"))
 
@@ -185,6 +198,7 @@ _COMMANDS: dict[str, Callable[[Services, HookEvent, str], Awaitable[str]]] = {
     "pause": pause_command,
     "resume": resume_command,
     "project": _project,
+    "model": _model,
     "correct": _correct,
     "never": lesson_commands.never,
     "pending": lesson_commands.pending,
@@ -199,6 +213,7 @@ _ARGUMENTS = {
     "pass": r"\S*|\w?\d\w+\s.*",  # a reason may follow a short id or a gate such as 1e
     "snooze": r"\S*(?: ?\d[\w. ]{0,20})?|\d[\w. ]{0,20}",
     "why": r"\S*",
+    "model": r"(?:on|off)?[.!]?",
     "pause": r"(?:\S+ )?\d[\w. ]{0,20}|\S*",
     "resume": r"(?:all)?",
     "project": r"(?:bind )?\S*(?: [^\s?]+)?",

@@ -27,6 +27,7 @@ from timonel.hosts.replies import (
 from timonel.settings.places import Places, expand, variable
 from timonel.util.text import paragraphs
 
+MOD = Path("skills", "timonel-model")  # in its home, where it loads a plugin with no install
 _PROVIDER = re.compile(r"^(?:plugin_[^_.]+|claude_ai)_")
 _GLOB = re.compile(r"(?:\{[^{}]*\}|[^\s,])+")  # it takes several, between commas or spaces
 
@@ -64,7 +65,8 @@ class ClaudeCode(Host):
         folders, names = (home.folder, Path(".claude")), ("settings.json", "settings.local.json")
         settings = {folder / name: _settings for folder in folders for name in names}
         shared = {**settings, home.servers: _servers, Path(".mcp.json"): _servers}
-        return Guarded(own={}, shared=shared, variables={"CLAUDE_CONFIG_DIR": home.folder})
+        own = {home.folder / MOD: "Timonel's mod for Claude Code"}
+        return Guarded(own=own, shared=shared, variables={"CLAUDE_CONFIG_DIR": home.folder})
 
     def tool_aliases(self, tool: str) -> tuple[str, ...]:
         """A plugin's server, or a connector, also goes by its own name without its provider's."""
@@ -168,5 +170,6 @@ CLAUDE_CODE = ClaudeCode(
         *(f"{top}.claude/rules/{files}" for top in ("", "~/") for files in ("*.md", "**/*.md")),
     ),
     installer="timonel.hosts.claude_code.install:ClaudeCodeInstaller",
+    model="timonel.hosts.claude_code.model:ClaudeCodeModel",
     transcript_finder="timonel.hosts.claude_code.transcripts:find",
 )

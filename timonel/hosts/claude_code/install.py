@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from timonel.core import Core
-from timonel.hosts.claude_code.host import find_home
+from timonel.hosts.changes import Plan
+from timonel.hosts.claude_code.host import MOD, find_home
+from timonel.hosts.claude_code.model import mod_files
 from timonel.hosts.documents import Document
 from timonel.hosts.installer import Fault, Installer, seconds_for
 from timonel.hosts.launch import SERVER, chosen_places, launch
@@ -59,6 +61,17 @@ class ClaudeCodeInstaller(Installer):
     def command_hook(self, event: str) -> dict[str, Any]:
         start = launch("hook", "--host", self.host.name)
         return {"type": "command", **start, "timeout": seconds_for(self.host.moments[event])}
+
+    def lending(self, is_lent: bool) -> Plan:
+        plan = Plan()
+        for path, content in mod_files(self.home.folder / MOD, self.places).items():
+            plan.add_own(path, content if is_lent else None)
+        return plan
+
+    def uninstall(self) -> Plan:
+        plan, mod = super().uninstall(), self.home.folder / MOD
+        plan.folder = mod if mod.is_dir() else None
+        return plan
 
     def take_out_the_rest(self, document: Document, original: Document) -> None:
         if document.path == self.home.hooks:

@@ -159,5 +159,6 @@ CODEX = Codex(
     instruction_files=("AGENTS.md", "**/AGENTS.md", "AGENTS.override.md", "~/.codex/AGENTS.md"),
     needs_handshake=True,
     installer="timonel.hosts.codex.install:CodexInstaller",
+    model="timonel.hosts.codex.model:CodexModel",
     transcript_finder="timonel.hosts.codex.transcripts:find",
 )

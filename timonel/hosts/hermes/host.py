@@ -162,6 +162,7 @@ HERMES = Hermes(
     ),
     command_prefix="/timonel",
     installer="timonel.hosts.hermes.install:HermesInstaller",
+    model="timonel.hosts.hermes.model:HermesModel",
     transcript_finder="timonel.hosts.hermes.transcripts:find",
     cli_commands={"soul": "timonel.hosts.hermes.soul:command"},
 )

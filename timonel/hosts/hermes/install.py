@@ -19,7 +19,7 @@ from timonel.hosts.hermes import soul, ultratimonel
 from timonel.hosts.hermes.plugin import LAUNCH_FILE
 from timonel.hosts.hermes.profiles import all_homes, find_home
 from timonel.hosts.installer import FORWARDED, Fault, Installer, by_reference
-from timonel.hosts.launch import SERVER, chosen_places, command_line
+from timonel.hosts.launch import SERVER, bridge_line, chosen_places, command_line
 from timonel.hosts.payloads import as_mapping, at
 from timonel.settings.places import Places
 from timonel.settings.schema import Settings
@@ -86,7 +86,11 @@ class HermesInstaller(Installer):
         return plan
 
     def own_files(self) -> dict[Path, str]:
-        start = {"command": command_line("serve"), "env": self._pinned()}
+        start = {
+            "command": command_line("serve"),
+            "env": self._pinned(),
+            "bridge": bridge_line(self.places, self.host.name),
+        }
         files = plugin_files() | {LAUNCH_FILE: json.dumps(start, indent=2) + "\n"}
         return {self.home.hooks / name: text for name, text in files.items()}
 

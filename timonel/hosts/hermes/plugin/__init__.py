@@ -15,10 +15,14 @@ LAUNCH_FILE = "launch.json"
 
 def register(ctx: Any) -> None:
     # Imported late, because `timonel hook` shares one small module of this package and must start fast.
+    from . import outage
     from .callbacks import Callbacks
+    from .lending import Lender
     from .relay import Relay
 
     launch = json.loads(Path(__file__).with_name(LAUNCH_FILE).read_bytes())
     relay = Relay(launch["command"], {**os.environ, **launch["env"]})
     atexit.register(relay.close)
+    if not outage.is_switched_off(relay.env):
+        Lender(ctx, launch["bridge"], Path(relay.env["TIMONEL_HOME"])).register()
     Callbacks(relay, ctx).register()

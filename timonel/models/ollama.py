@@ -10,22 +10,23 @@ from contextlib import suppress
 
 import anyio
 
-from timonel.judge.client import JudgeClient, Unanswered, endpoint
+from timonel.models.base import Unanswered, Unavailable
+from timonel.models.client import Client
+from timonel.models.dialects import url_of
 from timonel.settings.audit import JudgeSettings
 from timonel.util.background import Background
-from timonel.util.errors import BackendError
 
 USUAL_CONTEXT = 4096  # in tokens, for a server that does not say
 LOAD_SECONDS = 300  # Ollama's own limit
 
 
 class Ollama:
-    def __init__(self, client: JudgeClient, background: Background) -> None:
+    def __init__(self, client: Client, background: Background) -> None:
         self._client, self._background = client, background
         self._loads: dict[tuple[str, str], asyncio.Task[None]] = {}
 
     async def context_size(self, settings: JudgeSettings, key: str, deadline: float) -> int:
-        """Of the model, once it is loaded. In a server, loading goes on past the deadline."""
+        """Loads the model, and returns its context. In a server, loading goes on past the deadline."""
         is_loading = False
         with anyio.CancelScope(deadline=deadline):
             if size := await self._loaded_context(settings, key):
@@ -38,7 +39,7 @@ class Ollama:
         raise Unanswered("Ollama does not answer")
 
     async def _loaded_context(self, settings: JudgeSettings, key: str) -> int | None:
-        """None if the model is not loaded."""
+        """Returns None if the model is not loaded."""
         reply = await self._client.send(_route(settings, "ps"), key)
         names = (settings.model.lower(), f"{settings.model.lower()}:latest")
         try:
@@ -48,17 +49,17 @@ class Ollama:
             return USUAL_CONTEXT
 
     def _loading(self, settings: JudgeSettings, key: str) -> asyncio.Task[None]:
-        name = endpoint(settings), settings.model
+        name = url_of(settings), settings.model
         if name not in self._loads or self._loads[name].done():
             self._loads[name] = self._background.spawn(self._load(settings, key))
         return self._loads[name]
 
     async def _load(self, settings: JudgeSettings, key: str) -> None:
         """A request with no prompt only loads. If it fails, the question will say why."""
-        with suppress(BackendError), anyio.move_on_after(LOAD_SECONDS):
+        with suppress(Unavailable), anyio.move_on_after(LOAD_SECONDS):
             await self._client.send(_route(settings, "generate"), key, {"model": settings.model})
 
 
 def _route(settings: JudgeSettings, name: str) -> str:
-    base = endpoint(settings).partition("?")[0].removesuffix("/chat/completions").removesuffix("/v1")
+    base = url_of(settings).partition("?")[0].removesuffix("/chat/completions").removesuffix("/v1")
     return f"{base}/api/{name}"
