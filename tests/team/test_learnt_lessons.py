@@ -205,3 +205,63 @@ async def test_an_import_is_private_and_can_still_go_into_its_repository(pair, r
     assert await blocks(one, "terraform UNSEEN") and "UNSEEN" not in remote.everything()
     one.run("import", "--approve", "all", "--into", "repository", cwd=one.shop)
     assert len(list((one.shop / ".timonel").iterdir())) == 1
+
+
+@pytest.fixture
+async def sent_with_quote(pair, remote):
+    """Release 1.1 sent a learnt rule with the person's words in it."""
+    witness = "{kind: person, via: codex, at: '2026-01-01'}"
+    remote.put(
+        {"old.md": note("A.", title="Old", witness=witness, quote="OLD words", rule="{command: ^npm}")}
+    )
+    await sync(*pair)
+    return pair
+
+
+async def test_a_renamed_note_stays_with_the_team_and_leaves_its_quote_behind(sent_with_quote, remote):
+    one, two = sent_with_quote
+    (one.vault / "old.md").rename(one.vault / "renamed.md")
+    await sync(one, two)
+    assert "OLD words" not in remote.text("renamed.md") and await blocks(two)
+
+
+async def test_a_restored_note_goes_back_to_the_team_without_its_quote(sent_with_quote, remote):
+    one, two = sent_with_quote
+    (one.vault / "old.md").unlink()
+    await sync(one, two)
+    await two.app.team.restore(["old"])
+    await sync(two, one)
+    assert "OLD words" not in remote.text("old.md") and await blocks(one)
+
+
+async def test_a_quote_that_the_team_has_lets_no_other_through(sent_with_quote, remote):
+    one, _ = sent_with_quote
+    path = one.vault / "old.md"
+    path.write_text(path.read_text().replace("quote:", "claimed_evidence: UNSEEN\nquote:") + "More.\n")
+    await sync(one)
+    assert "More." in remote.text("old.md") and "UNSEEN" not in remote.everything()
+
+
+async def test_my_side_of_a_conflict_reaches_the_team_when_i_choose_it_in_a_conversation(pair, remote):
+    one, two = pair
+    one.note("pnpm", "Use pnpm.", rule=NO_NPM)
+    await sync(one, two)
+    for mate, text in ((two, "Theirs."), (one, "Mine.")):
+        mate.note("pnpm", text, rule=NO_NPM)
+        await sync(mate)
+    [rival] = (await one.status())["conflicts"]
+    for _ in range(2):  # the first shows it
+        await chat_of(one).type(f"approve {rival}")
+    await sync(one, two)
+    assert (await two.bodies())[rival] == "Mine." and await blocks(two)
+
+
+@pytest.mark.parametrize("name", ["pnpm.markdown", "pnpm.Markdown", "pnpm.MD"])
+async def test_a_note_counts_and_travels_under_any_markdown_suffix(pair, name):
+    one, two = pair
+    one.note("pnpm", "Use pnpm.", rule=NO_NPM).rename(one.vault / name)
+    await sync(one, two)
+    assert await blocks(one) and await blocks(two)
+    assert await chat_of(two).run(f"rm {two.vault / name}")
+    two.settings(shop=f'skip_rules = ["{name}"]')
+    assert not await blocks(two, "npm ci")

@@ -9,6 +9,7 @@ from timonel.lessons.model import Lesson
 from timonel.policy.compiler import WrittenRule
 from timonel.policy.rule import RuleAction
 from timonel.settings.audit import AuditSettings
+from timonel.util.files import without_markdown_suffix
 from timonel.util.text import fold
 from timonel.util.translatable import gettext
 from timonel.vault.note import NoteStatus
@@ -92,7 +93,9 @@ def kind_of(status: Status | None) -> dict[str, str]:
 
 
 def is_named_in(skip_rules: Sequence[str], *ids: str) -> bool:
-    return bool(skip_rules) and any(fold(name).removesuffix(".md") in map(fold, ids) for name in skip_rules)
+    return bool(skip_rules) and any(
+        without_markdown_suffix(fold(name)) in map(fold, ids) for name in skip_rules
+    )
 
 
 def _status(lesson: Lesson, here: Here) -> Status:

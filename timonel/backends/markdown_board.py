@@ -20,7 +20,15 @@ from timonel.gates.states import GateState
 from timonel.settings.places import expand
 from timonel.settings.projects import GENERAL
 from timonel.util.errors import BackendError, TimonelError, describe
-from timonel.util.files import Signature, is_conflict_copy, read_text, signature
+from timonel.util.files import (
+    MARKDOWN_SUFFIXES,
+    Signature,
+    is_conflict_copy,
+    is_markdown,
+    read_text,
+    signature,
+    without_markdown_suffix,
+)
 from timonel.util.scrub import scrub
 from timonel.util.text import fold, legible
 from timonel.util.translatable import gettext
@@ -56,9 +64,9 @@ class MarkdownBoard:
         return await anyio.to_thread.run_sync(self._judge, query, loaded.vault, title, abandon_on_cancel=True)
 
     def _judge(self, query: Query, vault: Path, title: str | None) -> GateAnswer:
-        name = f"{(title or query.project).removesuffix('.md')}.md"
+        name = f"{without_markdown_suffix(title or query.project)}.md"
         boards = _entry(vault, "boards") or vault / "boards"
-        if path := _entry(boards, name) or (title and self._named(title, vault, query.project)):
+        if path := _page(boards, name) or (title and self._named(title, vault, query.project)):
             return self._answer(path, board_called(path.stem), query.now, "block")
         if title:
             cause = gettext("there is no {path}. Create it, or mend projects.{project}.board")
@@ -67,7 +75,7 @@ class MarkdownBoard:
         for earlier in query.earlier_names:
             if path := _entry(boards, f"{earlier}.md"):
                 return self._answer(path, board_called(path.stem), query.now, "block")
-        if query.project_folder and (path := _entry(query.project_folder, "TODO.md")):
+        if query.project_folder and (path := _page(query.project_folder, "TODO.md")):
             # Nobody asked for this file to be enforced, so by default it only warns.
             return self._answer(path, path.name, query.now, "warn")
         return GateAnswer(GateState.SKIP, f"{query.project} has no board.")
@@ -75,9 +83,10 @@ class MarkdownBoard:
     def _named(self, title: str, vault: Path, project: str) -> Path | None:
         """Finds a board by its path or, as in an Obsidian link, by its name alone."""
         typed = self._typed(title)
-        if path := _in_any_case(vault / f"{typed}.md") or _in_any_case(vault / typed):
+        spellings = [f"{typed}{suffix}" for suffix in (*MARKDOWN_SUFFIXES, "")]
+        if path := next(filter(None, (_in_any_case(vault / each) for each in spellings)), None):
             return path
-        names = (fold(str(typed)), fold(f"{typed}.md"))
+        names = set(map(fold, spellings))
         found = [page for page in pages_in(vault) if fold(page.name) in names] if not typed.parts[1:] else []
         if found[1:]:
             cause = gettext("several pages have that name: {paths}. Set projects.{project}.board to one")
@@ -104,7 +113,7 @@ class MarkdownBoard:
         settings = KanbanSettings.around(path)
         if path.is_file():
             return read_items(read_text(path, MAX_PAGE_BYTES), settings), []
-        if path.is_dir() and path.suffix.lower() != ".md":
+        if path.is_dir() and not is_markdown(path.name):
             return self._folders[path].items(path, settings)
         raise BackendError(gettext("{path} is not a file", path=path))
 
@@ -117,6 +126,12 @@ def _in_any_case(path: Path) -> Path | None:
         return path
     parent = _in_any_case(path.parent) if path.parent != path else None
     return parent and _entry(parent, path.name)
+
+
+def _page(folder: Path, name: str) -> Path | None:
+    """Finds the folder's page of that name, with either Markdown suffix."""
+    stem = without_markdown_suffix(name)
+    return next(filter(None, (_entry(folder, stem + suffix) for suffix in MARKDOWN_SUFFIXES)), None)
 
 
 def _entry(folder: Path, name: str) -> Path | None:
@@ -171,5 +186,5 @@ def pages_in(top: Path) -> Iterator[Path]:
             cause = gettext("{folder} holds over {number} files. Name a smaller folder as the board")
             raise BackendError(cause.format(folder=top, number=MAX_ENTRIES))
         for name in sorted(names):
-            if name.lower().endswith(".md") and not name.startswith(".") and not is_conflict_copy(name):
+            if is_markdown(name) and not name.startswith(".") and not is_conflict_copy(name):
                 yield Path(folder, name)

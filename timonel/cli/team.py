@@ -91,7 +91,8 @@ async def members(app: App, as_json: bool) -> None:
     for member in listed:
         is_left_out = state["judge_key"] == "ready" and not member["admitted"]
         remark = " (you)" if member["you"] else " (not admitted to the judge's key)" if is_left_out else ""
-        say(f"{member['id']:<{width}}  {member['name']}{remark}")
+        release = member["release"] or "1.1 or older"
+        say(f"{member['id']:<{width}}  {member['name']}{remark}, on Timonel {release}")
 
 
 @team.command()
@@ -195,7 +196,7 @@ def _say_preview(preview: Mapping[str, Any], in_full: bool) -> None:
     personal = count(preview["private_or_pending"], "private or pending note")
     say(f"Never shared: your {personal}, other pages, boards, messages and the database.")
     if in_full:
-        _say_held(preview["held"])
+        _say_unsynced(preview["held"])
 
 
 def _say_result(app: App, result: "SyncResult") -> None:
@@ -207,7 +208,7 @@ def _say_result(app: App, result: "SyncResult") -> None:
         say("No note to receive or send.")
     for notice in result.notices:
         say(f"Note: {notice}")
-    _say_held(result.held)
+    _say_unsynced(result.held)
     if waiting := app.core.settings_source.load().team.waiting:
         say(f"The team's {', '.join(waiting)} will apply once you run `timonel trust`.", state="WARN")
 
@@ -226,7 +227,7 @@ def _say_details(state: Mapping[str, Any]) -> None:
     if state["unconfirmed"]:
         differing = ", ".join(state["unconfirmed"])
         say(f"Your vault and the team differ in {differing}. Run `timonel team restore`.", state="WARN")
-    _say_held(state["held"])
+    _say_unsynced(state["held"])
 
 
 def _say_losses(losses: Sequence["Loss"]) -> None:
@@ -248,6 +249,6 @@ def _say_paths(paths: Sequence[str], limit: int) -> None:
         say(f"  and {len(paths) - limit} more")
 
 
-def _say_held(held: Mapping[str, str]) -> None:
-    for path, cause in held.items():
+def _say_unsynced(causes: Mapping[str, str]) -> None:
+    for path, cause in causes.items():
         say(f"{path} is held back: {cause}", state="WARN")

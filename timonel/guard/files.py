@@ -16,6 +16,7 @@ from timonel.hosts.guarded import Entries, Guarded
 from timonel.hosts.registry import HOSTS
 from timonel.settings.last_good import RULES, SEEN_FOLDER, Copy
 from timonel.settings.places import Places
+from timonel.util.files import is_markdown
 from timonel.util.translatable import gettext
 from timonel.vault.note import NoteError, parse_note
 from timonel.vault.note_files import could_hold_note
@@ -96,7 +97,7 @@ class GuardedFiles:
         return None
 
     def _could_be_note(self, path: Path) -> bool:
-        if path.suffix.casefold() != ".md":
+        if not is_markdown(path.name):
             return False
         if self._vault.holds(path):
             # could_hold_note compares exactly, and this path may spell the vault's folder in another case.
@@ -117,7 +118,7 @@ class GuardedFiles:
 
     def _is_vault_page(self, path: Path) -> bool:
         if self._vault.is_at(self._home.path):
-            return path.suffix.casefold() == ".md"
+            return is_markdown(path.name)
         return self._vault.holds(path) and self._home.holds(self._vault_folder)
 
     def _entries_in(self, path: Path) -> Entries | None:

@@ -197,8 +197,8 @@ class Writer:
         old, (new, unshared) = _placed(before)[0] if is_placed else keys_of(before), _placed(after)
         changes = more | {key: value for key, value in new.items() if value != old[key]}
         changes |= {other: None for key, other in _OTHER_SPELLINGS.items() if key in changes}
-        if before.private and not after.private:
-            changes["private"] = False  # said outright, this shows that a person shared it
+        if (before.private or (before.replaces and not after.replaces)) and not after.private:
+            changes["private"] = False  # said outright, this shows that a person chose it for the team
         if after.repeats > before.repeats and "date" not in before.meta:
             changes["date"] = before.date  # its file's, which the edit would make today
         with _explained(before.path):

@@ -7,6 +7,7 @@ from pathlib import Path
 from timonel.lessons.model import CODE_LENGTH, Lesson, code_of, is_judges_kind
 from timonel.lessons.stored import Keys, joined, linked_lesson, read_lesson
 from timonel.util.errors import TimonelError
+from timonel.util.files import without_markdown_suffix
 from timonel.util.text import one_line
 from timonel.util.translatable import gettext
 from timonel.vault.note import Note, NoteStatus
@@ -67,7 +68,7 @@ class Library:
         """By an id in any case, a short id, or the start of an id."""
         if lesson := self.get(typed):
             return [lesson]
-        wanted, ids = typed.strip().removesuffix(".md").casefold(), self.ids
+        wanted, ids = without_markdown_suffix(typed.strip()).casefold(), self.ids
         started = [name for name in ids if wanted and name.casefold().startswith(wanted)]
         coded = [name for name in ids if code_of(name) == wanted] if len(wanted) == CODE_LENGTH else []
         found = [name for name in started if name.casefold() == wanted] or coded or started

@@ -13,7 +13,7 @@ from timonel.settings.layer import MAX_BYTES, Layer, check_globs, parse_layer
 from timonel.settings.places import Places
 from timonel.settings.trust import TrustFile
 from timonel.util.errors import SettingsError, describe
-from timonel.util.files import Signature, signature
+from timonel.util.files import Signature, is_markdown, signature
 
 SETTINGS_FILE = ".timonel.toml"
 NOTES_FOLDER = ".timonel"
@@ -99,7 +99,7 @@ class Repositories:
         # Some people keep Timonel's own home in ~/.timonel.
         is_ours = os.path.realpath(self._home) == os.path.realpath(notes)
         entries = [] if is_ours else list(islice(_entries_under(notes), _MAX_ENTRIES + 1))
-        pages = sorted(path for path in entries if path.suffix.lower() == ".md")
+        pages = sorted(path for path in entries if is_markdown(path.name))
         if len(pages) > MAX_NOTES or len(entries) > _MAX_ENTRIES:
             raise SettingsError(f"{notes} holds too many files. Keep it to {MAX_NOTES} notes.")
         return [path for path in (folder / SETTINGS_FILE, *pages) if os.path.isfile(path)]

@@ -1,6 +1,6 @@
 """Brings the vault's files and the repository's into step."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from anyio.to_thread import run_sync
@@ -10,10 +10,11 @@ from timonel.lessons.files import LessonFiles, vault_lock
 from timonel.team import losses, vault_writes, versions
 from timonel.team.paths import SETTINGS, folders_of, key_of, shown
 from timonel.team.plan import Delivery, Sides
+from timonel.team.releases import OlderMembers
 from timonel.team.repository import Repository, TeamHistory, Tree
 from timonel.team.screening import Screen
 from timonel.team.sides import File, Side, read_team, read_vault, relative
-from timonel.team.state import Base, Intent, Losses, TeamFolder, Texts
+from timonel.team.state import Base, Intent, Losses, Member, TeamFolder, Texts
 from timonel.team.vault_writes import VaultIs
 from timonel.team.weakening import how_weakened
 from timonel.team.withholding import withhold
@@ -48,18 +49,18 @@ class Exchange:
         self._folder, self._lessons = TeamFolder(core.places), LessonFiles(core, lambda: vault)
         self._failures: dict[str, str] = {}
 
-    async def begin(self, member: str, others: Collection[str], tip: str) -> None:
-        vault, self._member = self._vault.folder, member
+    async def begin(self, member: str, team: Mapping[str, Member], tip: str) -> None:
+        vault, self._member, self._team = self._vault.folder, member, team
         self._base, self._vault_is = await run_sync(vault_writes.base_for, vault, self._folder, member)
-        self._counts_apart = not vault_writes.is_shared_with(vault, others)
+        self._counts_apart = not vault_writes.is_shared_with(vault, team.keys() - {member})
         self._losses = await run_sync(self._folder.load, Losses)
         self._saved_losses = self._losses.model_copy(deep=True)
         self._is_saved = self._base.commit == tip and not self._base.sending_commit
         agreed = dict(self._base.texts)
         await self._follow_history(tip)
-        self._tree = await self._repository.tree(tip)
+        self._tip, self._tree = tip, await self._repository.tree(tip)
         theirs = await read_team(self._repository, self._tree, self._base.texts)
-        await self._withhold(agreed | self._base.texts | {key: file.text for key, file in theirs.items()})
+        await self._withhold(agreed, theirs)
         self._sides = await run_sync(self._read_sides, await self._vault.refresh(), theirs)
         history = (
             await self._repository.history(tip) if await run_sync(self._needs_history) else TeamHistory()
@@ -85,7 +86,7 @@ class Exchange:
 
     async def departures(self) -> dict[str, str | None]:
         """Returns the texts to send, by key. None deletes."""
-        leaving = await run_sync(self._sides.departures)
+        leaving = await self._without_postponed(await run_sync(self._sides.departures))
         unconfirmed = await run_sync(self._screen.outgoing, leaving, self._has_folder)
         await self._save_losses()
         leaving = {key: text for key, text in leaving.items() if key not in unconfirmed}
@@ -131,8 +132,33 @@ class Exchange:
             if key in self._base.texts and key in mine and not mine[key].personal
         }
 
-    async def _withhold(self, teams_texts: dict[str, str]) -> None:
-        if withheld := await withhold(self._lessons, teams_texts):
+    async def _without_postponed(self, leaving: dict[str, str | None]) -> dict[str, str | None]:
+        """Keeps back what would cost an older teammate a rule, and says which new rules they will lack."""
+        if not leaving or all(member.release for member in self._team.values()):
+            return leaving
+        older, mine = OlderMembers(self._team, await self._repository.history(self._tip)), self._sides.mine
+        # A note that was made private leaves at once.
+        public = {key: text for key, text in leaving.items() if not (key in mine and mine[key].personal)}
+        postponed = await run_sync(older.postponed, public, self._sides.base)
+        cause = gettext(
+            "an older Timonel cannot read this change, so {members} would lose a rule. It applies here, "
+            "and is sent once they have upgraded and synced, or have left the team."
+        )
+        for key, losing in postponed.items():
+            self._result.held[self.path_of(key)] = cause.format(members=", ".join(losing))
+        leaving = {key: text for key, text in leaving.items() if key not in postponed}
+        unread = await run_sync(lambda: {key: older.who_cannot_read(key, it) for key, it in leaving.items()})
+        if behind := sorted({member for each in unread.values() for member in each}):
+            notice = gettext("{members} must upgrade Timonel before these rules apply to them: {paths}")
+            paths = one_line(", ".join(self.path_of(key) for key in unread if unread[key]), 300)
+            self._result.notices.append(notice.format(members=", ".join(behind), paths=paths))
+        return leaving
+
+    async def _withhold(self, earlier: Mapping[str, str], theirs: Side) -> None:
+        present = {key: file.text for key, file in theirs.items()}
+        restored = {key: loss.text for key, loss in self._losses.files.items() if loss.is_restored}
+        known = {**restored, **earlier, **self._base.texts, **present}
+        if withheld := await withhold(self._lessons, known, present | self._base.texts):
             notice = gettext(
                 "what Timonel learnt stays private until you share it: {ids}. "
                 "To see one and send it to your team: `timonel lessons share ID`"

@@ -27,6 +27,7 @@ from timonel.team.vault_writes import stamp_file
 from timonel.util.errors import TimonelError
 from timonel.util.files import backup_path
 from timonel.util.text import fold, one_line
+from timonel.util.version import __version__
 from timonel.vault.note_text import file_stem
 
 _FILE = re.compile(r"\.team/members/([\w-]{1,100})\.json")
@@ -46,7 +47,8 @@ def file_of(member: Member) -> bytes:
 
 
 def myself(membership: Membership) -> Member:
-    return Member(name=membership.name, key=str(x25519.Identity.from_str(membership.identity).to_public()))
+    key = x25519.Identity.from_str(membership.identity).to_public()
+    return Member(name=membership.name, key=str(key), release=__version__)
 
 
 def current(members: Members) -> dict[str, Member]:
@@ -84,7 +86,7 @@ def _parse(content: bytes) -> Member | None:
         key = member.key and str(x25519.Recipient.from_str(member.key))
     except (ValidationError, RecipientError, UnicodeDecodeError):
         return None
-    return Member(name=one_line(member.name, 100), key=key)
+    return Member(name=one_line(member.name, 100), key=key, release=one_line(member.release, 20))
 
 
 def checked_url(core: Core, typed: str) -> str:

@@ -5,6 +5,7 @@ import sys
 import unicodedata
 
 from timonel.settings.team_layer import TEAM_SETTINGS
+from timonel.util.files import is_markdown
 
 SETTINGS = TEAM_SETTINGS.as_posix()
 MAX_PATH_BYTES = 800
@@ -22,7 +23,7 @@ def key_of(path: str) -> str:
 def is_vault_place(path: str) -> bool:
     """Whether the vault would look here for a note, or for the team's settings."""
     key = path.lower()
-    in_sight = key.endswith(".md") and not key.startswith((".", "boards/")) and "/." not in key
+    in_sight = is_markdown(key) and not key.startswith((".", "boards/")) and "/." not in key
     return in_sight or key == SETTINGS
 
 

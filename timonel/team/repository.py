@@ -102,6 +102,7 @@ class Commit:
 class TeamHistory:
     replaced: dict[str, set[str]] = field(default_factory=dict)  # by key, the blobs that it no longer is
     latest: dict[str, Commit] = field(default_factory=dict)  # by key
+    screening_authors: set[str] = field(default_factory=set)
 
     def is_earlier(self, key: str, text: str) -> bool:
         """Whether the file once had this text. One that was added by hand may have had other line ends."""
@@ -124,6 +125,8 @@ def read_history(log: bytes) -> TeamHistory:
             about, _, author = entry.strip("\n").partition("\t")
             commit_id, _, trailer = about.partition(" ")
             commit = Commit(commit_id, one_line(author, 100) or Commit.author, bool(trailer))
+            if commit.is_screened:
+                history.screening_authors.add(commit.author)
     return history
 
 

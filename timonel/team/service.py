@@ -174,7 +174,12 @@ async def _status(core: Core, vault: Vault, folder: TeamFolder) -> dict[str, Any
         "url": without_credentials(me.url),
         "member": me.member,
         "members": [
-            {"id": each, "name": member.name, "admitted": member.key in (progress.admitted or ())}
+            {
+                "id": each,
+                "name": member.name,
+                "admitted": member.key in (progress.admitted or ()),
+                "release": member.release or None,
+            }
             for each, member in sorted(progress.members.items())
         ],
         "synced_at": progress.synced_at and to_iso(progress.synced_at),

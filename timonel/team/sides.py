@@ -7,13 +7,13 @@ from pathlib import Path
 
 import anyio.to_thread
 
-from timonel.lessons.stored import holds_unshared_keys, read_lesson
+from timonel.lessons.stored import read_lesson, split_unshared
 from timonel.settings.layer import MAX_BYTES as MAX_SETTINGS_BYTES
 from timonel.settings.team_layer import parse_team_layer
 from timonel.team.paths import SETTINGS, folders_of, is_safe, is_vault_place, key_of
 from timonel.team.repository import Repository, Tree
 from timonel.util.errors import SettingsError, TimonelError
-from timonel.util.files import is_conflict_copy, name_behind_placeholder
+from timonel.util.files import is_conflict_copy, is_markdown, name_behind_placeholder
 from timonel.util.scrub import line_with_secret
 from timonel.vault.note import MAX_NOTE_BYTES, Note, NoteStatus, with_plain_line_ends
 from timonel.vault.note_files import read_page, read_start
@@ -56,7 +56,8 @@ def outgoing(path: str, content: bytes, agreed: str | None) -> File:
         return File(path, problem=f"line {line} looks like a secret. Take it out.")
     if agreed is None and line_with_secret(path):
         return File(path, problem="its name looks like a secret. Rename it.")
-    if key_of(path) != SETTINGS and _adds_unshared_keys(content, agreed, path):
+    # A sync takes them out before it reads the vault, so this guards against an edit in between.
+    if (note := read_page(content, Path(path)).note) and adds_unshared_keys(note, agreed):
         return File(path, problem="it holds your own words, or a proposal. The next sync takes them out.")
     if key_of(path) == SETTINGS:
         try:
@@ -66,10 +67,12 @@ def outgoing(path: str, content: bytes, agreed: str | None) -> File:
     return file
 
 
-def _adds_unshared_keys(content: bytes, agreed: str | None, path: str) -> bool:
-    """A sync takes them out before it reads the vault, so this guards against an edit in between."""
-    new, old = (read_page(each, Path(path)).note for each in (content, (agreed or "").encode()))
-    return bool(new and holds_unshared_keys(new) and not (old and holds_unshared_keys(old)))
+def adds_unshared_keys(note: Note, teams_text: str | None) -> bool:
+    """Whether the note has a quote or a proposal that the team's text of it lacks."""
+    if not (mine := split_unshared(dict(note.meta))[1]):
+        return False
+    teams = read_page((teams_text or "").encode(), note.path).note
+    return not teams or any(teams.meta.get(name) != value for name, value in mine.items())
 
 
 def _read_file(path: str, content: bytes, agreed: str | None) -> File:
@@ -138,7 +141,7 @@ def read_vault(vault: Path, snapshot: Snapshot, agreed: Mapping[str, str], teams
     found = [note.path for note in snapshot.notes.values() if not note.is_personal]
     found += [problem.path for problem in snapshot.problems if problem.path.is_relative_to(vault)]
     wanted = {key: key for key in (SETTINGS, *agreed, *teams)}
-    wanted |= {key_of(name): name for path in found if (name := relative(path, vault))[-3:].lower() == ".md"}
+    wanted |= {key_of(name): name for path in found if is_markdown(name := relative(path, vault))}
     listing = _Listing(vault)
     files = {key: listing.read(key, name, agreed.get(key)) for key, name in wanted.items()}
     return {key: file for key, file in files.items() if file}

@@ -95,6 +95,7 @@ class Losses(StateFile):
 class Member(StateFile):
     name: str
     key: str = ""  # the public age key; empty for one who has left or was removed
+    release: str = ""  # of Timonel; empty before 1.2
 
 
 class Progress(StateFile):

@@ -134,7 +134,7 @@ class Sync:
         )
         self._result.notices += await projects.receive()
         exchange = Exchange(self._core, self._vault, self._repository, self._result)
-        await exchange.begin(self._me.member, self._progress.members.keys() - {self._me.member}, tip)
+        await exchange.begin(self._me.member, self._progress.members, tip)
         await exchange.receive()
         texts = await exchange.departures()
         self._progress.shared_projects = sorted(
@@ -201,7 +201,7 @@ class Sync:
             )
         self._progress.members = members.current(team) | {my_id: me}
         for member_id, member in self._progress.members.items() if known else ():
-            if known.get(member_id) != member:  # whoever can push can join
+            if member_id not in known or known[member_id].key != member.key:  # whoever can push can join
                 self._result.notices.append(
                     gettext("{name} ({id}) joined the team.", name=member.name, id=member_id)
                 )

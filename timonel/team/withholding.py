@@ -9,17 +9,25 @@ from timonel.lessons.model import Lesson
 from timonel.lessons.stored import holds_unshared_keys, linked_lesson, read_lesson
 from timonel.store.events import TIMONEL
 from timonel.team.paths import key_of
-from timonel.team.sides import relative
+from timonel.team.sides import adds_unshared_keys, relative
 from timonel.vault.note import Note, NoteStatus
 
 _OWN_DOORS = ("", "cli", "dashboard")  # where a person writes a lesson with all of it in view
 
 
-async def withhold(lessons: LessonFiles, teams_texts: Mapping[str, str]) -> list[Lesson]:
-    """Returns the lessons that it made private. Nothing that the team already has is taken back."""
+async def withhold(
+    lessons: LessonFiles, teams_texts: Mapping[str, str], present: Mapping[str, str]
+) -> list[Lesson]:
+    """Returns the lessons that it made private. Nothing that the team already has is taken back.
+
+    `teams_texts` are the notes that the team has or had, by key, and `present` those that it has now.
+    """
+
+    def key(note: Note) -> str:
+        return key_of(relative(note.path, lessons.folder))
 
     def is_teams(note: Note) -> bool:
-        if key_of(relative(note.path, lessons.folder)) in teams_texts:
+        if key(note) in teams_texts:
             return True
         witness = read_lesson(note).witness  # by which a note is known after a rename
         return bool(witness and witness.at) and any(
@@ -31,7 +39,11 @@ async def withhold(lessons: LessonFiles, teams_texts: Mapping[str, str]) -> list
 
     def to_clear(library: Library) -> list[Note]:
         notes = library.snapshot.select(_is_open_with_unshared_keys)
-        return [note for note in notes if "proposal" in note.meta or not is_teams(note)]
+        return [
+            note
+            for note in notes
+            if "proposal" in note.meta or adds_unshared_keys(note, present.get(key(note)))
+        ]
 
     await lessons.merge_pairs(is_teams)
     if not (to_withhold(library := await lessons.current()) or to_clear(library)):

@@ -14,6 +14,7 @@ from timonel.util.errors import TimonelError
 
 Signature = tuple[int, int, int, int]
 
+MARKDOWN_SUFFIXES = (".md", ".markdown")
 # As Syncthing, ownCloud, Dropbox, Nextcloud, Obsidian and Seafile name the version that lost a conflict.
 _CONFLICT_COPY = (
     r"(?i)(?:\.sync-|_)conflict-\d{8}-\d{6}"
@@ -30,6 +31,14 @@ def signature(path: Path) -> Signature | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+
+
+def is_markdown(name: str) -> bool:
+    return name.lower().endswith(MARKDOWN_SUFFIXES)
+
+
+def without_markdown_suffix(name: str) -> str:
+    return name.rpartition(".")[0] if is_markdown(name) else name
 
 
 def is_conflict_copy(name: str) -> bool:

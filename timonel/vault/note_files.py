@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from timonel.util.dates import read_date
-from timonel.util.files import is_conflict_copy
+from timonel.util.files import is_conflict_copy, is_markdown
 from timonel.util.text import fold
 from timonel.vault.front_matter import FrontMatterError, Page, read_front_matter, split_page
 from timonel.vault.note import (
@@ -106,7 +106,7 @@ class Walk:
 
     def page(self, file: Watched) -> os.stat_result | None:
         """None unless it is a Markdown file."""
-        if not _is_markdown(file.path):
+        if not is_markdown(file.path):
             return None
         self._watcher.watch_file(file)
         status = os.stat(file.path)
@@ -199,11 +199,7 @@ def _refuse(content: bytes, legacy: bool, cause: str) -> Reading:
 
 def _is_note_place(parts: tuple[str, ...]) -> bool:
     hidden = any(part.startswith(".") for part in parts)
-    return _is_markdown(parts[-1]) and parts[0].lower() != _BOARDS and not hidden
-
-
-def _is_markdown(name: str) -> bool:
-    return name[-3:].lower() == ".md"
+    return is_markdown(parts[-1]) and parts[0].lower() != _BOARDS and not hidden
 
 
 def parse_legacy(text: str, path: Path) -> Note | None:

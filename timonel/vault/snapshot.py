@@ -110,6 +110,7 @@ def _is_pending(note: Note) -> bool:
     return note.status is NoteStatus.PENDING
 
 
-def _nearest_first(note: Note) -> tuple[int, str, str]:
+def _nearest_first(note: Note) -> tuple[int, str, int, str]:
     name = str(note.path)
-    return name.count(os.sep), name[:-3], name  # without `.md`, a note sorts ahead of its copy "note 2"
+    # Without its suffix, a note sorts ahead of its copy "note 2". Of two suffixes, `.md` comes first.
+    return name.count(os.sep), name.rpartition(".")[0], len(name), name
