@@ -93,8 +93,8 @@ async def test_reading_leaves_a_third_of_the_limit_for_judging(app, home, model,
 
 
 async def test_a_failure_is_not_counted_and_no_process_asks_again_at_once(app, home, model, clock):
-    model.replies(Failure(f"bad key {TOKEN}"), NONE)
-    with pytest.raises(Unavailable, match=r"status 1: bad key \[secret\]"):
+    model.replies(Failure(f"bad key sk-ab***yz {TOKEN}"), NONE)
+    with pytest.raises(Unavailable, match=r"status 1: bad key \[secret\] \[secret\]$"):
         await app.models.ask(request())
     async with home.open(clock=clock) as other:
         assert await other.models.calls_left("codex", Purpose.JUDGE) == 0

@@ -8,7 +8,9 @@ import anyio
 from timonel.app import App
 from timonel.audit.policy import skip_problems, tool_problems
 from timonel.core.pause import paused_until
+from timonel.hosts.base import Host
 from timonel.hosts.health import installed_hosts
+from timonel.hosts.installer import installer_of
 from timonel.hosts.registry import HOSTS
 from timonel.settings.places import is_disabled
 from timonel.store import schema
@@ -137,11 +139,15 @@ async def check_model(app: App) -> list[Diagnosis]:
         return [Diagnosis("model", True, "It is off. `timonel model on` turns it on.")]
     if core.settings.model.provider != "host":
         return [await app.models.check("")]
-    hosts = installed_hosts(core.places, core.env)
-    remedy = 'For a model there, set model.provider to "command" or "judge".'
-    return [
-        await app.models.check(name)
-        if HOSTS[name].model
-        else Diagnosis(f"{HOSTS[name].title} model", True, "It cannot lend its own.", remedy)
-        for name in hosts
-    ]
+    return [await _check_host_model(app, HOSTS[name]) for name in installed_hosts(core.places, core.env)]
+
+
+async def _check_host_model(app: App, host: Host) -> Diagnosis:
+    if not host.model:
+        remedy = 'For a model there, set model.provider to "command" or "judge".'
+        return Diagnosis(f"{host.title} model", True, "It cannot lend its own.", remedy)
+    check, installer = await app.models.check(host.name), installer_of(host, app.core.places, app.core.env)
+    if check.ok and installer.lending(True).changes:
+        detail = f"It answers, but each call starts {host.title} again."
+        return Diagnosis(check.name, True, detail, installer.reinstall)
+    return check

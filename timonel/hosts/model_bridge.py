@@ -34,7 +34,8 @@ def main(home: str, host: str) -> None:
     """Runs until the host closes our stdin."""
     path = socket_path(Path(home), host, str(os.getppid()))
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path.unlink(missing_ok=True)
+    for old in (path, *filter(_has_lost_its_host, path.parent.iterdir())):
+        old.unlink(missing_ok=True)
     waiting: dict[int, socket.socket] = {}
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with socket.socket(socket.AF_UNIX) as listener:
@@ -48,6 +49,15 @@ def main(home: str, host: str) -> None:
                     connection.sendall(line)
         finally:
             path.unlink(missing_ok=True)
+
+
+def _has_lost_its_host(path: Path) -> bool:
+    """A bridge that is killed leaves its socket behind."""
+    try:
+        os.kill(int(path.name.rpartition("-")[2]), 0)
+    except (OSError, ValueError) as error:
+        return isinstance(error, ProcessLookupError)
+    return False
 
 
 def _take_questions(listener: socket.socket, waiting: dict[int, socket.socket]) -> None:

@@ -13,7 +13,7 @@ from timonel.models.base import Prompt, Unanswered
 from timonel.settings.places import expand
 from timonel.util.errors import describe
 from timonel.util.processes import ProgramResult, run_program
-from timonel.util.scrub import scrub
+from timonel.util.scrub import MASK, scrub
 from timonel.util.text import digest, one_line
 
 # Set for a model's program. If that is an agent with Timonel's hooks, they must not start it again.
@@ -67,4 +67,6 @@ async def run(command: Sequence[str], folder: Path, env: Mapping[str, str], stdi
 
 
 def last_words(output: str) -> str:
-    return one_line(scrub(output).strip()[-_SAID_CHARS:], _SAID_CHARS)
+    """Vendors quote a wrong key's two ends, with stars between them."""
+    words = scrub(output).strip()[-_SAID_CHARS:].split()
+    return one_line(" ".join(MASK if "***" in word else word for word in words), _SAID_CHARS)

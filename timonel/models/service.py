@@ -1,6 +1,7 @@
 """The model that a person lends to Timonel. Its replies are untrusted input."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
@@ -68,9 +69,21 @@ class Models:
         except (Unavailable, StoreError):
             return 0
 
-    async def calls_today(self) -> int:
-        """Raises StoreError."""
-        return await self._caller.used(_limits(self._core.settings.model, Purpose.JUDGE)[0])
+    async def status(self) -> dict[str, Any]:
+        settings, calls, problems = self._core.settings.model, 0, []
+        with suppress(StoreError):
+            calls = await self._caller.used(_limits(settings, Purpose.JUDGE)[0])
+        for host in filter(self.is_lent, HOSTS):
+            try:
+                problems.append(await self._caller.outage(_outage_key(self._model(host))))
+            except Unavailable as error:
+                problems.append(str(error))
+        return {
+            "provider": settings.provider,
+            "calls": calls,
+            "daily_limit": settings.daily_limit,
+            "problems": list(dict.fromkeys(filter(None, problems))),
+        }
 
     async def ask(self, request: Request) -> dict[str, Any]:
         """Returns the reply's JSON object, which may not fit the schema. Raises Unavailable."""
