@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 import anyio
 
 from timonel.core import Core
+from timonel.learning.recent_work import RecentWork
 from timonel.settings.places import Places, without_unset
 from timonel.settings.source import SettingsSource
 from timonel.store.database import Store
@@ -42,7 +43,7 @@ if TYPE_CHECKING:
 
 class App:
     def __init__(self, core: Core) -> None:
-        self.core = core
+        self.core, self.recent_work = core, RecentWork()
         self._vault: tuple[tuple[Path, str | None], Vault] | None = None
 
     def vault(self) -> Vault:
@@ -93,7 +94,7 @@ class App:
     def oracle(self) -> Oracle:
         from timonel.learning.oracle import Oracle
 
-        return Oracle(self.core, self.lessons, self.auditor.checks_for)
+        return Oracle(self.core, self.lessons, self.auditor, self.recent_work)
 
     @cached_property
     def review(self) -> Review:

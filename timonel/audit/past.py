@@ -51,8 +51,13 @@ class PastConversation:
 
 def find_transcripts(core: Core, paths: Sequence[Path] = ()) -> list[Transcript]:
     """Every host's, newest first."""
-    found = [each for host in HOSTS.values() for each in host.transcripts(core.places, core.env, paths)]
-    return sorted(found, key=lambda each: _written_at(each.source))[::-1]
+    return newest_first(
+        [it for host in HOSTS.values() for it in host.transcripts(core.places, core.env, paths)]
+    )
+
+
+def newest_first(transcripts: Sequence[Transcript]) -> list[Transcript]:
+    return sorted(transcripts, key=lambda each: _written_at(each.source))[::-1]
 
 
 def in_transcripts(transcripts: Sequence[Transcript], core: Core) -> list[PastConversation]:
@@ -100,19 +105,37 @@ def _from_calls(calls: Iterable[StoredCall]) -> Iterator[PastAction]:
         yield PastAction(call_summary.from_text(call.action), call.result, call.started_at)
 
 
+def steps_of(transcripts: Sequence[Transcript]) -> Iterator[Step]:
+    """Of one conversation and its subagents, oldest first."""
+    return heapq.merge(*(transcript.steps() for transcript in transcripts), key=time_of)
+
+
+def call_of(step: Step, folder: Path, user_home: Path) -> PastAction | None:
+    """None for a step that is no call, or a call of one of Timonel's own tools."""
+    event, at = step.event, time_of(step)
+    if event.moment not in _CALLS or _is_timonels(event):
+        return None
+    arguments = json.dumps(event.args, default=str)
+    analyse = _analyse_once if len(arguments) < _MAX_KEPT_CHARS else _analyse
+    action = analyse(event.host, event.origin, event.tool, arguments, folder, user_home)
+    action = with_output(action, event.output, failed=event.failed, in_background=event.in_background)
+    return PastAction(
+        action, _result_of(event), at, step.branch, (event.call_id, at) if event.call_id and at else None
+    )
+
+
+def is_answer(step: Step) -> bool:
+    return step.event.moment is Moment.STOP and step.event.origin is not Origin.SUBAGENT
+
+
 def _from_steps(transcripts: Sequence[Transcript], user_home: Path) -> Iterator[PastAction]:
     folder = user_home
-    for step in heapq.merge(*(transcript.steps() for transcript in transcripts), key=_time_of):
-        event, at = step.event, _time_of(step)
+    for step in steps_of(transcripts):
+        event, at = step.event, time_of(step)
         folder = event.folder or folder
-        if event.moment in _CALLS and not _is_timonels(event):
-            arguments = json.dumps(event.args, default=str)
-            analyse = _analyse_once if len(arguments) < _MAX_KEPT_CHARS else _analyse
-            action = analyse(event.host, event.origin, event.tool, arguments, folder, user_home)
-            action = with_output(action, event.output, failed=event.failed, in_background=event.in_background)
-            key = (event.call_id, at) if event.call_id and at else None
-            yield PastAction(action, _result_of(event), at, step.branch, key)
-        elif event.moment is Moment.STOP and event.origin is not Origin.SUBAGENT:
+        if call := call_of(step, folder, user_home):
+            yield call
+        elif is_answer(step):
             stop = Stop(answer=event.message, folder=folder)
             yield PastAction(stop, at=at, branch=step.branch, key=(event.message[:40], at) if at else None)
 
@@ -139,7 +162,7 @@ def _is_timonels(event: HookEvent) -> bool:
     return any(alias.startswith(f"{SERVER}.") for alias in HOSTS[event.host].tool_aliases(event.tool))
 
 
-def _time_of(step: Step) -> float:
+def time_of(step: Step) -> float:
     with suppress(OverflowError, OSError, ValueError):
         return step.at.timestamp() if step.at else 0
     return 0

@@ -69,6 +69,11 @@ class Auditor:
         loaded, in_force = self._core.settings_source.load(), await self.in_force()
         return PolicyAt(self.policies, loaded, in_force, working_folder, project)
 
+    async def policy_of(self, project: Project, folder: Path | None = None) -> Policy:
+        """The policy that governs a conversation about that project."""
+        at = await self.policies_now(folder or project.folder or self._core.folder, project.name)
+        return at.of_conversation
+
     async def audit(self, action: Action, policy_at: PolicyAt, request: AuditRequest) -> AuditResult:
         result = await self.examine(action, policy_at, request)
         await self.records.save(result, request, action)

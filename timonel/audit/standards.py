@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from timonel.actions.model import Action, Change
 from timonel.audit.findings import Finding, Verdict, excerpt_of, relative
 from timonel.audit.status import AppliedRule, Here, applied_rules, is_judged
-from timonel.lessons.model import Lesson
+from timonel.lessons.model import READER, Lesson
 from timonel.policy.engine import RuleSet, evaluate
 from timonel.policy.facts import Facts
 from timonel.policy.globs import Scope
@@ -106,18 +106,27 @@ class Standards:
 
     def _finding(self, hit: Hit, rule: Rule, scope: Scope) -> Finding:
         applied = self._rules[hit.rule_id]
-        lesson = applied.lesson
+        lesson, waiting = applied.lesson, applied.lesson.proposal if applied.only_reminds else None
+        title, reason, fix = _excerpt(lesson.title, MAX_TITLE), hit.reason, rule.fix or lesson.body
+        if (
+            waiting and waiting.author == READER
+        ):  # a file may have steered it, and nobody has approved its words
+            title, reason, fix = (
+                f'The user said: "{_excerpt(waiting.quote or lesson.quote, MAX_FIX)}"',
+                "",
+                "",
+            )
         return Finding(
             lesson.id,
-            _excerpt(lesson.title, MAX_TITLE),
+            title,
             Verdict.WARN if rule.action is RuleAction.WARN else Verdict.BLOCK,
             rule.matcher.about,
             self._project,
             hit.text,
             path=relative(hit.path, scope) if hit.path else "",
             line=hit.line,
-            reason=hit.reason,
-            fix=_excerpt(rule.fix or lesson.body, MAX_FIX),
+            reason=reason,
+            fix=_excerpt(fix, MAX_FIX),
             is_secret=lesson.is_about_secrets,
             change=hit.subject if isinstance(hit.subject, Change) else None,
             action=rule.action,

@@ -56,6 +56,7 @@ class HookEvent:
     in_background: bool = False  # the call goes on running, so it also counts as `failed`
     # The end of what a shell call printed, or None if the host did not say. It is never stored or logged.
     output: str | None = field(default=None, repr=False)
+    transcript: Path | None = field(default=None, compare=False)  # the conversation's, if the host names it
 
 
 def output_end(*streams: str) -> str:

@@ -92,6 +92,7 @@ def plain_event(payload: Payload, host: str, moments: Mapping[str, Moment]) -> H
         tool=text(payload, "tool_name"),
         args=mapping(payload, "tool_input"),
         call_id=text(payload, "tool_use_id"),
+        transcript=_as_path(name) if (name := text(payload, "transcript_path")) else None,
     )
 
 

@@ -4,7 +4,7 @@ from timonel.audit.listing import Listing
 from timonel.core import Core
 from timonel.learning.previews import preview_rule, project_of, stopped_before
 from timonel.learning.questions import rule_in_words
-from timonel.lessons.model import Lesson, Witness, WitnessKind
+from timonel.lessons.model import READER, Lesson, Witness, WitnessKind
 from timonel.policy.compiler import WrittenRule
 from timonel.store.events import TIMONEL
 from timonel.util.text import paragraphs, printable, to_json
@@ -27,6 +27,10 @@ _TRANSLATED: dict[str, str] = {
         gettext("skipped"),
         gettext("broken"),
     )
+}
+_AUTHORS = {
+    TIMONEL: gettext("Timonel wrote this down by itself."),
+    READER: gettext("Your model drew this from your words."),
 }
 _EXAMPLES = ("bad", "good")
 
@@ -57,7 +61,7 @@ def evidence_of(lesson: Lesson) -> list[str]:
     lines = [gettext("Witness: {testimony}", testimony=_testimony(lesson.witness))] if lesson.witness else []
     if lesson.status is NoteStatus.PENDING and lesson.author:
         by_agent = gettext("Reported by the agent ({author}), and not witnessed.", author=lesson.author)
-        lines.append(gettext("Timonel wrote this down by itself.") if lesson.author == TIMONEL else by_agent)
+        lines.append(_AUTHORS.get(lesson.author, by_agent))
     facts = {
         gettext("Imported from: {value}"): lesson.imported and ", ".join(lesson.imported.files),
         gettext("Its rule was drafted by: {value}"): (

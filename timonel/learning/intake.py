@@ -15,7 +15,16 @@ from timonel.learning import known_lessons
 from timonel.lessons import changes
 from timonel.lessons.files import Writer
 from timonel.lessons.library import Library
-from timonel.lessons.model import MAX_SHORT_ID, Lesson, Proposal, ProposalKind, Witness, WitnessKind, title_of
+from timonel.lessons.model import (
+    MAX_SHORT_ID,
+    READER,
+    Lesson,
+    Proposal,
+    ProposalKind,
+    Witness,
+    WitnessKind,
+    title_of,
+)
 from timonel.policy.compiler import WrittenRule
 from timonel.settings.projects import GENERAL
 from timonel.store.events import TIMONEL
@@ -35,6 +44,7 @@ class Origin(Enum):
     WRITTEN = auto()  # by a person, rule and all: the terminal, the dashboard, `timonel never`
     STATED = auto()  # by a person, in words: `timonel correct`
     NOTICED = auto()  # by Timonel, in what a person typed
+    READ = auto()  # by the person's model, in what they typed
     REPORTED = auto()  # by the agent: `remember`, `reportar_resultado`
     IMPORTED = auto()  # from an instruction file
 
@@ -102,10 +112,13 @@ def scope_of(project: str) -> str | None:
 
 
 async def take(writer: Writer, submission: Submission) -> Taken | None:
-    """None if the submission may not be new, or if Timonel noticed what a person has retired."""
+    """None if the submission may not be new, is out of date, or says again what a person has retired."""
     submission = _admitted(submission)
-    before = submission.known or _lesson_that_says_it(writer.library, submission)
-    if submission.origin is Origin.NOTICED and (
+    known = submission.known and writer.library.get(submission.known.id)
+    if submission.known and (not known or known.rules != submission.known.rules):
+        return None  # it changed while a model was looking at it
+    before = known or _lesson_that_says_it(writer.library, submission)
+    if submission.origin in (Origin.NOTICED, Origin.READ) and (
         before.status is NoteStatus.RETIRED if before else not submission.may_be_new
     ):
         return None
@@ -121,6 +134,18 @@ async def take(writer: Writer, submission: Submission) -> Taken | None:
     return Taken(lesson, before, offered, is_repeat, twin.id if twin else "")
 
 
+def amendment(known: Lesson, offer: Proposal, text: str, *, retires: bool = False) -> Proposal:
+    """The offer as a change to a known lesson, whose text and rules it replaces."""
+    if retires:
+        return Proposal(ProposalKind.RETIRE, offer.author, quote=offer.quote)
+    if known_lessons.wording(text) != known_lessons.wording(known.advice):
+        offer = replace(offer, title=title_of(text), body=text)
+    is_same = len(offer.adds) == len(known.rules) and all(map(WrittenRule.acts_like, offer.adds, known.rules))
+    if known.status is NoteStatus.PENDING:
+        return replace(offer, adds=offer.adds or known.rules)
+    return replace(offer, adds=()) if is_same or not offer.adds else replace(offer, drops=known.rules)
+
+
 def awaits_witness(lesson: Lesson) -> bool:
     """Whether a quote or a check could activate it. What a person set aside waits for a person."""
     by_a_check = lesson.retired_by and lesson.retired_by.kind == WitnessKind.CHECK
@@ -129,7 +154,7 @@ def awaits_witness(lesson: Lesson) -> bool:
 
 
 def was_only_noticed(lesson: Lesson) -> bool:
-    return lesson.author == TIMONEL and awaits_witness(lesson)
+    return lesson.author in (TIMONEL, READER) and awaits_witness(lesson)
 
 
 def refuse_secrets(lesson: Lesson, before: Lesson | None = None) -> None:
@@ -174,6 +199,10 @@ def _lesson_that_says_it(library: Library, submission: Submission) -> Lesson | N
             return known_lessons.saying_all_of(library, project, lesson.body)
         case Origin.NOTICED:
             return known_lessons.repeated(library, project, lesson.body)
+        case Origin.READ:
+            of_message = filter(None, map(library.get, submission.counted))
+            reported = (it for it in of_message if known_lessons.agree(lesson, it))
+            return known_lessons.repeated(library, project, lesson.body, lesson.quote) or next(reported, None)
         case Origin.REPORTED:
             return _lesson_of_report(library, submission, project)
         case Origin.IMPORTED:  # an import compares all its passages at once, before it writes any
@@ -202,7 +231,9 @@ def _activated(submission: Submission) -> Lesson:
 def _joined(known: Lesson, submission: Submission) -> tuple[Lesson, bool]:
     """The known lesson once it has been said again, and whether the person had to repeat themselves."""
     new, witness, origin = submission.lesson, submission.witness, submission.origin
-    if origin in (Origin.WRITTEN, Origin.IMPORTED):
+    if origin in (Origin.WRITTEN, Origin.IMPORTED) or (submission.offer and submission.offer.amends):
+        return known, False
+    if origin is Origin.READ and known.id in submission.counted:
         return known, False
     is_first_word = was_only_noticed(known) or bool(witness and awaits_witness(known))
     is_counted = origin is Origin.REPORTED and (known.id in submission.counted or is_first_word)
@@ -215,7 +246,7 @@ def _joined(known: Lesson, submission: Submission) -> tuple[Lesson, bool]:
             name: getattr(new, name) for name in ("title", "body", "source", "author", "claimed_evidence")
         }
         extras = {name: getattr(new, name) or getattr(known, name) for name in ("areas", "tags", "always")}
-        repeats = known.repeats if known.author == TIMONEL else 0  # an agent's guess is no correction
+        repeats = known.repeats if was_only_noticed(known) else 0  # an agent's guess is no correction
         return changes.vouch(replace(lesson, quote="", repeats=repeats, **account, **extras), witness), False
     is_quoted = bool(witness and witness.quote)
     lesson = replace(lesson, always=True) if new.always and is_quoted else lesson
@@ -223,19 +254,23 @@ def _joined(known: Lesson, submission: Submission) -> tuple[Lesson, bool]:
 
 
 def _with_offer(lesson: Lesson, offer: Proposal | None) -> tuple[Lesson, Offered | None]:
-    """Timonel's own draft is offered only to a lesson with no rule. The model's takes its place."""
+    """Timonel's own draft is offered only to a lesson with no rule. A model's takes its place."""
     if not offer or (offer.author == TIMONEL and lesson.all_rules):
         return lesson, None
-    [rule], waiting = offer.adds, lesson.proposal if lesson.waiting_rules else None
-    if lesson.status is NoteStatus.RETIRED or _is_among(rule, lesson.declined):
+    rules, waiting = offer.adds, lesson.proposal if lesson.waiting_rules else None
+    if offer.amends:  # the person's latest word on the lesson
+        is_possible = _is_active(lesson) or offer.kind is not ProposalKind.RETIRE
+        return (changes.offer(lesson, offer), Offered.WAITS) if is_possible else (lesson, None)
+    if lesson.status is NoteStatus.RETIRED or _are_among(rules, lesson.declined):
         return lesson, Offered.DECLINED
-    if _is_active(lesson) and _is_among(rule, lesson.rules):
+    if _is_active(lesson) and _are_among(rules, lesson.rules):
         return lesson, Offered.IN_FORCE
-    if was_only_noticed(lesson) and offer.author != TIMONEL and not offer.reminds:
+    if was_only_noticed(lesson) and offer.author not in (TIMONEL, READER) and not offer.reminds:
         return lesson, None  # it goes with the agent's account, which the person's words did not bear out
-    if waiting and _is_among(rule, lesson.waiting_rules) and waiting.reminds >= offer.reminds:
+    if waiting and _are_among(rules, lesson.waiting_rules) and waiting.reminds >= offer.reminds:
         return lesson, Offered.WAITED
-    if waiting and (waiting.reminds > offer.reminds or lesson.replaces or not waiting.author):
+    is_amended = _is_active(lesson) and lesson.proposal and lesson.proposal.amends
+    if is_amended or (waiting and (waiting.reminds > offer.reminds or lesson.replaces or not waiting.author)):
         return lesson, Offered.OTHER_WAITS
     if lesson.status is NoteStatus.PENDING:
         lesson = replace(lesson, drafted_by="" if offer.author == lesson.author else offer.author)
@@ -254,8 +289,8 @@ def _is_active(lesson: Lesson | None) -> bool:
     return lesson is not None and lesson.status is NoteStatus.ACTIVE
 
 
-def _is_among(rule: WrittenRule, rules: Sequence[WrittenRule]) -> bool:
-    return any(map(rule.matches_like, rules))
+def _are_among(rules: Sequence[WrittenRule], others: Sequence[WrittenRule]) -> bool:
+    return all(any(map(rule.matches_like, others)) for rule in rules)
 
 
 def _texts_of(lesson: Lesson) -> tuple[list[str], list[str]]:

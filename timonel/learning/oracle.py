@@ -1,19 +1,24 @@
 """Hears the agent's report of a lesson: finds its witness, checks its rule, and hands both to the intake."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from timonel.audit.service import Auditor
 from timonel.core import Core
 from timonel.language.corrections import is_about_manner
 from timonel.language.stance import words_of
 from timonel.learning import quotes
 from timonel.learning.drafting import draft_from_words
+from timonel.learning.exchanges import Message, exchange_of
 from timonel.learning.intake import (
+    Offered,
     Origin,
     Submission,
     Taken,
+    amendment,
     awaits_witness,
     new_lesson,
     short_name,
@@ -22,7 +27,9 @@ from timonel.learning.intake import (
 )
 from timonel.learning.likeness import bears_on
 from timonel.learning.recent_calls import RecentCall, recent_calls
-from timonel.learning.reports import REMEMBER, LessonReport, Refusal, admit, admit_rule
+from timonel.learning.recent_work import RecentWork
+from timonel.learning.reports import REMEMBER, LessonReport, Refusal, admit
+from timonel.learning.verification import FixCheck, Mistake, Verified, Verifier
 from timonel.lessons import changes
 from timonel.lessons.files import LessonFiles
 from timonel.lessons.model import Lesson, Proposal, Witness, WitnessKind
@@ -31,7 +38,7 @@ from timonel.store import state
 from timonel.store.conversations import Conversation
 from timonel.store.events import AGENT, TIMONEL, Event
 from timonel.util.clock import to_iso
-from timonel.util.errors import StoreError, TimonelError
+from timonel.util.errors import StoreError
 from timonel.util.processes import run_command
 from timonel.util.text import one_line
 from timonel.vault.note import NoteStatus, NoteType
@@ -64,13 +71,13 @@ class ReportResult:
     taken: Taken | None = None
     is_news: bool = False  # the lesson was just written or activated, and the person should hear of it
     rule_error: str = ""
+    rule_note: str = ""  # why its rule was made milder
+    fix_check: FixCheck | None = None
 
 
 class Oracle:
-    def __init__(
-        self, core: Core, lessons: LessonFiles, checks_for: Callable[[Project], Mapping[str, str]]
-    ) -> None:
-        self._core, self._lessons, self._checks_for = core, lessons, checks_for
+    def __init__(self, core: Core, lessons: LessonFiles, auditor: Auditor, recent_work: RecentWork) -> None:
+        self._core, self._lessons, self._auditor, self._recent_work = core, lessons, auditor, recent_work
 
     async def record(
         self, report: LessonReport, conversation: Conversation, project: Project
@@ -87,6 +94,7 @@ class Oracle:
             )
             if testimony.contradiction:
                 raise Refusal(testimony.reason)
+            amended = await self._amended(report, testimony, project) if report.replaces else None
         except Refusal as refusal:
             cause = one_line(str(refusal), 500)
             refused = Event(
@@ -94,7 +102,7 @@ class Oracle:
             )
             await self._core.store.record(refused)
             return ReportResult("refused", str(refusal))
-        result = await self._write(report, conversation, project, testimony, calls)
+        result = await self._write(report, conversation, project, testimony, calls, amended)
         if slow and result.taken and awaits_witness(result.taken.lesson):
             self._core.background.spawn(self._settle(hearing, result.taken.lesson, conversation))
             return replace(result, is_news=False)  # the check will settle it
@@ -107,32 +115,75 @@ class Oracle:
         project: Project,
         testimony: Testimony,
         calls: Sequence[RecentCall],
+        amended: Lesson | None,
     ) -> ReportResult:
-        store, message, counted, rule_error = self._core.store, testimony.message, [], ""
+        store, message, counted = self._core.store, testimony.message, []
         with suppress(StoreError):
             counted = await store.read(lambda db: quotes.counted_for(db, conversation.id, message))
-        try:
-            offer = _offer_of(report, testimony, calls, self._checks_for(project))
-        except TimonelError as error:
-            offer, rule_error = None, str(error)
+        lesson = _lesson_of(report, project.name, testimony)
+        verified, fix_check = await self._verify(report, lesson, testimony, conversation, project)
+        rule_error = "" if verified.rules else verified.fault
+        offer = _offer_of(report, testimony, calls, verified)
+        if amended and rule_error:  # its new text would contradict its old rule
+            return ReportResult("refused", "Nothing was changed.", rule_error=rule_error)
+        if amended:
+            offer = offer or Proposal(author=report.author)
+            offer = amendment(
+                amended, replace(offer, quote=testimony.quote), lesson.body, retires=report.retires
+            )
         submission = Submission(
             Origin.REPORTED,
-            _lesson_of(report, project.name, testimony),
+            lesson,
             AGENT,
-            testimony.witness,
-            offer,
+            None if amended else testimony.witness,
+            offer if offer and (offer.adds or offer.amends) else None,
             name=short_name(report.lesson) if report.names == REMEMBER else "",
             counted=counted,
+            known=amended,
         )
         async with self._lessons.writing(conversation.id) as writer:
             taken = await take(writer, submission)
-        assert taken
+        if not taken:
+            return ReportResult("refused", "That lesson has just changed. Look it up, and call again.")
         if testimony.quote and conversation.id:
             with suppress(StoreError):
                 await store.write(
                     lambda tx: quotes.note_counted(tx, conversation.id, taken.lesson.id, message)
                 )
-        return replace(_result_of(taken, testimony), rule_error=rule_error)
+        note = verified.fault if verified.rules else ""
+        return replace(
+            _result_of(taken, testimony), rule_error=rule_error, rule_note=note, fix_check=fix_check
+        )
+
+    async def _amended(self, report: LessonReport, testimony: Testimony, project: Project) -> Lesson:
+        """The lesson that the report would replace. Raises Refusal."""
+        lesson = (await self._lessons.current()).get(report.replaces)
+        if not (lesson and lesson.status is NoteStatus.ACTIVE and lesson.applies_to(project.name)):
+            raise Refusal("`replaces` must be the id of an active lesson of this project.")
+        if not testimony.quote:
+            raise Refusal(f"Only the user's own words can change a lesson. {testimony.reason}")
+        return lesson
+
+    async def _verify(
+        self,
+        report: LessonReport,
+        lesson: Lesson,
+        testimony: Testimony,
+        conversation: Conversation,
+        project: Project,
+    ) -> tuple[Verified, FixCheck | None]:
+        if not report.rule or report.retires:
+            return Verified(), None
+        policy = await self._auditor.policy_of(project, conversation.folder)
+        verifier = Verifier(self._core, await self._lessons.current(), policy)
+        typed_at = self._recent_work.message_time(conversation.id) or time.time()
+        message = Message(conversation.host, conversation.id, testimony.message, typed_at)
+        exchange = await exchange_of(self._core, self._recent_work, message) if conversation.host else None
+        mistake = Mistake.UNSEEN if report.replaces else Mistake.UNSAID
+        verified = await verifier.verify(
+            report.rule, replace(lesson, quote=testimony.quote), exchange, mistake
+        )
+        return verified, FixCheck(verifier, exchange) if exchange else None
 
     async def _hear(
         self, report: LessonReport, conversation: Conversation, project: Project, calls: Sequence[RecentCall]
@@ -152,7 +203,7 @@ class Oracle:
 
     async def _check(self, report: LessonReport, conversation: Conversation, project: Project) -> Testimony:
         """Runs a check from the settings. The agent names it, and never supplies a command."""
-        core, checks = self._core, self._checks_for(project)
+        core, checks = self._core, self._auditor.checks_for(project)
         name = next((name for name in checks if name.casefold() == report.evidence.casefold()), None)
         if not name:
             known = ", ".join(checks) or "it has none"
@@ -201,7 +252,8 @@ class Oracle:
                 f"{quotes.MIN_WORDS} or more, or a whole message."
             )
         around = [quoted.message[:_AROUND_CHARS], *map(str, calls[-_AROUND_CALLS:])]
-        if not bears_on(quoted.sentence, report.lesson, around):
+        # To change their mind is to take the other side, and a person decides on any such change.
+        if not report.replaces and not bears_on(quoted.sentence, report.lesson, around):
             reason = (
                 f"The user typed that, but it does not say what {names.detail} says. "
                 f"Write {names.detail} in their language and with their terms, and add nothing to it."
@@ -246,12 +298,12 @@ def _lesson_of(report: LessonReport, project: str, testimony: Testimony) -> Less
 
 
 def _offer_of(
-    report: LessonReport, testimony: Testimony, calls: Sequence[RecentCall], checks: Mapping[str, str]
+    report: LessonReport, testimony: Testimony, calls: Sequence[RecentCall], verified: Verified
 ) -> Proposal | None:
     """The agent's rule or, for a witnessed correction that came with none, one that Timonel can draft."""
     if report.rule:
-        rule = admit_rule(report.rule, report.lesson, report.names.rule, calls, checks)
-        return Proposal(author=report.author, reminds=bool(testimony.quote), adds=(rule,))
+        offer = Proposal(author=report.author, reminds=bool(testimony.quote), adds=verified.rules)
+        return offer if verified.rules else None
     drafts = (draft_from_words(words, calls) for words in (report.lesson, testimony.quote) if testimony.quote)
     return next((draft.offer for draft in drafts if draft), None)
 
@@ -260,6 +312,8 @@ def _result_of(taken: Taken, testimony: Testimony) -> ReportResult:
     lesson, before = taken.lesson, taken.before
     if taken.was_activated:
         return ReportResult("recorded", testimony.reason, taken, is_news=True)
+    if taken.offered is Offered.WAITS and lesson.proposal and lesson.proposal.amends:
+        return ReportResult("pending", "The lesson stays as it is until the user approves the change.", taken)
     if not before:
         reason = f"{testimony.reason} Until it is witnessed, it is not recalled."
         return ReportResult("pending", reason, taken, is_news=not testimony.is_mere_thanks)

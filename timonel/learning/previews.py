@@ -65,6 +65,13 @@ async def stopped_before(lesson: Lesson, written: WrittenRule, library: Library,
         return ""
     replay = await try_briefly(core, library, [on_trial(lesson, written)], REPLAY_SECONDS)
     tally = replay.tallies[lesson.id]
+    if tally.matches and not rule.action.stops:
+        return ngettext(
+            "In your past conversations it would have come up once: `{example}`.",
+            "In your past conversations it would have come up {number} times, such as `{example}`.",
+            tally.matches,
+            example=excerpt_of(tally.examples[0], _SHOWN_CHARS),
+        )
     if tally.matches:
         return ngettext(
             "In your past conversations it would have stopped one call: `{example}`.",

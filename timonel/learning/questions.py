@@ -5,7 +5,7 @@ from timonel.learning.previews import flagged_today, project_of, stopped_before
 from timonel.learning.review import SHARING
 from timonel.lessons import changes
 from timonel.lessons.library import Library
-from timonel.lessons.model import Lesson, Witness, WitnessKind
+from timonel.lessons.model import READER, Lesson, Proposal, ProposalKind, Witness, WitnessKind
 from timonel.policy.compiler import WrittenRule
 from timonel.policy.wording import in_words
 from timonel.store.events import TIMONEL
@@ -17,8 +17,13 @@ from timonel.vault.note import NoteStatus
 TO_UNDO = gettext("Undo that with: {prefix} reject {id}")
 OFFER_NEVER = gettext("Right after the agent next does it, make it a rule with: {prefix} never")
 _TO_DROP = gettext("To drop it: {prefix} reject")
+_TO_CHANGE = gettext(
+    "Until you decide, it stays as it is. To agree: {prefix} approve. If not: {prefix} reject"
+)
+# A model's words are shown whole, since a yes lets them reach the agent.
+_DRAWN = gettext('From your words "{words}", your model drew this lesson for {scope}: "{lesson_in_full}"')
 
-_SHOWN = 160
+_SHOWN, _FIX_SHOWN = 160, 500
 
 
 def told(lesson: Lesson, prefix: str, *sentences: str, **more: object) -> str:
@@ -28,6 +33,7 @@ def told(lesson: Lesson, prefix: str, *sentences: str, **more: object) -> str:
         "id": lesson.short_id,
         "scope": ", ".join(lesson.proposed.projects) or gettext("every project"),
         "lesson": _shown(lesson.advice),
+        "lesson_in_full": one_line(lesson.advice, _FIX_SHOWN),
         "words": _shown(lesson.quote),
     }
     return joined("\n", (sentence.format_map(facts | more) for sentence in sentences))
@@ -49,12 +55,18 @@ async def news_of(
     is_in_team: bool = False,
 ) -> str:
     """What the person should hear about a lesson that has just come, or come again. One question at most."""
+    if lesson.status is NoteStatus.ACTIVE and lesson.proposal and lesson.proposal.amends:
+        shared = [what_a_team_gets(lesson.proposed)] * (is_in_team and not lesson.private)
+        return joined(
+            "\n", [*_about_amendment(lesson, lesson.proposal), *shared, told(lesson, prefix, _TO_CHANGE)]
+        )
     if lesson.waiting_rules:
         lines = [
-            line for rule in lesson.waiting_rules for line in await _about_rule(lesson, rule, library, core)
+            gettext("Timonel proposes a rule: {rule}", rule=rule_in_words(it)) for it in lesson.waiting_rules
         ]
-        if is_repeat:
-            lines.insert(2, gettext("You have had to say this again, so a reminder was not enough."))
+        lines.append(_origin_of(lesson))
+        lines += [gettext("You have had to say this again, so a reminder was not enough.")] * is_repeat
+        lines += [await _reach_of(lesson, rule, library, core) for rule in lesson.waiting_rules]
         if is_in_team and not lesson.private:
             lines.append(what_a_team_gets(lesson.proposed))
         to_enforce = (
@@ -83,6 +95,15 @@ def _about_text(lesson: Lesson, is_repeat: bool) -> list[str]:
             gettext(
                 'Timonel: you retired this lesson before: "{lesson}". To bring it back: {prefix} approve {id}'
             )
+        ]
+    if lesson.is_waiting and lesson.author == READER:
+        always = gettext("It has no rule, so the agent would be sent it in every context.")
+        return [
+            gettext("Timonel proposes a lesson."),
+            _DRAWN,
+            *[always] * lesson.always,
+            gettext("To keep it: {prefix} approve"),
+            _TO_DROP,
         ]
     if lesson.is_waiting:
         opening = (
@@ -116,20 +137,38 @@ def _about_text(lesson: Lesson, is_repeat: bool) -> list[str]:
     return []
 
 
-async def _about_rule(lesson: Lesson, rule: WrittenRule, library: Library, core: Core) -> list[str]:
-    origin = (
-        gettext('It is for {scope}, and comes from your words "{words}".')
-        if lesson.author == TIMONEL and lesson.quote
-        else gettext(
+def _origin_of(lesson: Lesson) -> str:
+    fix = one_line(" ".join(dict.fromkeys(rule.fix for rule in lesson.waiting_rules)), _FIX_SHOWN)
+    if lesson.author == TIMONEL and lesson.quote:
+        return told(lesson, "", gettext('It is for {scope}, and comes from your words "{words}".'))
+    if lesson.author != READER:
+        origin = gettext(
             'It is for {scope}, and comes from the lesson "{lesson}". The agent would be told: {fix}'
         )
-    )
+        return told(lesson, "", origin, fix=fix)
+    said = [_DRAWN, *[gettext("The agent would be told: {fix}")] * (fix != lesson.advice)]
+    return told(lesson, "", *said, fix=fix)
+
+
+async def _reach_of(lesson: Lesson, rule: WrittenRule, library: Library, core: Core) -> str:
     past = await stopped_before(lesson, rule, library, core)
     today = await flagged_today(rule, project_of(lesson, core).folder)
+    return joined(" ", filter(None, [past, today]))
+
+
+def _about_amendment(lesson: Lesson, proposal: Proposal) -> list[str]:
+    def in_full(version: Lesson) -> str:
+        return joined(" ", [f'"{one_line(version.advice, _FIX_SHOWN)}"', *map(rule_in_words, version.rules)])
+
+    if proposal.kind is ProposalKind.RETIRE:
+        opening = gettext('Timonel proposes to retire a lesson, from your words "{words}":')
+        return [opening.format(words=_shown(proposal.quote)), joined("", ["  ", in_full(lesson)])]
     return [
-        gettext("Timonel proposes a rule: {rule}", rule=rule_in_words(rule)),
-        told(lesson, "", origin, fix=one_line(rule.fix, _SHOWN)),
-        joined(" ", filter(None, [past, today])),
+        gettext(
+            'Timonel proposes to change a lesson, from your words "{words}":', words=_shown(proposal.quote)
+        ),
+        gettext("Before: {lesson}", lesson=in_full(lesson)),
+        gettext("After: {lesson}", lesson=in_full(lesson.proposed)),
     ]
 
 

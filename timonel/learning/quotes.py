@@ -70,25 +70,27 @@ def counted_for(db: Database, session_id: str, message: str) -> list[str]:
     return [lesson_id for key, lesson_id in counted if key == digest(message)]
 
 
-def find_quote(quote: str, messages: list[str]) -> Quoted | None:
+def find_quote(quote: str, messages: list[str], min_words: int = MIN_WORDS) -> Quoted | None:
     """A quote may also be several sentences of one message, without those between them."""
     quote = quote.strip(_QUOTATION_MARKS)
     ends = [0, *(end.end() for end in sentence_ends(quote)), len(quote)]
     parts = [part for start, end in pairwise(ends) if (part := quote[start:end].strip())]
     for message in messages if parts else ():
-        if sentence := _find_sentence(quote, message):
+        if sentence := _find_sentence(quote, message, min_words):
             return Quoted(sentence, message)
-        if 1 < len(parts) <= _MAX_PARTS and all(found := [_find_sentence(part, message) for part in parts]):
+        if 1 < len(parts) <= _MAX_PARTS and all(
+            found := [_find_sentence(part, message, min_words) for part in parts]
+        ):
             return Quoted(" ".join(dict.fromkeys(found)), message)
     return None
 
 
-def _find_sentence(quote: str, typed: str) -> str:
+def _find_sentence(quote: str, typed: str, min_words: int) -> str:
     message = unicodedata.normalize("NFC", typed)
     squeezed, places = _squeeze(message)
     for found in re.finditer(re.escape(_squeeze(quote)[0]), squeezed):
         start, end = places[found.start()], places[found.end() - 1] + 1
-        if _counts(message, start, end):
+        if _counts(message, start, end, min_words):
             return _sentence(message, start, end)
     return ""
 
@@ -100,12 +102,12 @@ def _squeeze(text: str) -> tuple[str, list[int]]:
     return "".join(char for char, _ in kept), [at for _, at in kept]
 
 
-def _counts(message: str, start: int, end: int) -> bool:
+def _counts(message: str, start: int, end: int, min_words: int) -> bool:
     before, after = message[:start], message[end:]
     if before[-1:].isalnum() or after[:1].isalnum():
         return False
     words = [word for word in message[start:end].split() if any(map(str.isalnum, word))]
-    if len(words) >= MIN_WORDS or not any(map(str.isalnum, before + after)):
+    if len(words) >= min_words or not any(map(str.isalnum, before + after)):
         return True
     return _is_whole_correction(message[start:end], message)
 

@@ -1,20 +1,15 @@
 """What an agent reports, and the first steps of the write gate: the allow-list, the schema and masking."""
 
-import json
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
-from timonel.learning.recent_calls import RecentCall
-from timonel.lessons.model import TASK_HEADING
-from timonel.policy.compiler import WrittenRule
-from timonel.policy.drafts import check_draft
-from timonel.policy.rule import parse_rule
+from timonel.lessons.model import READER, TASK_HEADING
 from timonel.store.events import AGENT, TIMONEL
 from timonel.util.errors import TimonelError
-from timonel.util.scrub import MASK, scrub, scrub_value
-from timonel.util.text import fold, one_line, printable, to_json
+from timonel.util.scrub import scrub
+from timonel.util.text import fold, one_line, printable
 from timonel.vault.note import NoteType
 
 SOURCES = ("chairman_aprovou", "chairman_corrigiu", "metrica_objetiva")
@@ -23,7 +18,6 @@ VERDICTS = {"sucesso": NoteType.SUCCESS, "success": NoteType.SUCCESS} | dict.fro
 )
 MAX_FIELD = 10_000
 MAX_TAGS = 20
-_MAX_FIX = 300
 
 
 class Refusal(TimonelError):
@@ -55,14 +49,14 @@ class LessonReport:
     tags: Sequence[str] = ()
     area: str = ""
     evidence: str = ""
-    rule: Mapping[str, Any] | None = None
+    rule: object = None  # as the agent wrote it
     always: bool = False
     names: ArgumentNames = REPORTAR_RESULTADO
+    replaces: str = ""  # the id of the lesson that it amends
+    retires: bool = False
 
     @classmethod
-    def of_correction(
-        cls, lesson: str, quote: str, rule: Mapping[str, Any] | None = None, always: bool = False
-    ) -> Self:
+    def of_correction(cls, lesson: str, quote: str, rule: object = None, always: bool = False) -> Self:
         source = "chairman_corrigiu"
         return cls(
             "", "", "", "erro", lesson, source, evidence=quote, rule=rule, always=always, names=REMEMBER
@@ -75,7 +69,7 @@ class LessonReport:
     @property
     def author(self) -> str:
         name = one_line(self.agent, 200)
-        return AGENT if name in ("", TIMONEL) else name
+        return AGENT if name in ("", TIMONEL, READER) else name
 
     @property
     def lesson(self) -> str:
@@ -118,34 +112,11 @@ def admit(report: LessonReport) -> LessonReport:
     )
     if report.names == REMEMBER and not admitted.detail:
         raise Refusal("Give the lesson, as an instruction for next time.")
+    if report.retires and not report.replaces:
+        raise Refusal("Give `replaces`, the id of the lesson to retire.")
     if report.names != REMEMBER and not (admitted.task and admitted.detail):
         raise Refusal("Give tarefa (what was asked) and detalhe (the lesson, as advice for next time).")
     return admitted
-
-
-def admit_rule(
-    keys: Mapping[str, Any], lesson: str, name: str, calls: Sequence[RecentCall], checks: Collection[str]
-) -> WrittenRule:
-    """The agent's rule, masked, once it passes its examples. A call that it catches can serve as one.
-
-    `name` is the tool's argument that held it. Raises Refusal or RuleError.
-    """
-    if len(text := to_json(keys)) > MAX_FIELD:
-        raise Refusal(f"{name} is over {MAX_FIELD:,} characters. Shorten it.")
-    rule = {key.lower(): value for key, value in scrub_value(json.loads(text)).items() if value is not None}
-    rule["fix"] = rule.get("fix") or one_line(lesson, _MAX_FIX)
-    if any(MASK in str(value) for key, value in rule.items() if key not in ("fix", "bad", "good")):
-        raise Refusal(
-            f"{name} would match a secret, or its mask. Leave that value out, or write `.*` for it."
-        )
-    if not rule.get("bad"):
-        parsed = parse_rule(rule)
-        rule["bad"] = [example for call in calls if (example := call.example_for(parsed))][-1:]
-    if not rule["bad"]:
-        raise Refusal(f"{name} catches none of your last calls. Add `bad`, a list of what it catches.")
-    written = WrittenRule(rule)
-    check_draft(written.checked(), [call.tool for call in calls], checks)
-    return written
 
 
 def _text(name: str, value: str, limit: int = MAX_FIELD) -> str:

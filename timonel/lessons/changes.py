@@ -31,10 +31,9 @@ def apply(lesson: Lesson, proposal: Proposal, person: Witness) -> Lesson:
 
 def offer(lesson: Lesson, proposal: Proposal) -> Lesson:
     """The lesson with the proposal waiting in it, in place of any other."""
-    if lesson.status is NoteStatus.PENDING:  # nothing of it is in force, so it takes the rules as its own
-        return replace(
-            lesson, rules=proposal.adds, proposal=replace(proposal, kind=ProposalKind.CREATE, adds=())
-        )
+    if lesson.status is NoteStatus.PENDING:  # nothing of it is in force, so it takes the change as its own
+        created = Proposal(ProposalKind.CREATE, proposal.author, proposal.reminds)
+        return replace(lesson, rules=proposal.adds, proposal=created, **proposal.fields)
     return replace(lesson, proposal=proposal)
 
 
@@ -57,8 +56,9 @@ def approve(lesson: Lesson, person: Witness, action: str = "") -> Lesson:
 
 def reject(lesson: Lesson, person: Witness) -> Lesson:
     """Turns down what waits. The lesson is retired too, unless it stood before the proposal came."""
+    is_amendment = lesson.proposal and lesson.proposal.amends
     stood = lesson.status is NoteStatus.ACTIVE and bool(
-        lesson.rules or lesson.repeats or not lesson.rests_on_quote
+        is_amendment or lesson.rules or lesson.repeats or not lesson.rests_on_quote
     )
     return decline(lesson) if stood and lesson.proposal else retire(lesson, person)
 

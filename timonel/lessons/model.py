@@ -16,6 +16,7 @@ MAX_SHORT_ID = 24
 CODE_LENGTH = 6
 _MAX_MADE_TITLE = 90
 _EDITABLE = ("title", "body", "type", "projects", "tags", "private", "always")
+READER = "reader"  # the author of what the person's own model has drawn from their words
 _SECRET_TAGS = {"secret", "secrets"}
 
 
@@ -81,6 +82,12 @@ class Proposal:
     tags: tuple[str, ...] | None = None
     private: bool | None = None
     always: bool | None = None
+    quote: str = ""  # the person's words that it comes from
+
+    @property
+    def amends(self) -> bool:
+        """Whether it changes or ends what the lesson already says, and does not only add a rule."""
+        return self.kind is ProposalKind.RETIRE or bool(self.drops or self.fields)
 
     @property
     def fields(self) -> dict[str, Any]:

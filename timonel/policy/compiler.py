@@ -92,6 +92,10 @@ class WrittenRule:
         )
         return mine == others
 
+    def acts_like(self, other: "WrittenRule") -> bool:
+        actions = {str(rule.keys.get("action") or "block").lower() for rule in (self, other)}
+        return len(actions) == 1 and self.matches_like(other)
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, WrittenRule) and self.keys == other.keys
 

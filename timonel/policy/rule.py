@@ -31,6 +31,11 @@ class RuleAction(StrEnum):
     REMIND = "remind"
     WARN = "warn"
 
+    @property
+    def stops(self) -> bool:
+        """Whether a match alone keeps the call from running."""
+        return self in (RuleAction.BLOCK, RuleAction.ASK)
+
 
 @dataclass(frozen=True)
 class Rule:

@@ -7,6 +7,8 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
+from timonel.learning.rule_language import RULE_LANGUAGE
+
 
 def _decoded(value: Any) -> Any:
     """Some hosts send lists and objects as JSON text."""
@@ -22,26 +24,8 @@ def _tags(value: Any) -> Any:
 
 
 Tags = Annotated[list[str], BeforeValidator(_tags)]
-RuleDraft = Annotated[dict[str, Any], BeforeValidator(lambda value: _decoded(value) or {})]
-
-# A model that has read nothing else must be able to write a rule from this.
-RULE_LANGUAGE = """\
-Stops the mistake itself. Give one whenever the mistake would show in a call or in your answer.
-One matcher:
-- command: regex on each simple shell command, e.g. "^npm\\\\b"
-- regex: on lines added to files; removes: on lines taken out; paths: [globs] narrows either
-- paths: [globs] not to change; add by_hand: true if a build or tool may still write them
-- reads: [globs] not to read; staged: [globs] not to commit
-- tool: glob on a tool's name, SERVER.TOOL for MCP; args: {name: regex} narrows it
-- commit: regex on a commit message; answer: regex on your final answer
-Optional: unless (regex that excuses a match); when: {branch: [globs]} or {changed: [globs]}; needs: {ran: \
-regex of a command that must run first}; action: "ask" if the user wants to be asked first (default "block").
-Add fix (what to do instead), and bad and good: lists of commands, lines, paths or tool names that it must \
-catch and must let through. With when or needs, leave good out.
-Examples:
-{"command":"^git commit\\\\b","when":{"branch":["main"]},"fix":"Branch first.","bad":["git commit -m x"]}
-{"regex":"\\\\bprint\\\\(","paths":["*.py"],"fix":"Use logger.","bad":["print(x)"],"good":["logger.info(x)"]}
-{"tool":"mail.send_*","action":"ask","bad":["mail.send_email"],"good":["mail.search"]}"""
+_from_text = BeforeValidator(lambda value: _decoded(value) or {})
+RuleDraft = Annotated[dict[str, Any] | SkipJsonSchema[list[dict[str, Any]]], _from_text]
 
 
 class Arguments(BaseModel):
@@ -115,8 +99,7 @@ class ConsultarSentinela(Arguments):
 
 class ReportarResultado(Arguments):
     """Record a lesson when the user approves a way of working, or a named check settles it. For a \
-correction, prefer remember. Your own opinion, or mere thanks, is no verdict. Without a witness it stays \
-pending until a person approves it."""
+correction, prefer remember. Your own opinion, or mere thanks, is no verdict."""
 
     agente: str = Field(description="Your name")
     tarefa: str = Field(description="What was asked")
@@ -130,31 +113,30 @@ pending until a person approves it."""
     braco: str = Field("", description="Work area")
     project: str = ""
     evidencia: str = Field("", description="The user's exact words; for metrica_objetiva, the check's name")
-    regra: RuleDraft = Field({}, description="A rule that blocks the mistake, as for remember")
+    regra: RuleDraft = Field({}, description="A rule, as for remember")
 
 
 class Remember(Arguments):
     """Record a correction from the user, so that the mistake cannot happen again. Call it as soon as they \
-say how you should or should not work in a way that outlasts this task ("we use pnpm here", "never push \
-without asking"). Call it even if you also write to your own memory: that is only read, while a rule here \
-stops the call. Not for one-off instructions or thanks. Give the rule in the same call. If the reply has \
-rule_error, or says that the quote does not fit, mend that and call once more. Timonel itself tells the \
-user, and asks for their approval."""
+say how to work in a way that outlasts this task ("we use pnpm here", "why is that mocked?"), even if you \
+also write to your own memory: only a rule here stops the call. Not for one-off instructions or thanks. \
+Give the rule in the same call. If the reply names a fault, mend it and call once more. Timonel asks the \
+user itself."""
 
     always_loaded = True
 
-    lesson: str = Field(description="One instruction for next time, in the user's language and terms")
+    lesson: str = Field(description="An instruction for next time, in their language")
     quote: str = Field(description="The user's sentence, exactly as typed")
     rule: RuleDraft = Field({}, description=RULE_LANGUAGE)
-    always: bool = Field(
-        False, description="True only if it bears on every message, as tone or language does"
-    )
+    always: bool = Field(False, description="Only if it bears on every message, as tone does")
+    replaces: str = Field("", description="The id of a lesson that the user changes", max_length=300)
+    retire: bool = Field(False, description="With replaces: they want it gone")
 
 
 class DraftRules(Arguments):
     """Only when the user asks you to draft rules for imported standards. Call it empty to get them."""
 
-    rules: RuleDraft = Field({}, description="A rule for each standard's id")
+    rules: Annotated[dict[str, Any], _from_text] = Field({}, description="A rule for each standard's id")
 
 
 class SessionBrief(Arguments):

@@ -5,7 +5,7 @@ Only an acceptance changes anything. With nobody there a host declines, so a dec
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import anyio
@@ -27,7 +27,7 @@ from timonel.settings.projects import Project
 from timonel.store import notices
 from timonel.store.conversations import Conversation
 from timonel.turns.language import language_of
-from timonel.turns.reporting import as_reply, tell_person
+from timonel.turns.reporting import as_reply, tell_person, watch_fix
 from timonel.util.catalogue import translated
 from timonel.util.errors import TimonelError
 from timonel.util.text import paragraphs
@@ -64,6 +64,7 @@ async def record(
     if not result.taken:
         return reply
     await tell_person(app, result.taken, conversation, is_news=result.is_news)
+    watch_fix(app, result.fix_check, result.taken.lesson, conversation)
     if not (_needs_asking(result) and _can_ask(app, context, conversation)):
         return reply
     lesson = result.taken.lesson
@@ -103,7 +104,8 @@ async def resume(app: App, context: Context[Any, Any]) -> Reply | None:
 
 def _report_of(it: given.ReportarResultado | given.Remember) -> LessonReport:
     if isinstance(it, given.Remember):
-        return LessonReport.of_correction(it.lesson, it.quote, it.rule, it.always)
+        report = LessonReport.of_correction(it.lesson, it.quote, it.rule, it.always)
+        return replace(report, replaces=it.replaces, retires=it.retire)
     return LessonReport(
         *(it.agente, it.tarefa, it.resultado, it.veredito, it.detalhe, it.fonte_veredito),
         *(it.tags, it.braco, it.evidencia, it.regra),
@@ -131,7 +133,7 @@ def _needs_asking(result: ReportResult) -> bool:
     """A rule that reminds already acts, so its question can wait for the turn's end."""
     taken = result.taken
     if taken and taken.offered is Offered.WAITS and taken.lesson.proposal:
-        return not taken.lesson.proposal.reminds
+        return not (taken.lesson.proposal.reminds or taken.lesson.proposal.amends)
     return result.status == "pending" and result.is_news
 
 

@@ -11,6 +11,7 @@ from timonel.app import App
 from timonel.gates import passing
 from timonel.gates.context import Request
 from timonel.gates.model import Reply
+from timonel.learning.rule_language import RULE_LANGUAGE
 from timonel.server import arguments as given
 from timonel.settings.projects import GENERAL, Project, Projects
 from timonel.store.conversations import Conversation
@@ -124,7 +125,7 @@ async def draft_rules(call: ToolRequest, it: given.DraftRules) -> Reply:
     app, (_, project) = call.app, await call.project(it, "")
     if not it.rules:
         listed = agent_drafts.listing(await app.lessons.current(), project.name)
-        return listed | {"rule_language": given.RULE_LANGUAGE} if listed["standards"] else listed
+        return listed | {"rule_language": RULE_LANGUAGE} if listed["standards"] else listed
     checks = app.auditor.checks_for(project)
     return await agent_drafts.save_drafts(app.lessons, project.name, it.rules, checks)
 

@@ -138,6 +138,16 @@ def last_with_pass_id(db: sqlite3.Connection, pass_id: str) -> list[StoredFindin
     return _rows(db, f"pass_id = ? AND run_id = ({last_run})", pass_id, pass_id)
 
 
+def last_lessons(db: sqlite3.Connection, session_id: str, limit: int) -> list[str]:
+    """The lessons of a conversation's latest findings, newest first."""
+    rows = db.execute(
+        "SELECT lesson FROM (SELECT id, lesson, session_id FROM findings ORDER BY id DESC LIMIT 1000)"
+        " WHERE session_id = ? GROUP BY lesson ORDER BY max(id) DESC LIMIT ?",
+        (session_id, limit),
+    )
+    return [row["lesson"] for row in rows]
+
+
 def latest(db: sqlite3.Connection, wanted: Filter, limit: int, offset: int = 0) -> list[StoredFinding]:
     """Newest first."""
     where, values = _where(wanted, "repeat_of IS NULL")

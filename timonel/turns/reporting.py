@@ -1,20 +1,28 @@
 """What follows from a lesson that was taken in: the reply to the agent, and what the person is told."""
 
+import asyncio
+import time
 from contextlib import suppress
+from dataclasses import replace
 
 from timonel.gates.model import Reply
+from timonel.learning.exchanges import FIX_CALLS, exchange_of
 from timonel.learning.intake import Offered, Taken
 from timonel.learning.oracle import ReportResult
 from timonel.learning.questions import news_of
 from timonel.learning.reports import ArgumentNames
-from timonel.lessons.model import Lesson
-from timonel.store import notices
+from timonel.learning.verification import FixCheck, softened
+from timonel.lessons import changes
+from timonel.lessons.model import Lesson, Proposal
+from timonel.store import calls, notices, state
 from timonel.store.conversations import Conversation
-from timonel.store.database import Transaction
+from timonel.store.database import Database, Transaction
+from timonel.store.events import TIMONEL
 from timonel.turns.services import Services
 from timonel.util.errors import StoreError
 from timonel.vault.note import NoteStatus, NoteType
 
+_WATCH_SECONDS, _WATCH_EVERY = 600, 0.25
 _REMINDS = "The rule reminds you from now on, and is enforced once a person approves it. Timonel asks them."
 _WAITS = "The rule is enforced once a person approves it."
 _IN_FORCE = "That rule is already enforced."
@@ -33,6 +41,12 @@ def as_reply(result: ReportResult, names: ArgumentNames) -> Reply:
         return reply | {"rule_error": result.rule_error, "next": mend}
     if not taken or (lesson := taken.lesson).status is NoteStatus.RETIRED:
         return reply
+    if result.rule_note:
+        reply["rule_note"] = (
+            f"{result.rule_note} So it was saved to judge or remind. A narrower one could block."
+        )
+    if lesson.proposal and lesson.proposal.amends:
+        return reply | {"next": "Timonel asks the user."}
     if taken.offered in _NOT_KEPT or lesson.all_rules:
         waits = _REMINDS if lesson.proposal and lesson.proposal.reminds else _WAITS
         usual = waits if lesson.waiting_rules else _IN_FORCE
@@ -64,3 +78,48 @@ async def tell_person(services: Services, taken: Taken, conversation: Conversati
 async def news_for(services: Services, lesson: Lesson, prefix: str, *, is_repeat: bool = False) -> str:
     library, is_in_team = await services.lessons.current(), services.is_in_team
     return await news_of(lesson, library, services.core, prefix, is_repeat=is_repeat, is_in_team=is_in_team)
+
+
+def watch_fix(services: Services, check: FixCheck | None, lesson: Lesson, conversation: Conversation) -> None:
+    """While the turn goes on, makes a proposed rule milder if it would stop the agent's fix."""
+    if check and any(rule.parsed and rule.parsed.action.stops for rule in lesson.waiting_rules):
+        services.core.background.spawn(_watch(services, check, lesson, conversation))
+
+
+async def _watch(services: Services, check: FixCheck, lesson: Lesson, conversation: Conversation) -> None:
+    core, exchange, deadline, last = services.core, check.exchange, time.monotonic() + _WATCH_SECONDS, None
+
+    def look(db: Database) -> tuple[bool, object]:
+        return bool(state.OPEN_TURN.get(db, conversation.id)), calls.latest(db, conversation.id, 1)
+
+    while lesson.proposal and len(exchange.then) < FIX_CALLS and time.monotonic() < deadline:
+        is_open, newest = await core.store.read(look)
+        if newest != last:
+            now, last = await exchange_of(core, services.recent_work, exchange.message), newest
+            exchange = replace(exchange, then=now.then)
+            rules = [
+                softened(rule)
+                if await asyncio.to_thread(check.verifier.stopped_fix, rule, exchange)
+                else rule
+                for rule in lesson.waiting_rules
+            ]
+            if tuple(rules) != lesson.waiting_rules:
+                await _offer_instead(
+                    services, lesson, replace(lesson.proposal, adds=tuple(rules)), conversation
+                )
+                return
+        if not is_open:
+            return
+        await asyncio.sleep(_WATCH_EVERY)
+
+
+async def _offer_instead(
+    services: Services, lesson: Lesson, milder: Proposal, conversation: Conversation
+) -> None:
+    async with services.lessons.writing(conversation.id) as writer:
+        if not (before := writer.library.get(lesson.id)) or before.version != lesson.version:
+            return  # the person has decided meanwhile
+        after = await writer.save(
+            before, changes.offer(before, milder), TIMONEL, "it would have stopped the fix"
+        )
+    await tell_person(services, Taken(after, before), conversation, is_news=True)

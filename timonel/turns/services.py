@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from timonel.audit.service import Auditor
     from timonel.core import Core
     from timonel.gates.service import Preflight
+    from timonel.learning.recent_work import RecentWork
     from timonel.learning.review import Review
     from timonel.lessons.files import LessonFiles
     from timonel.lessons.settling import Settling
@@ -32,6 +33,9 @@ class Services(Protocol):
 
     @property
     def lessons(self) -> LessonFiles: ...
+
+    @property
+    def recent_work(self) -> RecentWork: ...
 
     @property
     def review(self) -> Review: ...

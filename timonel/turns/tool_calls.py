@@ -42,6 +42,8 @@ async def before_tool(services: Services, event: HookEvent) -> Decision:
         return guarded
     if action.is_cut_short and _fails_closed(services, place.session_id):
         return await _refuse_unaudited(services, event, action)
+    if acts:
+        services.recent_work.note_call(place.session_id, request.call_key, action)
     policy_at = await services.auditor.policies_now(place.folder, turn.project)
     result = await services.auditor.audit(action, policy_at, request)
     notice, prefix = paragraphs(guarded.notice, messages.remarks(result.news)), command_prefix(event)

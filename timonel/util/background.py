@@ -23,6 +23,10 @@ class Background:
         task.add_done_callback(self._forget)
         return task
 
+    async def finish(self) -> None:
+        while self._tasks:
+            await asyncio.wait(self._tasks)
+
     async def aclose(self) -> None:
         tasks = list(self._tasks)
         for task in tasks:

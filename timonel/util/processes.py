@@ -1,10 +1,11 @@
-"""Runs other programs under a time limit, and leaves no process behind."""
+"""Runs other programs: under a time limit that leaves no process behind, or detached."""
 
 import asyncio
 import os
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Awaitable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -113,6 +114,20 @@ async def run_program(
         stdout.seek(0)
         stderr.seek(0)
         return ProgramResult(code, stdout.read(), stderr.read(_MAX_STDERR))
+
+
+def start_detached(module: str, order: str, env: Mapping[str, str]) -> None:
+    """Runs one of Timonel's modules, which may outlive this process. It reads the order on its stdin."""
+    with _file_of(order.encode()) as feed:
+        process = subprocess.Popen(
+            [sys.executable, "-E", "-P", "-m", module],
+            env=env,
+            stdin=feed,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+    threading.Thread(target=process.wait, daemon=True).start()  # or it would linger as a zombie
 
 
 def kill_group(process: _Child) -> None:

@@ -6,11 +6,12 @@ from typing import Any
 from timonel.learning.importing import scopes
 from timonel.learning.importing.batch import place_of
 from timonel.learning.intake import Origin, Submission, take
-from timonel.learning.reports import admit_rule
+from timonel.learning.verification import admitted
 from timonel.lessons.files import LessonFiles
 from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson, Proposal
 from timonel.policy.compiler import WrittenRule
+from timonel.policy.drafts import check_draft
 from timonel.store.events import AGENT
 from timonel.util.errors import TimonelError
 from timonel.util.text import one_line
@@ -80,8 +81,8 @@ def _admitted(lesson: Lesson, draft: Any, checks: Collection[str]) -> WrittenRul
         raise TimonelError('A rule is an object, such as {"command": "^npm ", "bad": ["npm ci"]}.')
     if not any(key.lower() == "bad" and value for key, value in draft.items()):
         raise TimonelError("Add `bad`, a list of what the rule catches.")
-    rule = WrittenRule(
-        scopes.kept_within(admit_rule(draft, lesson.advice, "rule", (), checks).keys, lesson.paths)
-    )
+    [drafted] = admitted(draft, lesson.advice)
+    check_draft(drafted.checked(), (), checks)
+    rule = WrittenRule(scopes.kept_within(drafted.keys, lesson.paths))
     rule.checked()
     return rule
