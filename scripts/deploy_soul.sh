@@ -1,3 +1,4 @@
 #!/usr/bin/env bash
 # Deploys the pre-flight rules to SOUL.md. Takes the flags of `timonel soul`.
-exec "$(dirname "${BASH_SOURCE[0]}")/timonel" soul "$@"
+# An installed Timonel comes first, because the clone's must download its environment.
+exec "$(command -v timonel || echo "$(dirname "${BASH_SOURCE[0]}")/timonel")" soul "$@"

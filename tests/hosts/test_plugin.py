@@ -76,10 +76,12 @@ def test_a_halt_holds_for_its_own_turn_only(plugin, relay):
 
 def test_a_mode_that_cannot_be_halted_loses_its_tools_and_the_person_is_told(plugin, relay):
     relay.replies["pre_llm_call"] = {"message": "Overdue.", "context": "Halted: overdue."}
-    assert begin(plugin) == {"context": "Halted: overdue."}
-    assert generate(plugin, "a_future_mode") == "generated"
+    assert begin(plugin) is None
+    request = {"messages": [{"role": "user", "content": "hello"}]}
+    assert "Halted: overdue." in plugin.llm_execution(str, **IDS, api_mode="a_future_mode", request=request)
     assert plugin.pre_tool_call("terminal", {}, **IDS) == {"action": "block", "message": "Overdue."}
     assert finish(plugin) == "Answer.\n\nOverdue."
+    assert begin(plugin) is None
 
 
 def test_a_scripts_tools_get_the_real_session_and_its_warnings_reach_the_model(plugin, relay):

@@ -10,7 +10,7 @@ from tests.support.scripted_model import call
 
 pytestmark = pytest.mark.real
 
-SETTINGS = '[hooks]\nowners = ["ana"]\n[projects.tienda]\n[projects.clientes]\n'
+SETTINGS = '[hooks]\nowners = ["ana"]\n[projects.tienda]\nshared = true\n[projects.clientes]\n'
 BOARD = "".join(f"- [ ] Tarea {day} 📅 2020-03-{day:02}\n" for day in range(1, 15))
 TU = "Háblame de tú, siempre"
 DOWN = "el servidor de la tienda está caído"

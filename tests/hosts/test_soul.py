@@ -1,3 +1,8 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -121,3 +126,21 @@ def test_a_file_in_another_encoding_is_left_alone(cli, file):
     with pytest.raises(TimonelError, match="UTF-8"):
         cli("soul")
     assert file.read_bytes() == b"Se\xf1ora"
+
+
+@pytest.mark.parametrize("last", ["- Si un gate devuelve SKIP, sigue.\n", ""])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_what_the_person_added_to_ultratimonels_section_stays(cli, file, last, newline):
+    own = "Saluda primero.\n" * bool(last) + "\n### Mis reglas\nNo compres nada.\n"
+    file.write_text(f"Ada.\n\n{HEADING}\n\nLlama a `assert_gates()`.\n{last}{own}", newline=newline)
+    assert "other pre-flight rules" in cli("soul")
+    assert file.read_text().endswith(f"-->\n{own}") and "`assert_gates()`" not in file.read_text()
+    assert "up to date" in cli("soul")
+
+
+def test_the_script_uses_an_installed_timonel(tmp_path):
+    script, venv = Path(__file__).parents[2] / "scripts" / "deploy_soul.sh", tmp_path / "venv"
+    path = f"{Path(sys.executable).parent}:{os.defpath}"
+    env = {"HOME": str(tmp_path), "PATH": path, "TIMONEL_VENV": str(venv), "PIP_NO_INDEX": "1"}
+    done = subprocess.run([script, "--dry-run"], env=env, capture_output=True, text=True, check=True)
+    assert HEADING in done.stdout and not venv.exists()

@@ -62,7 +62,7 @@ async def test_a_yes_passes_nothing_that_was_not_shown(app, home):
 
 
 async def test_only_an_owners_yes_counts(app, home):
-    home.settings('[hooks]\nowners = ["ana"]')
+    home.settings('[hooks]\nowners = ["ana"]', shop="shared = true")
     assert "Only an owner" in (await turn(app, REQUEST, **BETO)).block
     assert (await turn(app, "sí", **BETO)).block
     assert "Only an owner" in (await turn(app, "timonel pass", **BETO)).block

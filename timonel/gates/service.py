@@ -2,7 +2,6 @@
 
 import secrets
 import time
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -41,11 +40,13 @@ class Preflight:
             return answered
         return as_reply(await self._run(request, conversation, settings), settings.preflight.envelope_chars)
 
-    async def run(self, request: Request) -> Run:
+    async def run(self, request: Request, *, for_guest: bool = False) -> Run:
         conversation, _ = await self._recall(request.session_id)
-        return await self._run(request, conversation, self._core.settings)
+        return await self._run(request, conversation, self._core.settings, for_guest)
 
-    async def _run(self, request: Request, conversation: Conversation, settings: Settings) -> Run:
+    async def _run(
+        self, request: Request, conversation: Conversation, settings: Settings, for_guest: bool = False
+    ) -> Run:
         core = self._core
         folder = request.folder or conversation.folder or core.folder
         if (projects := Projects(settings, core.places)).has_unsettled_work(folder):
@@ -67,7 +68,8 @@ class Preflight:
                 projects.holding(request.folder or core.folder).name if query.project != GENERAL else GENERAL
             )
             left = "" if here == GENERAL else here
-        gates = await _run_gates(settings.live_gates, self._backend_of, query)
+        run_gates = _run_guests_gates if for_guest else _run_gates
+        gates = await run_gates(settings, self._backend_of, query)
         run = Run(
             secrets.token_hex(6),
             query,
@@ -98,7 +100,7 @@ class Preflight:
             run = replace(run, faults={**run.faults, "settings": " ".join(problems)})
         if problem := core.store.journal.problem:
             run = replace(run, faults={**run.faults, "log": problem})
-        return await self._with_question(run, request, projects)
+        return run if for_guest else await self._with_question(run, request, projects)
 
     async def _with_question(self, run: Run, request: Request, projects: Projects) -> Run:
         """Puts a question about the folder's project to the person, once."""
@@ -161,10 +163,24 @@ def _audiences(request: Request, conversation: Conversation) -> tuple[str, ...]:
     return request.audiences if request.host or conversation.host else (TERMINAL,)
 
 
+async def _run_guests_gates(settings: Settings, backend_of: BackendOf, query: Query) -> list[GateResult]:
+    """Without an unshared project's checkpoint and board, and without what gate 1a says of the vault.
+
+    The board is left out, not skipped: an owner's halt in the same conversation must stay on record.
+    """
+    is_shared, gates = settings.project(query.project).shared, []
+    for gate in await _run_gates(settings, backend_of, query, () if is_shared else ("1e",)):
+        silent = GateAnswer(GateState.SKIP, "", lessons=gate.answer.lessons)  # the brief chooses among them
+        is_private = gate.name == "1a" or (gate.name == "1b" and not is_shared)
+        gates.append(replace(gate, state=silent.state, message="", answer=silent) if is_private else gate)
+    return gates
+
+
 async def _run_gates(
-    gates: Mapping[str, GateSettings], backend_of: BackendOf, query: Query
+    all_settings: Settings, backend_of: BackendOf, query: Query, left_out: tuple[str, ...] = ()
 ) -> list[GateResult]:
     """Consults every gate at once, each under its own deadline."""
+    gates = {name: gate for name, gate in all_settings.live_gates.items() if name not in left_out}
     results: dict[str, GateResult] = {}
 
     async def run_gate(name: str, settings: GateSettings) -> None:

@@ -79,9 +79,9 @@ async def _as_command(app: App, event: HookEvent) -> HookEvent:
     if len(words) < 2 or words[0].lower() not in ("timonel", "/timonel"):
         return event
     from timonel.turns.commands import is_command
-    from timonel.turns.halts import held_by, releasing_command
+    from timonel.turns.halts import pending_halt, releasing_command
 
-    if releasing_command(event.typed) and await held_by(app, event):
+    if releasing_command(event.typed) and await pending_halt(app, event):
         return event  # the turn's start obeys it, and goes on with the message that was halted
     command = replace(event, moment=Moment.COMMAND, message=words[1], typed="")
     return command if is_command(words[1]) else event

@@ -19,6 +19,9 @@ class ProjectSettings(Section):
         description="The board's title or id. A Markdown board may also be a file or a folder, "
         "from the vault or absolute. Unset: the project's name.",
     )
+    shared: bool = Field(
+        False, description="Let chat members who are not owners use its board, checkpoint and lessons."
+    )
     checks: dict[str, str] = Field(
         {}, description="Shell commands by name, for the stop gate, `needs.check` and witnessing a lesson."
     )

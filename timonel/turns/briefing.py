@@ -16,6 +16,7 @@ from timonel.store.database import Transaction
 from timonel.store.events import Event
 from timonel.turns import brief
 from timonel.turns.lesson_choice import LessonChoice
+from timonel.turns.senders import is_owner
 from timonel.turns.services import Services
 from timonel.util.errors import StoreError
 from timonel.vault.service import Snapshot
@@ -32,13 +33,16 @@ class Briefing:
     choice: LessonChoice
     limit: int
     findings: str  # left over from the last turn
+    is_private: bool  # only an owner reads the answer, so the brief may have what nobody asked about
 
     def send(self, tx: Transaction, *, with_news: bool = True) -> str:
         """Without news it leaves the digest and Timonel's requests for the next prompt."""
         run, session_id = self.run, self.run.query.session_id
         today = [str(tx.now.date()), run.query.project]
-        with_digest = with_news and state.DIGEST_SENT.change(tx, session_id, today)
-        rule_wanted = state.RULE_WANTED.get(tx.db, session_id) if with_news else ""
+        with_digest = with_news and self.is_private and state.DIGEST_SENT.change(tx, session_id, today)
+        rule_wanted = (
+            state.RULE_WANTED.get(tx.db, session_id) if with_news and not self.choice.is_for_guest else ""
+        )
         parts, lessons = state.BRIEFED.get(tx.db, session_id), self._lessons_sent(tx)
         current = brief.fingerprints(run)
         unchanged = {
@@ -78,8 +82,17 @@ async def prepare_briefing(services: Services, event: HookEvent, run: Run, findi
         library = await services.lessons.current()
     own = services.auditor.policies.repository_lessons(query.folder) if query.folder else []
     read_by_host = () if event.remote else HOSTS[event.host].instruction_files
-    choice = LessonChoice(query, library, {it.id: it for it in own}, read_by_host, core.places.user_home)
-    return Briefing(run, choice, core.settings.preflight.brief_chars, findings)
+    choice = LessonChoice(
+        query,
+        library,
+        {it.id: it for it in own},
+        read_by_host,
+        core.places.user_home,
+        is_for_guest=not is_owner(event, core.settings),
+        is_project_shared=core.settings.project(query.project).shared,
+    )
+    is_private = not (event.room or choice.is_for_guest)
+    return Briefing(run, choice, core.settings.preflight.brief_chars, findings, is_private)
 
 
 async def brief_new_context(services: Services, event: HookEvent) -> str:

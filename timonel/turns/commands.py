@@ -9,7 +9,7 @@ from timonel.hosts.events import HookEvent
 from timonel.hosts.registry import HOSTS
 from timonel.language.corrections import describes
 from timonel.settings.projects import Projects
-from timonel.store import conversations
+from timonel.store import conversations, tickets
 from timonel.store.database import Transaction
 from timonel.store.events import Event
 from timonel.turns import lesson_commands
@@ -63,7 +63,7 @@ async def run_command(services: Services, event: HookEvent) -> tuple[str, bool]:
                 + "\n"
                 + await _help(services, event, "")
             )
-        if name not in _READ_ONLY and not _may_change(services, event, name):
+        if not _may_use(services, event, name) and not await _is_for_guests(services, event, name, rest):
             raise TimonelError(
                 gettext("Only an owner may do that. Owners are listed in the setting hooks.owners.")
             )
@@ -86,13 +86,29 @@ def _read(text: str) -> tuple[str, str]:
     return name.lower() if rest else name.lower().rstrip(".!"), rest
 
 
-def _may_change(services: Services, event: HookEvent, name: str) -> bool:
+def _may_use(services: Services, event: HookEvent, name: str) -> bool:
     try:
         return not event.sender or is_owner(event, services.core.settings)
     except SettingsError:
-        if name == "pause":  # the way out must stay open, even when we cannot tell who the owners are
+        if name in (
+            "pause",
+            "help",
+        ):  # the way out must stay open, even when we cannot tell who the owners are
             return True
         raise
+
+
+async def _is_for_guests(services: Services, event: HookEvent, name: str, rest: str) -> bool:
+    """A guest may ask for help, whether Timonel is on, and why their own conversation was stopped."""
+    if name != "why":
+        return name in ("help", "status")
+    ticket_id = one_line(rest, 200) or await latest_block(
+        services, await _conversation_meant(services, event)
+    )
+    ticket = await services.core.store.read(lambda db: tickets.find(db, ticket_id))
+    if not ticket or ticket.session_id != event.session_id:
+        return False
+    return ticket.kind == "finding" or services.core.settings.project(ticket.project).shared
 
 
 def _first_word(text: str) -> tuple[str, str]:
@@ -113,7 +129,8 @@ async def _help(services: Services, event: HookEvent, rest: str) -> str:
 
 
 async def _status(services: Services, event: HookEvent, rest: str) -> str:
-    return joined("\n", status_lines(await gather_status(services, event.session_id)))
+    lines = status_lines(await gather_status(services, event.session_id))
+    return joined("\n", lines) if is_owner(event, services.core.settings) else lines[0]
 
 
 async def _pass(services: Services, event: HookEvent, rest: str) -> str:
@@ -208,7 +225,6 @@ _COMMANDS: dict[str, Callable[[Services, HookEvent, str], Awaitable[str]]] = {
     "widen": lesson_commands.widen,
     "pin": lesson_commands.pin,
 }
-_READ_ONLY = ("help", "status", "why", "pending")
 _ARGUMENTS = {
     "pass": r"\S*|\w?\d\w+\s.*",  # a reason may follow a short id or a gate such as 1e
     "snooze": r"\S*(?: ?\d[\w. ]{0,20})?|\d[\w. ]{0,20}",

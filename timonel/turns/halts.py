@@ -60,13 +60,24 @@ class Release:
         return "\n".join([opening, *map(to_json, unsent)]) if unsent else ""
 
 
-async def held_by(services: Services, event: HookEvent) -> state.Halt | None:
+async def pending_halt(services: Services, event: HookEvent) -> state.Halt | None:
     if event.origin is Origin.PERSON:
         with suppress(StoreError):  # the turn's start reports it
             halt = await services.core.store.look_up(lambda db: state.HALT.get(db, event.session_id))
             if halt and services.core.clock().timestamp() - halt["at"] < KEPT_FOR.total_seconds():
                 return halt
     return None
+
+
+def clear_halt(tx: Transaction, event: HookEvent, *, may_pass: bool) -> None:
+    halt, others = state.HALT.get(tx.db, event.session_id), _left_for_others(tx, event, may_pass)
+    state.HALT.change(tx, event.session_id, {**halt, "held": others} if halt and others else None)
+
+
+def _left_for_others(tx: Transaction, event: HookEvent, may_pass: bool) -> list[HaltedMessage]:
+    """Where members share one conversation, a guest's turn takes up only their own messages."""
+    halt = None if may_pass else state.HALT.get(tx.db, event.session_id)
+    return [each for each in halt["held"] if each["sender"] != event.sender] if halt else []
 
 
 def releasing_command(typed: str) -> str:
@@ -78,7 +89,9 @@ def releasing_command(typed: str) -> str:
 
 async def answer_halt(services: Services, event: HookEvent) -> Release:
     """Passes the gates that halted the last turn, if this message is a yes or a command to that end."""
-    halt = await held_by(services, event)
+    halt = await pending_halt(services, event)
+    if halt and not is_owner(event, services.core.settings):
+        halt["held"] = [each for each in halt["held"] if each["sender"] == event.sender]
     # In a shared chat, the halt that an owner answers may be that of another member's conversation.
     if (halt or event.sender) and (command := releasing_command(event.typed)):
         from timonel.turns.commands import is_command, run_command  # no other turn needs to load them
@@ -112,7 +125,8 @@ def hold(
     while sum(len(each["message"]) for each in held) > MAX_HELD_CHARS:
         del held[0]
     shown = [gate["pass_id"] for gate in halting_gates(reply)]
-    state.HALT.set(tx, event.session_id, {"held": held, "tickets": shown, "at": tx.now.timestamp()})
+    waiting = [*_left_for_others(tx, event, may_pass), *held]
+    state.HALT.set(tx, event.session_id, {"held": waiting, "tickets": shown, "at": tx.now.timestamp()})
     if not may_pass:
         way_out = gettext("Only an owner can pass that. Once one has, say so here, and your message goes on.")
     elif held and fits:

@@ -9,10 +9,11 @@ from dataclasses import replace
 from timonel.core.pause import paused_until
 from timonel.hosts import outage
 from timonel.hosts.events import Decision, HookEvent, Moment
+from timonel.language.errands import without_errands
 from timonel.settings.one_reading import one_reading
 from timonel.settings.places import is_disabled
 from timonel.store.events import Event
-from timonel.turns import boundaries, stop_gate, tool_calls
+from timonel.turns import boundaries, guests, stop_gate, tool_calls
 from timonel.turns.language import for_the_person
 from timonel.turns.pausing import notice_of_pause
 from timonel.turns.senders import command_prefix
@@ -42,7 +43,7 @@ async def _start_turn(services: Services, event: HookEvent) -> Decision:
 
 async def _before_tool(services: Services, event: HookEvent) -> Decision:
     with one_reading():
-        return await tool_calls.before_tool(services, event)
+        return guests.refuse_owners_tool(services, event) or await tool_calls.before_tool(services, event)
 
 
 async def _hear_remark(services: Services, event: HookEvent) -> Decision:
@@ -83,6 +84,9 @@ class Hooks:
         if not handler or (is_disabled(self._core.env) and event.moment is not Moment.COMMAND):
             return Decision()
         try:
+            event = await guests.with_parents_sender(self._services, event)
+            if event.typed:
+                event = replace(event, typed=without_errands(event.typed))
             decision = await handler(self._services, event)
         except Exception as error:
             decision = await self._after_failure(event, one_line(scrub(describe(error)), 600))

@@ -24,12 +24,14 @@ class LessonChoice:
     of_repository: Mapping[str, Lesson]  # by id. They replace the vault's
     instruction_files: Sequence[str]  # globs of the files that the host puts before the model by itself
     user_home: Path
+    is_for_guest: bool = False
+    is_project_shared: bool = False
 
     def for_run(self, run: Run, *, with_digest: bool) -> Lessons:
         answers = [gate.answer for gate in run.gates if gate.answer.lessons]
         return Lessons(
             always=list(self._for_model(self._always())),
-            recalled=[it for answer in answers for it in answer.lessons if not self._is_known_to_host(it)],
+            recalled=[it for answer in answers for it in answer.lessons if self._is_wanted(it)],
             recent=list(islice(self._for_model(self._recent()), LESSONS_SHOWN)) if with_digest else (),
             more=sum(max(answer.total - len(answer.lessons), 0) for answer in answers),
         )
@@ -51,11 +53,18 @@ class LessonChoice:
         return (lesson for lesson in lessons if lesson.id not in self.of_repository)
 
     def _for_model(self, lessons: Iterable[Lesson]) -> Iterator[Reply]:
-        return (for_model(lesson) for lesson in lessons if not self._is_read_by_host(lesson))
+        return (for_model(lesson) for lesson in lessons if self._may_be_sent(lesson))
 
-    def _is_known_to_host(self, recalled: Reply) -> bool:
+    def _is_wanted(self, recalled: Reply) -> bool:
         lesson = self.of_repository.get(recalled["id"]) or self.library.get(recalled["id"])
-        return bool(lesson and not recalled.get("unverified") and self._is_read_by_host(lesson))
+        return (
+            self._may_be_sent(lesson) if lesson and not recalled.get("unverified") else not self.is_for_guest
+        )
+
+    def _may_be_sent(self, lesson: Lesson) -> bool:
+        is_of_project = lesson.projects or lesson.id in self.of_repository
+        is_shared = self.is_project_shared if is_of_project else not lesson.private
+        return (is_shared or not self.is_for_guest) and not self._is_read_by_host(lesson)
 
     def _is_read_by_host(self, lesson: Lesson) -> bool:
         """Whether it was imported from a file that is still there, and that the model gets anyway."""

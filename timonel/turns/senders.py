@@ -3,6 +3,8 @@
 from timonel.hosts.events import HookEvent, Origin
 from timonel.hosts.registry import HOSTS
 from timonel.settings.schema import Settings
+from timonel.store import notices
+from timonel.store.database import Transaction
 from timonel.store.events import PERSON
 
 
@@ -30,3 +32,8 @@ def is_owner(event: HookEvent, settings: Settings) -> bool:
     owners = {owner.casefold() for owner in settings.hooks.owners}
     sender = event.sender.casefold()
     return not sender or not owners or not owners.isdisjoint((sender, sender.partition(":")[2]))
+
+
+def take_notices(tx: Transaction, event: HookEvent, settings: Settings) -> list[str]:
+    """Notices quote lessons, so they wait for an owner."""
+    return notices.take(tx, event.session_id, command_prefix(event)) if is_owner(event, settings) else []

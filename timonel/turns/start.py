@@ -17,9 +17,9 @@ from timonel.store import notices, state
 from timonel.store.database import Transaction
 from timonel.turns import brief, stop_gate
 from timonel.turns.briefing import Briefing, event_about, prepare_briefing
-from timonel.turns.halts import Release, hold
+from timonel.turns.halts import Release, clear_halt, hold
 from timonel.turns.handing_over import note_request
-from timonel.turns.senders import audiences_of, command_prefix, is_owner
+from timonel.turns.senders import audiences_of, command_prefix, is_owner, take_notices
 from timonel.turns.services import Services
 from timonel.turns.turn_state import TurnState, read_turn_state
 from timonel.util.errors import StoreError, describe
@@ -35,7 +35,7 @@ async def start_turn(services: Services, event: HookEvent, release: Release) -> 
     request, inherited = await _request(services, release.as_meant(event))
     if inherited:
         return Decision(block=inherited)
-    run = await services.preflight.run(request)
+    run = await services.preflight.run(request, for_guest=not is_owner(event, services.core.settings))
     audited = Decision() if run.status is GateState.BLOCK else await stop_gate.turn_started(services, event)
     briefing = await prepare_briefing(services, event, run, audited.context)
     turn = _TurnStart(event, run, services.core.settings_source.load(), briefing, release)
@@ -98,7 +98,7 @@ class _TurnStart:
             tx.emit(event_about(run, "turn_halted", message))
             return Decision(block=message)
         if event.origin is Origin.PERSON:
-            state.HALT.clear(tx, event.session_id)
+            clear_halt(tx, event, may_pass=is_owner(event, settings))
         stop_gate.note_turn(tx, event)
         self._note_request(tx)
         new_day = notices.is_news(tx, event.session_id, "day", f"{tx.now.date()} {run.query.project}")
@@ -137,10 +137,11 @@ class _TurnStart:
             trouble = digest(*sorted(gate.answer.causes or [gate.message])) if brief.is_troubled(gate) else ""
             if notices.is_news(tx, session_id, f"gate {gate.name}", trouble) and trouble:
                 lines.append(gettext("gate {gate}: {message}", gate=gate.name, message=gate.message))
-        if new_day:
+        is_for_owner = is_owner(self.event, self.loaded.settings)
+        if new_day and is_for_owner:
             lines += [*self.run.faults.values(), *self._waiting(tx)]
         told = ["Timonel: " + one_line(line, 500) for line in lines]
-        return joined("\n", told + notices.take(tx, session_id, command_prefix(self.event)))
+        return joined("\n", told + take_notices(tx, self.event, self.loaded.settings))
 
     def _waiting(self, tx: Transaction) -> list[str]:
         lines = []

@@ -32,6 +32,8 @@ _FENCE_OR_HEADING = re.compile(
     re.MULTILINE,
 )
 _SEAL = re.compile(r"<!-- timonel (?P<language>es|en) (?P<digest>\w+) -->")
+# Ultratimonel's text has no seal and no subsection, and its last line is about SKIP.
+_ULTRATIMONELS = re.compile(r"(?s)(?=.*`assert_gates\(\)`).*?(?:devuelve SKIP[^\n]*|(?=\n {0,3}#{3,6} ))")
 
 
 class EditedError(TimonelError):
@@ -105,6 +107,8 @@ def remarks(before: str, after: str) -> list[str]:
         found.append(
             "SOUL.md had no persona and Hermes would not add one now, so it starts with a plain one."
         )
+    if any(not section.language for section in sections(before)):
+        found.append("SOUL.md had other pre-flight rules, which give way to these. Its backup keeps them.")
     if len(after) > HERMES_LIMIT:
         found.append(f"SOUL.md is over {HERMES_LIMIT:,} characters, so Hermes may leave out its middle.")
     return found
@@ -127,6 +131,8 @@ def _sections(text: str, headings: list[re.Match[str]]) -> Iterator[SoulSection]
             yield SoulSection(heading.start(), heading.end() + seal.end(), seal["language"], edited)
         else:
             was_ours = any(line in body for line in _closing_lines())
+            theirs = _ULTRATIMONELS.match(body)
+            body = theirs[0] if theirs and not was_ours else body
             yield SoulSection(heading.start(), heading.end() + len(body.rstrip()), None, was_ours)
 
 

@@ -46,7 +46,8 @@ class Callbacks:
         self._writers: Recent[Message] = Recent()  # of the latest chat messages, by their words
         self._carried: Recent[str] = Recent()  # context that is not in a conversation's history yet
         self._interrupted: Recent[bool] = Recent()
-        self._halted: Recent[bool] = Recent()  # whether the last turn was, by chat or else by conversation
+        # The senders whose last turn was halted, by chat or else by conversation.
+        self._halted: Recent[frozenset[str]] = Recent()
         self._last_seen = Turn("")
 
     def register(self) -> None:
@@ -85,8 +86,12 @@ class Callbacks:
         )
         turn.halt = reply.get("message", "")
         if turn.is_seen:
-            self._halted.put(turn.facts.get("chat") or session_id, bool(turn.halt))
+            self._note_halt(turn, bool(turn.halt))
         turn.facts["origin"] = reply.get("origin")  # it can depend on the message, which is sent only once
+        if turn.halt:
+            # Hermes keeps returned context in the history, where "do no work" would reach later turns.
+            turn.additions.add(reply.get("context"))
+            return None
         carried = None if turn.facts["background"] else self._carried.pop(session_id)
         context = "\n\n".join(filter(None, [carried, reply.get("context")]))
         turn.additions.add(context, lasting=True)
@@ -222,6 +227,11 @@ class Callbacks:
     def _new_turn(self, session_id: str, task_id: str = "", **given: Any) -> Turn:
         parent = {"parent_session_id": self._parents.get(session_id) or ""}
         return Turn(session_id, task_id, surroundings.turn_facts() | parent | given)
+
+    def _note_halt(self, turn: Turn, is_halted: bool) -> None:
+        chat, sender = turn.facts.get("chat") or turn.session_id, {turn.facts["sender_id"]}
+        halted = self._halted.get(chat) or frozenset()
+        self._halted.put(chat, halted | sender if is_halted else halted - sender)
 
     def _end(self, turn: Turn, **extra: Any) -> None:
         if not turn.ended:

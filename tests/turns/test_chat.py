@@ -1,0 +1,111 @@
+"""A chat whose work is errands and boards. Ana is an owner, and Beto is a guest."""
+
+import pytest
+
+from tests.support.gates import command, hook, turn
+from timonel.hosts.events import Moment, Origin
+from timonel.language.errands import without_errands
+
+ANA, BETO = ({"host": "hermes", "sender": f"irc:{name}"} for name in ("ana", "beto"))
+SETTINGS = '[hooks]\nowners = ["ana"]\n[projects.boda]\n[projects."gestoría"]\n'
+IVA = "- [ ] Presentar el IVA 📅 2027-01-10\n"
+
+
+@pytest.fixture(autouse=True)
+def office(home):
+    home.settings(SETTINGS)
+    home.board(IVA, "gestoría")
+
+
+@pytest.fixture
+async def owners_data(app, home):
+    home.note("hacienda", "A la gestoría no le cuentes lo del piso", project="gestoría", always=True)
+    home.note("tu", "Llámame Anita", always=True, private=True)
+    home.note("breve", "Responde en pocas líneas", always=True)
+    await app.checkpoints.set("gestoría", {"deuda": 9000}, None)
+
+
+async def call(app, tool, session="s1", **fields):
+    args = {"project": "Gestoria"}
+    return (
+        await hook(app, Moment.BEFORE_TOOL, session, tool=f"mcp__timonel__{tool}", args=args, **fields)
+    ).block
+
+
+async def test_a_guest_gets_nothing_of_the_owners(app, owners_data):
+    decision = await turn(app, "pasemos a gestoría", **BETO)
+    assert not decision.block and "pocas líneas" in decision.context
+    assert not [word for word in ("IVA", "piso", "Anita", "9000") if word in repr(decision)]
+    for words in ("why hacienda", "why", "pending"):
+        assert "Only an owner" in await command(app, words, **BETO)
+    assert (await command(app, "status", **BETO)).endswith("is on.")
+    for tool in ("set_checkpoint", "get_checkpoint", "consultar_sentinela", "session_brief", "assert_gates"):
+        assert "private" in await call(app, tool, **BETO)
+        assert not await call(app, tool, "s2", **ANA)
+    child = {"host": "hermes", "origin": Origin.SUBAGENT, "parent_session_id": "s1"}
+    assert "IVA" not in repr(await turn(app, "mira la gestoría", "child", **child))
+    assert await call(app, "get_checkpoint", "child", **child)
+
+
+async def test_a_guest_gets_a_shared_project(app, home, owners_data):
+    home.settings(SETTINGS + "shared = true")
+    home.board("- [ ] Presentar el IVA\n", "gestoría")
+    brief = (await turn(app, "pasemos a gestoría", **BETO)).context
+    assert [word in brief for word in ("IVA", "piso", "9000", "Anita")] == [True, True, True, False]
+    assert not await call(app, "set_checkpoint", **BETO)
+
+
+async def test_a_private_rule_binds_a_guest(app, home):
+    home.note("rm", "No borres nada", private=True, rule={"command": "^rm "})
+    await turn(app, "borra eso", **BETO)
+    refused = await hook(app, Moment.BEFORE_TOOL, tool="terminal", args={"command": "rm a"}, **BETO)
+    assert refused.block and "Standard rm" in await command(app, "why", **BETO)
+    assert "Only an owner" in await command(app, "why", "another", **BETO)
+
+
+async def test_a_guest_leaves_an_owners_halt_alone_in_a_shared_conversation(app):
+    assert (await turn(app, "escribe a la gestoría", **ANA)).block
+    assert "escribe a" not in repr(await turn(app, "hola a todos", **BETO))
+    decision = await turn(app, "timonel snooze 3d", **ANA)
+    assert "escribe a la gestoría" in decision.context and "snoozed" in decision.notice
+
+
+async def test_a_group_gets_no_digest(app, home):
+    home.note("piso", "No menciones el piso", date="2027-01-14")
+    assert "piso" in (await turn(app, "hola", **ANA)).context
+    assert "piso" not in (await turn(app, "hola", "s2", **ANA, room="#casa")).context
+
+
+@pytest.mark.parametrize(
+    "errand",
+    [
+        "Dile al jardinero que a partir de ahora nunca venga los lunes",
+        "Hola. Por favor, escríbele a Marta que de ahora en adelante no use ese correo",
+        "¿Puedes decirle a mi hermana que nunca deje la puerta abierta?",
+        "Avisa a los vecinos de que a partir de hoy no hay agua",
+        "Traduce al inglés este aviso: Estimados vecinos. A partir de ahora, nunca dejen bolsas aquí.",
+        "Tradúceme esto\nNunca uses el ascensor",
+        "Tell the gardener that from now on he should never come on Mondays",
+        "Diga ao jardineiro que a partir de agora nunca venha às segundas",
+    ],
+)
+async def test_an_errand_is_no_correction_and_no_witness(app, home, errand):
+    assert "remember" not in (await turn(app, errand, **ANA)).context
+    assert not list(home.vault.glob("*.md")) and not (await app.lessons.current()).waiting()
+    [(kept,)] = home.rows("SELECT text FROM user_messages")
+    assert "nunca" not in kept.lower() and "never" not in kept and "a partir" not in kept
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        "Nunca le digas al jardinero que estoy fuera",
+        "Quiero que a partir de ahora nunca me llames los lunes",
+        "Dile a Marta que llego tarde. A partir de ahora, nunca le escribas de noche",
+        "Traduce siempre al inglés, nunca al francés",
+        "Ask me to confirm before you send anything",
+        "Tell the subagents to never use npm",
+    ],
+)
+def test_an_order_to_the_agent_is_no_errand(order):
+    assert without_errands(order).endswith(order.rpartition(". ")[2])
