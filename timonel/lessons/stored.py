@@ -133,20 +133,21 @@ def _with_part(lesson: Lesson, part: Lesson) -> Lesson | None:
         rule if rule.fix or part.body == lesson.body else _with_fix(rule, part) for rule in part.rules
     )
     if part.id in lesson.former_ids:  # left by a merge that was interrupted, or restored by a teammate
-        is_in_force = lesson.status is NoteStatus.ACTIVE and set(rules) <= set(lesson.rules)
-        return lesson if is_in_force or part.status is not NoteStatus.ACTIVE else None
+        has_them = set(rules) <= set(lesson.rules) or set(part.rules) <= set(lesson.rules)
+        is_merged = has_them and lesson.status is not NoteStatus.PENDING and not lesson.retired_by
+        return lesson if is_merged or part.status is not NoteStatus.ACTIVE else None
     if part.status is NoteStatus.RETIRED:
         if lesson.status is NoteStatus.RETIRED and not lesson.rules:
             return _with_rules(lesson, part, rules)
-        return replace(lesson, declined=lesson.declined + rules)
+        return replace(lesson, declined=tuple(dict.fromkeys(lesson.declined + rules)))
     if _scope(lesson) != _scope(part) or (part.private and not lesson.private):
         return None
     if lesson.status is NoteStatus.RETIRED:  # in its file by hand, which ends its rule too
         return None if lesson.retired_by else _with_rules(lesson, part, rules)
     if part.status is NoteStatus.ACTIVE:
         return _with_rules(lesson, part, rules) if lesson.status is NoteStatus.ACTIVE else None
-    if lesson.waiting_rules:
-        return None
+    if lesson.waiting_rules:  # they are this part's if a merge was interrupted after it saved them
+        return lesson if lesson.status is NoteStatus.ACTIVE and lesson.waiting_rules == rules else None
     proposal = Proposal(author=part.author or TIMONEL, reminds=_reminds(part))
     if lesson.status is NoteStatus.PENDING:
         return replace(_with_rules(lesson, part, rules), proposal=replace(proposal, kind=ProposalKind.CREATE))
