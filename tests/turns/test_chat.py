@@ -5,6 +5,9 @@ import pytest
 from tests.support.gates import command, hook, turn
 from timonel.hosts.events import Moment, Origin
 from timonel.language.errands import without_errands
+from timonel.learning.reports import LessonReport
+from timonel.turns.callers import caller
+from timonel.turns.reporting import tell_person
 
 ANA, BETO = ({"host": "hermes", "sender": f"irc:{name}"} for name in ("ana", "beto"))
 SETTINGS = '[hooks]\nowners = ["ana"]\n[projects.boda]\n[projects."gestoría"]\n'
@@ -109,3 +112,31 @@ async def test_an_errand_is_no_correction_and_no_witness(app, home, errand):
 )
 def test_an_order_to_the_agent_is_no_errand(order):
     assert without_errands(order).endswith(order.rpartition(". ")[2])
+
+
+async def report_success(app):
+    report = LessonReport(
+        "hermes", "Resumen", "Enviado", "sucesso", "Resume en tres puntos.", "chairman_aprovou"
+    )
+    conversation, project = await caller(app.core, "s1")
+    result = await app.oracle.record(report, conversation, project)
+    await tell_person(app, result.taken, conversation, is_news=result.is_news)
+    return (await hook(app, Moment.TURN_END, **ANA)).notice
+
+
+async def test_praise_and_its_success_are_one_proposal(app):
+    await turn(app, "Perfecto, hazlo siempre así", **ANA)
+    told = await report_success(app)
+    assert told.count("approve") == 1 and "tres puntos" in told
+    assert len((await app.lessons.current()).all()) == 1
+
+
+async def test_a_success_does_not_swallow_a_correction(app):
+    await turn(app, "Perfecto. A partir de ahora escribe siempre en catalán", **ANA)
+    await report_success(app)
+    assert len((await app.lessons.current()).waiting()) == 2
+
+
+async def test_why_after_a_new_conversation_explains_the_last_block(app):
+    await turn(app, "escribe a la gestoría", **ANA)
+    assert "Presentar el IVA" in await command(app, "why", "new", **ANA)

@@ -10,7 +10,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
-from timonel.language.stance import words_of
+from timonel.language.stance import stance_of, words_of
 from timonel.learning import known_lessons
 from timonel.lessons import changes
 from timonel.lessons.files import Writer
@@ -212,7 +212,8 @@ def _lesson_that_says_it(library: Library, submission: Submission) -> Lesson | N
 def _lesson_of_report(library: Library, submission: Submission, project: str) -> Lesson | None:
     """The model words a lesson its own way, so the message that it quotes also shows which it means."""
     lesson, quote = submission.lesson, submission.witness.quote if submission.witness else ""
-    of_message = [*filter(None, map(library.get, submission.counted))]
+    counted = () if lesson.type is NoteType.SUCCESS else submission.counted
+    of_message = [*filter(None, map(library.get, counted))]
     repeats = (it for it in of_message if quote and it.repeats and known_lessons.agree(lesson, it))
     return (
         known_lessons.repeated(library, project, lesson.advice, quote, lesson.type)
@@ -279,10 +280,17 @@ def _with_offer(lesson: Lesson, offer: Proposal | None) -> tuple[Lesson, Offered
 
 def _noticed_twin(library: Library, submission: Submission, lesson: Lesson) -> Lesson | None:
     """Timonel took the correction for a new one, and the model's wording shows that it is not."""
-    if not (submission.witness and submission.witness.quote):
-        return None
     of_message = filter(None, map(library.get, submission.counted))
-    return next((it for it in of_message if was_only_noticed(it) and it.id != lesson.id), None)
+    twins = (it for it in of_message if was_only_noticed(it) and it.id != lesson.id)
+    if submission.lesson.type is NoteType.SUCCESS:
+        return next(filter(_is_only_praise, twins), None)
+    return next(twins, None) if submission.witness and submission.witness.quote else None
+
+
+def _is_only_praise(noticed: Lesson) -> bool:
+    """As "always do it this way" is, which says nothing without the success that it points at."""
+    stance = stance_of(noticed.body)
+    return len(stance.words) < 2 and not (stance.unwanted or noticed.all_rules)
 
 
 def _is_active(lesson: Lesson | None) -> bool:

@@ -242,9 +242,10 @@ class Oracle:
         now = self._core.clock()
         messages = await self._core.store.read(lambda db: quotes.recent(db, conversation, project.name, now))
         if report.type is NoteType.SUCCESS:
-            said = report.evidence or next(iter(messages), "")
-            is_mere_thanks = bool(said) and not words_of(said)
-            return Testimony("Only a person or a check can confirm a success.", is_mere_thanks=is_mere_thanks)
+            latest = next(iter(messages), "")
+            is_mere_thanks = bool(said := report.evidence or latest) and not words_of(said)
+            reason = "Only a person or a check can confirm a success."
+            return Testimony(reason, message=latest, is_mere_thanks=is_mere_thanks)
         names = report.names
         if not (quoted := quotes.find_quote(report.evidence, messages)):
             return Testimony(
