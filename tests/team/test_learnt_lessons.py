@@ -265,3 +265,14 @@ async def test_a_note_counts_and_travels_under_any_markdown_suffix(pair, name):
     assert await chat_of(two).run(f"rm {two.vault / name}")
     two.settings(shop=f'skip_rules = ["{name}"]')
     assert not await blocks(two, "npm ci")
+
+
+async def test_a_shared_note_that_is_made_private_by_hand_keeps_its_quote_and_its_proposal(pair):
+    one, _ = pair
+    path = one.note("pnpm", "Use pnpm.", private=False, witness=QUOTED, proposal={"adds": NO_NPM})
+    await sync(one)
+    path.write_text(path.read_text().replace("private: false", "private: true"))
+    for _ in range(2):  # before and after Timonel's next write
+        lesson = (await one.app.lessons.current()).get("pnpm")
+        assert (lesson.quote, len(lesson.waiting_rules)) == ("UNSEEN words", 1)
+        await one.app.review.edit("pnpm", CLI, Proposal(tags=("js",)))

@@ -195,6 +195,8 @@ class Writer:
     ) -> Lesson:
         """Unless `is_placed`, the file holds all of `before`, and what a shared one may not is taken out."""
         old, (new, unshared) = _placed(before)[0] if is_placed else keys_of(before), _placed(after)
+        if is_placed and before.id in self.library.unshared:  # even if it has since been made private by hand
+            old = split_unshared(old)[0]
         changes = more | {key: value for key, value in new.items() if value != old[key]}
         changes |= {other: None for key, other in _OTHER_SPELLINGS.items() if key in changes}
         if (before.private or (before.replaces and not after.replaces)) and not after.private:

@@ -38,7 +38,9 @@ class Library:
             if owner and not linked_lesson(owner):  # links do not chain
                 self.of(owner)
         if note.path not in self._read:
-            lesson = read_lesson(note, None if note.is_personal else self.unshared.get(note.id))
+            # A note that was made private by hand still has its keys there.
+            unshared = None if note.status is NoteStatus.PENDING else self.unshared.get(note.id)
+            lesson = read_lesson(note, unshared)
             lesson = joined(lesson, () if linked_lesson(note) else self._rule_notes.get(note.id, ()))
             self._read |= {each.path: lesson for each in (note, *lesson.rule_notes)}
         return self._read[note.path]
