@@ -116,3 +116,16 @@ def test_doctor_sends_a_sample_even_during_a_back_off(home, tmp_path):
     model.replies(Failure("no credit"), {"word": "two"})
     assert check() == (False, "It is unavailable: `sh` ended with status 1: no credit.")
     assert check() == (True, "It answered a sample.")
+
+
+async def test_status_shows_how_to_turn_it_on_and_then_todays_calls(app, home, tmp_path):
+    assert "Model:   off. To learn from more corrections: timonel model on" in await command(app, "status")
+    model = CommandModel(tmp_path)
+    home.settings(model.settings())
+    model.replies({}, Failure("no credit"))
+    await app.models.ask(Request("Read.", "one", {}, Purpose.READ, "codex"))
+    with pytest.raises(Unavailable):
+        await app.models.ask(Request("Read.", "two", {}, Purpose.READ, "codex"))
+    status = await command(app, "status")
+    assert "Model:   command, 1 of 300 calls today" in status
+    assert "Problem: The model is unavailable: `sh` ended with status 1: no credit" in status

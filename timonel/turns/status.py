@@ -34,6 +34,8 @@ async def gather_status(services: Services, session_id: str = "") -> dict[str, A
     ]
     problems += (await services.auditor.policies_now(core.folder))(core.folder).problems
     problems += filter(None, [Projects(settings, core.places).question_at(core.folder, "timonel")])
+    model = await services.models.status()
+    problems += [gettext("The model is unavailable: {cause}", cause=cause) for cause in model.pop("problems")]
     overrides = Filter(now.date() - timedelta(days=WAIVER_DAYS), outcomes=OVERRIDING, without_repeats=True)
     try:
         counts, overridden = await core.store.read(
@@ -66,6 +68,7 @@ async def gather_status(services: Services, session_id: str = "") -> dict[str, A
         "repository_rules": [lesson.id for lesson in enforced if where and listing.is_of_repository(lesson)],
         "audit": settings.audit.mode if settings.audit.enabled else "off",
         "judge": settings.audit.judge and settings.audit.judge.model,
+        "model": model,
         "today": today_from([row for row in counts if row.day == now.date()]),
         "often_waived": _often_waived(overridden),
         "team": await services.team.status() if services.is_in_team else None,
@@ -111,6 +114,7 @@ def status_lines(status: dict[str, Any]) -> list[str]:
         gettext("Notes:   {text}"): _notes(status["notes"]),
         gettext("Repo:    {text}"): ", ".join(status["repository_rules"]),
         gettext("Audit:   {text}"): audit.format(mode=status["audit"], judge=status["judge"]),
+        gettext("Model:   {text}"): _model(status["model"]),
         gettext("Today:   {text}"): _today(status["today"]),
         gettext("Waived:  {text}"): joined(", ", waived),
         gettext("Team:    {text}"): status["team"] and status["team"]["summary"],
@@ -157,6 +161,17 @@ def _notes(notes: dict[str, int]) -> str:
             gettext("{number} pending", number=notes["pending"]),
         ],
     )
+
+
+def _model(model: dict[str, Any]) -> str:
+    provider, calls, limit = model["provider"], model["calls"], model["daily_limit"]
+    if provider == "off":
+        return gettext("off. To learn from more corrections: timonel model on")
+    if limit:
+        return gettext(
+            "{provider}, {calls} of {limit} calls today", provider=provider, calls=calls, limit=limit
+        )
+    return gettext("{provider}, calls today: {calls}", provider=provider, calls=calls)
 
 
 def _today(today: dict[str, int]) -> str:
