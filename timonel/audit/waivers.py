@@ -22,6 +22,7 @@ from timonel.util.translatable import gettext, ngettext
 # A line stays in its file, but a command or a write to a path could be repeated for ever.
 ACTS_LAST = timedelta(days=1)
 MAX_REASON = 500
+_BEFORE_WAIVER: dict[str, Outcome] = {RuleAction.ASK: Outcome.ASKED, RuleAction.WARN: Outcome.WARNED}
 _ALREADY_WAIVED = gettext("This is already waived, so nothing has changed.")
 
 
@@ -86,6 +87,20 @@ def waive_finding(tx: Transaction, finding_id: int, reason: str, actor: str) -> 
     _grant(tx, [target], finding.session_id, reason, actor)
     _override(tx, finding)
     return _confirmation([target])
+
+
+def take_back(tx: Transaction, finding_id: int, actor: str) -> bool:
+    """Ends the waiver that covers a finding, which then counts again. Returns False if there is none."""
+    finding = stored.with_ids(tx.db, [finding_id]).get(finding_id)
+    if not finding or not is_waived(tx.db, finding, tx.now):
+        return False
+    for key in _keys([finding.fingerprint], finding.session_id):
+        waivers.remove(tx, key)
+    if finding.outcome in OVERRIDING:
+        stored.set_outcome(tx, finding, _BEFORE_WAIVER.get(finding.action, Outcome.STOPPED))
+    where = finding.session_id, finding.project
+    tx.emit(Event("waiver_withdrawn", finding.lesson, "", "", actor, "", *where, data={"path": finding.path}))
+    return True
 
 
 def is_waived(db: Database, finding: StoredFinding, now: datetime) -> bool:

@@ -39,6 +39,7 @@ def soften(gate: GateResult, why: str) -> GateResult:
 
 
 def decision(run: Run, gate: GateResult, before: GateState) -> Event:
+    data = {"pass_id": gate.ticket, "lessons": [each["id"] for each in gate.answer.lessons if "id" in each]}
     return Event(
         "gate_decided",
         gate.name,
@@ -49,7 +50,7 @@ def decision(run: Run, gate: GateResult, before: GateState) -> Event:
         project=run.query.project,
         run_id=run.id,
         duration_ms=gate.duration_ms,
-        data={"pass_id": gate.ticket} if gate.ticket else {},
+        data={key: value for key, value in data.items() if value},
     )
 
 

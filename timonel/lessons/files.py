@@ -23,6 +23,7 @@ from timonel.settings.team_layer import TEAM_SETTINGS
 from timonel.store.events import TIMONEL, Event
 from timonel.util.errors import TimonelError, describe
 from timonel.util.files import back_up, backup_path, signature, write_atomically
+from timonel.util.text import clip
 from timonel.util.translatable import gettext
 from timonel.vault.note import Note, NoteStatus, parse_note
 from timonel.vault.note_text import edit_note, file_stem, render_note
@@ -30,6 +31,8 @@ from timonel.vault.service import Vault
 from timonel.vault.snapshot import Problem, Snapshot
 
 _LOCK_SECONDS = 20
+_LOGGED_CHARS = 2000
+_EXAMPLES = ("bad", "good")
 _OTHER_SPELLINGS = {"project": "projects", "area": "areas", "tags": "tag"}
 # A rule's note passes its other keys, which are its writer's own, on to its lesson.
 _NOT_PASSED_ON = {"id", "lesson", "date", *_OTHER_SPELLINGS.values()}
@@ -155,9 +158,10 @@ class Writer:
         lesson = replace(lesson, id=path.stem, path=path, date=today)
         keys, unshared = _placed(lesson)
         saved = await self._write(lesson, render_note({**keys, "date": today}, lesson.body), unshared)
-        self._log(saved, Event("note_changed", "", "", NoteStatus.PENDING, actor, lesson.title))
+        written = Event("note_changed", "", "", NoteStatus.PENDING, actor, lesson.title, data=_wording(saved))
+        self._log(saved, written)
         self._log_changes(
-            replace(saved, status=NoteStatus.PENDING, proposal=None, rules=()), saved, actor, ""
+            replace(saved, status=NoteStatus.PENDING, proposal=None, rules=()), saved, actor, "", {}
         )
         return saved
 
@@ -170,7 +174,8 @@ class Writer:
         stays_private = self._is_in_team and before.private and after.private
         shared = [note for note in before.rule_notes if stays_private and not note.is_personal]
         saved = await (self._merge(before, after, shared) if merge else self._update(before, after))
-        self._log_changes(before, saved, actor, cause)
+        is_reworded = _wording(saved) != _wording(before)
+        self._log_changes(before, saved, actor, cause, _wording(saved) if is_reworded else {})
         return saved
 
     def delete(self, lesson: Lesson, actor: str, cause: str, becomes: NoteStatus) -> None:
@@ -269,7 +274,7 @@ class Writer:
         await anyio.to_thread.run_sync(write)
         return replace(lesson, meta=note.meta, body=note.body, title=note.title)
 
-    def _log_changes(self, before: Lesson, after: Lesson, actor: str, cause: str) -> None:
+    def _log_changes(self, before: Lesson, after: Lesson, actor: str, cause: str, wording: Keys) -> None:
         if after.repeats > before.repeats:
             self._log(after, Event("note_repeated", actor=actor, data={"repeats": after.repeats}))
         if after.status != before.status:
@@ -277,12 +282,12 @@ class Writer:
             if witness and witness.kind in (WitnessKind.QUOTE, WitnessKind.CHECK):
                 actor = TIMONEL
             moved = Event("note_changed", "", before.status, after.status, actor, cause or _cause_of(after))
-            self._log(after, replace(moved, data={"witness": witness and witness.kind}))
+            self._log(after, replace(moved, data={"witness": witness and witness.kind, **wording}))
         elif before.is_waiting and not after.is_waiting:
             verdict = "rejected" if after.declined != before.declined else "approved"
-            self._log(after, Event("rule_decided", to_state=verdict, actor=actor, cause=cause))
+            self._log(after, Event("rule_decided", to_state=verdict, actor=actor, cause=cause, data=wording))
         elif cause:
-            self._log(after, Event("note_edited", actor=actor, cause=cause))
+            self._log(after, Event("note_edited", actor=actor, cause=cause, data=wording))
         if new := [rule.version for rule in after.waiting_rules if rule not in before.all_rules]:
             self._log(after, Event("rule_proposed", actor=actor, data={"versions": new}))
 
@@ -299,6 +304,12 @@ class Writer:
 def _placed(lesson: Lesson) -> tuple[Keys, Keys]:
     """The keys for the lesson's note, and those for `unshared.json`."""
     return (keys_of(lesson), {}) if lesson.is_personal else split_unshared(keys_of(lesson))
+
+
+def _wording(lesson: Lesson) -> Keys:
+    """What the log keeps of each version of a lesson."""
+    rules = [{key: rule.keys[key] for key in rule.keys if key not in _EXAMPLES} for rule in lesson.rules]
+    return {"advice": clip(lesson.advice, _LOGGED_CHARS), "rules": rules}
 
 
 def _cause_of(lesson: Lesson) -> str:

@@ -29,6 +29,7 @@ KINDS = {
     "finding_raised": "The subject, a standard or a stop check, was broken. `to` is WARN or BLOCK.",
     "ask_answered": "A person answered the question of the subject, a standard. `to` is PASS for a yes.",
     "finding_waived": "A person waived a finding of the subject, a standard.",
+    "waiver_withdrawn": "A person took back a waiver of the subject, a standard.",
     "observation_saved": "A blocked change and its mended form were kept for the subject, a standard.",
     "judge_asked": "The judge was called. `to` is its verdict, or SKIP. A test of it that fails has no `to`.",
     "judge_unavailable": "The judge was needed and could not be called, as when its key is missing.",

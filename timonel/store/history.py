@@ -26,6 +26,7 @@ LESSON_KINDS = (
     "rule_decided",
     "finding_raised",
     "finding_waived",
+    "waiver_withdrawn",
     "observation_saved",
 )
 

@@ -4,6 +4,7 @@ from collections import Counter
 from datetime import datetime, timedelta
 from typing import Any
 
+from timonel.audit.listing import Listing
 from timonel.core.pause import as_shown, conversation_pauses, paused_until
 from timonel.policy import packs
 from timonel.settings.places import is_disabled
@@ -70,7 +71,7 @@ async def gather_status(services: Services, session_id: str = "") -> dict[str, A
         "judge": settings.audit.judge and settings.audit.judge.model,
         "model": model,
         "today": today_from([row for row in counts if row.day == now.date()]),
-        "often_waived": _often_waived(overridden),
+        "often_waived": _often_waived(overridden, listing),
         "team": await services.team.status() if services.is_in_team else None,
         "awaiting_trust": list(loaded.team.waiting),
         "outdated_packs": packs.outdated(loaded.vault),
@@ -198,8 +199,10 @@ def _today(today: dict[str, int]) -> str:
     )
 
 
-def _often_waived(counts: list[findings.DayCount]) -> dict[str, int]:
+def _often_waived(counts: list[findings.DayCount], listing: Listing) -> dict[str, int]:
     waived: Counter[str] = Counter()
     for row in counts:
-        waived[row.lesson] += row.total
+        lesson = listing.get(row.lesson)
+        if not lesson or lesson.status is not NoteStatus.RETIRED:
+            waived[lesson.id if lesson else row.lesson] += row.total
     return {name: times for name, times in waived.most_common(5) if times >= OFTEN_WAIVED}
