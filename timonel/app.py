@@ -151,6 +151,8 @@ class App:
         await self.core.background.aclose()
         if "judge" in vars(self):
             await self.judge.aclose()
+        if "models" in vars(self):
+            await self.models.aclose()
         if self._vault:
             await self._vault[1].aclose()
         await self.core.store.aclose()
