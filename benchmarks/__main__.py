@@ -12,6 +12,7 @@ NAMES = (
     "hooks",
     "recall",
     "corrections",
+    "reading",
     "audit",
     "tool_calls",
     "real_rules",
