@@ -17,6 +17,7 @@ import sys
 import tomllib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import count
@@ -25,7 +26,7 @@ from typing import Any
 
 import anyio
 
-from benchmarks.corrections import HELD_OUT, VARIABLE
+
 from benchmarks.harness import Row, at_least, at_most, scratch_env, table
 from timonel.app import App, open_app
 from timonel.hosts.events import Decision, HookEvent, Moment
@@ -36,11 +37,14 @@ from timonel.store import findings
 from timonel.store.findings import Outcome
 from timonel.util.clock import local_now
 
+HELD_OUT = ("melagiri/code-insights", "obsessiondb/chkit", "roo-oliv/monodreams")
+VARIABLE = "TIMONEL_CORRECTIONS"
 FOLDER_VARIABLE = "TIMONEL_READING"
 PROPOSED_TARGET, FALSE_TARGET, RULE_TARGET, SIZE_TARGET = 80, 2, 85, 12_000
 HELD_TARGET, REMINDED_TARGET = 75, 2
 FEW_CALLS, ALL_CALLS = 4, 12  # only the labelled messages keep more than four, which would give them away
 _MISTAKES = Path(__file__).parent / "data" / "mistakes.toml"
+_SETTINGS = '[lessons]\nembedding_model = ""\n'
 _MODEL = """\
 cd "$(dirname "$0")"; key=$(cat key); cat > request
 if grep -q '"rejected":' request; then key="$key-again"; else wc -m < request >> sizes; fi
@@ -99,12 +103,17 @@ class Conversation:
 
     async def call(self, call: Record) -> Decision:
         names = {"path": "file_path", "old": "old_string", "new": "new_string" if "old" in call else "content"}
-        args = {names.get(key, key): value for key, value in call.items() if key not in ("tool", "failed")}
+        args = {names.get(key, key): value for key, value in call.items() if key != "tool"}
         self.calls += 1
-        fields = {"tool": call["tool"], "args": args.get("args", args), "call_id": f"{self.id}-{self.calls}"}
+        # An edit finds its old text, and a write finds no file.
+        if "path" in call and (path := (self.folder / call["path"]).resolve()).is_relative_to(self.folder):
+            with suppress(OSError):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_text(call["old"], "utf-8") if "old" in call else path.unlink()
+        fields = {"tool": call["tool"], "args": args, "call_id": f"{self.id}-{self.calls}"}
         decision = await self.send(Moment.BEFORE_TOOL, **fields)
         if not decision.block:
-            await self.send(Moment.AFTER_TOOL, failed=bool(call.get("failed")), **fields)
+            await self.send(Moment.AFTER_TOOL, **fields)
         return decision
 
     async def outcomes(self) -> list[tuple[int | None, Outcome]]:
@@ -134,7 +143,7 @@ async def _measure(records: Sequence[Record], folder: Path) -> list[Row]:
         (home / "model.sh").write_text(_MODEL)
         command = json.dumps(["/bin/sh", str(home / "model.sh"), str(folder)])
         config = Path(env["TIMONEL_HOME"]) / "config.toml"
-        config.write_text(f'[model]\nprovider = "command"\ncommand = {command}\ndaily_limit = 0\n')
+        config.write_text(f'{_SETTINGS}[model]\nprovider = "command"\ncommand = {command}\ndaily_limit = 0\n')
         minutes, start = count(), local_now()
         # Time passes with each message, or one malformed reply would be an outage for the next ones too.
         offset = [timedelta()]
@@ -154,7 +163,7 @@ async def _measure(records: Sequence[Record], folder: Path) -> list[Row]:
                     await app.review.approve(lesson.id, Person("cli"))
                 drafts.append((record, lessons, [lesson.path.read_text("utf-8") for lesson in lessons]))
                 await bench.forget()
-            config.write_text("")
+            config.write_text(_SETTINGS)
             return [*rows, await _held_row(bench, drafts), *await _reminder_rows(bench, drafts, records)]
 
 
@@ -202,7 +211,7 @@ async def _reminder_rows(bench: Bench, drafts: Drafts, records: Sequence[Record]
     for (source, _), calls in by_conversation.items():
         conversation = bench.conversation(source)
         await conversation.begin("")
-        refused = sum([bool((await conversation.call(call)).block) for call in calls.values()])
+        refused = sum(["[lesson-" in (await conversation.call(call)).block for call in calls.values()])
         graver = {call for call, outcome in await conversation.outcomes() if outcome in findings.STOPPING}
         total, reminded, stopped = total + len(calls), reminded + refused - len(graver), stopped + len(graver)
     return [

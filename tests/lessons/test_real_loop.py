@@ -1,6 +1,10 @@
 """In real hosts, from a correction in plain words to a block in the next conversation."""
 
 import json
+import sqlite3
+import threading
+import time
+from contextlib import closing
 
 import pytest
 
@@ -8,6 +12,7 @@ from tests.lessons.chat import PNPM
 from tests.support.claude_code import ClaudeCode
 from tests.support.hermes import Hermes
 from tests.support.scripted_model import ScriptedModel, call
+from timonel.store import state
 
 pytestmark = pytest.mark.real
 
@@ -86,3 +91,49 @@ def test_never_gets_there_with_no_model_at_all(host):
     turn = host.chat("the build is stale", shell(host, WIPE))
     assert "timonel reject" in typed(host, "never", turn)
     assert_blocks_in_a_new_conversation(host, WIPE, "WIPED2")
+
+
+@pytest.mark.parametrize("agent_is_slower", [True, False], ids=["slow agent", "host ends first"])
+def test_a_question_gets_there_with_the_hosts_own_model_and_no_key(host, agent_is_slower):
+    config = host.timonel_home / "config.toml"
+    config.write_text(config.read_text() + '[model]\nprovider = "host"\n')
+    host.install()
+    if isinstance(host, ClaudeCode):
+        host.env["PATH"] += f":{host.program.parent}"
+    why, lesson, has_ended = "hang on, why is that mocked?", "Use the real test database.", threading.Event()
+
+    def mocking(name):
+        return shell(host, f"echo \"jest.mock('../db')\" > {name}")
+
+    def reply(_request):
+        assert agent_is_slower or has_ended.wait(120)
+        return json.dumps({"lessons": [{"quote": why, "lesson": lesson, "rule": {"regex": r"jest\.mock\("}}]})
+
+    def once_proposed(_request=None):
+        deadline = time.monotonic() + 120
+        while "Timonel proposes" not in str(waiting_notices(host)) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        return "You are right."
+
+    first = host.chat("write tests for the orders", mocking("orders.test.ts"), "I wrote the tests.")
+    host.model.play_for_timonel(reply, reply)
+    turn = host.chat(why, once_proposed if agent_is_slower else "You are right.", resume=first)
+    assert "`remember` tool" not in turn.requests[0].text.partition(why)[2]
+    if not agent_is_slower:
+        has_ended.set()
+        once_proposed()
+        turn = host.chat("ok", resume=turn)
+    read = host.model.timonel_requests[-1]
+    assert read.tools == [] and "+ jest.mock('../db')" in read.text and "I wrote the tests." in read.text
+    assert "Timonel proposes a rule: Block" in turn.output and lesson in turn.output
+    assert lesson not in host.chat("ok", resume=turn).requests[0].text
+
+    assert "Enforced in shop" in typed(host, "approve", turn)
+    refusal = host.chat("write tests for the users", mocking("users.test.ts")).results[-1]
+    assert "Timonel blocked" in refusal and lesson in refusal
+    assert not (host.folder / "users.test.ts").exists()
+
+
+def waiting_notices(host):
+    with closing(sqlite3.connect(host.timonel_home / "timonel.db")) as db:
+        return db.execute("SELECT value FROM marks WHERE name = ?", (state.NOTICES.name,)).fetchall()

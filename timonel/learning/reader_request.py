@@ -21,7 +21,7 @@ _TYPED_CHARS, _ASKED_CHARS, _ANSWER_CHARS = 3000, 400, 700
 _CALLS_CHARS, _CALL_CHARS = 4500, 900
 _LINE_CHARS = 160
 _LINES_LOOKED_AT = 400
-_MAX_FILES = 5
+_MAX_FILES, _MAX_COMMANDS = 5, 6
 
 INSTRUCTIONS = f"""\
 You read what a person typed to their AI agent, and decide whether it teaches the agent a lasting lesson: a \
@@ -112,10 +112,11 @@ def _call(call: PastAction, policy: Policy, subject: set[str], room: int) -> dic
     action, room = call.action, max(room, _LINE_CHARS)
     changes = [change for change in action.changes if not policy.skips(change)]
     is_open = len(changes) == len(action.changes) and not _holds_secret(action, policy)
+    commands = action.commands[-_MAX_COMMANDS:]
     is_plain = not (action.commands or action.changes or action.reads)
     parts = {
         "tool": next(iter(action.tool_aliases), action.tool),
-        "ran": is_open and excerpt_of("; ".join(shown(each.text) for each in action.commands), room),
+        "ran": is_open and [excerpt_of(shown(it.text), room // min(len(commands), 2)) for it in commands],
         "args": is_open and is_plain and action.arguments and excerpt_of(to_json(action.arguments), room),
         "read": not action.commands and [relative(it.path, policy.scope) for it in action.reads[:_MAX_FILES]],
         "files": [
