@@ -93,7 +93,9 @@ def test_never_gets_there_with_no_model_at_all(host):
     assert_blocks_in_a_new_conversation(host, WIPE, "WIPED2")
 
 
-@pytest.mark.parametrize("agent_is_slower", [True, False], ids=["slow agent", "host ends first"])
+@pytest.mark.parametrize(
+    "host, agent_is_slower", [(ClaudeCode, True), (ClaudeCode, False), (Hermes, True)], indirect=["host"]
+)
 def test_a_question_gets_there_with_the_hosts_own_model_and_no_key(host, agent_is_slower):
     config = host.timonel_home / "config.toml"
     config.write_text(config.read_text() + '[model]\nprovider = "host"\n')
