@@ -28,8 +28,8 @@ You read what a person typed to their AI agent, and decide whether it teaches th
 way of working that they will still want in later conversations, on other tasks.
 
 A lesson is often a question or an aside about what the agent just did ("why is that mocked?", "we don't \
-need backwards compatibility", "work in a feature branch", "add that to AGENTS.md"). It can be in any \
-language.
+need backwards compatibility", "work in a feature branch", "add that to AGENTS.md"). It can also say how a \
+recurring chore is to be done. It can be in any language.
 Most messages teach nothing. These are no lessons: a task or its next step, a bug report, a real question, \
 an answer to the agent, a decision about the feature at hand, a change to one line or one design, and \
 anything meant for this task only. A wrong lesson costs more than a missed one, so in doubt give none.
@@ -41,12 +41,13 @@ Reply {{"lessons": []}}, or give up to {MAX_LESSONS} lessons for a message, usua
 - quote: the words that teach it, copied exactly from `typed`.
 - lesson: one instruction for next time that stands alone, in the person's language, no wider than they \
 meant.
-- mistake: the number of the call that shows the mistake, "answer" if the answer does, or null if none \
-does.
+- mistake: the number of the call that the agent should have made otherwise, or not at all; "answer" if the \
+answer's own wording is the mistake; otherwise null.
 - rule: what brings the lesson to the agent at the moment of that mistake; one rule or a list. It must \
 match that call, and the same mistake in another file or task. Give one whenever the lesson is about any \
-action: where no matcher can decide, match the moment, as narrowly as you can, with "judge" for edits or \
-"remind" for the rest. Leave it out only for a lesson about no action at all, such as tone.
+action: where no matcher can decide, match the moment, with "judge" for edits or "remind" for the rest. \
+Each match interrupts the agent, so match the lines, files or commands that the lesson is about, and not \
+ordinary work. Leave it out only for a lesson about no action at all, such as tone.
 - replaces: the id of one of `lessons`, if the person changes, narrows or repeats it. Give its whole new \
 text and rule. Add retire: true if they want it gone.
 
