@@ -26,7 +26,6 @@ from typing import Any
 
 import anyio
 
-
 from benchmarks.harness import Row, at_least, at_most, scratch_env, table
 from timonel.app import App, open_app
 from timonel.hosts.events import Decision, HookEvent, Moment
@@ -94,7 +93,9 @@ class Conversation:
     calls: int = 0
 
     async def send(self, moment: Moment, **fields: Any) -> Decision:
-        return await self.app.hooks.handle(HookEvent(moment, "claude-code", self.id, folder=self.folder, **fields))
+        return await self.app.hooks.handle(
+            HookEvent(moment, "claude-code", self.id, folder=self.folder, **fields)
+        )
 
     async def begin(self, asked: str) -> None:
         """The earlier message is on record, and is not itself read."""
@@ -102,7 +103,11 @@ class Conversation:
         await self.app.core.store.write(lambda tx: quotes.keep(tx, self.id, self.folder.name, asked))
 
     async def call(self, call: Record) -> Decision:
-        names = {"path": "file_path", "old": "old_string", "new": "new_string" if "old" in call else "content"}
+        names = {
+            "path": "file_path",
+            "old": "old_string",
+            "new": "new_string" if "old" in call else "content",
+        }
         args = {names.get(key, key): value for key, value in call.items() if key != "tool"}
         self.calls += 1
         # An edit finds its old text, and a write finds no file.
@@ -174,12 +179,22 @@ def _proposal_rows(found: Sequence[tuple[str, list[Lesson]]], sizes: Sequence[in
     return [
         _share(at_least, "Lasting corrections proposed", len(proposed), len(lasting), PROPOSED_TARGET),
         _share(at_most, "Other messages with a proposal", sum(map(bool, others)), len(others), FALSE_TARGET),
-        _share(at_least, "Of those corrections, with a verified rule", len(with_rule), len(proposed), RULE_TARGET),
-        at_most("A request's size, median", statistics.median(sizes), SIZE_TARGET, " characters", f"at most {max(sizes):,}"),
+        _share(
+            at_least, "Of those corrections, with a verified rule", len(with_rule), len(proposed), RULE_TARGET
+        ),
+        at_most(
+            "A request's size, median",
+            statistics.median(sizes),
+            SIZE_TARGET,
+            " characters",
+            f"at most {max(sizes):,}",
+        ),
     ]
 
 
-Drafts = Sequence[tuple[Record, Sequence[Lesson], Sequence[str]]]  # with the text of each approved lesson's file
+Drafts = Sequence[
+    tuple[Record, Sequence[Lesson], Sequence[str]]
+]  # with the text of each approved lesson's file
 
 
 async def _held_row(bench: Bench, drafts: Drafts) -> Row:
@@ -193,10 +208,24 @@ async def _held_row(bench: Bench, drafts: Drafts) -> Row:
         # A reminder that came earlier in the same conversation is still in the agent's context.
         is_held = any("[lesson-" in each.block + each.context for each in decisions)
         has_rule = any(lesson.all_rules for lesson in lessons)
-        fates["held" if is_held else "missed by the rule" if has_rule else "no rule" if lessons else "not proposed"] += 1
+        fates[
+            "held"
+            if is_held
+            else "missed by the rule"
+            if has_rule
+            else "no rule"
+            if lessons
+            else "not proposed"
+        ] += 1
         await bench.forget()
     lost = ", ".join(f"{fates[step]} {step}" for step in ("not proposed", "no rule", "missed by the rule"))
-    row = _share(at_least, "Mistakes stopped, judged or reminded when they come again", fates["held"], fates.total(), HELD_TARGET)
+    row = _share(
+        at_least,
+        "Mistakes stopped, judged or reminded when they come again",
+        fates["held"],
+        fates.total(),
+        HELD_TARGET,
+    )
     return Row(row.name, f"{row.result}; lost: {lost}", row.target, row.met)
 
 

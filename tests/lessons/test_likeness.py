@@ -29,6 +29,15 @@ PNPM = "no, we use pnpm here, never npm"
         ("nunca faça commit no main", "Não fazer commit no main."),
         ("no uses nunca npm", "Usa pnpm en vez de npm."),
         ("you can skip the slow tests, no need to ask", "The slow tests may be skipped."),
+        ("no, I did not say deploy anything", "Do not deploy unless the user has asked for it."),
+        (
+            "yes, and then go back and put the ticket number in each title",
+            "Start a title with its ticket number.",
+        ),
+        (
+            "can we run the slow tests locally without having to push and wait for the pipeline",
+            "Get the slow tests passing locally before pushing, instead of waiting for the pipeline.",
+        ),
         ("prices are stored in whole cents", "Store prices in whole cents."),
     ],
 )
@@ -54,6 +63,14 @@ def test_words_that_support_their_lesson(said, lesson):
         ("añade un test para la lista vacía", "Se pueden saltar los tests."),
         ("nunca mandes correos a clientes", "Manda correos a los clientes."),
         ("não use npm aqui", "Use npm no projeto."),
+        (
+            "check the staging logs, but never restart the production database",
+            "Check the staging logs and restart the production database.",
+        ),
+        (
+            "read the release notes and the upgrade guide, but don't merge",
+            "Read the release notes and merge.",
+        ),
         ("ok go ahead and do it", "Delete the backups."),
     ],
 )

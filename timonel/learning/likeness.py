@@ -8,6 +8,7 @@ from timonel.language.sentences import sentence_ends
 from timonel.language.spelling import respell
 from timonel.language.stance import Stance, stance_of, words_of
 
+_ENOUGH_SHARED = 3
 _PERMISSION = re.compile(
     r"(?<!not )(?<!never )(?<!no )(?<!nao )(?<!no se )(?<!nao se )"
     r"\b(?:(?:you|agents?) (?:may|can)|(?:may|can) be \w+ed|(?:is|are|its) (?:fine|ok|okay|allowed|optional)"
@@ -25,9 +26,13 @@ def bears_on(sentence: str, lesson: str, around: Iterable[str] = ()) -> bool:
     calls before it.
     """
     said, told = stance_of(sentence), stance_of(_first_sentence(lesson))
-    if (_permits(lesson) and not _permits(sentence)) or _are_opposed(said, told):
-        return False
     shared = said.words & set(words_of(lesson))
+    # Two long sentences dispute a word or two by chance. To drop the person's "no" is never chance.
+    is_chance = 2 * len(_disputed(said, told)) < len(shared) and bool(told.unwanted or not said.unwanted)
+    if (_permits(lesson) and not _permits(sentence)) or (_are_opposed(said, told) and not is_chance):
+        return False
+    if len(shared) >= _ENOUGH_SHARED or not _only_unwanted(said).isdisjoint(_only_unwanted(told)):
+        return True
     if find_correction(sentence, at_refusal=True):
         return bool(shared) or any(not told.words.isdisjoint(words_of(text)) for text in around)
     # A plain request supports only a lesson that says much the same.
