@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from timonel.backends.registry import Backends
     from timonel.gates.checkpoints import Checkpoints
     from timonel.gates.service import Preflight
+    from timonel.judge.rules import RuleJudge
     from timonel.judge.service import ModelJudge
     from timonel.learning.oracle import Oracle
     from timonel.learning.review import Review
@@ -106,7 +107,7 @@ class App:
     def auditor(self) -> Auditor:
         from timonel.audit.service import Auditor
 
-        return Auditor(self.core, self.lessons, lambda: self.judge)
+        return Auditor(self.core, self.lessons, lambda: self.judge, lambda: self.rule_judge)
 
     @cached_property
     def stop_gate(self) -> StopGate:
@@ -119,6 +120,12 @@ class App:
         from timonel.judge.service import ModelJudge
 
         return ModelJudge(self.core, self.vault)
+
+    @cached_property
+    def rule_judge(self) -> RuleJudge:
+        from timonel.judge.rules import RuleJudge
+
+        return RuleJudge(self.core, self.auditor, self.models)
 
     @cached_property
     def models(self) -> Models:

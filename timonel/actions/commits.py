@@ -33,6 +33,11 @@ def is_commit(command: Command) -> bool:
     return command.commit_message is not None and _read(command)[0] == "commit"
 
 
+def publishes(action: Action) -> bool:
+    """Whether the call commits or pushes."""
+    return any(each.words[0] == "git" and _read(each)[0] in ("commit", "push") for each in action.commands)
+
+
 def files_in(commit: Command, action: Action, index: Index) -> list[Path]:
     """Returns the files that the commit would add or change. Raises UnknownPaths."""
     staged, taken = set(index.staged), set[Path]()

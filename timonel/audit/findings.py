@@ -1,12 +1,13 @@
 """What an audit finds."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
 from timonel.actions.model import Change
+from timonel.lessons.model import Lesson
 from timonel.policy.globs import Scope
 from timonel.policy.matchers.base import About as About
 from timonel.policy.rule import RuleAction
@@ -47,6 +48,7 @@ class Finding:
     mended: tuple[str, str] | None = None  # an earlier break of the standard, and what replaced it
     rule_version: str = ""  # a digest of its rule's keys
     former_ids: tuple[str, ...] = ()  # of its lesson. Waivers and records under them still count
+    lesson: Lesson | None = field(default=None, repr=False, compare=False)  # for a rule's finding
 
     @property
     def lesson_ids(self) -> tuple[str, ...]:
@@ -89,6 +91,9 @@ class Finding:
     @property
     def breaks_a_note(self) -> bool:
         return self.about not in (About.CHECK, About.ANSWER)
+
+    def as_reminder(self) -> "Finding":
+        return replace(self, action=RuleAction.REMIND)
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -155,9 +155,10 @@ def note_found_work(tx: Transaction, session_id: str, tree: Tree) -> None:
 
 
 def _is_for_its_moment(finding: Finding) -> bool:
-    return bool(finding.change) and (
-        finding.has_conditions or finding.action in (RuleAction.ASK, RuleAction.REMIND)
-    )
+    if not finding.change:
+        return False
+    was_judged = finding.action is RuleAction.JUDGE and finding.change.deleted
+    return finding.has_conditions or was_judged or finding.action in (RuleAction.ASK, RuleAction.REMIND)
 
 
 def _changed_at(path: Path) -> float:

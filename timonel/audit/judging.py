@@ -3,12 +3,19 @@
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
-from timonel.actions.model import Change
+from timonel.actions.model import Action, Change
 from timonel.audit.findings import AuditResult, Finding
-from timonel.audit.policy import Policy
+from timonel.audit.policy import Policy, PolicyAt
+from timonel.audit.request import AuditRequest
 from timonel.settings.audit import JudgeSettings
 from timonel.util.diagnosis import Diagnosis
 from timonel.util.processes import Finished
+
+
+class JudgeOfRules(Protocol):
+    async def decide(
+        self, result: AuditResult, action: Action, policy_at: PolicyAt, request: AuditRequest, /
+    ) -> None: ...
 
 
 class Judge(Protocol):

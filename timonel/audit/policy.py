@@ -131,7 +131,7 @@ class PolicyAt:
         self, policies: Policies, loaded: Loaded, in_force: InForce, working_folder: Path, project: str
     ) -> None:
         self._policies, self._basis, self._projects = policies, (loaded, in_force), policies.projects(loaded)
-        self._working_folder, self._project = working_folder, project or GENERAL
+        self.working_folder, self._project = working_folder, project or GENERAL
         self._known: dict[Path, Policy] = {}
 
     def __call__(self, folder: Path) -> Policy:
@@ -145,22 +145,22 @@ class PolicyAt:
 
     @property
     def of_conversation(self) -> Policy:
-        here = self(self._working_folder)
+        here = self(self.working_folder)
         return (
             here
             if self._project in (GENERAL, here.project.name)
-            else self._outside(locate(self._working_folder))
+            else self._outside(locate(self.working_folder))
         )
 
     @property
     def of_project(self) -> Policy:
         """The named project's, even if it is `general` and the working folder lies in another."""
-        here = self(self._working_folder)
-        return here if self._project == here.project.name else self._outside(locate(self._working_folder))
+        here = self(self.working_folder)
+        return here if self._project == here.project.name else self._outside(locate(self.working_folder))
 
     def _outside(self, location: Location) -> Policy:
         """Paths that the project's folder does not hold start at the working folder."""
-        working_folder = Path(os.path.realpath(self._working_folder))
+        working_folder = Path(os.path.realpath(self.working_folder))
         project = (
             Project(GENERAL)
             if self._project == GENERAL

@@ -18,6 +18,8 @@ class AuditRequest:
     can_ask: bool = False
     remote: bool = False
     can_stop: bool = True  # false once the turn is over, or the agent has been sent back enough
+    can_wait: bool = True  # for a model's verdict. False once the person has interrupted the turn
+    host: str = ""  # whose model may judge it
     started: float = field(default_factory=time.perf_counter)
 
     @property

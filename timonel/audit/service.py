@@ -9,12 +9,13 @@ from typing import Any
 
 import anyio.to_thread
 
+from timonel.actions import commits
 from timonel.actions.calls import write_action
 from timonel.actions.model import Action, Change
 from timonel.audit import waivers
 from timonel.audit.examination import Examination
 from timonel.audit.findings import About, AuditResult, Finding, Verdict
-from timonel.audit.judging import Judge
+from timonel.audit.judging import Judge, JudgeOfRules
 from timonel.audit.last_good import InForce, LastGoodRules
 from timonel.audit.listing import Listing
 from timonel.audit.policy import Policies, Policy, PolicyAt
@@ -48,8 +49,14 @@ class _NoWaiting(Facts):
 
 
 class Auditor:
-    def __init__(self, core: Core, lessons: LessonFiles, judge: Callable[[], Judge]) -> None:
-        self._core, self._lessons, self._judge = core, lessons, judge
+    def __init__(
+        self,
+        core: Core,
+        lessons: LessonFiles,
+        judge: Callable[[], Judge],
+        rule_judge: Callable[[], JudgeOfRules],
+    ) -> None:
+        self._core, self._lessons, self._judge, self._rule_judge = core, lessons, judge, rule_judge
         self.policies = Policies(core)
         self.records = Records(core)
         self._last_good: LastGoodRules | None = None
@@ -89,12 +96,17 @@ class Auditor:
         """The audit, without its record."""
         examination = Examination(action, policy_at, request)
         result = examination.result
+        has_model = bool(request.host) and self._core.settings.model.provider != "off"
         for policy, findings in (await self._apply_rules(examination, action, request)).items():
             result.findings += self.softened(
-                [_for_request(each, request) for each in findings], policy, request
+                [_for_request(each, request, has_model) for each in findings], policy, request
             )
         result.findings = list(dict.fromkeys(result.findings))  # a loop runs one command many times
         await self.records.set_settled_aside(result, request)
+        has_match = any(each.action is RuleAction.JUDGE for each in result.findings)
+        if has_model and (has_match or request.is_stop or commits.publishes(action)):
+            await self._rule_judge().decide(result, action, policy_at, request)
+            await self.records.set_settled_aside(result, request)
         # The judge costs money and time, and a blocked change comes back mended anyway.
         if result.verdict is not Verdict.BLOCK and (for_judge := examination.for_judge):
             for policy, changes in for_judge.items():
@@ -172,11 +184,11 @@ class Auditor:
         return Conversation(session_id)
 
 
-def _for_request(finding: Finding, request: AuditRequest) -> Finding:
+def _for_request(finding: Finding, request: AuditRequest, has_model: bool) -> Finding:
     if finding.about is About.STOP:  # every retry has other words, so a waiver is for the conversation
         finding = replace(finding, waiver_scope=request.session_id)
-    if finding.action is RuleAction.JUDGE:
-        finding = replace(finding, action=RuleAction.REMIND)
+    if finding.action is RuleAction.JUDGE and not has_model:
+        finding = finding.as_reminder()
     # A person's own audit asks nobody, and only a conversation can remember that it was reminded.
     is_asking_oneself = finding.action is RuleAction.ASK and request.actor != AGENT
     is_forgetful = finding.is_reminder and not request.owner_id

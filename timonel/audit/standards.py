@@ -97,6 +97,18 @@ class Standards:
         found.findings = _hiding_secrets(_gravest_of_each(found.findings))
         return found
 
+    def matches(self, action: Action, scope: Scope) -> list[Finding]:
+        """Returns what the rules' matchers find, whatever their conditions."""
+        return _hiding_secrets(
+            [
+                self._finding(hit, rules.set.rules[hit.rule_id], scope)
+                for rules in self._concerned(action)
+                for find in rules.set.finders(action)
+                for hit in find(action, scope, Facts())
+                if not hit.doubt
+            ]
+        )
+
     def _concerned(self, action: Action) -> Iterator[_ParsedRules]:
         for kind, rules in self._by_kind.items():
             if kind is None or kind.concerns(action):
@@ -133,6 +145,7 @@ class Standards:
             has_conditions=bool(rule.conditions),
             rule_version=applied.rule.version,
             former_ids=lesson.former_ids,
+            lesson=lesson,
         )
 
 

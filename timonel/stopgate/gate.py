@@ -51,6 +51,7 @@ class TurnPlace:
     session_id: str
     folder: Path
     remote: bool = False
+    host: str = ""
 
 
 @dataclass
@@ -78,11 +79,11 @@ class StopGate:
         store, session_id = self._core.store, turn.session_id
 
         def read(db: Database) -> tuple[bool, str, str]:
-            is_open = bool(baselines.readiness(db, session_id))
+            is_open = bool(baselines.readiness(db, session_id) or state.JUDGE_CASES.get(db, session_id))
             return is_open, state.LEFT_OVER.get(db, session_id), conversations.project_of(db, session_id)
 
         is_open, left_over, project = await store.look_up(read)
-        if is_open:  # nobody saw the last turn end
+        if is_open:  # nobody saw the last turn end, or its verdict came late
             await self.end(turn, (await self.review(turn, None, with_checks=False, is_over=True)).findings)
             _, left_over, project = await store.read(read)
         await self._baselines.cancel(session_id)
@@ -134,13 +135,26 @@ class StopGate:
         store, session_id = self._core.store, turn.session_id
         deadline = time.monotonic() + checks.SECONDS
 
-        def read(db: Database) -> tuple[list[Baseline], str, int]:
-            sent_back = state.SENT_BACK.get(db, session_id)
-            return baselines.of(db, session_id), conversations.project_of(db, session_id), sent_back
+        def read(db: Database) -> tuple[list[Baseline], str, int, bool]:
+            sent_back, project = state.SENT_BACK.get(db, session_id), conversations.project_of(db, session_id)
+            return (
+                baselines.of(db, session_id),
+                project,
+                sent_back,
+                bool(state.JUDGE_CASES.get(db, session_id)),
+            )
 
-        noted, project, sent_back = await store.read(read)
+        noted, project, sent_back, has_cases = await store.read(read)
         can_stop = not is_over and sent_back < MAX_SEND_BACKS
-        request = AuditRequest(STOP, session_id, owner_id=session_id, can_stop=can_stop, remote=turn.remote)
+        request = AuditRequest(
+            STOP,
+            session_id,
+            owner_id=session_id,
+            can_stop=can_stop,
+            remote=turn.remote,
+            can_wait=with_checks,
+            host=turn.host,
+        )
         policy_at = await self._auditor.policies_now(turn.folder, project)
         looked_at = await asyncio.gather(*(self._look(turn, each, policy_at(each.folder)) for each in noted))
         folders = [
@@ -150,7 +164,7 @@ class StopGate:
         stop = None
         if answer is not None and policy_at.of_conversation.standards.has_stop_rules:
             stop = Stop(answer=answer, folder=turn.folder)
-        if not folders and not stop:
+        if not folders and not stop and not has_cases:
             return AuditResult(news=await self._core.once.news(session_id, about_others))
         await self._baselines.cancel(session_id)  # a check must not run twice at once
         await self._note_review(turn, folders, stop)
@@ -195,11 +209,15 @@ class StopGate:
             baselines.forget(tx, turn.session_id)
             for value in _OF_ONE_TURN:
                 value.clear(tx, turn.session_id)
+            cases = state.JUDGE_CASES.get(tx.db, turn.session_id)
+            late = {path: case for path, case in cases.items() if case["is_late"]}
+            state.JUDGE_CASES.change(tx, turn.session_id, late)
             if left_over:
                 state.LEFT_OVER.set(tx, turn.session_id, messages.listing(_LEFT_OVER, left_over))
 
         def has_state(db: Database) -> bool:
-            values = (each.get(db, turn.session_id) for each in (state.SENT_BACK, state.FOUND_AT_STOP))
+            kept = state.SENT_BACK, state.FOUND_AT_STOP, state.JUDGE_CASES
+            values = (each.get(db, turn.session_id) for each in kept)
             return bool(baselines.readiness(db, turn.session_id)) or any(values)
 
         self._baselines.release(turn.session_id)
@@ -249,7 +267,8 @@ class StopGate:
         changes = tuple(change for folder in folders for change in folder.others)
         if not changes:
             return []
-        found = await self._auditor.examine(Action(changes=changes), policy_at, request, lambda _: False)
+        unjudged = replace(request, host="")
+        found = await self._auditor.examine(Action(changes=changes), policy_at, unjudged, lambda _: False)
         said = gettext("{path} breaks {lesson}. No call of the agent wrote that, so it was not sent back.")
         return unique(
             said.format(path=each.path, lesson=each.standard)

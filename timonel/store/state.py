@@ -113,6 +113,24 @@ class Halt(TypedDict):
     at: float  # in Unix time
 
 
+class JudgeVerdict(TypedDict):
+    version: str  # of the matches, or of the file, that it is about
+    breaches: list[list[Any]]
+    failure: str  # why the model gave none
+
+
+class JudgeCase(TypedDict):
+    """A file in which a `judge` rule has matched. See judge/cases.py."""
+
+    lessons: list[str]
+    before: str  # the hashes of the lines that it had
+    removed: dict[str, str]  # by hash: those of them that were removed, masked
+    is_new: bool
+    call: str  # the key of the last call that matched
+    is_late: bool  # the turn stopped before its verdict came
+    verdict: JudgeVerdict | None
+
+
 class HandoverTurn(TypedDict):
     """The turn whose end is to go into a handover."""
 
@@ -140,6 +158,8 @@ SENT_BACK = ConversationValue[int]("audit-sent-back", 0)  # times, by the stop g
 ACTED_SINCE_SENT_BACK = ConversationValue[bool]("audit-acted-since", False)
 FOUND_AT_STOP = ConversationValue[Mapping[str, int]]("found at stop", {})  # findings' ids, by fingerprint
 JUDGED = ConversationValue[Sequence[str]]("audit-judged", [])  # digests of the changes that the judge saw
+JUDGE_CASES = ConversationValue[Mapping[str, JudgeCase]]("judge cases", {})  # by path
+JUDGING_UNTIL = ConversationValue[float]("judging until", 0)  # in Unix time: a process is at those cases
 
 # What the model has been sent, and what waits for its next brief.
 BRIEFED = ConversationValue[Mapping[str, Sequence[Any]]]("briefed", {})  # by part: a digest and its turn

@@ -26,6 +26,7 @@ def tidy(tx: Transaction) -> None:
     missions.end_silent(tx)
     quotes.forget_old(tx)
     state.HALT.expire(tx, tx.now - quotes.KEPT_FOR)
+    state.JUDGE_CASES.expire(tx, tx.now - quotes.KEPT_FOR)
 
 
 async def prune(core: Core) -> None:

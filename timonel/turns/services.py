@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from timonel.audit.service import Auditor
     from timonel.core import Core
     from timonel.gates.service import Preflight
+    from timonel.judge.rules import RuleJudge
     from timonel.learning.recent_work import RecentWork
     from timonel.learning.review import Review
     from timonel.lessons.files import LessonFiles
@@ -27,6 +28,9 @@ class Services(Protocol):
 
     @property
     def stop_gate(self) -> StopGate: ...
+
+    @property
+    def rule_judge(self) -> RuleJudge: ...
 
     @property
     def preflight(self) -> Preflight: ...

@@ -87,7 +87,7 @@ def _owns_turn(event: HookEvent) -> bool:
 def place_of(services: Services, event: HookEvent) -> TurnPlace:
     is_child = event.origin is Origin.SUBAGENT and event.parent_session_id
     session_id = event.parent_session_id if is_child else event.session_id
-    return TurnPlace(session_id, event.folder or services.core.folder, event.remote)
+    return TurnPlace(session_id, event.folder or services.core.folder, event.remote, event.host)
 
 
 async def _fail_mission(services: Services, event: HookEvent, result: AuditResult) -> None:

@@ -14,7 +14,7 @@ from timonel.hosts.launch import SERVER
 from timonel.hosts.registry import HOSTS
 from timonel.hosts.tool_calls import action_of
 from timonel.stopgate.gate import note_acting
-from timonel.store import conversations
+from timonel.store import conversations, state
 from timonel.store.calls import CallResult
 from timonel.store.database import Transaction
 from timonel.store.events import AGENT, Event
@@ -84,6 +84,9 @@ async def after_tool(services: Services, event: HookEvent) -> Decision:
                 settle(tx)
 
             await services.core.store.write(add)
+        cases = await services.core.store.look_up(lambda db: state.JUDGE_CASES.get(db, place.session_id))
+        if any(case["call"] == request.call_key for case in cases.values()):
+            await services.rule_judge.start(event.host, place.session_id, place.folder)
     return Decision()
 
 
@@ -104,7 +107,9 @@ def _is_our_own(event: HookEvent) -> bool:
 
 def _request(event: HookEvent, owner_id: str) -> AuditRequest:
     key = event.call_id or digest(event.tool, json.dumps(event.args, sort_keys=True, default=str))
-    return AuditRequest(event.tool, event.session_id, AGENT, owner_id, key, event.can_ask, event.remote)
+    return AuditRequest(
+        event.tool, event.session_id, AGENT, owner_id, key, event.can_ask, event.remote, host=event.host
+    )
 
 
 def _fails_closed(services: Services, session_id: str) -> bool:
