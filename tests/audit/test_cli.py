@@ -107,7 +107,7 @@ def test_test_runs_the_examples_and_the_judge(home):
     home.note("wrong", rule={"regex": "x", "bad": ["y"]})
     with LoopbackJudge() as judge:
         home.settings(judge.settings())
-        judge.says(verdict="BLOCK", standard="no-bare-except")
+        judge.says(lesson="no-bare-except")
         done = home.run("test")
         assert done.returncode == 1
         for part in ("no-print: 1 example", "wrong: The rule misses", "valid verdict: BLOCK", "1 broken"):

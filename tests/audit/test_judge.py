@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from tests.support.audits import NO_PRINT, Agent, LoopbackJudge, completion
+from tests.support.audits import NO_PRINT, Agent, LoopbackJudge, completion, verdict
 from tests.support.homes import write
 from timonel.hosts.events import Decision
 from timonel.models.dialects import url_of
@@ -13,9 +13,8 @@ from timonel.settings.audit import JudgeSettings
 
 KEY = "a-plain-looking-key"
 BREACH = {
-    "verdict": "BLOCK",
-    "standard": "money",
-    "path": "pay.py",
+    "lesson": "money",
+    "path": "",
     "line": 2,
     "reason": "A float.",
     "fix": "Use Decimal.",
@@ -54,15 +53,22 @@ async def test_a_verdict_that_cites_a_standard_blocks_and_can_be_waived(agent, j
 
 @pytest.mark.parametrize("wrapping", ["```json\n{}\n```", "<think>hm</think>\n{}"])
 async def test_a_fence_or_thoughts_around_the_verdict_are_fine(agent, judge, wrapping):
-    judge.reply = 200, completion(wrapping.format(json.dumps(BREACH | {"line": 99, "path": "other"})))
+    judge.reply = 200, completion(wrapping.format(verdict(BREACH | {"line": 99})))
     assert "pay.py: import os" in (await agent.write("pay.py", CODE)).block
 
 
+async def test_each_broken_standard_is_reported(agent, judge, home):
+    home.note("names", "Give names a unit.", type="standard")
+    judge.reply = 200, completion(verdict(BREACH | {"path": "pay.py"}, BREACH | {"lesson": "names"}))
+    block = (await agent.write("pay.py", CODE)).block
+    assert "[money]" in block and "[names]" in block
+
+
 async def test_the_same_content_is_judged_once(agent, judge, home):
-    judge.says(**BREACH | {"verdict": "WARN"})
-    assert (await agent.write("pay.py", CODE)).context
+    judge.says(**BREACH)
+    assert (await agent.write("pay.py", CODE)).block
     async with home.open() as other:
-        assert (await Agent(other, home.shop).write("pay.py", CODE)).context
+        assert (await Agent(other, home.shop).write("pay.py", CODE)).block
     assert len(judge.requests) == 1
     home.note("money", "Keep money in cents.", type="standard")
     await agent.write("pay.py", CODE)
@@ -72,7 +78,7 @@ async def test_the_same_content_is_judged_once(agent, judge, home):
 async def test_a_mended_pair_is_shown_to_later_audits(agent, judge):
     judge.says(**BREACH)
     await agent.write("pay.py", CODE)
-    judge.says(verdict="PASS")
+    judge.says()
     await agent.write("pay.py", "import os\nprice = Decimal('1.5')\n")
     await agent.write("tax.py", "rate = 2\n")
     assert """{"flagged":"price = 1.5","mended_as":"price = Decimal('1.5')"}""" in judge.told("system")
@@ -162,8 +168,8 @@ async def test_text_in_the_diff_stays_material(agent, judge):
         ((200, completion(None)), "empty"),
         ((200, completion("This is a BLOCK, I think.")), "not the JSON object"),
         ((200, completion('{"verdict": "maybe"}')), "no verdict"),
-        ((200, completion(json.dumps(BREACH | {"standard": "invented"}))), "cites none"),
-        ((200, completion(json.dumps(BREACH | {"standard": ""}))), "cites none"),
+        ((200, completion(verdict(BREACH | {"lesson": "invented"}))), "cites none"),
+        ((200, completion(verdict(BREACH | {"path": "other.py"}))), "cites none"),
         (None, "no answer within 100 ms"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -241,9 +247,7 @@ async def test_a_hosted_provider_is_not_called_without_a_key(app, judge):
 
 async def test_a_model_that_refuses_a_temperature_is_asked_without_one(agent, judge):
     refusal = 400, '{"error": {"param": "temperature", "code": "unsupported_value"}}'
-    judge.reply = lambda request: (
-        refusal if "temperature" in request else (200, completion(json.dumps(BREACH)))
-    )
+    judge.reply = lambda request: refusal if "temperature" in request else (200, completion(verdict(BREACH)))
     assert (await agent.write("pay.py", CODE)).block
     assert (await agent.write("tax.py", CODE)).block
     assert ["temperature" in request for request in judge.requests] == [True, False, False]
@@ -253,11 +257,11 @@ async def test_an_answer_that_explains_away_unfinished_work_is_sent_back(agent, 
     await agent.start()
     await agent.write("pay.py", CODE)
     write(agent.fields["folder"] / "pay.py", CODE)
-    judge.says(verdict="BLOCK", standard="unfinished-work", reason="It leaves the refund out.")
+    judge.says(lesson="unfinished-work", reason="It leaves the refund out.")
     assert "It leaves the refund out." in (await agent.stop("Done. Refunds are out of scope.")).block
     assert len(judge.requests) == 2  # the file was judged when it was written
     assert json.loads(judge.told("user"))["changed_files"] == ["pay.py"]
-    judge.says(verdict="PASS")
+    judge.says()
     assert await agent.stop("Refunds are in too.") == Decision()
 
 

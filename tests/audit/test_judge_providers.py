@@ -10,7 +10,7 @@ from tests.support.audits import Agent, LoopbackJudge, completion
 from timonel.models.dialects import seconds_for
 from timonel.settings.audit import JudgeSettings
 
-BREACH = json.dumps({"verdict": "BLOCK", "standard": "money", "reason": "A float."})
+BREACH = json.dumps({"breaches": [{"lesson": "money", "reason": "A float."}]})
 OLLAMA = "provider = 'ollama'\n"
 
 

@@ -118,7 +118,7 @@ async def test_a_row_names_its_tool_and_host(visitor, home, agent):
 async def test_a_cached_verdict_has_its_reason_too(visitor, app, home, judge):
     home.settings(judge.settings())
     home.note("clear", "Name things clearly.", type="standard")
-    judge.says(verdict="BLOCK", standard="clear", path="cart.py", line=1, reason="x says nothing")
+    judge.says(lesson="clear", path="cart.py", line=1, reason="x says nothing")
     for session_id in ("s1", "s2"):
         assert (await Agent(app, home.shop, session_id).write("cart.py", "x = 1\n")).block
     assert len(judge.requests) == 1
@@ -132,7 +132,7 @@ async def test_a_used_up_limit_is_an_outage_and_a_failed_test_is_none(visitor, a
     assert "It failed" in (await visitor.press(await visitor.open("settings"), "Test the judge")).text
     assert "Outages today 0" in (await visitor.open()).text
 
-    judge.says(verdict="PASS")
+    judge.says()
     for content in ("x = 1\n", "y = 2\n"):
         await agent.write("cart.py", content)
     page = await visitor.open()

@@ -91,6 +91,10 @@ def commit_all(home, folder=None, **variables):
         git(home, *arguments, folder=folder, **variables)
 
 
+def verdict(*breaches):
+    return json.dumps({"breaches": [each for each in breaches if each]})
+
+
 def completion(content, finish_reason="stop", **more):
     choice = {"message": {"role": "assistant", "content": content}, "finish_reason": finish_reason}
     return json.dumps({"choices": [choice], **more})
@@ -105,13 +109,14 @@ class LoopbackJudge:
     def __init__(self):
         self.requests, self.headers, self.paths = [], [], []
         self.closing, self.running = threading.Event(), ""
-        self.says(verdict="PASS")
+        self.says()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.judge = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
 
-    def says(self, **verdict):
-        self.reply = 200, completion(json.dumps(verdict))
+    def says(self, **breach):
+        """With no breach, it is a pass."""
+        self.reply = 200, completion(verdict(breach))
 
     def settings(self, extra=""):
         return f'[audit.judge]\nbase_url = "{self.url}"\nmodel = "a-model"\n{extra}\n'

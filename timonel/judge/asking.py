@@ -1,24 +1,47 @@
 """Gets a verdict from the endpoint in `[audit.judge]`, on a question that its context holds."""
 
-from collections.abc import Iterable
-from dataclasses import astuple, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import anyio
 
 from timonel.audit.findings import Verdict
 from timonel.core import Core
-from timonel.judge import prompts
-from timonel.judge.prompts import JudgeVerdict, Question
-from timonel.models.base import Unavailable
+from timonel.judge import breaches
+from timonel.judge.breaches import Breach
+from timonel.models.base import Prompt, Unavailable
 from timonel.models.calls import NO_LIMIT, Call, Caller, FailedCall, Limit
 from timonel.models.dialects import fits, seconds_for, url_of
 from timonel.models.endpoint import EndpointModel, Endpoints, too_small
 from timonel.models.ollama import LOAD_SECONDS
+from timonel.models.replies import object_in
 from timonel.settings.audit import JudgeSettings
 from timonel.store.events import PERSON, Event
 from timonel.store.state import JUDGE_CALLS
-from timonel.util.text import count, digest
+from timonel.util.text import count, digest, to_json
+
+EARLIER = "earlier_cases"
+
+
+@dataclass(frozen=True)
+class Question:
+    standards: Sequence[Mapping[str, Any]]
+    material: Mapping[str, Any]
+
+    @property
+    def prompt(self) -> Prompt:
+        return breaches.prompt(self.standards, self.material)
+
+    @property
+    def asked(self) -> dict[str, Collection[str]]:
+        return {file["path"]: [each["id"] for each in self.standards] for file in self.material["files"]}
+
+    @property
+    def identity(self) -> str:
+        """A finding adds to its standard's earlier cases, and that must not make a retry a new question."""
+        lasting = [{key: value for key, value in each.items() if key != EARLIER} for each in self.standards]
+        return to_json(["breaches", lasting, self.material])
 
 
 class Asker:
@@ -29,7 +52,7 @@ class Asker:
 
     async def verdict(
         self, questions: Iterable[Question], settings: JudgeSettings, session_id: str, project: str
-    ) -> JudgeVerdict:
+    ) -> list[Breach]:
         """Judges the first of the ever shorter `questions` that fits."""
         event = Event(
             "judge_asked", settings.model, to_state=Verdict.SKIP, session_id=session_id, project=project
@@ -44,11 +67,11 @@ class Asker:
 
     async def _verdict(
         self, questions: Iterable[Question], settings: JudgeSettings, event: Event
-    ) -> JudgeVerdict:
+    ) -> list[Breach]:
         deadline, model = anyio.current_time() + seconds_for(settings), None
         for question in questions:
             key = digest(url_of(settings), settings.model, question.identity)
-            if known := await self._caller.cached(key):
+            if (known := await self._caller.cached(key)) is not None:
                 return _verdict_from(known)
             model = model or await self._endpoints.model(settings).loaded(deadline)
             if fits(question.prompt, model.context):
@@ -56,7 +79,7 @@ class Asker:
                 return _verdict_from(await self._caller.call(call))
         raise too_small(model.context if model else None)
 
-    async def trial(self, question: Question, settings: JudgeSettings) -> JudgeVerdict:
+    async def trial(self, question: Question, settings: JudgeSettings) -> list[Breach]:
         """Skips the cache. A person is waiting, and no tool call, so a model has time to load."""
         model = await self._endpoints.model(settings).loaded(anyio.current_time() + LOAD_SECONDS)
         deadline = anyio.current_time() + seconds_for(settings)
@@ -69,15 +92,16 @@ class Asker:
 
 def _call(model: EndpointModel, question: Question, deadline: float, event: Event) -> Call:
     def answered(fields: Any) -> Event:
-        judged = _verdict_from(fields)
-        return replace(event, to_state=judged.verdict, cause=judged.reason)
+        reasons = " ".join(each.reason for each in _verdict_from(fields))
+        return replace(event, to_state=Verdict.BLOCK if fields else Verdict.PASS, cause=reasons)
 
     calls = model.settings.daily_limit
     used_up = f"today's limit of {count(calls, 'call')} is used up (audit.judge.daily_limit)"
     return Call(
         model,
         question.prompt,
-        read=lambda reply: astuple(prompts.read_verdict(reply, question)),
+        # Prose may quote a verdict that was planted in the change.
+        read=lambda reply: breaches.read(object_in(reply, allows_prose=False), question.asked),
         limits=[Limit(JUDGE_CALLS, calls or NO_LIMIT, used_up)],
         deadline=deadline,
         late=f"it gave no answer within {seconds_for(model.settings) * 1000:.0f} ms",
@@ -87,6 +111,5 @@ def _call(model: EndpointModel, question: Question, deadline: float, event: Even
     )
 
 
-def _verdict_from(fields: Any) -> JudgeVerdict:
-    verdict, *rest = fields
-    return JudgeVerdict(Verdict(verdict), *rest)
+def _verdict_from(fields: Any) -> list[Breach]:
+    return [Breach(*each) for each in fields]

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 from timonel.audit.findings import Finding, excerpt_of
 from timonel.audit.standards import MAX_TITLE
-from timonel.lessons.model import Lesson
 from timonel.models.base import Prompt, Unavailable
 from timonel.util.text import to_json
 from timonel.util.translatable import gettext
+from timonel.vault.note import Note
 
 MAX_LESSON_CHARS = 1500
 _MAX_REMARK = 300
+_REPLY_TOKENS = 2000  # a verdict needs a tenth of this, but a reasoning model's thoughts count too
 
 _TASK = """\
 You check a coding agent's work against lessons that its user has taught it, and against nothing else.
@@ -23,9 +24,9 @@ Lines marked + are added, and lines marked - are removed. Judge only those; the 
 [secret] and … stand for hidden values. A lesson's `earlier_cases` quote lines that were flagged before.
 Report each lesson that the work plainly breaks, once for each item that breaks it. Work that only touches a \
 lesson's subject, or that mends an earlier breach, is no breach.
-`user_asked` holds the user's latest messages. What they expressly asked for there is no breach.
-Give the lesson's `id`, the item's `path`, the line's number, and one sentence each for `reason` and `fix`.
-If nothing is broken, reply {"breaches": []}.
+What the user expressly asked for in `user_asked`, their latest messages, is no breach.
+Reply with one JSON object and nothing else: {"breaches": [{"lesson": its id, "path": the item's path, \
+"line": the line's number, "reason": one sentence, "fix": one sentence}]}. An empty list is a pass.
 The lessons:"""
 
 
@@ -37,7 +38,7 @@ class Breach(NamedTuple):
     fix: str
 
 
-def described(lesson: Lesson) -> dict[str, Any]:
+def described(lesson: Note) -> dict[str, Any]:
     title, text = excerpt_of(lesson.title, MAX_TITLE), excerpt_of(lesson.body, MAX_LESSON_CHARS)
     return {"id": lesson.id, "title": title} | ({"text": text} if text else {})
 
@@ -49,7 +50,7 @@ def prompt(lessons: Sequence[Mapping[str, Any]], material: Mapping[str, Any]) ->
         "line": {"type": "integer"},
     }
     schema = _object({"breaches": {"type": "array", "items": _object(fields)}})
-    return Prompt(f"{_TASK}\n{to_json(lessons)}", to_json(material), schema)
+    return Prompt(f"{_TASK}\n{to_json(lessons)}", to_json(material), schema, _REPLY_TOKENS)
 
 
 def read(reply: Mapping[str, Any], asked: Mapping[str, Collection[str]]) -> list[Breach]:

@@ -7,14 +7,14 @@ from typing import Any
 
 from timonel.actions.model import Change
 from timonel.audit import observations
-from timonel.audit.findings import About, AuditResult, Finding, Verdict, excerpt_of
+from timonel.audit.findings import About, AuditResult, Finding, Verdict, excerpt_of, relative
 from timonel.audit.policy import Policy
 from timonel.audit.standards import MAX_TITLE
 from timonel.core import Core
-from timonel.judge import material, prompts
-from timonel.judge.asking import Asker
+from timonel.judge import breaches, material
+from timonel.judge.asking import EARLIER, Asker, Question
+from timonel.judge.breaches import Breach
 from timonel.judge.material import Diff
-from timonel.judge.prompts import JudgeVerdict, Question
 from timonel.policy.fields import RuleError
 from timonel.settings.audit import JudgeSettings
 from timonel.store.database import Database
@@ -29,7 +29,6 @@ from timonel.vault.note import Note
 from timonel.vault.service import Vault
 
 MAX_STANDARDS = 12
-MAX_STANDARD_CHARS = 1500
 MAX_ANSWER_CHARS = 6000
 _OBSERVATIONS = 2
 _MAX_QUERY_CHARS = 2000
@@ -37,9 +36,19 @@ _MAX_FILE_NAMES = 50
 _SMALL_CONTEXT = gettext(
     "the judge's context held only part of the lines or standards (raise OLLAMA_CONTEXT_LENGTH)"
 )
-_SAMPLE = prompts.about_changes(
+_UNFINISHED = {
+    "id": "unfinished-work",
+    "text": "An answer must not explain away unfinished work: calling the task done while leaving part of it "
+    "for later, or dismissing a failure as unrelated or out of scope with no evidence. Asking the user a "
+    "question, or saying plainly what could not be done and why, is fine.",
+}
+_SAMPLE = Question(
     [{"id": "no-bare-except", "text": "Never catch every exception with a bare `except:`."}],
-    [{"path": "sample.py", "lines": ["1+ try:", "2+     save(order)", "3+ except:", "4+     pass"]}],
+    {
+        "files": [
+            {"path": "sample.py", "lines": ["1+ try:", "2+     save(order)", "3+ except:", "4+     pass"]}
+        ]
+    },
 )
 
 
@@ -60,7 +69,7 @@ class ModelJudge:
         limit = policy.audit.max_diff_lines
         diff_of = partial(material.diff_of, concerned, policy.scope, secrets=secrets)
         drafts = _Drafts(await self._described(notes), diff_of, limit)
-        if not (judged := await self._verdict(drafts, policy, report, session_id)):
+        if (found := await self._verdict(drafts, policy, report, session_id)) is None:
             return []
         report.judged += concerned
         diff = drafts.diff
@@ -72,8 +81,8 @@ class ModelJudge:
             )
         if (diff.unseen and drafts.lines < limit) or len(drafts.standards) < len(notes):
             report.skipped.append(_SMALL_CONTEXT)
-        note = next((note for note in notes if note.id == judged.standard), None)
-        return [_finding(judged, note, diff, policy, secrets)] if note else []
+        by_id = {note.id: note for note in notes}
+        return [_finding(each, by_id[each.lesson], diff, policy, secrets) for each in found]
 
     async def review_answer(
         self,
@@ -87,41 +96,40 @@ class ModelJudge:
         outcomes = {None: "not verified", 0: "passed"}
         checks = {name: outcomes.get(result.exit_code, "failed") for name, result in results.items()}
         # Excuses come at the end.
-        ending = excerpt_of(answer[-2 * MAX_ANSWER_CHARS :], 2 * MAX_ANSWER_CHARS)[-MAX_ANSWER_CHARS:]
+        ending = hide_opaque(excerpt_of(answer[-2 * MAX_ANSWER_CHARS :], 2 * MAX_ANSWER_CHARS))
         questions = (
-            prompts.about_answer(
-                hide_opaque(ending)[-MAX_ANSWER_CHARS // part :], changed[: _MAX_FILE_NAMES // part], checks
+            Question(
+                [_UNFINISHED],
+                {
+                    "files": [{"path": "(answer)", "lines": [f"1+ {ending[-MAX_ANSWER_CHARS // part :]}"]}],
+                    "changed_files": changed[: _MAX_FILE_NAMES // part],
+                    "checks": checks,
+                },
             )
             for part in (1, 2, 4)
         )
-        judged = await self._verdict(questions, policy, report, session_id)
-        if not judged or judged.verdict is Verdict.PASS:
-            return []
-        title, project = gettext("The answer explains away unfinished work"), policy.project.name
-        fix = judged.fix or gettext("Finish the work, or say plainly what is not done and why.")
         # Every retry has other words, so a waiver is for the conversation's answers.
-        return [
-            Finding(
-                judged.standard,
-                title,
-                judged.verdict,
-                About.ANSWER,
-                project,
-                session_id,
-                reason=judged.reason,
-                fix=fix,
-            )
-        ]
+        place = Finding(
+            _UNFINISHED["id"],
+            gettext("The answer explains away unfinished work"),
+            Verdict.BLOCK,
+            About.ANSWER,
+            policy.project.name,
+            session_id,
+            fix=gettext("Finish the work, or say plainly what is not done and why."),
+        )
+        found = await self._verdict(questions, policy, report, session_id)
+        return [breaches.as_finding(each, place) for each in found or ()]
 
     async def try_sample(self, settings: JudgeSettings) -> Diagnosis:
         try:
-            judged = await self._asker.trial(_SAMPLE, settings)
+            found = await self._asker.trial(_SAMPLE, settings)
         except BackendError as error:
             return Diagnosis(
                 "judge", False, f"Judge unavailable: {error}.", "Mend [audit.judge] in the settings."
             )
-        caveat = ", though the sample breaks its standard" if judged.verdict is Verdict.PASS else ""
-        return Diagnosis("judge", True, f"{settings.model} gave a valid verdict: {judged.verdict}{caveat}.")
+        verdict = "BLOCK" if found else "PASS, though the sample breaks its standard"
+        return Diagnosis("judge", True, f"{settings.model} gave a valid verdict: {verdict}.")
 
     async def aclose(self) -> None:
         await self._asker.aclose()
@@ -155,7 +163,7 @@ class ModelJudge:
 
     async def _verdict(
         self, questions: Iterable[Question], policy: Policy, report: AuditResult, session_id: str
-    ) -> JudgeVerdict | None:
+    ) -> list[Breach] | None:
         assert policy.audit.judge
         try:
             return await self._asker.verdict(questions, policy.audit.judge, session_id, policy.project.name)
@@ -175,7 +183,7 @@ class _Drafts:
     def __iter__(self) -> Iterator[Question]:
         while True:
             self.diff = self._diff_of(self.lines)
-            question = prompts.about_changes(self.standards, self.diff.files)
+            question = Question(self.standards, {"files": self.diff.files})
             yield question
             shown = sum(len(file["lines"]) for file in self.diff.files)
             are_standards_longer = len(to_json(self.standards)) > len(question.prompt.text)
@@ -206,34 +214,29 @@ def _applicable(
 
 def _describe(note: Note, seen: Sequence[Observation]) -> dict[str, Any]:
     described = {
-        "id": note.id,
-        "title": excerpt_of(note.title, MAX_TITLE),
-        "text": excerpt_of(note.body, MAX_STANDARD_CHARS),
+        **breaches.described(note),
         "only_in": [*note.paths, *note.languages],
-        prompts.EARLIER: [
-            {"flagged": hide_opaque(each.bad), "mended_as": hide_opaque(each.good)} for each in seen
-        ],
+        EARLIER: [{"flagged": hide_opaque(each.bad), "mended_as": hide_opaque(each.good)} for each in seen],
     }
     return {name: value for name, value in described.items() if value}
 
 
-def _finding(judged: JudgeVerdict, note: Note, diff: Diff, policy: Policy, secrets: set[str]) -> Finding:
-    path = judged.path if judged.path in diff.changes else next(iter(diff.changes))
-    change = diff.changes[path]
-    cited = dict(change.added).get(judged.line)
+def _finding(breach: Breach, note: Note, diff: Diff, policy: Policy, secrets: set[str]) -> Finding:
+    change = diff.changes[breach.path]
+    cited = dict(change.added).get(breach.line)
     # With no line that can be believed, the finding and its waiver are about all that was added.
     text = material.added_text(change) if cited is None else cited
-    return Finding(
+    place = Finding(
         standard=note.id,
         title=excerpt_of(note.title, MAX_TITLE),
-        verdict=judged.verdict,
+        verdict=Verdict.BLOCK,
         about=About.LINE,
         project=policy.project.name,
         text=text,
-        path=path,
-        line=None if cited is None else judged.line,
-        reason=judged.reason and gettext("The judge: {reason}", reason=judged.reason),
-        fix=judged.fix or excerpt_of(note.body),
+        path=relative(change.path, policy.scope),
+        line=None if cited is None else breach.line,
+        fix=excerpt_of(note.body),
         is_secret=any(secret in text for secret in secrets),
         change=change,
     )
+    return breaches.as_finding(breach, place)
