@@ -37,6 +37,7 @@ from testkit.recall_set import (
 from timonel.vault.service import Vault
 
 LARGE_VAULT = 10_000
+WITH_RULES = {"has_rule": lambda _: True}
 BRIEFED = 3  # a lesson that is recalled further down does not reach the model in that turn
 
 
@@ -62,6 +63,13 @@ async def measure_other_fields(conversations: Sequence[Conversation], model: str
         name = f"the packs and {len(lessons)} lessons from other fields, {half.replace('_', '-')} set"
         async with vault_of(lessons, model, with_packs=True) as vault:
             rows += [await _noise_row(name, vault, conversations), await _about_row(name, vault, lessons)]
+            if half == "held_out":
+                name += ", each with a rule"
+                about = await _about_row(name, vault, lessons, **WITH_RULES)
+                rows += [
+                    await _noise_row(name, vault, conversations, **WITH_RULES),
+                    Row(about.name, about.result),
+                ]
     return rows
 
 
@@ -110,11 +118,14 @@ async def measure_large_vault(conversations: Sequence[Conversation]) -> list[Row
     name = f"{len(notes):,} docstrings"
     async with vault_of(notes, None) as vault:
         quiet = await silence(vault, load("off-topic")["held_out"])
-        noise = await _noise_row(name, vault, conversations)
+        noise = [
+            await _noise_row(name, vault, conversations),
+            await _noise_row(f"{name}, each with a rule", vault, conversations, **WITH_RULES),
+        ]
     off_topic = at_least(
         f"Messages not about software that recall nothing, {name}", quiet, SILENCE_TARGET, "%"
     )
-    return [off_topic, Row(noise.name, noise.result)]
+    return [off_topic, *(Row(each.name, each.result) for each in noise)]
 
 
 def _cases(part: dict[str, Any]) -> list[Case]:
@@ -126,15 +137,15 @@ async def _recall_row(name: str, vault: Vault, tuning: list[Case], held_out: lis
     return at_least(f"Recall@5, {name}", whole, RECALL_TARGET, "", f"held-out half {unseen:.2f}")
 
 
-async def _about_row(name: str, vault: Vault, lessons: Sequence[dict[str, Any]]) -> Row:
+async def _about_row(name: str, vault: Vault, lessons: Sequence[dict[str, Any]], **options: Any) -> Row:
     cases = cases_about(lessons)
-    share = 100 * await recall_at(BRIEFED, vault, cases)
+    share = 100 * await recall_at(BRIEFED, vault, cases, **options)
     return at_least(
         f"Messages about a lesson that recall it, {name}", share, ABOUT_TARGET, "%", f"of {len(cases)}"
     )
 
 
-async def _noise_row(name: str, vault: Vault, conversations: Sequence[Conversation]) -> Row:
+async def _noise_row(name: str, vault: Vault, conversations: Sequence[Conversation], **options: Any) -> Row:
     """The figure is for the sources whose words were not counted."""
     name = f"Real prompts that recall a lesson, {name}"
     counted = [it for each in conversations if each.source == COUNTED_SOURCE for it in each.prompts]
@@ -143,8 +154,9 @@ async def _noise_row(name: str, vault: Vault, conversations: Sequence[Conversati
         return Row(name, NOT_MEASURED)
     detail = f"of {len(others)}"
     if counted:
-        detail += f"; {100 - await silence(vault, counted):.1f}% of the counted source's {len(counted):,}"
-    return at_most(name, 100 - await silence(vault, others), NOISE_TARGET, "%", detail)
+        noise = 100 - await silence(vault, counted, **options)
+        detail += f"; {noise:.1f}% of the counted source's {len(counted):,}"
+    return at_most(name, 100 - await silence(vault, others, **options), NOISE_TARGET, "%", detail)
 
 
 if __name__ == "__main__":

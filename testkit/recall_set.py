@@ -60,10 +60,14 @@ async def vault_of(
             yield vault
 
 
-async def recall_at(places: int, vault: Vault, cases: Sequence[Case]) -> float:
-    found = [(await vault.recall(text, limit=places), str(place)) for text, place in cases]
+async def recall_at(places: int, vault: Vault, cases: Sequence[Case], **options: Any) -> float:
+    found = [(await vault.recall(text, limit=places, **options), str(place)) for text, place in cases]
     return sum(any(note.id == wanted for note in recall.notes) for recall, wanted in found) / len(cases)
 
 
-async def silence(vault: Vault, messages: Sequence[str]) -> float:
-    return 100 * sum([not (await vault.recall(message)).total for message in messages]) / len(messages)
+async def silence(vault: Vault, messages: Sequence[str], **options: Any) -> float:
+    return (
+        100
+        * sum([not (await vault.recall(message, **options)).total for message in messages])
+        / len(messages)
+    )

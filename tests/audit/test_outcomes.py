@@ -134,8 +134,8 @@ async def test_what_is_found_after_the_turn_stopped_nothing(app, home, agent):
     assert await outcomes(app) == ["warned"]
 
 
-async def test_a_reminder_that_the_refusal_had_no_room_for_reminded_nobody(app, home, agent):
+async def test_each_reminder_of_one_refusal_is_on_record(app, home, agent):
     for name in "abcdef":
         home.note(name, rule={"command": "^pip", "action": "remind"})
     await agent.shell("pip list")
-    assert await outcomes(app) == ["reminded"] * 5 + ["stopped"]
+    assert await outcomes(app) == ["reminded"] * 6

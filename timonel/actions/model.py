@@ -136,6 +136,7 @@ class Action:
     arguments: Mapping[str, Any] = field(default_factory=dict)
     folder: Path | None = None
     by_subagent: bool | None = None  # None: the host does not say
+    plan: str = ""  # what it proposes to the person
     is_cut_short: bool = False  # a limit or a parse error may have hidden something that it runs or writes
 
     @cached_property

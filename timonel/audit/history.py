@@ -97,24 +97,29 @@ def begin_call(tx: Transaction, action: Action, result: AuditResult, request: Au
 def unsettled(db: Database, findings: Sequence[Finding], request: AuditRequest) -> list[Finding]:
     """Leaves out reminders already given and, at the stop, findings that were decided at their call."""
     owner = request.owner_id
-    reminded = state.REMINDED.get(db, owner) if owner else ()
-    left = [each for each in findings if not each.is_reminder or not set(each.lesson_ids) & set(reminded)]
+    reminded = set(state.REMINDED.get(db, request.context_id) if owner else ())
+    left = [each for each in findings if not each.is_reminder or reminded.isdisjoint(each.lesson_ids)]
     if request.is_stop and any(map(_is_for_its_moment, left)):
         decided = Record(calls.latest(db, owner), {}, {}, ()).history().changed
-        return [
+        left = [
             each
             for each in left
             if not (_is_for_its_moment(each) and each.change and each.change.path in decided)
         ]
-    return left
+    # A lesson is said once, at its first match. `timonel audit`, which only warns, lists every match.
+    first = {each.standard: each for each in reversed(left) if each.is_reminder and owner}
+    return [each for each in left if not each.is_reminder or first.get(each.standard, each) is each]
 
 
 def note_reminders(tx: Transaction, shown: Sequence[Finding], request: AuditRequest) -> None:
     given = [each.standard for each in shown if each.is_reminder and each.verdict is Verdict.BLOCK]
-    if given:
-        state.REMINDED.set(
-            tx, request.owner_id, unique([*state.REMINDED.get(tx.db, request.owner_id), *given])
-        )
+    note_in_context(tx, request.context_id, given)
+
+
+def note_in_context(tx: Transaction, context_id: str, lesson_ids: Iterable[str]) -> None:
+    """The model has been given these lessons, so they refuse no call only to remind it."""
+    if given := list(lesson_ids):
+        state.REMINDED.change(tx, context_id, unique([*state.REMINDED.get(tx.db, context_id), *given]))
 
 
 def settle(tx: Transaction, session_id: str, key: str, result: CallResult, actor: str = PERSON) -> int | None:

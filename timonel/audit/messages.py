@@ -10,6 +10,7 @@ from timonel.util.text import one_line
 from timonel.util.translatable import gettext, joined, ngettext
 
 MAX_SHOWN = 5
+MAX_LISTED = 20  # with the reminders, each of which would cost a refusal of its own
 _MAX_REMARK = 500
 _MAX_CAUSE = 100
 _MAX_COVERED = 2000  # findings of one call
@@ -27,13 +28,15 @@ _REFUSALS = {
         "agree, they type {way_out}, and you make exactly the same call again.",
     ),
     RuleAction.REMIND: (
-        "Timonel held this call once, to remind you of a lesson. Nothing was changed or run.",
-        "Follow the lesson, and go on with the task. If it does not apply here, make the same call again.",
+        "Timonel refused this call once, to remind you of what the user taught. Nothing was changed or run.",
+        "Follow this for the rest of the task, and mend any earlier work of yours that breaks it. If this "
+        "call does not break it, or the user has asked for exactly this, make the same call again.",
     ),
 }
 _PLACES = {
     About.COMMAND: gettext("Command: {text}"),
     About.TOOL: gettext("Call: {text}"),
+    About.PLAN: gettext("Plan: {text}"),
     About.STOP: gettext("Answer: {text}"),
 }
 _SEND_BACK = (
@@ -66,19 +69,25 @@ def _lines_of(text: str) -> list[str]:
     ]
 
 
+def listed(findings: Sequence[Finding]) -> list[Finding]:
+    """Returns the findings that the model is shown in full."""
+    further = findings[MAX_SHOWN:MAX_LISTED]
+    return [*findings[:MAX_SHOWN], *(it for it in further if it.is_reminder and it.verdict is Verdict.BLOCK)]
+
+
 def covered(findings: Sequence[Finding]) -> list[Finding]:
     """Returns what one pass waives: the findings that a refusal lists, and more like them."""
-    listed = [each for each in findings[:MAX_SHOWN] if each.verdict is Verdict.BLOCK]
-    return listed + _like_those_listed(findings[:_MAX_COVERED])
+    shown = [each for each in listed(findings) if each.verdict is Verdict.BLOCK]
+    return shown + _like_those_listed(findings[:_MAX_COVERED])
 
 
 def _like_those_listed(findings: Sequence[Finding]) -> list[Finding]:
     """Returns the further lines and files of the listed lessons. Each secret and command must be seen."""
-    listed = {each.standard for each in findings[:MAX_SHOWN]}
+    shown = {each.standard for each in findings[:MAX_SHOWN]}
     return [
         each
         for each in findings[MAX_SHOWN:]
-        if each.standard in listed and each.verdict is Verdict.BLOCK
+        if each.standard in shown and each.verdict is Verdict.BLOCK and not each.is_reminder
         if (each.about is About.LINE or each.names_a_file) and not each.is_secret
     ]
 
@@ -90,13 +99,13 @@ def _more(findings: Sequence[Finding]) -> list[str]:
         ngettext("and {number} more finding", "and {number} more findings", number) + f" [{standard}]"
         for standard, number in alike.items()
     ]
-    if (others := len(findings) - MAX_SHOWN - alike.total()) > 0:
+    if (others := len(findings) - len(listed(findings)) - alike.total()) > 0:
         lines.append(ngettext("and {number} more finding", "and {number} more findings", others))
     return lines
 
 
 def describe_all(findings: Sequence[Finding]) -> str:
-    return joined("\n", [*map(describe, findings[:MAX_SHOWN]), *_more(findings)])
+    return joined("\n", [*map(describe, listed(findings)), *_more(findings)])
 
 
 def refusal(findings: Sequence[Finding], prefix: str, can_ask: bool = False) -> str:
@@ -160,8 +169,14 @@ def warning(findings: Sequence[Finding]) -> str:
 def listing(opening: str, findings: Sequence[Finding]) -> str:
     if not findings:
         return ""
-    items = [f"- {_label(finding)} " + describe(finding) for finding in findings[:MAX_SHOWN]]
+    items = [f"- {_label(finding)} " + describe(finding) for finding in listed(findings)]
     return joined("\n", [opening, *items, *("- " + line for line in _more(findings))])
+
+
+def lessons(opening: str, findings: Sequence[Finding]) -> str:
+    """Lists the findings' lessons, which nothing has broken yet."""
+    items = [f"- {each.title} [{each.standard}]" + f"\n  {each.fix}" * bool(each.fix) for each in findings]
+    return "\n".join([opening, *items]) if items else ""
 
 
 def remarks(texts: Sequence[str]) -> str:

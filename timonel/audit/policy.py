@@ -48,6 +48,10 @@ class Policy:
     def status(self, lesson: Lesson) -> Status:
         return status(lesson, self.here)
 
+    def enforces(self, lesson_id: str) -> bool:
+        lesson = self.standards.lessons.get(lesson_id)
+        return bool(lesson and self.status(lesson).is_enforced)
+
     def audits(self, tool: str) -> bool:
         return not self.audit.match_tools or fold(tool) in map(fold, self.audit.match_tools)
 
@@ -60,9 +64,11 @@ class Policy:
     @cached_property
     def _skipped(self) -> GlobSet:
         try:
-            return GlobSet({"skip": self.audit.skip_patterns})
+            return GlobSet({"skip": self.audit.skip_patterns}, "audit.skip_patterns")
         except RuleError as error:
-            raise SettingsError(str(error).replace("the rule's `paths`", "audit.skip_patterns")) from None
+            raise SettingsError(
+                str(error).replace("the rule's `audit.skip_patterns`", "audit.skip_patterns")
+            ) from None
 
 
 @dataclass
@@ -94,7 +100,10 @@ class Policies:
         if key not in self._known:
             if len(self._known) >= _KEPT_POLICIES:
                 self._known.clear()
-            scope, projects = Scope(roots, self._core.places.user_home), self.projects(loaded)
+            places, projects = self._core.places, self.projects(loaded)
+            own = (host.own_files(places, self._core.env) for host in HOSTS.values())
+            host_files = tuple(glob for each in own for glob in (*each.plans, *each.memory))
+            scope = Scope(roots, places.user_home, host_files=host_files)
             self._known[key] = _build(project, scope, key[2], loaded, in_force, projects)
         return self._known[key]
 

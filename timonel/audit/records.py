@@ -22,7 +22,7 @@ from timonel.util.scrub import scrub
 from timonel.util.text import legible
 from timonel.util.translatable import gettext
 
-MAX_RECORDED = 20  # findings of one audit; a generated file can break a rule on every line
+MAX_RECORDED = messages.MAX_LISTED  # findings of one audit; a generated file can break a rule on every line
 _OUTCOMES = {RuleAction.WARN: Outcome.WARNED, RuleAction.REMIND: Outcome.REMINDED}
 
 
@@ -115,7 +115,7 @@ def _record(
     if raised:
         _store(tx, raised, result, request, summary, call_id)
     observations.learn(tx, session_id, result, recorded)
-    history.note_reminders(tx, recorded[: messages.MAX_SHOWN], request)
+    history.note_reminders(tx, messages.listed(recorded), request)
     if (request.call_key or request.is_stop) and result.goes_ahead(request.can_ask):  # a trial uses up no yes
         waivers.spend(tx, result.waived, request.owner_id)
     return issued
@@ -136,8 +136,6 @@ def _store(
         blocks = finding.verdict is Verdict.BLOCK and request.can_stop
         action = (finding.action or RuleAction.BLOCK) if blocks else RuleAction.WARN
         outcome = _OUTCOMES.get(action, Outcome.ASKED if is_asked else Outcome.STOPPED)
-        if outcome is Outcome.REMINDED and len(rows) >= messages.MAX_SHOWN:
-            outcome = Outcome.STOPPED  # the refusal had no room for its lesson
         rows.append(
             StoredFinding(
                 id=event_id,

@@ -20,7 +20,13 @@ class AuditRequest:
     can_stop: bool = True  # false once the turn is over, or the agent has been sent back enough
     can_wait: bool = True  # for a model's verdict. False once the person has interrupted the turn
     host: str = ""  # whose model may judge it
+    subagent_id: str = ""
     started: float = field(default_factory=time.perf_counter)
+
+    @property
+    def context_id(self) -> str:
+        """Whose reminders count. A subagent has seen none of its parent's."""
+        return self.subagent_id or self.session_id
 
     @property
     def is_stop(self) -> bool:

@@ -81,8 +81,10 @@ class Auditor:
         at = await self.policies_now(folder or project.folder or self._core.folder, project.name)
         return at.of_conversation
 
-    async def audit(self, action: Action, policy_at: PolicyAt, request: AuditRequest) -> AuditResult:
-        result = await self.examine(action, policy_at, request)
+    async def audit(
+        self, action: Action, policy_at: PolicyAt, request: AuditRequest, of_plan: Sequence[Finding] = ()
+    ) -> AuditResult:
+        result = await self.examine(action, policy_at, request, of_plan=of_plan)
         await self.records.save(result, request, action)
         return result
 
@@ -92,12 +94,16 @@ class Auditor:
         policy_at: PolicyAt,
         request: AuditRequest,
         needs_judge: Callable[[Change], bool] = lambda _: True,
+        of_plan: Sequence[Finding] = (),
     ) -> AuditResult:
         """The audit, without its record."""
         examination = Examination(action, policy_at, request)
         result = examination.result
         has_model = bool(request.host) and self._core.settings.model.provider != "off"
-        for policy, findings in (await self._apply_rules(examination, action, request)).items():
+        by_policy = await self._apply_rules(examination, action, request)
+        if of_plan:
+            by_policy.setdefault(policy_at.of_conversation, []).extend(of_plan)
+        for policy, findings in by_policy.items():
             result.findings += self.softened(
                 [_for_request(each, request, has_model) for each in findings], policy, request
             )

@@ -13,6 +13,7 @@ from timonel.policy.facts import Facts
 from timonel.policy.globs import Scope
 from timonel.policy.matchers.base import Hit, Matcher, Stop
 from timonel.policy.matchers.files import FileMatcher
+from timonel.policy.matchers.paths import PathsMatcher
 from timonel.policy.rule import Rule, RuleAction
 from timonel.util.text import legible
 from timonel.util.translatable import gettext
@@ -72,6 +73,15 @@ class Standards:
         return any(kind and issubclass(kind, FileMatcher) for kind in self._by_kind)
 
     @cached_property
+    def reminds_of_paths(self) -> bool:
+        """If not, a read need parse no rule on paths."""
+        return any(
+            each.only_reminds
+            or str(each.rule.keys.get("action")).lower() in (RuleAction.JUDGE, RuleAction.REMIND)
+            for each in self._by_kind.get(PathsMatcher, {}).values()
+        )
+
+    @cached_property
     def has_stop_rules(self) -> bool:
         return any(kind and kind.concerns(Stop(answer="any")) for kind in self._by_kind)
 
@@ -97,21 +107,21 @@ class Standards:
         found.findings = _hiding_secrets(_gravest_of_each(found.findings))
         return found
 
-    def matches(self, action: Action, scope: Scope) -> list[Finding]:
+    def matches(self, action: Action, scope: Scope, *, only_paths: bool = False) -> list[Finding]:
         """Returns what the rules' matchers find, whatever their conditions."""
         return _hiding_secrets(
             [
                 self._finding(hit, rules.set.rules[hit.rule_id], scope)
-                for rules in self._concerned(action)
+                for rules in self._concerned(action, PathsMatcher if only_paths else None)
                 for find in rules.set.finders(action)
                 for hit in find(action, scope, Facts())
                 if not hit.doubt
             ]
         )
 
-    def _concerned(self, action: Action) -> Iterator[_ParsedRules]:
+    def _concerned(self, action: Action, only: type[Matcher] | None = None) -> Iterator[_ParsedRules]:
         for kind, rules in self._by_kind.items():
-            if kind is None or kind.concerns(action):
+            if only in (None, kind) and (kind is None or kind.concerns(action)):
                 if kind not in self._parsed:
                     self._parsed[kind] = _ParsedRules(rules)
                 yield self._parsed[kind]

@@ -20,14 +20,20 @@ class VaultLessons:
         await self._vault().refresh()
 
     async def consult(self, query: Query) -> GateAnswer:
+        place = query.project, query.folder or self._core.folder
+        policy = (
+            (await self._auditor.policies_now(place[1], query.project)).of_project
+            if query.has_hooks
+            else None
+        )
         found = await self._vault().recall(
             query.message,
             project=query.project,
             aliases=query.project_aliases,
             repository_notes=self._auditor.policies.repository_lessons(query.folder) if query.folder else (),
             limit=MAX_LESSONS,
+            has_rule=policy.enforces if policy else None,
         )
-        place = query.project, query.folder or self._core.folder
         lessons = await self._auditor.for_model(found.notes, found.snapshot, *place)
         total = found.total - len(found.notes) + len(lessons)
         message = (

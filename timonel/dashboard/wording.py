@@ -14,6 +14,7 @@ _HEADLINES = {
     "gate_completed": "{gate} passed",
     "source_failed": "{gate}: back end failed",
     "brief_sent": "The brief that the model saw",
+    "lesson_given": "Handed to the agent",
     "turn_halted": "Halted before the model answered",
     "mission_changed": "Mission {state}",
     "note_edited": "Edited",

@@ -90,6 +90,7 @@ def extract_context(request: Request, conversation: Conversation, projects: Proj
         project_aliases=projects.aliases_of(project.name),
         earlier_names=projects.earlier_names(project.name),
         folder=project.working_folder(folder),
+        has_hooks=bool(request.host),
     )
 
 

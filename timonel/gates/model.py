@@ -28,6 +28,7 @@ class Query:
     project_aliases: tuple[str, ...] = ()
     earlier_names: tuple[str, ...] = ()  # the project's, which a board may still have
     folder: Path | None = None  # the working folder, or the project's if the agent works outside it
+    has_hooks: bool = False  # so its calls are audited
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ Every hook process imports each host's `host.py`, and must still answer when a d
 module imports only the standard library and light modules of ours, and names its heavier parts as text.
 """
 
+import glob
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -34,6 +35,17 @@ class Home(NamedTuple):
     own: Path | None = None  # the file or folder that is wholly Timonel's
 
 
+class OwnFiles(NamedTuple):
+    """What a host has its model write for itself, as globs of whole paths in which `*` also takes a slash."""
+
+    plans: tuple[str, ...] = ()
+    memory: tuple[str, ...] = ()
+
+
+def within(folder: Path, *globs: str) -> tuple[str, ...]:
+    return tuple(f"{glob.escape(folder.as_posix())}/{each}" for each in globs)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Host(ABC):
     name: str  # as `timonel install` and `timonel hook --host` take it
@@ -43,6 +55,7 @@ class Host(ABC):
     disabling_commands: Mapping[str, str]  # for a program, the operands that would turn Timonel off
     # What the host puts before the model by itself: globs from a project's top, or from `~/`.
     instruction_files: tuple[str, ...] = ()
+    plan_tools: Mapping[str, str] = field(default_factory=dict)  # each with the argument that has the plan
     command_prefix: str = "timonel"  # how a person's command starts in a conversation
     takes_no_context: tuple[Moment, ...] = ()  # at these, context waits for the next result or prompt
     shows_refusals: bool = True  # the person can read why a call was refused, as far as the way out
@@ -77,6 +90,9 @@ class Host(ABC):
     def language(self, places: Places, env: Env) -> str:
         """Returns the host's own language setting, as it is spelled there."""
         return ""
+
+    def own_files(self, places: Places, env: Env) -> OwnFiles:
+        return OwnFiles()
 
     def memory_files(self, places: Places, env: Env, folder: Path) -> list[Path]:
         """Returns the notes that the host's model has written for itself about the project in that folder."""

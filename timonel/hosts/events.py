@@ -44,6 +44,7 @@ class HookEvent:
     remote: bool = False  # the host's tools act on another machine
     origin: Origin = Origin.PERSON
     parent_session_id: str = ""
+    subagent_id: str = ""  # where a subagent's events carry its parent's `session_id`
     sender: str = ""  # "platform:id" in a chat gateway; empty at the user's own terminal
     room: str = ""  # the chat, if others than the sender can read it
     message: str = ""  # what the gates should read, a command's words, or the agent's last answer
@@ -57,6 +58,11 @@ class HookEvent:
     # The end of what a shell call printed, or None if the host did not say. It is never stored or logged.
     output: str | None = field(default=None, repr=False)
     transcript: Path | None = field(default=None, compare=False)  # the conversation's, if the host names it
+
+    @property
+    def context_id(self) -> str:
+        """Names the model's context, of which a subagent has its own."""
+        return self.subagent_id or self.session_id
 
 
 def output_end(*streams: str) -> str:

@@ -101,8 +101,10 @@ def as_typed(event: HookEvent, words: str) -> HookEvent:
     return replace(event, message=without_additions(words), typed=typed_part(words))
 
 
-def as_subagent(event: HookEvent, parent_session_id: str) -> HookEvent:
-    return replace(event, origin=Origin.SUBAGENT, parent_session_id=parent_session_id)
+def as_subagent(event: HookEvent, parent_session_id: str, subagent_id: str = "") -> HookEvent:
+    return replace(
+        event, origin=Origin.SUBAGENT, parent_session_id=parent_session_id, subagent_id=subagent_id
+    )
 
 
 def with_call_id(event: HookEvent) -> HookEvent:
@@ -115,9 +117,9 @@ def as_last_stop(event: HookEvent, answer: str) -> list[HookEvent]:
     return [replace(event, moment=moment, message=answer) for moment in (Moment.STOP, Moment.TURN_END)]
 
 
-def briefed_apart(event: HookEvent, subagent_id: str) -> list[HookEvent]:
+def briefed_apart(event: HookEvent) -> list[HookEvent]:
     """Briefs a subagent in a conversation of its own. That ends at once: its calls count in its parent's."""
-    start = replace(event, session_id=subagent_id)
+    start = replace(event, session_id=event.subagent_id)
     return [start, replace(start, moment=Moment.CONVERSATION_END)]
 
 

@@ -18,6 +18,7 @@ from timonel.store.state import JudgeCase, JudgeVerdict
 from timonel.util.text import digest
 from timonel.working_tree import files
 
+_NAMES = {About.PLAN: "(plan)", About.STOP: "(answer)"}
 _MAX_REMOVED = 200  # lines of one edit
 
 
@@ -32,7 +33,8 @@ class Subject:
 
     @cached_property
     def name(self) -> str:
-        return material.safe(self.matches[0].path) if self.change else "(call)"
+        first = self.matches[0]
+        return material.safe(first.path) if self.change else _NAMES.get(first.about, "(call)")
 
     @property
     def lesson_ids(self) -> list[str]:

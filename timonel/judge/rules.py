@@ -269,7 +269,9 @@ def _subjects_of_call(matches: Sequence[Finding], action: Action, policy_at: Pol
             subjects.append(Subject(policy_at(change.path.parent), found, whole))
             continue
         said = [text for each in action.commands for text in (each.text, each.commit_message) if text]
-        said = said or [action.answer if isinstance(action, Stop) else to_json(action.arguments)]
+        said = said or [
+            action.plan or (action.answer if isinstance(action, Stop) else to_json(action.arguments))
+        ]
         text = "\n".join(unique([*said, *(each.path for each in found if each.path)]))
         subjects.append(Subject(policy_at.of_conversation, found, text=text))
     return subjects

@@ -1,5 +1,6 @@
 """Globs in .gitignore syntax, and the folders that they start from."""
 
+import fnmatch
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -26,6 +27,8 @@ _SLIPS = {
     "has a space beside a slash. Remove it, or list each glob by itself.": re.compile(r"(?<!\\) /|/ "),
     "could never match: globs start at the project's folder or at `~/`.": re.compile(r"^!?\.\./"),
 }
+_NAMES_HOST_FOLDER = re.compile(r"\.\w+/plans\b")
+_FOR_HOST_FILES_TOO = ("staged", "audit.skip_patterns")
 _Entry = tuple[int, str, bool]  # a glob's place in its rule, the rule, and whether it includes
 
 
@@ -36,6 +39,10 @@ class Scope:
     roots: tuple[Path, ...] = ()  # the project's folder first; a path is named from the first that holds it
     user_home: Path | None = None  # for globs that start with `~/`
     outer: tuple[Path, ...] = ()  # the repositories that the project is nested in; globs start there too
+    host_files: tuple[str, ...] = ()  # the hosts' plans and memory, as `Host.own_files` gives them
+
+    def is_hosts_own(self, path: Path) -> bool:
+        return bool(self.host_files and self._host_files.match(path.as_posix()))
 
     def root_of(self, path: Path) -> Path | None:
         return self._holder(path, self._spellings)
@@ -75,6 +82,10 @@ class Scope:
         return None
 
     @cached_property
+    def _host_files(self) -> re.Pattern[str]:
+        return re.compile("|".join(map(fnmatch.translate, self.host_files)))
+
+    @cached_property
     def _spellings(self) -> list[Path]:
         return _with_resolved(self.roots)
 
@@ -96,14 +107,23 @@ class GlobSet:
         self._regexes = cache(lambda from_home, ignores_case: _regex_set(parsed, from_home, ignores_case))
         self._has_home = any(glob.from_home for _, glob in parsed)
         self._is_empty = not parsed
+        # A host's own plans and memory are no part of the project, unless a rule names their place.
+        self._for_host_files = {
+            name
+            for name, lines in globs.items()
+            if key in _FOR_HOST_FILES_TOO or any(map(_NAMES_HOST_FOLDER.search, lines))
+        }
         self._including = [glob for _, glob in parsed if glob.includes]
 
     def taking(self, paths: Iterable[Path], scope: Scope, *, is_folder: bool = False) -> dict[str, str]:
         """Maps each rule whose globs match one of a file's paths to the name that matched."""
         found: dict[str, str] = {}
-        for path, name in () if self._is_empty else scope.all_names(paths):
+        paths = () if self._is_empty else tuple(paths)
+        for path, name in scope.all_names(paths):
             name += "/" * is_folder
             matches = self._regexes(False, scope.ignores_case).matching(name)
+            if matches and any(map(scope.is_hosts_own, paths)):
+                matches = [each for each in matches if each[1] in self._for_host_files]
             if self._has_home and (from_home := scope.name_from_home(path)):
                 matches += self._regexes(True, scope.ignores_case).matching(from_home + "/" * is_folder)
             # As in .gitignore, the last glob that matches decides.

@@ -15,6 +15,7 @@ KINDS = {
     "gate_completed": "The agent or a person cleared the subject, a gate.",
     "source_failed": "The back end of the subject, a gate, failed or passed its deadline.",
     "brief_sent": "A hook put `data.text` before the model.",
+    "lesson_given": "The subject, a lesson, was handed to the agent as it read a file or wrote a plan.",
     "turn_halted": "A hook stopped a turn before the model generated.",
     "mission_changed": "A conversation's work on a project began or ended.",
     "project_chosen": "A person set a conversation's project.",

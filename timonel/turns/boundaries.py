@@ -5,6 +5,7 @@ Missions and the brief are imported inside functions, as they would slow a tool 
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from timonel.hosts.events import Decision, HookEvent, Origin
 from timonel.store import notices, state
@@ -44,6 +45,8 @@ async def start_conversation(services: Services, event: HookEvent) -> Decision:
 async def after_compaction(services: Services, event: HookEvent) -> Decision:
     """The model has lost what it was told."""
     from timonel.turns.briefing import brief_new_context
+
+    event = replace(event, session_id=event.context_id)
 
     def forget(tx: Transaction) -> None:
         for told in (state.BRIEFED, state.LESSONS_SENT, state.DIGEST_SENT, state.REMINDED):

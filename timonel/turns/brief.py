@@ -1,7 +1,7 @@
 """The few lines that a hook puts before the model. No I/O."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
@@ -42,6 +42,7 @@ class Line(NamedTuple):
     part: Part
     text: str
     lesson: str = ""  # its key, if it is one
+    lesson_id: str = ""
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Lessons:
 class Brief:
     text: str
     parts: frozenset[Part]  # those that made it in
-    lessons: frozenset[str]  # the keys of those that did
+    lessons: Mapping[str, str]  # those that did: their ids, by key
 
 
 def fingerprints(run: Run) -> dict[Part, str]:
@@ -103,7 +104,7 @@ def compose(
     missing = sum(line.part is not Part.DIGEST and line not in kept for line in news) + lessons.more
     parts = Counter(line.part for line in kept)
     text = _render(run, kept) + _left_out(run, missing, parts, unchanged) if kept else ""
-    return Brief(text, frozenset(parts), frozenset(line.lesson for line in kept if line.lesson))
+    return Brief(text, frozenset(parts), {line.lesson: line.lesson_id for line in kept if line.lesson})
 
 
 def _unsent(lessons: Lessons, sent: Collection[str], limit: int) -> list[Line]:
@@ -116,7 +117,8 @@ def _unsent(lessons: Lessons, sent: Collection[str], limit: int) -> list[Line]:
     ):
         text = _lesson(lesson, limit)
         key = digest(text, "always" if part is Part.ALWAYS else "")[:12]
-        lines.setdefault(text, Line(part, _verdict(lesson) + text if part is Part.DIGEST else text, key))
+        shown = _verdict(lesson) + text if part is Part.DIGEST else text
+        lines.setdefault(text, Line(part, shown, key, "" if part is Part.MEMORY else lesson.get("id", "")))
     return [line for line in lines.values() if line.lesson not in sent]
 
 

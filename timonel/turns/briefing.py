@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import anyio
 
+from timonel.audit import history
 from timonel.gates.context import Request, extract_context
 from timonel.gates.model import Run
 from timonel.hosts.events import HookEvent
@@ -59,6 +60,7 @@ class Briefing:
             state.BRIEFED.set(tx, session_id, {**parts, **news})
         if composed.lessons:
             state.LESSONS_SENT.set(tx, session_id, lessons | dict.fromkeys(composed.lessons, run.turn))
+            history.note_in_context(tx, session_id, filter(None, composed.lessons.values()))
         if rule_wanted and brief.Part.REQUEST in composed.parts:
             state.RULE_WANTED.clear(tx, session_id)
         if composed.text:

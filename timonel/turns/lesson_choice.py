@@ -46,7 +46,7 @@ class LessonChoice:
 
     def _recent(self) -> Iterator[Lesson]:
         recent = recent_notes(self.library, self._scope, self.query.now.date(), DIGEST_DAYS)
-        return (lesson for lesson in self._of_vault(recent) if not lesson.always)
+        return (lesson for lesson in self._of_vault(recent) if not lesson.always and not lesson.rules)
 
     def _of_vault(self, notes: Iterable[Note]) -> Iterator[Lesson]:
         lessons = (it for it in map(self.library.of, notes) if it.status is NoteStatus.ACTIVE)

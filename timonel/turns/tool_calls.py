@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 
 from timonel.actions.model import Action
 from timonel.actions.outputs import with_output
@@ -18,6 +19,7 @@ from timonel.store import conversations, state
 from timonel.store.calls import CallResult
 from timonel.store.database import Transaction
 from timonel.store.events import AGENT, Event
+from timonel.turns import reminders
 from timonel.turns.self_protection import protect_self
 from timonel.turns.senders import actor_of, command_prefix
 from timonel.turns.services import Services
@@ -45,7 +47,10 @@ async def before_tool(services: Services, event: HookEvent) -> Decision:
     if acts:
         services.recent_work.note_call(place.session_id, request.call_key, action)
     policy_at = await services.auditor.policies_now(place.folder, turn.project)
-    result = await services.auditor.audit(action, policy_at, request)
+    plan, of_plan = await reminders.about_plan(services, event, policy_at)
+    result = await services.auditor.audit(
+        replace(action, plan=plan) if plan else action, policy_at, request, of_plan
+    )
     notice, prefix = paragraphs(guarded.notice, messages.remarks(result.news)), command_prefix(event)
     if not result.goes_ahead(event.can_ask):
         refusal = messages.refusal(result.findings, prefix, event.can_ask)
@@ -55,7 +60,8 @@ async def before_tool(services: Services, event: HookEvent) -> Decision:
             await services.stop_gate.before_acting(place, action, policy_at, result, turn.ready)
     warnings = [finding for finding in result.findings if finding.verdict is Verdict.WARN]
     question = messages.question(result.findings, prefix) if result.blocking else ""
-    return Decision(context=messages.warning(warnings), notice=notice, ask=question)
+    lessons = await reminders.hand_over(services, event, action, policy_at, request)
+    return Decision(context=paragraphs(messages.warning(warnings), lessons), notice=notice, ask=question)
 
 
 async def after_tool(services: Services, event: HookEvent) -> Decision:
@@ -108,7 +114,15 @@ def _is_our_own(event: HookEvent) -> bool:
 def _request(event: HookEvent, owner_id: str) -> AuditRequest:
     key = event.call_id or digest(event.tool, json.dumps(event.args, sort_keys=True, default=str))
     return AuditRequest(
-        event.tool, event.session_id, AGENT, owner_id, key, event.can_ask, event.remote, host=event.host
+        event.tool,
+        event.session_id,
+        AGENT,
+        owner_id,
+        key,
+        event.can_ask,
+        event.remote,
+        host=event.host,
+        subagent_id=event.subagent_id,
     )
 
 

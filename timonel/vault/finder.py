@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ class RecallQuery:
     vault_size: int
     limit: int
     unsearched: Sequence[str] = ()  # the project's names: they say where the work is, not what it is about
+    has_rule: Callable[[str], bool] | None = None
 
 
 @dataclass(frozen=True)
@@ -77,17 +79,20 @@ class Finder:
         self, question: RecallQuery, scope: RecallScope, hidden: frozenset[str] = frozenset()
     ) -> Found:
         notes = self._notes
+        lookups = ranking.look_up(
+            self._index, message_terms(question.text, question.tags, question.unsearched)
+        )
+        needed = ranking.evidence_needed(question.vault_size, asked=question.asked)
+        plainly_about = cache(lambda: ranking.relevant(lookups, notes, needed + ranking.MORE_WITH_A_RULE))
 
         def allowed(row: int) -> bool:
             note = notes.get(row)
             if not note or note.status is not NoteStatus.ACTIVE or note.id in hidden:
                 return False
-            return scope.admits(note) and (question.asked or not is_from_pack(note))
+            if not scope.admits(note) or (is_from_pack(note) and not question.asked):
+                return False
+            return not question.has_rule or row in plainly_about() or not question.has_rule(note.id)
 
-        lookups = ranking.look_up(
-            self._index, message_terms(question.text, question.tags, question.unsearched)
-        )
-        needed = ranking.evidence_needed(question.vault_size, asked=question.asked)
         rows = filter(allowed, ranking.relevant(lookups, notes, needed))
         scores = ranking.without_stragglers(lookups, ranking.scores(lookups, notes, rows))
         scores = self._with_meaning(scores, question.text, lookups, allowed, asked=question.asked)

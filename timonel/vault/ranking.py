@@ -27,6 +27,7 @@ _LONGEST_FOR_HEAD = 16  # however long the message, a word that nobody says find
 _SHORT_BODY = 600  # characters. A longer one holds more words by chance
 _LONG_BODY_WEIGHT = 0.25  # at least
 _ODDS_NEEDED = 58
+MORE_WITH_A_RULE = log(10)  # missing such a lesson costs little, since its rule brings it later
 _SMALL_VAULT = 30  # fewer notes meet fewer messages by chance, and need less
 _ODDS_WHEN_ASKED = 2
 _LARGE_VAULT = 200

@@ -68,11 +68,13 @@ class Vault:
         aliases: Sequence[str] = (),
         repository_notes: Sequence[Note] = (),
         asked: bool = False,
+        has_rule: Callable[[str], bool] | None = None,
     ) -> Recall:
         """The active notes that the query is about: corrections and standards first, each kind best first.
 
         A repository's notes are about its project whatever they say, and replace the vault's of the same id.
         `asked` is for an explicit request for lessons, which lowers the cut-off and includes the packs.
+        A note that `has_rule`, by its id, will arrive at the agent's call, so its cut-off is higher.
         """
         scope = RecallScope(() if project is None else (project, *aliases), agent, area)
         own, wanted = tuple(repository_notes), tuple(tags)
@@ -80,7 +82,9 @@ class Vault:
         def find() -> Recall:
             snapshot = self._update()
             size = len(snapshot.select(_may_be_briefed)) + len(snapshot.legacy) + len(own)
-            question = RecallQuery(query, wanted, asked, size, limit, () if asked else scope.project_names)
+            question = RecallQuery(
+                query, wanted, asked, size, limit, () if asked else scope.project_names, has_rule
+            )
             findings = (
                 [self._repository_finder(own).recall(question, RecallScope((), agent, area))] if own else []
             )

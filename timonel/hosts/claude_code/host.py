@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from timonel.actions.calls import Call, Malformed, Reader, does_nothing
-from timonel.hosts.base import Env, Home, Host
+from timonel.hosts.base import Env, Home, Host, OwnFiles, within
 from timonel.hosts.claude_code import translate
 from timonel.hosts.documents import Document
 from timonel.hosts.events import Decision, HookEvent
@@ -59,6 +59,10 @@ class ClaudeCode(Host):
         specific = mapping(reply, "hookSpecificOutput")
         denial = specific["permissionDecisionReason"] if specific.get("permissionDecision") == "deny" else ""
         return blocking_by_status(reply, denial or text(reply, "reason"))
+
+    def own_files(self, places: Places, env: Env) -> OwnFiles:
+        folder = find_home(places, env).folder
+        return OwnFiles(within(folder, "plans/*"), within(folder, "projects/*/memory/*", "agent-memory/*"))
 
     def guarded(self, places: Places, env: Env) -> Guarded:
         home = find_home(places, env)
@@ -169,6 +173,7 @@ CLAUDE_CODE = ClaudeCode(
         *("CLAUDE.md", "CLAUDE.local.md", "**/CLAUDE.md", "~/.claude/CLAUDE.md"),
         *(f"{top}.claude/rules/{files}" for top in ("", "~/") for files in ("*.md", "**/*.md")),
     ),
+    plan_tools={"ExitPlanMode": "plan"},
     installer="timonel.hosts.claude_code.install:ClaudeCodeInstaller",
     model="timonel.hosts.claude_code.model:ClaudeCodeModel",
     transcript_finder="timonel.hosts.claude_code.transcripts:find",

@@ -60,15 +60,15 @@ _tasks: deque[HookEvent] = deque(maxlen=50)  # calls that are about to start a s
 
 def to_events(payload: Payload, places: Places, env: Env) -> list[HookEvent]:
     event = plain_event(payload, HOST, MOMENTS)
-    if text(payload, "agent_id"):
-        event = as_subagent(event, event.session_id)
+    if agent_id := text(payload, "agent_id"):
+        event = as_subagent(event, event.session_id, f"{event.session_id}:{agent_id}")
     match event_name(payload):
         case "SessionStart" if text(payload, "source") == "compact":
             return [event, replace(event, moment=Moment.COMPACTED)]
         case "UserPromptSubmit" if event.origin is Origin.PERSON:
             return [_read_prompt(event, places)]
         case "SubagentStart":
-            return briefed_apart(_with_task(event), f"{event.session_id}:{text(payload, 'agent_id')}")
+            return briefed_apart(_with_task(event))
         case "PreToolUse":
             _note_call(event, places)
             return [replace(event, can_ask=True) if _can_ask(event, payload, env) else event]

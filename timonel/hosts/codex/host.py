@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from timonel.actions.calls import Reader
-from timonel.hosts.base import Env, Home, Host
+from timonel.hosts.base import Env, Home, Host, OwnFiles, within
 from timonel.hosts.events import Decision, HookEvent, Moment, output_end
 from timonel.hosts.guarded import GIVES_A_COMMAND, NAMES_US, Guarded, dotenv, every_hook, runs_timonel
 from timonel.hosts.launch import SERVER
@@ -57,12 +57,12 @@ class Codex(Host):
             Path(text(payload, "transcript_path")),
         )
         if agent_id := text(payload, "agent_id") or _other_thread(transcript.stem, event.session_id):
-            event = as_subagent(event, event.session_id)
+            event = as_subagent(event, event.session_id, agent_id)
         match event.moment:
             case Moment.CONVERSATION_START if text(payload, "source") == "compact":
                 return [event, replace(event, moment=Moment.COMPACTED)]
             case Moment.TURN_START if agent_id:
-                return briefed_apart(event, agent_id)
+                return briefed_apart(event)
             case Moment.TURN_START:
                 typed = as_typed(event, without_editor_context(event.message))
                 # With a null transcript, nothing tells a subagent's prompt from the person's.
@@ -84,6 +84,9 @@ class Codex(Host):
         allowed = {"permissionDecision": "allow", "updatedInput": arguments} if arguments else {}
         notice = without_empty({"systemMessage": decision.notice})
         return notice | nested(payload, additionalContext=context, **(permission(decision) or allowed))
+
+    def own_files(self, places: Places, env: Env) -> OwnFiles:
+        return OwnFiles(memory=within(find_home(places, env).folder, "memories/*"))
 
     def guarded(self, places: Places, env: Env) -> Guarded:
         home = find_home(places, env)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from timonel.actions.calls import Call, Reader
-from timonel.hosts.base import Env, Home, Host
+from timonel.hosts.base import Env, Home, Host, OwnFiles, within
 from timonel.hosts.commented_json import loads
 from timonel.hosts.events import Decision, HookEvent, Moment, Origin, output_end
 from timonel.hosts.guarded import GIVES_A_COMMAND, NAMES_US, Guarded
@@ -97,6 +97,9 @@ class Copilot(Host):
         lines = [{"type": "progress", "message": reply[_NOTICE]}] if _NOTICE in reply else []
         lines.append({key: value for key, value in reply.items() if key != _NOTICE})
         return Output("\n".join(map(json.dumps, lines)))
+
+    def own_files(self, places: Places, env: Env) -> OwnFiles:
+        return OwnFiles(within(find_home(places, env).folder, "session-state/*/plan.md"))
 
     def guarded(self, places: Places, env: Env) -> Guarded:
         home = find_home(places, env)
@@ -226,6 +229,7 @@ COPILOT = Copilot(
     takes_no_context=(Moment.COMPACTED,),
     shows_refusals=False,  # it cuts the reason off before the way out
     needs_handshake=True,
+    plan_tools={"exit_plan_mode": "summary"},
     installer="timonel.hosts.copilot.install:CopilotInstaller",
     transcript_finder="timonel.hosts.copilot.transcripts:find",
 )

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from timonel.actions.calls import Call, Reader
-from timonel.hosts.base import Env, Home, Host
+from timonel.hosts.base import Env, Home, Host, OwnFiles, within
 from timonel.hosts.commented_json import loads
 from timonel.hosts.events import Decision, HookEvent, Moment, Origin, output_end
 from timonel.hosts.guarded import (
@@ -102,6 +102,10 @@ class Gemini(Host):
             reply = {"decision": "ask", "systemMessage": paragraphs(decision.ask, decision.notice)}
         arguments = with_real_session(event, self.tool_aliases(event.tool))
         return reply | nested(payload, additionalContext=decision.context, tool_input=arguments)
+
+    def own_files(self, places: Places, env: Env) -> OwnFiles:
+        folder = find_home(places, env).folder
+        return OwnFiles(within(folder, "tmp/*/plans/*"), within(folder, "tmp/*/memory/*"))
 
     def guarded(self, places: Places, env: Env) -> Guarded:
         home = find_home(places, env)

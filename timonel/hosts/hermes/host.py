@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from timonel.actions.calls import Call, Reader, does_nothing
-from timonel.hosts.base import Env, Host
+from timonel.hosts.base import Env, Host, OwnFiles, within
 from timonel.hosts.documents import Document
 from timonel.hosts.events import Decision, HookEvent, Moment
 from timonel.hosts.guarded import GIVES_A_COMMAND, NAMES_US, Guarded, dotenv
@@ -46,6 +46,11 @@ class Hermes(Host):
     def output(self, reply: Reply) -> Output:
         """Hermes reads stdout whatever the status."""
         return blocking_by_status(reply, text(reply, "message"))
+
+    def own_files(self, places: Places, env: Env) -> OwnFiles:
+        return OwnFiles(
+            ("*/.hermes/plans/*",), within(places.hermes_home, "memories/*", "profiles/*/memories/*")
+        )
 
     def guarded(self, places: Places, env: Env) -> Guarded:
         root = places.hermes_home

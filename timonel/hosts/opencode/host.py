@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from timonel.actions.calls import Call, Reader
-from timonel.hosts.base import Env, Home, Host
+from timonel.hosts.base import Env, Home, Host, OwnFiles, within
 from timonel.hosts.events import Decision, HookEvent, Moment, Origin, output_end
 from timonel.hosts.guarded import GIVES_A_COMMAND, Guarded
 from timonel.hosts.payloads import (
@@ -47,6 +47,9 @@ class OpenCode(Host):
         texts = {"block": decision.block, "context": decision.context, "notice": decision.notice}
         arguments = with_real_session(event, self.tool_aliases(event.tool))
         return without_empty({**texts, "args": arguments, "answered": event.moment is Moment.COMMAND})
+
+    def own_files(self, places: Places, env: Env) -> OwnFiles:
+        return OwnFiles(("*/.opencode/plans/*", *within(places.user_home, ".local/share/opencode/plans/*")))
 
     def guarded(self, places: Places, env: Env) -> Guarded:
         home = find_home(places, env)

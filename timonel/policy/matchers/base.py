@@ -27,6 +27,7 @@ class About(StrEnum):
     TOOL = "tool"
     READ = "read"
     STOP = "stop"
+    PLAN = "plan"
     CHECK = "check"  # this and the next come from the stop gate, and from no note
     ANSWER = "answer"
 
