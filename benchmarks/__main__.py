@@ -15,6 +15,7 @@ NAMES = (
     "reading",
     "audit",
     "tool_calls",
+    "judge",
     "real_rules",
     "catch_rate",
     "scrub",

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from itertools import count, cycle, islice
 from pathlib import Path
@@ -13,6 +14,7 @@ from testkit.stdio_server import StdioServer
 
 RULES = 200
 _SAMPLED_EVERY = 7
+RELEASE_1_1 = "e556f78"
 
 Call = tuple[str, dict[str, str]]
 
@@ -52,6 +54,45 @@ def measure() -> list[Row]:
         Row(
             "Both hooks of a read, before it and after it", f"{ending.median / floor.median:.3g}× ({ending})"
         ),
+        *_against_last_release(shell),
+    ]
+
+
+def _against_last_release(shell: list[Call]) -> list[Row]:
+    """Both hooks of a call, in two servers with the same rules. Today's also has a model lent."""
+    with scratch_env() as env, scratch_env() as old_env:
+        shops = _prepare(env), _prepare(old_env)
+        with (Path(env["TIMONEL_HOME"]) / "config.toml").open("a") as settings:
+            settings.write('[model]\nprovider = "command"\ncommand = ["false"]\n')
+        source = subprocess.check_output(
+            ["git", "archive", RELEASE_1_1, "timonel"], cwd=Path(__file__).parents[1]
+        )
+        subprocess.run(["tar", "-x", "-C", old_env["HOME"]], input=source, check=True)
+        old_env["PYTHONPATH"] = old_env["HOME"]
+        kinds = {
+            "A real shell command": shell,
+            "A read": [("Read", {"file_path": f"src/{n}.py"}) for n in range(50)],
+            "A write": [
+                ("Write", {"file_path": f"src/{n}.py", "content": "x = 1\n" * 40}) for n in range(50)
+            ],
+        }
+        serve = [sys.executable, "-P", "-m", "timonel", "serve"]
+        with StdioServer(serve, env) as new, StdioServer(serve, old_env) as old:
+            sides = list(zip((new, old), shops, strict=True))
+            for server, shop in sides:
+                _hook(server, shop, "UserPromptSubmit", prompt="Hello")
+            timings = {
+                name: compare(*(_whole_calls(*side, calls) for side in sides), rounds=40, each=10)
+                for name, calls in kinds.items()
+            }
+    return [
+        at_most(
+            f"{name} among {RULES} rules, to 1.1",
+            now.median / then.median,
+            1,
+            detail=f"{now}, against {then}",
+        )
+        for name, (now, then) in timings.items()
     ]
 
 
@@ -76,7 +117,7 @@ def _rules() -> Iterator[dict]:
         yield {"command": rf"^publish-{n}\b", "needs": {"ran": "^pytest", "check": "lint"}}
         yield {"regex": rf"\blegacy_{n}\("}
         yield {"pattern": f"open($A, unsafe_{n}=True)", "language": "python"}
-        yield {"paths": f"generated/{n}/", "by_hand": True}
+        yield {"paths": f"generated/{n}/", "by_hand": True, "action": "remind" if n % 2 else "block"}
         yield {"tool": f"mail{n}.send_*", "args": {"to": "@client"}, "action": "ask"}
         yield {"reads": f"*.secret{n}"}
         yield {"commit": f"DRAFT-{n}"}

@@ -66,7 +66,11 @@ async def test_a_subagent_has_a_context_of_its_own(agent, app, home, ids):
 
 
 async def test_a_lesson_with_a_rule_is_recalled_only_by_a_prompt_that_is_plainly_about_it(app, home):
-    title, loose, plain = "Never mock the ledger database", "fix the invoice page", "mock the ledger database"
+    title, loose, plain = (
+        "Never mock the ledger database",
+        "make the logo on the invoice page bigger, and align its footer with the banner",
+        "mock the ledger database",
+    )
     home.note("real-db", "An invoice needs a real one.", title=title, date="2020-01-01")
     assert title in (await turn(app, loose, "s1")).context
     home.note(

@@ -5,8 +5,7 @@ push, and at the stop. What cannot be taken back, such as a command, waits for i
 """
 
 import asyncio
-import subprocess
-import sys
+import json
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -35,6 +34,7 @@ from timonel.store.calls import CallResult
 from timonel.store.database import Database, Transaction
 from timonel.store.state import JudgeCase, JudgeVerdict
 from timonel.util.errors import StoreError
+from timonel.util.processes import start_detached
 from timonel.util.text import to_json
 from timonel.util.translatable import gettext
 
@@ -45,7 +45,6 @@ _CALL_SECONDS = 60
 _GATHER_SECONDS = 0.5  # so that the edits of one reply share a call
 _POLL_SECONDS = 0.05
 _MESSAGES, _MESSAGE_CHARS, _EARLIER_CALLS = 3, 1500, 30
-_WORKER = ("-E", "-P", "-m", "timonel.hooks.judging")
 
 
 class Job(NamedTuple):
@@ -96,18 +95,10 @@ class RuleJudge:
 
         if not await self._core.store.write(claim):
             return
-        if not self._core.one_shot:
+        if self._core.one_shot:
+            start_detached("timonel.hooks.detached_judging", json.dumps(job), self._core.env)
+        else:
             self._core.background.spawn(self.work(job, delay))
-            return
-        nowhere = subprocess.DEVNULL
-        subprocess.Popen(
-            [sys.executable, *_WORKER, *job],
-            env=self._core.env,
-            stdin=nowhere,
-            stdout=nowhere,
-            stderr=nowhere,
-            start_new_session=True,
-        )
 
     async def work(self, job: Job, delay: float = 0) -> None:
         """Judges until no case is due, and then gives up the claim that `_start` made."""

@@ -26,6 +26,7 @@ from timonel.policy.rule import RuleAction
 from timonel.store import state
 from timonel.store.database import Transaction
 from timonel.store.events import Event
+from timonel.turns.senders import is_owner
 from timonel.turns.services import Services
 from timonel.util.errors import StoreError
 from timonel.vault.note import NoteType
@@ -46,7 +47,7 @@ async def hand_over(
     due = [each for read in action.reads for each in _for_file(read.path, policy_at(read.path.parent))]
     if plan := _written_plan(core, event, action):
         opening = "Timonel: your plan touches these lessons. If it breaks one, change it before you go on."
-        due += await _touched_by(services, plan, policy_at)
+        due += await _touched_by(services, event, plan, policy_at)
 
     def note(tx: Transaction) -> str:
         new = history.unsettled(tx.db, [each.as_reminder() for each in due], request)[: messages.MAX_LISTED]
@@ -67,7 +68,7 @@ async def about_plan(services: Services, event: HookEvent, policy_at: PolicyAt) 
     plan = event.args.get(HOSTS[event.host].plan_tools.get(event.tool, ""))
     if not plan or not isinstance(plan, str):
         return "", []
-    return plan[:_MAX_PLAN], await _touched_by(services, plan[:_MAX_PLAN], policy_at)
+    return plan[:_MAX_PLAN], await _touched_by(services, event, plan[:_MAX_PLAN], policy_at)
 
 
 def _for_file(path: Path, policy: Policy) -> list[Finding]:
@@ -89,7 +90,7 @@ def _written_plan(core: Core, event: HookEvent, action: Action) -> str:
     return "\n".join(text for change in plans for _, text in change.added)[:_MAX_PLAN]
 
 
-async def _touched_by(services: Services, plan: str, policy_at: PolicyAt) -> list[Finding]:
+async def _touched_by(services: Services, event: HookEvent, plan: str, policy_at: PolicyAt) -> list[Finding]:
     """The lessons whose rules match the plan's words, commands or paths, and those that it recalls."""
     policy, folder = policy_at.of_conversation, policy_at.working_folder
     if not policy.audit.enabled:
@@ -108,7 +109,9 @@ async def _touched_by(services: Services, plan: str, policy_at: PolicyAt) -> lis
     project = policy.project.name
     recall = await services.vault().recall(plan, project=project, repository_notes=own, limit=_RECALLED)
     recalled = recalled_lessons(recall.notes, services.lessons.library_of(recall.snapshot))
-    found = [*await asyncio.to_thread(match), *_as_findings(recalled, policy)]
+    found = await asyncio.to_thread(match)
+    if is_owner(event, services.core.settings):  # a guest's turn gets no more than a rule would say
+        found += _as_findings(recalled, policy)
     return list({each.standard: each for each in reversed(found)}.values())[::-1]
 
 

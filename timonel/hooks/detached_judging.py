@@ -1,5 +1,6 @@
 """The process that judges a conversation's edits after a one-shot hook has ended."""
 
+import json
 import sys
 
 import anyio
@@ -14,4 +15,4 @@ async def main(job: Job) -> None:
 
 
 if __name__ == "__main__":
-    anyio.run(main, Job(*sys.argv[1:]))
+    anyio.run(main, Job(*json.load(sys.stdin)))
