@@ -20,6 +20,7 @@ from benchmarks.harness import Row, scratch_env, table
 from timonel.app import open_app
 from timonel.hosts.events import Decision, HookEvent, Moment
 from timonel.learning import quotes
+from timonel.vault.note_text import render_note
 
 _PAIRS = Path(__file__).parent / "data" / "judge-pairs.toml"
 _MODEL = """cat > request && name="$0/$(cksum < request | cut -d' ' -f1)" && cp request "$name.request"
@@ -62,9 +63,8 @@ async def _is_sent_back(
         settings = f'[lessons]\nembedding_model = ""\n[model]\nprovider = "command"\ncommand = {command}\n'
         (home / "config.toml").write_text(settings)
         (home / "vault").mkdir()
-        (home / "vault" / "lesson.md").write_text(
-            f"---\ntype: lesson-error\nrule: {{paths: '*', action: judge}}\n---\n{lesson}\n"
-        )
+        meta = {"type": "lesson-error", "title": lesson, "rule": {"paths": "*", "action": "judge"}}
+        (home / "vault" / "lesson.md").write_text(render_note(meta, ""))
         path = project / edits[0]["path"].lstrip("/~")
         path.parent.mkdir(parents=True)
         before, after = ("\n".join(edit.get(key) or "" for edit in edits) + "\n" for key in ("old", "new"))

@@ -58,7 +58,6 @@ def test_with_no_model_the_lesson_comes_before_the_edit(tmp_path, model, driver)
         assert LESSONS[lesson][0] in turn.requests[1].results[-1]
         assert f"{name}:{line if lesson == 'no-shims' else 1}" in turn.requests[1].results[-1]
         assert (host.folder / name).read_text() == mended
-        print(turn.requests[1].results[-1])
     assert not model.timonel_requests
 
 
@@ -77,7 +76,6 @@ def test_with_the_hosts_model_a_breach_sends_the_agent_back(tmp_path, model, dri
         assert "Mended." in turn.output and (host.folder / name).read_text() == mended
         [judged] = [each.text for each in model.timonel_requests if '"user_asked"' in each.text]
         assert prompt in judged and mistake.splitlines()[line - 1] in judged
-        print(sent_back[-700:])
 
 
 def test_claude_codes_plan_is_written_and_then_meets_its_lessons(tmp_path, model):
@@ -94,7 +92,6 @@ def test_claude_codes_plan_is_written_and_then_meets_its_lessons(tmp_path, model
     assert len(list(claude.user_home.glob(".claude/plans/*.md"))) == 1
     assert NO_SHIMS in turn.requests[2].text
     assert "Step 2 does." in turn.results[-1]
-    print(turn.requests[2].text[-600:], turn.results[-1])
 
 
 @HOSTS
