@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from pathlib import Path
 
 from timonel.actions.model import Action, Change
 from timonel.audit.findings import Finding, Verdict, excerpt_of, relative
@@ -73,15 +74,6 @@ class Standards:
         return any(kind and issubclass(kind, FileMatcher) for kind in self._by_kind)
 
     @cached_property
-    def reminds_of_paths(self) -> bool:
-        """If not, a read need parse no rule on paths."""
-        return any(
-            each.only_reminds
-            or str(each.rule.keys.get("action")).lower() in (RuleAction.JUDGE, RuleAction.REMIND)
-            for each in self._by_kind.get(PathsMatcher, {}).values()
-        )
-
-    @cached_property
     def has_stop_rules(self) -> bool:
         return any(kind and kind.concerns(Stop(answer="any")) for kind in self._by_kind)
 
@@ -107,21 +99,37 @@ class Standards:
         found.findings = _hiding_secrets(_gravest_of_each(found.findings))
         return found
 
-    def matches(self, action: Action, scope: Scope, *, only_paths: bool = False) -> list[Finding]:
+    def matches(self, action: Action, scope: Scope) -> list[Finding]:
         """Returns what the rules' matchers find, whatever their conditions."""
-        return _hiding_secrets(
-            [
-                self._finding(hit, rules.set.rules[hit.rule_id], scope)
-                for rules in self._concerned(action, PathsMatcher if only_paths else None)
-                for find in rules.set.finders(action)
-                for hit in find(action, scope, Facts())
-                if not hit.doubt
-            ]
+        found = (each for rules in self._concerned(action) for each in self._matches(rules, action, scope))
+        return _hiding_secrets(list(found))
+
+    def reminders_for(self, path: Path, scope: Scope) -> list[Finding]:
+        """Returns the rules on paths alone that would remind of, or judge, any edit of the file."""
+        if not self._soft_paths.set.rules:
+            return []
+        edit = Change(path, False, None, None, is_new=False, by_hand=True)
+        return list(self._matches(self._soft_paths, Action((edit,)), scope))
+
+    @cached_property
+    def _soft_paths(self) -> _ParsedRules:
+        soft = RuleAction.JUDGE, RuleAction.REMIND
+        return _ParsedRules(
+            {
+                name: each
+                for name, each in self._by_kind.get(PathsMatcher, {}).items()
+                if each.only_reminds or str(each.rule.keys.get("action")).lower() in soft
+                if not each.rule.has_conditions
+            }
         )
 
-    def _concerned(self, action: Action, only: type[Matcher] | None = None) -> Iterator[_ParsedRules]:
+    def _matches(self, rules: _ParsedRules, action: Action, scope: Scope) -> Iterator[Finding]:
+        hits = (hit for find in rules.set.finders(action) for hit in find(action, scope, Facts()))
+        return (self._finding(hit, rules.set.rules[hit.rule_id], scope) for hit in hits if not hit.doubt)
+
+    def _concerned(self, action: Action) -> Iterator[_ParsedRules]:
         for kind, rules in self._by_kind.items():
-            if only in (None, kind) and (kind is None or kind.concerns(action)):
+            if kind is None or kind.concerns(action):
                 if kind not in self._parsed:
                     self._parsed[kind] = _ParsedRules(rules)
                 yield self._parsed[kind]

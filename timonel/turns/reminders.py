@@ -48,6 +48,8 @@ async def hand_over(
     if plan := _written_plan(core, event, action):
         opening = "Timonel: your plan touches these lessons. If it breaks one, change it before you go on."
         due += await _touched_by(services, event, plan, policy_at)
+    if not due:
+        return ""
 
     def note(tx: Transaction) -> str:
         new = history.unsettled(tx.db, [each.as_reminder() for each in due], request)[: messages.MAX_LISTED]
@@ -57,7 +59,7 @@ async def hand_over(
         return messages.lessons(opening, new)
 
     with suppress(StoreError):
-        given = await core.store.look_up(lambda db: state.REMINDED.get(db, request.context_id)) if due else ()
+        given = await core.store.look_up(lambda db: state.REMINDED.get(db, request.context_id))
         if any(each.standard not in given for each in due):
             return await core.store.write(note)
     return ""
@@ -72,12 +74,8 @@ async def about_plan(services: Services, event: HookEvent, policy_at: PolicyAt) 
 
 
 def _for_file(path: Path, policy: Policy) -> list[Finding]:
-    change = Change(path, False, None, None, is_new=False, by_hand=True)
-    if not policy.audit.enabled or not policy.standards.reminds_of_paths or policy.skips(change):
-        return []
-    found = policy.standards.matches(Action((change,)), policy.scope, only_paths=True)
-    soft = (each for each in found if each.action in (RuleAction.JUDGE, RuleAction.REMIND))
-    return [each for each in soft if not each.has_conditions]
+    found = policy.standards.reminders_for(path, policy.scope) if policy.audit.enabled else []
+    return [each for each in found if each.change and not policy.skips(each.change)]
 
 
 def _written_plan(core: Core, event: HookEvent, action: Action) -> str:

@@ -71,7 +71,12 @@ async def after_tool(services: Services, event: HookEvent) -> Decision:
     def ended(action: Action) -> Action:
         return with_output(action, event.output, failed=event.failed, in_background=event.in_background)
 
+    is_for_judge = False
+
     def settle(tx: Transaction) -> bool:
+        nonlocal is_for_judge
+        cases = state.JUDGE_CASES.get(tx.db, place.session_id)
+        is_for_judge = any(case["call"] == request.call_key for case in cases.values())
         note_acting(tx, place.session_id)
         result = CallResult.FAILED if event.failed else CallResult.OK
         call_id = history.settle(tx, request.owner_id, request.call_key, result, actor_of(event))
@@ -90,8 +95,7 @@ async def after_tool(services: Services, event: HookEvent) -> Decision:
                 settle(tx)
 
             await services.core.store.write(add)
-        cases = await services.core.store.look_up(lambda db: state.JUDGE_CASES.get(db, place.session_id))
-        if any(case["call"] == request.call_key for case in cases.values()):
+        if is_for_judge:
             await services.rule_judge.start(event.host, place.session_id, place.folder)
     return Decision()
 
