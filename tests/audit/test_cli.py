@@ -117,3 +117,23 @@ def test_test_runs_the_examples_and_the_judge(home):
         reply = json.loads(home.run("test", "--json").stdout)
     assert not reply["ok"]
     assert "404" in reply["judge"]["detail"]
+
+
+def test_removed_lines_staged_files_and_the_branch_are_audited(home):
+    write(home.shop / "test_a.py", "assert x\nrun()\n")
+    commit_all(home)
+    git(home, "checkout", "-qb", "work")
+    home.note("kept", rule={"removes": "assert"})
+    home.note("local", rule={"staged": "TODO.md"})
+    home.note("changeset", rule={"paths": "test_*", "needs": {"on_branch": ".changeset/"}})
+    write(home.shop / "test_a.py", "run()\n")
+    write(home.shop / "TODO.md", "Plan\n")
+
+    def broken(*options):
+        findings = json.loads(home.run("audit", "--json", *options, cwd=home.shop).stdout)["findings"]
+        return {each["standard"] for each in findings} & {"kept", "local", "changeset"}
+
+    assert broken() == {"kept", "changeset"}
+    write(home.shop / ".changeset/a.md", "Why\n")
+    git(home, "add", "-A")
+    assert broken("--staged") == {"kept", "local"}

@@ -209,3 +209,22 @@ def test_the_command_skips_damaged_lines_shows_no_secret_and_changes_nothing(hom
     assert not any(secret in it.stdout + it.stderr for it in shown for secret in (token, "vault-word"))
     assert before == {file: file.read_bytes() for file in before}
     assert home.rows("SELECT count(*) FROM events") == home.rows("SELECT count(*) FROM calls") == [(0,)]
+
+
+async def test_removed_lines_commits_and_subagents_are_replayed(app, home):
+    past = TranscriptFile("s1", home.shop)
+    past.call("Edit", file_path="tests/a.py", old_string="assert x\nrun()", new_string="run()")
+    past.call("Edit", file_path="src/a.py", old_string="a", new_string="b")
+    past.shell("git add TODO.md && git commit -m Plan").shell("git add -A && git commit -m All")
+    past.shell("gh pr create").save(home.user_home)
+    child = TranscriptFile("s1", home.shop, at=past.at, is_subagent=True)
+    child.call("Edit", file_path="src/b.py", old_string="a", new_string="b")
+    child.save(home.user_home, "agent")
+    assert (await replayed(app, home, {"removes": "assert", "action": "judge"})).matches == 1
+    assert (await replayed(app, home, {"paths": "src/", "when": {"subagent": False}})).examples == [
+        "src/a.py"
+    ]
+    # What `git add -A` took, and what the branch held, is not in a transcript.
+    staged = await replayed(app, home, {"staged": "TODO.md"})
+    on_branch = await replayed(app, home, {"command": "^gh pr", "needs": {"on_branch": ".changeset/"}})
+    assert [(each.matches, each.undecided) for each in (staged, on_branch)] == [(1, 1), (0, 1)]

@@ -33,11 +33,12 @@ MISTAKES = {
     "plan files": ("Bash", {"command": "touch TODO.md && git add -A && git commit -m Fix"}),
     "changeset": ("Bash", {"command": "gh pr create --fill"}),
     "subagent": ("Write", {"file_path": "src/a.py", "content": ""}),
+    "backwards": ("Write", {"file_path": "a.ts", "content": "// Kept for compatibility"}),
 }
 
 
-def test_the_cookbook_has_nineteen_corrections_and_each_is_tried():
-    assert [sum(words in title for words in MISTAKES) for title in COOKBOOK] == [1] * 19
+def test_the_cookbook_has_twenty_corrections_and_each_is_tried():
+    assert [sum(words in title for words in MISTAKES) for title in COOKBOOK] == [1] * 20
 
 
 @pytest.mark.parametrize("words", MISTAKES)
