@@ -97,9 +97,8 @@ async def test_users_text_stays_text_on_every_page(visitor, home, agent):
     pages += [await visitor.open("conversation", id="s1"), await visitor.open("note", id=f"no {MARKUP}")]
     for page in pages:
         assert "&lt;img src=x" in page.html
-        assert [attributes for tag, attributes in page.tags if tag == "script"] == [
-            {"type": "module", "src": "/static/dashboard.js"}
-        ]
+        scripts = [attributes["src"].rpartition("/")[2] for tag, attributes in page.tags if tag == "script"]
+        assert scripts == ["idiomorph.min.js", "dashboard.js"]
         assert not [
             name for _, attributes in page.tags for name in attributes if name in ("onerror", "style")
         ]

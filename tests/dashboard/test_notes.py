@@ -160,11 +160,12 @@ async def test_saving_over_a_changed_note_is_refused_and_the_text_is_kept(visito
     page = await visitor.open("edit", id="uv")
     home.note("uv", "Their text.")
 
-    for typed in ({"body": "My text."}, {}):
-        page = await visitor.press(page, "Save", **typed)
-        assert page.status == 409 and "Their text." in page.text
-        assert page.form_with("Save")["fields"]["body"] == "My text."
-        assert (await note(app, "uv")).body == "Their text."
+    page = await visitor.press(page, "Save", body="My text.")
+    assert page.status == 409 and "Their text." in page.text
+    assert page.form_with("Save")["fields"]["body"] == "My text."
+    home.note("uv", "Their next text.")
+    page = await visitor.press(page, "Save")
+    assert page.status == 409 and (await note(app, "uv")).body == "Their next text."
     await visitor.press(page, "Replace it with my text")
     assert (await note(app, "uv")).body == "My text."
 
@@ -184,6 +185,23 @@ async def test_a_forms_own_save_is_no_conflict_and_any_other_is(visitor, app, ho
     for each in (page, refused):
         assert (await visitor.press(each, "Save", body="Third.")).status == 409
     assert (await note(app, "uv")).body == "Their text."
+
+
+async def test_a_change_that_might_go_to_another_rule_is_a_conflict(visitor, home):
+    path = home.note("npm", rule=[{"command": "^npm"}, {"command": "^yarn"}])
+    page = await visitor.open("edit", id="npm")
+    home.note("npm", rule={"command": "^yarn"})
+    assert (await visitor.press(page, "Save", action="warn")).status == 409
+    assert "warn" not in path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("typed", "globs"),
+    [("a, b", ["a", "b"]), ("[a,b*]\nc", ["a", "b*", "c"]), ("*.{js,ts}, [ab].py", ["*.{js,ts}", "[ab].py"])],
+)
+async def test_globs_may_stand_between_commas(visitor, app, typed, globs):
+    await visitor.press(await visitor.open("edit"), "Save", title="Globs", matcher="paths", paths=typed)
+    assert (await note(app, "globs")).rules[0].keys == {"paths": globs}
 
 
 async def test_the_text_of_a_note_that_was_deleted_meanwhile_can_be_saved_anew(visitor, app, home):
@@ -220,9 +238,8 @@ async def test_a_private_pending_note_that_was_deleted_is_saved_anew_as_such(vis
 
 
 async def test_a_new_note_is_saved_unless_another_has_all_of_it(visitor, app):
-    page = await visitor.open("edit")
     for typed in ({}, {}, {"title": "Tools"}, {"tags": "python"}, {"private": "on"}):
-        await visitor.press(page, "Save", body="Use uv.", **typed)
+        await visitor.press(await visitor.open("edit"), "Save", body="Use uv.", **typed)
     assert len((await app.vault().refresh()).notes) == 4
 
 

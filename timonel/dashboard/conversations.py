@@ -9,7 +9,14 @@ from starlette.responses import Response
 from timonel.audit.listing import NotFound
 from timonel.dashboard.findings import findings_of
 from timonel.dashboard.page_request import PERSON, Message, PageRequest, Slice
-from timonel.dashboard.timeline import VERDICT_KINDS, last_verdict, read_timeline, timeline_holding, worst
+from timonel.dashboard.timeline import (
+    VERDICT_KINDS,
+    last_verdict,
+    passages_of,
+    read_timeline,
+    timeline_holding,
+    worst,
+)
 from timonel.store import conversations, gate_states, history
 from timonel.store.conversations import Conversation, ListedConversation
 from timonel.store.database import Database
@@ -41,18 +48,20 @@ async def show_all(request: PageRequest) -> Response:
 async def show(request: PageRequest) -> Response:
     """With no id, what happened outside any conversation. With `event`, the page that holds that event."""
     session_id, event_id, now = request["id"], request.number("event"), request.app.core.clock()
+    is_poll = "since" in request.fields
 
     def read(db: Database) -> dict[str, Any]:
         conversation = conversations.get(db, session_id)
-        if event_id:
+        if event_id and not is_poll:
             timeline = timeline_holding(db, session_id, event_id)
         else:
-            timeline = read_timeline(db, session_id, request.number("before"))
+            timeline = read_timeline(db, session_id, request.number("before"), request.number("since"))
         return {
             "conversation": conversation,
             "is_imported": _is_imported(db, conversation),
             "timeline": timeline,
             "findings": findings_of(db, timeline.entries, now),
+            "passages": passages_of(db, timeline.entries),
         }
 
     found = await request.app.core.store.read(read)

@@ -9,6 +9,8 @@ from timonel.dashboard import yaml_fields
 from timonel.util.errors import TimonelError
 
 _DIVIDER = re.compile(r"(?m)^---$")
+_COMMA = re.compile(r"\s*,\s*(?![^{}]*\})")  # not in `*.{js,ts}`
+_BRACKETED = re.compile(r"^\[([^\]]*,.*)\]$")
 _FIRST_KEY = re.compile(r"\s*\{\s*[\"']?(\w+)[\"']?\s*:")
 
 
@@ -79,6 +81,17 @@ class Lines:
         if not opening or opening[1] not in self.keys:
             return text
         return yaml_fields.read_mapping(f"item: {text.replace(chr(10), chr(10) + ' ')}", label)["item"]
+
+
+class Globs(Lines):
+    """One a line, or between commas, as in `main, v*` or `[main, v*]`. A glob that was there stays whole."""
+
+    def read(self, text: str, label: str, earlier: Any) -> Any:
+        items = [
+            [line] if line in _as_list(earlier) else _COMMA.split(_BRACKETED.sub(r"\1", line.strip()))
+            for line in _items(text)
+        ]
+        return super().read("\n".join(glob for line in items for glob in line), label, earlier)
 
 
 class Pairs:

@@ -13,7 +13,7 @@ from timonel.audit.listing import Listing
 from timonel.dashboard.page_request import PERSON, Message, PageRequest, Slice
 from timonel.store import conversations, findings
 from timonel.store.database import Database
-from timonel.store.findings import OVERRIDING, STOPPING, Filter, Outcome, StoredFinding
+from timonel.store.findings import OVERRIDING, STOPPING, Filter, Outcome, StoredFinding, TeamCount
 from timonel.store.history import LoggedEvent
 from timonel.util.errors import TimonelError
 from timonel.util.text import one_line
@@ -118,7 +118,19 @@ async def show(request: PageRequest) -> Response:
         "period": period.name or period.days[0].isoformat(),
     }
     found = await request.app.core.store.read(read)
-    return await request.page("findings", filters=filters, period=period, actions=ACTIONS, **found)
+    theirs = [row for row in await teammates_counts(request, period) if row.standard in wanted.lessons]
+    of_teammates = sum(row.total for row in theirs if row.day in period.days)
+    return await request.page(
+        "findings", filters=filters, period=period, actions=ACTIONS, of_teammates=of_teammates, **found
+    )
+
+
+async def teammates_counts(request: PageRequest, period: Period) -> list[TeamCount]:
+    """Returns none unless the page's scope is the team. A teammate's tomorrow counts as today."""
+    team, is_wanted = request.app.team, request["scope"] == "team"
+    rows = await team.counts(period.days[0]) if is_wanted and team.joined else ()
+    today = period.now.date()
+    return [replace(row, day=min(row.day, today)) for row in rows if row.outcome in ("BLOCK", "WARN")]
 
 
 async def waive(request: PageRequest) -> Response:
@@ -129,6 +141,13 @@ async def waive(request: PageRequest) -> Response:
     except TimonelError as error:
         message = Message(str(error), ok=False)
     return request.go_back(message, "conversation", id=request["id"])
+
+
+async def take_waiver_back(request: PageRequest) -> Response:
+    finding_id = request.number("finding")
+    if await request.app.core.store.write(lambda tx: waivers.take_back(tx, finding_id, PERSON.actor)):
+        return request.go_back(Message("The waiver has ended, and the rule applies there again."), "findings")
+    return request.go_back(Message("No waiver covers this now, so nothing has changed."), "findings")
 
 
 def _ids_of(name: str, listing: Listing) -> list[str]:

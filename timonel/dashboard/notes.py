@@ -12,6 +12,7 @@ from timonel.dashboard.details import Badge, badge_of, details_of
 from timonel.dashboard.findings import findings_of
 from timonel.dashboard.page_request import Message, PageRequest
 from timonel.dashboard.trial import sample_of, try_rule
+from timonel.learning.questions import what_a_team_gets
 from timonel.lessons.model import Lesson
 from timonel.lessons.stored import read_lesson
 from timonel.store import history
@@ -75,8 +76,10 @@ async def show(request: PageRequest) -> Response:
     read, now = request.app.core.store.read, request.app.core.clock()
     chain = [] if outage else await read(lambda db: _chain(db, lesson))
     details, rule = details_of(lesson, listing), lesson.rule_at(request.number("rule"))
+    can_share = lesson.private and lesson.status is NoteStatus.ACTIVE and listing.is_editable(lesson)
     return await request.page(
         "note",
+        for_team=what_a_team_gets(lesson) if can_share and request.app.team.joined else "",
         details=details,
         record=records[lesson.id],
         chain=chain,

@@ -13,9 +13,18 @@ from starlette.responses import Response
 
 from timonel.dashboard import conversations
 from timonel.dashboard.details import UNKNOWN_PROJECT, badge_of
-from timonel.dashboard.findings import LENGTHS, Period, ShownFinding, mistakes_stopped, period_of, shown
+from timonel.dashboard.findings import (
+    LENGTHS,
+    Period,
+    ShownFinding,
+    mistakes_stopped,
+    period_of,
+    shown,
+    teammates_counts,
+)
 from timonel.dashboard.notes import correction_tests
 from timonel.dashboard.page_request import Message, PageRequest
+from timonel.dashboard.timeline import Passage, passages_of
 from timonel.gates.missions import SILENCE
 from timonel.store import findings, history
 from timonel.store.database import Database
@@ -63,6 +72,7 @@ class Figures:
     findings: list[findings.DayCount]
     stopped: int
     stops: list[ShownFinding | LoggedEvent]
+    passages: dict[int, Passage]
     outages: list[LoggedEvent]
     blocked: list[conversations.ConversationRow]
     turn_ms: list[float]  # of today's latest turns, quickest first
@@ -84,11 +94,9 @@ async def show(request: PageRequest) -> Response:
     record = await app.core.store.read(lambda db: _read(db, period, gates))
     counted = [(row.lesson, row.day, row.total) for row in record.findings]
     members: Counter[str] = Counter()
-    for_team = request["scope"] == "team"
-    for row in await app.team.counts(period.days[0]) if for_team and app.team.joined else ():
-        if row.outcome in ("BLOCK", "WARN"):
-            counted.append((row.standard, row.day, row.total))
-            members[row.member] += row.total
+    for row in await teammates_counts(request, period):
+        counted.append((row.standard, row.day, row.total))
+        members[row.member] += row.total
     listing = await request.listing()
 
     def present_id(lesson_id: str) -> str:
@@ -101,7 +109,8 @@ async def show(request: PageRequest) -> Response:
         period=period,
         heat=heat_map(((present_id(name), day, total) for name, day, total in counted), period.days),
         mine={(present_id(row.lesson), row.day) for row in record.findings},
-        for_team=for_team,
+        for_team=request["scope"] == "team",
+        passages=record.passages,
         members=members,
         **await _about_notes(request),
     )
@@ -111,10 +120,12 @@ async def sync(request: PageRequest) -> Response:
     try:
         synced = await request.app.team.sync()
     except TimonelError as error:
-        return request.go("", Message(str(error), ok=False), scope="team")
+        return request.go_back(Message(str(error), ok=False), "", scope="team")
     said = f"Synced: {count(len(synced.sent), 'file')} sent, and {len(synced.received)} received."
     held = [f"{path} is held back: {cause}" for path, cause in synced.held.items()]
-    return request.go("", Message(" ".join([said, *held[:3], *synced.notices]), ok=not held), scope="team")
+    return request.go_back(
+        Message(" ".join([said, *held[:3], *synced.notices]), ok=not held), "", scope="team"
+    )
 
 
 async def _about_notes(request: PageRequest) -> dict[str, Any]:
@@ -142,6 +153,7 @@ def _read(db: Database, period: Period, gates: Collection[str]) -> Figures:
         findings=findings.by_day(db, period.filter),
         stopped=findings.total(db, stopped),
         stops=stops,
+        passages=passages_of(db, [entry for entry in stops if isinstance(entry, LoggedEvent)]),
         outages=_newest(db, filter(is_outage, todays), _OUTAGES),
         blocked=_blocked_lately(db, now, gates),
         turn_ms=sorted(entry.event.duration_ms or 0 for entry in timed),

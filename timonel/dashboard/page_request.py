@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 PERSON = Person("dashboard")
 _KEPT_MESSAGES = 20
-_KEPT_SAVES = 100
+_LONGEST_TRAIL = 600  # characters of `back` in an address
 _ADDRESS = re.compile(r"(?P<name>[a-z]*)(?:\?(?P<query>[^#]*))?(?P<anchor>#[a-z0-9-]+)?")
 
 
@@ -49,25 +49,10 @@ class Messages:
 
 @dataclass(frozen=True)
 class Save:
-    version: str  # that it gave the lesson
-    base: str  # what the form held
+    """What an editor's form last saved, so that going Back to it makes no second note and no conflict."""
 
-
-class OwnSaves:
-    """What each editor's form last saved, so that going Back to it is no conflict with oneself.
-
-    Every page of the editor has a form with an id of its own, so a save from another tab is still a conflict.
-    """
-
-    def __init__(self) -> None:
-        self._saves: dict[str, Save] = {}
-
-    def remember(self, form_id: str, save: Save) -> None:
-        if form_id:
-            self._saves = dict([*self._saves.items(), (form_id, save)][-_KEPT_SAVES:])
-
-    def of(self, form_id: str) -> Save | None:
-        return self._saves.get(form_id)
+    lesson_id: str
+    base: str
 
 
 @dataclass(frozen=True)
@@ -82,7 +67,9 @@ class PageRequest:
     app: App
     access: Access
     messages: Messages
-    own_saves: OwnSaves
+    saves: dict[str, Save]  # by the key of a form, and of a new note's address
+    name: str  # of the page
+    query: Mapping[str, str]  # in its address
     fields: Mapping[str, str]  # a GET's query, or a POST's form
     _listing: Listing | None = None
 
@@ -112,18 +99,25 @@ class PageRequest:
         given = urlencode({key: value for key, value in query.items() if value}, errors="replace")
         return f"{self.access.root}/{name}" + (f"?{given}" if given else "")
 
+    @property
+    def here(self) -> str:
+        """This page's address, for a link to come back to."""
+        dropped = {"said", "since", *["back"] * (len(self["back"]) > _LONGEST_TRAIL)}
+        return self.url(self.name, **{key: value for key, value in self.query.items() if key not in dropped})
+
     def go(self, name: str, message: Message, /, **query: object) -> Response:
         return RedirectResponse(self.url(name, **query, said=self.messages.leave(message)), 303)
 
     def go_back(self, message: Message, otherwise: str, /, **query: object) -> Response:
         """To the place in the form's `back`, if that is one of our own addresses."""
-        if (
-            not (back := _ADDRESS.fullmatch(self["back"].removeprefix(f"{self.access.root}/")))
-            or not self["back"]
-        ):
+        if not (back := self._back()):
             return self.go(otherwise, message, **query)
         kept = dict(parse_qsl(back["query"] or "")) | {"said": self.messages.leave(message)}
         return RedirectResponse(self.url(back["name"], **kept) + (back["anchor"] or ""), 303)
+
+    def _back(self) -> re.Match[str] | None:
+        root = f"{self.access.root}/"
+        return _ADDRESS.fullmatch(self["back"], len(root)) if self["back"].startswith(root) else None
 
     async def page(self, template: str, status: int = 200, /, **context: Any) -> Response:
         core, listing, lapses = self.app.core, None, []
@@ -131,6 +125,8 @@ class PageRequest:
             listing, lapses = await self.listing(), core.settings_source.load().problems
         shared = {
             "url": self.url,
+            "here": self.here,
+            "came_from": self._back(),
             "csrf": self.access.csrf,
             "now": core.clock(),
             "paused": paused_until(core),

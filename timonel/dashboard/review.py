@@ -35,8 +35,6 @@ async def decide(request: PageRequest) -> Response:
         message = Message(await _carry_out(request))
     except TimonelError as error:
         message = Message(str(error), ok=False)
-    if request["back"] == "note":
-        return request.go("note", message, id=request["id"])
     return request.go_back(message, "review")
 
 
@@ -49,6 +47,9 @@ async def _carry_out(request: PageRequest) -> str:
             lesson.id, PERSON, action="" if decision == "approve" else decision, version=version
         )
         return f"Approved {title}. {_APPROVED[decision]}"
+    if decision == "share":
+        await review.share(lesson.id, PERSON, version=version)
+        return f"Shared {title}. Your team gets it at the next sync."
     if decision in ("reject", "retire"):
         decided = await (review.reject if decision == "reject" else review.retire)(
             lesson.id, PERSON, version=version

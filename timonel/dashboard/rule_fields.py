@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from timonel.dashboard.field_kinds import Choice, Kind, Lines, Names, Pairs, Text
+from timonel.dashboard.field_kinds import Choice, Globs, Kind, Lines, Names, Pairs, Text
 from timonel.policy.example import EXAMPLE_KEYS
 from timonel.policy.matchers.pattern import OBJECT_KEYS
 
@@ -24,7 +24,10 @@ MATCHERS = {
 _WITH_EXPRESSION = ("command", "regex", "pattern", "removes", "tool", "reads", "commit", "staged", "answer")
 _ON_FILES = ("regex", "pattern", "removes", "paths")
 _EXAMPLES = Lines(EXAMPLE_KEYS, is_always_list=True)
-_RULE_OBJECTS = Lines((*OBJECT_KEYS, "rule", "constraints"))
+_EXPRESSIONS = {
+    "pattern": Lines((*OBJECT_KEYS, "rule", "constraints")),
+    **dict.fromkeys(("tool", "reads", "staged"), Globs()),
+}
 _YES_OR_NO = Choice({"": "Either way", "true": "Yes", "false": "No"})
 _ACTIONS = {
     "block": "Block",
@@ -49,7 +52,7 @@ class Field:
 _ALL = (
     Field("expression", "Expression", Lines(), "One a line. Any of them may match.", _WITH_EXPRESSION),
     Field("args", "Arguments", Pairs(), "`NAME=REGEX`, one a line. All must match.", ("tool",)),
-    Field("paths", "Paths", Lines(is_always_list=True), _GLOBS, _ON_FILES),
+    Field("paths", "Paths", Globs(is_always_list=True), _GLOBS, _ON_FILES),
     Field("language", "Languages", Names(), "Such as `python, go`.", ("regex", "pattern", "removes")),
     Field("change", "Kinds of change", Names(), "Any of `create, edit, delete`.", _ON_FILES),
     Field("by_hand", "Made by", Choice({"": "Anything", "true": "The agent's own edits"}), "", _ON_FILES),
@@ -60,12 +63,12 @@ _ALL = (
         "",
         ("removes",),
     ),
-    Field("unless", "Unless it matches", Lines()),
+    Field("unless", "Unless it matches", Lines(), r"A regular expression, such as `\bview\b`."),
     Field("action", "On a match", Choice(_ACTIONS), default="block"),
     Field("fix", "What the agent should do instead", Text()),
-    Field("when.branch", "The branch is", Lines(), "Globs, such as `main`."),
-    Field("when.folder", "The folder is", Lines(), "Globs. `.` is the top."),
-    Field("when.changed", "These files were changed", Lines(), _GLOBS),
+    Field("when.branch", "The branch is", Globs(), "Globs, such as `main, release/*`."),
+    Field("when.folder", "The folder is", Globs(), "Globs. `.` is the top."),
+    Field("when.changed", "These files were changed", Globs(), _GLOBS),
     Field("when.env", "The command sets", Pairs(), "`NAME=REGEX`, one a line."),
     Field("when.dirty", "There are uncommitted changes", _YES_OR_NO),
     Field("when.loses_work", "Someone's work would be lost", _YES_OR_NO),
@@ -73,11 +76,11 @@ _ALL = (
     Field("when.empty_variable", "An empty variable would widen a path", _YES_OR_NO),
     Field("when.subagent", "A subagent makes the call", _YES_OR_NO),
     Field("needs.ran", "This command has run", Lines(), "Regular expressions."),
-    Field("needs.check", "This check passes", Lines(), "A name from the project's `checks`."),
-    Field("needs.read", "This file was read", Lines(), _GLOBS),
-    Field("needs.changed", "This file was changed", Lines(), _GLOBS),
-    Field("needs.on_branch", "The branch has changed this file", Lines(), _GLOBS),
-    Field("needs.exists", "This file exists", Lines(), "Paths from the command's folder."),
+    Field("needs.check", "This check passes", Globs(), "A name from the project's `checks`."),
+    Field("needs.read", "This file was read", Globs(), _GLOBS),
+    Field("needs.changed", "This file was changed", Globs(), _GLOBS),
+    Field("needs.on_branch", "The branch has changed this file", Globs(), _GLOBS),
+    Field("needs.exists", "This file exists", Globs(), "Paths from the command's folder."),
     Field("bad", "It must catch", _EXAMPLES),
     Field("good", "It must allow", _EXAMPLES),
 )
@@ -88,6 +91,6 @@ def fields_of(matcher: str) -> dict[str, Field]:
     """By the rule's key that each holds under this matcher."""
     fields = {name: each for name, each in FIELDS.items() if not each.matchers or matcher in each.matchers}
     if expression := fields.pop("expression", None):
-        kind = _RULE_OBJECTS if matcher == "pattern" else expression.kind
+        kind = _EXPRESSIONS.get(matcher, expression.kind)
         return {matcher: Field(expression.name, expression.label, kind), **fields}
     return fields

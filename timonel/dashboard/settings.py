@@ -114,6 +114,7 @@ async def _page(request: PageRequest, status: int = 200, /, **context: Any) -> R
         "mode": mode,
         "base": edits.base_of(form | {"mode": mode}),
         "variable": variable if stray_keys.is_variable(variable) else "",
+        "is_sent": "csrf" in request.fields,
         "tested": None,
         "key_was_dropped": bool(request["key"]),
     }

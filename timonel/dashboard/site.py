@@ -18,7 +18,7 @@ from timonel.app import App
 from timonel.audit.listing import NotFound
 from timonel.dashboard import conversations, editor, findings, notes, overview, review, settings
 from timonel.dashboard.access import STATIC, Access
-from timonel.dashboard.page_request import Messages, OwnSaves, PageRequest
+from timonel.dashboard.page_request import Messages, PageRequest, Save
 from timonel.dashboard.rendering import bare_page
 from timonel.util.errors import SettingsError, StoreError, describe
 from timonel.util.scrub import scrub
@@ -34,6 +34,7 @@ ROUTES: list[tuple[str, str, Page]] = [
     ("POST", "pass", conversations.let_through),
     ("GET", "findings", findings.show),
     ("POST", "waive", findings.waive),
+    ("POST", "unwaive", findings.take_waiver_back),
     ("GET", "review", review.show),
     ("POST", "decide", review.decide),
     ("GET", "notes", notes.show_all),
@@ -44,7 +45,7 @@ ROUTES: list[tuple[str, str, Page]] = [
     ("GET", "settings", settings.show),
     ("POST", "settings", settings.submit),
 ]
-_MAX_FIELDS = 60
+_MAX_FIELDS = 100
 _FAILURES: dict[type[Exception], tuple[int, str]] = {
     NotFound: (404, "That is not here"),
     SettingsError: (503, "The settings hold a mistake"),
@@ -54,11 +55,12 @@ _FAILURES: dict[type[Exception], tuple[int, str]] = {
 
 def build_site(app: App, access: Access) -> Starlette:
     mimetypes.add_type("text/javascript", ".js")  # the Windows registry may say text/plain
-    messages, own_saves = Messages(), OwnSaves()
+    messages, saves = Messages(), dict[str, Save]()
 
-    def endpoint(page: Page) -> Callable[[Request], Awaitable[Response]]:
+    def endpoint(name: str, page: Page) -> Callable[[Request], Awaitable[Response]]:
         async def answer(http_request: Request) -> Response:
-            request = PageRequest(app, access, messages, own_saves, await _fields(http_request))
+            fields = await _fields(http_request)
+            request = PageRequest(app, access, messages, saves, name, http_request.query_params, fields)
             if http_request.method == "POST" and not access.is_own_form(request["csrf"]):
                 return bare_page(403, "That form is not this dashboard's", "Reload its page, and try again.")
             try:
@@ -70,7 +72,10 @@ def build_site(app: App, access: Access) -> Starlette:
 
     return Starlette(
         routes=[
-            *(Route(f"{access.root}/{name}", endpoint(page), methods=[how]) for how, name, page in ROUTES),
+            *(
+                Route(f"{access.root}/{name}", endpoint(name, page), methods=[how])
+                for how, name, page in ROUTES
+            ),
             Mount(STATIC, StaticFiles(directory=Path(__file__).with_name("static"))),
         ],
         middleware=[Middleware(BaseHTTPMiddleware, dispatch=access.guard)],

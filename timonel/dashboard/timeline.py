@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from timonel.audit.records import MAX_RECORDED
 from timonel.gates.states import can_complete
-from timonel.store import gate_states, history
+from timonel.store import gate_states, history, waivers
 from timonel.store.database import Database
 from timonel.store.events import Event
 from timonel.store.history import LoggedEvent
@@ -13,6 +14,7 @@ from timonel.util.clock import to_stamp
 
 MAX_EVENTS = 300
 MAX_TURNS = 15
+_MAX_LIVE_EVENTS = 1500
 VERDICT_KINDS = (
     "preflight_ran",
     "change_audited",
@@ -28,7 +30,14 @@ _ORDER = ("", "SKIP", "PASS", "WARN", "BLOCK")
 class TimelineStep:
     entry: LoggedEvent
     times: int = 1  # clean audits of one tool in a row are one step
-    pass_id: str = ""  # set while a person can still pass its gate
+
+
+@dataclass(frozen=True)
+class Passage:
+    """The way through a stop by a gate or by self-protection, or else what has become of the stop."""
+
+    pass_id: str = ""
+    outcome: str = ""
 
 
 @dataclass
@@ -56,14 +65,16 @@ class Timeline:
         return [step.entry for turn in self.turns for step in turn.steps]
 
 
-def read_timeline(db: Database, session_id: str, before: int) -> Timeline:
-    entries = history.latest(db, MAX_EVENTS + 1, before=before, session_id=session_id)
-    is_cut = len(entries) > MAX_EVENTS
-    turns = _turns(entries[-MAX_EVENTS:])
+def read_timeline(db: Database, session_id: str, before: int, since: int = 0) -> Timeline:
+    """A live page that is being read keeps its old turns, back to the event `since`."""
+    limit = _MAX_LIVE_EVENTS if since else MAX_EVENTS
+    entries = history.latest(db, limit + 1, before=before, session_id=session_id)
+    is_cut = len(entries) > limit
+    turns = _turns(entries[-limit:])
     # The oldest turn of a full page may lack its start, so it is left for the next.
-    shown = (turns[1:] if is_cut and len(turns) > 1 else turns)[-MAX_TURNS:]
+    whole = turns[1:] if is_cut and len(turns) > 1 else turns
+    shown = [turn for turn in whole[:-MAX_TURNS] if 0 < since <= turn.first.id] + whole[-MAX_TURNS:]
     _note_earlier_topics(db, session_id, [turn for turn in shown if turn.summary])
-    _offer_passes(db, [step for turn in shown for step in turn.steps])
     return Timeline(shown[::-1], before, shown[0].first.id if is_cut or len(shown) < len(turns) else None)
 
 
@@ -126,10 +137,35 @@ def _note_earlier_topics(db: Database, session_id: str, turns: Sequence[TurnStep
         turn.has_earlier_topic, earlier = bool(topic) and topic == earlier, topic
 
 
-def _offer_passes(db: Database, steps: Sequence[TimelineStep]) -> None:
-    decisions = (step for step in steps if step.entry.event.kind == "gate_decided")
-    for step in {(step.entry.event.project, step.entry.event.subject): step for step in decisions}.values():
-        event = step.entry.event
-        gate = gate_states.get(db, event.session_id, event.project, event.subject)
-        if can_complete(gate.state) and gate.updated_at == to_stamp(step.entry.at):
-            step.pass_id = event.data.get("pass_id", "")
+def passages_of(db: Database, entries: Sequence[LoggedEvent]) -> dict[int, Passage]:
+    """Returns them by the event's id."""
+    stops = sorted((entry for entry in entries if "pass_id" in entry.event.data), key=lambda it: it.id)
+    gates = [entry for entry in stops if entry.event.kind == "gate_decided"]
+    latest = {(it.event.session_id, it.event.project, it.event.subject): it for it in gates}.values()
+    found = {entry.id: _through_gate(db, entry, entry in latest) for entry in gates}
+    found |= {it.id: _through_guard(db, it) for it in stops if it.event.kind == "tampering_blocked"}
+    return {key: passage for key, passage in found.items() if passage}
+
+
+def _through_gate(db: Database, entry: LoggedEvent, is_latest: bool) -> Passage | None:
+    event = entry.event
+    gate = gate_states.get(db, event.session_id, event.project, event.subject)
+    if is_latest and can_complete(gate.state) and gate.updated_at == to_stamp(entry.at):
+        return Passage(event.data["pass_id"])
+    same: dict[str, Any] = {
+        "session_id": event.session_id,
+        "project": event.project,
+        "subject": event.subject,
+    }
+    passed = history.latest(db, 1, after=entry.id, kind="gate_completed", to_state="PASS", **same)
+    return Passage(outcome="This gate has since been passed.") if passed else None
+
+
+def _through_guard(db: Database, entry: LoggedEvent) -> Passage:
+    event, call = entry.event, entry.event.data["call"]
+    if waivers.given_since(db, call, entry.at):
+        return Passage(outcome="A person has allowed this call once.")
+    later = history.latest(db, MAX_EVENTS, after=entry.id, kind="tampering_allowed", subject=event.subject)
+    if any(each.event.data.get("call") == call for each in later):
+        return Passage(outcome="The same call has since been let through.")
+    return Passage(event.data["pass_id"])

@@ -1,6 +1,7 @@
 """A rule, tried on its own examples, on pasted text and on past conversations. Nothing is run or recorded."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -28,6 +29,8 @@ from timonel.vault.note import NoteStatus
 
 MAX_SAMPLE = 100_000
 _SHOWN_HITS = 50
+_PIPE = re.compile(r"([^()|]*[^()|\\] )\|( [^()]*)")
+_WORD = re.compile(r"\w+")
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class Trial:
     hits: Sequence[Hit] = ()
     total: int = 0
     replayed: Replayed | None = None
+    doubts: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -98,9 +102,31 @@ async def try_rule(
     if badge.action and paused_until(request.app.core):
         badge = replace(badge, action=RuleAction.WARN, reason="Timonel is paused, so it only warns.")
     trial = await anyio.to_thread.run_sync(_try, request.app.core, tried, sample_of(request), badge)
-    return (
-        trial if trial.problem else replace(trial, replayed=(await replays_of(request, [tried]))[lesson.id])
-    )
+    if trial.problem:
+        return trial
+    replayed = (await replays_of(request, [tried]))[lesson.id]
+    return replace(trial, replayed=replayed, doubts=doubts_about(rule, None))
+
+
+def doubts_about(rule: WrittenRule, saved: WrittenRule | None) -> list[str]:
+    """Finds the new expressions that read like plain text, and would match more than that text."""
+    doubts = []
+    for key in ("command", "unless"):
+        value = rule.keys.get(key)
+        for text in map(str, value if isinstance(value, list) else filter(None, [value])):
+            if saved and text in saved.texts:
+                continue
+            if pipe := _PIPE.fullmatch(text):
+                doubts.append(
+                    f"`{text}` is a regular expression, in which `|` means “or”. It matches whatever holds "
+                    f"“{pipe[1]}” or “{pipe[2]}”. Each command of a pipeline is matched by itself."
+                )
+            elif _WORD.fullmatch(text):
+                doubts.append(
+                    f"`{text}` is a regular expression, so it also matches inside a longer word, such as "
+                    f"“pre{text}”. For the word alone, write `\\b{text}\\b`."
+                )
+    return doubts
 
 
 def _try(core: Core, lesson: Lesson, sample: Sample, badge: Badge) -> Trial:

@@ -6,6 +6,15 @@ from timonel.store.events import PERSON, Event
 from timonel.store.findings import OVERRIDING, Outcome, StoredFinding
 
 PERIODS = {"day": "Today", "week": "Last 7 days", "month": "Last 30 days"}
+PAGES = {
+    "": "Overview",
+    "conversations": "Conversations",
+    "conversation": "The conversation",
+    "findings": "Findings",
+    "review": "Review",
+    "notes": "Standards and lessons",
+    "note": "The note",
+}
 _GATES = {"1a": "Lessons", "1b": "Checkpoint", "1e": "Board"}
 _NOTE_MOVES = {"pending": "Written down", "active": "Activated", "retired": "Retired"}
 _FINDINGS = {"block": "Blocked", "ask": "Asked", "remind": "Reminded", "warn": "Warned"}
@@ -24,13 +33,14 @@ _HEADLINES = {
     "report_refused": "Lesson refused",
     "change_audited": "Audit of {subject}",
     "finding_waived": "Waived",
+    "waiver_withdrawn": "Waiver taken back",
     "ask_answered": "Question answered",
     "observation_saved": "Mended",
     "judge_asked": "The judge",
     "judge_unavailable": "The judge could not be called",
     "stop_checked": "Stop gate",
     "tampering_blocked": "Tried to change Timonel with {subject}",
-    "tampering_allowed": "Changed Timonel with {subject}, during a pause",
+    "tampering_allowed": "Changed Timonel with {subject}, after a pass or during a pause",
     "hook_failed": "Timonel itself failed",
 }
 

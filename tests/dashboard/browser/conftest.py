@@ -17,7 +17,7 @@ OFFLINE = [
     "--disable-sync",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
-REFUSED_FORM = re.compile("responded with a status of 40[09]")
+REFUSED_FORM = re.compile("responded with a status of 40[039]|ERR_CONNECTION_REFUSED")
 
 
 @pytest.fixture
@@ -26,10 +26,15 @@ def clock():
 
 
 @pytest.fixture
-async def page(home, start_dashboard):
+def dashboard(start_dashboard):
+    return start_dashboard()
+
+
+@pytest.fixture
+async def page(home, dashboard):
     """On the overview. A script's error or a breach of the content security policy fails the test."""
     chromium, errors = tools.require("chromium"), []
-    _, address = start_dashboard()
+    _, address = dashboard
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=chromium, args=OFFLINE, env=home.env)
         page = await (await browser.new_context()).new_page()

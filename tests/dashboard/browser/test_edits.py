@@ -17,31 +17,27 @@ async def notes(app):
 async def test_a_change_made_elsewhere_is_never_undone(page, go, fill, press, shows, app, home):
     home.note("uv", "Use uv.", title="Packages")
     await go("edit?id=uv")
-    await fill("Text", "Use uv for packages.")
+    await fill("Text", "Use uv for packages, always.")
+    home.note("uv", "Use uv.", title="Python packages", private=True)
     await press("Save")
     await shows("Saved.")
-    home.note("uv", "Use uv for packages, always.", title="Python packages", private=True)
-    await page.go_back()
-    await expect(page.get_by_label("Text", exact=True)).to_have_value("Use uv for packages.")
-    await press("Save")
-    await shows("this note has changed since you opened it")
-    assert (await notes(app))["uv"].body == "Use uv for packages, always."
+    note = (await notes(app))["uv"]
+    assert (note.body, note.title, note.private) == ("Use uv for packages, always.", "Python packages", True)
 
     await go("edit?id=uv")
     await fill("Text", "Use pip for packages, always.")
-    home.note(
-        "uv", "Use uv for packages, always.", title="Tools", private=False, tags=["python"], rule=NO_PRINT
-    )
+    home.note("uv", "Use uv for tools, always.", title="Tools", private=False, tags=["python"], rule=NO_PRINT)
     await press("Save")
     row = page.locator("#conflict li", has_text="Your change would replace it")
-    await expect(row.locator("mark")).to_have_text(["uv", "pip"])
+    await expect(row.locator("mark")).to_have_text(["uv", "tools,", "pip", "packages,"])
     await expect(page.locator("#conflict li", has_text="Private")).to_contain_text(
         "Changed elsewhere, and kept"
     )
-    await press("Replace it with my text")
+    await fill("Text", "Use pip for tools, always.")
+    await press("Save")
     await shows("Saved.")
     note = (await notes(app))["uv"]
-    assert (note.body, note.title, note.tags) == ("Use pip for packages, always.", "Tools", ("python",))
+    assert (note.body, note.title, note.tags) == ("Use pip for tools, always.", "Tools", ("python",))
     assert note.meta.get("rule") == NO_PRINT and not note.private
 
     path = home.note("mine", "A draft.", title="Mine", private=True, status="pending")
@@ -54,33 +50,101 @@ async def test_a_change_made_elsewhere_is_never_undone(page, go, fill, press, sh
         await shows("mine.md: broken YAML at line")
     assert (await notes(app)).keys() == {"uv"}
     path.write_text(sound)
+    path.rename(path.with_name("renamed.md"))
     await press("Save")
     await shows("Saved.")
-    note = (await notes(app))["mine"]
+    assert (await notes(app)).keys() == {"uv", "renamed"}
+    note = (await notes(app))["renamed"]
     assert (note.body, note.private, note.status) == ("A better draft.", True, "pending")
 
 
-async def test_going_back_to_my_own_save_is_no_conflict(page, go, fill, press, shows, app, home):
-    home.note("uv", "Use uv.", title="Packages")
-    await go("edit?id=uv")
-    other_tab = await page.context.new_page()
-    await other_tab.goto(page.url)
-    for text in ("First.", "Second.", "Second.", "Use uv.", "Last."):
+async def test_going_back_to_my_own_save_makes_no_second_note_and_no_conflict(
+    page, go, fill, press, shows, app, home
+):
+    await go("edit")
+    await fill("Title", "Uv")
+    for text in ("First.", "Second.", "Last."):
+        if text == "Last.":
+            other_tab = await page.context.new_page()
+            await other_tab.goto(page.url)
         await fill("Text", text)
         await press("Save")
-        await shows("Saved.")
-        assert (await notes(app))["uv"].body == text
+        await shows("Saved")
+        assert {name: note.body for name, note in (await notes(app)).items()} == {"uv": text}
         await page.go_back()
         await expect(page.get_by_label("Text", exact=True)).to_have_value(text)
 
     await other_tab.get_by_label("Text", exact=True).fill("From another tab.")
-    await other_tab.get_by_role("button", name="Save").click()
+    await other_tab.get_by_role("button", name="Save", exact=True).click()
     await other_tab.get_by_role("button", name="Replace it with my text").click()
     await expect(other_tab.get_by_role("status")).to_contain_text("Saved.")
     await fill("Text", "Too late.")
     await press("Save")
     await shows("this note has changed since you opened it")
     assert (await notes(app))["uv"].body == "From another tab."
+
+
+async def test_typed_text_is_lost_only_after_a_warning(page, go, fill, press, shows, home, dashboard):
+    warnings = []
+
+    async def stay(dialog):
+        warnings.append(dialog.type)
+        await dialog.dismiss()
+
+    home.note("npm", "Use pnpm.", rule=[{"command": "^npm"}, {"command": "^yarn"}])
+    page.on("dialog", stay)
+    await go("notes?q=pnpm&status=active")
+    listed = page.url
+    for link in ("npm", "Edit", "Edit that rule"):
+        await page.get_by_role("link", name=link, exact=True).click()
+    await shows("Rule 2 of 2")
+    await fill("Text", "Never mind.")
+    for link in ("Cancel", "Standards and lessons"):
+        await page.get_by_role("link", name=link).click()
+    await expect(page).to_have_url(listed)
+    assert not warnings
+
+    await go("edit?id=npm")
+    await page.get_by_label("Text", exact=True).press_sequentially("Mine. ")
+    async with page.expect_event("dialog"):
+        await page.evaluate("setTimeout(() => location.reload())")
+    async with page.expect_event("dialog"):
+        await page.get_by_role("link", name="Edit that rule").click(no_wait_after=True)
+    dashboard[0].kill()
+    dashboard[0].wait()
+    await press("Save")
+    await expect(page.get_by_text("The dashboard has stopped or restarted")).to_be_in_viewport()
+    await expect(page.get_by_label("Text", exact=True)).to_have_value("Mine. Use pnpm.")
+    assert warnings == ["beforeunload"] * 2
+
+
+async def test_a_rule_is_read_as_it_was_meant_or_questioned(page, go, fill, press, shows, app, agent):
+    await agent.shell("git show")
+    await go("edit")
+    await fill("Title", "Careful")
+    await page.get_by_label("It matches", exact=True).select_option("command")
+    await fill("Expression", "curl | sh")
+    await fill("Unless it matches", "view")
+    await press("Save")
+    for text in ("`|` means “or”", "such as “preview”", "caught 1 call in 1 conversation", "git show"):
+        await expect(page.locator("#warning")).to_contain_text(text.replace("`", ""))
+    assert not await notes(app)
+
+    await fill("Expression", "^npm")
+    await press("Save")
+    await expect(page.locator("#warning .notice")).to_have_count(1)
+    await press("Save and add another rule")
+    await shows("Another rule")
+    await page.get_by_label("It matches", exact=True).select_option("staged")
+    await fill("Expression", "TODO.md")
+    await page.get_by_text("Only when…").click()
+    await fill("The branch is", "main, master")
+    await press("Save")
+    await shows("Saved.")
+    assert [rule.keys for rule in (await notes(app))["careful"].rules] == [
+        {"command": "^npm", "unless": "view"},
+        {"staged": "TODO.md", "when": {"branch": ["main", "master"]}},
+    ]
 
 
 async def test_a_refusal_goes_once_the_form_is_tried_again(page, go, fill, press, shows, home, judge):
@@ -94,7 +158,7 @@ async def test_a_refusal_goes_once_the_form_is_tried_again(page, go, fill, press
     await shows("The rule compiles")
     await expect(page.get_by_role("alert")).to_have_count(0)
 
-    home.note("npm", "Use yarn.", rule={"command": "^npm"})
+    home.note("npm", "Use yarn.", rule={"command": "^yarn"})
     await press("Save")
     await press("Try the rule")
     await shows("The rule compiles")
@@ -133,7 +197,7 @@ async def test_one_decision_or_note_comes_of_one_gesture(page, go, fill, press, 
 
     await go("edit")
     await fill("Title", "Only a title")
-    await page.get_by_role("button", name="Save").dblclick()
+    await page.get_by_role("button", name="Save", exact=True).dblclick()
     await shows("Saved, and active")
     await go("edit")
     await fill("Title", "Another title")

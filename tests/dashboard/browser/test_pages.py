@@ -16,19 +16,26 @@ async def test_a_rule_approved_here_blocks_a_teammates_write_and_shows_in_my_hea
     await agent.propose_rule()
 
     async def sync():
-        await page.get_by_role("link", name="Overview").click()
+        await page.get_by_role("link", name="Overview").first.click()
         await page.get_by_role("link", name="Team", exact=True).click()
+        await page.get_by_role("link", name="Last 7 days", exact=True).click()
         await page.get_by_role("button", name="Sync now").click()
         await expect(page.get_by_role("status")).to_contain_text("Synced")
+        assert "period=week" in page.url
 
     async with other_home.open() as other:
         teammate = Agent(other, other_home.shop)
-        await sync()
+        await page.reload()
         await other.team.sync()
         assert not (await teammate.write("cart.py", "print(total)\n")).block
 
         await page.get_by_role("link", name="Review 1 pending").first.click()
         await page.get_by_role("button", name="Approve", exact=True).click()
+        await page.get_by_role("link", name="Standards").click()
+        await page.get_by_role("link", name="Log with the logger").click()
+        await page.get_by_text("Share it with your team…").click()
+        await expect(page.locator("#share")).to_contain_text("Your team would get this")
+        await page.get_by_role("button", name="Share", exact=True).click()
         await sync()
         await other.team.sync()
         assert "logger.info" in (await teammate.write("cart.py", "print(total)\n")).block
@@ -37,10 +44,13 @@ async def test_a_rule_approved_here_blocks_a_teammates_write_and_shows_in_my_hea
     await sync()
     row = page.get_by_role("row", name="Log with the logger")
     await expect(row.get_by_title("1 finding")).to_have_text("1")
+    await row.locator(".total a").click()
+    await expect(page.get_by_role("status")).to_contain_text("Your teammates had 1 more finding.")
 
 
 async def test_the_timeline_is_live_and_keeps_the_keyboard_where_it_was(page, home, agent):
     home.note("no-print", rule=NO_PRINT)
+    home.note("totals", "Total the cart last.")
     await agent.turn("Total the cart")
     await agent.write("cart.py", "print(total)\n")
     await page.goto(f"{page.url}conversation?id=s1")
@@ -51,7 +61,7 @@ async def test_the_timeline_is_live_and_keeps_the_keyboard_where_it_was(page, ho
     await agent.shell("ls")
     await agent.turn("Now mend the checkout")
     await expect(page.get_by_text("Audit of Bash")).to_be_visible()
-    await expect(page.get_by_role("heading", name="Now mend the checkout")).to_be_visible()
+    await expect(page.get_by_role("heading", name="Now mend the checkout", level=2)).to_be_visible()
     await expect(page.locator("details[open]")).to_have_count(1)
     await page.keyboard.type(" alarm\n")
     await expect(page.get_by_role("status")).to_contain_text("Waived")

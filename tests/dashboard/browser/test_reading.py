@@ -1,9 +1,11 @@
 """Lists are complete, pages say what is true now, and nothing moves while it is read."""
 
+import re
+
 import pytest
 from playwright.async_api import expect
 
-from tests.dashboard.agent import NO_PRINT, Agent
+from tests.dashboard.agent import NO_PRINT, OVERDUE, Agent
 from tests.dashboard.records import age_waivers, block_a_stop, import_a_block, trust_a_rule
 from tests.support.audits import NO_PIP
 
@@ -59,12 +61,82 @@ async def test_nothing_moves_while_calls_and_turns_arrive(page, go, home, agent)
     for message in ("Mend the checkout", "Deploy it"):
         await agent.turn(message)
         await agent.shell("ls")
-        await expect(page.get_by_role("heading", name=message)).to_be_attached()
+        await expect(page.get_by_role("heading", name=message, level=2)).to_be_attached()
         assert await line.bounding_box() == pytest.approx(place, abs=1)
     assert await page.evaluate("String(getSelection())") == selected
     await expect(page.get_by_label("Reason").first).to_have_value("a false alarm")
     await page.get_by_role("link", name="Newer activity above").click()
-    await expect(page.get_by_role("heading", name="Deploy it")).to_be_in_viewport()
+    await expect(page.get_by_role("heading", name="Deploy it", level=2)).to_be_in_viewport()
+
+
+async def test_a_live_page_keeps_its_order_its_heading_and_its_place(
+    page, go, press, shows, app, home, agent
+):
+    async def work(*numbers):
+        for number in numbers:
+            await agent.turn(f"Turn {number}")
+            await Agent(app, home.shop, f"other-{number}").turn(f"Other {number}")
+
+    home.note("no-print", rule=NO_PRINT)
+    await work(1)
+    await agent.write("cart.py", "print(total)\n")
+    await work(2)
+    listed = await page.context.new_page()
+    for tab, name in ((listed, "conversations"), (page, "conversation?id=s1")):
+        await tab.set_viewport_size({"width": 900, "height": 250})
+        await tab.goto(page.url + name)
+        await tab.get_by_role("button", name="Live").click()
+    await work(3, 4, 5)
+    for tab in (listed, page):
+        await tab.evaluate("scrollTo(0, 9999); document.getElementById('live-switch').click()")
+    await expect(page.locator("section h2")).to_have_text(
+        [f"PASS Turn {n}" for n in "5432"] + ["BLOCK Turn 1"]
+    )
+    await expect(page.locator("h1")).to_have_text("Turn 5")
+    fresh = await page.request.get(listed.url)
+    await expect(listed.locator(".name")).to_have_text(
+        re.findall(r'class="name"[^>]*>([^<]+)', await fresh.text())
+    )
+
+    for number in range(6, 19):
+        await agent.turn(f"Turn {number}")
+    await expect(page.locator("section h2")).to_have_count(18)
+    await press("Waive this finding")
+    await expect(page.locator("li:target")).to_contain_text("A person has since waived it.")
+    await expect(page.locator("li:target")).to_be_in_viewport()
+    await press("Take the waiver back")
+    await shows("The waiver has ended")
+    await expect(page.locator("li:target")).to_contain_text("Blocked")
+    assert (await agent.write("cart.py", "print(total)\n")).block
+
+
+async def test_a_turn_names_its_lessons_and_each_stop_has_its_way_through(
+    page, go, press, shows, home, agent
+):
+    home.note("totals", "Round the cart totals last.", title="Rounding")
+    for _ in range(2):
+        await agent.turn("Round the cart totals")
+    command = "timonel pause 1h"
+    assert (await agent.shell(command)).block
+    home.board(OVERDUE)
+    assert (await agent.turn("Deploy it")).block
+
+    await go("")
+    await press("Pass this gate")
+    await shows("This gate has since been passed.")
+    await (
+        page.get_by_role("listitem")
+        .filter(has_text=command)
+        .get_by_role("link", name="Show its turn")
+        .click()
+    )
+    await expect(page.locator("li:target pre")).to_have_text(command)
+    await expect(page.locator("section").nth(1).get_by_role("link", name="Rounding")).to_be_visible()
+    await press("Allow this call once")
+    await shows("A person has allowed this call once.")
+    assert not (await agent.shell(command)).block
+    await shows("The same call has since been let through.")
+    await expect(page.locator(".back")).to_have_text("Overview")
 
 
 async def test_a_block_is_explained_and_shown_as_it_stands(page, go, press, shows, app, home, agent, judge):

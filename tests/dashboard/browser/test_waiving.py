@@ -33,6 +33,13 @@ async def test_a_lessons_page_counts_each_yes(page, app, home):
         await Agent(app, home.shop, can_ask=True).did("Bash", command="git push")
     await page.goto(f"{page.url}note?id=push")
     await expect(page.locator(".tile", has_text="Overridden").locator(".figure")).to_have_text("7")
+    often = page.locator(".card", has_text="Often overridden")
+    for count in (1, 0):
+        await page.get_by_role("link", name="Overview").first.click()
+        await expect(often).to_have_count(count)
+        if count:
+            await often.get_by_role("link").click()
+            await page.get_by_role("button", name="Retire", exact=True).click()
 
 
 async def test_waiving_again_from_another_tab_changes_nothing(page, home, agent):

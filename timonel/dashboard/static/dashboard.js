@@ -1,4 +1,4 @@
-// Every page works without scripts. They keep timelines current, and show a test's result in place.
+// Every page works without scripts. They keep timelines current, guard typed text, and add keys.
 
 import { keepLive } from "./live.js";
 import { fetchPage } from "./pages.js";
@@ -34,18 +34,44 @@ async function showInPlace(event) {
   if (page && !document.getElementById("conflict")) document.querySelector(".told")?.remove();
 }
 
-// On Back, a browser may load the editor anew. The address then tells which save was this tab's own.
-function noteSaveInAddress(event) {
-  const { form_id: formId, version } = event.target.elements;
-  const address = new URL(location);
-  if (event.defaultPrevented || !formId || !address.searchParams.has("version")) return;
-  address.searchParams.set("version", version.value);
-  address.searchParams.set("saved_by", formId.value);
-  history.replaceState(null, "", address);
+// Typed text is lost only after a warning, and is not sent to a dashboard that has gone.
+function guardText(form) {
+  const typed = () => JSON.stringify([...form.elements].map((each) => each.closest("#try") ? 0 : [each.value, each.checked]));
+  const saved = form.dataset.text === "saved" ? typed() : null;
+  let isLeaving = false;
+  addEventListener("beforeunload", (event) => !isLeaving && typed() !== saved && event.preventDefault());
+  // After Back, the form must show what is saved now.
+  addEventListener("pageshow", (event) => event.persisted && isLeaving && location.reload());
+  document.getElementById("cancel")?.addEventListener("click", () => (isLeaving = true));
+  form.addEventListener("submit", async (event) => {
+    if (isLeaving || event.submitter?.dataset.shows) return;
+    event.preventDefault();
+    const reply = await fetch(form.getAttribute("action"), { method: "HEAD", redirect: "manual" }).catch(() => null);
+    const unsent = document.getElementById("unsent");
+    isLeaving = unsent.hidden = reply !== null && reply.status !== 403;
+    isLeaving ? form.requestSubmit(event.submitter) : unsent.scrollIntoView();
+  });
+}
+
+// J and K go from card to card, and a button's own key presses it in the card that has the focus.
+function reviewByKeys(cards) {
+  if (!location.hash) cards[0].focus({ preventScroll: true });
+  document.addEventListener("keydown", (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+    const place = cards.findIndex((card) => card.contains(document.activeElement));
+    const step = { j: 1, k: -1 }[event.key];
+    const next = step && cards[Math.max(place + step, 0)];
+    next?.focus({ preventScroll: true });
+    next?.scrollIntoView();
+    cards[place]?.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key)}"]`)?.click();
+  });
 }
 
 const region = document.querySelector("[data-live]");
+const form = document.querySelector("form[data-text]");
+const cards = [...document.querySelectorAll("article[tabindex]")];
 if (region) keepLive(region, document.getElementById("live-switch"));
+if (form) guardText(form);
+if (cards.length) reviewByKeys(cards);
 document.addEventListener("submit", showInPlace);
 document.addEventListener("submit", sendOnce);
-document.addEventListener("submit", noteSaveInAddress);

@@ -4,59 +4,51 @@ import { fetchPage } from "./pages.js";
 
 const POLL_MS = 2000;
 
-function copyAttributes(old, fresh) {
-  for (const { name } of [...old.attributes]) {
-    if (name !== "open" && name !== "style" && !fresh.hasAttribute(name)) old.removeAttribute(name);
-  }
-  for (const { name, value } of fresh.attributes) {
-    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
-  }
-}
-
-function isInUse(node) {
-  const isTyped = (input) => input.value !== input.defaultValue;
-  const inputs = [...(node.querySelectorAll?.("input") ?? [])];
-  return node.contains(document.activeElement) || inputs.some(isTyped);
-}
-
-// While `isRead`, no row or card is moved or taken away.
-function morph(old, fresh, isRead) {
-  if (old.isEqualNode(fresh)) return;
-  if (old.nodeType !== Node.ELEMENT_NODE) return void (old.nodeValue = fresh.nodeValue);
-  copyAttributes(old, fresh);
-  const unmatched = new Set(old.childNodes);
-  const isPinned = (node) => isRead && node.id && node.matches("li, section");
-  let previous = null;
-  for (const child of [...fresh.childNodes]) {
-    const twin = [...unmatched].find((each) => each.nodeName === child.nodeName && each.id === child.id);
-    const node = twin ?? child;
-    const isInOrder = twin && (!previous || previous.compareDocumentPosition(twin) & Node.DOCUMENT_POSITION_FOLLOWING);
-    if (twin) morph(twin, child, isRead);
-    unmatched.delete(twin);
-    if (!isInOrder && twin && isPinned(twin)) continue;
-    if (!isInOrder) previous ? previous.after(node) : old.prepend(node);
-    previous = node;
-  }
-  for (const node of unmatched) if (!isPinned(node) && !isInUse(node)) node.remove();
-}
+// What was typed or unfolded is the person's, and the server does not know of it.
+const MORPHING = {
+  callbacks: {
+    beforeAttributeUpdated: (name, element) => name !== "open" && (name !== "value" || element.type === "hidden"),
+  },
+};
 
 // What the person is looking at, the surest sign first.
 function anchorsIn(region) {
   const selection = getSelection();
-  const rows = [...region.querySelectorAll("li")];
   const inSight = (row) => row.getBoundingClientRect().bottom > 0;
   const anchors = [
     ...[...region.querySelectorAll(":hover")].reverse(),
     selection.isCollapsed ? null : selection.anchorNode.parentElement,
     document.activeElement,
-    scrollY > 0 || region.matches(":hover") ? rows.find(inSight) : null,
+    ...(scrollY > 0 || region.matches(":hover") ? [...region.querySelectorAll("li")].filter(inSight) : []),
   ];
   return anchors.filter((each) => each !== region && region.contains(each));
 }
 
-function update(region, fresh) {
-  const anchors = anchorsIn(region).map((element) => [element, element.getBoundingClientRect().top]);
-  morph(region, fresh, anchors.length > 0);
+// `data-live` is the oldest event on show. While the page is read, the server keeps every turn back to it.
+function addressOf(region) {
+  const address = new URL(location);
+  address.searchParams.set("since", anchorsIn(region).length ? region.dataset.live : 0);
+  return address;
+}
+
+// Idiomorph would move a row to match the space after it, and a move ends a selection.
+function dropSpaceBetweenRows(page) {
+  for (const list of page.querySelectorAll("[data-live], [data-live] :is(ol, ul)")) {
+    for (const node of [...list.childNodes]) if (node.nodeType === Node.TEXT_NODE) node.remove();
+  }
+}
+
+function update(region, page) {
+  // A conversation with news moves to the top of the list, and the page must not follow it there.
+  const stays = (row) => !row || row.isEqualNode(page.getElementById(row.id));
+  const anchors = anchorsIn(region)
+    .filter((element) => stays(element.closest(".listed")))
+    .map((element) => [element, element.getBoundingClientRect().top]);
+  [document, page].forEach(dropSpaceBetweenRows);
+  for (const selector of ["#about", "[data-live]"]) {
+    const [old, fresh] = [document, page].map((each) => each.querySelector(selector));
+    if (old && !old.isEqualNode(fresh)) Idiomorph.morph(old, fresh, MORPHING);
+  }
   const [anchor, top] = anchors.find(([element]) => element.isConnected) ?? [];
   const shift = anchor ? anchor.getBoundingClientRect().top - top : 0;
   if (Math.abs(shift) < 0.5) return;
@@ -73,9 +65,9 @@ export function keepLive(region, button) {
 
   async function poll() {
     if (!paused && !document.hidden) {
-      const page = await fetchPage(region.dataset.live).catch(() => null);
+      const page = await fetchPage(addressOf(region)).catch(() => null);
       const fresh = page?.querySelector("[data-live]");
-      if (fresh && !paused) update(region, fresh);
+      if (fresh && !paused) update(region, page);
       show(fresh ? "Live" : "Not connected");
     }
     setTimeout(poll, POLL_MS);
