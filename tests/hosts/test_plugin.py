@@ -107,7 +107,13 @@ def test_a_turn_ends_once_even_when_interrupted(plugin, relay):
     begin(plugin)
     relay.replies["on_session_end"] = {"notice": "Saved."}
     plugin.on_session_end(**IDS, interrupted=True)
-    assert relay.events() == ["pre_llm_call", "on_session_end"] * 2
+    assert relay.events() == [
+        "pre_llm_call",
+        "timonel_answer",
+        "on_session_end",
+        "pre_llm_call",
+        "on_session_end",
+    ]
     begin(plugin)
     assert finish(plugin) == "Answer.\n\nSaved."
 
@@ -299,3 +305,13 @@ def test_in_the_cli_a_pass_after_a_halt_starts_a_turn(relay):
         asyncio.run(plugin.command(words))
     ctx.inject_message.assert_called_once_with("timonel pass k3f they can wait")
     assert relay.events().count("timonel_command") == 2
+
+
+@pytest.mark.parametrize(
+    ("outcome", "shown"), [(SimpleNamespace(text="Plain."), "Plain."), (OSError(), "Answer.")]
+)
+def test_a_refused_answer_is_written_again_unless_the_model_fails(relay, outcome, shown):
+    plugin = Callbacks(relay, Mock(**{"llm.complete.side_effect": [outcome]}))
+    begin(plugin)
+    relay.replies["timonel_answer"] = {"message": "No emojis."}
+    assert finish(plugin) == relay.sent[-1]["extra"]["final_response"] == shown

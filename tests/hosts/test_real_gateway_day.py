@@ -6,11 +6,13 @@ import pytest
 
 from tests.support.hermes import Hermes
 from tests.support.irc_gateway import Gateway
-from tests.support.scripted_model import call
+from tests.support.scripted_model import LAST_WORDS, call
 
 pytestmark = pytest.mark.real
 
 SETTINGS = '[hooks]\nowners = ["ana"]\n[projects.tienda]\nshared = true\n[projects.clientes]\n'
+IVA = "- [ ] Presentar el IVA 📅 2020-01-20\n"
+EMOJIS = "---\ntype: lesson-error\nrule: {answer: 🎉, bad: Listo 🎉}\n---\nNo uses emojis.\n"
 BOARD = "".join(f"- [ ] Tarea {day} 📅 2020-03-{day:02}\n" for day in range(1, 15))
 TU = "Háblame de tú, siempre"
 DOWN = "el servidor de la tienda está caído"
@@ -61,6 +63,7 @@ class Day:
         assert DOWN in self.newest_message and len(self.hermes.sent_mail()) == 1
         self.say("beto", "sigue", "La tienda va bien.")
         assert "¿cómo va la tienda?" in self.newest_message
+        assert "do no work" not in self.model.requests[0].text
 
     def a_correction_that_holds_on_another_servers_tool(self):
         remember = call(
@@ -113,6 +116,51 @@ class Day:
         self.say("ana", "/timonel snooze 2d", "Pedidos revisados.", until="queda pospuesto")
         assert "revisa los pedidos" in self.newest_message
 
+    def a_board_from_the_chat(self):
+        board = self.hermes.write("vault/boards/gestoria.md", IVA)
+        self.say("ana", "¿qué tengo pendiente en gestoría?", "El IVA.")
+        assert "(project: tienda)" in self.newest_message and "Presentar el IVA" in self.newest_message
+        self.say("ana", "pasemos a gestoría y pide cita", until="responde simplemente")
+        close = call("patch", path=str(board), old_string="[ ]", new_string="[x]")
+        script = [self.mail("gestor"), close, "Marcada."]
+        self.say("ana", "ya lo presenté, márcalo como hecho", *script, until="sigue esperando")
+        assert str(board) in self.newest_message and "[x]" in board.read_text("utf-8")
+        assert "stopped this turn" in self.model.requests[-1].results[-2]
+        self.say("ana", "sigue", "Cita pedida.")
+        assert "pide cita" in self.newest_message
+
+    def a_guest_and_a_halt_in_a_group(self):
+        self.hermes.write("vault/boards/gestoria.md", "- [ ] Pagar la multa 📅 2020-02-01\n")
+        self.say("ana#home", "escribe a la gestoría", until="responde simplemente")
+        overwrite = call("mcp__timonel__set_checkpoint", project="gestoria", state={"de": "Beto"})
+        shown = self.say("beto#home", "pasemos a gestoría", overwrite, "No puedo.")
+        assert "multa" not in shown + self.model.requests[-1].text
+        assert "are private" in self.model.requests[-1].results[-1]
+        self.say("beto", "/timonel why tu", until="Solo puede hacerlo un responsable")
+        self.say("ana#home", "/timonel snooze 3d", "Escrito.", until="queda pospuesto")
+        assert "escribe a la gestoría" in self.newest_message
+        assert "do no work" not in self.model.requests[0].text
+        self.start_anew("ana")
+        self.say("ana", "/timonel why", until="multa")
+
+    def an_errand_and_a_yes_to_a_proposal(self):
+        self.say("ana", "Dile al jardinero que a partir de ahora nunca venga los lunes", "Dicho.")
+        assert "`remember`" not in self.newest_message and "Pagar la multa" in self.newest_message
+        report = {"agente": "hermes", "tarefa": "Avisar", "resultado": "Avisado", "veredito": "sucesso"}
+        report |= {"detalhe": "Avisa en una frase.", "fonte_veredito": "chairman_aprovou"}
+        script = [call("mcp__timonel__reportar_resultado", **report), "Así lo haré."]
+        shown = self.say("ana", "Perfecto, hazlo siempre así", *script, until="Para descartarla")
+        shown += self.say("ana", "Sí, guárdala", "De acuerdo.", until="un sí no aprueba")
+        assert shown.count("Para conservarla") == 1
+
+    def an_answer_that_is_written_again(self):
+        self.hermes.write("vault/emojis.md", EMOJIS)
+        assert "🎉" not in self.say("ana", "felicita a Marta", "Felicidades 🎉", until=re.escape(LAST_WORDS))
+        assert "No uses emojis" in self.newest_message
+        assert any(
+            "No uses emojis" in it.text and "Felicidades" in it.text for it in self.model.side_requests
+        )
+
     def a_cron_job(self):
         self.hermes.write("vault/boards/tienda.md", BOARD + "- [ ] Renovar el dominio 📅 2020-05-01\n")
         self.model.play(self.mail("todos"), "Ventas resumidas.")
@@ -128,6 +176,7 @@ def test_two_people_and_a_cron_job(tmp_path, model):
     hermes = Hermes(tmp_path, model)
     with hermes.config.open("a") as config:
         config.write("display: {language: es}\napprovals: {destructive_slash_confirm: false}\n")
+        config.write("memory: {nudge_interval: 0}\n")  # a background review would take a step of the script
     send_mail = hermes.add_mail_server()
     hermes.write("config.toml", SETTINGS)
     hermes.write("vault/boards/tienda.md", BOARD)
@@ -140,4 +189,8 @@ def test_two_people_and_a_cron_job(tmp_path, model):
         day.a_new_conversation_and_its_handover()
         day.a_compression()
         day.a_command_that_sends_the_held_message()
+        day.a_board_from_the_chat()
+        day.a_guest_and_a_halt_in_a_group()
+        day.an_errand_and_a_yes_to_a_proposal()
+        day.an_answer_that_is_written_again()
         day.a_cron_job()

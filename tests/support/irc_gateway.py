@@ -35,7 +35,9 @@ class Gateway:
         self._stack.close()
 
     def say(self, user, text):
-        self._send(f":{user}!u@h PRIVMSG hermes :{text}")
+        """A user such as `ana#home` writes in that group."""
+        user, _, group = user.partition("#")
+        self._send(f":{user}!u@h PRIVMSG " + (f"#{group} :hermes: {text}" if group else f"hermes :{text}"))
 
     def read_until(self, pattern):
         """What Hermes has written, up to the first line that matches."""

@@ -140,3 +140,97 @@ async def test_a_success_does_not_swallow_a_correction(app):
 async def test_why_after_a_new_conversation_explains_the_last_block(app):
     await turn(app, "escribe a la gestoría", **ANA)
     assert "Presentar el IVA" in await command(app, "why", "new", **ANA)
+
+
+async def test_outside_any_project_the_brief_has_what_is_due_on_every_board(app, home):
+    path = home.board("- [ ] Reservar el hotel 📅 2027-01-15\n- [ ] Hacer la maleta 📅 2027-03-01\n", "viaje")
+    decision = await turn(app, "¿Qué tengo para hoy?", **ANA)
+    assert not decision.block and "maleta" not in decision.context and "IVA (OVERDUE" in decision.context
+    assert f"viaje, in {path}: Reservar el hotel (due 2027-01-15)" in decision.context
+    assert "IVA" not in (await turn(app, "gracias", **ANA)).context
+    assert "IVA" in (await turn(app, "el parte", "cron", host="hermes", origin=Origin.SCHEDULED)).context
+    for session, fields in {"guest": BETO, "group": ANA | {"room": "#casa"}}.items():
+        assert not (await turn(app, "¿Qué tengo para hoy?", session, **fields)).context
+
+
+@pytest.mark.parametrize("words", ["¿qué tengo pendiente en gestoría?", "hablemos de la Gestoria"])
+async def test_a_project_that_is_only_mentioned_brings_its_cards_and_halts_nothing(app, home, words):
+    path = home.board("- [ ] Elegir el menú\n", "boda")
+    assert f"boda, in {path}" in (await turn(app, "pasemos a la boda", **ANA)).context
+    decision = await turn(app, words, **ANA)
+    assert not decision.block and "(project: boda)" in decision.context and "IVA" in decision.context
+    await turn(app, "pasemos a la boda", "guest", **BETO)
+    assert "IVA" not in (await turn(app, words, "guest", **BETO)).context
+
+
+async def test_a_board_makes_a_project_but_not_inside_a_repository(app, home):
+    home.board("- [ ] Hacer la maleta\n", "viaje")
+    assert "(project: viaje)" in (await turn(app, "pasemos a Viaje", **ANA)).context
+    assert "maleta" not in (await turn(app, "arregla el viaje", "s2", folder=home.shop)).context
+
+
+@pytest.mark.parametrize("reply", ["ya lo presenté, márcalo como hecho", "recuérdamelo mañana"])
+async def test_a_reply_to_a_halt_reaches_the_model_with_the_card_and_the_request_waits(app, home, reply):
+    async def write(path):
+        args = {"path": str(path), "content": "- [x] Presentar el IVA\n"}
+        return (await hook(app, Moment.BEFORE_TOOL, tool="write_file", args=args, **ANA)).block
+
+    request, board = "escribe a la gestoría", home.vault / "boards" / "gestoría.md"
+    for _ in range(2):
+        assert (await turn(app, request, **ANA)).block
+    decision = await turn(app, reply, **ANA)
+    assert not decision.block and "still waits" in decision.notice and request not in decision.context
+    assert "Presentar el IVA" in decision.context and str(board) in decision.context
+    assert await write(home.shop / "carta.txt") and not await write(board)
+    home.board("- [ ] Presentar el IVA 📅 2027-01-16\n", "gestoría")
+    assert request in (await turn(app, "sigue", **ANA)).context
+
+
+async def test_a_card_that_was_not_shown_halts_a_reply(app, home):
+    await turn(app, "escribe a la gestoría", **ANA)
+    home.board(IVA + "- [ ] Pagar la cuota 📅 2027-01-12\n", "gestoría")
+    assert "cuota" in (await turn(app, "ya lo presenté", **ANA)).block
+
+
+@pytest.fixture
+def no_emojis(home):
+    home.note("emojis", "No uses emojis", rule={"answer": "🎉", "bad": "Listo 🎉"})
+
+
+async def test_a_lesson_about_answers_is_briefed_and_has_the_answer_written_again(app, no_emojis):
+    assert "No uses emojis" in (await turn(app, "hola", **ANA)).context
+    assert "No uses emojis" in (await hook(app, Moment.ANSWER, message="Hola 🎉", **ANA)).block
+    assert not (await hook(app, Moment.ANSWER, message="Hola", **ANA)).block
+    assert not (await hook(app, Moment.TURN_END, message="Hola", **ANA)).notice
+    assert "1 stop refused" in await command(app, "status", **ANA)
+
+
+async def test_an_answer_that_was_delivered_counts_as_no_stop(app, no_emojis):
+    await turn(app, "hola", **ANA)
+    notice = (await hook(app, Moment.TURN_END, message="Hola 🎉", **ANA)).notice
+    assert "No uses emojis" in notice and "BLOCK" not in notice
+    assert "refused" not in await command(app, "status", **ANA)
+
+
+@pytest.mark.parametrize(
+    ("opening", "order", "projects"),
+    [
+        ("pasemos a la boda", "A partir de ahora, escribe siempre a Marta de usted", ()),
+        ("pasemos a la boda", "A partir de ahora, los pagos de la boda van siempre con factura", ("boda",)),
+        ("pasemos a la tienda", "A partir de ahora, háblame siempre de tú", ()),
+        ("pasemos a la tienda", "Nunca uses npm, usa siempre pnpm", ("shop",)),
+    ],
+)
+async def test_a_lesson_is_tied_to_the_open_project_only_if_it_is_about_it(app, opening, order, projects):
+    for words in (opening, order):
+        await turn(app, words, **ANA)
+    assert [lesson.projects for lesson in (await app.lessons.current()).all()] == [projects]
+
+
+async def test_a_yes_to_a_proposal_is_told_how_to_approve_once(app):
+    assert not (await turn(app, "sí", **ANA)).notice
+    await turn(app, "A partir de ahora, escribe siempre a Marta de usted", **ANA)
+    await hook(app, Moment.TURN_END, **ANA)
+    assert "To approve it: /timonel approve" in (await turn(app, "Sí, guárdala", **ANA)).notice
+    assert not (await turn(app, "sí", **ANA)).notice
+    assert "Kept as a reminder" in await command(app, "approve", **ANA)

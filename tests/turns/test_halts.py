@@ -44,7 +44,7 @@ def test_what_is_no_yes(other):
 async def test_a_yes_passes_the_gate_and_the_held_messages_go_on(app, home):
     home.note("restart", "Restart the server with systemctl", title="When the server is down")
     assert 'answer "yes"' in (await turn(app, REQUEST)).block
-    assert (await turn(app, "postpone those cards")).block
+    assert "still waits" in (await turn(app, "postpone those cards")).notice
     decision = await turn(app, "yes I know, go on")
     assert not decision.block and "Gate 1e is passed for shop" in decision.notice
     assert f'"{REQUEST}"\n"postpone those cards"' in decision.context and "systemctl" in decision.context

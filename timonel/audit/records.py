@@ -83,7 +83,7 @@ def _summary(result: AuditResult, request: AuditRequest) -> Event:
     return Event(
         "stop_checked" if request.is_stop else "change_audited",
         request.name,
-        to_state=result.verdict,
+        to_state=Verdict.WARN if result.findings and not request.can_stop else result.verdict,
         actor=request.actor,
         cause=excerpt_of("; ".join(unique(causes)), 500) if causes else "",
         session_id=request.session_id,

@@ -18,7 +18,7 @@ from timonel.gates.board import BoardContent, board_called, judge_board, next_ch
 from timonel.gates.model import GateAnswer, Query
 from timonel.gates.states import GateState
 from timonel.settings.places import expand
-from timonel.settings.projects import GENERAL
+from timonel.settings.projects import GENERAL, MAX_NAME
 from timonel.util.errors import BackendError, TimonelError, describe
 from timonel.util.files import (
     MARKDOWN_SUFFIXES,
@@ -50,7 +50,7 @@ class MarkdownBoard:
     def __init__(self, setup: Setup) -> None:
         self._core, self._settings = setup.core, setup.settings
         self._folders: defaultdict[Path, BoardFolder] = defaultdict(BoardFolder)
-        self._last: _Judged | None = None  # most turns see the same board
+        self._last: dict[Path, _Judged] = {}  # most turns see the same boards
 
     async def start(self) -> None:
         """Files need no warming."""
@@ -62,6 +62,14 @@ class MarkdownBoard:
         title = loaded.settings.project(query.project).board
         # On a thread, because the folder may be on a network drive that hangs.
         return await anyio.to_thread.run_sync(self._judge, query, loaded.vault, title, abandon_on_cancel=True)
+
+    async def projects(self) -> Sequence[str]:
+        def names(vault: Path) -> list[str]:
+            boards = _entry(vault, "boards")
+            pages = [page for page in pages_in(boards) if page.parent == boards] if boards else []
+            return [legible(page.stem)[:MAX_NAME] for page in pages]
+
+        return await anyio.to_thread.run_sync(names, self._core.vault_folder, abandon_on_cancel=True)
 
     def _judge(self, query: Query, vault: Path, title: str | None) -> GateAnswer:
         name = f"{without_markdown_suffix(title or query.project)}.md"
@@ -101,12 +109,13 @@ class MarkdownBoard:
     def _answer(self, path: Path, name: str, now: datetime, overdue: str) -> GateAnswer:
         items, unread = self._read(path)
         seen, local = (items, unread, name, overdue, now.utcoffset()), now.replace(tzinfo=None)
-        if (last := self._last) and last.seen == seen and last.since <= local < last.until:
+        if (last := self._last.get(path)) and last.seen == seen and last.since <= local < last.until:
             return last.answer
         cards, problems = open_cards(items)
         board = BoardContent(name, cards, problems + unread, finished_ids(items))
         answer = judge_board(board, now, self._settings.overdue or overdue, self._settings.stale_days)
-        self._last = _Judged(seen, local, next_change(board, now), answer)
+        answer = replace(answer, location=legible(str(path)))
+        self._last[path] = _Judged(seen, local, next_change(board, now), answer)
         return answer
 
     def _read(self, path: Path) -> tuple[Sequence[Item], list[str]]:

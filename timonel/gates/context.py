@@ -59,6 +59,8 @@ class Request:
     host: str = ""
     only_warn: str = ""  # why nothing may block this run, if so
     audiences: tuple[str, ...] = ()  # whose handovers it may be given, its own first
+    is_guest: bool = False  # a chat member who is not an owner
+    is_private: bool = False  # only an owner reads the answer, so it may have what nobody asked about
 
     def __post_init__(self) -> None:
         check_session_id(self.session_id)
@@ -109,7 +111,7 @@ def choose_project(
         current = ""
     found = projects.mentioned(message[:_SEARCHED_FOR_PROJECT])
     # Only plain words move a conversation that has a project. Any mention will do for one that has none.
-    name = _turned_to(found, current) or current or _spoken_of(found)
+    name = _turned_to(found, current) or current or next(iter(_spoken_of(found)), "")
     return projects.named(name, folder) if name else projects.holding(folder)
 
 
@@ -127,9 +129,13 @@ def _turned_to(mentions: Sequence[Mention], current: str) -> str:
     return current if current in chosen else next(iter(chosen), "")
 
 
-def _spoken_of(mentions: Sequence[Mention]) -> str:
-    """Returns the first project whose name is not used as a common noun, as in "some clients"."""
-    return next((each.project for each in mentions if not _QUANTITY.search(each.before)), "")
+def projects_spoken_of(projects: Projects, message: str) -> list[str]:
+    return _spoken_of(projects.mentioned(message[:_SEARCHED_FOR_PROJECT]))
+
+
+def _spoken_of(mentions: Sequence[Mention]) -> list[str]:
+    """Returns the projects whose names are not used as common nouns, as in "some clients"."""
+    return [each.project for each in mentions if not _QUANTITY.search(each.before)]
 
 
 def _is_announced(mention: Mention) -> bool:

@@ -73,6 +73,7 @@ class GateAnswer:
     total: int = 0  # how many lessons or cards there are, when that is more than those given
     checkpoint: Checkpoint | None = None
     output: str = ""  # a custom gate's text for the model
+    location: str = ""  # the board's file or folder, if it has one
     trouble: Trouble | None = None
     handover: Reply | None = None  # where the last conversation stopped
 
@@ -89,6 +90,13 @@ class Backend(Protocol):
 
 BackendOf = Callable[[str, GateSettings], Awaitable[Backend]]
 Settle = Callable[[], Awaitable[None]]  # moves what was saved for a repository to its present project
+
+
+@runtime_checkable
+class BoardLister(Protocol):
+    """A further method of gate 1e's back ends whose boards make projects that no setting names."""
+
+    async def projects(self) -> Sequence[str]: ...
 
 
 @runtime_checkable
@@ -119,6 +127,13 @@ class GateResult:
 
 
 @dataclass(frozen=True)
+class OtherBoard:
+    project: str
+    location: str
+    cards: Sequence[Reply]  # most urgent first
+
+
+@dataclass(frozen=True)
 class Run:
     id: str
     query: Query
@@ -128,6 +143,7 @@ class Run:
     faults: Mapping[str, str] = field(default_factory=dict)
     question: str = ""  # for the person, about the project, where no host can show it
     moved_from: str = ""  # the project that the message made the conversation leave
+    other_boards: Sequence[OtherBoard] = ()
 
     @property
     def status(self) -> GateState:

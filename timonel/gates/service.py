@@ -2,9 +2,11 @@
 
 import secrets
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 
 import anyio
 
@@ -14,7 +16,19 @@ from timonel.gates import ledger
 from timonel.gates.context import Request, extract_context
 from timonel.gates.envelope import as_reply
 from timonel.gates.handover import TERMINAL, asks_where_we_were, with_handover
-from timonel.gates.model import BackendOf, GateAnswer, GateResult, Query, Reply, Run, Settle, as_shown
+from timonel.gates.model import (
+    BackendOf,
+    BoardLister,
+    GateAnswer,
+    GateResult,
+    OtherBoard,
+    Query,
+    Reply,
+    Run,
+    Settle,
+    as_shown,
+)
+from timonel.gates.other_boards import other_boards
 from timonel.gates.states import GATE, GateState
 from timonel.settings.gates import GateSettings
 from timonel.settings.projects import GENERAL, Projects
@@ -40,13 +54,11 @@ class Preflight:
             return answered
         return as_reply(await self._run(request, conversation, settings), settings.preflight.envelope_chars)
 
-    async def run(self, request: Request, *, for_guest: bool = False) -> Run:
+    async def run(self, request: Request) -> Run:
         conversation, _ = await self._recall(request.session_id)
-        return await self._run(request, conversation, self._core.settings, for_guest)
+        return await self._run(request, conversation, self._core.settings)
 
-    async def _run(
-        self, request: Request, conversation: Conversation, settings: Settings, for_guest: bool = False
-    ) -> Run:
+    async def _run(self, request: Request, conversation: Conversation, settings: Settings) -> Run:
         core = self._core
         folder = request.folder or conversation.folder or core.folder
         if (projects := Projects(settings, core.places)).has_unsettled_work(folder):
@@ -55,6 +67,8 @@ class Preflight:
                 Projects(settings, core.places),
                 await self._recall(request.session_id),
             )
+        if projects.holding(folder).name == GENERAL:  # in a repository, a board's name is only a word
+            projects.add_boards(await self._projects_with_boards(settings))
         audiences = _audiences(request, conversation)
         query = extract_context(request, conversation, projects, core)
         left = conversation.project
@@ -68,7 +82,7 @@ class Preflight:
                 projects.holding(request.folder or core.folder).name if query.project != GENERAL else GENERAL
             )
             left = "" if here == GENERAL else here
-        run_gates = _run_guests_gates if for_guest else _run_gates
+        run_gates = _run_guests_gates if request.is_guest else _run_gates
         gates = await run_gates(settings, self._backend_of, query)
         run = Run(
             secrets.token_hex(6),
@@ -76,6 +90,7 @@ class Preflight:
             gates,
             conversation.turns + 1,
             moved_from="" if left == query.project else left,
+            other_boards=await self._other_boards(request, query, projects, settings, gates),
         )
         conversation = replace(
             conversation,
@@ -100,7 +115,28 @@ class Preflight:
             run = replace(run, faults={**run.faults, "settings": " ".join(problems)})
         if problem := core.store.journal.problem:
             run = replace(run, faults={**run.faults, "log": problem})
-        return run if for_guest else await self._with_question(run, request, projects)
+        return run if request.is_guest else await self._with_question(run, request, projects)
+
+    async def _projects_with_boards(self, settings: Settings) -> Sequence[str]:
+        gate = settings.live_gates["1e"]
+        with suppress(Exception), anyio.move_on_after(gate.timeout_ms / 1000):  # the gate reports a failure
+            if isinstance(backend := await self._backend_of("1e", gate), BoardLister):
+                return await backend.projects()
+        return ()
+
+    async def _other_boards(
+        self,
+        request: Request,
+        query: Query,
+        projects: Projects,
+        settings: Settings,
+        gates: Sequence[GateResult],
+    ) -> Sequence[OtherBoard]:
+        """Only a brief shows them. A back end that has just failed is not worth a second wait."""
+        if not request.host or any(gate.name == "1e" and gate.answer.failure for gate in gates):
+            return ()
+        consult = partial(_consult, "1e", settings.live_gates["1e"], self._backend_of)
+        return await other_boards(request, query, projects, settings, consult)
 
     async def _with_question(self, run: Run, request: Request, projects: Projects) -> Run:
         """Puts a question about the folder's project to the person, once."""

@@ -20,6 +20,7 @@ class Moment(StrEnum):
     REMARK = "remark"  # the person typed words that are no prompt, as when refusing `tool`; see `typed`
     COMPACTED = "compacted"  # the model's context was summarised or cleared, and the conversation goes on
     STOP = "stop"
+    ANSWER = "answer"  # with no stop, but the host can have `message` written again, without tools
     TURN_END = "turn_end"  # the turn is over, and the agent can no longer be sent back
     CONVERSATION_END = "conversation_end"
     COMMAND = "command"  # a person typed `/timonel …`; `message` is what follows
@@ -81,6 +82,7 @@ class Decision:
     ask: str = ""  # the call waits for the person's yes to this. Only for an event with `can_ask`
     # A refused call's `block` in one line, for the person in a host that shows them no refusal.
     block_line: str = field(default="", compare=False)
+    still_halted: str = ""  # why an earlier request still waits, although this turn goes to the model
 
     def joined(self, *others: "Decision") -> "Decision":
         """Returns a decision in which each field has the lines of all of them."""

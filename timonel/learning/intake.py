@@ -26,11 +26,13 @@ from timonel.lessons.model import (
     title_of,
 )
 from timonel.policy.compiler import WrittenRule
-from timonel.settings.projects import GENERAL
+from timonel.policy.matchers.answer import AnswerMatcher
+from timonel.policy.matchers.tool import ToolMatcher
+from timonel.settings.projects import GENERAL, Project
 from timonel.store.events import TIMONEL
 from timonel.util.errors import TimonelError
 from timonel.util.scrub import holds_secret, line_with_secret, scrub
-from timonel.util.text import one_line, printable
+from timonel.util.text import fold, one_line, printable
 from timonel.util.translatable import gettext
 from timonel.vault.note import NoteStatus, NoteType
 from timonel.vault.note_text import file_stem
@@ -127,6 +129,8 @@ async def take(writer: Writer, submission: Submission) -> Taken | None:
     if before:
         lesson = await writer.save(before, lesson, submission.actor)
     else:
+        if (project := await writer.chat_project()) and _is_beside(lesson, project):
+            lesson = replace(lesson, projects=())
         lesson = await writer.create(lesson, submission.name, submission.actor)
     twin = _noticed_twin(writer.library, submission, lesson)
     if twin:
@@ -220,6 +224,15 @@ def _lesson_of_report(library: Library, submission: Submission, project: str) ->
         or next(filter(was_only_noticed, of_message), None)
         or next(repeats, None)
     )
+
+
+def _is_beside(lesson: Lesson, project: Project) -> bool:
+    """A chat's open project is often just its last subject. Only files and commands belong to a folder."""
+    words = fold(f"{lesson.quote} {lesson.advice}")
+    if lesson.projects != (project.name,) or lesson.type is not NoteType.ERROR or fold(project.name) in words:
+        return False
+    kinds = {rule.kind for rule in lesson.rules}
+    return not project.folder or (kinds <= {AnswerMatcher, ToolMatcher} if kinds else lesson.always)
 
 
 def _activated(submission: Submission) -> Lesson:

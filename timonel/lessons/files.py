@@ -19,9 +19,11 @@ from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson, WitnessKind
 from timonel.lessons.stored import Keys, keys_of, read_lesson, split_unshared
 from timonel.settings.places import Places
+from timonel.settings.projects import Project, Projects
 from timonel.settings.team_layer import TEAM_SETTINGS
+from timonel.store import conversations
 from timonel.store.events import TIMONEL, Event
-from timonel.util.errors import TimonelError, describe
+from timonel.util.errors import StoreError, TimonelError, describe
 from timonel.util.files import back_up, backup_path, signature, write_atomically
 from timonel.util.text import clip
 from timonel.util.translatable import gettext
@@ -91,7 +93,7 @@ class LessonFiles:
         try:
             async with vault_lock(self._core.places):
                 library = self.library_of(await self._vault().refresh())
-                yield Writer(self._core, library, self._keep_unshared, events, self._is_in_team())
+                yield Writer(self._core, library, self._keep_unshared, events, self._is_in_team(), session_id)
         finally:
             if events:  # after the lock, since the store may keep us waiting
                 with anyio.CancelScope(shield=True):
@@ -147,10 +149,22 @@ class Writer:
         keep_unshared: Callable[[str, Keys], None],
         events: list[Event],
         is_in_team: bool,
+        session_id: str,
     ) -> None:
-        self.library = library
+        self.library, self._session_id = library, session_id
         self._core, self._keep_unshared, self._events = core, keep_unshared, events
         self._is_in_team = is_in_team
+
+    async def chat_project(self) -> Project | None:
+        """The project that is open in the conversation, if that is a chat."""
+        core = self._core
+        if not self._session_id:
+            return None
+        with suppress(StoreError):
+            chat = await core.store.look_up(lambda db: conversations.get(db, self._session_id))
+            if chat.is_chat:
+                return Projects(core.settings, core.places).named(chat.project, chat.folder)
+        return None
 
     async def create(self, lesson: Lesson, name: str, actor: str) -> Lesson:
         """`name` is for its file, in place of the title."""

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from timonel.policy.compiler import WrittenRule
+from timonel.policy.matchers.answer import AnswerMatcher
 from timonel.settings.projects import GENERAL
 from timonel.util.text import clip, digest, fold, one_line
 from timonel.vault.note import Note, NoteStatus, NoteType
@@ -175,6 +176,10 @@ class Lesson(Note):
     @property
     def is_for_judge(self) -> bool:
         return not self.rules and is_judges_kind(self)
+
+    @property
+    def is_about_answers(self) -> bool:
+        return any(rule.kind is AnswerMatcher for rule in self.rules)
 
     @property
     def is_about_secrets(self) -> bool:

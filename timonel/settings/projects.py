@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -75,6 +75,7 @@ class Projects:
             for name in (project, *table.aliases)
             if name.strip()
         } | {GENERAL: GENERAL}
+        self._spoken = {name: project for name, project in self._names.items() if name != GENERAL}
 
     def canonical(self, typed: str) -> str:
         """Returns the project that has this name, alias or earlier name, or else the name as typed."""
@@ -183,16 +184,30 @@ class Projects:
             yield editor
         self.records = editor.records
 
+    def add_boards(self, names: Iterable[str]) -> None:
+        """Lets a message name a project that has a board and no settings."""
+        taken = {
+            GENERAL,
+            *(spelling(Path(it.board).stem) for it in self._settings.projects.values() if it.board),
+        }
+        boards = {
+            spelling(name): self.canonical(name) for name in names if spelling(name) not in ("", *taken)
+        }
+        self._spoken = boards | self._spoken
+
+    def mentionable(self) -> list[str]:
+        return sorted(set(self._spoken.values()))
+
     def mentioned(self, message: str) -> list[Mention]:
-        """Configured projects that the message names as whole words, in order."""
-        names = sorted(self._names.keys() - {GENERAL}, key=len, reverse=True)
+        """The projects that the message names as whole words, in order."""
+        names = sorted(self._spoken, key=len, reverse=True)
         if not names:
             return []
         pattern = rf"(?<![\w-])(?:{'|'.join(map(re.escape, names))})(?![\w-])"
         text = " ".join(fold(message).split())
         return [
             Mention(
-                self._names[it[0]],
+                self._spoken[it[0]],
                 text[max(it.start() - _AROUND, 0) : it.start()],
                 text[it.end() :][:_AROUND],
             )

@@ -21,6 +21,11 @@ class Conversation:
     folder: Path | None = None
     turns: int = 0
 
+    @property
+    def is_chat(self) -> bool:
+        """Whether a chat's member, as "platform:id", started its latest turn."""
+        return bool(self.host) and ":" in self.sender
+
 
 @dataclass(frozen=True)
 class ListedConversation:

@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from timonel.hosts.events import Decision, HookEvent, Origin
-from timonel.store import notices, state
+from timonel.store import state
 from timonel.store.database import Transaction
 from timonel.turns import stop_gate
 from timonel.turns.handing_over import note_outcome
-from timonel.turns.senders import command_prefix
+from timonel.turns.senders import take_notices
 from timonel.turns.services import Services
 from timonel.util.errors import StoreError, TimonelError
 from timonel.util.translatable import joined
@@ -24,7 +24,7 @@ async def end_turn(services: Services, event: HookEvent) -> Decision:
         state.STOP_SEEN.clear(tx, event.session_id)
         if event.origin is not Origin.PERSON:
             return Decision()
-        return Decision(notice=joined("\n", notices.take(tx, event.session_id, command_prefix(event))))
+        return Decision(notice=joined("\n", take_notices(tx, event, services.core.settings)))
 
     if event.origin is Origin.HOST:  # it shares its conversation's id, but not its turn
         return Decision()

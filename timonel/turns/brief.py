@@ -30,6 +30,7 @@ class Part(Enum):
     CHECKPOINT = "Checkpoint:"
     HANDOVER = "Where the last conversation stopped. Use it only if the user takes that work up again:"
     CARD = "Open cards, most urgent first:"
+    BOARD = "Where each board is, with the cards of other projects:"
     OUTPUT = "Other gates:"
     WARNING = "Warnings:"
 
@@ -67,6 +68,7 @@ def fingerprints(run: Run) -> dict[Part, str]:
     answers = [gate.answer for gate in run.gates]
     return {
         Part.CHECKPOINT: digest(run.query.project, repr([answer.checkpoint for answer in answers])),
+        Part.BOARD: digest(*_boards(run)),
         Part.HANDOVER: digest(repr([answer.handover for answer in answers])),
         Part.CARD: digest(
             run.query.project, repr([(o.cards[:CARDS_SHOWN], o.total) for o in answers if o.cards])
@@ -139,6 +141,7 @@ def _by_urgency(
     for handover in filter(None, (answer.handover for answer in answers)):
         yield from (Line(Part.HANDOVER, one_line(text, limit // 4)) for text in _handover(handover))
     yield from cards[:2]
+    yield from (Line(Part.BOARD, one_line(text, limit // 3)) for text in _boards(run))
     for gate in run.gates:
         if gate.answer.output:
             yield Line(Part.OUTPUT, one_line(f"{gate.name}: {gate.answer.output}", limit // 5))
@@ -197,6 +200,18 @@ def _handover(handover: Reply) -> Iterator[str]:
     yield f"The answer: {handover['answer']}" if "answer" in handover else "It ended with no answer."
     if files := handover.get("files"):
         yield f"Files changed, latest first: {', '.join(reversed(files))}"
+
+
+def _boards(run: Run) -> Iterator[str]:
+    yield from (
+        f"{run.query.project}, in {it.answer.location}"
+        for it in run.gates
+        if it.answer.location and it.answer.cards
+    )
+    for board in run.other_boards:
+        place = f"{board.project}, in {board.location}" if board.location else board.project
+        more = [f"{len(board.cards) - CARDS_SHOWN} more"] * (len(board.cards) > CARDS_SHOWN)
+        yield f"{place}: {'; '.join([*map(_card, board.cards[:CARDS_SHOWN]), *more])}"
 
 
 def _card(card: Reply) -> str:

@@ -17,7 +17,7 @@ from timonel.store.database import Transaction
 from timonel.store.events import Event
 from timonel.turns import brief
 from timonel.turns.lesson_choice import LessonChoice
-from timonel.turns.senders import is_owner
+from timonel.turns.senders import is_owner, is_private
 from timonel.turns.services import Services
 from timonel.util.errors import StoreError
 from timonel.vault.service import Snapshot
@@ -93,8 +93,9 @@ async def prepare_briefing(services: Services, event: HookEvent, run: Run, findi
         is_for_guest=not is_owner(event, core.settings),
         is_project_shared=core.settings.project(query.project).shared,
     )
-    is_private = not (event.room or choice.is_for_guest)
-    return Briefing(run, choice, core.settings.preflight.brief_chars, findings, is_private)
+    return Briefing(
+        run, choice, core.settings.preflight.brief_chars, findings, is_private(event, core.settings)
+    )
 
 
 async def brief_new_context(services: Services, event: HookEvent) -> str:

@@ -27,7 +27,7 @@ async def with_parents_sender(services: Services, event: HookEvent) -> HookEvent
         if event.origin is Origin.SUBAGENT and core.settings.hooks.owners:
             parent = await core.store.look_up(lambda db: conversations.get(db, event.parent_session_id))
             theirs = replace(event, sender=parent.sender)
-            if ":" in parent.sender and not is_owner(theirs, core.settings):  # else no chat member wrote
+            if parent.is_chat and not is_owner(theirs, core.settings):
                 return theirs
     return event
 

@@ -5,32 +5,40 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from timonel.gates.model import Run
 from timonel.gates.passing import pass_ticket
 from timonel.gates.states import GateState
-from timonel.hosts.events import HookEvent, Origin
+from timonel.hosts.events import Decision, HookEvent, Origin
 from timonel.language.small_talk import is_only_yes, is_yes
 from timonel.learning.quotes import KEPT_FOR
 from timonel.store import gate_states, state, tickets
 from timonel.store.database import Database, Transaction
 from timonel.store.state import HaltedMessage
+from timonel.turns import brief
 from timonel.turns.senders import actor_of, command_prefix, is_owner
 from timonel.turns.services import Services
 from timonel.turns.turn_state import halt_lines, halt_message, halting_gates
 from timonel.util.errors import StoreError
 from timonel.util.scrub import scrub
-from timonel.util.text import printable, to_json
+from timonel.util.text import paragraphs, printable, to_json
 from timonel.util.translatable import gettext, joined
 
 MAX_HELD_CHARS = 6000  # hosts cut what a hook adds at 10,000, and the brief comes with it
 _MAX_HELD = 3
+_MAX_REPLY_CHARS = 300
 _RELEASING_COMMANDS = ("pass", "snooze")
 _GO_ON = (
     "Timonel halted the user's request before you could answer it. Their latest message only lets it go on. "
-    "So act on the request now, as if they had just sent it:"
+    "So act on the request now, as if they had just sent it, except for what you have already done:"
 )
 _EARLIER = (
     "Timonel halted an earlier request of the user's, and nobody has answered it. "
-    "Act on it too, unless their latest message replaces it:"
+    "Act on it too, unless their latest message replaces it or you have already done it:"
+)
+_REPLY = (
+    "Timonel halted the user's last request because of the overdue cards below, and this message is their "
+    "reply. If it is about those cards, do what it asks on the board: close a card, or move its date. "
+    "Today is {today}. This turn is only for that: the halted request, or any other, waits."
 )
 
 
@@ -42,6 +50,7 @@ class Release:
     is_only_answer: bool = False  # the turn's own message asks for nothing else
     notice: str = ""
     is_refused: bool = False  # a command that passed nothing, so that `notice` is the whole answer
+    tickets: Sequence[str] = ()  # of the halt, if an owner has answered it with something other than a yes
 
     def as_meant(self, event: HookEvent) -> HookEvent:
         """For the gates, which should read the request and not the yes."""
@@ -102,8 +111,10 @@ async def answer_halt(services: Services, event: HookEvent) -> Release:
             return Release(held, True, notice, is_refused=not (is_done and held))
     if not halt:
         return Release()
-    if not is_yes(event.typed) or not is_owner(event, services.core.settings):
+    if not is_owner(event, services.core.settings):
         return Release(halt["held"], is_only_yes(event.typed))
+    if not is_yes(event.typed):
+        return Release(halt["held"], tickets=halt["tickets"])
     shown = await services.core.store.read(lambda db: _still_blocking(db, halt["tickets"]))
     said = [
         await pass_ticket(services.core, ticket, event.typed, actor_of(event), command_prefix(event))
@@ -137,6 +148,31 @@ def hold(
     else:
         return halt_message(reply)
     return joined("\n", [*halt_lines(reply), way_out])
+
+
+def is_reply_to_halt(release: Release, event: HookEvent, run: Run) -> bool:
+    """Whether the message may be about the cards that the last halt showed. Only the model can tell."""
+    halting = [gate for gate in run.gates if gate.halts]
+    is_new = all(each["typed"] != _as_held(event.typed) for each in release.held)
+    is_same_halt = [gate.ticket for gate in halting] == list(release.tickets)
+    is_board = all(gate.answer.trouble for gate in halting)
+    return is_same_halt and is_board and is_new and 0 < len(event.typed) <= _MAX_REPLY_CHARS
+
+
+def let_reply(
+    tx: Transaction, event: HookEvent, run: Run, reply: Mapping[str, Any], lessons: brief.Lessons
+) -> Decision:
+    """The gate still blocks, so the turn's tools reach only the board."""
+    [board] = [gate for gate in run.gates if gate.halts]
+    state.OPEN_TURN.set(tx, event.session_id, {**reply, "board": board.answer.location})
+    if (halt := state.HALT.get(tx.db, event.session_id)) and len(halt["held"]) < _MAX_HELD:
+        # It may be another request after all. This turn has heard it, so it is no witness a second time.
+        kept = HaltedMessage(message=_as_held(event.typed), typed="", sender=event.sender)
+        state.HALT.set(tx, event.session_id, {**halt, "held": [*halt["held"], kept]})
+    cards = brief.compose(replace(run, gates=[board], other_boards=()), MAX_HELD_CHARS, lessons).text
+    waits = gettext('Timonel: your earlier message still waits. Answer "yes", and it goes on.')
+    request = _REPLY.format(today=f"{tx.now:%A %Y-%m-%d}")
+    return Decision(context=paragraphs(request, cards), notice=waits, still_halted=board.message)
 
 
 def _still_blocking(db: Database, ticket_ids: Sequence[str]) -> list[tickets.Ticket]:

@@ -13,7 +13,7 @@ from timonel.language.errands import without_errands
 from timonel.settings.one_reading import one_reading
 from timonel.settings.places import is_disabled
 from timonel.store.events import Event
-from timonel.turns import boundaries, guests, stop_gate, tool_calls
+from timonel.turns import answers, boundaries, guests, stop_gate, tool_calls
 from timonel.turns.language import for_the_person
 from timonel.turns.pausing import notice_of_pause
 from timonel.turns.senders import command_prefix
@@ -36,7 +36,8 @@ async def _start_turn(services: Services, event: HookEvent) -> Decision:
         if release.is_refused:
             return Decision(block=release.notice)
         decision = await start_turn(services, event, release)
-        for said in () if decision.block else (*release.as_typed(event), event):
+        released = () if decision.still_halted else release.as_typed(event)
+        for said in () if decision.block else (*released, event):
             decision = decision.joined(await notice_correction(services, said))
         return decision
 
@@ -68,6 +69,7 @@ HANDLERS: dict[Moment, Handler] = {
     Moment.REMARK: _hear_remark,
     Moment.COMPACTED: boundaries.after_compaction,
     Moment.STOP: stop_gate.stop,
+    Moment.ANSWER: answers.check_answer,
     Moment.TURN_END: boundaries.end_turn,
     Moment.CONVERSATION_END: boundaries.end_conversation,
     Moment.COMMAND: _obey,

@@ -10,6 +10,7 @@ from timonel.gates.model import Query, Reply, Run
 from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson
 from timonel.lessons.recall import for_model, recent_notes
+from timonel.policy.matchers.answer import AnswerMatcher
 from timonel.turns.brief import LESSONS_SHOWN, Lessons
 from timonel.vault.note import Note, NoteStatus
 from timonel.vault.service import RecallScope
@@ -41,8 +42,10 @@ class LessonChoice:
         return RecallScope((self.query.project, *self.query.project_aliases))
 
     def _always(self) -> Iterator[Lesson]:
-        yield from filter(_is_always, self.of_repository.values())
-        yield from self._of_vault(filter(self._scope.admits, self.library.snapshot.select(_is_always)))
+        """With the lessons about answers, since every turn has an answer."""
+        of_vault = self._of_vault(filter(self._scope.admits, self.library.snapshot.select(_may_be_always)))
+        lessons = (*filter(_may_be_always, self.of_repository.values()), *of_vault)
+        return (lesson for lesson in lessons if lesson.always or lesson.is_about_answers)
 
     def _recent(self) -> Iterator[Lesson]:
         recent = recent_notes(self.library, self._scope, self.query.now.date(), DIGEST_DAYS)
@@ -82,5 +85,8 @@ class LessonChoice:
         return bool(is_this_projects and top and (top / source).is_file())
 
 
-def _is_always(note: Note) -> bool:
-    return note.status is NoteStatus.ACTIVE and note.always
+def _may_be_always(note: Note) -> bool:
+    """Spares most lessons from being read."""
+    return note.status is NoteStatus.ACTIVE and (
+        note.always or AnswerMatcher.key in str(note.meta.get("rule"))
+    )

@@ -9,14 +9,21 @@ from timonel.hosts.events import Decision, HookEvent, Origin
 from timonel.language.corrections import find_correction
 from timonel.language.small_talk import is_only_yes
 from timonel.learning import quotes
-from timonel.store import conversations
+from timonel.store import conversations, shown
 from timonel.store.database import Transaction
-from timonel.turns.senders import is_owner
+from timonel.turns.senders import command_prefix, is_owner
 from timonel.turns.services import Services
 from timonel.util.errors import StoreError
 from timonel.util.processes import start_detached
+from timonel.util.text import one_line
+from timonel.util.translatable import gettext
 
 _AFTER_THE_REPLY = 0.05  # seconds, so that the reading takes no time from the hook that starts it
+_WORDS_OF_A_YES = 4
+_ONLY_A_COMMAND = (
+    "Timonel: if this yes is about the lesson that Timonel proposed, do not save it again or say that it is "
+    "approved. Timonel tells the user how to approve it."
+)
 
 
 async def hear_remark(services: Services, event: HookEvent) -> Decision:
@@ -37,6 +44,8 @@ async def notice_correction(services: Services, event: HookEvent, *, at_refusal:
         return Decision()
     services.recent_work.note_message(event.session_id, at := time.time())
     is_correction = bool(find_correction(event.typed, at_refusal=at_refusal))
+    if not (is_correction or at_refusal) and (notice := await _how_to_approve(services, event)):
+        return Decision(context=_ONLY_A_COMMAND, notice=notice)
     if not is_only_yes(event.typed) and await _can_read(services, event.host, is_correction):
         if services.core.one_shot:
             _read_elsewhere(services, event, at)
@@ -51,6 +60,24 @@ async def notice_correction(services: Services, event: HookEvent, *, at_refusal:
     message = quotes.as_kept(event.typed)
     correction = find_correction(message, at_refusal=at_refusal)
     return await save_correction(services, event, correction, message) if correction else Decision()
+
+
+async def _how_to_approve(services: Services, event: HookEvent) -> str:
+    """A yes may be for the agent's own question, so it approves nothing. The person is told how, once."""
+    words, core = event.typed.split(), services.core
+    if not 0 < len(words) <= _WORDS_OF_A_YES or not is_only_yes(words[0]):
+        return ""
+    with suppress(StoreError):  # the turn's start has reported it
+        for last in (await core.store.look_up(lambda db: shown.latest(db, event.session_id)))[:1]:
+            lesson = (await services.lessons.current()).get(last.lesson_id)
+            if lesson and lesson.is_waiting and last.occasion == shown.Occasion.ASKED:
+                notice = gettext(
+                    'Timonel: a yes does not approve "{lesson}". To approve it: {prefix} approve',
+                    lesson=one_line(lesson.title, 160),
+                    prefix=command_prefix(event),
+                )
+                return await core.once.tell(event.session_id, notice)
+    return ""
 
 
 async def _can_read(services: Services, host: str, is_correction: bool) -> bool:

@@ -37,3 +37,8 @@ def is_owner(event: HookEvent, settings: Settings) -> bool:
 def take_notices(tx: Transaction, event: HookEvent, settings: Settings) -> list[str]:
     """Notices quote lessons, so they wait for an owner."""
     return notices.take(tx, event.session_id, command_prefix(event)) if is_owner(event, settings) else []
+
+
+def is_private(event: HookEvent, settings: Settings) -> bool:
+    """Whether only an owner reads the answer."""
+    return not event.room and is_owner(event, settings)

@@ -17,9 +17,9 @@ from timonel.store import notices, state
 from timonel.store.database import Transaction
 from timonel.turns import brief, stop_gate
 from timonel.turns.briefing import Briefing, event_about, prepare_briefing
-from timonel.turns.halts import Release, clear_halt, hold
+from timonel.turns.halts import Release, clear_halt, hold, is_reply_to_halt, let_reply
 from timonel.turns.handing_over import note_request
-from timonel.turns.senders import audiences_of, command_prefix, is_owner, take_notices
+from timonel.turns.senders import audiences_of, command_prefix, is_owner, is_private, take_notices
 from timonel.turns.services import Services
 from timonel.turns.turn_state import TurnState, read_turn_state
 from timonel.util.errors import StoreError, describe
@@ -35,7 +35,7 @@ async def start_turn(services: Services, event: HookEvent, release: Release) -> 
     request, inherited = await _request(services, release.as_meant(event))
     if inherited:
         return Decision(block=inherited)
-    run = await services.preflight.run(request, for_guest=not is_owner(event, services.core.settings))
+    run = await services.preflight.run(request)
     audited = Decision() if run.status is GateState.BLOCK else await stop_gate.turn_started(services, event)
     briefing = await prepare_briefing(services, event, run, audited.context)
     turn = _TurnStart(event, run, services.core.settings_source.load(), briefing, release)
@@ -72,6 +72,8 @@ async def _request(services: Services, event: HookEvent) -> tuple[Request, str]:
         host=event.host,
         only_warn=only_warn,
         audiences=audiences_of(event, services.core.settings),
+        is_guest=not is_owner(event, services.core.settings),
+        is_private=event.origin is not Origin.SUBAGENT and is_private(event, services.core.settings),
     )
     return request, parents.halt
 
@@ -91,6 +93,8 @@ class _TurnStart:
         state.REMOTE.change(tx, event.session_id, event.remote)
         if event.origin is Origin.PERSON and is_owner(event, settings):
             quotes.keep(tx, event.session_id, run.query.project, event.typed)
+        if run.status is GateState.BLOCK and is_reply_to_halt(self.release, event, run):
+            return let_reply(tx, event, run, reply, self.briefing.choice.for_run(run, with_digest=False))
         if run.status is GateState.BLOCK:
             message = hold(tx, event, self.release, reply, may_pass=is_owner(event, settings))
             message = joined("\n", filter(None, [self._move(), message]))

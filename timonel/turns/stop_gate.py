@@ -1,6 +1,7 @@
 """The hooks that drive the stop gate: the start, the stop and the end of a turn."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from timonel.audit import messages
 from timonel.audit.findings import AuditResult, Verdict, excerpt_of
@@ -59,7 +60,8 @@ async def turn_ended(services: Services, event: HookEvent) -> Decision:
     answer = None if has_no_answer else event.message
     result = await gate.review(turn, answer, with_checks=not event.failed, is_over=True)
     await gate.end(turn, left_over=result.findings)
-    found = messages.listing(gettext("Timonel found this when the turn ended:"), result.findings)
+    unstopped = [replace(each, verdict=Verdict.WARN) for each in result.findings]
+    found = messages.listing(gettext("Timonel found this when the turn ended:"), unstopped)
     return Decision(notice=paragraphs(found, messages.remarks(result.news)))
 
 

@@ -34,7 +34,9 @@ async def before_tool(services: Services, event: HookEvent) -> Decision:
         return Decision()
     place = place_of(services, event)
     turn = await read_turn_state(services.core, event.session_id, place.session_id)
-    if turn.halt:  # some of a host's modes cannot be halted: their turn goes on, but without tools
+    if turn.refuses(
+        event.args
+    ):  # some of a host's modes cannot be halted: their turn goes on, but without tools
         return Decision(block=turn.halt)
     request = _request(event, place.session_id)
     action = action_of(event, place.folder, services.core.places.user_home)

@@ -20,6 +20,11 @@ class TurnState:
     halt: str = ""  # why a gate has stopped the turn, and the way out
     project: str = ""
     ready: Mapping[Path, bool] = field(default_factory=dict)  # the stop gate's baselines
+    board: str | None = None  # in a reply to a halt: the board's file or folder, or "" if it has none
+
+    def refuses(self, args: Mapping[str, Any]) -> bool:
+        is_on_board = self.board is not None and Path(self.board).name in str([*args.values()])
+        return bool(self.halt) and not is_on_board
 
 
 async def read_turn_state(core: Core, session_id: str, owner_id: str = "") -> TurnState:
@@ -32,6 +37,7 @@ async def read_turn_state(core: Core, session_id: str, owner_id: str = "") -> Tu
             halt=halt_message(reply) if reply and is_halted else "",
             project=conversations.project_of(db, owner_id or session_id),
             ready=baselines.readiness(db, owner_id or session_id),
+            board=reply.get("board") if reply else None,
         )
 
     try:

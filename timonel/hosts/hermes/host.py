@@ -38,7 +38,7 @@ class Hermes(Host):
                 "message": decision.block,
             }
         if event.moment is Moment.TURN_START:
-            reply["origin"] = event.origin.value
+            reply |= {"origin": event.origin.value, "still_halted": decision.still_halted}
             if decision.block:  # for shell hooks, and any API mode that the plugin cannot halt
                 reply["context"] = paragraphs(decision.context, _HALTED, decision.block)
         return without_empty(reply)

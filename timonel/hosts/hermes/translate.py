@@ -31,6 +31,7 @@ MOMENTS = {
     "on_session_end": Moment.TURN_END,
     "on_session_finalize": Moment.CONVERSATION_END,
     "timonel_remark": Moment.REMARK,
+    "timonel_answer": Moment.ANSWER,
     "timonel_summary": Moment.COMPACTED,
     "timonel_command": Moment.COMMAND,
 }

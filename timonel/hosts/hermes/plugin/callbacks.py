@@ -5,6 +5,7 @@ import json
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from types import SimpleNamespace as Shape
 from typing import Any
@@ -31,6 +32,7 @@ HOOKS = (
 )
 OWN_TOOLS = "mcp__timonel__"
 _ONE_TURN_PLATFORMS = ("cron", "subagent")  # Hermes never says that their conversations have ended
+_REWRITES, _REWRITE_SECONDS = 2, 45
 _WAITING = "Timonel's checks are still running. Their result follows."
 _RESULT_LATER = "Timonel's checks are still running. If they find anything, the next answer will say so."
 
@@ -86,7 +88,7 @@ class Callbacks:
         )
         turn.halt = reply.get("message", "")
         if turn.is_seen:
-            self._note_halt(turn, bool(turn.halt))
+            self._note_halt(turn, bool(turn.halt or reply.get("still_halted")))
         turn.facts["origin"] = reply.get("origin")  # it can depend on the message, which is sent only once
         if turn.halt:
             # Hermes keeps returned context in the history, where "do no work" would reach later turns.
@@ -181,17 +183,18 @@ class Callbacks:
 
     def transform_llm_output(self, response_text: str, session_id: str, **_: Any) -> str | None:
         turn = self._turns.find(session_id)
-        self._end(turn, final_response=response_text)
+        answer = self._mended(turn, response_text)
+        self._end(turn, final_response=answer)
         if turn.halt and turn.halt not in response_text:  # this API mode could not be halted
             self._messenger.tell(turn, turn.halt)
-        notices = self._messenger.take_notices(turn) if turn.is_seen else None
-        if not notices:
+        notices = (turn.is_seen and self._messenger.take_notices(turn)) or []
+        if not notices and answer == response_text:
             return None
         if turn.facts.get("platform") == "cli" and sys.stdout.isatty():
             # The CLI has streamed the answer by now, and would not show a changed one.
-            print("", *notices, sep="\n")
+            print("", *[answer] * (answer != response_text), *notices, sep="\n")
             return None
-        return "\n\n".join([response_text, *notices])
+        return "\n\n".join([answer, *notices])
 
     def on_session_end(self, session_id: str, task_id: str = "", interrupted: bool = False, **_: Any) -> None:
         """Despite its name, this ends a turn. For an interrupted turn it is the only sign."""
@@ -227,6 +230,18 @@ class Callbacks:
     def _new_turn(self, session_id: str, task_id: str = "", **given: Any) -> Turn:
         parent = {"parent_session_id": self._parents.get(session_id) or ""}
         return Turn(session_id, task_id, surroundings.turn_facts() | parent | given)
+
+    def _mended(self, turn: Turn, answer: str) -> str:
+        """Hermes fires `pre_verify` only after a file's edit, and middleware may ask the model only once."""
+        is_due = turn.is_seen and not turn.halt and turn.passed_answer is None
+        with suppress(Exception):  # the turn's end then tells the person what the answer breaks
+            for _ in range(_REWRITES if is_due else 0):
+                if not (order := self._send("timonel_answer", turn, final_response=answer).get("message")):
+                    break
+                messages = [{"role": "user", "content": order}]
+                written = self._ctx.llm.complete(messages, timeout=_REWRITE_SECONDS, purpose="timonel")
+                answer = written.text.strip() or answer
+        return answer
 
     def _note_halt(self, turn: Turn, is_halted: bool) -> None:
         chat, sender = turn.facts.get("chat") or turn.session_id, {turn.facts["sender_id"]}
