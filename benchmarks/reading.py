@@ -14,19 +14,21 @@ import shutil
 import statistics
 import subprocess
 import sys
+import time
 import tomllib
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from datetime import timedelta
-from itertools import count
+from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import anyio
 
-from benchmarks.harness import Row, at_least, at_most, scratch_env, table
+from benchmarks.harness import TIMONEL, Row, at_least, at_most, scratch_env, table
+from testkit.stdio_server import StdioServer
 from timonel.app import App, open_app
 from timonel.hosts.events import Decision, HookEvent, Moment
 from timonel.learning import quotes
@@ -41,9 +43,12 @@ VARIABLE = "TIMONEL_CORRECTIONS"
 FOLDER_VARIABLE = "TIMONEL_READING"
 PROPOSED_TARGET, FALSE_TARGET, RULE_TARGET, SIZE_TARGET = 80, 2, 85, 12_000
 HELD_TARGET, REMINDED_TARGET = 75, 2
+HOOK_TARGET = 1.15  # two runs of one server differ by about this much
 FEW_CALLS, ALL_CALLS = 4, 12  # only the labelled messages keep more than four, which would give them away
 _MISTAKES = Path(__file__).parent / "data" / "mistakes.toml"
 _SETTINGS = '[lessons]\nembedding_model = ""\n'
+_NAMED = "[lesson-"  # how a refusal names a lesson that `restore` wrote
+_STEPS = ("not proposed", "with no rule", "missed by the rule")
 _MODEL = """\
 cd "$(dirname "$0")"; key=$(cat key); cat > request
 if grep -q '"rejected":' request; then key="$key-again"; else wc -m < request >> sizes; fi
@@ -53,17 +58,24 @@ cat "$1/answers/$key.txt" 2>/dev/null || { cp request "$1/requests/$key.txt"; ec
 Record = Mapping[str, Any]
 
 
+class Draft(NamedTuple):
+    record: Record
+    lessons: Sequence[Lesson]  # as they were approved
+    notes: Sequence[str]  # the text of their files
+
+
 @dataclass
 class Bench:
     app: App
     home: Path
-    sessions: Iterable[int] = field(default_factory=count)
+    conversations: int = 0
 
     def conversation(self, source: str) -> "Conversation":
         folder = self.home / source.partition("/")[2]
         if not folder.is_dir():
             subprocess.run(["git", "init", "-q", "-b", "work", folder], check=True, env=self.app.core.env)
-        return Conversation(self.app, f"s{next(iter(self.sessions))}", folder)
+        self.conversations += 1
+        return Conversation(self.app, f"s{self.conversations}", folder)
 
     async def read(self, record: Record, calls: int) -> list[Lesson]:
         """Returns what Timonel proposes after the message. It stays in the vault."""
@@ -79,6 +91,10 @@ class Bench:
         await conversation.send(Moment.TURN_END)
         await self.app.core.background.finish()
         return [it for it in (await self.app.lessons.current()).all() if it.author == READER]
+
+    def restore(self, notes: Sequence[str]) -> None:
+        for number, note in enumerate(notes):
+            (self.app.lessons.folder / f"lesson-{self.conversations}-{number}.md").write_text(note, "utf-8")
 
     async def forget(self) -> None:
         for lesson in (await self.app.lessons.current()).all():
@@ -129,7 +145,8 @@ class Conversation:
 def measure(folder: str | None = None, *, tuning: bool = False) -> list[Row]:
     path, folder = os.environ.get(VARIABLE), folder or os.environ.get(FOLDER_VARIABLE)
     if not (path and folder):
-        return [Row("Corrections read by a model", f"not measured: set {VARIABLE} and {FOLDER_VARIABLE}")]
+        missing = f"not measured: set {VARIABLE} and {FOLDER_VARIABLE}"
+        return [Row("Corrections read by a model", missing), *_hook_rows()]
     records = [json.loads(line) for line in Path(path).read_text("utf-8-sig").split("\n") if line.strip()]
     records = [it for it in records if (it["source"] in HELD_OUT) != tuning]
     if tuning:  # a sample is enough to tune on
@@ -137,39 +154,69 @@ def measure(folder: str | None = None, *, tuning: bool = False) -> list[Row]:
     requests = Path(folder).resolve() / "requests"
     shutil.rmtree(requests, ignore_errors=True)
     requests.mkdir(parents=True)
-    rows = anyio.run(_measure, records, requests.parent)
+    rows = anyio.run(_measure, records, requests.parent) + ([] if tuning else _hook_rows())
     unanswered = len(list(requests.iterdir()))
     return [Row("Requests that have no answer yet", str(unanswered)), *rows] if unanswered else rows
 
 
 async def _measure(records: Sequence[Record], folder: Path) -> list[Row]:
     with scratch_env() as env:
-        home = Path(env["HOME"])
+        home, start = Path(env["HOME"]), local_now()
         (home / "model.sh").write_text(_MODEL)
-        command = json.dumps(["/bin/sh", str(home / "model.sh"), str(folder)])
-        config = Path(env["TIMONEL_HOME"]) / "config.toml"
-        config.write_text(f'{_SETTINGS}[model]\nprovider = "command"\ncommand = {command}\ndaily_limit = 0\n')
-        minutes, start = count(), local_now()
-        # Time passes with each message, or one malformed reply would be an outage for the next ones too.
-        offset = [timedelta()]
-        async with open_app(env, clock=lambda: start + offset[0]) as app:
-            bench, found = Bench(app, home), []
+        _lend(env, "/bin/sh", str(home / "model.sh"), str(folder))
+        # Time passes with each conversation, or one malformed reply would be an outage for the next too.
+        async with open_app(env, clock=lambda: start + timedelta(minutes=2 * bench.conversations)) as app:
+            bench, found, drafts = Bench(app, home), [], []
             for record in (it for it in records if it["label"] != "maybe"):
-                offset[0] = timedelta(minutes=2 * next(minutes))
                 found.append((record["label"], await bench.read(record, FEW_CALLS)))
                 await bench.forget()
-            sizes = [int(size) for size in (home / "sizes").read_text().split()]
-            rows = _proposal_rows(found, sizes)
-            lasting, drafts = [it for it in records if it["label"] == "lasting"], []
-            for record in lasting:
-                offset[0] = timedelta(minutes=2 * next(minutes))
+            rows = _proposal_rows(found, [int(size) for size in (home / "sizes").read_text().split()])
+            for record in (it for it in records if it["label"] == "lasting"):
                 lessons = await bench.read(record, ALL_CALLS if record["calls"][FEW_CALLS:] else FEW_CALLS)
-                for lesson in lessons:
-                    await app.review.approve(lesson.id, Person("cli"))
-                drafts.append((record, lessons, [lesson.path.read_text("utf-8") for lesson in lessons]))
+                approved = [await app.review.approve(lesson.id, Person("cli")) for lesson in lessons]
+                drafts.append(Draft(record, approved, [it.path.read_text("utf-8") for it in approved]))
                 await bench.forget()
-            config.write_text(_SETTINGS)
-            return [*rows, await _held_row(bench, drafts), *await _reminder_rows(bench, drafts, records)]
+            _lend(env)
+            rows.append(await _held_row(bench, drafts))
+            bench.restore([note for draft in drafts for note in draft.notes])
+            rows += await _reminder_rows(bench, records, "with no model")
+            _lend(env, "echo", '{"breaches": []}')
+            return [*rows, (await _reminder_rows(bench, records, "while a model judges"))[0]]
+
+
+def _lend(env: Mapping[str, str], *command: str) -> None:
+    """With no command, it lends nothing."""
+    model = f'[model]\nprovider = "command"\ncommand = {json.dumps(command)}\ndaily_limit = 0\n'
+    (Path(env["TIMONEL_HOME"]) / "config.toml").write_text(_SETTINGS + model * bool(command))
+
+
+def _hook_rows() -> list[Row]:
+    """The prompt's own hook, and that of a call which comes while the message is being read."""
+    taken: dict[tuple[str, bool], list[float]] = defaultdict(list)
+    with scratch_env() as plain, scratch_env() as lent:
+        _lend(plain)
+        _lend(lent, "/bin/sh", "-c", """sleep 0.2; echo '{"lessons": []}'""")
+        with StdioServer([TIMONEL, "serve"], plain) as one, StdioServer([TIMONEL, "serve"], lent) as other:
+            for turn, (server, env) in product(range(40), [(one, plain), (other, lent)]):
+                for name, fields, pause in (
+                    ("UserPromptSubmit", {"prompt": f"why is number {turn} mocked?"}, 0.15),
+                    ("PreToolUse", {"tool_name": "Bash", "tool_input": {"command": f"make {turn}"}}, 0.2),
+                    ("Stop", {"last_assistant_message": "Done."}, 0.05),
+                ):
+                    started = time.perf_counter()
+                    server.call("hook", hook_event_name=name, session_id="s", cwd=env["HOME"], **fields)
+                    taken[name, env is lent].append((time.perf_counter() - started) * 1000)
+                    time.sleep(pause)
+    medians = {key: statistics.median(times) for key, times in taken.items()}
+    return [
+        at_most(
+            f"{name} while a model reads, to the same with none",
+            medians[name, True] / medians[name, False],
+            HOOK_TARGET,
+            detail=f"{medians[name, True]:.1f} ms",
+        )
+        for name in ("UserPromptSubmit", "PreToolUse")
+    ]
 
 
 def _proposal_rows(found: Sequence[tuple[str, list[Lesson]]], sizes: Sequence[int]) -> list[Row]:
@@ -192,67 +239,43 @@ def _proposal_rows(found: Sequence[tuple[str, list[Lesson]]], sizes: Sequence[in
     ]
 
 
-Drafts = Sequence[
-    tuple[Record, Sequence[Lesson], Sequence[str]]
-]  # with the text of each approved lesson's file
-
-
-async def _held_row(bench: Bench, drafts: Drafts) -> Row:
+async def _held_row(bench: Bench, drafts: Sequence[Draft]) -> Row:
     """Makes each mistake again in a new conversation. With no model, a rule for the judge reminds."""
-    mistakes, fates = tomllib.loads(_MISTAKES.read_text("utf-8")), Counter[str]()
-    for record, lessons, notes in (each for each in drafts if mistakes.get(each[0]["id"])):
-        _restore(bench, notes)
+    mistakes, lost, held = tomllib.loads(_MISTAKES.read_text("utf-8")), dict.fromkeys(_STEPS, 0), 0
+    for record, lessons, notes in (draft for draft in drafts if draft.record["id"] in mistakes):
+        bench.restore(notes)
         conversation = bench.conversation(record["source"])
         await conversation.begin("")
-        decisions = [await conversation.call(call) for call in record["calls"][: mistakes[record["id"]]]]
-        # A reminder that came earlier in the same conversation is still in the agent's context.
-        is_held = any("[lesson-" in each.block + each.context for each in decisions)
-        has_rule = any(lesson.all_rules for lesson in lessons)
-        fates[
-            "held"
-            if is_held
-            else "missed by the rule"
-            if has_rule
-            else "no rule"
-            if lessons
-            else "not proposed"
-        ] += 1
+        *_, last = [await conversation.call(call) for call in record["calls"][: mistakes[record["id"]]]]
+        # A reminder that came at an earlier call is still in the agent's context.
+        was_reminded = any(outcome is Outcome.REMINDED for _, outcome in await conversation.outcomes())
+        if was_reminded or _NAMED in last.block + last.context:
+            held += 1
+        else:
+            lost[_STEPS[bool(lessons) + any(lesson.rules for lesson in lessons)]] += 1
         await bench.forget()
-    lost = ", ".join(f"{fates[step]} {step}" for step in ("not proposed", "no rule", "missed by the rule"))
-    row = _share(
-        at_least,
-        "Mistakes stopped, judged or reminded when they come again",
-        fates["held"],
-        fates.total(),
-        HELD_TARGET,
-    )
-    return Row(row.name, f"{row.result}; lost: {lost}", row.target, row.met)
+    name = "Mistakes stopped, judged or reminded when they come again"
+    row = _share(at_least, name, held, held + sum(lost.values()), HELD_TARGET)
+    return replace(row, result=f"{row.result}; " + ", ".join(f"{n} {step}" for step, n in lost.items()))
 
 
-async def _reminder_rows(bench: Bench, drafts: Drafts, records: Sequence[Record]) -> list[Row]:
-    """Each recorded conversation is one context, with all of its project's lessons in force and no model."""
-    _restore(bench, [note for _, _, notes in drafts for note in notes])
-    by_conversation: dict[tuple[str, int], dict[str, Record]] = {}
+async def _reminder_rows(bench: Bench, records: Sequence[Record], how: str) -> list[Row]:
+    """Each recorded conversation is one context, with all of its project's lessons in force."""
+    by_conversation: dict[tuple[str, int], dict[str, Record]] = defaultdict(dict)
     for record in records:
-        calls = by_conversation.setdefault((record["source"], record["conversation"]), {})
-        calls |= {json.dumps(call): call for call in (*record["calls"], *record["then"])}
+        calls = {json.dumps(call): call for call in (*record["calls"], *record["then"])}
+        by_conversation[record["source"], record["conversation"]] |= calls
     total, reminded, stopped = 0, 0, 0
     for (source, _), calls in by_conversation.items():
         conversation = bench.conversation(source)
         await conversation.begin("")
-        refused = sum(["[lesson-" in (await conversation.call(call)).block for call in calls.values()])
+        refused = sum([_NAMED in (await conversation.call(call)).block for call in calls.values()])
         graver = {call for call, outcome in await conversation.outcomes() if outcome in findings.STOPPING}
         total, reminded, stopped = total + len(calls), reminded + refused - len(graver), stopped + len(graver)
     return [
-        _share(at_most, "Calls refused only to remind", reminded, total, REMINDED_TARGET),
+        _share(at_most, f"Calls refused only to remind, {how}", reminded, total, REMINDED_TARGET),
         Row("Calls that those lessons block or ask about", f"{stopped} of {total:,}"),
     ]
-
-
-def _restore(bench: Bench, notes: Sequence[str]) -> None:
-    for note in notes:
-        name = f"lesson-{next(iter(bench.sessions))}"
-        (bench.app.lessons.folder / f"{name}.md").write_text(note, "utf-8")
 
 
 def _share(kind: Any, name: str, part: int, whole: int, target: float) -> Row:
