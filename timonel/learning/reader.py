@@ -150,5 +150,5 @@ def _mistake(item: Mapping[str, Any], is_amendment: bool) -> Mistake:
 def _name_of(lesson: Lesson) -> str:
     """The agent is shown the id before any yes, so it holds no word that the person did not use."""
     said = set(words_of(lesson.quote))
-    words = [word for word in lesson.body.split() if said.issuperset(words_of(word))]
+    words = [word for word in lesson.title.split() if said.issuperset(words_of(word))]
     return short_name(" ".join(words) if any(map(words_of, words)) else lesson.quote)
