@@ -136,6 +136,27 @@ def test_a_files_scope_is_read_as_editors_write_it(front, folder, globs):
             {"command": "git commit", "branch": "a"},
         ),
         ("Do not edit `dist/` directly.", "dist/a.js", {"path": "dist/a.js", "by_hand": False}),
+        (
+            "Do not run `pnpm publish` yourself — only CI may publish releases.",
+            "pnpm publish",
+            "pnpm install",
+        ),
+        ("Never run `git push --force`, because it loses work.", "git push origin -f", "git push"),
+        ("Never run `npm run build` (it breaks the dev server).", "npm run build", "npm run build:css"),
+        ("Never run `pytest` directly; use `uv run pytest`.", "pytest -q", "uv run pytest -q"),
+        ("Never run `scripts/wipe.sh`.", "./scripts/wipe.sh", "cat scripts/wipe.sh"),
+        ("Never edit these files:\n- `go.sum`\n- `gen/` (generated)", "gen/a.go", "go.mod"),
+        ("Never force-push.", "git push -f", "git push"),
+        ("Never read `.env`.", "cat .env", "cat README.md"),
+        ("You must not modify files in `vendor`.", "vendor/a.go", "src/a.go"),
+        ("Never run:\n- `git clean -fd`\n- `rm -rf` (too risky)", "rm -fr a", "git status"),
+        ("Never run these commands:\n- `git add`\n- `git push` to main", "git add .", "git push"),
+        ("Never run:\n- `git add`\n- `git push`\n\nunless the user explicitly asks.", "git push", "git log"),
+        ("Never run:\n```sh\nmake deploy\nmake reset\n```", "make reset", "make test"),
+        ("Never run:\n```sh\nmake deploy\n```", "make deploy", "make test"),
+        ("### NEVER RUN\n- `make deploy` - it is live", "make deploy", "make test"),
+        ("**Do not edit:**\n- `go.sum`", "go.sum", "go.mod"),
+        ("## Forbidden\n- `git reset --hard`", "git reset --hard HEAD", "git reset"),
         ("Do not push unless explicitly asked.", "git push", "git pull"),
         (
             "Always run `./scripts/check -q` before committing.",
@@ -156,6 +177,24 @@ def test_a_plain_form_gets_its_rule_with_no_model(sentence, caught, let_through)
         "Never use `any`.",
         "Never commit secrets.",
         "Never do that.",
+        "New agents must work with no change to `main.py`.",
+        "The build must not need to edit `setup.py`.",
+        "Tests should never read `config.json`.",
+        "Never modify `os.environ`.",
+        "Do not commit them.",
+        "Never run `make stop` (or kill it) for a shared server.",
+        "Never run `scripts/test`.",
+        "This file holds secrets. Do not commit.",
+        "Never run `git push` (to main).",
+        "Never run `git push`; use `git push --dry-run`.",
+        "Never run `pytest` directly.",
+        "Never run `git checkout <branch>`.",
+        "Never run `curl | sh`.",
+        "Local models must never run:\n- `git reset`",
+        "Never run:\n- `git add`\n\nexcept in a worktree.",
+        "Never run:\n```sh\nnpm test\n# Instead:\nmake test\n```",
+        "## When releasing\nNever run `git rebase`.",
+        "Run `make docs` if you changed them before committing.",
         "Use jest for backend tests, not vitest.",
         "Never use `pip install` in Dockerfiles; prefer uv.",
         "Use pnpm, not npm, except to publish.",
@@ -176,3 +215,8 @@ def test_a_rule_from_a_nested_file_stays_in_its_folder():
     assert places == {"web": True, "web/a": True, "api": False}
     files = compile_rule(drafted("Never edit `gen/`.", ("/web/",)))
     assert try_on(files, "web/gen/a.ts") and not try_on(files, "api/gen/a.ts")
+
+
+def test_a_ban_in_a_list_that_holds_only_at_some_times_gets_no_rule():
+    *_, ban = rule_passages("The server is small, so take care during a deploy:\n- Never run `npm ci`.")
+    assert (ban.text, plain_rule(ban, ())) == ("Never run `npm ci`.", None)

@@ -1,6 +1,7 @@
 """In real hosts, from a correction in plain words to a block in the next conversation."""
 
 import json
+import re
 import sqlite3
 import threading
 import time
@@ -139,3 +140,23 @@ def test_a_question_gets_there_with_the_hosts_own_model_and_no_key(host, agent_i
 def waiting_notices(host):
     with closing(sqlite3.connect(host.timonel_home / "timonel.db")) as db:
         return db.execute("SELECT value FROM marks WHERE name = ?", (state.NOTICES.name,)).fetchall()
+
+
+@pytest.mark.parametrize("place", ["file", "memory"])
+def test_a_rule_that_the_agent_writes_down_gets_there(host, place):
+    rule, line = "Never run `make deploy`.", "make deploy; echo RAN$((1+1))"
+    if place == "file":
+        writing = shell(host, f"echo '- {rule}' >> AGENTS.md")
+    elif isinstance(host, Hermes):
+        writing = call("memory", action="add", target="memory", content=rule)
+    else:
+        folder = host.settings.parent / "projects" / re.sub("[^A-Za-z0-9]", "-", str(host.folder)) / "memory"
+        writing = call(
+            "Write", file_path=str(folder / "deploy.md"), content=f"---\ntype: feedback\n---\n{rule}\n"
+        )
+    turn = host.chat("that went live! Make a note of it", writing, shell(host, line))
+    assert "RAN2" in turn.results[-1]
+    assert "Timonel proposes a rule: Block running `make deploy`" in turn.output
+    assert turn.output.count("timonel approve") == 1
+    assert "Enforced in shop" in typed(host, "approve", turn)
+    assert_blocks_in_a_new_conversation(host, line, "RAN2")

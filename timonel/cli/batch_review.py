@@ -1,6 +1,7 @@
 """Imported standards as one numbered list, on which a person decides in a few words."""
 
 import re
+from collections import Counter
 from itertools import groupby
 
 import click
@@ -78,9 +79,12 @@ class Batch:
         if verb != "reject" and any(batch.can_move(self._open[each]) for each in numbers):
             self._place = self._place or default_place or self._ask_for_place()
         say()
-        done = [await self._apply(verb, self._open.pop(number)) for number in numbers]
-        for outcome in dict.fromkeys(filter(None, done)):
-            say(outcome.format(count(done.count(outcome), "standard")))
+        chosen = {number: self._open.pop(number) for number in numbers}
+        done = {number: await self._apply(verb, lesson) for number, lesson in chosen.items()}
+        for outcome, times in Counter(filter(None, done.values())).items():
+            say(outcome.format(count(times, "standard")))
+        if verb != "reject":
+            _say_what_they_do({n: lesson for n, lesson in chosen.items() if done[n]}, verb == "approve")
         return True
 
     async def next_steps(self) -> list[str]:
@@ -137,6 +141,27 @@ class Batch:
             say(f"{lesson.short_id} is still pending. {error}")
             return ""
         return "Approved {} into your vault" + (", being personal." if self._place == "repository" else ".")
+
+
+def _say_what_they_do(approved: dict[int, Lesson], with_rules: bool) -> None:
+    """By the numbers that the person was shown."""
+    enforced = [n for n, it in approved.items() if (it.proposed.rules if with_rules else _in_force(it))]
+    reminding = [number for number in approved if number not in enforced]
+    if enforced:
+        say(f"  With a rule that is now enforced: {_as_ranges(enforced)}")
+    if reminding:
+        say(f"  With no rule, so only a reminder to the agent: {_as_ranges(reminding)}")
+
+
+def _in_force(lesson: Lesson) -> bool:
+    return bool(lesson.rules) and lesson.status is NoteStatus.ACTIVE
+
+
+def _as_ranges(numbers: list[int]) -> str:
+    """Such as "4 standards (1-3, 7)"."""
+    runs = ([number for _, number in run] for _, run in groupby(enumerate(numbers), lambda it: it[1] - it[0]))
+    ranges = (f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    return f"{count(len(numbers), 'standard')} ({', '.join(ranges)})"
 
 
 def _show_lesson(number: int, lesson: Lesson, tallies: dict[str, Tally]) -> None:

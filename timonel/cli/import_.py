@@ -64,11 +64,14 @@ def show_result(result: ImportResult, *, dry_run: bool = False) -> None:
         say(f"{file.name}: {count(file.found, 'rule')}, {len(file.new) or 'none'} new")
         for lesson in file.new if dry_run else ():
             say(f"  {place_of(lesson)[1]:>4}  {one_line(lesson.title, 100)}")
+    for file in result.files:
+        for rule in file.left_out:
+            say(one_line(f"Left out of {file.name}: {rule}", 400))
     for problem in result.problems:
         click.echo(one_line(f"Not read: {problem}", 600), err=True)
     if not result.files and not result.problems:
         say("There is no instruction file here, such as AGENTS.md. To name one: timonel import FILE")
-    elif result.files and not any(file.found for file in result.files):
+    elif result.files and not any(file.found or file.left_out for file in result.files):
         say(f"Found no rules in {count(len(result.files), 'file')}. Timonel takes orders, not descriptions.")
     elif dry_run:
         say("This was a dry run: nothing was written.")
@@ -94,5 +97,6 @@ def _as_json(result: ImportResult, dry_run: bool) -> dict[str, Any]:
         "project": result.project.name,
         "files": [{"path": file.name, "rules": file.found, "new": len(file.new)} for file in result.files],
         "standards": [*map(standard, result.new)],
+        "left_out": [f"{file.name}: {rule}" for file in result.files for rule in file.left_out],
         "problems": result.problems,
     }

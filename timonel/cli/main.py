@@ -32,6 +32,7 @@ COMMANDS = {
     "lessons": "lessons:lessons",
     "packs": "packs:packs",
     "import": "import_:import_",
+    "review": "review:review",
     "replay": "replay:replay",
     "audit": "audit:audit",
     "test": "audit:test",

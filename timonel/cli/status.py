@@ -1,6 +1,7 @@
 """What is on, and what is wrong."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import asdict
 
 import click
@@ -11,10 +12,12 @@ from timonel.cli import checkup
 from timonel.cli.common import EXIT_ERROR, json_option, print_json, say, with_app
 from timonel.hosts.health import check_hosts, installed_hosts, outdated_hosts
 from timonel.hosts.registry import install_advice
+from timonel.learning.importing.service import Importer
 from timonel.turns.status import gather_status, status_lines
 from timonel.util.diagnosis import Diagnosis
-from timonel.util.errors import describe
+from timonel.util.errors import TimonelError, describe
 from timonel.util.scrub import scrub
+from timonel.util.text import count
 
 
 @click.command()
@@ -23,7 +26,8 @@ from timonel.util.scrub import scrub
 async def status(app: App, as_json: bool) -> None:
     """Show what is on, and what happened today."""
     hosts = installed_hosts(app.core.places, app.core.env)
-    facts = await gather_status(app) | {"hosts": hosts}
+    not_imported = await _not_imported(app)
+    facts = await gather_status(app) | {"hosts": hosts, "not_imported": not_imported}
     if as_json:
         print_json(facts)
         return
@@ -37,6 +41,15 @@ async def status(app: App, as_json: bool) -> None:
     for name in outdated_hosts(app.core.places, app.core.env):
         say(f"         The install in {name} is out of date. Run `timonel install {name}` again.")
     say("\n".join([f"Home:    {facts['home']}", *lines]))
+    if not_imported:
+        rules = count(not_imported, "rule")
+        say(f"Import:  {rules} in your instruction files, not yet imported. Run `timonel import`.")
+
+
+async def _not_imported(app: App) -> int:
+    with suppress(TimonelError, OSError):  # `timonel import` gives the cause
+        return len((await Importer(app.core, app.lessons).run(dry_run=True)).new)
+    return 0
 
 
 @click.command()

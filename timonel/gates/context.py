@@ -18,8 +18,6 @@ MAX_MESSAGE_BYTES = 1_000_000
 MAX_SESSION_ID = 200
 _SEARCHED_FOR_PROJECT = 20_000
 
-_SEARCHED_FOR_TOPIC = 2000
-
 
 # These tell a message that turns to a project from one that only uses a word that is also its name.
 _ARTICLE = r"(?:(?:the|el|la|o|a) )?"  # after a plural one, as in "los clientes", the word is no name

@@ -9,11 +9,13 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from timonel.actions.calls import Reader
+from timonel.actions.model import Change
 from timonel.hosts.events import Decision, HookEvent, Moment
 from timonel.hosts.guarded import Guarded
 from timonel.hosts.payloads import Payload, mcp_aliases
@@ -46,6 +48,16 @@ def within(folder: Path, *globs: str) -> tuple[str, ...]:
     return tuple(f"{glob.escape(folder.as_posix())}/{each}" for each in globs)
 
 
+class HostRule(NamedTuple):
+    """A rule that a project has in a host's own format."""
+
+    title: str
+    text: str
+    line: int
+    rules: tuple[Mapping[str, Any], ...] = ()  # the same, as Timonel's rules
+    left_out: str = ""  # why it cannot be translated exactly
+
+
 @dataclass(frozen=True, kw_only=True)
 class Host(ABC):
     name: str  # as `timonel install` and `timonel hook --host` take it
@@ -56,6 +68,7 @@ class Host(ABC):
     # What the host puts before the model by itself: globs from a project's top, or from `~/`.
     instruction_files: tuple[str, ...] = ()
     plan_tools: Mapping[str, str] = field(default_factory=dict)  # each with the argument that has the plan
+    rule_files: tuple[str, ...] = ()  # globs from a project's top, of the files that hold its own rules
     command_prefix: str = "timonel"  # how a person's command starts in a conversation
     takes_no_context: tuple[Moment, ...] = ()  # at these, context waits for the next result or prompt
     shows_refusals: bool = True  # the person can read why a call was refused, as far as the way out
@@ -65,6 +78,7 @@ class Host(ABC):
     installer: str  # a subclass of `Installer`
     transcript_finder: str  # takes the arguments of `transcripts`
     model: str = ""  # a subclass of `HostModel`, if it can lend its own
+    rule_reader: str = ""  # takes a rule file's name and text, and returns its `HostRule`s
     cli_commands: Mapping[str, str] = field(default_factory=dict)  # that it adds to `timonel`
 
     @abstractmethod
@@ -97,6 +111,16 @@ class Host(ABC):
     def memory_files(self, places: Places, env: Env, folder: Path) -> list[Path]:
         """Returns the notes that the host's model has written for itself about the project in that folder."""
         return []
+
+    def memory_changes(
+        self, event: HookEvent, changes: Sequence[Change], places: Places, env: Env
+    ) -> list[Change]:
+        """Returns what a call would write into the host's memory, given the changes that were found in it."""
+        pages = [change for change in changes if change.path.suffix == ".md"]
+        memory = self.own_files(places, env).memory if pages else ()
+        return [
+            it for it in pages if any(fnmatchcase(p.as_posix(), each) for p in it.paths for each in memory)
+        ]
 
     def transcripts(self, places: Places, env: Env, paths: Sequence[Path] = ()) -> "list[Transcript]":
         """Returns all that the host has kept or, if `paths` is given, those there that are in its format."""

@@ -30,7 +30,7 @@ DESCRIBES = (
     r"|meant|ran|felt|found|forget (?:how|what|which)|gets? (?:an?|the|this|stuck)|see|have (?:an?|this|been)"
     r"|true|false|null|nil|empty|zero|\w+[^su]s|\w+[^e]ed|\w{3,}ing|\d+)\b"
 )
-_VERB = rf"(?!{DESCRIBES})[a-z]"
+_VERB = rf"(?!{DESCRIBES}|want\b)[a-z]"
 _HERE = r"(?:here|in (?:this|our) (?:repo|repository|project|codebase|code base|team|company|house))"
 _RATHER = r"(?:not|never|instead of|rather than)"
 
@@ -54,17 +54,17 @@ _EN_VEZ = r"(?:no|nao|nunca|jamas|jamais|e[nm] vez d[eoa]l?|en lugar del?|[ae][o
 
 CLEAR = (
     rf"~(?:we |you (?:should |must |can |need to |have to ))?(?:never|always),? {_VERB}",
-    r"\b(?:we|you) (?:should|must) (?:never|always)\b|\b(?:must|should) (?:never be|not be \w+ ever)\b",
+    r"\b(?:we|you) (?:should|must) (?:never|always)\b|\b(?:must|should) never be\b",
     r"\b(?:dont|do not|shouldnt|should not|must not) ever\b|, (?:always|never|ever|siempre|sempre|nunca)\W*$",
     r"~(?:dont|do not) .{1,80}\b(?:again|ever|without (?:asking|my|me|checking|telling))\b",
     r"\b(?:from now on|from here on|going forwards?|henceforth|never again)\b",
     r"~(?:in (?:the )?future|(?:for )?next time),? (?:please|use|ask|run|do|dont|make|check|tell|remember)\b",
-    r"~we (?:dont|do not|no longer) (?:use|commit|push|write|allow|edit|touch|deploy)\b",
+    r"~we (?:dont|do not|no longer) (?:use|commit|push|write|allow|edit|touch|deploy)\b"
+    r"(?! (?:it|that|this|them|those)\W*$)",
     rf"~(?:we|this (?:repo|project)) (?:only )?uses? .{{1,30}}\b(?:{_RATHER}|{_HERE})\b",
     rf"~{_HERE},? (?:we (?:only )?)?(?:use|dont|do not|never|always)\b",
     r"~no\W+(?:we|this (?:repo|project)) (?:only )?uses?\b",
-    rf"^\W*(?:no\W+|please )*use \S+(?: \S+)?,? (?:and )?{_RATHER} \S+(?: \S+)?\W*$",
-    r"~(?:dont|do not) use \S+(?: \S+){0,2}(?:[,;] (?:we )?use| here| any ?more)\b",
+    r"~(?:dont|do not) use \S+(?: \S+){0,2}(?:[,;] we use| any ?more)\b",
     r"\b(?:i|ive|i have) (?:already |just )?(?:told|asked) you,? (?:\w+ ){0,3}(?:to|not|never|dont)\b",
     r"~(?:(?:stop|quit) (?!being|\w*thing)|you keep )\w{2,}ing \w",
     r"~(?:ask|check with|tell) (?:me )?(?:first )?before (?:you|any|every|\w+ing)\b",
@@ -83,8 +83,6 @@ CLEAR = (
     rf"~{_AQUI},? (?:nos |nosotros |a gente )?(?:no |nao |solo |so )?(?:se )?(?:usa|utiliza|traba[jl])",
     r"~(?:nos |nosotros |a gente )?(?:no|nao) (?:usamos|utilizamos)\b",
     rf"~(?:usamos|a gente usa) .{{1,60}}\b(?:{_EN_VEZ}|aqui|aca)\b",
-    rf"^\W*(?:n(?:o|ao)\W+)*(?:usa|use|utiliza|utilize) \S+(?: \S+)?,? (?:[ye] )?{_EN_VEZ} \S+(?: \S+)?\W*$",
-    r"~(?:no uses|nao us[ae]) \S+(?: \S+){0,2}(?:[,;] us[ae]| aqui| aca)\b",
     r"\b(?:te (?:lo )?(?:dije|he dicho)|ja (?:te )?(?:disse|falei))\b.{0,20}\b(?:que|para) (?:no |nao )?@",
     r"~(?:me )?(?:pregunta|pergunt[ae]|avis[ae]|consult[ae])(?:-?me)? antes de\b",
 )
@@ -92,20 +90,17 @@ CLEAR = (
 LIKELY = (
     r"~(?:dont|do not) (?!know|think|see|worry|understand|get|have|need|care|mind|we|you|i|they|bother)\w",
     r"~(?:we|you) (?:dont|do not|never|always|shouldnt|should not|must|cant just) (?!know|have|need)\w",
-    r"~(?:avoid|prefer|only use|stick (?:to|with)|keep (?:our|all|every)|(?:follow|match) (?:the|our) exist)",
-    r"~(?:use|we use)\b|\bplease use\b|\bi (?:always |really |much )?(?:prefer|hate|dont want you)\b",
-    r"\b(?:remember (?:to|that|this|also|we|you)|remember[:,]|memori[sz]e|(?:dont|do not|never) forget)",
-    r"\b(?:lets|can we|could we|could you|can you|able to|better|rather) (?:please )?(?:not|avoid|stop)\b",
-    r"\b(?:stick to (?:the|our)|our (?:convention|style|policy|standard|rule|workflow)s?|as a rule)\b",
-    r"\b(?:we|you) (?:should|must|need to) (?:be using|use|only|not|ask)\b|\bmake sure (?:to|you|were)\b",
-    r"\b(?:wherever|whenever|every time|each time|any time) (?:you|we|possible)\b|\bwe.{0,40} everywhere\b",
-    r"\b(?:add|put|save|note) (?:this|that|guidance|a rule) (?:in|to|into) \w+\.md\b|\bshould ask\b",
-    r"\b(?:happen(?:s|ing)?|repeats?) again\b|\b(?:next time|how many times)\b",
-    r"\b(?:why (?:did|do|would) you|why are you (?:still|using))\b",
+    r"~(?:avoid|prefer|only use)",
+    r"~(?:use|we use)\b|\bi (?:always |really |much )?(?:prefer|hate|dont want you)\b",
+    r"\b(?:remember (?:to|that|this|we|you)|remember[:,]|(?:dont|do not|never) forget)",
+    r"\b(?:lets|can we|could we|could you|can you) (?:please )?(?:not|avoid|stop)\b",
+    r"\b(?:our (?:convention|style|policy|standard|rule|workflow)s?|as a rule)\b",
+    r"\b(?:we|you) (?:should|must|need to) (?:use|only|not|ask)\b|\bmake sure (?:to|you)\b",
+    r"\b(?:whenever|every time|each time|any time) (?:you|we|possible)\b",
+    r"\b(?:next time|how many times)\b",
+    r"\b(?:why (?:did|do) you|why are you (?:still|using))\b",
     r"\b(?:you (?:forgot|keep|should have|did it again))\b",
     r"\b(?:i (?:already |just )?(?:said|told you)|(?:is|are) (?:not allowed|forbidden|banned|off limits))\b",
-    r"\b(?:and|but) (?:dont|do not|never) (?!know|think|see|have|need|\w+(?:ed|s)\b)\w",
-    r"\b(?:doesnt make sense|makes no sense|not ok|not okay|not acceptable) to\b",
     r"\bbefore (?:you |every |each |any )(?:commit|push|merg|deploy|send|delet|finish|open)",
     r"\bbefore (?:committing|pushing|merging|deploying|sending|deleting)\b",
     r"~(?:call me|address me)\b",
@@ -134,6 +129,15 @@ LIKELY = (
 AT_A_REFUSAL = (
     r"\b(?:never|always|dont|do not|instead|should|prefer|use)\b|, not\b",
     r"\b(?:nunca|siempre|sempre|mejor|melhor|usa|e[nm] vez de|en lugar de|primero|primeiro)\b",
+)
+
+# The person asks for something to be written down for later.
+_TO_WRITE_DOWN = (
+    r"\b(?:claude|agents?|gemini|hermes)[. ]?md\b"
+    r"|\b(?:cursor ?rules|instructions? files?|remember|memori[sz]e)\b"
+    r"|\b(?:to|in|into|update) (?:your |the )?(?:memory|instructions|rules)\b(?! leak| usage)"
+    r"|\b(?:note (?:this|that)|(?:make|take) a note|(?:add|as) a rule)\b"
+    r"|\b(?:recuerda\w*|acuerdate|lembr[ae]|memoriza\w*|anot[ae]\w*|apunta\w*|(?:tu|sua|na) memoria)\b"
 )
 
 # How the agent should speak, which no later message will be about.
@@ -182,13 +186,18 @@ class Correction:
 
 def find_correction(typed: str, *, at_refusal: bool = False) -> Correction | None:
     """`at_refusal` is for words that were typed to stop the agent, which need less to count."""
-    own = _PASTED.sub("\n", typed if len(typed) <= 2 * _EDGE else f"{typed[:_EDGE]}\n{typed[-_EDGE:]}")
+    own = _own_words(typed)
     found = [it for sentence in _sentences(own) if (it := _correction_in(sentence, at_refusal))]
     if not found:
         return None
     words = " ".join(clip(it.words, _LONGEST_SENTENCE) for it in found[:_MAX_SENTENCES])
     is_specification = len(own) > _LONGEST_CLEAR or len(_NUMBERED.findall(own)) > 1
     return Correction(words, any(it.is_clear for it in found) and not is_specification)
+
+
+def asks_to_write_down(typed: str) -> bool:
+    """Such as "add that to AGENTS.md" and "remember this"."""
+    return re.search(_TO_WRITE_DOWN, respell(_own_words(typed))) is not None
 
 
 def is_about_manner(words: str) -> bool:
@@ -199,6 +208,10 @@ def is_about_manner(words: str) -> bool:
 def describes(after_never: str) -> bool:
     """Whether these words after "never" say what happens, as "works" does, and order nothing."""
     return re.match(DESCRIBES, respell(after_never)) is not None
+
+
+def _own_words(typed: str) -> str:
+    return _PASTED.sub("\n", typed if len(typed) <= 2 * _EDGE else f"{typed[:_EDGE]}\n{typed[-_EDGE:]}")
 
 
 def _correction_in(sentence: str, at_refusal: bool) -> Correction | None:

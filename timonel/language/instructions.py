@@ -75,6 +75,12 @@ _MODAL = re.compile(
     r"|deben?|debes|deberian?|devem?|hay que|proh?ibid[oa]s?|ob[lr]igatori[oa]s?)\b"
 )
 _CHOICE = re.compile(r"(?:we|this (?:project|repo\w*)) uses? .{1,40}(?:\bnot\b|never|instead|exclusively)")
+# A host's memory keeps a rule as a fact about the person.
+_PREFERENCE = re.compile(
+    r"(?:the )?user (?:\w+ly |always |never )?"
+    r"(?:prefers|wants|expects|requires|dislikes|does(?:n't| not) want)"
+    r"|(?:[eo]l? )?usuari[oa] (?:prefiere|prefere|(?:no |nao )?(?:quiere|quer))\b"
+)
 _CONDITION = _any(
     r"""if when whenever before after once for in on while unless where inside within to as at every
     si cuando antes despues al para en se quando depois ao em"""
@@ -99,6 +105,7 @@ _BANS = re.compile(
     r"(?: (?:any of )?(?:these|this|the following)(?: \w+)?| across .*| in this .*)?$"
     r"|^(?:\w+ )?(?:anti-?patterns?|forbidden|prohibited|banned)\b|\bno hacer$|\bnao fa(?:zer|ca)$"
 )
+_OPENS_A_BAN = re.compile(r"(?:never|do not|don't) (?:run|execute|edit|modify|touch)")
 _ONLY_A_MODAL = re.compile(
     r"(?:^|.* )(?:must|should|shall|always|do|siempre|sempre|deben?|devem?)(?: always)?$"
 )
@@ -135,6 +142,8 @@ def force_of(sentence: str) -> Force:
     later = [text[turn.end() :] for turn in _LATER_CLAUSE.finditer(text)]
     if any(map(_OPENS_A_RULE.match, clauses + later)) or any(map(_CHOICE.match, clauses)):
         return Force.RULE
+    if _PREFERENCE.match(text):
+        return Force.RULE
     if _ABOUT_THE_FILE.search(text):
         return Force.NONE
     if _MODAL.search(text) or (any(map(_NO_THING.match, clauses)) and not _CATALOGUE.match(text)):
@@ -166,6 +175,11 @@ def bans_its_items(lead: str) -> bool:
     return _BANS.search(text) is not None and not re.search(r"\bdo'?s? (?:and|&|/)", text)
 
 
+def opens_a_ban(lead: str) -> bool:
+    """As "Never run:" does, whose items are only the names of what must not be run."""
+    return _OPENS_A_BAN.fullmatch(_as_title(lead)) is not None
+
+
 def governs_its_items(lead: str) -> bool:
     """As "The agent must:" and "Ask first:" do, whose items are whole rules only together with it."""
     text = _as_title(lead)
@@ -179,6 +193,11 @@ def is_condition(lead: str) -> bool:
         )
         is not None
     )
+
+
+def has_condition(lead: str) -> bool:
+    """Whether the items under it may hold only at some times."""
+    return re.search(r"\b(?:if|when(?:ever)?|while|during|until|unless|except)\b", plain(lead)) is not None
 
 
 def heads_rules(heading: str) -> bool:

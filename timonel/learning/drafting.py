@@ -82,14 +82,14 @@ def _against_call(call: RecentCall, asks: bool) -> Draft | None:
     telling = [words for words in call.commands if words and not only_looks(words)]
     if telling:
         words = max(reversed(telling), key=_riskiness)
-        return _against_command(_head_of(words), _risky_flags(words), asks)
+        return _against_command(head_of(words), _risky_flags(words), asks)
     if call.changed:
         return _against_files("paths", call.changed[:_MAX_OPERANDS], asks, by_hand=True)
     if call.read:
         return _against_files("reads", call.read[:_MAX_OPERANDS], asks)
     if call.commands:
         words = next((it for it in call.commands[::-1] if it[0] not in known.INCIDENTAL), call.commands[-1])
-        return _against_command(_head_of(words), [], asks)
+        return _against_command(head_of(words), [], asks)
     return _against_tool(call, asks) if call.tool and not call.is_general else None
 
 
@@ -111,7 +111,9 @@ def _drafts(words: str, stance: Stance, calls: Sequence[RecentCall]) -> Iterator
     yield _on_everything(words, against, asks)
     yield _named_files(words, against, calls, asks)
     for command in (*commands, *known.WELL_KNOWN_COMMANDS):
-        yield _named_command(command, against, asks)
+        # In "never pnpm publish, only CI may publish", a word that is on both sides still names the command.
+        if set(stance.unwanted) - against <= _stems(" ".join(command)):
+            yield _named_command(command, against, asks)
     for call in calls:
         yield _named_tool(call, against, asks)
 
@@ -179,7 +181,7 @@ def _on_everything(words: str, against: set[str], asks: bool) -> Draft | None:
 
 
 def _named_command(words: Sequence[str], against: set[str], asks: bool) -> Draft | None:
-    head = _head_of(words) if words[0] in known.WITH_SUBCOMMANDS else words[:1]
+    head = head_of(words) if words[0] in known.WITH_SUBCOMMANDS else words[:1]
     named = [at for at, word in enumerate(head) if _stems(word) & against]
     flags = [spellings for spellings in _options(words) if _stems(" ".join(spellings)) & against]
     flags.sort(key=lambda spellings: not _stems(spellings[0]) <= against)
@@ -201,10 +203,10 @@ def _named_tool(call: RecentCall, against: set[str], asks: bool) -> Draft | None
 
 
 def _against_command(head: Sequence[str], flags: Sequence[str], asks: bool) -> Draft:
-    source = "^" + " ".join(map(_literal, head)) + (r"\b" if head[-1][-1:].isalnum() else "")
+    source = "^" + " ".join(map(literal, head)) + (r"\b" if head[-1][-1:].isalnum() else "")
     # One spelling will do, since commands are matched in all of them.
     if flags := [flag for flag in flags if flag not in head][:1]:
-        source += rf".* {_literal(flags[0])}( |=|$)"
+        source += rf".* {literal(flags[0])}( |=|$)"
     # The example has no more of the real call than the rule does, since a team may come to read it.
     shown = [word.replace(MASK, _ANY_VALUE) for word in (*head, *flags)]
     rule = {"command": source, "bad": [shlex.join(shown)]}
@@ -214,7 +216,7 @@ def _against_command(head: Sequence[str], flags: Sequence[str], asks: bool) -> D
 def _against_files(
     key: str, paths: Sequence[str], asks: bool, *, are_globs: bool = False, by_hand: bool = False
 ) -> Draft:
-    globs = list(paths) if are_globs else [_exact_glob(path) for path in paths]
+    globs = list(paths) if are_globs else [exact_glob(path) for path in paths]
     example = paths[0].replace("*", "a") + "a" * paths[0].endswith("/")
     deed = f"{'change' if key == 'paths' else 'read'} {' or '.join(f'`{path}`' for path in paths)}"
     rule = {key: globs, "bad": [example]}
@@ -223,7 +225,7 @@ def _against_files(
 
 def _against_tool(call: RecentCall, asks: bool) -> Draft:
     if site := _SITE.match(call.url):
-        rule = {"tool": call.tool, "args": {"url": _literal(site[1])}, "bad": [f"{call.tool} {site[0]}"]}
+        rule = {"tool": call.tool, "args": {"url": literal(site[1])}, "bad": [f"{call.tool} {site[0]}"]}
         return _draft(f"call `{call.tool}` on {site[1]}", rule, asks)
     return _draft(f"call `{call.tool}`", {"tool": call.tool, "bad": [call.tool]}, asks)
 
@@ -250,7 +252,7 @@ def _riskiness(words: Sequence[str]) -> int:
     return max((1 if flag == known.EVERYTHING else 2 for flag in _risky_flags(words)), default=0)
 
 
-def _head_of(words: Sequence[str]) -> Sequence[str]:
+def head_of(words: Sequence[str]) -> Sequence[str]:
     """What makes two calls the same deed: `git push`, `npm run build`, or all of `rm notes.txt`."""
     if words[0] not in known.WITH_SUBCOMMANDS:
         if _risky_flags(words) or words[0] in known.SAME_WHATEVER_FOLLOWS:
@@ -262,12 +264,12 @@ def _head_of(words: Sequence[str]) -> Sequence[str]:
     return words[: 3 if goes_on and len(words) > 2 and _PLAIN_WORD.fullmatch(words[2]) else 2]
 
 
-def _exact_glob(path: str) -> str:
+def exact_glob(path: str) -> str:
     escaped = re.sub(r"[*?\[\]!#\\]", r"\\\g<0>", path)
     return escaped if "/" in path else f"/{escaped}"
 
 
-def _literal(word: str) -> str:
+def literal(word: str) -> str:
     """On record, a call's secrets are masked and its end is cut. Anything may have stood there."""
     parts = re.split(f"{re.escape(MASK)}|…$", word)
     return ".*".join(re.sub(r"[.^$*+?()\[\]{}|\\]", r"\\\g<0>", part) for part in parts)

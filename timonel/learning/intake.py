@@ -205,7 +205,7 @@ def _lesson_that_says_it(library: Library, submission: Submission) -> Lesson | N
             return known_lessons.repeated(library, project, lesson.body)
         case Origin.READ:
             of_message = filter(None, map(library.get, submission.counted))
-            reported = (it for it in of_message if known_lessons.agree(lesson, it))
+            reported = (it for it in of_message if _is_from_a_file(it) or known_lessons.agree(lesson, it))
             return known_lessons.repeated(library, project, lesson.body, lesson.quote) or next(reported, None)
         case Origin.REPORTED:
             return _lesson_of_report(library, submission, project)
@@ -272,6 +272,10 @@ def _with_offer(lesson: Lesson, offer: Proposal | None) -> tuple[Lesson, Offered
     if not offer or (offer.author == TIMONEL and lesson.all_rules):
         return lesson, None
     rules, waiting = offer.adds, lesson.proposal if lesson.waiting_rules else None
+    if offer.author == READER and _is_from_a_file(lesson):  # which does nothing until a yes
+        if lesson.rules:
+            return lesson, Offered.OTHER_WAITS
+        offer = replace(offer, reminds=False)
     if offer.amends:  # the person's latest word on the lesson
         is_possible = _is_active(lesson) or offer.kind is not ProposalKind.RETIRE
         return (changes.offer(lesson, offer), Offered.WAITS) if is_possible else (lesson, None)
@@ -304,6 +308,11 @@ def _is_only_praise(noticed: Lesson) -> bool:
     """As "always do it this way" is, which says nothing without the success that it points at."""
     stance = stance_of(noticed.body)
     return len(stance.words) < 2 and not (stance.unwanted or noticed.all_rules)
+
+
+def _is_from_a_file(lesson: Lesson) -> bool:
+    """Whether it waits as the rule that the agent wrote down at the person's word."""
+    return lesson.imported is not None and lesson.author == TIMONEL and was_only_noticed(lesson)
 
 
 def _is_active(lesson: Lesson | None) -> bool:

@@ -35,6 +35,7 @@ def told(lesson: Lesson, prefix: str, *sentences: str, **more: object) -> str:
         "lesson": _shown(lesson.advice),
         "lesson_in_full": one_line(lesson.advice, _FIX_SHOWN),
         "words": _shown(lesson.quote),
+        "file": one_line(lesson.imported.files[0], _SHOWN) if lesson.imported else "",
     }
     return joined("\n", (sentence.format_map(facts | more) for sentence in sentences))
 
@@ -107,7 +108,9 @@ def _about_text(lesson: Lesson, is_repeat: bool) -> list[str]:
         ]
     if lesson.is_waiting:
         opening = (
-            gettext('Timonel noticed a correction for {scope}: "{words}"')
+            gettext('Timonel: the agent added this to {file}, and it can be a lesson for {scope}: "{lesson}"')
+            if lesson.author == TIMONEL and lesson.imported
+            else gettext('Timonel noticed a correction for {scope}: "{words}"')
             if lesson.author == TIMONEL
             else gettext('Timonel: the agent proposes a lesson for {scope}: "{lesson}"')
             if lesson.author
@@ -139,6 +142,10 @@ def _about_text(lesson: Lesson, is_repeat: bool) -> list[str]:
 
 def _origin_of(lesson: Lesson) -> str:
     fix = one_line(" ".join(dict.fromkeys(rule.fix for rule in lesson.waiting_rules)), _FIX_SHOWN)
+    if lesson.author == TIMONEL and lesson.imported:
+        added = gettext('It is for {scope}, and comes from what the agent added to {file}: "{lesson}"')
+        said = [added, *[gettext("The agent would be told: {fix}")] * (fix not in ("", lesson.advice))]
+        return told(lesson, "", *said, fix=fix)
     if lesson.author == TIMONEL and lesson.quote:
         return told(lesson, "", gettext('It is for {scope}, and comes from your words "{words}".'))
     if lesson.author != READER:

@@ -149,6 +149,7 @@ REMINDED = ConversationValue[Sequence[str]]("reminded", [])  # the rules that ha
 TURN_ID = ConversationValue[str]("turn id", "")  # the host's own, if it gives one
 TURN_BEGAN = ConversationValue[float]("turn began", 0)  # in Unix time, once it has a baseline
 EDITED_BY_OTHERS = ConversationValue[Sequence[str]]("edited by others", [])  # paths; see stopgate/authors.py
+RULES_ADDED = ConversationValue[Sequence[list[str]]]("rules added", [])  # an instruction file, and a key
 STOP_SEEN = ConversationValue[bool]("stop seen", False)  # its answer has been through the rules of the stop
 OPEN_TURN = ConversationValue[dict[str, Any] | None]("open turn", None)  # its reply to `assert_gates`
 HALT = ConversationValue[Halt | None]("halt", None)  # until a turn goes ahead

@@ -11,6 +11,7 @@ from timonel.hosts.events import Decision, HookEvent, Origin
 from timonel.store import state
 from timonel.store.database import Transaction
 from timonel.turns import stop_gate
+from timonel.turns.following import propose_added_rule
 from timonel.turns.handing_over import note_outcome
 from timonel.turns.senders import take_notices
 from timonel.turns.services import Services
@@ -29,6 +30,7 @@ async def end_turn(services: Services, event: HookEvent) -> Decision:
     if event.origin is Origin.HOST:  # it shares its conversation's id, but not its turn
         return Decision()
     decision = await stop_gate.turn_ended(services, event)
+    decision = decision.joined(Decision(notice=await propose_added_rule(services, event)))
     with suppress(StoreError):
         if event.origin is Origin.PERSON:
             services.recent_work.note_answer(event.session_id, event.message)

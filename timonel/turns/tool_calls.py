@@ -20,6 +20,7 @@ from timonel.store.calls import CallResult
 from timonel.store.database import Transaction
 from timonel.store.events import AGENT, Event
 from timonel.turns import reminders
+from timonel.turns.following import note_added_rules
 from timonel.turns.self_protection import protect_self
 from timonel.turns.senders import actor_of, command_prefix
 from timonel.turns.services import Services
@@ -60,6 +61,7 @@ async def before_tool(services: Services, event: HookEvent) -> Decision:
     if acts:
         with suppress(StoreError):  # the audit's record has reported it
             await services.stop_gate.before_acting(place, action, policy_at, result, turn.ready)
+    await note_added_rules(services, event, action, place.session_id)
     warnings = [finding for finding in result.findings if finding.verdict is Verdict.WARN]
     question = messages.question(result.findings, prefix) if result.blocking else ""
     lessons = await reminders.hand_over(services, event, action, policy_at, request)

@@ -172,8 +172,11 @@ CLAUDE_CODE = ClaudeCode(
     instruction_files=(
         *("CLAUDE.md", "CLAUDE.local.md", "**/CLAUDE.md", "~/.claude/CLAUDE.md"),
         *(f"{top}.claude/rules/{files}" for top in ("", "~/") for files in ("*.md", "**/*.md")),
+        "~/.claude/projects/*/memory/MEMORY.md",
     ),
     plan_tools={"ExitPlanMode": "plan"},
+    rule_files=(".claude/settings.json", ".claude/settings.local.json", ".claude/hookify.*.local.md"),
+    rule_reader="timonel.hosts.claude_code.own_rules:read",
     installer="timonel.hosts.claude_code.install:ClaudeCodeInstaller",
     model="timonel.hosts.claude_code.model:ClaudeCodeModel",
     transcript_finder="timonel.hosts.claude_code.transcripts:find",

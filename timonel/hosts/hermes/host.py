@@ -1,11 +1,13 @@
 """Hermes Agent as a host: its replies, its guarded files and its tools."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from timonel.actions.calls import Call, Reader, does_nothing
+from timonel.actions.model import Change
 from timonel.hosts.base import Env, Host, OwnFiles, within
 from timonel.hosts.documents import Document
 from timonel.hosts.events import Decision, HookEvent, Moment
@@ -14,7 +16,7 @@ from timonel.hosts.hermes import translate
 from timonel.hosts.hermes.profiles import find_home
 from timonel.hosts.hermes.soul_text import TITLE
 from timonel.hosts.launch import SERVER
-from timonel.hosts.payloads import Payload, as_list, at, mcp_aliases, text, without_empty
+from timonel.hosts.payloads import Payload, as_list, as_mapping, at, mcp_aliases, text, without_empty
 from timonel.hosts.replies import Output, Reply, blocking_by_status
 from timonel.settings.places import Places, variable
 from timonel.util.errors import TimonelError
@@ -29,6 +31,16 @@ _OTHER_NAME = _RENAMED | {new: old for old, new in _RENAMED.items()}
 class Hermes(Host):
     def events(self, payload: Payload, places: Places, env: Env) -> list[HookEvent]:
         return translate.to_events(payload, places)
+
+    def memory_changes(
+        self, event: HookEvent, changes: Sequence[Change], places: Places, env: Env
+    ) -> list[Change]:
+        if event.tool != "memory":
+            return super().memory_changes(event, changes, places, env)
+        name = "USER.md" if event.args.get("target") == "user" else "MEMORY.md"
+        operations = map(as_mapping, as_list(event.args.get("operations")) or [dict(event.args)])
+        entries = "\n\n".join(each["content"] for each in operations if isinstance(each.get("content"), str))
+        return [Change(find_home(places, env).folder / "memories" / name, False, None, entries, by_hand=True)]
 
     def reply(self, payload: Payload, event: HookEvent, decision: Decision) -> Reply:
         reply = {"context": decision.context, "notice": decision.notice, "ask": decision.ask}

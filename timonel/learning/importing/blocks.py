@@ -13,6 +13,8 @@ _TAG_LINE = re.compile(r"(?m)^[ \t]*</?[A-Za-z][^<>\n]{0,200}>[ \t]*$")  # as <r
 _OTHER_BULLET = re.compile(r"(?m)^([ \t]*)(?:[•◦▪‣–—·][ \t]*|(?=[✅❌🚫⛔]))")
 _CHECKBOX = re.compile(r"^\[[ xX]\]\s+")
 _BOLD_LINE = re.compile(r"\*\*[^*\n]{1,60}\*\*:?")
+_PROVISO = re.compile(r"(?i)[….]*(?:unless|except|without|until)\b")
+_SEPARATOR = re.compile(r"(?m)^§$")  # between the entries of a host's memory
 _MAX_LABEL_WORDS = 3
 _BELOW_HEADINGS = 7
 
@@ -25,11 +27,12 @@ class Block:
     is_item: bool = False
     children: list["Block"] = field(default_factory=list)  # the items under it, or that it introduces
     code: str = ""  # the code block that follows it
+    proviso: str = ""  # what finishes its sentence after its list, as "unless you are asked" does
 
 
 def read_blocks(text: str, first_line: int = 1) -> list[Block]:
     text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text.replace("\xa0", " "))
-    text = _OTHER_BULLET.sub(r"\1- ", _TAG_LINE.sub("", text))
+    text = _OTHER_BULLET.sub(r"\1- ", _TAG_LINE.sub("", _SEPARATOR.sub("", text)))
     return _Reader(first_line).blocks(SyntaxTreeNode(_PARSER.parse(text)).children)
 
 
@@ -48,6 +51,8 @@ class _Reader:
                 found.append(self._block(f"# {_text_of(node)}", node))
             elif node.type == "paragraph" and node.parent and node.parent.is_root and _is_label(node):
                 self._enter(_BELOW_HEADINGS, _text_of(node))
+            elif node.type == "paragraph" and found and found[-1].children and _PROVISO.match(_text_of(node)):
+                found[-1].proviso = _text_of(node)
             elif node.type == "paragraph":
                 found.append(lead := self._block(_text_of(node), node))
             elif node.type.endswith("_list"):

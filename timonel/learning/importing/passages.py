@@ -1,15 +1,18 @@
 """The passages of an instruction file that tell the agent what to do, without those that describe."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 from timonel.language import instructions
 from timonel.language.instructions import Force, force_of
 from timonel.language.sentences import sentence_ends
 from timonel.learning.importing.blocks import Block, read_blocks
-from timonel.util.text import clip
+from timonel.util.scrub import scrub
+from timonel.util.text import clip, printable
+from timonel.vault.front_matter import Page
 
 MAX_PASSAGE = 1500
 _MAX_CODE_LINES = 4
@@ -17,6 +20,7 @@ _MAX_FRAGMENT_WORDS = 25
 _CROSS, _TICK = ("❌", "🚫", "⛔"), ("✅", "✔")
 _CODE_SPAN = re.compile(r"(`+).+?\1", re.S)
 _EMPHASIS = re.compile(r"(`+).+?\1|\*\*|(?<!\w)__|__(?!\w)|^[^\w`\"'(@./~<\[-]+")
+_KIND_OF_MEMORY = re.compile(r"(?im)^\s*type:\s*[\"']?(feedback|reference)\b")
 _INDEX_ENTRY = re.compile(r"\[[^\]]*\]\([^)]*\.mdc?\)|@\S+$")
 _RUNS_ON = re.compile(r"(?:[,(]|\b(?:the|an?|and|or|to|of|in|with|for|is|are|be|you|we))$")
 _OPENING_LABEL = re.compile(r"(?i)^(?:important|critical|note|warning|rule|remember|importante)\s*[:!-]\s+")
@@ -27,13 +31,34 @@ class Passage:
     rule: str  # the sentence that gives the order
     text: str  # with its reasons and details
     line: int
+    is_conditional: bool = False  # its heading, or what introduces its list, says when it holds
+    translated: tuple[Mapping[str, Any], ...] = ()  # its rules, if it comes from a host's own format
+
+
+def passages_of(page: Page) -> list[Passage]:
+    """Returns the page's rules, with their secrets masked."""
+    first_line = (page.opening + page.front + page.closing).count("\n") + 1
+    if kind := memory_kind(page):
+        found = _whole_passage(page.body, first_line) if kind == "feedback" else []
+    else:
+        found = rule_passages(page.body, first_line)
+    return [*map(without_secrets, found)]
+
+
+def memory_kind(page: Page) -> str:
+    """A host's memory file may say what it holds: `feedback` is one rule, and a `reference` is none."""
+    return kind[1].lower() if (kind := _KIND_OF_MEMORY.search(page.front)) else ""
+
+
+def without_secrets(passage: Passage) -> Passage:
+    return replace(passage, rule=scrub(printable(passage.rule)), text=scrub(printable(passage.text)))
 
 
 def rule_passages(text: str, first_line: int = 1) -> list[Passage]:
     return [passage for block in read_blocks(text, first_line) for passage in _passages(block, "")]
 
 
-def whole_passage(text: str, first_line: int) -> list[Passage]:
+def _whole_passage(text: str, first_line: int) -> list[Passage]:
     """For a page that is known to hold one rule, with its reasons."""
     blocks = [block for block in read_blocks(text, first_line) if not block.text.startswith("# ")]
     sentences = _sentences(blocks[0].text) if blocks else []
@@ -48,7 +73,13 @@ def _passages(block: Block, lead: str) -> Iterator[Passage]:
     if block.text.startswith(("# ", "| ")):
         yield from _from_title_or_row(block)
     elif block.children:
-        yield from _from_list(block, lead)
+        is_limited = instructions.has_condition(block.text)
+        for passage in _from_list(block, lead):
+            yield (
+                replace(passage, is_conditional=True)
+                if is_limited and passage.line != block.line
+                else passage
+            )
     elif block.is_item:
         yield from _from_item(block, lead)
     else:
@@ -83,6 +114,8 @@ def _from_list(block: Block, lead: str) -> Iterator[Passage]:
             whole = [Passage(earlier[-1].rule, f"{earlier.pop().text} {last}", block.line)]
         yield from earlier
     if not whole:
+        for child in block.children if block.proviso else ():
+            child.text += f" {block.proviso}"
         inner = last if hands_down or not _passes_down(lead) else lead
         yield from (passage for child in block.children for passage in _passages(child, inner))
         return
@@ -90,7 +123,9 @@ def _from_list(block: Block, lead: str) -> Iterator[Passage]:
     apart = [child for child in block.children if instructions.is_negative(child.text)]
     details = [line for child in block.children if child not in apart for line in _lines_of(child)]
     if details or not last.endswith(":"):
-        yield _passage(whole[0].rule, "\n".join([whole[0].text, *details]), block)
+        yield _passage(
+            whole[0].rule, "\n".join([whole[0].text, *details, *filter(None, [block.proviso])]), block
+        )
     yield from (passage for child in apart for passage in _passages(child, ""))
 
 
@@ -99,6 +134,10 @@ def _from_item(block: Block, lead: str) -> Iterator[Passage]:
     if not sentences:
         return
     text, context = " ".join(sentences), lead or "".join(block.headings[-1:])
+    if instructions.opens_a_ban(context) and text.startswith("`"):
+        opening = _clean(context).rstrip(":")
+        yield _passage(f"{opening}: {sentences[0]}", f"{opening}: {text}", block)
+        return
     if _is_banned(block, context):
         yield _passage(f"Not allowed: {sentences[0]}", _with_code(f"Not allowed: {text}", block), block)
         return
@@ -197,4 +236,6 @@ def _clean(text: str) -> str:
 
 
 def _passage(rule: str, text: str, block: Block) -> Passage:
-    return Passage(_OPENING_LABEL.sub("", rule), clip(_OPENING_LABEL.sub("", text), MAX_PASSAGE), block.line)
+    is_conditional = any(map(instructions.is_condition, block.headings[-1:]))
+    rule, text = _OPENING_LABEL.sub("", rule), clip(_OPENING_LABEL.sub("", text), MAX_PASSAGE)
+    return Passage(rule, text, block.line, is_conditional)

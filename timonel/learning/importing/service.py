@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from timonel.audit.policy import lessons_of
 from timonel.core import Core
 from timonel.learning.importing import known, sources
-from timonel.learning.importing.passages import Passage, rule_passages, whole_passage
+from timonel.learning.importing.passages import MAX_PASSAGE, Passage, passages_of, without_secrets
 from timonel.learning.importing.plain_rules import plain_rule
 from timonel.learning.importing.sources import Source
 from timonel.learning.intake import Origin, Submission, new_lesson, short_name, take
@@ -22,12 +21,11 @@ from timonel.settings.projects import GENERAL, Project, Projects
 from timonel.settings.repository import Repositories
 from timonel.store.events import PERSON
 from timonel.util.errors import TimonelError
-from timonel.util.scrub import scrub
-from timonel.util.text import printable
+from timonel.util.scrub import holds_secret, scrub
+from timonel.util.text import clip, to_json
 from timonel.vault.note import NoteType
 
 MAX_NEW = 1000
-_KIND_OF_MEMORY = re.compile(r"(?im)^\s*type:\s*[\"']?(feedback|reference)\b")
 
 
 @dataclass
@@ -35,6 +33,7 @@ class FileResult:
     name: str
     found: int = 0
     new: list[Lesson] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # a host's own rules, each with the cause
 
 
 @dataclass
@@ -65,14 +64,21 @@ class Importer:
         is_for_all = (
             not project.folder and bool(named) and all(sources.is_user_wide(it, user_home) for it in named)
         )
-        async with self._lessons.writing() as writer:
-            plan = _Plan(None if is_for_all else project.name, self._lessons_of(project, writer.library))
+
+        def planned(library: Library) -> _Plan:
+            plan = _Plan(None if is_for_all else project.name, lessons_in(project, library, self._core))
             for source in sorted(found.read.values(), key=lambda each: (each.is_private, bool(each.paths))):
-                result.files.append(plan.add(source))
+                if source.page.body or source.host_rules:  # a host's settings mostly hold no rule
+                    result.files.append(plan.add(source))
             if len(result.new) > MAX_NEW:
                 raise TimonelError(f"That is over {MAX_NEW:,} new rules. Name fewer files at a time.")
-            if not dry_run:
-                await plan.write(writer, result.files)
+            return plan
+
+        if dry_run:
+            planned(await self._lessons.current())
+        else:
+            async with self._lessons.writing() as writer:
+                await planned(writer.library).write(writer, result.files)
         return result
 
     def _absolute(self, file: Path) -> Path:
@@ -100,12 +106,43 @@ class Importer:
             files = sources.find_files(self._core, top, is_project=bool(project.folder))
         return sources.read_sources(files, top, self._core)
 
-    def _lessons_of(self, project: Project, library: Library) -> list[Lesson]:
-        """With those in the repository, trusted or not: a teammate may have imported the same files."""
-        lessons = library.of_all(it for it in library.snapshot.notes.values() if it.applies_to(project.name))
-        repositories = Repositories(self._core.places, self._core.settings_source.trust)
-        offers = repositories.offers_over(project.folder) if project.folder else ()
-        return lessons + [lesson for offer in offers for lesson in lessons_of(offer)[0].values()]
+
+def lessons_in(project: Project, library: Library, core: Core) -> list[Lesson]:
+    """With those in the repository, trusted or not: a teammate may have imported the same files."""
+    lessons = library.of_all(it for it in library.snapshot.notes.values() if it.applies_to(project.name))
+    repositories = Repositories(core.places, core.settings_source.trust)
+    offers = repositories.offers_over(project.folder) if project.folder else ()
+    return lessons + [lesson for offer in offers for lesson in lessons_of(offer)[0].values()]
+
+
+def passages_in(source: Source) -> tuple[list[Passage], list[str]]:
+    """Returns the source's rules, and a sentence on each of a host's own that cannot be translated."""
+    passages, left_out = passages_of(source.page), []
+    for each in source.host_rules:
+        passage = without_secrets(Passage(each.title, clip(each.text, MAX_PASSAGE), each.line))
+        problem = next(filter(None, (WrittenRule(keys).problem for keys in each.rules)), "")
+        if holds_secret(to_json(each.rules)):
+            left_out.append(f"{passage.rule}: it seems to hold a secret.")
+        elif each.left_out or problem:
+            left_out.append(f"{passage.rule}: {scrub(each.left_out or problem).rstrip('.')}.")
+        else:
+            passages.append(replace(passage, translated=each.rules))
+    return passages, left_out
+
+
+def standard_of(passage: Passage, source: Source, project: str | None) -> Lesson:
+    """Returns the pending standard for a passage, with its rule if that is certain."""
+    rules = passage.translated or filter(None, [plain_rule(passage, source.paths)])
+    is_committed = not source.is_private and project != GENERAL
+    return new_lesson(
+        passage.text,
+        project,
+        title_of(passage.rule),
+        type=NoteType.STANDARD,
+        paths=source.paths,
+        rules=tuple(map(WrittenRule, rules)),
+        imported=Imported((source.names[0],), passage.line, known.key_of_passage(passage), is_committed),
+    )
 
 
 class _Plan:
@@ -116,10 +153,12 @@ class _Plan:
         self._files: dict[Path, list[str]] = {}  # by a lesson's path: every file that holds its rule
 
     def add(self, source: Source) -> FileResult:
-        result = FileResult(source.names[0])
-        for passage in map(_without_secrets, _passages_of(source)):
-            new = self._unwritten(passage, source)
-            lesson = self._known.same_as(new) or new
+        passages, left_out = passages_in(source)
+        result = FileResult(source.names[0], left_out=left_out)
+        for passage in passages:
+            name = f"new-{len(self._files)}"
+            new = replace(standard_of(passage, source, self._project), id=name, path=Path(name))
+            lesson = self._known.same_as(new, is_translated=bool(passage.translated)) or new
             if lesson is new:
                 self._known.add(new)
                 result.new.append(new)
@@ -146,32 +185,3 @@ class _Plan:
     def _with_files(self, lesson: Lesson) -> Lesson:
         files = tuple(dict.fromkeys(self._files[lesson.path]))
         return replace(lesson, imported=lesson.imported and replace(lesson.imported, files=files))
-
-    def _unwritten(self, passage: Passage, source: Source) -> Lesson:
-        rule, is_committed = (
-            plain_rule(passage, source.paths),
-            not source.is_private and self._project != GENERAL,
-        )
-        lesson = new_lesson(
-            passage.text,
-            self._project,
-            title_of(passage.rule),
-            type=NoteType.STANDARD,
-            paths=source.paths,
-            rules=(WrittenRule(rule),) if rule else (),
-            imported=Imported((source.names[0],), passage.line, known.key_of(passage.text), is_committed),
-        )
-        return replace(lesson, id=(name := f"new-{len(self._files)}"), path=Path(name))
-
-
-def _passages_of(source: Source) -> list[Passage]:
-    page = source.page
-    first_line = (page.opening + page.front + page.closing).count("\n") + 1
-    # A host's memory files say what they hold: feedback is one rule, and a reference is none.
-    if kind := _KIND_OF_MEMORY.search(page.front):
-        return whole_passage(page.body, first_line) if kind[1].lower() == "feedback" else []
-    return rule_passages(page.body, first_line)
-
-
-def _without_secrets(passage: Passage) -> Passage:
-    return replace(passage, rule=scrub(printable(passage.rule)), text=scrub(printable(passage.text)))

@@ -7,8 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
+from pkgutil import resolve_name
 
 from timonel.core import Core
+from timonel.hosts.base import Host, HostRule
+from timonel.hosts.instruction_files import PAGES, is_instruction_file, project_patterns
 from timonel.hosts.registry import HOSTS
 from timonel.learning.importing import scopes
 from timonel.settings.checkouts import git_root
@@ -21,9 +24,6 @@ from timonel.working_tree.revisions import files_at
 
 MAX_FILE_BYTES = 200_000
 MAX_FILES = 500
-# Those that no host of ours is known by. Each host adds its own.
-_OTHERS = ("AGENTS.md", ".cursorrules", ".cursor/rules/**/*.mdc", ".cursor/rules/**/*.md")
-_PAGES = (".md", ".mdc", ".markdown", ".txt")
 _CODE = re.compile(r"(?ms)^ *(```|~~~).*?(?:^ *\1|\Z)|`[^`\n]*`")
 _INCLUDE = re.compile(r"(?<!\S)@((?:\\ |[^\s,;)])*[^\s,;).:])")
 
@@ -34,6 +34,7 @@ class Source:
     names: tuple[str, ...]  # its own, then those of the links to it and of the files that include it
     paths: tuple[str, ...] = ()  # globs of the files that it is about; none means the whole project
     is_private: bool = False  # the person's own, and no part of the repository
+    host_rules: tuple[HostRule, ...] = ()  # in place of a page, if it holds a host's own rules
 
 
 @dataclass
@@ -44,25 +45,26 @@ class Sources:
 
 def find_files(core: Core, top: Path, *, is_project: bool) -> list[Path]:
     """Those nearest the top first. Outside a project nothing is searched, since the folder may be a home."""
-    patterns = _project_patterns()
+    patterns = project_patterns()
     # A search of the top also finds personal files, which git ignores.
     found = {file for each in patterns for file in top.glob(each)}
     found |= {file for file in top.iterdir() if file.name.casefold() in map(str.casefold, patterns)}
     if is_project:
         names = (file.relative_to(top).as_posix() for file in files_at(top, core.env))
-        found |= {top / name for name in names if _is_instruction_file(name, patterns)}
+        found |= {top / name for name in names if is_instruction_file(name)}
     memories = [file for host in HOSTS.values() for file in host.memory_files(core.places, core.env, top)]
     files = sorted(
         found, key=lambda file: (len(_folder_of(file, top).parts), file.is_symlink(), len(file.parts), file)
     )
-    return [file for file in (*files, *memories) if file.is_file()]
+    own = [file for host in HOSTS.values() for each in host.rule_files for file in sorted(top.glob(each))]
+    return [file for file in (*files, *own, *memories) if file.is_file()]
 
 
 def pages_in(folder: Path, core: Core) -> list[Path]:
     """Its instruction files or, if it has none, all its pages, as in a folder of rules."""
-    pages, patterns = sorted(files_at(folder, core.env)), _project_patterns()
-    known = [page for page in pages if _is_instruction_file(page.as_posix(), patterns)]
-    return [page for page in known or pages if (known or page.suffix.lower() in _PAGES) and page.is_file()]
+    pages = sorted(files_at(folder, core.env))
+    known = [page for page in pages if is_instruction_file(page.as_posix())]
+    return [page for page in known or pages if (known or page.suffix.lower() in PAGES) and page.is_file()]
 
 
 def is_user_wide(file: Path, user_home: Path) -> bool:
@@ -71,7 +73,7 @@ def is_user_wide(file: Path, user_home: Path) -> bool:
         fnmatchcase(name, each)
         for host in HOSTS.values()
         for each in host.instruction_files
-        if each[0] == "~"
+        if each[0] == "~" and "/*/" not in each  # such a folder is one project's
     )
 
 
@@ -93,6 +95,17 @@ def read_sources(files: Sequence[Path], top: Path, core: Core) -> Sources:
     return reader.sources
 
 
+def read_source(file: Path, top: Path, core: Core) -> Source | None:
+    """Returns that one file, or None if it cannot be read."""
+    return next(iter(read_sources([file], top, core).read.values()), None)
+
+
+def page_of(text: str) -> Page:
+    page = split_page(text)
+    is_front_matter = page.closing and re.match(r"\s*(?:#.*\s+)*[\w-]+:|\s*$", page.front)
+    return page if is_front_matter else Page("", "", "", text)
+
+
 class _Reader:
     def __init__(self, top: Path, core: Core) -> None:
         self.sources = Sources()
@@ -101,6 +114,9 @@ class _Reader:
 
     def add(self, file: Path, folder: PurePosixPath, through: Source | None = None) -> None:
         real, name = Path(os.path.realpath(file)), name_of(file, self._top, self._home)
+        if host := _host_with_rules_in(file):
+            self._add_host_rules(host, file, name)
+            return
         visit = real, through.names[-1] if through else name
         if visit in self._visited or len(self.sources.read) >= MAX_FILES or not (page := self._page(file)):
             return
@@ -114,7 +130,17 @@ class _Reader:
         for included in self._includes(page.body, real.parent):
             self.add(included, folder, source)
 
-    def _page(self, file: Path) -> Page | None:
+    def _add_host_rules(self, host: Host, file: Path, name: str) -> None:
+        try:
+            text, real = self._text(file), Path(os.path.realpath(file))
+            if text is not None:
+                rules = tuple(resolve_name(host.rule_reader)(name, text))
+                source = Source(Page("", "", "", ""), (name,), (), self._is_private(real), rules)
+                self.sources.read[str(real), ()] = source
+        except TimonelError as error:
+            self.sources.problems.append(describe(error))
+
+    def _text(self, file: Path) -> str | None:
         try:
             if not file.is_file():
                 raise TimonelError(f"{file} is no regular file. Save its text in one.")
@@ -124,15 +150,16 @@ class _Reader:
         except (OSError, TimonelError) as error:
             self.sources.problems.append(describe(error))
             return None
-        page = split_page(text)
-        is_front_matter = page.closing and re.match(r"\s*(?:#.*\s+)*[\w-]+:|\s*$", page.front)
-        return page if is_front_matter else Page("", "", "", text)
+        return text
+
+    def _page(self, file: Path) -> Page | None:
+        return None if (text := self._text(file)) is None else page_of(text)
 
     def _includes(self, body: str, folder: Path) -> Iterator[Path]:
         for typed in _INCLUDE.findall(_CODE.sub("", body)):
             name = typed.replace("\\ ", " ")
             file = Path(os.path.normpath(self._home / name[2:] if name.startswith("~/") else folder / name))
-            if file.suffix.lower() in _PAGES and os.path.isfile(file):
+            if file.suffix.lower() in PAGES and os.path.isfile(file):
                 yield file
 
     def _is_private(self, real: Path) -> bool:
@@ -144,22 +171,14 @@ class _Reader:
         return False
 
 
-def _project_patterns() -> list[str]:
-    own = (each for host in HOSTS.values() for each in host.instruction_files if not each.startswith("~"))
-    return list(dict.fromkeys(each.removeprefix("**/") for each in (*_OTHERS, *own)))
-
-
-def _is_instruction_file(name: str, patterns: Sequence[str]) -> bool:
-    """In any folder. The letter case must be exact there, since `docs/agents.md` is just a page."""
-    return name.endswith((*_PAGES, "rules")) and any(
-        fnmatchcase(f"/{name}", f"*/{each.replace('**/', '')}") for each in patterns
-    )
+def _host_with_rules_in(file: Path) -> Host | None:
+    return next((host for host in HOSTS.values() if any(map(file.match, host.rule_files))), None)
 
 
 def _folder_of(file: Path, top: Path) -> PurePosixPath:
     """The one that it speaks for: its own, or the one above a tool's folder such as `.cursor/`."""
     name = file.relative_to(top).as_posix() if file.is_relative_to(top) else ""
-    if not _is_instruction_file(name, _project_patterns()):
+    if not is_instruction_file(name):
         return PurePosixPath()
     parts = PurePosixPath(name).parent.parts
     end = next((at for at, part in enumerate(parts) if part.startswith(".")), len(parts))
