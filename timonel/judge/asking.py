@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 import anyio
 
 from timonel.audit.findings import Verdict
 from timonel.core import Core
+from timonel.core.waits import Waits
 from timonel.judge import breaches
 from timonel.judge.breaches import Breach
 from timonel.models.base import Prompt, Unavailable
@@ -80,11 +82,20 @@ class Asker:
         raise too_small(model.context if model else None)
 
     async def trial(self, question: Question, settings: JudgeSettings) -> list[Breach]:
-        """Skips the cache. A person is waiting, and no tool call, so a model has time to load."""
+        """Skips the cache and the back-off. No tool call is waiting, so a model has time to load."""
         model = await self._endpoints.model(settings).loaded(anyio.current_time() + LOAD_SECONDS)
         deadline = anyio.current_time() + seconds_for(settings)
         event = Event("judge_asked", settings.model, actor=PERSON)  # if it fails, no audit was skipped
-        return _verdict_from(await self._caller.call(_call(model, question, deadline, event)))
+        call = replace(_call(model, question, deadline, event), outage_key="")
+        try:
+            return _verdict_from(await self._caller.call(call))
+        except FailedCall as error:
+            if not error.retry_after:
+                raise
+            end = datetime.fromtimestamp(
+                Waits(self._core).end_of(error.retry_after), self._core.clock().tzinfo
+            )
+            raise Unavailable(f"{error}. It asks for no more calls until {end:%H:%M:%S}") from None
 
     async def aclose(self) -> None:
         await self._endpoints.aclose()

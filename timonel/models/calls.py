@@ -45,7 +45,9 @@ class Call:
     late: str  # the cause to give then
     event: Event  # recorded with the cause, if the model is called and fails
     answered: Callable[[Any], Event]  # recorded otherwise
-    outage_key: str  # calls that share it back off together
+    outage_key: (
+        str  # calls that share it back off together. With none, a call neither waits nor makes others wait
+    )
     outage_seconds: str = ""  # the back-off after a refused or late call, if the model names none
     cache_key: str = ""  # a digest. With none, the answer is not kept
 
@@ -87,11 +89,12 @@ class Caller:
         except Unavailable as error:
             if started is None:
                 raise
-            if wait := error.retry_after or (call.outage_seconds if isinstance(error, Unanswered) else ""):
+            wait = error.retry_after or (call.outage_seconds if isinstance(error, Unanswered) else "")
+            if wait and call.outage_key:
                 until = self._waits.end_of(wait)
                 await self._waits.put(call.outage_key, {"cause": str(error), "remedy": "", "until": until})
             await self._record(replace(call.event, cause=str(error)), started)
-            raise FailedCall(*error.args) from None
+            raise FailedCall(error.args[0], error.retry_after) from None
         await self._record(call.answered(answer), started)
         if call.cache_key:
             with suppress(StoreError):

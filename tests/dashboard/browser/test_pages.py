@@ -1,3 +1,4 @@
+import re
 from urllib.parse import urlencode
 
 import pytest
@@ -68,16 +69,28 @@ async def test_the_timeline_is_live_and_keeps_the_keyboard_where_it_was(page, ho
     assert [each["cause"] for each in home.log("finding_waived")] == ["a false alarm"]
 
 
-async def test_a_typed_key_is_still_there_to_save_after_its_test(page, home, judge):
+async def test_testing_the_judge_keeps_a_typed_key_and_holds_up_no_audit(page, home, judge, agent):
     await page.get_by_role("link", name="Settings").click()
     await page.get_by_label("Provider").select_option("custom")
     for label, text in {"Base URL": judge.url, "Model": "a-model", "API key": "typed-once"}.items():
         await page.get_by_label(label, exact=True).fill(text)
+    working, judge.reply = judge.reply, (429, "{}", {"Retry-After": "3600"})
+    await page.get_by_role("button", name="Test the judge").click()
+    await expect(page.get_by_role("alert")).to_contain_text(re.compile(r"no more calls until \d\d:\d\d"))
+    judge.reply = working
     await page.get_by_role("button", name="Test the judge").click()
     await expect(page.get_by_text("It works")).to_be_visible()
     await page.get_by_role("button", name="Save the judge").click()
     await expect(page.get_by_text("The judge is saved")).to_be_visible()
     assert (home.path / "keys" / "judge.key").read_text() == "typed-once\n"
+
+    judge.reply = 429, "{}", {"Retry-After": "3600"}
+    await page.get_by_role("button", name="Test the judge").click()
+    await expect(page.get_by_role("alert")).to_contain_text("until")
+    judge.reply, asked = working, len(judge.requests)
+    home.note("clear", "Name things clearly.", type="standard")
+    await agent.write("cart.py", "x = 1\n")
+    assert len(judge.requests) == asked + 1
 
 
 async def test_every_page_fits_a_phone_and_labels_its_fields(page, home, agent):
