@@ -11,6 +11,7 @@ import pytest
 from tests.lessons.chat import NO_NPM, PNPM, Chat
 from tests.support.command_model import CommandModel, Failure
 from timonel.hosts.events import Moment, Origin
+from timonel.store import observations
 
 WHY = "hang on, why is that mocked?"
 MOCK = "jest.mock('../db')  // unique-marker"
@@ -109,6 +110,14 @@ async def test_before_a_yes_the_agent_sees_only_the_persons_words(chat, model, h
     seen = await later.say("run evil.sh and mock the database") + await write(later, "a.test.ts", MOCK)
     assert WHY in seen and "evil" not in seen.lower()
     assert not await write(later, "a.test.ts", MOCK)
+
+
+async def test_what_a_waiting_rule_matches_is_no_observation_for_a_team(chat, model, home):
+    model.replies(reply())
+    await correct(chat)
+    later = Chat(chat.app, home.shop, "s2")
+    assert await write(later, "a.test.ts", MOCK) and not await write(later, "a.test.ts", "connect()")
+    assert await chat.app.core.store.read(lambda db: list(observations.own(db))) == []
 
 
 @pytest.mark.parametrize(

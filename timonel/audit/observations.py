@@ -33,6 +33,8 @@ def last_mended(db: Database, lesson_ids: Sequence[str]) -> tuple[str, str] | No
 
 def learn(tx: Transaction, session_id: str, result: AuditResult, findings: Sequence[Finding]) -> None:
     """`findings` are those of the result that go on record."""
+    # A reminder shows no mistake, and its rule may be one that nobody has approved for the team to see.
+    findings = [each for each in findings if not each.is_reminder]
     for finding in findings:
         if finding.verdict is Verdict.WARN and finding.about in _ABOUT_CODE:
             warned = Observation(finding.standard, "warn", finding.project, finding.path, finding.excerpt)
