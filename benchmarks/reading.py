@@ -33,7 +33,7 @@ from timonel.app import App, open_app
 from timonel.hosts.events import Decision, HookEvent, Moment
 from timonel.learning import quotes
 from timonel.learning.review import Person
-from timonel.lessons.model import READER, Lesson
+from timonel.lessons.model import Lesson
 from timonel.store import findings
 from timonel.store.findings import Outcome
 from timonel.util.clock import local_now
@@ -90,7 +90,7 @@ class Bench:
             await conversation.call(call)
         await conversation.send(Moment.TURN_END)
         await self.app.core.background.finish()
-        return [it for it in (await self.app.lessons.current()).all() if it.author == READER]
+        return (await self.app.lessons.current()).all()
 
     def restore(self, notes: Sequence[str]) -> None:
         for number, note in enumerate(notes):

@@ -117,7 +117,7 @@ async def take(writer: Writer, submission: Submission) -> Taken | None:
     """None if the submission may not be new, is out of date, or says again what a person has retired."""
     submission = _admitted(submission)
     known = submission.known and writer.library.get(submission.known.id)
-    if submission.known and (not known or known.rules != submission.known.rules):
+    if (asked := submission.known) and (not known or (known.body, known.rules) != (asked.body, asked.rules)):
         return None  # it changed while a model was looking at it
     before = known or _lesson_that_says_it(writer.library, submission)
     if submission.origin in (Origin.NOTICED, Origin.READ) and (
@@ -205,7 +205,8 @@ def _lesson_that_says_it(library: Library, submission: Submission) -> Lesson | N
             return known_lessons.repeated(library, project, lesson.body)
         case Origin.READ:
             of_message = filter(None, map(library.get, submission.counted))
-            reported = (it for it in of_message if _is_from_a_file(it) or known_lessons.agree(lesson, it))
+            others = (it for it in of_message if it.author != READER)  # it may find several in one message
+            reported = (it for it in others if _is_from_a_file(it) or known_lessons.agree(lesson, it))
             return known_lessons.repeated(library, project, lesson.body, lesson.quote) or next(reported, None)
         case Origin.REPORTED:
             return _lesson_of_report(library, submission, project)
@@ -221,7 +222,7 @@ def _lesson_of_report(library: Library, submission: Submission, project: str) ->
     repeats = (it for it in of_message if quote and it.repeats and known_lessons.agree(lesson, it))
     return (
         known_lessons.repeated(library, project, lesson.advice, quote, lesson.type)
-        or next(filter(was_only_noticed, of_message), None)
+        or next((it for it in of_message if _is_noticed_as(it, lesson)), None)
         or next(repeats, None)
     )
 
@@ -260,6 +261,8 @@ def _joined(known: Lesson, submission: Submission) -> tuple[Lesson, bool]:
             name: getattr(new, name) for name in ("title", "body", "source", "author", "claimed_evidence")
         }
         extras = {name: getattr(new, name) or getattr(known, name) for name in ("areas", "tags", "always")}
+        if known.author == READER:  # nobody has approved its guess
+            extras["always"] = new.always
         repeats = known.repeats if was_only_noticed(known) else 0  # an agent's guess is no correction
         return changes.vouch(replace(lesson, quote="", repeats=repeats, **account, **extras), witness), False
     is_quoted = bool(witness and witness.quote)
@@ -290,18 +293,21 @@ def _with_offer(lesson: Lesson, offer: Proposal | None) -> tuple[Lesson, Offered
     is_amended = _is_active(lesson) and lesson.proposal and lesson.proposal.amends
     if is_amended or (waiting and (waiting.reminds > offer.reminds or lesson.replaces or not waiting.author)):
         return lesson, Offered.OTHER_WAITS
-    if lesson.status is NoteStatus.PENDING:
-        lesson = replace(lesson, drafted_by="" if offer.author == lesson.author else offer.author)
     return changes.offer(lesson, offer), Offered.WAITS
 
 
 def _noticed_twin(library: Library, submission: Submission, lesson: Lesson) -> Lesson | None:
     """Timonel took the correction for a new one, and the model's wording shows that it is not."""
     of_message = filter(None, map(library.get, submission.counted))
-    twins = (it for it in of_message if was_only_noticed(it) and it.id != lesson.id)
+    twins = (it for it in of_message if _is_noticed_as(it, submission.lesson) and it.id != lesson.id)
     if submission.lesson.type is NoteType.SUCCESS:
         return next(filter(_is_only_praise, twins), None)
     return next(twins, None) if submission.witness and submission.witness.quote else None
+
+
+def _is_noticed_as(noticed: Lesson, reported: Lesson) -> bool:
+    """The phrases find one lesson in a message, so it is the reported one. The reader may find several."""
+    return was_only_noticed(noticed) and (noticed.author != READER or known_lessons.agree(noticed, reported))
 
 
 def _is_only_praise(noticed: Lesson) -> bool:

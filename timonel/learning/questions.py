@@ -97,7 +97,7 @@ def _about_text(lesson: Lesson, is_repeat: bool) -> list[str]:
                 'Timonel: you retired this lesson before: "{lesson}". To bring it back: {prefix} approve {id}'
             )
         ]
-    if lesson.is_waiting and lesson.author == READER:
+    if lesson.is_waiting and _is_drawn(lesson):
         always = gettext("It has no rule, so the agent would be sent it in every context.")
         return [
             gettext("Timonel proposes a lesson."),
@@ -141,20 +141,28 @@ def _about_text(lesson: Lesson, is_repeat: bool) -> list[str]:
 
 
 def _origin_of(lesson: Lesson) -> str:
-    fix = one_line(" ".join(dict.fromkeys(rule.fix for rule in lesson.waiting_rules)), _FIX_SHOWN)
     if lesson.author == TIMONEL and lesson.imported:
-        added = gettext('It is for {scope}, and comes from what the agent added to {file}: "{lesson}"')
-        said = [added, *[gettext("The agent would be told: {fix}")] * (fix not in ("", lesson.advice))]
-        return told(lesson, "", *said, fix=fix)
-    if lesson.author == TIMONEL and lesson.quote:
-        return told(lesson, "", gettext('It is for {scope}, and comes from your words "{words}".'))
-    if lesson.author != READER:
-        origin = gettext(
-            'It is for {scope}, and comes from the lesson "{lesson}". The agent would be told: {fix}'
-        )
-        return told(lesson, "", origin, fix=fix)
-    said = [_DRAWN, *[gettext("The agent would be told: {fix}")] * (fix != lesson.advice)]
-    return told(lesson, "", *said, fix=fix)
+        origin = gettext('It is for {scope}, and comes from what the agent added to {file}: "{lesson}"')
+    elif _is_drawn(lesson):
+        origin = _DRAWN
+    elif lesson.author == TIMONEL and lesson.quote:
+        origin = gettext('It is for {scope}, and comes from your words "{words}".')
+    else:
+        origin = gettext('It is for {scope}, and comes from the lesson "{lesson}".')
+    return joined("\n", [told(lesson, "", origin), *_fixes_of(lesson)])
+
+
+def _is_drawn(lesson: Lesson) -> bool:
+    """Whether its text may be the reader's."""
+    return lesson.status is NoteStatus.PENDING and READER in (lesson.author, lesson.drafted_by)
+
+
+def _fixes_of(lesson: Lesson) -> list[str]:
+    """What a model's waiting rules would tell the agent, since a yes lets those words through."""
+    is_timonels = lesson.proposal and lesson.proposal.author == TIMONEL
+    fixes = dict.fromkeys(one_line(rule.fix, _FIX_SHOWN) for rule in lesson.waiting_rules if not is_timonels)
+    said = ("", lesson.proposed.advice) if _is_drawn(lesson) else ("",)
+    return [gettext("The agent would be told: {fix}", fix=fix) for fix in fixes if fix not in said]
 
 
 async def _reach_of(lesson: Lesson, rule: WrittenRule, library: Library, core: Core) -> str:
@@ -176,6 +184,7 @@ def _about_amendment(lesson: Lesson, proposal: Proposal) -> list[str]:
         ),
         gettext("Before: {lesson}", lesson=in_full(lesson)),
         gettext("After: {lesson}", lesson=in_full(lesson.proposed)),
+        *_fixes_of(lesson),
     ]
 
 

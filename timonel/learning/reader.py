@@ -1,5 +1,6 @@
 """Has a model read what a person typed. Its reply is untrusted, and can only propose what it quotes."""
 
+import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -45,6 +46,8 @@ class Reading:
         offer = Proposal(author=READER, reminds=reminds, adds=rules, quote=lesson.quote)
         if self.amends:
             offer = amendment(self.amends, offer, lesson.body, retires=self.retires)
+            if self.draft and not rules and offer.body:  # the old rule would contradict the new text
+                offer = replace(offer, adds=(), drops=self.amends.rules)
         return Submission(
             Origin.READ,
             replace(lesson, always=not self.draft and not self.amends),
@@ -65,7 +68,7 @@ class Reader:
 
     async def read(self, exchanges: Sequence[Exchange], known: Sequence[Lesson] = ()) -> list[Reading]:
         """`known` are the lessons that the messages may amend. Raises Unavailable."""
-        request = request_for(exchanges, known, self._policy)
+        request = await asyncio.to_thread(request_for, exchanges, known, self._policy)
         readings = [await self._verify(each) for each in await self._ask(request, exchanges, known)]
         if not (failed := [each for each in readings if each.verified.fault]):
             return readings
@@ -93,7 +96,10 @@ class Reader:
         items = (await self._models.ask(asked)).get("lessons")
         if not isinstance(items, list):
             raise Unavailable("its reply has no list of lessons")
-        return [each for exchange in exchanges for each in _readings(items, exchange, known, project)]
+        readings = [each for exchange in exchanges for each in _readings(items, exchange, known, project)]
+        if items and not readings and len(exchanges) == 1:
+            raise Unavailable("no lesson in its reply quotes the message")
+        return readings
 
     async def _verify(self, reading: Reading) -> Reading:
         if not reading.draft or reading.retires:

@@ -130,8 +130,7 @@ def _call(call: PastAction, policy: Policy, subject: set[str], room: int) -> dic
 
 def _file(change: Change, policy: Policy, subject: set[str], room: int) -> dict[str, Any]:
     """With as many changed lines as fit, first those that share a word with the person's message."""
-    keeps_secrets = change.path.name.startswith(".env") or change.path.suffix in (".env", ".pem", ".key")
-    lines = [] if keeps_secrets else list(_changed_lines(change))
+    lines = list(_changed_lines(change)) if room else []
     ranked = sorted(range(len(lines)), key=lambda at: not any(it in lines[at].lower() for it in subject))
     kept = []
     for at in ranked:
@@ -159,5 +158,8 @@ def _changed_lines(change: Change) -> Iterator[str]:
 
 
 def _holds_secret(action: Action, policy: Policy) -> bool:
+    paths = [change.path for change in action.changes]
+    if any(path.name.startswith(".env") or path.suffix in (".env", ".pem", ".key") for path in paths):
+        return True
     findings = policy.standards.check(action, policy.scope, Facts()).findings
     return any(each.is_secret for each in findings)

@@ -15,6 +15,7 @@ from timonel.audit.past import PastAction
 from timonel.audit.past_facts import PastFacts, PastRepositories
 from timonel.audit.policy import Policy
 from timonel.audit.replay import try_briefly
+from timonel.audit.standards import MAX_FIX
 from timonel.core import Core
 from timonel.language.stance import stance_of, words_of
 from timonel.learning.exchanges import Exchange
@@ -32,7 +33,6 @@ from timonel.util.text import one_line, to_json
 
 MAX_RULES = 4
 MAX_RULE_CHARS = 10_000
-_MAX_FIX = 300
 _WIDE_SHARE, _WIDE_MATCHES = 0.15, 8  # of past calls, which the person let stand
 _ORDINARY = {
     About.LINE: ("return total", "x = 1"),
@@ -190,7 +190,7 @@ def _admitted(keys: Mapping[str, Any], lesson: str) -> WrittenRule:
         raise RuleError(
             "The rule would match a secret, or its mask. Leave that value out, or write `.*` for it."
         )
-    return WrittenRule(rule | {"fix": rule.get("fix") or one_line(lesson, _MAX_FIX)})
+    return WrittenRule(rule | {"fix": one_line(str(rule.get("fix") or lesson), MAX_FIX)})
 
 
 def _shows_mistake(lesson: Lesson, work: Sequence[PastAction]) -> bool:

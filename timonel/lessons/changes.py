@@ -33,7 +33,8 @@ def offer(lesson: Lesson, proposal: Proposal) -> Lesson:
     """The lesson with the proposal waiting in it, in place of any other."""
     if lesson.status is NoteStatus.PENDING:  # nothing of it is in force, so it takes the change as its own
         created = Proposal(ProposalKind.CREATE, proposal.author, proposal.reminds)
-        return replace(lesson, rules=proposal.adds, proposal=created, **proposal.fields)
+        drafter = "" if proposal.author == lesson.author else proposal.author
+        return replace(lesson, rules=proposal.adds, proposal=created, drafted_by=drafter, **proposal.fields)
     return replace(lesson, proposal=proposal)
 
 

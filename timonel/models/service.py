@@ -131,7 +131,7 @@ class Models:
         return Call(
             model,
             Prompt(instructions, request.text, request.schema, _REPLY_TOKENS),
-            read=lambda reply: scrub_value(object_in(reply)),
+            read=_masked_object_in,
             limits=_limits(self._core.settings.model, request.purpose),
             deadline=anyio.current_time() + request.seconds,
             late=f"it gave no answer within {request.seconds:g} s",
@@ -164,6 +164,13 @@ class Models:
 
 def _outage_key(model: Model) -> str:
     return f"model {model.identity}"
+
+
+def _masked_object_in(reply: str) -> Any:
+    try:
+        return scrub_value(object_in(reply))
+    except RecursionError:
+        raise Unavailable("its reply is nested too deeply") from None
 
 
 def _limits(settings: ModelSettings, purpose: Purpose) -> list[Limit]:

@@ -44,16 +44,16 @@ async def notice_correction(services: Services, event: HookEvent, *, at_refusal:
         return Decision()
     services.recent_work.note_message(event.session_id, at := time.time())
     is_correction = bool(find_correction(event.typed, at_refusal=at_refusal))
-    if not (is_correction or at_refusal) and (notice := await _how_to_approve(services, event)):
-        return Decision(context=_ONLY_A_COMMAND, notice=notice)
+    notice = "" if is_correction or at_refusal else await _how_to_approve(services, event)
+    usual = Decision(context=_ONLY_A_COMMAND, notice=notice) if notice else Decision()
     if not is_only_yes(event.typed) and await _can_read(services, event.host, is_correction):
         if services.core.one_shot:
             _read_elsewhere(services, event, at)
         else:
             services.core.background.spawn(_read_here(services, event, at))
-        return Decision()
+        return usual
     if not is_correction:
-        return Decision()
+        return usual
     # Few prompts get this far, and the others' one-shot processes are spared the rule engine.
     from timonel.turns.corrections import save_correction
 

@@ -1,12 +1,15 @@
 """Has the lent model read a person's message in the background, and tells the person what it proposes."""
 
+import asyncio
+from weakref import WeakValueDictionary
+
 from timonel.hosts.events import HookEvent
 from timonel.language.corrections import find_correction
 from timonel.learning import quotes
 from timonel.learning.drafting import draft_from_words
 from timonel.learning.exchanges import Message, exchange_of
-from timonel.learning.intake import Submission, Taken, take, was_only_noticed
-from timonel.learning.reader import Reader
+from timonel.learning.intake import Taken, take, was_only_noticed
+from timonel.learning.reader import Reader, Reading
 from timonel.learning.verification import FixCheck
 from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson
@@ -23,10 +26,17 @@ from timonel.vault.note import NoteStatus
 from timonel.vault.pack_notes import is_from_pack
 
 _AMENDABLE = 5
+_TURNS = WeakValueDictionary[str, asyncio.Lock]()
 
 
 async def read_message(services: Services, event: HookEvent, at: float) -> None:
-    """`at` is when it was typed. Without a usable reply, the message is treated as it is with no model."""
+    """`at` is when it was typed. A conversation's messages take turns, since one may amend the last."""
+    async with _TURNS.setdefault(event.session_id, asyncio.Lock()):
+        await _read(services, event, at)
+
+
+async def _read(services: Services, event: HookEvent, at: float) -> None:
+    """Without a usable reply, the message is treated as it is with no model."""
     core = services.core
     message = Message(event.host, event.session_id, quotes.as_kept(event.typed), at, event.transcript)
     correction = find_correction(message.typed, at_refusal=bool(event.tool))
@@ -48,18 +58,19 @@ async def read_message(services: Services, event: HookEvent, at: float) -> None:
         return
     if not readings and correction and (draft := draft_from_words(correction.words, ())) and draft.is_choice:
         await save_correction(services, event, correction, message.typed)
-    counted = await core.store.read(lambda db: quotes.counted_for(db, event.session_id, message.typed))
     for reading in readings:
-        submission = reading.submission(reminds=True, counted=counted)
-        if taken := await _propose(services, submission, message, conversation):
+        if taken := await _propose(services, reading, message, conversation):
             watch_fix(services, FixCheck(reader.verifier, exchange), taken.lesson, conversation)
 
 
 async def _propose(
-    services: Services, submission: Submission, message: Message, conversation: Conversation
+    services: Services, reading: Reading, message: Message, conversation: Conversation
 ) -> Taken | None:
     async with services.lessons.writing(conversation.id) as writer:
-        taken = await take(writer, submission)
+        counted = await services.core.store.read(
+            lambda db: quotes.counted_for(db, conversation.id, message.typed)
+        )
+        taken = await take(writer, reading.submission(reminds=True, counted=counted))
     if not taken:
         return None
     lesson = taken.lesson
