@@ -71,7 +71,7 @@ async def test_the_question_has_the_rule_first(home):
 @pytest.mark.parametrize("hooks_see_it", [True, False])
 async def test_nobody_in_a_chat_is_asked_through_elicitation(app, home, hooks_see_it):
     home.settings("" if hooks_see_it else '[hooks]\nowners = ["irc:ana"]')
-    chat, shown = Chat(app, home.shop, host="hermes", sender="irc:bo"), []
+    chat, shown = Chat(app, home.shop, host="hermes", sender="irc:ana"), []
     if hooks_see_it:
         await chat.say("hola")
     async with served(home, elicitation_callback=accepting(shown)) as call:
