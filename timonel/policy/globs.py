@@ -54,7 +54,8 @@ class Scope:
 
     def name_of(self, path: Path) -> str:
         """Returns the path from its root, or from the top of the disk if no root holds it."""
-        return path.relative_to(self.root_of(path) or path.anchor).as_posix()
+        root = self.root_of(path) or Path(path.anchor)
+        return "/".join(path.parts[len(root.parts) :]) or "."
 
     def all_names(self, paths: Iterable[Path]) -> Iterator[tuple[Path, str]]:
         for path in paths:
@@ -74,7 +75,7 @@ class Scope:
     def _holder(self, path: Path, folders: list[Path]) -> Path | None:
         """The first of the folders that holds the path, as the path spells it."""
         for folder in folders:
-            if path.is_relative_to(folder):
+            if path.parts[: len(folder.parts)] == folder.parts:  # `is_relative_to` is slow
                 return folder
             start = Path(*path.parts[: len(folder.parts)])
             if str(start).casefold() == str(folder).casefold() and self.ignores_case:
