@@ -185,5 +185,6 @@ STRIKES = HomeValue[Sequence[float]]("strikes ", [])  # about the same: when it 
 JUDGE_CALLS = HomeValue[Mapping[str, int]]("judge-calls", {})  # by day, and only the latest
 MODEL_CALLS = HomeValue[Mapping[str, int]]("model-calls ", {})  # the same, about "all" or a purpose
 TICKET_WORDING = HomeValue[Recipe]("wording of ", None)  # about a ticket: its message, to be translated
+RULE_OFFERED = HomeValue[Sequence[str]]("rule offered", [])  # digests of lessons' ids; see old_reminders.py
 PRUNED_ON = HomeValue[str]("pruned", "")
 TEAM_ACTIVITY = HomeValue[str | None]("team activity", None)  # a digest of the files that the tables hold

@@ -1,0 +1,53 @@
+"""The one offer of a rule to each lesson that has none."""
+
+import pytest
+
+from tests.support.audits import Agent
+from tests.support.command_model import CommandModel, Failure
+from tests.support.gates import command
+from timonel.learning.old_reminders import offer_rules, without_offer
+from timonel.models.service import Unavailable
+
+SHIMS, BRIEF, VAGUE = "Add no backwards compatibility.", "Answer in few words.", "Think of the users."
+RULE = {"regex": "(?i)compat", "action": "judge"}
+REPLY = {
+    "lessons": [{"quote": SHIMS, "lesson": "Other words.", "rule": RULE}, {"quote": BRIEF, "lesson": BRIEF}]
+}
+
+
+@pytest.fixture
+def model(home, tmp_path):
+    model = CommandModel(tmp_path)
+    model.replies(REPLY)
+    home.settings(model.settings())
+    for name, text in {"shims": SHIMS, "brief": BRIEF, "vague": VAGUE}.items():
+        home.note(name, text, project="shop")
+    home.note("pinned", "Unsent one.", always=True)
+    home.note("ruled", "Unsent two.", rule={"command": "^npm"})
+    home.note("kept", "Unsent three.", reminder_only=True)
+    return model
+
+
+async def offered(app):
+    lessons = offer_rules(app.core, app.lessons, app.auditor, app.models, "claude-code")
+    return {lesson.id: lesson async for lesson in lessons}
+
+
+async def test_each_is_offered_once_and_nothing_acts_before_the_yes(app, home, model):
+    found = await offered(app)
+    assert found.keys() == {"shims", "brief"}
+    assert found["brief"].proposal.always and not found["brief"].always
+    assert found["shims"].body.strip() == SHIMS
+    assert await offered(app) == {} and len(model.requests) == 1 and "Unsent" not in model.requests[0]
+    home.settings("")
+    assert not (await Agent(app, home.shop).write("a.py", "# compat")).block
+    await command(app, "approve shims")
+    await command(app, "approve shims")  # the first showed it
+    assert SHIMS in (await Agent(app, home.shop, session_id="s2").write("a.py", "# compat")).block
+
+
+async def test_after_an_outage_the_offer_is_still_due(app, model):
+    model.replies(Failure())
+    with pytest.raises(Unavailable):
+        await offered(app)
+    assert len(await without_offer(app.core, await app.lessons.current())) == 3
