@@ -1,10 +1,14 @@
 """The one offer of a rule to each lesson that has none."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from testkit.programs import TIMONEL
 from tests.support.audits import Agent
 from tests.support.command_model import CommandModel, Failure
 from tests.support.gates import command
+from tests.support.terminal import at_terminal
 from timonel.learning.old_reminders import offer_rules, without_offer
 from timonel.models.service import Unavailable
 
@@ -51,3 +55,25 @@ async def test_after_an_outage_the_offer_is_still_due(app, model):
     with pytest.raises(Unavailable):
         await offered(app)
     assert len(await without_offer(app.core, await app.lessons.current())) == 3
+
+
+def test_the_status_points_to_the_review_which_asks_first(home, model):
+    assert "lessons with none: 3" in home.run("status").stdout
+    assert "for 3 lessons" in home.run("review").stdout and not model.requests
+    with at_terminal(
+        SimpleNamespace(env=home.env, folder=home.shop), TIMONEL, "review", ready="[y/N]"
+    ) as screen:
+        screen.press("y\n")
+        screen.wait_for("lessons approve")
+        assert "Haveamodelcheck" in screen.text and "everyconversation" in screen.text
+    assert "lessons with none" not in home.run("status").stdout
+    assert home.run("lessons", "approve", "brief").returncode == 0
+    assert "always: true" in (home.path / "vault/brief.md").read_text()
+
+
+async def test_a_no_to_the_rule_keeps_a_lesson_that_rests_on_a_quote(app, home, model):
+    home.note("shims", SHIMS, project="shop", witness={"kind": "quote", "quote": SHIMS})
+    assert (await offered(app))["shims"].rests_on_quote
+    assert home.run("lessons", "reject", "shims").returncode == 0
+    lesson = (await app.lessons.current()).get("shims")
+    assert (lesson.status, lesson.proposal) == ("active", None)

@@ -8,15 +8,17 @@ import click
 
 from timonel.app import App
 from timonel.cli.common import EXIT_ERROR, json_option, print_json, say, with_app
-from timonel.learning import suggestions
+from timonel.hosts.health import installed_hosts
+from timonel.learning import old_reminders, suggestions
 from timonel.learning.importing import changed_lines
 from timonel.learning.questions import rule_in_words
 from timonel.learning.review import Person
 from timonel.learning.suggestions import Suggestion
 from timonel.lessons.model import ProposalKind
+from timonel.models.service import Unavailable
 from timonel.settings.projects import Projects
 from timonel.util.errors import TimonelError
-from timonel.util.text import one_line
+from timonel.util.text import count, one_line
 
 # Each takes the library, the project and the core, and yields suggestions.
 _KINDS = (changed_lines.suggest,)
@@ -29,8 +31,8 @@ _SHOWN = 600
 async def review(app: App, as_json: bool) -> int:
     """Go through the changes that Timonel suggests to this project's lessons.
 
-    It offers to follow an instruction file in which a lesson's line has changed or gone. With no terminal, it
-    only lists them.
+    It offers to follow an instruction file in which a lesson's line has changed or gone, and to have your
+    model draft rules for the lessons that have none. With no terminal, it only lists them.
     """
     project = Projects(app.core.settings, app.core.places).holding(app.core.folder)
     library = await app.lessons.current()
@@ -40,7 +42,36 @@ async def review(app: App, as_json: bool) -> int:
         return 0
     if not found:
         say(f"Timonel suggests no change to the lessons of {project.name}.")
-    return 0 if await go_through(app, found) else EXIT_ERROR
+    is_done = await go_through(app, found)
+    await _offer_rules(app)
+    return 0 if is_done else EXIT_ERROR
+
+
+async def _offer_rules(app: App) -> None:
+    core = app.core
+    host = next(filter(app.models.is_lent, [*installed_hosts(core.places, core.env), ""]), None)
+    if host is None or not (due := await old_reminders.without_offer(core, await app.lessons.current())):
+        return
+    say(f"Your model can draft a rule for {count(len(due), 'lesson')} with none.")
+    if not sys.stdin.isatty():
+        say("To have it do so, run `timonel review` at a terminal.")
+        return
+    if not click.confirm("Send it their text? Nothing changes until you approve a draft"):
+        return
+    drafted = False
+    try:
+        async for lesson in old_reminders.offer_rules(core, app.lessons, app.auditor, app.models, host):
+            drafted = True
+            say(f"{lesson.short_id}: {lesson.title}", bold=True)
+            for words in [*map(rule_in_words, lesson.waiting_rules)] or ["Send it in every conversation."]:
+                say(f"  {words}")
+    except Unavailable as error:
+        raise TimonelError(f"The model is unavailable: {error}. Run `timonel review` again later.") from None
+    say(
+        "Decide with `timonel lessons approve ID` or `timonel lessons reject ID`."
+        if drafted
+        else "It drafted none."
+    )
 
 
 async def go_through(app: App, found: Sequence[Suggestion]) -> bool:

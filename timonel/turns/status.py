@@ -6,6 +6,7 @@ from typing import Any
 
 from timonel.audit.listing import Listing
 from timonel.core.pause import as_shown, conversation_pauses, paused_until
+from timonel.learning import old_reminders
 from timonel.policy import packs
 from timonel.settings.places import is_disabled
 from timonel.settings.projects import GENERAL, Projects
@@ -38,7 +39,10 @@ async def gather_status(services: Services, session_id: str = "") -> dict[str, A
     model = await services.models.status()
     problems += [gettext("The model is unavailable: {cause}", cause=cause) for cause in model.pop("problems")]
     overrides = Filter(now.date() - timedelta(days=WAIVER_DAYS), outcomes=OVERRIDING, without_repeats=True)
+    without_offer = []
     try:
+        if settings.model.provider != "off":
+            without_offer = await old_reminders.without_offer(core, library)
         counts, overridden = await core.store.read(
             lambda db: (history.counts(db, now.date()), findings.by_day(db, overrides))
         )
@@ -73,6 +77,7 @@ async def gather_status(services: Services, session_id: str = "") -> dict[str, A
         "today": today_from([row for row in counts if row.day == now.date()]),
         "often_waived": _often_waived(overridden, listing),
         "team": await services.team.status() if services.is_in_team else None,
+        "awaiting_drafts": len(without_offer),
         "awaiting_trust": list(loaded.team.waiting),
         "outdated_packs": packs.outdated(loaded.vault),
         "problems": problems,
@@ -121,6 +126,11 @@ def status_lines(status: dict[str, Any]) -> list[str]:
         gettext("Team:    {text}"): status["team"] and status["team"]["summary"],
         gettext("Packs:   {text}"): status["outdated_packs"]
         and packs.upgrade_advice(status["outdated_packs"]),
+        gettext("Rules:   {text}"): status["awaiting_drafts"]
+        and gettext(
+            "lessons with none: {number}. To have them drafted, run `timonel review`",
+            number=status["awaiting_drafts"],
+        ),
         gettext("Trust:   {text}"): status["awaiting_trust"]
         and gettext("{settings}: run `timonel trust`", settings=", ".join(status["awaiting_trust"])),
     }
