@@ -43,10 +43,10 @@ async def test_each_is_offered_once_and_nothing_acts_before_the_yes(app, home, m
     assert found["brief"].proposal.always and not found["brief"].always
     assert found["shims"].body.strip() == SHIMS
     assert await offered(app) == {} and len(model.requests) == 1 and "Unsent" not in model.requests[0]
+    assert "in every conversation" in await command(app, "why brief", folder=home.shop)
     home.settings("")
     assert not (await Agent(app, home.shop).write("a.py", "# compat")).block
     await command(app, "approve shims")
-    await command(app, "approve shims")  # the first showed it
     assert SHIMS in (await Agent(app, home.shop, session_id="s2").write("a.py", "# compat")).block
 
 

@@ -17,6 +17,7 @@ from timonel.vault.note import NoteStatus
 TO_UNDO = gettext("Undo that with: {prefix} reject {id}")
 OFFER_NEVER = gettext("Right after the agent next does it, make it a rule with: {prefix} never")
 _TO_DROP = gettext("To drop it: {prefix} reject")
+PROPOSES_PIN = gettext("Timonel proposes to send this lesson in every conversation:")
 _TO_CHANGE = gettext(
     "Until you decide, it stays as it is. To agree: {prefix} approve. If not: {prefix} reject"
 )
@@ -175,6 +176,8 @@ def _about_amendment(lesson: Lesson, proposal: Proposal) -> list[str]:
     def in_full(version: Lesson) -> str:
         return joined(" ", [f'"{one_line(version.advice, _FIX_SHOWN)}"', *map(rule_in_words, version.rules)])
 
+    if proposal.fields == {"always": True}:
+        return [PROPOSES_PIN, in_full(lesson)]
     if proposal.kind is ProposalKind.RETIRE:
         opening = gettext('Timonel proposes to retire a lesson, from your words "{words}":')
         return [opening.format(words=_shown(proposal.quote)), joined("", ["  ", in_full(lesson)])]

@@ -6,7 +6,7 @@ While a proposal waits, the lesson's present text and rules stay as they are.
 
 from dataclasses import replace
 
-from timonel.lessons.model import Lesson, Proposal, ProposalKind, Witness, WitnessKind, title_of
+from timonel.lessons.model import READER, Lesson, Proposal, ProposalKind, Witness, WitnessKind, title_of
 from timonel.policy.compiler import WrittenRule
 from timonel.util.state_table import StateTable
 from timonel.vault.note import NoteStatus
@@ -58,8 +58,9 @@ def approve(lesson: Lesson, person: Witness, action: str = "") -> Lesson:
 def reject(lesson: Lesson, person: Witness) -> Lesson:
     """Turns down what waits. The lesson is retired too, unless it stood before the proposal came."""
     is_amendment = lesson.proposal and lesson.proposal.amends
+    came_later = lesson.proposal and lesson.proposal.author == READER and not lesson.proposal.quote
     stood = lesson.status is NoteStatus.ACTIVE and bool(
-        is_amendment or lesson.rules or lesson.repeats or not lesson.rests_on_quote
+        is_amendment or came_later or lesson.rules or lesson.repeats or not lesson.rests_on_quote
     )
     return decline(lesson) if stood and lesson.proposal else retire(lesson, person)
 

@@ -225,6 +225,7 @@ def _read_proposal(value: Any) -> Proposal | None:
         drops=_read_rules(value.get("drops")),
         title=text_of(value.get("title")) or None,
         body=text_of(value.get("text")) or None,
+        always=value.get("always") is True or None,
         quote=text_of(value.get("quote")),
     )
 
@@ -235,6 +236,7 @@ def _proposal_keys(proposal: Proposal) -> Keys:
         "retire": proposal.kind is ProposalKind.RETIRE,
         "title": proposal.title,
         "text": proposal.body,
+        "always": proposal.always,
         "adds": _rule_keys(proposal.adds),
         "drops": _rule_keys(proposal.drops),
         "quote": proposal.quote,
