@@ -6,6 +6,7 @@ import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from timonel.audit.waivers import waive_ticket
 from timonel.hosts.events import HookEvent, Moment
 from timonel.store import tickets
 from timonel.turns import stop_gate, tool_calls
@@ -61,7 +62,7 @@ class Agent:
 
     async def waive(self, message, reason="a false alarm"):
         ticket = await self.app.core.store.read(lambda db: tickets.find(db, pass_id(message)))
-        return await self.app.auditor.waive(ticket, reason, "person")
+        return await self.app.core.store.write(lambda tx: waive_ticket(tx, ticket, reason, "person"))
 
 
 def pass_id(message):

@@ -11,6 +11,7 @@ import subprocess
 import threading
 
 from tests.support.host import Host, Turn, next_answer
+from tests.support.terminal import at_terminal
 from tests.support.tools import node_tool
 
 ALLOWED = ["Bash", "Read", "Write", "Edit", "NotebookEdit", "mcp__timonel", "mcp__mail"]
@@ -70,6 +71,14 @@ class ClaudeCode(Host):
             finally:
                 watchdog.cancel()
                 process.kill()
+
+    def at_terminal(self):
+        """The interactive program, past its first-run questions."""
+        self._put_in_state("customApiKeyResponses", approved=[self.env["ANTHROPIC_API_KEY"]])
+        self._put_in_state("projects", **{str(self.folder): {"hasTrustDialogAccepted": True}})
+        state = self.user_home / ".claude.json"
+        state.write_text(json.dumps(json.loads(state.read_bytes()) | {"hasCompletedOnboarding": True}))
+        return at_terminal(self, self.program, "--permission-mode", "default", ready="for shortcuts")
 
     def add_mail_server(self):
         """Returns the name of its tool."""

@@ -86,7 +86,7 @@ async def test_a_person_reads_spanish_and_the_model_and_the_log_english(app, hom
         ("status", "Hoje: 0 turnos"),
         ("pause 2 horas", "Para encerrar a pausa"),
         ("pause all logo", "não é uma duração"),
-        ("nada", "O comando 'nada' não existe.\ntimonel status: o que"),
+        ("nada", "O comando 'nada' não existe.\ntimonel approve [ID|all]"),
         ("pass z9z", "Nada tem o id"),
         ("approve z9z", "A nota 'z9z' não existe"),
         ("correct Responda sempre em português", "Salva como lembrete para todos os projetos."),

@@ -179,7 +179,12 @@ async def test_owners_limit_who_may_change_anything(app, home, sender, allowed):
 
 @pytest.mark.parametrize(
     ("words", "expected"),
-    [("frobnicate", "pass ID"), ("pass", "pass ID"), ("pass zzz", "1a, 1b, 1e"), ("approve zzz", "no note")],
+    [
+        ("frobnicate", "pass ["),
+        ("pass", "pass ID"),
+        ("pass zzz", "1a, 1b, 1e"),
+        ("approve zzz", "no note"),
+    ],
 )
 async def test_a_wrong_command_says_what_would_work(app, words, expected):
     assert expected in await command(app, words)

@@ -1,24 +1,30 @@
 """Every lesson that a person may look at, each with its status where it applies."""
 
 import os
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 
+from timonel.audit import exceptions
 from timonel.audit.last_good import InForce
 from timonel.audit.policy import Policies, Policy, PolicyAt
 from timonel.audit.status import State, Status, is_named_in
 from timonel.core import Core
 from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson
+from timonel.policy.conflicts import Conflict, conflicts
+from timonel.policy.rule import Rule
 from timonel.settings.projects import GENERAL, MAX_NAME
 from timonel.settings.repository import NOTES_FOLDER
+from timonel.settings.team_layer import TEAM_SETTINGS
 from timonel.store import conversations
 from timonel.util.errors import StoreError, TimonelError
 from timonel.util.text import fold, one_line
 from timonel.util.translatable import gettext
+from timonel.vault.pack_notes import is_from_pack
 
 
 class NotFound(TimonelError):
@@ -90,6 +96,19 @@ class Listing:
         note = self.library.snapshot.notes.get(lesson.id)
         return note is not None and note.path == lesson.path
 
+    def is_own(self, lesson: Lesson) -> bool:
+        """Whether it is neither a team's, a repository's nor a pack's."""
+        is_in_team = (self._loaded.vault / TEAM_SETTINGS.parent).is_dir()
+        return self.is_editable(lesson) and exceptions.is_own(lesson, is_in_team=is_in_team)
+
+    def exception_key(self, lesson: Lesson) -> str:
+        return exceptions.key_of(lesson, lesson.projects[0] if self.is_of_repository(lesson) else "")
+
+    def as_it_holds(self, lesson: Lesson) -> Lesson:
+        """Returns the lesson with this person's exceptions to it."""
+        repositories = lesson.projects if self.is_of_repository(lesson) else ()
+        return self._policies.exceptions.current().applied_to(lesson, repositories)
+
     def is_of_repository(self, lesson: Lesson) -> bool:
         return any(each.path == lesson.path for each in self.of_repositories)
 
@@ -108,6 +127,19 @@ class Listing:
     def enforced(self, project: str = "") -> list[Lesson]:
         lessons = (*self._in_force.lessons, *self.of_repositories)
         return [lesson for lesson in lessons if lesson.rules and self.status(lesson, project).is_enforced]
+
+    def conflicts(self) -> list[Conflict[Lesson]]:
+        """Returns each pair of enforced lessons of which one blocks what the other asks for."""
+        enforced = [*map(self.as_it_holds, self.enforced())]
+        found = conflicts_between(enforced, enforced)
+        return [it for it in found if self._are_enforced_together(it.blocker, it.blocked)]
+
+    def conflicts_of(self, lesson: Lesson) -> list[Conflict[Lesson]]:
+        """Returns the conflicts that the lesson has, or would have once what waits in it is approved."""
+        lesson = self.as_it_holds(lesson.proposed)
+        enforced = (it for name in lesson.projects or [""] for it in self.enforced(name))
+        others = list({it.path: self.as_it_holds(it) for it in enforced if it.id != lesson.id}.values())
+        return [*conflicts_between([lesson], others), *conflicts_between(others, [lesson])]
 
     def broken(self) -> list[tuple[str, str]]:
         """The id of each lesson with a rule that never stops a call, and why. A stand-in is told of apart."""
@@ -150,6 +182,10 @@ class Listing:
         remedy = f"Did you mean {close[0]}?" if close else "It would apply in a git repository of that name."
         return f"No project named “{one_line(name, 60)}” is in your settings or your conversations. {remedy}"
 
+    def _are_enforced_together(self, *pair: Lesson) -> bool:
+        projects = [self._canonical(name) for lesson in pair for name in lesson.projects] or [""]
+        return any(all(self.status(it, name).is_enforced for it in pair) for name in projects)
+
     def _policies_for(self, lesson: Lesson, project: str) -> list[Policy]:
         if not project and self.is_of_repository(lesson):
             return [self._policy_at(GENERAL)(lesson.path.parent)]
@@ -172,6 +208,37 @@ class Listing:
             if folder.name == NOTES_FOLDER
         }
         return sorted(folders)
+
+
+def conflicts_between(blockers: Sequence[Lesson], others: Sequence[Lesson]) -> list[Conflict[Lesson]]:
+    """Returns one for each pair, from a fix if it can. A pack's good examples are only its tests."""
+    by_path = {it.path: it for it in (*blockers, *others)}
+    found: dict[tuple[Path, Path], Conflict[Lesson]] = {}
+    for each in sorted(conflicts(_rules_of(blockers), _rules_of(others)), key=lambda it: not it.is_fix):
+        blocker, blocked = by_path[each.blocker[0]], by_path[each.blocked[0]]
+        if blocker.id != blocked.id and (each.is_fix or not is_from_pack(blocked)):
+            found.setdefault((blocker.path, blocked.path), Conflict(blocker, blocked, each.text, each.is_fix))
+    return list(found.values())
+
+
+def conflict_in_words(conflict: Conflict[Lesson]) -> str:
+    said = (
+        gettext("{blocker} blocks `{text}`, which {blocked} tells the agent to use.")
+        if conflict.is_fix
+        else gettext("{blocker} blocks `{text}`, which is a good example of {blocked}.")
+    )
+    names = {"blocker": conflict.blocker.id, "blocked": conflict.blocked.id}
+    return said.format(text=one_line(conflict.text, 80), **names)
+
+
+def _rules_of(lessons: Iterable[Lesson]) -> dict[tuple[Path, int], Rule]:
+    """A rule with no `fix` has its lesson's text for one."""
+    return {
+        (lesson.path, place): replace(rule, fix=rule.fix or lesson.advice)
+        for lesson in lessons
+        for place, written in enumerate(lesson.rules)
+        if (rule := written.parsed)
+    }
 
 
 def _breakage(lesson: Lesson, status: Status) -> str:

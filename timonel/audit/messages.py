@@ -18,17 +18,18 @@ _MAX_COVERED = 2000  # findings of one call
 # Each is an opening, and the closing that follows the findings.
 _REFUSALS = {
     RuleAction.BLOCK: (
-        "Timonel blocked this call, and nothing was changed or run.",
+        "Timonel blocked this call: {lesson}. Nothing was changed or run.",
         "Follow the fix, and go on with the task. If the task cannot be done that way, tell the user "
-        "instead of disguising the call. Only the user can let it through: {way_out}.",
+        "instead of disguising the call. Only the user can let it through: {way_out}{for_good}.",
     ),
     RuleAction.ASK: (
-        "Timonel held this call, which needs the user's yes. Nothing was changed or run.",
+        "Timonel held this call, which needs the user's yes: {lesson}. Nothing was changed or run.",
         "Go on with whatever does not depend on it, then tell the user what the call would do. If they "
         "agree, they type {way_out}, and you make exactly the same call again.",
     ),
     RuleAction.REMIND: (
-        "Timonel refused this call once, to remind you of what the user taught. Nothing was changed or run.",
+        "Timonel refused this call once, to remind you of what the user taught: {lesson}. "
+        "Nothing was changed or run.",
         "Follow this for the rest of the task, and mend any earlier work of yours that breaks it. If this "
         "call does not break it, or the user has asked for exactly this, make the same call again.",
     ),
@@ -113,7 +114,12 @@ def refusal(findings: Sequence[Finding], prefix: str, can_ask: bool = False) -> 
     blocking = (each for each in findings if each.verdict is Verdict.BLOCK)
     gravest = min(blocking, key=lambda each: (can_ask and each.action is RuleAction.ASK, each.mildness))
     opening, closing = _REFUSALS[gravest.action or RuleAction.BLOCK]
-    return f"{listing(opening, findings)}\n{closing.format(way_out=_way_out(findings, prefix))}"
+    # A host may show the person only the first line.
+    opening = opening.format(lesson=one_line(gravest.title.removesuffix("."), _MAX_CAUSE))
+    can_narrow = gravest.rule_version and gravest.pass_id and not gravest.is_secret
+    for_good = f", or `{prefix} allow` for all calls of its kind" if can_narrow else ""
+    closing = closing.format(way_out=_way_out(findings, prefix), for_good=for_good)
+    return f"{listing(opening, findings)}\n{closing}"
 
 
 def refusal_line(findings: Sequence[Finding], prefix: str) -> str:

@@ -1,20 +1,23 @@
 """The settings and standards in force in a folder: the user's, then its repository's, nearest last."""
 
+import operator
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from timonel.actions.model import Change
+from timonel.audit.exceptions import Exceptions, ExceptionsFile
 from timonel.audit.last_good import InForce
 from timonel.audit.standards import Standards
-from timonel.audit.status import Here, Status, is_named_in, status
+from timonel.audit.status import Here, State, Status, is_named_in, status
 from timonel.core import Core
 from timonel.hosts.registry import HOSTS
 from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson
+from timonel.policy.compiler import WrittenRule
 from timonel.policy.fields import RuleError
 from timonel.policy.globs import GlobSet, Scope
 from timonel.settings.audit import AuditSettings
@@ -27,10 +30,13 @@ from timonel.settings.trusted_files import Trusted, TrustedFiles
 from timonel.util.errors import SettingsError, describe
 from timonel.util.text import fold, one_line, printable
 from timonel.util.translatable import gettext, ngettext
+from timonel.vault.note import NoteStatus, NoteType
 from timonel.vault.note_files import read_page
 from timonel.vault.snapshot import Snapshot, with_unique_ids
 
+TASK_SCOPE = "task:only"  # in place of a lesson's id
 _KEPT_POLICIES = 64
+_EXCEPTED = (State.ENFORCED, State.RETIRED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +49,19 @@ class Policy:
     here: Here
     standards: Standards
     problems: Sequence[str]
-    repository_problems: Sequence[str] = ()  # those of them that a repository's files cause
+    repository_problems: Sequence[str]  # those of them that a repository's files cause
+    with_exceptions: Callable[[Lesson], Lesson]
 
     def status(self, lesson: Lesson) -> Status:
-        return status(lesson, self.here)
+        found = status(holding := self.with_exceptions(lesson), self.here)
+        if holding is lesson or lesson.status is not NoteStatus.ACTIVE:
+            return found
+        reason = (
+            gettext("You retired it, for yourself alone. `timonel lessons approve {id}` brings it back.")
+            if found.state is State.RETIRED
+            else gettext("You have made exceptions to it. `timonel lessons approve {id}` ends them.")
+        )
+        return replace(found, reason=reason.format(id=lesson.short_id)) if found.state in _EXCEPTED else found
 
     def enforces(self, lesson_id: str) -> bool:
         lesson = self.standards.lessons.get(lesson_id)
@@ -87,16 +102,24 @@ class Policies:
         self.trusted = TrustedFiles(
             core.places.home, core.settings_source.trust, self.repositories, self._versions
         )
-        self._basis: tuple[Loaded, InForce] | None = None
-        self._known: dict[tuple[Project, tuple[Path, ...], tuple[Trusted, ...]], Policy] = {}
+        self.exceptions = ExceptionsFile(core.places.home)
+        self._basis: tuple[object, ...] = (None,)
+        self._known: dict[tuple[Project, tuple[Path, ...], tuple[Trusted, ...], tuple[str, ...]], Policy] = {}
 
     def of(
-        self, project: Project, location: Location, roots: tuple[Path, ...], loaded: Loaded, in_force: InForce
+        self,
+        project: Project,
+        location: Location,
+        roots: tuple[Path, ...],
+        loaded: Loaded,
+        in_force: InForce,
+        only: tuple[str, ...] = (),
     ) -> Policy:
         """The project's, with what its repository adds in that folder."""
-        if not self._basis or self._basis[0] is not loaded or self._basis[1] is not in_force:
-            self._basis, self._known = (loaded, in_force), {}
-        key = project, roots, self.trusted.over(location)
+        basis = loaded, in_force, self.exceptions.current()
+        if any(map(operator.is_not, basis, self._basis)):
+            self._basis, self._known = basis, {}
+        key = project, roots, self.trusted.over(location), only
         if key not in self._known:
             if len(self._known) >= _KEPT_POLICIES:
                 self._known.clear()
@@ -104,7 +127,7 @@ class Policies:
             own = (host.own_files(places, self._core.env) for host in HOSTS.values())
             host_files = tuple(glob for each in own for glob in (*each.plans, *each.memory))
             scope = Scope(roots, places.user_home, host_files=host_files)
-            self._known[key] = _build(project, scope, key[2], loaded, in_force, projects)
+            self._known[key] = _build(project, scope, key[2], *basis, projects, only)
         return self._known[key]
 
     def projects(self, loaded: Loaded) -> Projects:
@@ -117,7 +140,9 @@ class Policies:
         trusted = [
             each for each in found if each.offer.name_of(each.offer.settings_path) not in each.stand_ins
         ]
-        return _build(project, Scope(), trusted, loaded, InForce(), self.projects(loaded)).checks
+        return _build(
+            project, Scope(), trusted, loaded, InForce(), Exceptions({}), self.projects(loaded)
+        ).checks
 
     def repository_lessons(self, folder: Path) -> list[Lesson]:
         """The trusted lessons that apply in the folder."""
@@ -137,8 +162,16 @@ class PolicyAt:
     """Each folder's policy during one audit. Outside any project, the conversation's project governs."""
 
     def __init__(
-        self, policies: Policies, loaded: Loaded, in_force: InForce, working_folder: Path, project: str
+        self,
+        policies: Policies,
+        loaded: Loaded,
+        in_force: InForce,
+        working_folder: Path,
+        project: str,
+        only: Sequence[str] = (),
     ) -> None:
+        """`only` are the globs of the files that the conversation may change, if it has such a limit."""
+        self._only = tuple(only)
         self._policies, self._basis, self._projects = policies, (loaded, in_force), policies.projects(loaded)
         self.working_folder, self._project = working_folder, project or GENERAL
         self._known: dict[Path, Policy] = {}
@@ -147,9 +180,15 @@ class PolicyAt:
         if folder not in self._known:
             holder = self._projects.at(location := locate(folder))
             if holder.folder:
-                self._known[folder] = self._policies.of(holder, location, (holder.folder,), *self._basis)
+                self._known[folder] = self._policies.of(
+                    holder, location, (holder.folder,), *self._basis, self._only
+                )
             else:
-                self._known[folder] = self._outside(location)
+                # Scratch files, and the host's own plans and memory, are no part of the task's files.
+                is_inside = Path(os.path.realpath(folder)).is_relative_to(
+                    os.path.realpath(self.working_folder)
+                )
+                self._known[folder] = self._outside(location, self._only if is_inside else ())
         return self._known[folder]
 
     @property
@@ -167,7 +206,7 @@ class PolicyAt:
         here = self(self.working_folder)
         return here if self._project == here.project.name else self._outside(locate(self.working_folder))
 
-    def _outside(self, location: Location) -> Policy:
+    def _outside(self, location: Location, only: tuple[str, ...] = ()) -> Policy:
         """Paths that the project's folder does not hold start at the working folder."""
         working_folder = Path(os.path.realpath(self.working_folder))
         project = (
@@ -177,7 +216,7 @@ class PolicyAt:
         )
         roots = tuple(filter(None, (project.folder, working_folder)))
         return self._policies.of(
-            project, locate(project.folder) if project.folder else location, roots, *self._basis
+            project, locate(project.folder) if project.folder else location, roots, *self._basis, only
         )
 
 
@@ -192,13 +231,26 @@ def lessons_of(offer: Offer) -> tuple[dict[str, Lesson], list[str]]:
     return {lesson.id: lesson for lesson in library.all()}, problems
 
 
+def scope_lesson(globs: Sequence[str]) -> Lesson:
+    """Returns a conversation's limit as a lesson, which the audit and the stop gate enforce as any other."""
+    paths = ["*", *(glob[1:] if glob.startswith("!") else f"!{glob}" for glob in globs)]
+    fix = "Leave other files as they were. If the task needs one of them, tell the user which, and why."
+    title, rule = (
+        f"Change only {', '.join(globs)} in this conversation",
+        WrittenRule({"paths": paths, "fix": fix}),
+    )
+    return Lesson(TASK_SCOPE, Path(TASK_SCOPE), NoteType.STANDARD, title, rules=(rule,))
+
+
 def _build(
     project: Project,
     scope: Scope,
     trusted: Sequence[Trusted],
     loaded: Loaded,
     in_force: InForce,
+    exceptions: Exceptions,
     projects: Projects,
+    only: Sequence[str] = (),
 ) -> Policy:
     added = Contribution()
     for each in trusted:
@@ -217,7 +269,13 @@ def _build(
         added.lessons,
         in_force.stand_ins,
     )
-    standards = Standards(project.name, (*in_force.lessons, *added.lessons.values()), here)
+
+    def with_exceptions(lesson: Lesson) -> Lesson:
+        is_committed = (own := added.lessons.get(lesson.id)) and own.path == lesson.path
+        return exceptions.applied_to(lesson, [each.name for each in governing] if is_committed else ())
+
+    lessons = [*map(with_exceptions, (*in_force.lessons, *added.lessons.values()))]
+    standards = Standards(project.name, [*lessons, scope_lesson(only)] if only else lessons, here)
     # A notice shows only the first few, so those about rules that still hold come last.
     problems = [*loaded.problems, *added.problems, *tool_problems(settings.audit), *in_force.problems]
     return Policy(
@@ -230,6 +288,7 @@ def _build(
         standards,
         problems,
         added.problems,
+        with_exceptions,
     )
 
 

@@ -47,6 +47,7 @@ class Tally:
     undecided: int = 0  # calls that matched, where a condition asks for what was not recorded
     conversations: set[str] = field(default_factory=set)
     examples: list[str] = field(default_factory=list)
+    by_call: dict[int, Finding] = field(default_factory=dict)  # kept in a trial of two, to compare them
 
     @property
     def action(self) -> RuleAction | None:
@@ -60,7 +61,7 @@ class Tally:
     def add(self, session_id: str, finding: Finding) -> None:
         self.matches += 1
         self.conversations.add(session_id)
-        if len(self.examples) < MAX_EXAMPLES and (shown := _example_of(finding)) not in self.examples:
+        if len(self.examples) < MAX_EXAMPLES and (shown := example_of(finding)) not in self.examples:
             self.examples.append(shown)
 
 
@@ -68,7 +69,7 @@ class Replay:
     """Of the rules in force or, with `trial`, of those lessons' `rules`, whatever their status."""
 
     def __init__(self, core: Core, library: Library, trial: Sequence[Lesson] | None = None) -> None:
-        self.conversations = self.calls = self.caught = self.damaged_lines = 0
+        self.conversations = self.calls = self.caught = self.damaged_lines = self._judged = 0
         self.problems: dict[str, None] = {}  # rules that are broken or not trusted, in the order met
         self.is_complete = True  # false if only the newest conversations were read
         self._is_trial = trial is not None
@@ -117,6 +118,7 @@ class Replay:
     def _judge(self, each: PastAction, conversation: PastConversation, facts: PastFacts) -> None:
         action, folder = each.action, each.action.folder or self._user_home
         self.calls += not isinstance(action, Stop)
+        self._judged += 1
         if (id(action), conversation.project) in self._harmless:
             return
         request = AuditRequest(action.tool, conversation.id, call_key="past")
@@ -126,6 +128,8 @@ class Replay:
         counted = [(tally, it) for name, it in first.items() if (tally := self._tally(name, examination))]
         for tally, finding in counted:
             tally.add(conversation.id, finding)
+            if self._is_trial and len(self._tallies) == 2:
+                tally.by_call[self._judged] = replace(finding, change=None)
         for name in examination.doubted - first.keys():
             if tally := self._tally(name, examination):
                 tally.undecided += 1
@@ -203,6 +207,6 @@ def _on_trial(trial: Sequence[Lesson], library: Library) -> tuple[Lesson, ...]:
     return (*(lesson for lesson in library.audited if lesson.is_about_secrets), *tried)
 
 
-def _example_of(finding: Finding) -> str:
+def example_of(finding: Finding) -> str:
     place = f"{finding.path}: " if finding.about is About.LINE and finding.path else ""
     return one_line(place + (finding.excerpt or "the end of a turn"), _MAX_EXAMPLE_CHARS)

@@ -12,7 +12,6 @@ import anyio.to_thread
 from timonel.actions import commits
 from timonel.actions.calls import write_action
 from timonel.actions.model import Action, Change
-from timonel.audit import waivers
 from timonel.audit.examination import Examination
 from timonel.audit.findings import About, AuditResult, Finding, Verdict
 from timonel.audit.judging import Judge, JudgeOfRules
@@ -29,10 +28,9 @@ from timonel.policy.facts import Facts
 from timonel.policy.rule import RuleAction
 from timonel.settings.audit import JudgeSettings
 from timonel.settings.projects import Project
-from timonel.store import conversations
+from timonel.store import conversations, state
 from timonel.store.conversations import Conversation
 from timonel.store.events import AGENT
-from timonel.store.tickets import Ticket
 from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import StoreError, TimonelError
 from timonel.vault.note import Note
@@ -71,10 +69,13 @@ class Auditor:
     async def listing(self) -> Listing:
         return Listing(self._core, self.policies, await self._lessons.current(), await self.in_force())
 
-    async def policies_now(self, working_folder: Path, project: str = "") -> PolicyAt:
+    async def policies_now(self, working_folder: Path, project: str = "", session_id: str = "") -> PolicyAt:
         """By the settings and the vault as they are at this moment. `project` is the conversation's."""
         loaded, in_force = self._core.settings_source.load(), await self.in_force()
-        return PolicyAt(self.policies, loaded, in_force, working_folder, project)
+        only: Sequence[str] = ()
+        with suppress(StoreError):  # the audit's record reports it
+            only = session_id and await self._core.store.look_up(lambda db: state.ONLY.get(db, session_id))
+        return PolicyAt(self.policies, loaded, in_force, working_folder, project, only)
 
     async def policy_of(self, project: Project, folder: Path | None = None) -> Policy:
         """The policy that governs a conversation about that project."""
@@ -141,18 +142,16 @@ class Auditor:
         request = AuditRequest("audit_change", session_id, owner_id=session_id if conversation.host else "")
         folder = conversation.folder or self._core.folder
         action = write_action(path, content, folder, user_home=self._core.places.user_home)
-        policy_at = await self.policies_now(folder, conversation.project)
+        policy_at = await self.policies_now(folder, conversation.project, session_id)
         return (await self.audit(replace(action, tool=""), policy_at, request)).as_json(MAX_RECORDED)
-
-    async def waive(self, ticket: Ticket, reason: str, actor: str, typed_in: str = "") -> str:
-        write = self._core.store.write
-        return await write(lambda tx: waivers.waive_ticket(tx, ticket, reason, actor, typed_in))
 
     async def for_model(
         self, notes: Sequence[Note], snapshot: Snapshot, project: str, folder: Path
     ) -> list[dict[str, Any]]:
         """The lessons of the notes that recall found, each with whether it is enforced in the project."""
         lessons = recall.recalled_lessons(notes, self._lessons.library_of(snapshot))
+        exceptions = self.policies.exceptions.current()
+        lessons = [it for it in lessons if not exceptions.has_retired(it, project)]
         # Most have no rule, and then the policy is not worth looking up.
         policy = any(it.rules for it in lessons) and (await self.policies_now(folder, project)).of_project
         return [

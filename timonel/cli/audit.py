@@ -9,6 +9,8 @@ from timonel.actions.model import Action
 from timonel.app import App
 from timonel.audit import messages
 from timonel.audit.findings import AuditResult, Verdict, unique
+from timonel.audit.listing import conflict_in_words
+from timonel.audit.policy import PolicyAt
 from timonel.audit.request import AuditRequest
 from timonel.cli.common import EXIT_BLOCK, EXIT_ERROR, json_option, print_json, say, with_app
 from timonel.lessons.model import Lesson
@@ -38,6 +40,8 @@ async def audit(app: App, paths: tuple[Path, ...], staged: bool, revision: str |
         *policy_at(app.core.folder).problems,
         *map(str, (await app.vault().refresh()).problems),
     ]
+    if policy_at(app.core.folder).audit.enabled:
+        result.skipped += _without_rules(action, policy_at, app.core.folder)
     if as_json:
         print_json(result.as_json())
     else:
@@ -49,7 +53,7 @@ async def audit(app: App, paths: tuple[Path, ...], staged: bool, revision: str |
 @json_option
 @with_app
 async def test(app: App, as_json: bool) -> int:
-    """Run every rule's examples, and try the judge on one sample."""
+    """Run every rule's examples, look for rules that conflict, and try the judge on one sample."""
     lessons = [
         *(await app.lessons.current()).all(),
         *app.auditor.policies.repository_lessons(app.core.folder),
@@ -59,12 +63,23 @@ async def test(app: App, as_json: bool) -> int:
     policy = (await app.auditor.policies_now(app.core.folder))(app.core.folder)
     problems = [*map(str, (await app.vault().refresh()).problems), *policy.problems]
     judge = await app.auditor.test_judge()
-    is_fine = judge.ok and all(rule["ok"] for rule in rules)
+    conflicts = [*map(conflict_in_words, (await app.auditor.listing()).conflicts())]
+    is_fine = judge.ok and not conflicts and all(rule["ok"] for rule in rules)
     if as_json:
-        print_json({"ok": is_fine, "rules": rules, "judge": asdict(judge), "problems": problems})
+        print_json(
+            {
+                "ok": is_fine,
+                "rules": rules,
+                "conflicts": conflicts,
+                "judge": asdict(judge),
+                "problems": problems,
+            }
+        )
         return 0 if is_fine else EXIT_ERROR
     for rule in rules:
         say(f"{rule['id']}: {rule['detail']}", state="PASS" if rule["ok"] else "FAIL")
+    for conflict in conflicts:
+        say(conflict, state="FAIL")
     for problem in problems:
         say(problem, state="WARN")
     judge_state = "SKIP" if not policy.audit.judge else "PASS" if judge.ok else "FAIL"
@@ -84,6 +99,21 @@ def _action(app: App, paths: tuple[Path, ...], staged: bool, revision: str | Non
     if missing := [path for path in paths if not path.exists()]:
         raise click.ClickException(f"{click.format_filename(missing[0])} does not exist.")
     return revisions.whole_files(paths, env)
+
+
+def _without_rules(action: Action, policy_at: PolicyAt, folder: Path) -> list[str]:
+    """A pass must not look the same as an audit that had nothing to apply, as on a CI machine."""
+    policies = {*map(policy_at, {folder, *(change.path.parent for change in action.changes)})}
+    if any(it.standards.has_file_rules or (it.audit.judge and it.standards.for_judge) for it in policies):
+        return []
+    if any(it.standards.lessons for it in policies):
+        return [
+            "No rule was applied: those in force here are about an agent's calls, and none is about files."
+        ]
+    return [
+        "No rule was applied, because none is in force here. To give CI a lesson, run "
+        "`timonel lessons move ID repository` and commit it. A new clone then needs `timonel trust .`"
+    ]
 
 
 def _print_result(result: AuditResult) -> None:

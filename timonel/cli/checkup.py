@@ -6,6 +6,7 @@ from contextlib import closing
 import anyio
 
 from timonel.app import App
+from timonel.audit.listing import conflict_in_words
 from timonel.audit.policy import skip_problems, tool_problems
 from timonel.core.pause import paused_until
 from timonel.hosts.base import Host
@@ -87,7 +88,11 @@ async def check_vault(app: App) -> list[Diagnosis]:
         for it in (*snapshot.problems, *app.lessons.problems)
     ]
     remedy = "Mend the rule. Until then it is not enforced."
-    return checks + [Diagnosis(f"rule {name}", False, cause, remedy) for name, cause in listing.broken()]
+    checks += [Diagnosis(f"rule {name}", False, cause, remedy) for name, cause in listing.broken()]
+    remedy = "Change one with `timonel lessons edit ID`, or end it with `timonel lessons retire ID`."
+    return checks + [
+        Diagnosis("conflict", False, conflict_in_words(it), remedy) for it in listing.conflicts()
+    ]
 
 
 async def check_repositories(app: App) -> list[Diagnosis]:

@@ -1,31 +1,40 @@
 """The vault from a terminal."""
 
 import sys
+import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import click
 
 from timonel.app import App
-from timonel.audit.listing import Listing
+from timonel.audit.listing import Listing, conflict_in_words
 from timonel.audit.status import State, kind_of
 from timonel.cli.common import json_option, print_json, say, with_app
-from timonel.cli.rule_options import rule_from, rule_options
+from timonel.cli.rule_options import rule_from, rule_options, rules_from
+from timonel.learning import moving
 from timonel.learning.describe import TYPE_WORDS, describe_lesson
-from timonel.learning.intake import new_lesson
+from timonel.learning.intake import MAX_TEXT, new_lesson, refuse_secrets
+from timonel.learning.previews import lost_in_words
 from timonel.learning.questions import what_a_team_gets
 from timonel.learning.review import Person
-from timonel.lessons.model import Lesson
+from timonel.lessons.model import Lesson, Proposal
 from timonel.lessons.recall import for_model, lesson_of
-from timonel.lessons.stored import keys_of
+from timonel.lessons.stored import keys_of, read_lesson
+from timonel.policy.amending import lost_examples, with_examples_of
 from timonel.policy.compiler import WrittenRule
 from timonel.settings.projects import Projects
+from timonel.settings.repository import NOTES_FOLDER
 from timonel.util.errors import TimonelError
 from timonel.util.text import one_line
-from timonel.vault.note import NoteStatus, NoteType
+from timonel.vault.note import NoteStatus, NoteType, parse_note
+from timonel.vault.note_text import render_note
 
 PERSON = Person("cli")
 _TYPES = {word: kind for kind, word in TYPE_WORDS.items()} | {kind.value: kind for kind in NoteType}
+_IN_EDITOR = ("type", "title", "project", "tags", "always", "rule")
 _ORDER = [NoteStatus.PENDING, NoteStatus.ACTIVE, NoteStatus.RETIRED]
 
 ids_argument = click.argument("typed_ids", metavar="ID...", nargs=-1, required=True)
@@ -130,6 +139,8 @@ async def add(
         print_json(_as_json(lesson, listing))
     else:
         say(f"Saved {lesson.id} ({status.state}) in {lesson.path}\n{status.reason}".strip())
+        for conflict in listing.conflicts_of(lesson):
+            say(conflict_in_words(conflict), state="WARN")
 
 
 @lessons.command()
@@ -138,8 +149,17 @@ async def add(
 @click.option("--block", "action", flag_value="block", help="Let the rule block.")
 @with_app
 async def approve(app: App, typed_ids: tuple[str, ...], action: str | None) -> None:
-    """Activate lessons and the rules that wait in them, with you as their witness."""
-    for lesson in await _found(app, typed_ids):
+    """Activate lessons and the rules that wait in them, with you as their witness.
+
+    It also ends your own exceptions to a lesson of a team, a repository or a pack.
+    """
+    listing, left = await app.auditor.listing(), []
+    for lesson in [listing.find(name) for name in typed_ids]:
+        if not lesson.is_waiting and await app.review.end_exceptions(listing.exception_key(lesson), PERSON):
+            say(f"{lesson.id} holds for you again, with none of your exceptions.")
+        else:
+            left.append(lesson.id)
+    for lesson in await _found(app, left):
         approved = await app.review.approve(lesson.id, PERSON, action=action or "")
         say(f"Approved: {await describe_lesson(approved, await app.auditor.listing(), app.core)}")
         if approved.private and app.team.joined:
@@ -165,6 +185,69 @@ async def retire(app: App, typed_ids: tuple[str, ...]) -> None:
         say(f"The last good version of {name} no longer holds.")
     for lesson in await _found(app, [name for name in typed_ids if name not in ended]):
         say(f"{(await app.review.retire(lesson.id, PERSON)).id} is retired.")
+
+
+@lessons.command()
+@click.argument("typed_id", metavar="ID")
+@click.option("--text", help="What the lesson says.")
+@click.option("--rule", metavar="YAML", help="A rule, or a list, in place of its rules. [] is none.")
+@click.option("--project", "projects", metavar="P", multiple=True, help="Where it applies. May be repeated.")
+@click.option("--drop-examples", is_flag=True, help="Drop the earlier examples that the new rule fails.")
+@with_app
+async def edit(
+    app: App,
+    typed_id: str,
+    text: str | None,
+    rule: str | None,
+    projects: tuple[str, ...],
+    drop_examples: bool,
+) -> None:
+    """Change a lesson. With no option, in $EDITOR.
+
+    A new rule must pass the examples of the old one, and keeps them. --project takes back a widen.
+    """
+    listing = await app.auditor.listing()
+    if not listing.is_editable(lesson := listing.find(typed_id)):
+        raise TimonelError(f"Edit {lesson.path} itself, and then run `timonel trust`.")
+    if text is None and rule is None and not projects:
+        change = _change_in_editor(lesson)
+    else:
+        change = _change_from_options(lesson, text, rule, drop_examples)
+        change = replace(change, projects=tuple(_canonical(app, name) for name in projects) or None)
+    edited = await app.review.edit(lesson.id, PERSON, change, version=lesson.version)
+    listing = await app.auditor.listing()
+    await listing.look_up_projects()
+    if edited.version == lesson.version:
+        say("Nothing was changed.")
+        return
+    say(f"Changed: {await describe_lesson(edited, listing, app.core)}")
+    remarks = [*map(listing.about_unknown_project, listing.unknown_projects(edited))]
+    for remark in (*remarks, *map(conflict_in_words, listing.conflicts_of(edited))):
+        say(remark, state="WARN")
+
+
+@lessons.command()
+@click.argument("typed_id", metavar="ID")
+@click.argument("place", type=click.Choice(["repository", "vault"], case_sensitive=False))
+@with_app
+async def move(app: App, typed_id: str, place: str) -> None:
+    """Move a lesson into the repository's .timonel/, or back.
+
+    In the repository it has no evidence and none of your own words, and is trusted here at once.
+    """
+    listing = await app.auditor.listing()
+    lesson = listing.get(listing.find(typed_id).id, _project_here(app)) or listing.find(typed_id)
+    if place == "vault":
+        path = await moving.to_vault(lesson, listing, app.lessons, app.core, PERSON)
+        say(f"Moved {lesson.id} to {path}. It is still in force here. Commit the removal of {lesson.path}.")
+        return
+    path, stays = await moving.to_repository(
+        lesson, listing, app.auditor.policies, app.lessons, app.core, PERSON
+    )
+    say(f"{path.read_text(encoding='utf-8')}\nMoved {lesson.id} to {path}. It is in force here as before.")
+    if stays:
+        say("The vault keeps its copy, for other projects or your team. Here the new file counts.")
+    say(f"Commit {NOTES_FOLDER}/. A teammate, or CI, then runs `timonel trust` once.")
 
 
 @lessons.command()
@@ -236,6 +319,57 @@ async def _decide(app: App, lesson: Lesson) -> bool:
     return bool(key != "q")
 
 
+def _change_from_options(
+    lesson: Lesson, text: str | None, typed: str | None, drop_examples: bool
+) -> Proposal:
+    if text is not None and not 0 < len(text.strip()) <= MAX_TEXT:
+        raise click.BadParameter(f"A lesson has 1 to {MAX_TEXT:,} characters.", param_hint="--text")
+    change = Proposal(body=text and text.strip())
+    if typed is None:
+        return change
+    old, new = lesson.rules or lesson.waiting_rules, tuple(map(WrittenRule, rules_from(typed)))
+    if new and not drop_examples and (lost := lost_examples(old, new)):
+        remedy = "Nothing was changed. Mend the rule, or add --drop-examples."
+        raise TimonelError("\n".join([*lost_in_words(lost), remedy]))
+    return replace(change, drops=old, adds=with_examples_of(old, new))
+
+
+def _change_in_editor(lesson: Lesson) -> Proposal:
+    """After a mistake the editor opens again on what was typed, so that nothing is lost."""
+    keys = {key: value for key, value in keys_of(lesson).items() if key in _IN_EDITOR}
+    text: str | None = render_note(keys, lesson.body)
+    while text := click.edit(text, extension=".md"):
+        try:
+            if not (note := parse_note(text, lesson.path)):
+                raise TimonelError("That is no longer a note. Keep its front matter and its `type`.")
+            if unknown := sorted(note.meta.keys() - {*_IN_EDITOR, "projects"}):
+                raise TimonelError(f"`{unknown[0]}` cannot be set here. Use: {', '.join(_IN_EDITOR)}.")
+            edited = read_lesson(note)
+            for rule in (it for it in edited.rules if it not in lesson.rules):
+                rule.checked()
+            refuse_secrets(edited, lesson)
+            return _change_between(lesson, edited)
+        except TimonelError as error:
+            if not (sys.stdin.isatty() and click.confirm(f"{error}\nEdit it again?", default=True)):
+                kept = Path(tempfile.mkdtemp(prefix="timonel-")) / lesson.path.name
+                kept.write_text(text, encoding="utf-8")
+                raise TimonelError(f"{error}\nNothing was changed. What you typed is in {kept}") from None
+    return Proposal()
+
+
+def _change_between(before: Lesson, after: Lesson) -> Proposal:
+    names = ("title", "body", "type", "projects", "tags", "always")
+    fields = {name: getattr(after, name) for name in names if getattr(after, name) != getattr(before, name)}
+    drops = tuple(rule for rule in before.rules if rule not in after.rules)
+    return Proposal(
+        drops=drops, adds=tuple(rule for rule in after.rules if rule not in before.rules), **fields
+    )
+
+
+def _project_here(app: App) -> str:
+    return Projects(app.core.settings, app.core.places).holding(app.core.folder).name
+
+
 def _after_rejecting(lesson: Lesson) -> str:
     return (
         f"{lesson.id} is retired." if lesson.status is NoteStatus.RETIRED else f"{lesson.id} stays as it was."
@@ -257,14 +391,15 @@ def _print_lessons(found: Sequence[Lesson], listing: Listing, as_json: bool, pro
         print_json([_as_json(lesson, listing, project) for lesson in found])
         return
     for lesson in found:
-        status = listing.status(lesson, project)
+        status, holding = listing.status(lesson, project), listing.as_it_holds(lesson)
         word: str = status.state
         if status.state in (State.PENDING, State.RETIRED) or (lesson.waiting_rules and not lesson.rules):
             word = "rule" if lesson.all_rules else "reminder"
         scope = ", ".join(lesson.proposed.projects) or "every project"
-        say(f"{lesson.listed_status:<8}{word:<9} {one_line(lesson.title, 100)}", bold=lesson.is_waiting)
+        say(f"{holding.listed_status:<8}{word:<9} {one_line(lesson.title, 100)}", bold=lesson.is_waiting)
         say(f"{'':<18}{lesson.id} · {TYPE_WORDS[lesson.type]} · {scope}")
-        if status.fault or (status.reason and status.state not in (State.PENDING, State.RETIRED)):
+        is_plain = status.state in (State.PENDING, State.RETIRED) and holding is lesson
+        if status.fault or (status.reason and not is_plain):
             say(f"{'':<18}{one_line(status.explanation, 300)}")
         if listing.is_of_repository(lesson):
             say(f"{'':<18}in its repository: {lesson.path}")

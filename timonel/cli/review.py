@@ -1,4 +1,4 @@
-"""`timonel review`: what Timonel suggests changing in the lessons that are in force."""
+"""`timonel review`: what each lesson has done, and what Timonel suggests changing."""
 
 import sys
 from collections.abc import Sequence
@@ -9,38 +9,54 @@ import click
 from timonel.app import App
 from timonel.cli.common import EXIT_ERROR, json_option, print_json, say, with_app
 from timonel.hosts.health import installed_hosts
-from timonel.learning import old_reminders, suggestions
+from timonel.learning import old_reminders, suggestions, track_record
 from timonel.learning.importing import changed_lines
-from timonel.learning.questions import rule_in_words
+from timonel.learning.questions import rule_in_words, rules_in_words
 from timonel.learning.review import Person
 from timonel.learning.suggestions import Suggestion
+from timonel.learning.track_record import Record
 from timonel.lessons.model import ProposalKind
 from timonel.models.service import Unavailable
-from timonel.settings.projects import Projects
+from timonel.settings.projects import GENERAL, Projects
+from timonel.util.clock import to_iso
 from timonel.util.errors import TimonelError
 from timonel.util.text import count, one_line
+from timonel.vault.pack_notes import is_from_pack
 
 # Each takes the library, the project and the core, and yields suggestions.
 _KINDS = (changed_lines.suggest,)
 _SHOWN = 600
+_AT_A_TERMINAL = "To decide, run `timonel review` at a terminal."
+_COUNTS = ("stopped", "overridden", "reminded", "repeated")
 
 
 @click.command()
+@click.option("--days", type=click.IntRange(1, 9999), default=30, metavar="N", help="By default, 30.")
 @json_option
 @with_app
-async def review(app: App, as_json: bool) -> int:
-    """Go through the changes that Timonel suggests to this project's lessons.
+async def review(app: App, days: int, as_json: bool) -> int:
+    """Show what each of this project's lessons has done, and suggest changes.
 
-    It offers to follow an instruction file in which a lesson's line has changed or gone, and to have your
-    model draft rules for the lessons that have none. With no terminal, it only lists them.
+    It offers to narrow a rule that you keep overriding, to strengthen a lesson that you had to repeat, to
+    retire one whose files are gone, and to follow an instruction file in which a lesson's line has changed.
+    Your model can draft rules for lessons that have none. With no terminal, it only lists them.
     """
     project = Projects(app.core.settings, app.core.places).holding(app.core.folder)
     library = await app.lessons.current()
     found = [suggestion for suggest in _KINDS for suggestion in suggest(library, project, app.core)]
+    listing = await app.auditor.listing()
+    lessons = [it for it in listing.all() if project.name == GENERAL or it.applies_to(project.name)]
+    records = await track_record.records(lessons, listing, app.core, days)
     if as_json:
-        print_json({"suggestions": [*map(_as_json, found)]})
+        print_json({"lessons": [*map(_record_as_json, records)], "suggestions": [*map(_as_json, found)]})
         return 0
-    if not found:
+    _print_records(records, days)
+    advised = [it for it in records if it.advice]
+    for record in advised:
+        await _advise(app, record)
+    if advised and not found and not sys.stdin.isatty():
+        say(_AT_A_TERMINAL)
+    if not (found or advised):
         say(f"Timonel suggests no change to the lessons of {project.name}.")
     is_done = await go_through(app, found)
     await _offer_rules(app)
@@ -87,8 +103,44 @@ async def go_through(app: App, found: Sequence[Suggestion]) -> bool:
             say(f"  {error}")
         say()
     if found and not can_ask:
-        say("To decide, run `timonel review` at a terminal.")
+        say(_AT_A_TERMINAL)
     return is_done
+
+
+def _print_records(records: Sequence[Record], days: int) -> None:
+    """A pack's rule is listed only if it has done something."""
+    if not (listed := [it for it in records if it.total or not is_from_pack(it.lesson)]):
+        return
+    say(f"{'  '.join(_COUNTS)}  last fired  lesson, in the last {count(days, 'day')}", bold=True)
+    for record in listed:
+        counts = "  ".join(f"{getattr(record, name):>{len(name)}}" for name in _COUNTS)
+        last = f"{record.last_fired.astimezone():%Y-%m-%d}" if record.last_fired else "never"
+        say(f"{counts}  {last:<10}  {one_line(record.lesson.title, 60)} [{record.lesson.short_id}]")
+    say()
+
+
+async def _advise(app: App, record: Record) -> None:
+    lesson, advice = record.lesson, record.advice
+    assert advice
+    say(f"{lesson.short_id}: {advice.reason}", bold=True)
+    say(f"  It says: {one_line(lesson.advice, _SHOWN)} {rules_in_words(lesson.rules)}".rstrip())
+    say(f"  Timonel suggests that you {advice.step} it. {advice.effect}")
+    try:
+        if sys.stdin.isatty() and click.confirm(f"  {advice.step.capitalize()} it?"):
+            await track_record.follow(record, await app.auditor.listing(), app.review, Person("cli"))
+            say("  Done.")
+    except TimonelError as error:  # the others do not depend on it
+        say(f"  {error}")
+    say()
+
+
+def _record_as_json(record: Record) -> dict[str, Any]:
+    return {
+        "id": record.lesson.id,
+        **{name: getattr(record, name) for name in _COUNTS},
+        "last_fired": record.last_fired and to_iso(record.last_fired),
+        "suggestion": record.advice and record.advice.step,
+    }
 
 
 def _show(suggestion: Suggestion) -> None:

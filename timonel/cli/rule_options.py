@@ -1,4 +1,4 @@
-"""The options of `timonel lessons add` that make a rule."""
+"""The options of `timonel lessons add` and `edit` that make a rule."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -62,19 +62,32 @@ def rule_from(options: Mapping[str, Any], default_fix: str) -> dict[str, Any] | 
     given = {key: value for key, value in options.items() if value and value != ("",)}
     if not given:
         return None
-    rule = _read_whole(given.pop("whole")) if "whole" in given else {}
+    rule = _as_rule(_read_yaml(given.pop("whole"))) if "whole" in given else {}
     for key, value in given.items():
         rule[key] = _read_pairs(key, value) if key in _PAIRS else _one_or_many(value)
     rule = rule if "fix" in map(str.lower, rule) else {"fix": default_fix, **rule}
+    return _checked(rule)
+
+
+def rules_from(text: str) -> list[dict[str, Any]]:
+    """Reads one rule, or a list of them. Raises RuleError for one that could never fire."""
+    given = _read_yaml(text)
+    return [_checked(_as_rule(each)) for each in (given if isinstance(given, list) else [given])]
+
+
+def _checked(rule: dict[str, Any]) -> dict[str, Any]:
     check_draft(compile_rule(rule), {tool for host in HOSTS.values() for tool in host.tools})
     return rule
 
 
-def _read_whole(text: str) -> dict[str, Any]:
+def _read_yaml(text: str) -> object:
     try:
-        rule = yaml.safe_load(text)
+        return yaml.safe_load(text)
     except (yaml.YAMLError, RecursionError):
-        rule = None
+        return None
+
+
+def _as_rule(rule: object) -> dict[str, Any]:
     if not isinstance(rule, dict):
         raise click.BadParameter(
             """Give a YAML mapping, such as "{command: '^npm '}".""", param_hint="--rule"

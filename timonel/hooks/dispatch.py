@@ -79,10 +79,12 @@ async def _as_command(app: App, event: HookEvent) -> HookEvent:
     if len(words) < 2 or words[0].lower() not in ("timonel", "/timonel"):
         return event
     from timonel.turns.commands import is_command
-    from timonel.turns.halts import pending_halt, releasing_command
+    from timonel.turns.halts import call_to_release, pending_halt, releasing_command
 
-    if releasing_command(event.typed) and await pending_halt(app, event):
-        return event  # the turn's start obeys it, and goes on with the message that was halted
+    if releasing_command(event.typed) and (
+        await pending_halt(app, event) or await call_to_release(app, event)
+    ):
+        return event  # the turn's start obeys it, and goes on with the message or the call that was stopped
     command = replace(event, moment=Moment.COMMAND, message=words[1], typed="")
     return command if is_command(words[1]) else event
 

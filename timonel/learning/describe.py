@@ -3,7 +3,7 @@
 from timonel.audit.listing import Listing
 from timonel.core import Core
 from timonel.learning.previews import preview_rule, project_of, stopped_before
-from timonel.learning.questions import PROPOSES_PIN, rule_in_words
+from timonel.learning.questions import about_amendment, rule_in_words
 from timonel.lessons.model import READER, Lesson, Witness, WitnessKind
 from timonel.policy.compiler import WrittenRule
 from timonel.store.events import TIMONEL
@@ -47,8 +47,9 @@ async def describe_lesson(lesson: Lesson, listing: Listing, core: Core) -> str:
         *[gettext("always")] * lesson.always,
     ]
     heading = [*map(rule_in_words, lesson.all_rules), lesson.title, joined(" · ", facts), status.explanation]
-    heading[:0] = [PROPOSES_PIN] if lesson.proposal and lesson.proposal.always else []
     parts = [joined("\n", filter(None, heading)), lesson.body, joined("\n", evidence_of(lesson))]
+    if lesson.is_amended:
+        parts.insert(0, joined("\n", await about_amendment(lesson, listing.library, core)))
     for rule in lesson.all_rules:
         opening = (
             gettext("Rule that waits for your yes:") if rule in lesson.waiting_rules else gettext("Rule:")

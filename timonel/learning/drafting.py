@@ -13,6 +13,7 @@ from timonel.learning import drafting_words as known
 from timonel.learning.recent_calls import RecentCall, last_deed, only_looks
 from timonel.lessons.model import Proposal
 from timonel.policy.compiler import WrittenRule
+from timonel.policy.globs import exact_glob
 from timonel.store.events import TIMONEL
 from timonel.util.scrub import MASK
 from timonel.util.text import fold, one_line
@@ -262,11 +263,6 @@ def head_of(words: Sequence[str]) -> Sequence[str]:
         return words[: 1 + _MAX_OPERANDS]
     goes_on = words[0] in known.WITH_TWO_SUBCOMMANDS or words[1] in known.SUBCOMMANDS_THAT_GO_ON
     return words[: 3 if goes_on and len(words) > 2 and _PLAIN_WORD.fullmatch(words[2]) else 2]
-
-
-def exact_glob(path: str) -> str:
-    escaped = re.sub(r"[*?\[\]!#\\]", r"\\\g<0>", path)
-    return escaped if "/" in path else f"/{escaped}"
 
 
 def literal(word: str) -> str:

@@ -10,6 +10,8 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
+from timonel.audit.exceptions import is_own
+from timonel.audit.listing import conflicts_between
 from timonel.language.stance import stance_of, words_of
 from timonel.learning import known_lessons
 from timonel.lessons import changes
@@ -25,6 +27,7 @@ from timonel.lessons.model import (
     WitnessKind,
     title_of,
 )
+from timonel.policy.amending import stops_every_good_example, with_examples_of
 from timonel.policy.compiler import WrittenRule
 from timonel.policy.matchers.answer import AnswerMatcher
 from timonel.policy.matchers.tool import ToolMatcher
@@ -115,7 +118,7 @@ def scope_of(project: str) -> str | None:
 
 async def take(writer: Writer, submission: Submission) -> Taken | None:
     """None if the submission may not be new, is out of date, or says again what a person has retired."""
-    submission = _admitted(submission)
+    submission = _as_replacement(writer, _admitted(submission))
     known = submission.known and writer.library.get(submission.known.id)
     if (asked := submission.known) and (not known or (known.body, known.rules) != (asked.body, asked.rules)):
         return None  # it changed while a model was looking at it
@@ -147,7 +150,9 @@ def amendment(known: Lesson, offer: Proposal, text: str, *, retires: bool = Fals
     is_same = len(offer.adds) == len(known.rules) and all(map(WrittenRule.acts_like, offer.adds, known.rules))
     if known.status is NoteStatus.PENDING:
         return replace(offer, adds=offer.adds or known.rules)
-    return replace(offer, adds=()) if is_same or not offer.adds else replace(offer, drops=known.rules)
+    if is_same or not offer.adds:
+        return replace(offer, adds=())
+    return replace(offer, drops=known.rules, adds=with_examples_of(known.rules, offer.adds))
 
 
 def awaits_witness(lesson: Lesson) -> bool:
@@ -192,6 +197,34 @@ def _admitted(submission: Submission) -> Submission:
     for rule in lesson.rules:
         rule.checked()
     return replace(submission, lesson=lesson)
+
+
+def _as_replacement(writer: Writer, submission: Submission) -> Submission:
+    """The person's words that contradict a lesson of their own are a change to it, and no second lesson."""
+    new, offer, witness = submission.lesson, submission.offer, submission.witness
+    quote = new.body if submission.origin is Origin.STATED else (witness and witness.quote) or new.quote
+    if submission.known or not (offer and offer.adds and quote) or not submission.may_be_new:
+        return submission
+    project = next(iter(new.projects), GENERAL)
+    own = (it for it in writer.library.audited if is_own(it, is_in_team=writer.is_in_team))
+    in_force = [it for it in own if _is_active(it) and it.applies_to(project)]
+    if not (known := _contradicted(replace(new, rules=offer.adds), in_force)):
+        return submission
+    # Timonel's own draft has a text that is not in the person's words, and that a team may come to read.
+    text = offer.adds[0].fix if offer.author == TIMONEL else new.advice
+    change = amendment(known, replace(offer, reminds=False, quote=quote), text)
+    return replace(submission, known=known, witness=None, offer=change)
+
+
+def _contradicted(new: Lesson, lessons: Sequence[Lesson]) -> Lesson | None:
+    """Returns the lesson that could not be followed beside the new one. One good example of several can."""
+    stopping = (it.blocker for it in conflicts_between(lessons, [new]) if it.is_fix)
+    stopped = (
+        it.blocked
+        for it in conflicts_between([new], lessons)
+        if it.is_fix or stops_every_good_example(new.rules, it.blocked.rules)
+    )
+    return next(stopped, None) or next(stopping, None)
 
 
 def _lesson_that_says_it(library: Library, submission: Submission) -> Lesson | None:
@@ -272,7 +305,7 @@ def _joined(known: Lesson, submission: Submission) -> tuple[Lesson, bool]:
 
 def _with_offer(lesson: Lesson, offer: Proposal | None) -> tuple[Lesson, Offered | None]:
     """Timonel's own draft is offered only to a lesson with no rule. A model's takes its place."""
-    if not offer or (offer.author == TIMONEL and lesson.all_rules):
+    if not offer or (offer.author == TIMONEL and lesson.all_rules and not offer.amends):
         return lesson, None
     rules, waiting = offer.adds, lesson.proposal if lesson.waiting_rules else None
     if offer.author == READER and _is_from_a_file(lesson):  # which does nothing until a yes
@@ -290,8 +323,9 @@ def _with_offer(lesson: Lesson, offer: Proposal | None) -> tuple[Lesson, Offered
         return lesson, None  # it goes with the agent's account, which the person's words did not bear out
     if waiting and _are_among(rules, lesson.waiting_rules) and waiting.reminds >= offer.reminds:
         return lesson, Offered.WAITED
-    is_amended = _is_active(lesson) and lesson.proposal and lesson.proposal.amends
-    if is_amended or (waiting and (waiting.reminds > offer.reminds or lesson.replaces or not waiting.author)):
+    if lesson.is_amended or (
+        waiting and (waiting.reminds > offer.reminds or lesson.replaces or not waiting.author)
+    ):
         return lesson, Offered.OTHER_WAITS
     return changes.offer(lesson, offer), Offered.WAITS
 

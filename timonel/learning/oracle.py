@@ -42,6 +42,7 @@ from timonel.util.errors import StoreError
 from timonel.util.processes import run_command
 from timonel.util.text import one_line
 from timonel.vault.note import NoteStatus, NoteType
+from timonel.vault.pack_notes import is_from_pack
 
 CHECK_PATIENCE_SECONDS = 10
 _AROUND_CHARS = 600
@@ -160,6 +161,10 @@ class Oracle:
         lesson = (await self._lessons.current()).get(report.replaces)
         if not (lesson and lesson.status is NoteStatus.ACTIVE and lesson.applies_to(project.name)):
             raise Refusal("`replaces` must be the id of an active lesson of this project.")
+        if is_from_pack(lesson):  # an edit would end its upgrades
+            raise Refusal(
+                f"That is a pack's lesson. The user can end it with `timonel retire {lesson.short_id}`."
+            )
         if not testimony.quote:
             raise Refusal(f"Only the user's own words can change a lesson. {testimony.reason}")
         return lesson

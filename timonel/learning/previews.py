@@ -3,16 +3,18 @@
 import asyncio
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from timonel.actions.model import Action, Change
 from timonel.audit.findings import excerpt_of
-from timonel.audit.replay import try_briefly
+from timonel.audit.replay import example_of, try_briefly
 from timonel.core import Core
 from timonel.lessons.library import Library
-from timonel.lessons.model import Lesson
+from timonel.lessons.model import Lesson, ProposalKind
+from timonel.policy import phrases
+from timonel.policy.amending import LostExample, lost_examples
 from timonel.policy.compiler import ExampleResult, WrittenRule
 from timonel.policy.engine import RuleSet, evaluate
 from timonel.policy.facts import Facts
@@ -86,6 +88,51 @@ async def stopped_before(lesson: Lesson, written: WrittenRule, library: Library,
     if bad := next((example.call for example in rule.examples if example.should_match), ""):
         said.append(gettext("It stops, for example, `{example}`.", example=excerpt_of(bad, _SHOWN_CHARS)))
     return joined(" ", said)
+
+
+async def changing_sides(lesson: Lesson, library: Library, core: Core) -> list[str]:
+    """Says which past calls and earlier examples the change that waits would let through, or stop."""
+    is_retired = lesson.proposal and lesson.proposal.kind is ProposalKind.RETIRE
+    if (rules := () if is_retired else lesson.proposed.rules) == lesson.rules:
+        return []
+    trial = [on_trial(lesson, *lesson.rules), replace(on_trial(lesson, *rules), id=f"{lesson.id} after")]
+    replay = await try_briefly(core, library, trial, REPLAY_SECONDS)
+    before, after = (replay.tallies[it.id].by_call for it in trial)
+    lines = []
+    if freed := [example_of(before[call]) for call in before if call not in after]:
+        lines.append(
+            ngettext(
+                "It would let through one past call that is stopped today: `{example}`.",
+                "It would let through {number} past calls that are stopped today, such as `{example}`.",
+                len(freed),
+                example=freed[0],
+            )
+        )
+    if caught := [example_of(after[call]) for call in after if call not in before]:
+        lines.append(
+            ngettext(
+                "It would stop one past call that passes today: `{example}`.",
+                "It would stop {number} past calls that pass today, such as `{example}`.",
+                len(caught),
+                example=caught[0],
+            )
+        )
+    if not is_retired and (lost := lost_examples(lesson.rules, rules)):
+        lines.append(joined(" ", [*lost_in_words(lost), gettext("A yes drops those examples.")]))
+    return lines
+
+
+def lost_in_words(lost: Sequence[LostExample]) -> list[str]:
+    sentences = {
+        True: gettext("The new rule misses the earlier bad example {examples}."),
+        False: gettext("The new rule stops the earlier good example {examples}."),
+    }
+    calls = {side: [excerpt_of(it.call) for it in lost if it.was_stopped is side] for side in sentences}
+    return [
+        sentences[side].format(examples=phrases.any_of(calls[side], phrases.AND))
+        for side in calls
+        if calls[side]
+    ]
 
 
 async def flagged_today(written: WrittenRule, folder: Path | None) -> str:

@@ -1,7 +1,9 @@
 """The few lines in which a person is told of a lesson, or asked about its rule."""
 
+from collections.abc import Iterable
+
 from timonel.core import Core
-from timonel.learning.previews import flagged_today, project_of, stopped_before
+from timonel.learning.previews import changing_sides, flagged_today, project_of, stopped_before
 from timonel.learning.review import SHARING
 from timonel.lessons import changes
 from timonel.lessons.library import Library
@@ -15,12 +17,14 @@ from timonel.vault.note import NoteStatus
 
 # Sentences for `told`. `prefix` is how the person starts a command to Timonel.
 TO_UNDO = gettext("Undo that with: {prefix} reject {id}")
+TO_UNDO_LAST = gettext("Undo that with: {prefix} undo")
 OFFER_NEVER = gettext("Right after the agent next does it, make it a rule with: {prefix} never")
 _TO_DROP = gettext("To drop it: {prefix} reject")
-PROPOSES_PIN = gettext("Timonel proposes to send this lesson in every conversation:")
+_PROPOSES_PIN = gettext("Timonel proposes to send this lesson in every conversation:")
 _TO_CHANGE = gettext(
     "Until you decide, it stays as it is. To agree: {prefix} approve. If not: {prefix} reject"
 )
+_TEAM_LOSES = gettext("Your team would lose it too. To retire it for yourself alone: {prefix} retire {id}")
 # A model's words are shown whole, since a yes lets them reach the agent.
 _DRAWN = gettext('From your words "{words}", your model drew this lesson for {scope}: "{lesson_in_full}"')
 
@@ -47,6 +51,10 @@ def rule_in_words(rule: WrittenRule) -> str:
     return gettext("It cannot be enforced. {problem}", problem=rule.problem)
 
 
+def rules_in_words(rules: Iterable[WrittenRule]) -> str:
+    return joined(" ", map(rule_in_words, rules))
+
+
 async def news_of(
     lesson: Lesson,
     library: Library,
@@ -57,11 +65,14 @@ async def news_of(
     is_in_team: bool = False,
 ) -> str:
     """What the person should hear about a lesson that has just come, or come again. One question at most."""
-    if lesson.status is NoteStatus.ACTIVE and lesson.proposal and lesson.proposal.amends:
-        shared = [what_a_team_gets(lesson.proposed)] * (is_in_team and not lesson.private)
-        return joined(
-            "\n", [*_about_amendment(lesson, lesson.proposal), *shared, told(lesson, prefix, _TO_CHANGE)]
-        )
+    if lesson.is_amended:
+        lines = await about_amendment(lesson, library, core)
+        if is_in_team and not lesson.private:
+            is_retired = lesson.proposal and lesson.proposal.kind is ProposalKind.RETIRE
+            lines.append(
+                told(lesson, prefix, _TEAM_LOSES) if is_retired else what_a_team_gets(lesson.proposed)
+            )
+        return joined("\n", [*lines, told(lesson, prefix, _TO_CHANGE)])
     if lesson.waiting_rules:
         lines = [
             gettext("Timonel proposes a rule: {rule}", rule=rule_in_words(it)) for it in lesson.waiting_rules
@@ -84,7 +95,7 @@ def what_a_team_gets(lesson: Lesson) -> str:
     """All of the lesson that sharing it would send, uncut."""
     shared = changes.edit(lesson, SHARING, Witness(WitnessKind.PERSON))
     title = "" if shared.body.startswith(shared.title.rstrip("…")) else shared.title
-    parts = [title, shared.body, " ".join(f"#{tag}" for tag in shared.tags)]
+    parts = [shared.path.name, title, shared.body, " ".join(f"#{tag}" for tag in shared.tags)]
     parts += shared.imported.files if shared.imported else ()
     parts += [to_json(rule.keys) for rule in shared.rules]
     lines = (f"  {' '.join(part.split())}" for part in parts if part)
@@ -172,12 +183,19 @@ async def _reach_of(lesson: Lesson, rule: WrittenRule, library: Library, core: C
     return joined(" ", filter(None, [past, today]))
 
 
-def _about_amendment(lesson: Lesson, proposal: Proposal) -> list[str]:
+async def about_amendment(lesson: Lesson, library: Library, core: Core) -> list[str]:
+    """Returns the lines that show the change that waits in an active lesson."""
+    assert lesson.proposal
+    reach = [gettext("It is a lesson for every project.")] * (not lesson.projects)
+    return [*_before_and_after(lesson, lesson.proposal), *reach, *await changing_sides(lesson, library, core)]
+
+
+def _before_and_after(lesson: Lesson, proposal: Proposal) -> list[str]:
     def in_full(version: Lesson) -> str:
         return joined(" ", [f'"{one_line(version.advice, _FIX_SHOWN)}"', *map(rule_in_words, version.rules)])
 
     if proposal.fields == {"always": True}:
-        return [PROPOSES_PIN, in_full(lesson)]
+        return [_PROPOSES_PIN, in_full(lesson)]
     if proposal.kind is ProposalKind.RETIRE:
         opening = gettext('Timonel proposes to retire a lesson, from your words "{words}":')
         return [opening.format(words=_shown(proposal.quote)), joined("", ["  ", in_full(lesson)])]

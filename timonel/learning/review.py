@@ -1,23 +1,34 @@
 """What a person decides about a lesson, through whichever door. A yes names the version that was shown."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
+from timonel.audit.exceptions import Allowance, Entry, ExceptionsFile
 from timonel.audit.last_good import LastGoodRules
 from timonel.core import Core
 from timonel.learning.intake import Origin, Submission, Taken, refuse_secrets, take
 from timonel.lessons import changes
-from timonel.lessons.files import LessonFiles
+from timonel.lessons.files import LessonFiles, vault_lock
 from timonel.lessons.model import Lesson, Proposal, ProposalKind, Witness, WitnessKind
-from timonel.lessons.stored import read_lesson
+from timonel.lessons.stored import keys_of, read_lesson
+from timonel.policy.rule import RuleAction
+from timonel.store import decisions, findings, user_messages
+from timonel.store.database import Transaction
 from timonel.store.events import PERSON, Event
+from timonel.store.findings import Outcome, StoredFinding
 from timonel.util.clock import to_iso
-from timonel.util.errors import TimonelError
+from timonel.util.errors import StoreError, TimonelError
 from timonel.util.text import fold
 from timonel.util.translatable import gettext
-from timonel.vault.note import NoteStatus
+from timonel.vault.note import NoteStatus, parse_note
+from timonel.vault.note_text import render_note
 
 SHARING = Proposal(private=False)
+_UNDONE_FIELDS = (
+    *("title", "body", "type", "status", "projects", "tags", "always", "rules", "proposal"),
+    *("declined", "wants_no_rule", "witness", "retired_by", "drafted_by", "replaces", "quote"),
+)
 
 
 class LessonChanged(TimonelError):
@@ -29,6 +40,7 @@ class Person:
     via: str  # the door: cli, dashboard, elicitation, or a host's name
     actor: str = PERSON
     session_id: str = ""
+    command_id: str = ""  # all that one command changes is undone together
 
 
 class Review:
@@ -36,6 +48,7 @@ class Review:
 
     def __init__(self, core: Core, lessons: LessonFiles) -> None:
         self._core, self._lessons = core, lessons
+        self._exceptions = ExceptionsFile(core.places.home)
 
     def witness(self, person: Person) -> Witness:
         name = person.actor.partition(":")[2]  # a chat member's
@@ -56,6 +69,7 @@ class Review:
         async with self._lessons.writing(person.session_id) as writer:
             taken = await take(writer, Submission(origin, lesson, person.actor, witness, offer, name))
         assert taken
+        await self._note_change(taken.before, taken.lesson, person)
         return taken
 
     async def approve(self, typed_id: str, person: Person, *, action: str = "", version: str = "") -> Lesson:
@@ -78,7 +92,13 @@ class Review:
 
     async def reject(self, typed_id: str, person: Person, *, version: str = "") -> Lesson:
         """Says no to what waits. If nothing does, or the lesson came with it, the lesson is retired."""
-        return await self._decide(typed_id, person, version, changes.reject, "rejected")
+        lesson = (await self._lessons.current()).find(typed_id)
+        rejected = await self._decide(typed_id, person, version, changes.reject, "rejected")
+        with suppress(StoreError):
+            if words := lesson.is_amended and lesson.proposal and lesson.proposal.quote:
+                # Those words no longer witness a change, so the agent cannot bring it back.
+                await self._core.store.write(lambda tx: user_messages.forget_those_with(tx, words))
+        return rejected
 
     async def retire(self, typed_id: str, person: Person, *, version: str = "") -> Lesson:
         def retired(lesson: Lesson, witness: Witness) -> Lesson:
@@ -125,6 +145,83 @@ class Review:
         await self._core.store.record(event)
         return read_lesson(note)
 
+    async def retire_for_self(self, key: str, person: Person) -> None:
+        """`key` is the lesson's `Listing.exception_key`, here and in the next two."""
+        await self._change_exception(key, lambda it: {**it, "retired": True}, person, "retired")
+
+    async def narrow_for_self(self, key: str, allowances: Sequence[Allowance], person: Person) -> None:
+        def narrowed(entry: Entry) -> Entry:
+            return {**entry, "allowed": [*entry.get("allowed", ()), *allowances]}
+
+        await self._change_exception(key, narrowed, person, "narrowed")
+
+    async def end_exceptions(self, key: str, person: Person) -> bool:
+        """Returns whether the person had any to that lesson."""
+        if has_any := key in self._exceptions.current().entries:
+            await self._change_exception(key, lambda _: {}, person, "restored")
+        return has_any
+
+    async def note_overridden(self, stopped: Sequence[StoredFinding]) -> None:
+        def note(tx: Transaction) -> None:
+            for each in (it for it in stopped if it.action in (RuleAction.BLOCK, RuleAction.ASK)):
+                is_asked = each.action == RuleAction.ASK
+                findings.set_outcome(tx, each, Outcome.ALLOWED if is_asked else Outcome.WAIVED)
+
+        with suppress(StoreError):
+            await self._core.store.write(note)
+
+    async def restore(self, step: decisions.Step, person: Person) -> Lesson:
+        """Undoes a change to a lesson, unless another has followed it. A new lesson is retired."""
+
+        def restored(lesson: Lesson, witness: Witness) -> Lesson:
+            if not (note := step["was"] and parse_note(step["was"], lesson.path)):
+                return changes.retire(lesson, witness)
+            return replace(lesson, **{name: getattr(read_lesson(note), name) for name in _UNDONE_FIELDS})
+
+        try:
+            return await self._decide(
+                step["lesson"], person, step["version"], restored, "undone", is_undo=True
+            )
+        except LessonChanged:
+            raise _changed_since(step["lesson"]) from None
+
+    async def restore_exception(self, step: decisions.Step, person: Person) -> None:
+        def restored(entry: Entry) -> Entry:
+            if entry != step["became"]:
+                raise _changed_since(step["exception"])
+            earlier: Entry = step["was"]
+            return earlier
+
+        await self._change_exception(step["exception"], restored, person, "undone", is_undo=True)
+
+    async def _change_exception(
+        self, key: str, change: Callable[[Entry], Entry], person: Person, deed: str, *, is_undo: bool = False
+    ) -> None:
+        async with vault_lock(self._core.places):
+            before = self._exceptions.current().entries.get(key, {})
+            self._exceptions.put(key, after := change(before))
+        cause, name = (
+            f"{deed}, on this machine alone, by {self.witness(person).summary}",
+            key.rpartition("/")[2],
+        )
+        event = Event("note_edited", name, actor=person.actor, cause=cause, session_id=person.session_id)
+        await self._core.store.record(event)
+        if not is_undo:
+            await self._note({"exception": key, "was": before, "became": after}, person)
+
+    async def _note_change(self, before: Lesson | None, after: Lesson, person: Person) -> None:
+        """Sharing cannot be undone, since a sync may have sent the lesson."""
+        if not before or (before.version != after.version and before.private == after.private):
+            text = before and render_note(keys_of(before), before.body)
+            await self._note({"lesson": after.id, "version": after.version, "was": text}, person)
+
+    async def _note(self, step: decisions.Step, person: Person) -> None:
+        with suppress(StoreError):  # the decision stands
+            if session_id := person.session_id:
+                await self._core.store.write(
+                    lambda tx: decisions.note(tx, session_id, person.command_id, step)
+                )
+
     async def _decide(
         self,
         typed_id: str,
@@ -132,6 +229,8 @@ class Review:
         version: str,
         change: Callable[[Lesson, Witness], Lesson],
         deed: str,
+        *,
+        is_undo: bool = False,
     ) -> Lesson:
         witness = self.witness(person)
         async with self._lessons.writing(person.session_id) as writer:
@@ -141,11 +240,21 @@ class Review:
             after = change(before, witness)
             _check_new_rules(before, after)
             after = await writer.save(before, after, person.actor, f"{deed} by {witness.summary}", merge=True)
+            changed = [(before, after)]
             rival = writer.library.get(before.replaces) if before.replaces and not after.replaces else None
             if rival and rival.status is not NoteStatus.RETIRED and rival.id != after.id:
                 cause = f"replaced with {after.id} by {witness.summary}"
-                await writer.save(rival, changes.retire(rival, witness), person.actor, cause, merge=True)
-            return after
+                retired = await writer.save(
+                    rival, changes.retire(rival, witness), person.actor, cause, merge=True
+                )
+                changed.append((rival, retired))
+        for pair in () if is_undo else changed:
+            await self._note_change(*pair, person)
+        return after
+
+
+def _changed_since(name: str) -> TimonelError:
+    return TimonelError(gettext("Nothing was undone, because {id} has changed since.", id=name))
 
 
 def _check_new_rules(before: Lesson, after: Lesson) -> None:

@@ -26,6 +26,8 @@ def apply(lesson: Lesson, proposal: Proposal, person: Witness) -> Lesson:
     if proposal.kind is ProposalKind.RETIRE:
         return retire(lesson, person)
     changed = lesson.changed_by(proposal)
+    if proposal.quote and proposal.body is not None:  # the earlier words no longer bear out its text
+        changed = replace(changed, quote=proposal.quote)
     return _activate(changed, person) if proposal.kind is ProposalKind.CREATE else changed
 
 

@@ -153,7 +153,7 @@ class Writer:
     ) -> None:
         self.library, self._session_id = library, session_id
         self._core, self._keep_unshared, self._events = core, keep_unshared, events
-        self._is_in_team = is_in_team
+        self.is_in_team = is_in_team
 
     async def chat_project(self) -> Project | None:
         """The project that is open in the conversation, if that is a chat."""
@@ -185,7 +185,7 @@ class Writer:
         """Writes only the keys that differ. `merge` is for a person's edit, which makes a pair one note."""
         if after == before and not (merge and before.rule_notes):
             return before
-        stays_private = self._is_in_team and before.private and after.private
+        stays_private = self.is_in_team and before.private and after.private
         shared = [note for note in before.rule_notes if stays_private and not note.is_personal]
         saved = await (self._merge(before, after, shared) if merge else self._update(before, after))
         is_reworded = _wording(saved) != _wording(before)

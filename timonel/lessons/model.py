@@ -152,6 +152,11 @@ class Lesson(Note):
         return self.proposal is not None and self.status is not NoteStatus.RETIRED
 
     @property
+    def is_amended(self) -> bool:
+        """Whether it is in force, and a change to it or its end waits for a yes."""
+        return self.status is NoteStatus.ACTIVE and self.proposal is not None and self.proposal.amends
+
+    @property
     def listed_status(self) -> NoteStatus:
         """Lists show it as pending while anything in it waits."""
         return NoteStatus.PENDING if self.is_waiting else self.status

@@ -258,3 +258,9 @@ def _parse(line: str, key: str) -> _Glob | None:
 
 def _with_resolved(folders: Sequence[Path]) -> list[Path]:
     return list(dict.fromkeys(each for one in folders for each in (one, Path(os.path.realpath(one)))))
+
+
+def exact_glob(path: str) -> str:
+    """Returns the glob that matches this path from the project's top, and no other."""
+    escaped = re.sub(r"[*?\[\]!#\\]", r"\\\g<0>", path)
+    return escaped if "/" in path else f"/{escaped}"

@@ -89,7 +89,7 @@ class StopGate:
         await self._baselines.cancel(session_id)
         if left_over:
             await store.write(lambda tx: state.LEFT_OVER.clear(tx, session_id))
-        policy_at = await self._auditor.policies_now(turn.folder, project)
+        policy_at = await self._auditor.policies_now(turn.folder, project, session_id)
         policy = policy_at(turn.folder)
         remarks = [*policy.problems]
         if turn.remote and self._has_work(policy):
@@ -155,7 +155,7 @@ class StopGate:
             can_wait=with_checks,
             host=turn.host,
         )
-        policy_at = await self._auditor.policies_now(turn.folder, project)
+        policy_at = await self._auditor.policies_now(turn.folder, project, session_id)
         looked_at = await asyncio.gather(*(self._look(turn, each, policy_at(each.folder)) for each in noted))
         folders = [
             each for each in looked_at if each.action.changes or each.action.skipped or each.has_own_edits

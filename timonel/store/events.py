@@ -18,6 +18,7 @@ KINDS = {
     "lesson_given": "The subject, a lesson, was handed to the agent as it read a file or wrote a plan.",
     "turn_halted": "A hook stopped a turn before the model generated.",
     "mission_changed": "A conversation's work on a project began or ended.",
+    "scope_set": "A person limited the files that a conversation may change, or ended that limit.",
     "project_chosen": "A person set a conversation's project.",
     "checkpoint_saved": "A project's checkpoint got the version in `data.version`.",
     "note_changed": "The subject, a note, was proposed, activated or retired, on the word in `cause`.",

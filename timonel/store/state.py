@@ -145,6 +145,10 @@ SEEN_CHANGES = ConversationValue[Mapping[str, float]]("seen changes", {})  # by 
 FOUND_WORK = ConversationValue[Mapping[str, FoundWork]]("found work", {})  # by repository
 REMINDED = ConversationValue[Sequence[str]]("reminded", [])  # the rules that have reminded this context
 
+# What the person has decided in a conversation.
+ONLY = ConversationValue[Sequence[str]]("only", [])  # globs of the files that the agent may change
+DECISIONS = ConversationValue[Sequence[list[Any]]]("decisions", [])  # see decisions.py
+
 # A turn.
 TURN_ID = ConversationValue[str]("turn id", "")  # the host's own, if it gives one
 TURN_BEGAN = ConversationValue[float]("turn began", 0)  # in Unix time, once it has a baseline

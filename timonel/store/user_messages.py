@@ -26,6 +26,10 @@ def forget(tx: Transaction, before: datetime) -> None:
     tx.db.execute("DELETE FROM user_messages WHERE created_at < ?", (to_stamp(before),))
 
 
+def forget_those_with(tx: Transaction, words: str) -> None:
+    tx.db.execute("DELETE FROM user_messages WHERE instr(text, ?)", (words,))
+
+
 def of_conversation(db: sqlite3.Connection, session_id: str, since: datetime) -> list[str]:
     """Newest first."""
     return _latest(db, "session_id", session_id, since)

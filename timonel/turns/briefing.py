@@ -90,6 +90,7 @@ async def prepare_briefing(services: Services, event: HookEvent, run: Run, findi
         {it.id: it for it in own},
         read_by_host,
         core.places.user_home,
+        services.auditor.policies.exceptions.current(),
         is_for_guest=not is_owner(event, core.settings),
         is_project_shared=core.settings.project(query.project).shared,
     )

@@ -1,7 +1,10 @@
 """What a person can type to Timonel inside a host."""
 
 import re
+import secrets
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from timonel.gates.passing import snooze
@@ -9,39 +12,44 @@ from timonel.hosts.events import HookEvent
 from timonel.hosts.registry import HOSTS
 from timonel.language.corrections import describes
 from timonel.settings.projects import Projects
-from timonel.store import conversations, tickets
+from timonel.store import conversations, decisions, tickets
 from timonel.store.database import Transaction
 from timonel.store.events import Event
-from timonel.turns import lesson_commands
+from timonel.turns import changing, lesson_commands, lesson_lists, task_scope
 from timonel.turns.callers import caller
-from timonel.turns.passes import explain, latest_block, let_pass
+from timonel.turns.passes import conversation_meant, explain, latest_block, let_pass
 from timonel.turns.pausing import pause_command, resume_command
 from timonel.turns.senders import actor_of, command_prefix, is_owner
 from timonel.turns.services import Services
 from timonel.turns.status import gather_status, status_lines
-from timonel.util.errors import SettingsError, TimonelError, describe
+from timonel.util.errors import SettingsError, StoreError, TimonelError, describe
 from timonel.util.text import one_line
 from timonel.util.translatable import gettext, joined
 
 HELP = joined(
     "\n",
     [
-        gettext("{prefix} status: what is on, and what happened today"),
+        gettext("{prefix} approve [ID|all] [warn], {prefix} reject [ID|all]: decide on what was proposed"),
         gettext("{prefix} never [TEXT]: make a rule against the agent's last call"),
+        gettext("{prefix} pass [ID] [REASON]: let what was just stopped through, once"),
+        gettext("{prefix} allow: let calls like the one just stopped through, for good"),
+        gettext("{prefix} undo: take back your last decision"),
+        "",
+        gettext("{prefix} status: what is on, and what happened today"),
+        gettext("{prefix} lessons, {prefix} pending: list what is in force here, or what waits for you"),
+        gettext("{prefix} review [DAYS]: what each lesson has done this week"),
+        gettext("{prefix} why [ID]: explain a block, or show a lesson"),
         gettext("{prefix} correct TEXT: save a correction"),
-        gettext("{prefix} approve [ID] [warn], {prefix} reject [ID]: decide on the latest lesson or rule"),
-        gettext("{prefix} pending: list the lessons and rules to review"),
-        gettext("{prefix} share [ID]: send a lesson to your team"),
+        gettext("{prefix} retire [ID]: end a lesson"),
         gettext("{prefix} widen [ID]: apply a lesson to every project"),
         gettext("{prefix} pin [ID] [off]: send a lesson whatever the message says"),
-        gettext("{prefix} pass, or {prefix} pass ID [REASON]: clear a block"),
-        gettext("{prefix} snooze [ID] [7d]: let what halts a turn rest for a while"),
-        gettext("{prefix} why [ID]: explain a block, or show a lesson"),
+        gettext("{prefix} share [ID]: send a lesson to your team"),
+        gettext("{prefix} only GLOB…, {prefix} only off: the files that this conversation may change"),
         gettext("{prefix} pause [ID] [30m], {prefix} resume: pause this conversation, or one lesson in it"),
         gettext("{prefix} pause all [30m]: stop blocking in every conversation"),
+        gettext("{prefix} snooze [ID] [7d]: let what halts a turn rest for a while"),
         gettext("{prefix} model on, {prefix} model off: lend Timonel your agent's model, or stop"),
-        gettext("{prefix} project NAME: set this conversation's project"),
-        gettext("{prefix} project bind NAME: set this repository's project for good"),
+        gettext("{prefix} project [bind] NAME: set this conversation's project, or this repository's"),
     ],
 )
 NOTHING_TO_PASS = gettext("Nothing has blocked this conversation. For another's block, use: {prefix} pass ID")
@@ -55,7 +63,7 @@ async def obey(services: Services, event: HookEvent) -> str:
 async def run_command(services: Services, event: HookEvent) -> tuple[str, bool]:
     """The answer, and whether the command was carried out."""
     name, rest = _read(event.message)
-    name = name or "status"
+    name, event = name or "status", replace(event, call_id=secrets.token_hex(6))
     try:
         if name not in _COMMANDS:
             raise TimonelError(
@@ -67,7 +75,13 @@ async def run_command(services: Services, event: HookEvent) -> tuple[str, bool]:
             raise TimonelError(
                 gettext("Only an owner may do that. Owners are listed in the setting hooks.owners.")
             )
-        return await _COMMANDS[name](services, event, rest), True
+        answer = await _COMMANDS[name](services, event, rest)
+        if name in _STOP_UNDO and event.session_id:
+            with suppress(StoreError):
+                await services.core.store.write(
+                    lambda tx: decisions.note(tx, event.session_id, event.call_id, {"command": name})
+                )
+        return answer, True
     except Exception as error:
         return describe(error), False
 
@@ -102,9 +116,7 @@ async def _is_for_guests(services: Services, event: HookEvent, name: str, rest: 
     """A guest may ask for help, whether Timonel is on, and why their own conversation was stopped."""
     if name != "why":
         return name in ("help", "status")
-    ticket_id = one_line(rest, 200) or await latest_block(
-        services, await _conversation_meant(services, event)
-    )
+    ticket_id = one_line(rest, 200) or await latest_block(services, await conversation_meant(services, event))
     ticket = await services.core.store.read(lambda db: tickets.find(db, ticket_id))
     if not ticket or ticket.session_id != event.session_id:
         return False
@@ -137,25 +149,19 @@ async def _pass(services: Services, event: HookEvent, rest: str) -> str:
     (target, reason), prefix = _first_word(rest), command_prefix(event)
     if not (target := target or await latest_block(services, event.session_id or None)):
         raise TimonelError(NOTHING_TO_PASS.format(prefix=prefix))
-    session_id = await _conversation_meant(services, event)
+    session_id = await conversation_meant(services, event)
     return await let_pass(
-        services, target, reason, actor_of(event), session_id, prefix=prefix, typed_in=event.session_id
+        services, target, reason, actor_of(event), session_id, None, prefix, event.session_id, event.call_id
     )
 
 
 async def _snooze(services: Services, event: HookEvent, rest: str) -> str:
-    session_id = await _conversation_meant(services, event)
+    session_id = await conversation_meant(services, event)
     return await snooze(services.core, rest, actor_of(event), session_id, prefix=command_prefix(event))
 
 
-async def _conversation_meant(services: Services, event: HookEvent) -> str | None:
-    """This one if it has had a turn. In a fresh one, the person means the block that they saw elsewhere."""
-    conversation = await services.core.store.read(lambda db: conversations.get(db, event.session_id))
-    return conversation.id if conversation.turns else None
-
-
 async def _why(services: Services, event: HookEvent, rest: str) -> str:
-    session_id = await _conversation_meant(services, event)
+    session_id = await conversation_meant(services, event)
     return await explain(
         services, rest, partial(lesson_commands.show, services, event), session_id, command_prefix(event)
     )
@@ -219,12 +225,21 @@ _COMMANDS: dict[str, Callable[[Services, HookEvent, str], Awaitable[str]]] = {
     "correct": _correct,
     "never": lesson_commands.never,
     "pending": lesson_commands.pending,
+    "lessons": lesson_lists.in_force,
+    "review": lesson_lists.review,
+    "allow": changing.allow,
+    "retire": changing.retire,
+    "undo": changing.undo,
+    "only": task_scope.only,
     "approve": lesson_commands.approve,
     "reject": lesson_commands.reject,
     "share": lesson_commands.share,
     "widen": lesson_commands.widen,
     "pin": lesson_commands.pin,
 }
+# After one of these, `undo` must not reach past it unasked. A pass of a call can be undone all the same.
+_STOP_UNDO = ("pass", "snooze", "pause", "share")
+_SEVERAL_IDS = r"(?!.*\b(?:the|my|our|your|of|to|if|is)(?: |$))[\w.-]+(?:,? [\w.-]+){1,30}"
 _ARGUMENTS = {
     "pass": r"\S*|\w?\d\w+\s.*",  # a reason may follow a short id or a gate such as 1e
     "snooze": r"\S*(?: ?\d[\w. ]{0,20})?|\d[\w. ]{0,20}",
@@ -236,8 +251,15 @@ _ARGUMENTS = {
     # "Correct me if I am wrong" and "correct my grammar" ask the model for something, as a question does.
     "correct": r"(?!(?:me|us|my|our|this|that|these|it|if|whether|yourself)\b)(?!.*\?$).*",
     "never": r"(?!.*\?$).{0,300}",
-    "approve": r"\S*(?: warn| block)?",
-    "reject": r"\S*",
+    "approve": rf"\S*(?: warn| block)?|{_SEVERAL_IDS}",
+    "reject": rf"\S*|{_SEVERAL_IDS}",
+    "lessons": r"(?:list)?",
+    "review": r"\d{0,4}",
+    "allow": r"(?:it|this|that|\w\d\w+)?",
+    "retire": r"\S*",
+    "undo": r"(?:it|this|that)?",
+    # "Timonel only blocks npm" is a remark.
+    "only": r"""[^\s?]*|(?:["'`]|[^\s./*]*[./*])[^?]{0,1000}""",
     "share": r"\S*",
     "widen": r"\S*",
     "pin": r"\S*(?: off)?",

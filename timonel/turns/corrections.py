@@ -12,7 +12,7 @@ from timonel.learning.intake import Origin, Submission, Taken, new_lesson, scope
 from timonel.learning.recent_calls import RecentCall, recent_calls
 from timonel.store.events import TIMONEL, Event
 from timonel.turns.callers import caller
-from timonel.turns.reporting import tell_person
+from timonel.turns.reporting import CHANGE_WAITS, tell_person
 from timonel.turns.services import Services
 from timonel.util.errors import StoreError, TimonelError, describe
 from timonel.util.text import one_line, to_json
@@ -81,6 +81,8 @@ def _submission(correction: Correction, calls: Sequence[RecentCall], project: st
 
 
 def _request(correction: Correction, taken: Taken | None, calls: Sequence[RecentCall]) -> str:
+    if taken and taken.lesson.is_amended:
+        return CHANGE_WAITS
     opening = _AGAIN if taken and taken.is_repeat else _IS if taken else _MAY_BE
     lesson = one_line(taken.lesson.advice, 300) if taken else ""
     request = opening.format(words=to_json(correction.words), lesson=to_json(lesson)) + _HOW

@@ -1,4 +1,4 @@
-"""A halted turn keeps its message, which goes to the model once the gate is passed."""
+"""Going on after a pass. A halted turn keeps its message for the model, and a stopped call is made again."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -26,7 +26,7 @@ from timonel.util.translatable import gettext, joined
 MAX_HELD_CHARS = 6000  # hosts cut what a hook adds at 10,000, and the brief comes with it
 _MAX_HELD = 3
 _MAX_REPLY_CHARS = 300
-_RELEASING_COMMANDS = ("pass", "snooze")
+_RELEASING_COMMANDS = ("pass", "allow", "snooze")
 _GO_ON = (
     "Timonel halted the user's request before you could answer it. Their latest message only lets it go on. "
     "So act on the request now, as if they had just sent it, except for what you have already done:"
@@ -40,6 +40,10 @@ _REPLY = (
     "reply. If it is about those cards, do what it asks on the board: close a card, or move its date. "
     "Today is {today}. This turn is only for that: the halted request, or any other, waits."
 )
+_TRY_AGAIN = (
+    "Timonel stopped a call of yours, and the user's latest message only lets that call through. So make it "
+    "again now, unless it is no longer needed, and go on with the task. It was this:"
+)
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,7 @@ class Release:
     notice: str = ""
     is_refused: bool = False  # a command that passed nothing, so that `notice` is the whole answer
     tickets: Sequence[str] = ()  # of the halt, if an owner has answered it with something other than a yes
+    stopped_call: str = ""  # the findings of the call that the message has let through
 
     def as_meant(self, event: HookEvent) -> HookEvent:
         """For the gates, which should read the request and not the yes."""
@@ -66,7 +71,9 @@ class Release:
     def context(self, event: HookEvent) -> str:
         unsent = [each["message"] for each in self.held if each["message"] != _as_held(event.message)]
         opening = _GO_ON if self.is_only_answer else _EARLIER
-        return "\n".join([opening, *map(to_json, unsent)]) if unsent else ""
+        if unsent:
+            return "\n".join([opening, *map(to_json, unsent)])
+        return self.stopped_call and f"{_TRY_AGAIN}\n{self.stopped_call}"
 
 
 async def pending_halt(services: Services, event: HookEvent) -> state.Halt | None:
@@ -96,19 +103,33 @@ def releasing_command(typed: str) -> str:
     return " ".join(words[1:]) if is_ours and words[1].lower().rstrip(".!") in _RELEASING_COMMANDS else ""
 
 
+async def call_to_release(services: Services, event: HookEvent) -> str:
+    """Returns the findings of the last stopped call, if the prompt is a command to let it through."""
+    name, *rest = releasing_command(event.typed).lower().rstrip(".!").split() or [""]
+
+    def read(db: Database) -> str:
+        pass_id = tickets.newest_id(db, event.session_id) or ""
+        ticket, is_meant = tickets.find(db, pass_id), not rest or rest[0] in (pass_id, "it", "this", "that")
+        is_call = ticket and ticket.kind == "finding" and "warning" not in ticket.detail
+        return ticket.message if ticket and is_call and is_meant else ""
+
+    with suppress(StoreError):  # the command reports it
+        return await services.core.store.look_up(read) if name in ("pass", "allow") else ""
+    return ""
+
+
 async def answer_halt(services: Services, event: HookEvent) -> Release:
     """Passes the gates that halted the last turn, if this message is a yes or a command to that end."""
     halt = await pending_halt(services, event)
     if halt and not is_owner(event, services.core.settings):
         halt["held"] = [each for each in halt["held"] if each["sender"] == event.sender]
-    # In a shared chat, the halt that an owner answers may be that of another member's conversation.
-    if (halt or event.sender) and (command := releasing_command(event.typed)):
+    if event.origin is Origin.PERSON and (command := releasing_command(event.typed)):
         from timonel.turns.commands import is_command, run_command  # no other turn needs to load them
 
         if is_command(command):
+            held, call = halt["held"] if halt else [], await call_to_release(services, event)
             notice, is_done = await run_command(services, replace(event, message=command))
-            held = halt["held"] if halt else []
-            return Release(held, True, notice, is_refused=not (is_done and held))
+            return Release(held, True, notice, not (is_done and (held or call)), stopped_call=call)
     if not halt:
         return Release()
     if not is_owner(event, services.core.settings):

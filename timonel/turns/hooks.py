@@ -13,7 +13,7 @@ from timonel.language.errands import without_errands
 from timonel.settings.one_reading import one_reading
 from timonel.settings.places import is_disabled
 from timonel.store.events import Event
-from timonel.turns import answers, boundaries, guests, stop_gate, tool_calls
+from timonel.turns import answers, boundaries, guests, stop_gate, task_scope, tool_calls
 from timonel.turns.language import for_the_person
 from timonel.turns.pausing import notice_of_pause
 from timonel.turns.senders import command_prefix
@@ -36,6 +36,8 @@ async def _start_turn(services: Services, event: HookEvent) -> Decision:
         if release.is_refused:
             return Decision(block=release.notice)
         decision = await start_turn(services, event, release)
+        if not decision.block:
+            decision = decision.joined(Decision(context=await task_scope.context(services, event)))
         released = () if decision.still_halted else release.as_typed(event)
         for said in () if decision.block else (*released, event):
             decision = decision.joined(await notice_correction(services, said))
@@ -45,6 +47,19 @@ async def _start_turn(services: Services, event: HookEvent) -> Decision:
 async def _before_tool(services: Services, event: HookEvent) -> Decision:
     with one_reading():
         return guests.refuse_owners_tool(services, event) or await tool_calls.before_tool(services, event)
+
+
+async def _hear_answer(services: Services, event: HookEvent) -> Decision:
+    from timonel.turns.passes import tell_of_overrides
+
+    decision = await tool_calls.ask_answered(services, event)
+    await tell_of_overrides(services, event)
+    return decision
+
+
+async def _after_compaction(services: Services, event: HookEvent) -> Decision:
+    decision = await boundaries.after_compaction(services, event)
+    return decision.joined(Decision(context=await task_scope.context(services, event)))
 
 
 async def _hear_remark(services: Services, event: HookEvent) -> Decision:
@@ -65,9 +80,9 @@ HANDLERS: dict[Moment, Handler] = {
     Moment.TURN_START: _start_turn,
     Moment.BEFORE_TOOL: _before_tool,
     Moment.AFTER_TOOL: tool_calls.after_tool,
-    Moment.ASK_ANSWERED: tool_calls.ask_answered,
+    Moment.ASK_ANSWERED: _hear_answer,
     Moment.REMARK: _hear_remark,
-    Moment.COMPACTED: boundaries.after_compaction,
+    Moment.COMPACTED: _after_compaction,
     Moment.STOP: stop_gate.stop,
     Moment.ANSWER: answers.check_answer,
     Moment.TURN_END: boundaries.end_turn,

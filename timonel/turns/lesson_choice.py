@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 
+from timonel.audit.exceptions import Exceptions
 from timonel.gates.model import Query, Reply, Run
 from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson
@@ -25,6 +26,7 @@ class LessonChoice:
     of_repository: Mapping[str, Lesson]  # by id. They replace the vault's
     instruction_files: Sequence[str]  # globs of the files that the host puts before the model by itself
     user_home: Path
+    exceptions: Exceptions
     is_for_guest: bool = False
     is_project_shared: bool = False
 
@@ -65,6 +67,8 @@ class LessonChoice:
         )
 
     def _may_be_sent(self, lesson: Lesson) -> bool:
+        if self.exceptions.has_retired(lesson, self.query.project):
+            return False
         is_of_project = lesson.projects or lesson.id in self.of_repository
         is_shared = self.is_project_shared if is_of_project else not lesson.private
         return (is_shared or not self.is_for_guest) and not self._is_read_by_host(lesson)

@@ -3,9 +3,10 @@
 A command with no id means what this conversation was shown, and a yes holds only for the version that was.
 """
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from timonel.hosts.events import HookEvent
 from timonel.learning import quotes
@@ -13,7 +14,15 @@ from timonel.learning.describe import describe_lesson
 from timonel.learning.drafting import draft_from_words, draft_on_request, finishes_never
 from timonel.learning.intake import Origin, new_lesson, scope_of, short_name
 from timonel.learning.previews import stopped_before
-from timonel.learning.questions import OFFER_NEVER, TO_UNDO, rule_in_words, told, what_a_team_gets
+from timonel.learning.questions import (
+    OFFER_NEVER,
+    TO_UNDO,
+    TO_UNDO_LAST,
+    about_amendment,
+    rules_in_words,
+    told,
+    what_a_team_gets,
+)
 from timonel.learning.recent_calls import recent_calls
 from timonel.learning.review import LessonChanged, Person
 from timonel.lessons.library import Library
@@ -24,22 +33,23 @@ from timonel.store import notices, shown, state
 from timonel.store.database import Database, Transaction
 from timonel.store.shown import Occasion, Shown
 from timonel.turns.callers import caller
-from timonel.turns.reporting import news_for
+from timonel.turns.reporting import conflict_lines, news_for
 from timonel.turns.senders import actor_of, command_prefix
 from timonel.turns.services import Services
-from timonel.util.errors import StoreError, TimonelError
+from timonel.util.errors import StoreError, TimonelError, describe
 from timonel.util.text import to_json
 from timonel.util.translatable import gettext, joined
 from timonel.vault.note import NoteStatus, NoteType
 
 _LISTED = 10
 _NO_ID = ("", "it", "this", "that")
+_ALL = ("all", "todo", "todos", "todas", "tudo")
 _NOTHING_TO_REVIEW = gettext("Nothing to review.")
 _NO_LESSON_HERE = gettext("This conversation has no lesson yet. Name one: {prefix} {command} ID")
 _HAS_CHANGED = gettext("Nothing was decided, because it has changed since you saw it. It is now this:")
 _NOT_SHOWN = gettext("Nothing was decided, because you have not been shown this yet:")
 _ENFORCED = gettext("Enforced in {scope}: {rule}")
-_RETIRED = gettext('Retired, and no longer recalled or enforced: "{lesson}"')
+RETIRED = gettext('Retired, and no longer recalled or enforced: "{lesson}"')
 _TO_SHARE = gettext("It stays on this machine. To send that to your team: {prefix} share")
 _ASK_FOR_RULE = (
     "Timonel: the user saved this correction: {words}. If that mistake would show in a command, a file, "
@@ -58,6 +68,7 @@ class Scene:
     library: Library
     seen: list[tuple[Lesson, Shown]]  # in this conversation, newest first
     seen_anywhere: list[tuple[Lesson, Shown]]
+    deciding: Collection[str] = ()  # the ids of all that one command decides on
 
     @classmethod
     async def of(cls, services: Services, event: HookEvent) -> "Scene":
@@ -80,7 +91,7 @@ class Scene:
 
     @property
     def person(self) -> Person:
-        return Person(self.event.host, actor_of(self.event), self.event.session_id)
+        return Person(self.event.host, actor_of(self.event), self.event.session_id, self.event.call_id)
 
     @property
     def waiting(self) -> list[Lesson]:
@@ -95,9 +106,11 @@ class Scene:
         seen = self.seen or [(lesson, each) for lesson, each in self.seen_anywhere if lesson in of_project]
         return [(it, each) for it, each in seen if each.occasion == Occasion.ASKED and _is_live(it)]
 
+    def is_id(self, typed: str) -> bool:
+        return typed.casefold() not in _NO_ID or self.library.get(typed) is not None
+
     def named(self, typed: str) -> Lesson | None:
-        is_no_id = typed.casefold() in _NO_ID and not self.library.get(typed)
-        return None if is_no_id else self.library.find(typed)
+        return self.library.find(typed) if self.is_id(typed) else None
 
     def latest(self, typed: str, command: str) -> Lesson:
         live = (lesson for lesson, _ in self.seen if _is_live(lesson))
@@ -116,6 +129,13 @@ class Scene:
         with suppress(StoreError):
             await self.services.core.store.write(write)
 
+    async def follow(self, before: Lesson, after: Lesson) -> Lesson:
+        """The person's own change does not make the lesson one that they have not seen."""
+        for each in (it for _, it in self.seen if (it.lesson_id, it.version) == (before.id, before.version)):
+            occasion = Occasion.APPROVED if each.occasion == Occasion.FOR_TEAM else Occasion(each.occasion)
+            await self.note_shown([after], occasion)
+        return after
+
     async def ask(self, opening: str, lesson_id: str) -> str:
         """Shows the lesson as it is now, in place of deciding on it."""
         lesson = (await self.services.lessons.current()).find(lesson_id)
@@ -132,7 +152,8 @@ class Scene:
                 [what_a_team_gets(decided), told(decided, self.prefix, _TO_SHARE)],
             )
         await self.note_shown([decided], occasion)
-        if decided.is_waiting or any(it.is_waiting and it.id != decided.id for it, _ in self.seen):
+        others = (it for it, _ in self.seen if it.id not in (decided.id, *self.deciding))
+        if decided.is_waiting or any(it.is_waiting for it in others):
             lines.append(
                 gettext("More is waiting for you. See it with: {prefix} pending", prefix=self.prefix)
             )
@@ -152,16 +173,21 @@ async def pending(services: Services, event: HookEvent, rest: str) -> str:
     scene = await Scene.of(services, event)
     if not (waiting := scene.waiting):
         return _NOTHING_TO_REVIEW
-    lines = [
-        told(lesson, "", gettext("{id} (rule): {rule}"), rule=_in_words(lesson.waiting_rules))
-        if lesson.waiting_rules
-        else told(lesson, "", gettext("{id} (reminder): {lesson}"))
-        for lesson in waiting[:_LISTED]
-    ]
+    lines = [await _as_listed(lesson, scene) for lesson in waiting[:_LISTED]]
     await scene.note_shown(waiting[:_LISTED][::-1])
     more = [gettext("… and {number} more.", number=len(waiting) - _LISTED)] if len(waiting) > _LISTED else []
     how = gettext("Read one with {prefix} why ID. Then: {prefix} approve ID, or {prefix} reject ID")
     return joined("\n", [*lines, *more, how.format(prefix=scene.prefix)])
+
+
+async def _as_listed(lesson: Lesson, scene: Scene) -> str:
+    """A change is listed whole, since the list counts as having shown it."""
+    if lesson.is_amended:
+        lines = await about_amendment(lesson, scene.library, scene.services.core)
+        return f"{lesson.short_id}: " + joined("\n  ", lines)
+    if lesson.waiting_rules:
+        return told(lesson, "", gettext("{id} (rule): {rule}"), rule=rules_in_words(lesson.waiting_rules))
+    return told(lesson, "", gettext("{id} (reminder): {lesson}"))
 
 
 async def show(services: Services, event: HookEvent, typed: str) -> str:
@@ -176,11 +202,50 @@ async def show(services: Services, event: HookEvent, typed: str) -> str:
 
 async def approve(services: Services, event: HookEvent, rest: str) -> str:
     typed, action = _last_word(rest, ("warn", "block"))
-    scene = await Scene.of(services, event)
+    scene, listing = await Scene.of(services, event), await services.auditor.listing()
+    known = listing.find(typed) if scene.is_id(typed) and listing.knows(typed) else None
+    is_settled = known and not known.is_waiting
+    if (
+        known
+        and is_settled
+        and await services.review.end_exceptions(listing.exception_key(known), scene.person)
+    ):
+        return told(known, "", gettext('It holds for you again, with none of your exceptions: "{lesson}"'))
+    return await _decide_each(scene, typed, partial(_approve, action=action))
+
+
+async def reject(services: Services, event: HookEvent, rest: str) -> str:
+    return await _decide_each(await Scene.of(services, event), rest, _reject)
+
+
+async def _decide_each(scene: Scene, typed: str, decide: Callable[[Scene, str], Awaitable[str]]) -> str:
+    """For `all`, or several ids. All are found first, so that a slip does not leave the job half done."""
+    names = typed.replace(",", " ").split()
+    if typed.casefold() in _ALL and not scene.library.get(typed):
+        ids = [it.id for it, each in scene.seen[::-1] if it.is_waiting and each.occasion == Occasion.ASKED]
+        if not ids:
+            shown_now = await pending(scene.services, scene.event, "")
+            return joined("\n", [*[_NOT_SHOWN] * bool(scene.waiting), shown_now])
+    elif len(names) > 1 and not scene.library.named(typed):
+        ids = list(dict.fromkeys(scene.library.find(name).id for name in names if name != "and"))
+    else:
+        return await decide(scene, typed)
+    answers = []
+    for lesson_id in ids:
+        try:
+            answers.append(await decide(replace(scene, deciding=ids), lesson_id))
+        except TimonelError as error:  # the others do not depend on it
+            answers.append(f"{lesson_id}: " + describe(error))
+    return joined("\n", answers)
+
+
+async def _approve(scene: Scene, typed: str, action: str) -> str:
+    services = scene.services
     if lesson := scene.named(typed):
         version = next((each.version for it, each in scene.seen if it is lesson and it.is_waiting), "")
-        if not version and lesson.waiting_rules and not lesson.private and services.is_in_team:
-            return await scene.ask(_NOT_SHOWN, lesson.id)  # the yes would send its rule to the team
+        is_for_team = lesson.waiting_rules and not lesson.private and services.is_in_team
+        if not version and (is_for_team or lesson.is_amended):  # the yes would send a rule, or loosen one
+            return await scene.ask(_NOT_SHOWN, lesson.id)
     elif asked := [(it, each) for it, each in scene.unanswered if it.is_waiting]:
         lesson, version = asked[0][0], asked[0][1].version
     elif scene.waiting:
@@ -191,18 +256,25 @@ async def approve(services: Services, event: HookEvent, rest: str) -> str:
         approved = await services.review.approve(lesson.id, scene.person, action=action, version=version)
     except LessonChanged:
         return await scene.ask(_HAS_CHANGED, lesson.id)
+    if not _is_live(approved):
+        retired = told(approved, scene.prefix, RETIRED, TO_UNDO_LAST)
+        return joined("\n", [retired, *await scene.closing(approved, Occasion.REJECTED)])
     lines = await _what_holds(scene, approved)
-    if approved.projects:
+    if lesson.is_amended:
+        lines.append(
+            told(approved, scene.prefix, gettext("That replaces its earlier version."), TO_UNDO_LAST)
+        )
+    elif approved.projects:
         lines.append(
             told(approved, scene.prefix, gettext("To apply it to every project: {prefix} widen {id}"))
         )
     return joined("\n", [*lines, *await scene.closing(approved, Occasion.APPROVED)])
 
 
-async def reject(services: Services, event: HookEvent, rest: str) -> str:
-    scene = await Scene.of(services, event)
+async def _reject(scene: Scene, rest: str) -> str:
+    services = scene.services
     if ended := await services.review.retire_stand_in(rest.strip(), scene.person):
-        return told(ended, scene.prefix, _RETIRED)
+        return told(ended, scene.prefix, RETIRED)
     # What was saved a moment ago is as open to "reject" as what is pending, and so is the last approval.
     undoable = [
         (it, each) for it, each in scene.seen[:1] if each.occasion != Occasion.REJECTED and _is_live(it)
@@ -220,14 +292,15 @@ async def reject(services: Services, event: HookEvent, rest: str) -> str:
         rejected = await decide(lesson.id, scene.person, version=version)
     except LessonChanged:
         return await scene.ask(_HAS_CHANGED, lesson.id)
-    said = (
-        [
+    if not _is_live(rejected):
+        said = [RETIRED, gettext("Undo that with: {prefix} approve {id}")]
+    elif lesson.is_amended:
+        said = [gettext('The change is rejected. The lesson stays as it was: "{lesson}"')]
+    else:
+        said = [
             gettext('The proposed rule is rejected. The lesson stays: "{lesson}"'),
             gettext("To retire it too: {prefix} reject {id}"),
         ]
-        if _is_live(rejected)
-        else [_RETIRED, gettext("Undo that with: {prefix} approve {id}")]
-    )
     return joined(
         "\n", [told(rejected, scene.prefix, *said), *await scene.closing(rejected, Occasion.REJECTED)]
     )
@@ -255,7 +328,7 @@ async def share(services: Services, event: HookEvent, rest: str) -> str:
 async def widen(services: Services, event: HookEvent, rest: str) -> str:
     scene = await Scene.of(services, event)
     before = scene.latest(rest, "widen")
-    lesson = await _follow(scene, before, await services.review.widen(before.id, scene.person))
+    lesson = await scene.follow(before, await services.review.widen(before.id, scene.person))
     return told(lesson, "", gettext('It now applies to every project: "{lesson}"'))
 
 
@@ -263,7 +336,7 @@ async def pin(services: Services, event: HookEvent, rest: str) -> str:
     typed, off = _last_word(rest, ("off",))
     scene = await Scene.of(services, event)
     before = scene.latest(typed, "pin")
-    lesson = await _follow(scene, before, await services.review.pin(before.id, scene.person, always=not off))
+    lesson = await scene.follow(before, await services.review.pin(before.id, scene.person, always=not off))
     if off:
         return told(
             lesson, "", gettext('The agent is now sent this only when a message is about it: "{lesson}"')
@@ -287,7 +360,8 @@ async def correct(services: Services, event: HookEvent, text: str) -> str:
     def ask_for_rule(tx: Transaction) -> None:
         quotes.keep(tx, session_id, scene.project.name, text)
         quotes.note_counted(tx, session_id, lesson.id, quotes.as_kept(text))
-        state.RULE_WANTED.set(tx, session_id, _ASK_FOR_RULE.format(words=to_json(text)))
+        if not lesson.is_amended:
+            state.RULE_WANTED.set(tx, session_id, _ASK_FOR_RULE.format(words=to_json(text)))
 
     if session_id:
         await services.core.store.write(ask_for_rule)
@@ -338,28 +412,17 @@ async def _what_holds(scene: Scene, lesson: Lesson) -> list[str]:
         if lesson.type is not NoteType.SUCCESS and not (lesson.always or lesson.is_waiting):
             said += [gettext("A reminder stops no call."), OFFER_NEVER]
         return [told(lesson, scene.prefix, *said)]
-    listing, rule = await scene.services.auditor.listing(), _in_words(lesson.rules)
+    listing, rule = await scene.services.auditor.listing(), rules_in_words(lesson.rules)
     status = listing.status(
         lesson, scene.project.name if lesson.proposed.applies_to(scene.project.name) else ""
     )
     if status.is_enforced:
-        return [told(lesson, "", _ENFORCED, rule=rule), *filter(None, [status.reason])]
+        conflicts = conflict_lines(lesson, listing, scene.prefix)
+        return [told(lesson, "", _ENFORCED, rule=rule), *filter(None, [status.reason]), *conflicts]
     return [
         told(lesson, "", gettext("Saved for {scope}, and not enforced: {rule}"), rule=rule),
         status.reason,
     ]
-
-
-async def _follow(scene: Scene, before: Lesson, after: Lesson) -> Lesson:
-    """The person's own change does not make the lesson one that they have not seen."""
-    for _, each in (pair for pair in scene.seen if pair[0] is before and pair[1].version == before.version):
-        occasion = Occasion.APPROVED if each.occasion == Occasion.FOR_TEAM else Occasion(each.occasion)
-        await scene.note_shown([after], occasion)
-    return after
-
-
-def _in_words(rules: Iterable[WrittenRule]) -> str:
-    return joined(" ", map(rule_in_words, rules))
 
 
 def _is_live(lesson: Lesson) -> bool:

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 
 from timonel.hosts.events import Decision, HookEvent, Origin
+from timonel.language import mind_changes
 from timonel.language.corrections import find_correction
 from timonel.language.small_talk import is_only_yes
 from timonel.learning import quotes
@@ -42,8 +43,17 @@ async def hear_remark(services: Services, event: HookEvent) -> Decision:
 async def notice_correction(services: Services, event: HookEvent, *, at_refusal: bool = False) -> Decision:
     if not _is_witness(services, event):
         return Decision()
+    offers, is_accounted_for = Decision(), False
+    if heard := mind_changes.hear(event.typed):
+        from timonel.turns.mind_changes import hear_change  # as seldom needed as the import below
+
+        offers, is_accounted_for = await hear_change(services, event, heard)
+    is_correction = not is_accounted_for and bool(find_correction(event.typed, at_refusal=at_refusal))
+    return offers.joined(await _read(services, event, is_correction, at_refusal))
+
+
+async def _read(services: Services, event: HookEvent, is_correction: bool, at_refusal: bool) -> Decision:
     services.recent_work.note_message(event.session_id, at := time.time())
-    is_correction = bool(find_correction(event.typed, at_refusal=at_refusal))
     notice = "" if is_correction or at_refusal else await _how_to_approve(services, event)
     usual = Decision(context=_ONLY_A_COMMAND, notice=notice) if notice else Decision()
     if not is_only_yes(event.typed) and await _can_read(services, event.host, is_correction):

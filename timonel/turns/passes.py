@@ -1,15 +1,20 @@
 """A person's way out of a block, by its short id or its gate's name."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
+from timonel.audit.waivers import waive_ticket
 from timonel.gates.envelope import way_out
 from timonel.gates.passing import UnknownGate, pass_gate, pass_ticket
 from timonel.guard import protection
-from timonel.store import tickets
+from timonel.hosts.events import HookEvent
+from timonel.learning.track_record import news_of_overrides
+from timonel.store import conversations, decisions, notices, tickets, waivers
+from timonel.store.database import Transaction
 from timonel.turns.services import Services
-from timonel.util.errors import TimonelError
+from timonel.util.errors import StoreError, TimonelError
 from timonel.util.text import one_line
-from timonel.util.translatable import gettext
+from timonel.util.translatable import gettext, joined
 
 
 async def let_pass(
@@ -21,15 +26,13 @@ async def let_pass(
     project: str | None = None,
     prefix: str = "timonel",
     typed_in: str = "",
+    command_id: str = "",
 ) -> str:
     """`typed_in` is the conversation in which the person gave the command, if they did so in one."""
     ticket = await services.core.store.read(lambda db: tickets.find(db, one_line(target, 100)))
     if ticket and ticket.kind == "finding":
-        if ticket.subject != protection.NAME:
-            return await services.auditor.waive(ticket, reason, actor, typed_in)
-        await services.auditor.waive(ticket, reason, actor)  # its fingerprint names the conversation
-        return gettext(
-            "Allowed once: this call, although {offence}. The agent can try again.", offence=ticket.message
+        return await services.core.store.write(
+            lambda tx: _waive(tx, ticket, reason, actor, prefix, typed_in, command_id)
         )
     if ticket:
         return await pass_ticket(services.core, ticket, reason, actor, prefix)
@@ -44,6 +47,45 @@ async def let_pass(
                 gates=gates,
             )
         ) from None
+
+
+def _waive(
+    tx: Transaction,
+    ticket: tickets.Ticket,
+    reason: str,
+    actor: str,
+    prefix: str,
+    typed_in: str,
+    command_id: str,
+) -> str:
+    is_guard = ticket.subject == protection.NAME  # its fingerprint names the conversation
+    lessons = [ticket.subject, *(each["standard"] for each in ticket.detail.get("others", ()))]
+    before = waivers.stamps(tx.db, lessons)
+    said = waive_ticket(tx, ticket, reason, actor, "" if is_guard else typed_in)
+    if typed_in and (new := waivers.stamps(tx.db, lessons).items() - before.items()):
+        decisions.note(tx, typed_in, command_id, {"waivers": [key for key, _ in new]})
+    if is_guard:
+        return gettext(
+            "Allowed once: this call, although {offence}. The agent can try again.", offence=ticket.message
+        )
+    return joined("\n", [said, *news_of_overrides(tx, ticket.session_id, prefix)])
+
+
+async def tell_of_overrides(services: Services, event: HookEvent) -> None:
+    """After an answer to a rule that asks. The notice waits for the turn's end."""
+
+    def post(tx: Transaction) -> None:
+        for text in news_of_overrides(tx, event.session_id, notices.PREFIX):
+            notices.post(tx, event.parent_session_id or event.session_id, text)
+
+    with suppress(StoreError):
+        await services.core.store.write(post)
+
+
+async def conversation_meant(services: Services, event: HookEvent) -> str | None:
+    """This one if it has had a turn. In a fresh one, the person means the block that they saw elsewhere."""
+    conversation = await services.core.store.read(lambda db: conversations.get(db, event.session_id))
+    return conversation.id if conversation.turns else None
 
 
 async def latest_block(services: Services, session_id: str | None) -> str:

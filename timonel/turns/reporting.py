@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
+from timonel.audit.listing import Listing, conflict_in_words
 from timonel.gates.model import Reply
 from timonel.learning.exchanges import FIX_CALLS, exchange_of
 from timonel.learning.intake import Offered, Taken
@@ -20,8 +21,14 @@ from timonel.store.database import Database, Transaction
 from timonel.store.events import TIMONEL
 from timonel.turns.services import Services
 from timonel.util.errors import StoreError
+from timonel.util.translatable import gettext, joined
 from timonel.vault.note import NoteStatus, NoteType
 
+CHANGE_WAITS = (
+    "Timonel: the user's message changes a lesson, and Timonel asks them to confirm that. Do not call "
+    "`remember` for it. Until they confirm, the lesson is enforced as it was."
+)
+_CONFLICTS_SHOWN = 3
 _WATCH_SECONDS, _WATCH_EVERY = 600, 0.25
 _REMINDS = "The rule reminds you from now on, and is enforced once a person approves it. Timonel asks them."
 _WAITS = "The rule is enforced once a person approves it."
@@ -77,7 +84,24 @@ async def tell_person(services: Services, taken: Taken, conversation: Conversati
 
 async def news_for(services: Services, lesson: Lesson, prefix: str, *, is_repeat: bool = False) -> str:
     library, is_in_team = await services.lessons.current(), services.is_in_team
-    return await news_of(lesson, library, services.core, prefix, is_repeat=is_repeat, is_in_team=is_in_team)
+    news = await news_of(lesson, library, services.core, prefix, is_repeat=is_repeat, is_in_team=is_in_team)
+    conflicts = (
+        conflict_lines(lesson, await services.auditor.listing(), prefix) if lesson.waiting_rules else []
+    )
+    return joined("\n", [news, *conflicts])
+
+
+def conflict_lines(lesson: Lesson, listing: Listing, prefix: str) -> list[str]:
+    """Names each other lesson that this one conflicts with, and how to end that one."""
+    found = {
+        (it.blocked if it.blocker.id == lesson.id else it.blocker).short_id: it
+        for it in listing.conflicts_of(lesson)[::-1]
+    }
+    to_end = gettext("To end the earlier one: {prefix} retire {id}")
+    lines = [
+        conflict_in_words(it) + " " + to_end.format(prefix=prefix, id=name) for name, it in found.items()
+    ]
+    return lines[:_CONFLICTS_SHOWN]
 
 
 def watch_fix(services: Services, check: FixCheck | None, lesson: Lesson, conversation: Conversation) -> None:

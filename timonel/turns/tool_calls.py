@@ -49,7 +49,7 @@ async def before_tool(services: Services, event: HookEvent) -> Decision:
         return await _refuse_unaudited(services, event, action)
     if acts:
         services.recent_work.note_call(place.session_id, request.call_key, action)
-    policy_at = await services.auditor.policies_now(place.folder, turn.project)
+    policy_at = await services.auditor.policies_now(place.folder, turn.project, place.session_id)
     plan, of_plan = await reminders.about_plan(services, event, policy_at)
     result = await services.auditor.audit(
         replace(action, plan=plan) if plan else action, policy_at, request, of_plan

@@ -68,7 +68,9 @@ def _edit_front(page: Page, changes: Mapping[str, Any], line_end: str) -> str:
 
 
 def _read(front: str) -> str:
-    return json.dumps(read_front_matter(Page("", front, "", "")), sort_keys=True).lower()
+    text = json.dumps(read_front_matter(Page("", front, "", "")))
+    values = json.loads(text, object_hook=lambda keys: {key.lower(): value for key, value in keys.items()})
+    return json.dumps(values, sort_keys=True).lower()
 
 
 def _body_text(body: str) -> str:

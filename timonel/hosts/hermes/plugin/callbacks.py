@@ -53,7 +53,7 @@ class Callbacks:
         self._last_seen = Turn("")
 
     def register(self) -> None:
-        summary = "Timonel: status, pass, snooze, why, pause, project"
+        summary = "Timonel: approve, never, pass, allow, undo, help"
         self._ctx.register_command("timonel", self.command, description=summary, args_hint="<command>")
         if outage.is_switched_off(self._relay.env):
             return
@@ -143,6 +143,7 @@ class Callbacks:
         except Exception as error:  # later versions of Hermes would refuse this tool, and every other
             reply = self._messenger.without_timonel("pre_tool_call", turn, type(error).__name__)
         if reply.get("message"):
+            self._note_halt(turn, True)  # so that a pass lets the agent go on
             return {"action": "block", "message": reply["message"]}
         if reply.get("context"):
             turn.warnings.setdefault(tool_call_id, []).append(reply["context"])
@@ -306,8 +307,8 @@ _ANSWERS: dict[str, Callable[[str], Shape]] = {
 
 
 def _as_prompt(command: str) -> str:
-    """A command starts no turn. So one that ends a halt is sent as a prompt, which Timonel obeys as well."""
-    found = re.fullmatch(r"(?is)/timonel(?:@\w+)?\s+((?:pass|snooze)(?:\s+\w?\d.*)?)\s*", command)
+    """A command starts no turn. So one that lets work go on is sent as a prompt, which Timonel obeys too."""
+    found = re.fullmatch(r"(?is)/timonel(?:@\w+)?\s+((?:pass|allow|snooze)(?:\s+\w?\d.*)?)\s*", command)
     return f"timonel {found[1]}" if found else ""
 
 

@@ -1,0 +1,121 @@
+"""Moves a lesson into its repository's `.timonel/`, where clones and CI have it too, and back."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from timonel.audit.listing import Listing
+from timonel.audit.policy import Policies
+from timonel.core import Core
+from timonel.learning.intake import refuse_secrets
+from timonel.learning.previews import project_of
+from timonel.learning.review import LessonChanged, Person
+from timonel.lessons.files import LessonFiles
+from timonel.lessons.model import Lesson, title_of
+from timonel.lessons.stored import keys_of
+from timonel.settings.checkouts import git_root
+from timonel.settings.projects import Projects
+from timonel.settings.repository import NOTES_FOLDER, digest_of
+from timonel.store.events import Event
+from timonel.util.errors import TimonelError
+from timonel.util.files import backup_path, write_atomically
+from timonel.util.text import fold
+from timonel.vault.note import Note, NoteStatus
+from timonel.vault.note_text import file_stem, render_note
+
+_COMMITTED_KEYS = ("type", "title", "area", "paths", "tags", "always", "rule", "former_ids")
+_JUDGES_KEYS = ("languages", "triggers")
+
+
+async def to_repository(
+    lesson: Lesson, listing: Listing, policies: Policies, lessons: LessonFiles, core: Core, person: Person
+) -> tuple[Path, bool]:
+    """Returns the new file, and whether the vault keeps its copy for other projects or for a team."""
+    if listing.is_of_repository(lesson):
+        raise TimonelError(f"{lesson.id} is already in its repository: {lesson.path}")
+    if lesson.status is not NoteStatus.ACTIVE or lesson.is_waiting:
+        raise TimonelError(f"Decide on it first: timonel lessons approve {lesson.short_id}")
+    folder, text = _folder_for(lesson, core), committed_text(lesson)
+    path = folder / NOTES_FOLDER / lesson.path.name
+    if path.exists():
+        raise TimonelError(f"{path} already exists. Rename or remove it first.")
+    stays = len(lesson.projects) != 1 or not listing.is_own(lesson)
+    async with lessons.writing() as writer:
+        if writer.library.find(lesson.id).version != lesson.version:
+            raise LessonChanged(f"{lesson.id} has changed since you opened it. Look at it again.")
+        write_atomically(path, text)
+        policies.trusted.keep(text.encode())
+        _set_trust(core, path, digest_of(text.encode()))
+        if not stays:
+            _keep_copy(lesson, core)
+            writer.delete(lesson, person.actor, f"moved to {path}", NoteStatus.ACTIVE)
+    await core.store.record(Event("trust_granted", str(path), actor=person.actor))
+    return path, stays
+
+
+async def to_vault(
+    lesson: Lesson, listing: Listing, lessons: LessonFiles, core: Core, person: Person
+) -> Path:
+    """Returns the lesson's file in the vault, where it is private. A copy there takes its text and rules."""
+    if not listing.is_of_repository(lesson):
+        raise TimonelError(f"{lesson.id} is in no repository's {NOTES_FOLDER}/.")
+    async with lessons.writing() as writer:
+        copy = writer.library.get(lesson.id)
+        if copy and (copy.rules, copy.status) != (lesson.rules, lesson.status):
+            raise TimonelError(
+                f"The vault has another version of {lesson.id}. Rename or remove {copy.path} first."
+            )
+        own = replace(lesson, private=True, rule_notes=())
+        saved = copy or await writer.create(own, file_stem(lesson.id), person.actor)
+        for note in (lesson, *lesson.rule_notes):
+            _keep_copy(note, core)
+            _set_trust(core, note.path, "")
+            note.path.unlink(missing_ok=True)
+    return saved.path
+
+
+def committed_text(lesson: Lesson) -> str:
+    """Returns the note without its evidence and without the person's own words, or raises TimonelError."""
+    words = fold(lesson.quote).strip(" .")
+
+    def is_theirs(text: str) -> bool:
+        return bool(words and text) and (
+            words in fold(text) or fold(text).strip(" .…") == words[: len(text.strip(" .…"))]
+        )
+
+    texts = (lesson.advice, *(rule.fix for rule in lesson.rules), lesson.title)
+    body = next((text for text in texts if text and not is_theirs(text)), "")
+    if not body:
+        raise TimonelError(
+            f"Its only text is your own words. Reword it first: timonel lessons edit {lesson.short_id}"
+        )
+    rules = tuple(rule.with_keys(fix=body) if is_theirs(rule.fix) else rule for rule in lesson.rules)
+    bare = replace(
+        lesson, body=body, rules=rules, title=title_of(body) if is_theirs(lesson.title) else lesson.title
+    )
+    refuse_secrets(bare)
+    keys = {"id": lesson.id if lesson.id != lesson.path.stem else None}
+    keys |= {key: value for key, value in keys_of(bare).items() if key in _COMMITTED_KEYS}
+    return render_note(keys | {key: list(getattr(lesson, key)) or None for key in _JUDGES_KEYS}, body)
+
+
+def _folder_for(lesson: Lesson, core: Core) -> Path:
+    """The working folder's project if the lesson applies there, so that a worktree gets the file."""
+    here = Projects(core.settings, core.places).holding(core.folder)
+    if folder := (here if here.folder and lesson.applies_to(here.name) else project_of(lesson, core)).folder:
+        return folder
+    raise TimonelError("Run this in the repository that the lesson should go to.")
+
+
+def _set_trust(core: Core, path: Path, digest: str) -> None:
+    """For this one file. Whatever else waits for trust in the repository goes on waiting."""
+    holder = next(it.parent for it in path.parents if it.name == NOTES_FOLDER)
+    top, trust = git_root(holder) or holder, core.settings_source.trust
+    accepted = {**(trust.accepted(top) or {}), path.relative_to(top).as_posix(): digest}
+    trust.accept(top, {name: each for name, each in accepted.items() if each} or None)
+
+
+def _keep_copy(note: Note, core: Core) -> None:
+    copy = backup_path(core.places.home / "moved" / note.path.name)
+    copy.parent.mkdir(exist_ok=True)
+    shutil.copy2(note.path, copy)
