@@ -1,4 +1,11 @@
-"""How many rules from real instruction files hold: each stops its mistake, and leaves its near miss alone."""
+"""How many rules from real instruction files hold: each stops its mistake, and leaves its near miss alone.
+
+    python -m benchmarks.real_rules [FOLDER]
+
+With a folder, the rules are those that `timonel import` has a model draft from the sentences alone. The model
+is a command that plays `FOLDER/KEY.answer`. Where there is no such file yet, it saves `FOLDER/KEY.request`.
+Have a model answer those, and run this again, until none is left.
+"""
 
 import json
 import shutil
@@ -24,6 +31,10 @@ FILES = {
     "docs/index.md": "a\n",
     "tests/test_client.py": "\n",
 }
+_MODEL = """\
+request=$(cat); key="$1/$(printf %s "$request" | cksum | cut -d' ' -f1)"
+cat "$key.answer" 2>/dev/null || { printf '%s\\n' "$request" > "$key.request"; echo '{"lessons": []}'; }
+"""
 _CLOCK_TICK = 0.01  # a file's time must differ from that of the call before it
 
 Step = dict[str, str]
@@ -34,7 +45,7 @@ def measure() -> list[Row]:
     with scratch_env() as env:
         _prepare(cases, env)
         with StdioServer([TIMONEL, "serve"], env) as server:
-            held = [case for number, case in enumerate(cases) if _holds(number, case, server.call, env)]
+            held = [case for number, case in enumerate(cases) if all(_trial(number, case, server.call, env))]
     reminders = [case for case in held if case["rule"].get("action") == "remind"]
     approximate = sum("approximate" in case for case in held)
     return [
@@ -47,6 +58,47 @@ def measure() -> list[Row]:
         ),
         Row("Real rules that hold as remind", str(len(reminders))),
     ]
+
+
+def measure_drafts(folder: str) -> list[Row]:
+    sources, answers = yaml.safe_load(RULES.read_text(encoding="utf-8")), Path(folder).resolve()
+    answers.mkdir(parents=True, exist_ok=True)
+    imported = [case for cases in sources.values() for case in _imported(cases, answers)]
+    cases = [case for case in imported if case["rule"]]
+    with scratch_env() as env:
+        _prepare(cases, env)
+        with StdioServer([TIMONEL, "serve"], env) as server:
+            trials = [_trial(number, case, server.call, env) for number, case in enumerate(cases)]
+    exact = [it for it, case in zip(trials, cases, strict=True) if _only_stops(case["rule"])]
+    unanswered = [it for it in answers.glob("*.request") if not it.with_suffix(".answer").exists()]
+    return [
+        Row("Requests that have no answer yet", str(len(unanswered))),
+        Row(f"Sentences that are imported, of {sum(map(len, sources.values()))}", str(len(imported))),
+        Row("Of those, with a verified rule", str(len(cases))),
+        Row("Of those, the rule comes up at the mistake", str(sum(caught for caught, _ in trials))),
+        Row("Of those, it also leaves the near miss alone", str(sum(map(all, trials)))),
+        Row("Rules that block or ask at the near miss", f"{sum(not ok for _, ok in exact)} of {len(exact)}"),
+    ]
+
+
+def _imported(cases: list[dict[str, Any]], answers: Path) -> list[dict[str, Any]]:
+    """Returns the cases whose sentence is taken for a rule, each with what was drafted for it."""
+    with scratch_env() as env:
+        project, home = Path(env["HOME"]) / "project", Path(env["TIMONEL_HOME"])
+        _write(project / "AGENTS.md", "# Rules\n" + "".join(f"- {case['says']}\n" for case in cases))
+        command = json.dumps(["/bin/sh", "-c", _MODEL, "model", str(answers)])
+        settings = f'[lessons]\nembedding_model = ""\n[model]\nprovider = "command"\ncommand = {command}\n'
+        _write(home / "config.toml", settings)
+        subprocess.run(["git", "init", "-q"], cwd=project, env=env, check=True)
+        printed = subprocess.check_output([TIMONEL, "import", "--json"], cwd=project, env=env)
+        notes = {it["line"]: next(home.rglob(f"{it['id']}.md")) for it in json.loads(printed)["standards"]}
+        fronts = {line: next(yaml.safe_load_all(note.read_text("utf-8"))) for line, note in notes.items()}
+    return [cases[line - 2] | {"rule": front.get("rule")} for line, front in fronts.items()]
+
+
+def _only_stops(rule: Any) -> bool:
+    rules = rule if isinstance(rule, list) else [rule]
+    return all(each.get("action", "block") in ("block", "ask") for each in rules)
 
 
 def _prepare(cases: list[dict[str, Any]], env: dict[str, str]) -> None:
@@ -69,7 +121,11 @@ def _prepare(cases: list[dict[str, Any]], env: dict[str, str]) -> None:
     _write(home / "config.toml", "\n".join(settings))
 
 
-def _holds(number: int, case: dict[str, Any], call: Callable[..., dict], env: dict[str, str]) -> bool:
+def _trial(
+    number: int, case: dict[str, Any], call: Callable[..., dict], env: dict[str, str]
+) -> tuple[bool, bool]:
+    """Returns whether the mistake is stopped, and whether the near miss is left alone."""
+
     def replies(kind: str) -> list[str]:
         folder = Path(env["HOME"]) / f"{kind}-{number}"
 
@@ -82,9 +138,10 @@ def _holds(number: int, case: dict[str, Any], call: Callable[..., dict], env: di
     # A SKIP names the rule too, but without its title.
     is_stopped = case["says"] in last and set(before) <= {"{}"}
     near_miss = replies("near_miss")
-    if not (holds := is_stopped and set(near_miss) == {"{}"}):
+    is_left_alone = set(near_miss) == {"{}"}
+    if not (is_stopped and is_left_alone):
         print(f"Does not hold: {case['says']} {[*before, last]} {near_miss}", file=sys.stderr)
-    return holds
+    return is_stopped, is_left_alone
 
 
 def _play(step: Step, folder: Path, hook: Callable[..., dict], env: dict[str, str]) -> Iterator[dict]:
@@ -119,4 +176,4 @@ def _write(path: Path, text: str) -> None:
 
 
 if __name__ == "__main__":
-    print(table(measure()))
+    print(table(measure_drafts(sys.argv[1]) if sys.argv[1:] else measure()))

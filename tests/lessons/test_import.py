@@ -6,7 +6,7 @@ import pytest
 from testkit.transcripts import TranscriptFile
 from tests.support.audits import Agent, commit_all
 from tests.support.homes import write
-from timonel.cli.batch_review import Batch
+from timonel.cli.batch_review import ImportBatch
 from timonel.hosts.events import HookEvent, Moment
 from timonel.learning.importing.service import Importer
 from timonel.learning.review import Person
@@ -32,7 +32,7 @@ async def imported(app, *files, **options):
 
 
 async def decide(app, home, words, place="vault"):
-    await (await Batch.of(app, Project("shop", home.shop), place)).decide(words)
+    await (await ImportBatch.of(app, Project("shop", home.shop), place)).decide(words)
 
 
 async def draft_rules(app, **arguments):
@@ -188,7 +188,7 @@ async def test_a_draft_for_an_approved_reminder_waits_too(app, home):
 async def test_a_draft_that_came_after_the_list_was_shown_is_not_approved(app, home, place):
     write(home.shop / "AGENTS.md", "Never call print.\n")
     [note] = (await imported(app)).new
-    batch = await Batch.of(app, Project("shop", home.shop), place)
+    batch = await ImportBatch.of(app, Project("shop", home.shop), place)
     await draft_rules(app, rules={note.id: NO_PRINT})
     await batch.decide("approve all")
     assert batch.has_failed and (await app.vault().refresh()).notes[note.id].status == "pending"

@@ -220,3 +220,8 @@ def test_a_rule_from_a_nested_file_stays_in_its_folder():
 def test_a_ban_in_a_list_that_holds_only_at_some_times_gets_no_rule():
     *_, ban = rule_passages("The server is small, so take care during a deploy:\n- Never run `npm ci`.")
     assert (ban.text, plain_rule(ban, ())) == ("Never run `npm ci`.", None)
+
+
+def test_a_name_keeps_its_underscores_and_emphasis_loses_them():
+    passages = rule_passages("- __Never__ add to __all__.\n- Never use __dirname or __filename.\n")
+    assert [it.text for it in passages] == ["Never add to __all__.", "Never use __dirname or __filename."]

@@ -17,7 +17,7 @@ _CONTROLS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]P_].*?(?:\x07|\x1b\\)|\x
 
 class Terminal:
     def __init__(self, descriptor, pid):
-        self._descriptor, self._pid, self._printed, self._columns = descriptor, pid, b"", _COLUMNS
+        self._descriptor, self.pid, self._printed, self._columns = descriptor, pid, b"", _COLUMNS
 
     def wait_for(self, words):
         """Since the last key. Spaces do not count, because programs draw them in many ways."""
@@ -33,7 +33,7 @@ class Terminal:
                 redraws += 1
                 self._columns ^= 1
                 _resize(self._descriptor, self._columns)
-                os.killpg(self._pid, signal.SIGWINCH)  # it is no program's controlling terminal
+                os.killpg(self.pid, signal.SIGWINCH)  # it is no program's controlling terminal
             self._read()
 
     def press(self, keys):

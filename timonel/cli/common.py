@@ -2,16 +2,23 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable
+import signal
+import sys
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 import click
 
 from timonel.app import App, open_app
 from timonel.util.text import printable, printable_value
 
+if TYPE_CHECKING:
+    from click._termui_impl import ProgressBar
+
 P = ParamSpec("P")
+T = TypeVar("T")
 
 EXIT_ERROR = 1
 EXIT_BLOCK = 3
@@ -36,6 +43,26 @@ def with_app(command: Callable[Concatenate[App, P], Awaitable[int | None]]) -> C
             raise click.exceptions.Exit(status)
 
     return run
+
+
+@contextmanager
+def on_ctrl_c(handler: Callable[..., object] = signal.default_int_handler) -> Iterator[None]:
+    """asyncio's own handler acts at the next `await`, which a prompt or a long loop does not reach."""
+    before = signal.signal(signal.SIGINT, handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+def confirm(question: str, *, default: bool = True) -> bool:
+    with on_ctrl_c():
+        return click.confirm(question, default=default)
+
+
+def progress_bar(label: str, items: Iterable[T]) -> "ProgressBar[T]":
+    hidden = not (items and sys.stderr.isatty())
+    return click.progressbar(items, label=label, show_pos=True, file=sys.stderr, hidden=hidden)
 
 
 def print_json(value: Any) -> None:

@@ -1,17 +1,23 @@
 """`timonel import`: the rules in instruction files, as standards to review in one batch."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from timonel.app import App
-from timonel.cli.batch_review import DESTINATIONS, Batch
-from timonel.cli.common import EXIT_ERROR, json_option, print_json, say, with_app
+from timonel.cli.batch_review import DESTINATIONS, ImportBatch
+from timonel.cli.common import EXIT_ERROR, confirm, json_option, print_json, progress_bar, say, with_app
+from timonel.hosts.registry import HOSTS
 from timonel.learning.importing.batch import place_of
+from timonel.learning.importing.model_drafts import Drafter
 from timonel.learning.importing.service import Importer, ImportResult
+from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson
+from timonel.models.service import Unavailable
+from timonel.settings.projects import Project
 from timonel.util.text import count, one_line
 
 
@@ -41,22 +47,47 @@ async def import_(
     if approve and (dry_run or as_json):
         raise click.UsageError("--approve goes with neither --dry-run nor --json.")
     result = await Importer(app.core, app.lessons).run(files, dry_run=dry_run)
-    if as_json:
-        print_json(_as_json(result, dry_run))
-    else:
+    failed, can_ask = bool(result.problems), sys.stdin.isatty() and not (approve or as_json)
+    if not as_json:
         show_result(result, dry_run=dry_run)
-    failed = bool(result.problems)
-    if not (dry_run or as_json):
-        batch = await Batch.of(app, result.project, into)
+    if not dry_run:
+        failed |= not await draft_rules(app, result.project, confirm if can_ask else lambda _: True)
+    if as_json:
+        print_json(_as_json(result, None if dry_run else await app.lessons.current()))
+    elif not dry_run:
+        batch = await ImportBatch.of(app, result.project, into or (approve and DESTINATIONS[0]))
         await batch.show()
         if approve:
-            await batch.decide(f"approve {approve}", default_place=DESTINATIONS[0])
-        elif sys.stdin.isatty():
+            await batch.decide(f"approve {approve}")
+        elif can_ask:
             await batch.ask()
         if steps := await batch.next_steps():
             say("\n".join(["", *steps]))
         failed = failed or batch.has_failed
     return EXIT_ERROR if failed else 0
+
+
+async def draft_rules(app: App, project: Project, agrees: Callable[[str], bool]) -> bool:
+    """Has the lent model, if there is one, draft the rules that are missing. Returns False if it failed."""
+    drafter = Drafter(app.core, app.models, app.lessons, await app.auditor.policy_of(project))
+    if not (plan := await drafter.plan()):
+        return True
+    standards = count(sum(len(each.standards) for each in plan), "standard")
+    is_hosts = app.core.settings.model.provider == "host"
+    hosts = " and ".join(dict.fromkeys(f"{HOSTS[each.host].title}'s" for each in plan))
+    model = f"{hosts if is_hosts else 'your'} model"
+    if not agrees(f"Have {model} draft rules for {standards}, in {count(len(plan), 'call')}?"):
+        return True
+    try:
+        with progress_bar("Drafting", plan) as bar:
+            drafted = sum([await drafter.draft(each) for each in bar])
+    except Unavailable as error:
+        click.echo(
+            one_line(f"The model did not draft them all: {error}. `timonel import` goes on.", 600), err=True
+        )
+        return False
+    click.echo(f"Your model drafted rules for {drafted} of {standards}.", err=True)
+    return True
 
 
 def show_result(result: ImportResult, *, dry_run: bool = False) -> None:
@@ -82,12 +113,15 @@ def show_result(result: ImportResult, *, dry_run: bool = False) -> None:
         )
 
 
-def _as_json(result: ImportResult, dry_run: bool) -> dict[str, Any]:
+def _as_json(result: ImportResult, library: Library | None) -> dict[str, Any]:
+    """A dry run has no library, since it wrote nothing."""
+
     def standard(lesson: Lesson) -> dict[str, Any]:
+        lesson = (library and library.get(lesson.id)) or lesson  # with what the model has drafted
         source, line = place_of(lesson)
         facts = {"title": lesson.title, "text": lesson.body, "source": source, "line": line}
         return {
-            "id": None if dry_run else lesson.id,
+            "id": lesson.id if library else None,
             **facts,
             "paths": lesson.paths,
             "rule": next((rule.keys for rule in lesson.rules), None),

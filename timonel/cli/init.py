@@ -8,10 +8,11 @@ import click
 
 from timonel.app import App
 from timonel.audit import past
-from timonel.cli.batch_review import Batch
-from timonel.cli.common import EXIT_ERROR, say, with_app
-from timonel.cli.import_ import show_result
+from timonel.cli.batch_review import ImportBatch
+from timonel.cli.common import EXIT_ERROR, confirm, say, with_app
+from timonel.cli.import_ import draft_rules, show_result
 from timonel.cli.install import install_into, say_home
+from timonel.cli.learn import NO_MODEL, Learning
 from timonel.cli.replay import run_replay, show_replay
 from timonel.hosts.base import Host
 from timonel.hosts.installer import installer_of
@@ -42,7 +43,7 @@ class _Setup:
 
     def agrees(self, question: str, *, default: bool = True) -> bool:
         if self.can_ask:
-            return click.confirm(question, default=default)
+            return confirm(question, default=default)
         say(f"{question} {'Yes.' if self.says_yes and default else 'No.' if self.says_yes else ''}".strip())
         return self.says_yes and default
 
@@ -65,8 +66,9 @@ class _Setup:
 async def init(app: App, yes: bool, provider: str | None) -> int:
     """Set Timonel up for your hosts and this project.
 
-    It installs into the hosts on this machine, and offers a model, packs, an import and a replay. It is
-    safe to run again, as in each new project. With no terminal and no option, it changes nothing.
+    It installs into the hosts on this machine, and offers a model, packs, an import, lessons from past
+    conversations and a replay. It is safe to run again, as in each new project. With no terminal and no
+    option, it changes nothing.
     """
     project = Projects(app.core.settings, app.core.places).holding(app.core.folder)
     setup = _Setup(app, yes, not yes and sys.stdin.isatty(), project, provider)
@@ -75,7 +77,7 @@ async def init(app: App, yes: bool, provider: str | None) -> int:
         "Your agent's model": _model,
         "Starter rules": _packs,
         "Your instruction files": _import,
-        "Your past conversations": _replay,
+        "Your past conversations": _past,
     }
     for number, (title, step) in enumerate(steps.items(), start=1):
         say(f"{chr(10) * (number > 1)}{number}. {title}", bold=True)
@@ -160,7 +162,8 @@ async def _import(setup: _Setup) -> None:
         show_result(found)
     elif setup.agrees(f"Import {count(len(found.new), 'rule')} from {files}, for you to review?"):
         show_result(await importer.run())
-    batch = await Batch.of(app, project)
+    setup.has_failed |= not await draft_rules(app, project, setup.agrees)
+    batch = await ImportBatch.of(app, project)
     if setup.can_ask:
         await batch.show()
         await batch.ask()
@@ -175,11 +178,25 @@ def _is_untrusted(app: App, offer: Offer) -> bool:
     return len(app.auditor.policies.repositories.trusted_files(offer)) < len(offer.files)
 
 
-async def _replay(setup: _Setup) -> None:
+async def _past(setup: _Setup) -> None:
     if not past.find_transcripts(setup.app.core):
         say("There are none yet. Later, `timonel replay` shows what your rules would have stopped.")
-    elif setup.agrees("See what these rules would have stopped in them?"):
+        return
+    if setup.app.core.settings.model.provider == "off":
+        say(NO_MODEL)
+    else:
+        await _learn(setup)
+    if setup.agrees("See what these rules would have stopped in them?"):
         show_replay(await run_replay(setup.app))
+
+
+async def _learn(setup: _Setup) -> None:
+    """It can take many calls and minutes, so `--yes` does not start it."""
+    learning = Learning(setup.app, can_ask=setup.can_ask)
+    if await learning.prepare() and setup.agrees("Learn from them?", default=setup.can_ask):
+        await learning.read()
+    setup.to_do += await learning.review()
+    setup.has_failed |= learning.has_failed
 
 
 def _say_what_is_next(setup: _Setup) -> None:

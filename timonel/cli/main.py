@@ -33,6 +33,7 @@ COMMANDS = {
     "packs": "packs:packs",
     "import": "import_:import_",
     "review": "review:review",
+    "learn": "learn:learn",
     "replay": "replay:replay",
     "audit": "audit:audit",
     "test": "audit:test",

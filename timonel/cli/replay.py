@@ -1,7 +1,6 @@
 """`timonel replay`."""
 
 import gc
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +14,9 @@ from timonel.audit.findings import excerpt_of
 from timonel.audit.policy import lessons_of
 from timonel.audit.replay import ALL_CALLS, Replay, Tally, past_conversations
 from timonel.audit.standards import MAX_TITLE
-from timonel.cli.common import json_option, print_json, say, with_app
+from timonel.cli.common import json_option, print_json, progress_bar, say, with_app
+from timonel.core import Core
+from timonel.hosts.transcripts import Transcript
 from timonel.learning.previews import on_trial
 from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson
@@ -46,28 +47,31 @@ async def replay(app: App, paths: tuple[Path, ...], note_id: str | None, as_json
 
 async def run_replay(app: App, paths: Sequence[Path] = (), note_id: str | None = None) -> Replay:
     core, listing = app.core, await app.auditor.listing()
+    transcripts = transcripts_in(core, paths)
+    done = Replay(core, listing.library, None if note_id is None else [_named(app, listing.library, note_id)])
+    if note_id is None:
+        lessons = (*listing.library.audited, *listing.of_repositories)
+        done.expect(lesson for lesson in lessons if listing.status(lesson).action)
+    conversations = await past_conversations(core, transcripts, history=0 if paths else ALL_CALLS)
+    gc.freeze()  # collections would walk all that is imported and compiled, again and again
+    gc.set_threshold(50_000)
+    with progress_bar("Replaying", conversations) as bar:
+        for conversation in bar:
+            done.add(conversation)
+    return done
+
+
+def transcripts_in(core: Core, paths: Sequence[Path]) -> list[Transcript]:
+    """With no path, all that the hosts have kept."""
     for path in paths:
         if not path.exists():
             raise TimonelError(
                 f"There is no file or folder {path}. Name a host's transcript, or a folder of them."
             )
-    done = Replay(core, listing.library, None if note_id is None else [_named(app, listing.library, note_id)])
-    if note_id is None:
-        lessons = (*listing.library.audited, *listing.of_repositories)
-        done.expect(lesson for lesson in lessons if listing.status(lesson).action)
     transcripts = past.find_transcripts(core, paths)
     if paths and not transcripts:
         raise TimonelError(f"{', '.join(map(str, paths))} holds no transcript of a host that Timonel knows.")
-    conversations = await past_conversations(core, transcripts, history=0 if paths else ALL_CALLS)
-    gc.freeze()  # collections would walk all that is imported and compiled, again and again
-    gc.set_threshold(50_000)
-    hidden = not (conversations and sys.stderr.isatty())
-    with click.progressbar(
-        conversations, label="Replaying", show_pos=True, file=sys.stderr, hidden=hidden
-    ) as bar:
-        for conversation in bar:
-            done.add(conversation)
-    return done
+    return transcripts
 
 
 def show_replay(done: Replay) -> None:

@@ -20,6 +20,7 @@ from timonel.store import calls, user_messages
 from timonel.store.calls import CallResult, StoredCall
 from timonel.store.database import Database
 from timonel.util.errors import StoreError
+from timonel.util.text import digest
 
 ACTING_CALLS = 12  # before a message
 READS = 3
@@ -35,6 +36,11 @@ class Message:
     typed: str = field(repr=False)  # as `quotes.as_kept` leaves it
     at: float  # Unix time
     transcript: Path | None = None
+
+    @property
+    def digest(self) -> str:
+        """Without the time, which a hook and a transcript give differently."""
+        return digest(self.session_id, self.typed)
 
 
 @dataclass(frozen=True)

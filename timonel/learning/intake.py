@@ -50,6 +50,7 @@ class Origin(Enum):
     STATED = auto()  # by a person, in words: `timonel correct`
     NOTICED = auto()  # by Timonel, in what a person typed
     READ = auto()  # by the person's model, in what they typed
+    PAST = auto()  # the same, in a past conversation
     REPORTED = auto()  # by the agent: `remember`, `reportar_resultado`
     IMPORTED = auto()  # from an instruction file
 
@@ -127,6 +128,8 @@ async def take(writer: Writer, submission: Submission) -> Taken | None:
         before.status is NoteStatus.RETIRED if before else not submission.may_be_new
     ):
         return None
+    if submission.origin is Origin.PAST and before:  # the lesson may be newer than the words, so it stays
+        return None if submission.offer and submission.offer.amends else Taken(before, before)
     lesson, is_repeat = _joined(before, submission) if before else (_activated(submission), False)
     lesson, offered = _with_offer(lesson, submission.offer)
     if before:
@@ -236,7 +239,7 @@ def _lesson_that_says_it(library: Library, submission: Submission) -> Lesson | N
             return known_lessons.saying_all_of(library, project, lesson.body)
         case Origin.NOTICED:
             return known_lessons.repeated(library, project, lesson.body)
-        case Origin.READ:
+        case Origin.READ | Origin.PAST:
             of_message = filter(None, map(library.get, submission.counted))
             others = (it for it in of_message if it.author != READER)  # it may find several in one message
             reported = (it for it in others if _is_from_a_file(it) or known_lessons.agree(lesson, it))

@@ -20,8 +20,9 @@ from timonel.models.service import Models, Purpose, Request, Unavailable
 from timonel.util.text import one_line, to_json
 
 MAX_LESSON_CHARS = 500
+BATCH_SECONDS = 180
 _MIN_QUOTE_WORDS = 2
-_AGAIN = (
+AGAIN = (
     "You have read these messages before, and the rules under `rejected` failed when they were tried. Give "
     "those lessons again, with the same quote and a mended rule. A rule that is too wide to block can judge "
     "or remind instead."
@@ -66,9 +67,12 @@ class Reader:
         self._models, self._policy = models, policy
         self.verifier = Verifier(core, library, policy)
 
-    async def read(self, exchanges: Sequence[Exchange], known: Sequence[Lesson] = ()) -> list[Reading]:
+    async def read(
+        self, exchanges: Sequence[Exchange], known: Sequence[Lesson] = (), task: str = ""
+    ) -> list[Reading]:
         """`known` are the lessons that the messages may amend. Raises Unavailable."""
         request = await asyncio.to_thread(request_for, exchanges, known, self._policy)
+        request |= {"task": task} if task else {}
         readings = [await self._verify(each) for each in await self._ask(request, exchanges, known)]
         if not (failed := [each for each in readings if each.verified.fault]):
             return readings
@@ -82,7 +86,9 @@ class Reader:
             for it in failed
         ]
         with suppress(Unavailable):
-            mended = await self._ask(request | {"rejected": rejected, "task": _AGAIN}, exchanges, known)
+            again = [it for it in exchanges if any(each.exchange is it for each in failed)]
+            request = await asyncio.to_thread(request_for, again, known, self._policy)
+            mended = await self._ask(request | {"rejected": rejected, "task": AGAIN}, again, known)
             return [await self._mend(each, mended) if each.verified.fault else each for each in readings]
         return readings
 
@@ -93,11 +99,13 @@ class Reader:
         asked = Request(
             INSTRUCTIONS, to_json(request), SCHEMA, Purpose.READ, message.host, message.session_id, project
         )
+        if len(exchanges) > 1:
+            asked = replace(asked, session_id="", seconds=BATCH_SECONDS)
         items = (await self._models.ask(asked)).get("lessons")
         if not isinstance(items, list):
             raise Unavailable("its reply has no list of lessons")
         readings = [each for exchange in exchanges for each in _readings(items, exchange, known, project)]
-        if items and not readings and len(exchanges) == 1:
+        if items and not readings and "task" not in request:
             raise Unavailable("no lesson in its reply quotes the message")
         return readings
 

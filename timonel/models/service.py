@@ -64,10 +64,13 @@ class Models:
         try:
             if await self._caller.outage(_outage_key(self._model(host))):
                 return 0
-            limits = _limits(self._core.settings.model, purpose)
-            return max(min([limit.calls - await self._caller.used(limit) for limit in limits]), 0)
+            return await self.calls_left_today(purpose)
         except (Unavailable, StoreError):
             return 0
+
+    async def calls_left_today(self, purpose: Purpose) -> int:
+        limits = _limits(self._core.settings.model, purpose)
+        return max(min([limit.calls - await self._caller.used(limit) for limit in limits]), 0)
 
     async def status(self) -> dict[str, Any]:
         settings, calls, problems = self._core.settings.model, 0, []

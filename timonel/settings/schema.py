@@ -55,6 +55,11 @@ class HookSettings(Section):
         (), description="Chat members, as `platform:id` or `id`, who may change things. Empty: all."
     )
 
+    def is_owner(self, sender: str) -> bool:
+        """Whoever sits at the user's own terminal, and so has no `sender`, always is."""
+        owners, sender = {owner.casefold() for owner in self.owners}, sender.casefold()
+        return not sender or not owners or not owners.isdisjoint((sender, sender.partition(":")[2]))
+
 
 class TeamSettings(Section):
     share_observations: bool = Field(True, description="Sync observations, which hold code, and counts.")

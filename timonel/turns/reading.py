@@ -15,7 +15,7 @@ from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson
 from timonel.models.service import Unavailable
 from timonel.settings.projects import Project
-from timonel.store import findings, shown, state
+from timonel.store import findings, readings, shown, state
 from timonel.store.conversations import Conversation
 from timonel.store.database import Database, Transaction
 from timonel.turns.callers import caller
@@ -50,15 +50,16 @@ async def _read(services: Services, event: HookEvent, at: float) -> None:
     )
     reader = Reader(core, services.models, library, policy)
     try:
-        readings = await reader.read([exchange], await _amendable(services, library, message, project))
+        found = await reader.read([exchange], await _amendable(services, library, message, project))
     except Unavailable:
         if correction:
             request = (await save_correction(services, event, correction, message.typed)).context
             await core.store.write(lambda tx: state.RULE_WANTED.set(tx, event.session_id, request))
         return
-    if not readings and correction and (draft := draft_from_words(correction.words, ())) and draft.is_choice:
+    if not found and correction and (draft := draft_from_words(correction.words, ())) and draft.is_choice:
         await save_correction(services, event, correction, message.typed)
-    for reading in readings:
+    await core.store.write(lambda tx: readings.add(tx, message.digest, message.session_id))
+    for reading in found:
         if taken := await _propose(services, reading, message, conversation):
             watch_fix(services, FixCheck(reader.verifier, exchange), taken.lesson, conversation)
 
@@ -77,6 +78,7 @@ async def _propose(
 
     def note(tx: Transaction) -> None:
         quotes.note_counted(tx, conversation.id, lesson.id, message.typed)
+        readings.add(tx, message.digest, message.session_id, [lesson.id])
         # The agent has only just been told, and a rule that merely marks the moment would refuse its fix.
         if lesson.waiting_rules and not any(
             it.parsed and it.parsed.action.stops for it in lesson.waiting_rules

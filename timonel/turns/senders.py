@@ -28,10 +28,7 @@ def audiences_of(event: HookEvent, settings: Settings) -> tuple[str, ...]:
 
 
 def is_owner(event: HookEvent, settings: Settings) -> bool:
-    """Whoever sits at the user's own terminal always is."""
-    owners = {owner.casefold() for owner in settings.hooks.owners}
-    sender = event.sender.casefold()
-    return not sender or not owners or not owners.isdisjoint((sender, sender.partition(":")[2]))
+    return settings.hooks.is_owner(event.sender)
 
 
 def take_notices(tx: Transaction, event: HookEvent, settings: Settings) -> list[str]:

@@ -96,7 +96,9 @@ class _Reader:
         return is_new
 
     def _facts(self) -> Payload:
-        return {"platform": self._session.get("source"), "sender_id": self._session.get("user_id")}
+        session = self._session
+        room = {"chat": session.get("chat_id"), "is_shared": session.get("chat_type") not in (None, "dm")}
+        return {"platform": session.get("source"), "sender_id": session.get("user_id"), **room}
 
     def _event(self, name: str, call: Payload | None = None, **extra: Any) -> HookEvent:
         tool, args = _called(call or {})

@@ -19,7 +19,10 @@ _MAX_CODE_LINES = 4
 _MAX_FRAGMENT_WORDS = 25
 _CROSS, _TICK = ("❌", "🚫", "⛔"), ("✅", "✔")
 _CODE_SPAN = re.compile(r"(`+).+?\1", re.S)
-_EMPHASIS = re.compile(r"(`+).+?\1|\*\*|(?<!\w)__|__(?!\w)|^[^\w`\"'(@./~<\[-]+")
+# Code is kept as it is, and so is a name such as __init__ or __dirname.
+_EMPHASIS = re.compile(
+    r"(`+).+?\1|\b(__[a-z]+(?:__\b|\b(?!.{0,200}\S__(?!\w))))|\*\*|(?<!\w)__|__(?!\w)|^[^\w`\"'(@./~<\[-]+"
+)
 _KIND_OF_MEMORY = re.compile(r"(?im)^\s*type:\s*[\"']?(feedback|reference)\b")
 _INDEX_ENTRY = re.compile(r"\[[^\]]*\]\([^)]*\.mdc?\)|@\S+$")
 _RUNS_ON = re.compile(r"(?:[,(]|\b(?:the|an?|and|or|to|of|in|with|for|is|are|be|you|we))$")
@@ -232,7 +235,7 @@ def _with_code(text: str, block: Block) -> str:
 
 
 def _clean(text: str) -> str:
-    return _EMPHASIS.sub(lambda found: found[0] if found[1] else "", text.strip()).strip()
+    return _EMPHASIS.sub(lambda found: found[0] if found[1] or found[2] else "", text.strip()).strip()
 
 
 def _passage(rule: str, text: str, block: Block) -> Passage:
