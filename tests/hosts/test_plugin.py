@@ -315,3 +315,8 @@ def test_a_refused_answer_is_written_again_unless_the_model_fails(relay, outcome
     begin(plugin)
     relay.replies["timonel_answer"] = {"message": "No emojis."}
     assert finish(plugin) == relay.sent[-1]["extra"]["final_response"] == shown
+
+
+def test_a_call_is_refused_in_a_turn_whose_start_was_missed(plugin, relay):
+    relay.replies["pre_tool_call"] = {"message": "No."}
+    assert plugin.pre_tool_call("terminal", {}, **IDS) == {"action": "block", "message": "No."}

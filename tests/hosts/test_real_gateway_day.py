@@ -24,6 +24,7 @@ RULE = {
     "bad": 'mail.send_mail {"to": "todos@tienda.example"}',
     "good": 'mail.send_mail {"to": "ana@tienda.example"}',
 }
+NOTED = "Ana no quiere correos a todos"
 CRON_JOB = """
 from cron.jobs import create_job
 from cron.scheduler import run_job
@@ -34,6 +35,14 @@ print(run_job(create_job("resume las ventas de la tienda", "every 1h")))
 class Day:
     def __init__(self, hermes, chat, send_mail):
         self.hermes, self.chat, self.model, self.send_mail = hermes, chat, hermes.model, send_mail
+        self.answer_by_script, self.model.answer = self.model.answer, self.answer
+
+    def answer(self, request):
+        """Hermes reviews a conversation in the background after ten turns. That takes no step of a script."""
+        if "Review the conversation above" not in request.text:
+            return self.answer_by_script(request)
+        is_saved = request.body["messages"][-1]["role"] == "tool"
+        return "Saved." if is_saved else [call("memory", action="add", target="user", content=NOTED)]
 
     def say(self, user, words, *script, until=""):
         """What the user is shown, up to the script's last words or a later line."""
@@ -118,6 +127,7 @@ class Day:
 
     def a_board_from_the_chat(self):
         board = self.hermes.write("vault/boards/gestoria.md", IVA)
+        self.hermes.write("vault/boards/viaje.md", "- [ ] Hacer la maleta\n")
         self.say("ana", "¿qué tengo pendiente en gestoría?", "El IVA.")
         assert "(project: tienda)" in self.newest_message and "Presentar el IVA" in self.newest_message
         self.say("ana", "pasemos a gestoría y pide cita", until="responde simplemente")
@@ -161,6 +171,12 @@ class Day:
             "No uses emojis" in it.text and "Felicidades" in it.text for it in self.model.side_requests
         )
 
+    def a_look_back(self):
+        assert "emojis" in self.say("ana", "/timonel review", until=f"USER.md: {NOTED}")
+        self.say("ana", "/timonel lessons", until="emojis")
+        self.say("ana", "pasemos a viaje", "Vamos.")
+        assert "(project: viaje)" in self.newest_message and "maleta" in self.newest_message
+
     def a_cron_job(self):
         self.hermes.write("vault/boards/tienda.md", BOARD + "- [ ] Renovar el dominio 📅 2020-05-01\n")
         self.model.play(self.mail("todos"), "Ventas resumidas.")
@@ -176,7 +192,6 @@ def test_two_people_and_a_cron_job(tmp_path, model):
     hermes = Hermes(tmp_path, model)
     with hermes.config.open("a") as config:
         config.write("display: {language: es}\napprovals: {destructive_slash_confirm: false}\n")
-        config.write("memory: {nudge_interval: 0}\n")  # a background review would take a step of the script
     send_mail = hermes.add_mail_server()
     hermes.write("config.toml", SETTINGS)
     hermes.write("vault/boards/tienda.md", BOARD)
@@ -193,4 +208,5 @@ def test_two_people_and_a_cron_job(tmp_path, model):
         day.a_guest_and_a_halt_in_a_group()
         day.an_errand_and_a_yes_to_a_proposal()
         day.an_answer_that_is_written_again()
+        day.a_look_back()
         day.a_cron_job()

@@ -234,3 +234,35 @@ async def test_a_yes_to_a_proposal_is_told_how_to_approve_once(app):
     assert "To approve it: /timonel approve" in (await turn(app, "Sí, guárdala", **ANA)).notice
     assert not (await turn(app, "sí", **ANA)).notice
     assert "Kept as a reminder" in await command(app, "approve", **ANA)
+
+
+async def note_in_memory(app, tool, failed=False, **args):
+    await hook(app, Moment.AFTER_TOOL, tool=tool, args=args, failed=failed, origin=Origin.HOST, **ANA)
+
+
+async def test_what_hermes_notes_by_itself_is_logged_and_reviewed(app, home, clock):
+    await note_in_memory(app, "memory", target="user", content="No quiere emojis. password=Xk29fh2Lq8zz")
+    await note_in_memory(
+        app, "skill_manage", action="patch", name="viajes", new_string="Reserva en ventanilla"
+    )
+    await note_in_memory(app, "memory", action="remove", old_text="Vive en Lugo")
+    await note_in_memory(app, "memory", failed=True, content="No cupo")
+    files = [entry["subject"] for entry in home.log("memory_written")]
+    assert files == ["memories/USER.md", "viajes/SKILL.md", "memories/MEMORY.md"]
+    review = await command(app, "review", **ANA)
+    assert "SKILL.md: Reserva en ventanilla\nmemories/USER.md: No quiere emojis." in review
+    assert "Xk29" not in review and "MEMORY.md" not in review
+    assert "viajes/SKILL.md: Reserva en ventanilla" in home.run("review").stdout
+    clock.advance(days=8)
+    assert "Reserva" not in await command(app, "review", **ANA)
+
+
+@pytest.mark.parametrize("words", ["lessons", "review"])
+async def test_a_look_back_fits_one_message(app, home, words):
+    home.settings('language = "es"\n')
+    for number in range(30):
+        home.note(f"regla-{number}", "No lo uses. " * 30, rule={"command": f"^programa{number} "})
+        await hook(app, Moment.BEFORE_TOOL, tool="terminal", args={"command": f"programa{number} a"}, **ANA)
+        await note_in_memory(app, "memory", content="Le gusta así. " * 40)
+    answer = await command(app, words, **ANA)
+    assert "regla-" in answer and "más" in answer and len(answer) < 2000

@@ -47,10 +47,23 @@ async def review(app: App, days: int, as_json: bool) -> int:
     listing = await app.auditor.listing()
     lessons = [it for it in listing.all() if project.name == GENERAL or it.applies_to(project.name)]
     records = await track_record.records(lessons, listing, app.core, days)
+    written = await track_record.memory_writes(app.core, days)
     if as_json:
-        print_json({"lessons": [*map(_record_as_json, records)], "suggestions": [*map(_as_json, found)]})
+        memory = [{"at": to_iso(it.at), "file": it.event.subject, "text": it.event.cause} for it in written]
+        print_json(
+            {
+                "lessons": [*map(_record_as_json, records)],
+                "suggestions": [*map(_as_json, found)],
+                "memory": memory,
+            }
+        )
         return 0
     _print_records(records, days)
+    if written:
+        say("The agent wrote this in its own memory or skills, on its own word:", bold=True)
+        for each in written:
+            say(f"  {each.at.astimezone():%Y-%m-%d}  {each.event.subject}: {each.event.cause}")
+        say("If one was a correction of yours, give it a rule with `timonel lessons add`.\n")
     advised = [it for it in records if it.advice]
     for record in advised:
         await _advise(app, record)

@@ -23,6 +23,7 @@ _HEADLINES = {
     "gate_completed": "{gate} passed",
     "source_failed": "{gate}: back end failed",
     "brief_sent": "The brief that the model saw",
+    "memory_written": "The agent wrote in its own memory",
     "lesson_given": "Handed to the agent",
     "turn_halted": "Halted before the model answered",
     "mission_changed": "Mission {state}",

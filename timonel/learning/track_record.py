@@ -31,6 +31,8 @@ from timonel.vault.note import NoteStatus
 from timonel.working_tree.git import GitError
 from timonel.working_tree.revisions import files_at
 
+_MEMORY_WRITES = 200
+
 IN_A_ROW = 3
 _LOOKED_AT = 100  # of a lesson's latest findings
 _MILD = (RuleAction.WARN, RuleAction.REMIND)
@@ -249,3 +251,10 @@ def _files_in(folder: Path, core: Core) -> list[Path] | None:
     with suppress(GitError):
         return list(files_at(folder, core.env)) if folder.is_dir() else None
     return None
+
+
+async def memory_writes(core: Core, days: int) -> list[history.LoggedEvent]:
+    """What the agent has lately written in its own memory and skills, newest first."""
+    since = core.clock() - timedelta(days=days)
+    logged = await core.store.read(lambda db: history.latest(db, _MEMORY_WRITES, kind="memory_written"))
+    return [it for it in reversed(logged) if it.at >= since and it.event.cause]

@@ -25,6 +25,7 @@ KINDS = {
     "note_edited": "A person edited the subject, a note, through Timonel.",
     "rule_proposed": "A rule began to wait for a person in the subject, a note.",
     "rule_decided": "A person decided on that rule. `to` is `approved` or `rejected`.",
+    "memory_written": "The agent wrote `cause` in the subject, its memory or a skill. A removal has none.",
     "note_repeated": "The subject, a note, was reported again.",
     "report_refused": "A reported lesson was not written.",
     "change_audited": "A call of the subject, a tool, was audited. `to` is the verdict.",

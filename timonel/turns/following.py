@@ -13,13 +13,17 @@ from timonel.hosts.instruction_files import is_instruction_file
 from timonel.hosts.registry import HOSTS
 from timonel.store import state
 from timonel.store.database import Transaction
+from timonel.store.events import AGENT, Event
 from timonel.turns.senders import is_owner
 from timonel.turns.services import Services
 from timonel.util.errors import StoreError, TimonelError, describe
+from timonel.util.scrub import scrub
+from timonel.util.text import one_line
 from timonel.util.translatable import gettext
 
 _MAX_CHARS = 200_000  # an import reads no larger file
 _KEPT = 100
+_LOGGED = 400
 _COPIERS = ("cp", "mv", "ln", "install", "rsync", "git")  # what they write is not the agent's own text
 
 
@@ -51,6 +55,24 @@ async def note_added_rules(services: Services, event: HookEvent, action: Action,
     with suppress(StoreError):  # the audit's record has reported it
         if added:
             await core.store.write(note)
+
+
+async def log_memory_write(services: Services, event: HookEvent) -> None:
+    """After a call of the host's tool for its memory or skills, which a background review makes unseen."""
+    core = services.core
+    for change in () if event.failed else HOSTS[event.host].memory_changes(event, (), core.places, core.env):
+        place = one_line(scrub("/".join(change.path.parts[-2:])), _LOGGED)
+        text = one_line(scrub(change.text[:_MAX_CHARS]), _LOGGED)
+        await core.store.record(
+            Event(
+                "memory_written",
+                place,
+                actor=AGENT,
+                cause=text,
+                session_id=event.session_id,
+                data={"origin": event.origin},
+            )
+        )
 
 
 async def propose_added_rule(services: Services, event: HookEvent) -> str:

@@ -1,6 +1,7 @@
 """`lessons` and `review` in a conversation: what is in force here, and what it has done."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 from timonel.audit.listing import Listing
 from timonel.audit.status import State
@@ -13,10 +14,12 @@ from timonel.turns.callers import caller
 from timonel.turns.senders import command_prefix
 from timonel.turns.services import Services
 from timonel.util.errors import TimonelError
+from timonel.util.text import one_line
 from timonel.util.translatable import gettext, joined, ngettext
 from timonel.vault.pack_notes import is_from_pack
 
-_LISTED = 20
+# In characters. With its other lines, an answer then fits the 2,000 of a Discord message in any language.
+_ROOM, _LONGEST_LINE = 1200, 240
 _WEEK = 7
 
 
@@ -55,12 +58,21 @@ async def review(services: Services, event: HookEvent, rest: str) -> str:
         if lines
         else gettext("No lesson of {project} stopped a call or reminded in the last {days} days.")
     )
-    lines = _cut(lines, "timonel review")
-    if advised := [f"{it.lesson.short_id}: " + it.advice.reason for it in records if it.advice]:
-        lines += [
-            *advised[:_LISTED],
-            gettext("To act on that with one key, run in a terminal: timonel review"),
-        ]
+    advised = [f"{it.lesson.short_id}: " + it.advice.reason for it in records if it.advice]
+    logged = await track_record.memory_writes(services.core, days)
+    written = [f"{it.event.subject}: {it.event.cause}" for it in logged]
+    lists = (lines, advised, written)
+    lines, advised, written = (
+        _cut(it, "timonel review", _ROOM // max(sum(map(bool, lists)), 1)) for it in lists
+    )
+    if advised:
+        lines += [*advised, gettext("To act on that with one key, run in a terminal: timonel review")]
+    if written:
+        heading = gettext(
+            "The agent noted this by itself. To make a lesson of one: {prefix} correct TEXT",
+            prefix=command_prefix(event),
+        )
+        lines += [heading, *written]
     return joined("\n", [opening.format(project=project, days=days), *lines])
 
 
@@ -72,8 +84,10 @@ async def _here(services: Services, event: HookEvent) -> tuple[Listing, str, lis
     return listing, project, [it for it in applying if listing.status(it, project).state in states]
 
 
-def _cut(lines: Sequence[str], command: str) -> list[str]:
+def _cut(lines: Sequence[str], command: str, room: int = _ROOM) -> list[str]:
+    short = [one_line(line, _LONGEST_LINE) for line in lines]
+    fitting = sum(total <= room for total in accumulate(map(len, short)))
     more = gettext(
-        "… and {number} more. In a terminal: {command}", number=len(lines) - _LISTED, command=command
+        "… and {number} more. In a terminal: {command}", number=len(lines) - fitting, command=command
     )
-    return [*lines[:_LISTED], *[more] * (len(lines) > _LISTED)]
+    return [*short[:fitting], *[more] * (len(lines) > fitting)]

@@ -20,7 +20,7 @@ from timonel.store.calls import CallResult
 from timonel.store.database import Transaction
 from timonel.store.events import AGENT, Event
 from timonel.turns import reminders
-from timonel.turns.following import note_added_rules
+from timonel.turns.following import log_memory_write, note_added_rules
 from timonel.turns.self_protection import protect_self
 from timonel.turns.senders import actor_of, command_prefix
 from timonel.turns.services import Services
@@ -75,6 +75,7 @@ async def after_tool(services: Services, event: HookEvent) -> Decision:
     def ended(action: Action) -> Action:
         return with_output(action, event.output, failed=event.failed, in_background=event.in_background)
 
+    await log_memory_write(services, event)
     is_for_judge = False
 
     def settle(tx: Transaction) -> bool:

@@ -35,6 +35,10 @@ class Hermes(Host):
     def memory_changes(
         self, event: HookEvent, changes: Sequence[Change], places: Places, env: Env
     ) -> list[Change]:
+        if event.tool == "skill_manage":
+            written = (text(event.args, key) for key in ("content", "new_string", "file_content"))
+            skill = find_home(places, env).folder / "skills" / text(event.args, "name") / "SKILL.md"
+            return [Change(skill, False, None, "".join(written), by_hand=True)]
         if event.tool != "memory":
             return super().memory_changes(event, changes, places, env)
         name = "USER.md" if event.args.get("target") == "user" else "MEMORY.md"

@@ -245,7 +245,7 @@ class Callbacks:
         return answer
 
     def _note_halt(self, turn: Turn, is_halted: bool) -> None:
-        chat, sender = turn.facts.get("chat") or turn.session_id, {turn.facts["sender_id"]}
+        chat, sender = turn.facts.get("chat") or turn.session_id, {turn.facts.get("sender_id", "")}
         halted = self._halted.get(chat) or frozenset()
         self._halted.put(chat, halted | sender if is_halted else halted - sender)
 
