@@ -7,6 +7,8 @@ import pytest
 from tests.support.audits import commit_all
 from tests.support.command_model import CommandModel, Failure
 from tests.support.homes import write
+from timonel.learning.importing.model_drafts import Drafter
+from timonel.learning.importing.service import Importer
 
 PRINT, SLEEP = "Never call print in library code.", "Do not sleep in tests."
 NO_PRINT = {"regex": r"\bprint\(", "bad": ["print(1)"]}
@@ -62,6 +64,17 @@ def test_a_skipped_file_is_not_sent(home, model):
     model.replies(reply())
     rules(home)
     assert PRINT in model.requests[0] and SLEEP not in model.requests[0]
+
+
+async def test_a_hosts_memory_goes_only_to_that_hosts_model(home, model):
+    home.settings('[model]\nprovider = "host"')
+    home.run("install", "codex")
+    memory = write(home.user_home / ".claude/projects/shop/memory/style.md", "Never abbreviate a name.\n")
+    async with home.open(folder=home.shop) as app:
+        project = (await Importer(app.core, app.lessons).run([memory, home.shop / "AGENTS.md"])).project
+        plan = await Drafter(app.core, app.models, app.lessons, await app.auditor.policy_of(project)).plan()
+    texts = {each.host: [it.body for it in each.standards] for each in plan}
+    assert texts == {"codex": [PRINT], "claude-code": ["Never abbreviate a name."]}
 
 
 def test_a_model_that_fails_costs_no_standard(home, model):

@@ -78,7 +78,7 @@ class Learning:
         """Says what reading would take. Returns whether there is anything to read."""
         core = self._app.core
         conversations = past.in_transcripts(transcripts_in(core, paths), core)
-        with on_ctrl_c(), progress_bar("Looking through conversations", conversations) as bar:
+        with on_ctrl_c(), progress_bar("Searching", conversations) as bar:
             self._plan = plan = await self._learner.plan(bar)
         for host, messages in plan.not_lent.items():
             self._say(
@@ -172,8 +172,8 @@ def _what_it_takes(plan: Plan, provider: str) -> str:
     return (
         f"Timonel will read {count(len(plan.messages), 'message')} of yours in "
         f"{count(conversations, 'conversation')}, newest first.\n"
-        f"That takes {count(len(plan.batches), 'call')} to {hosts if provider == 'host' else 'your'} model. "
-        "A call whose rules fail their trial is made once more."
+        f"That takes {count(len(plan.batches), 'call')} to {hosts if provider == 'host' else 'your'} model, "
+        "and a few more if rules have to be mended."
     )
 
 

@@ -105,7 +105,7 @@ class Reader:
         if not isinstance(items, list):
             raise Unavailable("its reply has no list of lessons")
         readings = [each for exchange in exchanges for each in _readings(items, exchange, known, project)]
-        if items and not readings and "task" not in request:
+        if items and not readings and len(exchanges) == 1 and "task" not in request:
             raise Unavailable("no lesson in its reply quotes the message")
         return readings
 

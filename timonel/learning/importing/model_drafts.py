@@ -72,13 +72,14 @@ class Drafter:
     async def plan(self) -> list[Drafting]:
         """For the standards with no rule that the model has not read. Sends nothing."""
         core, groups = self._core, dict[str, list[Lesson]]()
-        lent = [name for name in HOSTS if self._models.is_lent(name)]
+        lent = {
+            it: installer_of(HOSTS[it], core.places, core.env) for it in filter(self._models.is_lent, HOSTS)
+        }
         if not lent:
             return []
-        present = (name for name in lent if installer_of(HOSTS[name], core.places, core.env).is_present())
-        usual, read = next(present, lent[0]), await core.store.read(readings.digests)
+        usual = max(lent, key=lambda name: (lent[name].is_installed(), lent[name].is_present()))
+        read, top = await core.store.read(readings.digests), self._policy.project.folder or core.folder
         for lesson in without_rules(await self._lessons.current(), self._policy.project.name):
-            top = self._policy.project.folder or core.folder
             file = top / expand(place_of(lesson)[0], core.places.user_home)
             if _digest(lesson) not in read and not self._policy.skips(Change(file, False, None, None)):
                 groups.setdefault(self._remembered_by(file.as_posix()) or usual, []).append(lesson)
