@@ -57,9 +57,9 @@ async def test_a_finding_can_be_waived_and_is_counted(visitor, home, agent):
 
     page = await visitor.follow(await visitor.open("conversations"), "s1")  # its gates never ran
     page = await visitor.press(page, "Waive this finding")
-    assert "has since waived it" in page.text and buttons(page) == ["Take the waiver back"]
+    assert "has since waived it" in page.text and buttons(page) == ["Take the waiver back", "Narrow the rule"]
     assert not (await agent.write("cart.py", "print(total)\n")).block
-    assert "Fired 1 in 30 days Overridden 1" in (await visitor.open("note", id="no-print")).text
+    assert "Stopped 0 Overridden 1" in (await visitor.open("note", id="no-print")).text
 
 
 async def test_paging_shows_every_event_of_a_long_conversation_once(visitor, home, agent, monkeypatch):

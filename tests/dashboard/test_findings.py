@@ -90,7 +90,7 @@ async def test_work_that_is_sent_back_again_is_one_mistake_in_each_turn(visitor,
     assert [bool((await worker.stop()).block) for _ in range(3)] == [True, True, False]
 
     overview = await visitor.open()
-    assert "Mistakes stopped 1 " in overview.text and "0 turns, 3 stops" in overview.text
+    assert "Mistakes stopped 1 " in overview.text and "0 turns, 2 stops" in overview.text
     assert await total(visitor, action="stopped") == 1
     origins = re.findall(r"At the stop(.*?) Claude Code", (await visitor.open("findings")).text)
     assert origins == [", again in the same turn"] * 2 + [""]

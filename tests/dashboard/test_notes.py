@@ -3,6 +3,7 @@ import re
 import pytest
 
 from tests.dashboard.agent import NO_PRINT
+from tests.dashboard.records import trust_a_rule
 from tests.support.homes import write
 from timonel.dashboard.rule_terms import terms_of
 from timonel.policy import packs
@@ -44,7 +45,7 @@ async def test_review_shows_the_evidence_and_approving_enforces_the_rule(visitor
 
     chain = (await visitor.open("note", id=rule_id)).text
     assert re.search(
-        r"Rule proposed .* Rule approved .* a person \(dashboard\) Blocked .* print\(1\)",
+        r"Blocked .* print\(1\) .* Rule approved .* a person \(dashboard\) .* Block adding .* proposed",
         chain,
     )
 
@@ -330,6 +331,23 @@ async def test_a_proposal_that_loses_its_rule_in_review_is_still_one_card(visito
     assert review.html.count("<article") == 1
     assert "Nothing to review" in (await visitor.press(review, "Approve")).text
     assert "reminder" in (await visitor.open("notes")).text
+
+
+async def test_a_repositorys_rule_is_narrowed_for_me_alone_until_i_end_that(visitor, home, agent):
+    trust_a_rule(home, "no-npm", rule={"command": r"^npm\b"})
+    assert (await agent.shell("npm view react")).block
+    page = await visitor.press(await visitor.open("note", id="no-npm", project="shop"), "Narrow the rule")
+    assert "For you alone" in page.text and not (await agent.shell("npm view vue")).block
+    await visitor.press(page, "End my exceptions")
+    assert (await agent.shell("npm view vue")).block
+
+
+async def test_a_rule_that_is_edited_while_its_replacement_waits_is_still_replaced(visitor, app, home):
+    old, new = {"command": "^npm"}, {"command": "^yarn"}
+    home.note("npm", "Use pnpm.", rule=old, proposal={"by": "reader", "drops": old, "adds": new})
+    await visitor.press(await visitor.open("edit", id="npm"), "Save", action="warn")
+    await visitor.press(await visitor.open("review"), "Approve")
+    assert [rule.keys for rule in (await note(app, "npm")).rules] == [new]
 
 
 async def test_each_rule_of_a_lesson_is_edited_by_itself(visitor, app, home):

@@ -9,10 +9,6 @@ from timonel.app import App
 from timonel.audit.listing import conflict_in_words
 from timonel.audit.policy import skip_problems, tool_problems
 from timonel.core.pause import paused_until
-from timonel.hosts.base import Host
-from timonel.hosts.health import installed_hosts
-from timonel.hosts.installer import installer_of
-from timonel.hosts.registry import HOSTS
 from timonel.settings.places import is_disabled
 from timonel.store import schema
 from timonel.turns.housekeeping import tidy
@@ -135,24 +131,3 @@ async def check_semantic_model(app: App) -> list[Diagnosis]:
 
 async def check_judge(app: App) -> list[Diagnosis]:
     return [await app.auditor.test_judge()] if app.core.settings.audit.judge else []
-
-
-async def check_model(app: App) -> list[Diagnosis]:
-    """Sends one sample to the model, or to that of each installed host."""
-    core = app.core
-    if core.settings.model.provider == "off":
-        return [Diagnosis("model", True, "It is off. `timonel model on` turns it on.")]
-    if core.settings.model.provider != "host":
-        return [await app.models.check("")]
-    return [await _check_host_model(app, HOSTS[name]) for name in installed_hosts(core.places, core.env)]
-
-
-async def _check_host_model(app: App, host: Host) -> Diagnosis:
-    if not host.model:
-        remedy = 'For a model there, set model.provider to "command" or "judge".'
-        return Diagnosis(f"{host.title} model", True, "It cannot lend its own.", remedy)
-    check, installer = await app.models.check(host.name), installer_of(host, app.core.places, app.core.env)
-    if check.ok and installer.lending(True).changes:
-        detail = f"It answers, but each call starts {host.title} again."
-        return Diagnosis(check.name, True, detail, installer.reinstall)
-    return check

@@ -13,6 +13,7 @@ from timonel.cli.common import EXIT_ERROR, json_option, print_json, say, with_ap
 from timonel.hosts.health import check_hosts, installed_hosts, outdated_hosts
 from timonel.hosts.registry import install_advice
 from timonel.learning.importing.service import Importer
+from timonel.models import lending
 from timonel.turns.status import gather_status, status_lines
 from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import TimonelError, describe
@@ -69,7 +70,7 @@ async def doctor(app: App, as_json: bool) -> int:
         checks += await _examine("repository", lambda: checkup.check_repositories(app))
         checks += await _examine("back ends", lambda: check_backends(app.backends, app.core))
         checks += await _examine("judge", lambda: checkup.check_judge(app))
-        checks += await _examine("model", lambda: checkup.check_model(app))
+        checks += await _examine("model", lambda: lending.check(app.core, app.models))
         checks += await _examine("team", app.team.check)
     checks += await _examine("hosts", lambda: check_hosts(app.core))
     healthy = all(check.ok for check in checks)

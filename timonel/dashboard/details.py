@@ -1,15 +1,16 @@
 """All that a person should see of a lesson before deciding on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from timonel.audit.listing import Listing
 from timonel.audit.status import State
 from timonel.dashboard.rule_terms import Term, terms_of
 from timonel.learning.describe import evidence_of
-from timonel.lessons.model import Lesson
+from timonel.lessons.model import Lesson, ProposalKind
 from timonel.policy.compiler import ExampleResult, WrittenRule
 from timonel.policy.rule import Rule, RuleAction
 from timonel.policy.wording import in_words
+from timonel.vault.note import NoteStatus
 
 STALE = "stale"  # a version that no lesson has
 UNKNOWN_PROJECT = "unknown project"
@@ -49,10 +50,17 @@ def badge_of(lesson: Lesson, listing: Listing) -> Badge:
     return Badge(status.state, _TONES.get(status.state, ""), reason)
 
 
+def is_enforced(lesson: Lesson, listing: Listing) -> bool:
+    """In any project that is known to exist."""
+    has_force = bool(lesson.rules) and listing.status(lesson).is_enforced
+    return has_force and badge_of(lesson, listing).word != UNKNOWN_PROJECT
+
+
 @dataclass(frozen=True)
 class RuleDetails:
     place: int  # among the lesson's rules, by which the editor knows it
     is_waiting: bool
+    is_dropped: bool  # by the change that waits
     parsed: Rule | None
     words: str
     terms: list[Term]
@@ -71,20 +79,42 @@ class Details:
     def waiting(self) -> RuleDetails | None:
         return next((rule for rule in self.rules if rule.is_waiting), None)
 
+    @property
+    def quote(self) -> str:
+        """The person's latest words for it, unless its text or its witness already shows them."""
+        lesson = self.lesson
+        own = "" if lesson.rests_on_quote or lesson.quote == lesson.body else lesson.quote
+        return (lesson.proposal and lesson.proposal.quote) or own
+
+    @property
+    def proposal(self) -> str:
+        """The kind of decision that waits, in a word or two."""
+        lesson = self.lesson
+        if lesson.is_amended and lesson.proposal:
+            return "retirement" if lesson.proposal.kind is ProposalKind.RETIRE else "change"
+        return (
+            "conflict"
+            if lesson.replaces
+            else "new rule"
+            if lesson.status is NoteStatus.ACTIVE
+            else "new lesson"
+        )
+
 
 def details_of(lesson: Lesson, listing: Listing, *, with_rival: bool = False) -> Details:
     rival = listing.library.get(lesson.replaces) if with_rival else None
     return Details(
         lesson,
         badge_of(lesson, listing),
-        evidence_of(lesson),
-        [_rule_details(at, rule, lesson) for at, rule in enumerate(lesson.all_rules)],
+        evidence_of(replace(lesson, quote="", repeats=0)),  # a page shows those by themselves
+        [rule_details(at, rule, lesson) for at, rule in enumerate(lesson.all_rules)],
         details_of(rival, listing) if rival else None,
     )
 
 
-def _rule_details(place: int, rule: WrittenRule, lesson: Lesson) -> RuleDetails:
+def rule_details(place: int, rule: WrittenRule, lesson: Lesson) -> RuleDetails:
     words = in_words(rule.parsed) if rule.parsed else rule.problem
+    is_waiting, is_dropped = rule in lesson.waiting_rules, rule not in lesson.proposed.all_rules
     return RuleDetails(
-        place, rule in lesson.waiting_rules, rule.parsed, words, terms_of(rule.keys), rule.example_results()
+        place, is_waiting, is_dropped, rule.parsed, words, terms_of(rule.keys), rule.example_results()
     )

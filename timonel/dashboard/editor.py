@@ -160,7 +160,7 @@ async def _edit(request: PageRequest, lesson: Lesson, rule: WrittenRule | None, 
     change = note_form.change_to(lesson, rule, mine, _projects(request))
     if not (change.fields or change.adds or change.drops):
         return lesson
-    return await request.app.review.edit(lesson.id, PERSON, change, version=lesson.version)
+    return await request.app.review.edit(lesson.id, PERSON, change, version=lesson.version, in_proposal=True)
 
 
 def _projects(request: PageRequest) -> Projects:

@@ -33,7 +33,7 @@ def edited(typed: Mapping[str, str], base: str) -> Form:
 
 def differences(saved: Form, typed: Form, mine: Form, labels: Mapping[str, str]) -> list[Difference]:
     return [
-        Difference(label, *_marked(saved[name], typed[name]), name in mine)
+        Difference(label, *marked(saved[name], typed[name]), name in mine)
         for name, label in labels.items()
         if saved[name] != typed[name]
     ]
@@ -43,7 +43,7 @@ def _mark(name: str, value: str) -> str:
     return digest(name, value)[:12]
 
 
-def _marked(one: str, other: str) -> tuple[Marked, Marked]:
+def marked(one: str, other: str) -> tuple[Marked, Marked]:
     left, right = (re.findall(r"\s+|\S+", text) for text in (one, other))
     if max(len(left), len(right)) > _MAX_WORDS:
         return [(one, True)], [(other, True)]

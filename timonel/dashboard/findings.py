@@ -11,6 +11,8 @@ from starlette.responses import Response
 from timonel.audit import waivers
 from timonel.audit.listing import Listing
 from timonel.dashboard.page_request import PERSON, Message, PageRequest, Slice
+from timonel.learning import allowing
+from timonel.learning.questions import rules_in_words
 from timonel.store import conversations, findings
 from timonel.store.database import Database
 from timonel.store.findings import OVERRIDING, STOPPING, Filter, Outcome, StoredFinding, TeamCount
@@ -148,6 +150,20 @@ async def take_waiver_back(request: PageRequest) -> Response:
     if await request.app.core.store.write(lambda tx: waivers.take_back(tx, finding_id, PERSON.actor)):
         return request.go_back(Message("The waiver has ended, and the rule applies there again."), "findings")
     return request.go_back(Message("No waiver covers this now, so nothing has changed."), "findings")
+
+
+async def narrow(request: PageRequest) -> Response:
+    found = await request.app.core.store.read(lambda db: findings.with_ids(db, [request.number("finding")]))
+    try:
+        if not found:
+            raise TimonelError("No such finding is on record. It may be past `store.retention_days`.")
+        [(_, after)] = await allowing.allow(
+            [*found.values()], await request.listing(), request.app.review, PERSON
+        )
+        message = Message(f"Narrowed. From now on: {rules_in_words(after.rules)}")
+    except TimonelError as error:
+        message = Message(str(error), ok=False)
+    return request.go_back(message, "findings")
 
 
 def _ids_of(name: str, listing: Listing) -> list[str]:

@@ -33,11 +33,12 @@ def typed_form(fields: Mapping[str, str]) -> Form:
 
 
 def form_of(lesson: Lesson, rule: WrittenRule | None) -> Form:
+    """Where a change waits, the form has its text."""
     return typed_form(
         {
-            "title": " ".join(lesson.title.split()),
+            "title": " ".join(lesson.proposed.title.split()),
             "type": lesson.type.value,
-            "body": lesson.body,
+            "body": lesson.proposed.body,
             "project": " ".join(", ".join(lesson.projects).split()),
             "tags": " ".join(", ".join(lesson.tags).split()),
             "private": "on" if lesson.private else "",

@@ -12,7 +12,7 @@ from typing import Any
 from starlette.responses import Response
 
 from timonel.dashboard import conversations
-from timonel.dashboard.details import UNKNOWN_PROJECT, badge_of
+from timonel.dashboard.details import UNKNOWN_PROJECT, badge_of, is_enforced
 from timonel.dashboard.findings import (
     LENGTHS,
     Period,
@@ -32,6 +32,7 @@ from timonel.store.history import DailyCount, LoggedEvent
 from timonel.turns.status import gather_status, is_outage
 from timonel.util.errors import TimonelError
 from timonel.util.text import count
+from timonel.vault.note import NoteStatus
 
 _STOPS = 5
 _OUTAGES = 3
@@ -134,6 +135,8 @@ async def _about_notes(request: PageRequest) -> dict[str, Any]:
     badges = [(lesson, badge_of(lesson, listing)) for lesson in lessons if lesson.rules]
     return {
         "corrections": {name: sum(map(test, lessons)) for name, test in correction_tests(listing).items()},
+        "enforced": sum(is_enforced(lesson, listing) for lesson in lessons),
+        "reminders": sum(it.status is NoteStatus.ACTIVE and not it.rules for it in lessons),
         "astray": [(lesson, badge) for lesson, badge in badges if badge.word == UNKNOWN_PROJECT],
     }
 

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
-from timonel.dashboard import wording
+from timonel.dashboard import edits, wording
 from timonel.dashboard.samples import PLAIN_READINGS
 from timonel.learning.describe import TYPE_WORDS
 from timonel.store.history import LESSON_KINDS
@@ -47,6 +47,11 @@ def when(moment: datetime, now: datetime) -> str:
     return f"{day(local)}, {local:%H:%M}" if local.year == now.year else f"{day(local)} {local.year}"
 
 
+def ago(moment: datetime, now: datetime) -> str:
+    days = (now.date() - moment.astimezone(now.tzinfo).date()).days
+    return "Today" if days < 1 else "Yesterday" if days == 1 else f"{days} days ago"
+
+
 def duration(milliseconds: float) -> str:
     if milliseconds >= 1000:
         return f"{milliseconds / 1000:.1f} s"
@@ -61,9 +66,12 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters.update(prose=prose, day=day, when=when, duration=duration, clip=clip, number="{:,}".format)
+_templates.filters.update(
+    prose=prose, day=day, when=when, ago=ago, duration=duration, clip=clip, number="{:,}".format
+)
 _templates.globals.update(
     count=count,
+    marked=edits.marked,
     wording=wording,
     LESSON_KINDS=LESSON_KINDS,
     PLAIN_READINGS=PLAIN_READINGS,

@@ -1,4 +1,4 @@
-"""The audit mode and the judge, for me or for the team."""
+"""The audit mode and the judge, for me or for the team, and the model that I lend."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,8 +8,9 @@ from starlette.responses import Response
 
 from timonel.dashboard import edits, judge_form, stray_keys
 from timonel.dashboard.edits import Form
-from timonel.dashboard.page_request import Message, PageRequest
+from timonel.dashboard.page_request import PERSON, Message, PageRequest
 from timonel.dashboard.scopes import Personal, Shared
+from timonel.models import lending
 from timonel.settings.audit import JudgeSettings
 from timonel.settings.layer import Layer
 from timonel.util.errors import TimonelError, describe
@@ -49,6 +50,22 @@ async def submit(request: PageRequest) -> Response:
     except (TimonelError, OSError) as error:
         where = "tested" if request["do"] == "test" else "message"
         return await _page(request, 400, **{where: Message(describe(error), ok=False)}, **typed)
+
+
+async def lend_model(request: PageRequest) -> Response:
+    app = request.app
+    if request["do"] == "test":
+        checks = await lending.check(app.core, app.models)
+        said = " ".join(f"{each.name[0].upper()}{each.name[1:]}: {each.detail}" for each in checks)
+        works = bool(checks) and all(each.ok for each in checks)
+        return await _page(request, model_tested=Message(said or "No host is installed to lend one.", works))
+    try:
+        message = Message(
+            await (lending.turn_on if request["do"] == "on" else lending.turn_off)(app.core, PERSON.actor)
+        )
+    except (TimonelError, OSError) as error:
+        message = Message(describe(error), ok=False)
+    return request.go("settings", message)
 
 
 async def _save(request: PageRequest, form: Form) -> str:
@@ -114,7 +131,10 @@ async def _page(request: PageRequest, status: int = 200, /, **context: Any) -> R
         "mode": mode,
         "base": edits.base_of(form | {"mode": mode}),
         "variable": variable if stray_keys.is_variable(variable) else "",
-        "is_sent": "csrf" in request.fields,
+        "is_sent": "base" in request.fields,
+        "model": loaded.settings.model,
+        "model_status": await request.app.models.status(),
+        "model_tested": None,
         "tested": None,
         "key_was_dropped": bool(request["key"]),
     }

@@ -35,6 +35,7 @@ ROUTES: list[tuple[str, str, Page]] = [
     ("GET", "findings", findings.show),
     ("POST", "waive", findings.waive),
     ("POST", "unwaive", findings.take_waiver_back),
+    ("POST", "narrow", findings.narrow),
     ("GET", "review", review.show),
     ("POST", "decide", review.decide),
     ("GET", "notes", notes.show_all),
@@ -44,6 +45,7 @@ ROUTES: list[tuple[str, str, Page]] = [
     ("POST", "edit", editor.submit),
     ("GET", "settings", settings.show),
     ("POST", "settings", settings.submit),
+    ("POST", "model", settings.lend_model),
 ]
 _MAX_FIELDS = 100
 _FAILURES: dict[type[Exception], tuple[int, str]] = {

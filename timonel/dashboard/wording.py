@@ -71,10 +71,12 @@ def tone(finding: StoredFinding) -> str:
     return "pass" if finding.outcome in OVERRIDING else finding.action
 
 
-def decision(outcome: Outcome, has_waiver: bool) -> str:
+def decision(outcome: Outcome, has_waiver: bool, has_rule_changed: bool) -> str:
     """Says what a person has done about a finding, if anything."""
     if outcome is Outcome.ALLOWED:
         return "A person allowed this call."
+    if outcome is Outcome.WAIVED and has_rule_changed and not has_waiver:
+        return "A person overrode it, and the rule has changed since."
     if outcome is Outcome.WAIVED:
         return "A person has since waived it." if has_waiver else "A person waived it. Its waiver has ended."
     if has_waiver:
@@ -89,6 +91,10 @@ def origin(finding: StoredFinding) -> str:
 
 
 def headline(event: Event) -> str:
+    if (event.kind, event.from_state, event.to_state) == ("note_changed", "pending", "retired"):
+        return "Rejected"
+    if (event.kind, event.from_state) == ("note_changed", "retired"):
+        return "Restored"
     if event.kind == "note_changed":
         return _NOTE_MOVES.get(event.to_state, event.to_state)
     if event.kind == "gate_completed" and event.to_state != "PASS":  # only Ultratimonel wrote these

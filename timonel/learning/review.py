@@ -100,17 +100,24 @@ class Review:
                 await self._core.store.write(lambda tx: user_messages.forget_those_with(tx, words))
         return rejected
 
+    async def reopen(self, typed_id: str, person: Person, *, version: str = "") -> Lesson:
+        return await self._decide(typed_id, person, version, lambda it, _: changes.reopen(it), "reopened")
+
     async def retire(self, typed_id: str, person: Person, *, version: str = "") -> Lesson:
         def retired(lesson: Lesson, witness: Witness) -> Lesson:
             return changes.apply(lesson, Proposal(ProposalKind.RETIRE), witness)
 
         return await self._decide(typed_id, person, version, retired, "retired")
 
-    async def edit(self, typed_id: str, person: Person, change: Proposal, *, version: str = "") -> Lesson:
+    async def edit(
+        self, typed_id: str, person: Person, change: Proposal, *, version: str = "", in_proposal: bool = False
+    ) -> Lesson:
         """Whatever the change leaves alone stays as it is in the file, with its comments."""
 
         def edited(lesson: Lesson, witness: Witness) -> Lesson:
-            refuse_secrets(after := changes.edit(lesson, change, witness), lesson)
+            after = (changes.edit_proposal if in_proposal else changes.edit)(lesson, change, witness)
+            refuse_secrets(after, lesson)
+            refuse_secrets(after.proposed, lesson.proposed)
             return after
 
         parts = [*change.fields, *["rule"] * bool(change.adds or change.drops)]

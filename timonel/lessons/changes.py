@@ -16,6 +16,7 @@ LESSON = StateTable(
     NoteStatus.PENDING,
     {
         "activate": ([NoteStatus.PENDING, NoteStatus.RETIRED], NoteStatus.ACTIVE),
+        "reopen": ([NoteStatus.RETIRED], NoteStatus.PENDING),
         "retire": ([NoteStatus.PENDING, NoteStatus.ACTIVE], NoteStatus.RETIRED),
     },
 )
@@ -86,6 +87,12 @@ def retire(lesson: Lesson, witness: Witness) -> Lesson:
     return replace(lesson, status=status, retired_by=witness, proposal=proposal)
 
 
+def reopen(lesson: Lesson) -> Lesson:
+    """A rejected lesson, pending again. Its rules do not remind meanwhile."""
+    proposal = Proposal(ProposalKind.CREATE, lesson.drafted_by or lesson.author)
+    return replace(lesson, status=LESSON.step(lesson.status, "reopen"), retired_by=None, proposal=proposal)
+
+
 def vouch(lesson: Lesson, witness: Witness) -> Lesson:
     """Activates the lesson's text and none of its rules, which go on waiting for a person's yes."""
     waiting = lesson.proposal or Proposal(author=lesson.author)
@@ -100,10 +107,26 @@ def edit(lesson: Lesson, change: Proposal, person: Witness) -> Lesson:
     if waiting and change.drops and set(change.drops) <= set(waiting.adds):
         lesson = replace(lesson, proposal=replace(waiting, adds=change.exchanged_in(waiting.adds)))
         change = replace(change, adds=(), drops=())
+    elif waiting and change.drops and set(change.drops) <= set(waiting.drops):  # a yes still replaces it
+        lesson = replace(lesson, proposal=replace(waiting, drops=change.exchanged_in(waiting.drops)))
     edited = _reworded(lesson, apply(lesson, change, person), change)
     if change.body is not None and edited.rests_on_quote:  # the text is no longer the agent's account
         edited = replace(edited, witness=person)
     return _without_own_words(edited) if lesson.private and not edited.private else edited
+
+
+def edit_proposal(lesson: Lesson, change: Proposal, person: Witness) -> Lesson:
+    """As `edit`, but where a change to the lesson waits, a new title or text goes into that change."""
+    if not (lesson.is_amended and lesson.proposal and lesson.proposal.kind is ProposalKind.CHANGE):
+        return edit(lesson, change, person)
+    lesson = edit(lesson, replace(change, title=None, body=None), person)
+    assert lesson.proposal
+    words = Proposal(title=change.title, body=change.body)
+    before = replace(lesson.proposed, rules=lesson.proposal.adds, proposal=None)
+    after = _reworded(before, before.changed_by(words), words)
+    title = None if after.title == lesson.title else after.title
+    body = None if after.body == lesson.body else after.body
+    return replace(lesson, proposal=replace(lesson.proposal, adds=after.rules, title=title, body=body))
 
 
 def count_repeat(lesson: Lesson) -> Lesson:

@@ -1,13 +1,16 @@
-"""Turning the model on and off, which only a person may do, and the words that say what that means."""
+"""Testing the model, turning it on and off, which only a person may do, and saying what that means."""
 
 from collections.abc import Sequence
 
 from timonel.core import Core
 from timonel.hosts.base import Host
+from timonel.hosts.health import installed_hosts
 from timonel.hosts.installer import installer_of
 from timonel.hosts.registry import HOSTS
+from timonel.models.service import Models
 from timonel.settings.edit import edit_settings
 from timonel.store.events import Event
+from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import TimonelError
 from timonel.util.translatable import gettext
 
@@ -55,6 +58,26 @@ async def set_provider(core: Core, provider: str, actor: str) -> None:
     for host in LENDERS:
         if (installer := installer_of(host, core.places, core.env)).is_installed():
             installer.lending(provider == "host").install(core.places, lambda _: None)
+
+
+async def check(core: Core, models: Models) -> list[Diagnosis]:
+    """Sends one sample to the model, or to that of each installed host."""
+    if core.settings.model.provider == "off":
+        return [Diagnosis("model", True, "It is off. `timonel model on` turns it on.")]
+    if core.settings.model.provider != "host":
+        return [await models.check("")]
+    return [await _check_host(core, models, HOSTS[name]) for name in installed_hosts(core.places, core.env)]
+
+
+async def _check_host(core: Core, models: Models, host: Host) -> Diagnosis:
+    if not host.model:
+        remedy = 'For a model there, set model.provider to "command" or "judge".'
+        return Diagnosis(f"{host.title} model", True, "It cannot lend its own.", remedy)
+    found, installer = await models.check(host.name), installer_of(host, core.places, core.env)
+    if found.ok and installer.lending(True).changes:
+        detail = f"It answers, but each call starts {host.title} again."
+        return Diagnosis(found.name, True, detail, installer.reinstall)
+    return found
 
 
 def question(hosts: Sequence[Host]) -> str:

@@ -248,6 +248,7 @@ async def test_a_badge_and_a_trial_say_what_the_engine_would_do(page, go, fill, 
     home.note("old", "No eval.", status="retired", rule={"regex": "eval"})
     await go("")
     await shows("0 rules enforced")
+    await expect(page.get_by_role("link", name="Enforced 0")).to_be_visible()
     await shows("astray applies nowhere")
     await go("notes")
     await expect(page.locator("tbody .badge")).to_have_text(["unknown project", "broken", "retired"])

@@ -85,10 +85,11 @@ async def test_a_live_page_keeps_its_order_its_heading_and_its_place(
     for tab, name in ((listed, "conversations"), (page, "conversation?id=s1")):
         await tab.set_viewport_size({"width": 900, "height": 250})
         await tab.goto(page.url + name)
-        await tab.get_by_role("button", name="Live").click()
+    await press("Live")
+    await listed.evaluate("Object.defineProperty(document, 'hidden', {value: true, configurable: true}) && 0")
     await work(3, 4, 5)
-    for tab in (listed, page):
-        await tab.evaluate("scrollTo(0, 9999); document.getElementById('live-switch').click()")
+    await page.evaluate("scrollTo(0, 9999); document.getElementById('live-switch').click()")
+    await listed.evaluate("scrollTo(0, 9999); delete document.hidden")
     await expect(page.locator("section h2")).to_have_text(
         [f"PASS Turn {n}" for n in "5432"] + ["BLOCK Turn 1"]
     )

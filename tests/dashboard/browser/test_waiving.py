@@ -32,7 +32,7 @@ async def test_a_lessons_page_counts_each_yes(page, app, home):
     for _ in range(7):
         await Agent(app, home.shop, can_ask=True).did("Bash", command="git push")
     await page.goto(f"{page.url}note?id=push")
-    await expect(page.locator(".tile", has_text="Overridden").locator(".figure")).to_have_text("7")
+    await expect(page.locator(".record div", has_text="Overridden").locator("dd")).to_have_text("7")
     often = page.locator(".card", has_text="Often overridden")
     for count in (1, 0):
         await page.get_by_role("link", name="Overview").first.click()

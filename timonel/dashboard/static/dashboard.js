@@ -55,7 +55,7 @@ function guardText(form) {
 
 // J and K go from card to card, and a button's own key presses it in the card that has the focus.
 function reviewByKeys(cards) {
-  if (!location.hash) cards[0].focus({ preventScroll: true });
+  if (!document.querySelector(":target")) cards[0].focus({ preventScroll: true });
   document.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
     const place = cards.findIndex((card) => card.contains(document.activeElement));
