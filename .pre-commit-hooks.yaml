@@ -5,6 +5,7 @@
   language: python
   pass_filenames: false
   always_run: true
+  verbose: true  # or a pass would hide that no rule was applied
   stages: [pre-commit]
 - id: timonel-files
   name: timonel audit (whole files)
@@ -13,3 +14,4 @@
   language: python
   types: [text]
   require_serial: true
+  verbose: true

@@ -194,3 +194,12 @@ async def test_review_suggests_one_step_for_each_and_takes_it_with_one_key(chat,
     calls = "npm view d", "npm install", "git stash", "echo > legacy/a"
     assert await blocked(chat, *calls) == [False, True, True, False]
     assert not any(it["suggestion"] for it in review(home).values())
+
+
+async def test_a_move_in_a_worktree_leaves_the_checkout_its_rule(chat, home):
+    home.note("paths", "Use pathlib.", rule=NO_OS_PATH, project="shop")
+    write(home.shop / "old.py", "")
+    commit_all(home)
+    git(home, "worktree", "add", "-q", str(side := home.user_home / "side"))
+    run(home, "lessons", "move", "paths", "repository", cwd=side)
+    assert (side / ".timonel" / "paths.md").exists() and await chat.run("echo os.path.sep > a.py")

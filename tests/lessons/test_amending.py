@@ -189,3 +189,19 @@ def test_what_counts_as_a_conflict(home, other, is_conflict):
 )
 def test_what_a_fix_recommends(fix, texts):
     assert [text for text, _ in recommendations(fix)] == texts
+
+
+async def test_the_agents_account_of_an_exception_is_no_second_rule(learnt, later):
+    words = "npm view is fine, just never use npm install"
+    await later.say(words)
+    await later.remember("Never use npm install.", words, {"command": "^npm install"})
+    await later.end()
+    await later.type("approve")
+    assert await blocked(later, "npm view vue", "npm install") == [False, True]
+    assert await later.standing() == [("active", 1, 0)]
+
+
+@pytest.mark.parametrize("change", ["npm view is fine", "Forget the pnpm rule", "Only touch a.py"])
+async def test_a_correction_in_the_same_message_is_kept(learnt, later, change):
+    await later.correct(f"{change}. And from now on never mock the database.")
+    assert any("never mock the database" in it.body for it in await later.lessons())

@@ -109,7 +109,9 @@ async def test_no_lesson_is_lost_and_no_rule_loosens_without_a_yes(app, home, se
     world, changes = World(app, home, seed), 0
     for chat in world.chats:
         await chat.say("go")
-    for _ in range(STEPS):
+    for step in range(10 * STEPS):
+        if step >= STEPS and changes:
+            break
         chat, (blocked, lessons), read = world.random.choice(world.chats), await world.state(), world.read
         words = world.random.choice([*DECISIONS, "undo", "undo"]) if world.random.random() < 0.4 else ""
         answer = await (world.type(chat, words) if words else world.anything_but_a_decision(chat))

@@ -246,7 +246,7 @@ async def move(app: App, typed_id: str, place: str) -> None:
     )
     say(f"{path.read_text(encoding='utf-8')}\nMoved {lesson.id} to {path}. It is in force here as before.")
     if stays:
-        say("The vault keeps its copy, for other projects or your team. Here the new file counts.")
+        say("The vault keeps its copy, for wherever else it applies. Here the new file counts.")
     say(f"Commit {NOTES_FOLDER}/. A teammate, or CI, then runs `timonel trust` once.")
 
 

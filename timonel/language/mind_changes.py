@@ -68,6 +68,7 @@ class Heard:
     retired: frozenset[str] | None  # the stems that name a lesson to retire. None of them for "that rule"
     permitted: list[str]  # commands, code or files
     is_for_task: bool
+    rest: str  # the message's other clauses
 
 
 def recommendations(fix: str) -> Iterator[tuple[str, bool]]:
@@ -83,14 +84,26 @@ def recommendations(fix: str) -> Iterator[tuple[str, bool]]:
 def hear(typed: str) -> Heard | None:
     """It runs on every prompt. In a long message, which specifies a task, it looks only for a limit."""
     only = _only_these_files(typed) if len(typed) <= _LONGEST_TASK else []
-    clauses = _CLAUSE_END.split(typed) if len(typed) <= _LONGEST and "?" not in typed else []
-    retiring = next((it for it in clauses if _RETIRING.search(_plain(it))), None)
-    allowing = (it for it in clauses if _PERMITS.search(plain := _plain(it)) and not _DENIES.search(plain))
-    permitted = [subject for clause in allowing for subject in _subjects(clause)]
-    if not (only or retiring or permitted):
+    is_remark = len(typed) <= _LONGEST and "?" not in typed
+    clauses = {it: _plain(it) for it in _CLAUSE_END.split(typed)} if only or is_remark else {}
+    retiring = [it for it, plain in clauses.items() if is_remark and _RETIRING.search(plain)]
+    allowing = [
+        it
+        for it, plain in clauses.items()
+        if is_remark and _PERMITS.search(plain) and not _DENIES.search(plain)
+    ]
+    if not (only or retiring or allowing):
         return None
-    retired = frozenset(words_of(retiring)) - set(words_of(_ABOUT_RETIRING)) if retiring else None
-    return Heard(only, retired, permitted, _FOR_TASK.search(_plain(typed)) is not None)
+    others = (
+        it for it in clauses if it not in (*retiring, *allowing) and not _ONLY_THESE.search(clauses[it])
+    )
+    return Heard(
+        only,
+        frozenset(words_of(retiring[0])) - set(words_of(_ABOUT_RETIRING)) if retiring else None,
+        [subject for clause in allowing for subject in _subjects(clause)],
+        _FOR_TASK.search(_plain(typed)) is not None,
+        ", ".join(others),
+    )
 
 
 def _subjects(clause: str) -> list[str]:

@@ -28,7 +28,7 @@ from timonel.util.translatable import gettext
 
 _OF_FILES = PathsMatcher | ReadsMatcher | StagedMatcher
 _NO_EXCEPTION = gettext(
-    "No exception fits this call, short of ending {id}. To let it through once: {prefix} pass. "
+    "No exception fits this call, short of ending {id}. To let it through: {prefix} pass. "
     "To pause the lesson here: {prefix} pause {id}. To end it: {prefix} retire {id}"
 )
 

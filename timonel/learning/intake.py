@@ -119,7 +119,7 @@ def scope_of(project: str) -> str | None:
 
 async def take(writer: Writer, submission: Submission) -> Taken | None:
     """None if the submission may not be new, is out of date, or says again what a person has retired."""
-    submission = _as_replacement(writer, _admitted(submission))
+    submission = _as_waiting_change(writer.library, _as_replacement(writer, _admitted(submission)))
     known = submission.known and writer.library.get(submission.known.id)
     if (asked := submission.known) and (not known or (known.body, known.rules) != (asked.body, asked.rules)):
         return None  # it changed while a model was looking at it
@@ -217,6 +217,15 @@ def _as_replacement(writer: Writer, submission: Submission) -> Submission:
     text = offer.adds[0].fix if offer.author == TIMONEL else new.advice
     change = amendment(known, replace(offer, reminds=False, quote=quote), text)
     return replace(submission, known=known, witness=None, offer=change)
+
+
+def _as_waiting_change(library: Library, submission: Submission) -> Submission:
+    """A model's account of words that already wait as a change to a lesson is no second lesson."""
+    stems = set(words_of(submission.lesson.advice))
+    for lesson in () if submission.known else filter(None, map(library.get, submission.counted)):
+        if lesson.is_amended and stems.intersection(words_of(f"{lesson.title} {lesson.advice}")):
+            return replace(submission, known=lesson, witness=None, offer=lesson.proposal)
+    return submission
 
 
 def _contradicted(new: Lesson, lessons: Sequence[Lesson]) -> Lesson | None:

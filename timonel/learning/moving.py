@@ -13,7 +13,7 @@ from timonel.learning.review import LessonChanged, Person
 from timonel.lessons.files import LessonFiles
 from timonel.lessons.model import Lesson, title_of
 from timonel.lessons.stored import keys_of
-from timonel.settings.checkouts import git_root
+from timonel.settings.checkouts import git_root, main_checkout
 from timonel.settings.projects import Projects
 from timonel.settings.repository import NOTES_FOLDER, digest_of
 from timonel.store.events import Event
@@ -30,7 +30,7 @@ _JUDGES_KEYS = ("languages", "triggers")
 async def to_repository(
     lesson: Lesson, listing: Listing, policies: Policies, lessons: LessonFiles, core: Core, person: Person
 ) -> tuple[Path, bool]:
-    """Returns the new file, and whether the vault keeps its copy for other projects or for a team."""
+    """Returns the new file, and whether the vault keeps its copy for other projects, checkouts or a team."""
     if listing.is_of_repository(lesson):
         raise TimonelError(f"{lesson.id} is already in its repository: {lesson.path}")
     if lesson.status is not NoteStatus.ACTIVE or lesson.is_waiting:
@@ -39,7 +39,8 @@ async def to_repository(
     path = folder / NOTES_FOLDER / lesson.path.name
     if path.exists():
         raise TimonelError(f"{path} already exists. Rename or remove it first.")
-    stays = len(lesson.projects) != 1 or not listing.is_own(lesson)
+    is_worktree = main_checkout(git_root(folder) or folder) is not None  # the other checkouts lack the file
+    stays = len(lesson.projects) != 1 or not listing.is_own(lesson) or is_worktree
     async with lessons.writing() as writer:
         if writer.library.find(lesson.id).version != lesson.version:
             raise LessonChanged(f"{lesson.id} has changed since you opened it. Look at it again.")

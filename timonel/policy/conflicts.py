@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from timonel.actions.model import Action
-from timonel.language.mind_changes import recommendations
 from timonel.policy.engine import RuleSet, evaluate
 from timonel.policy.facts import Facts
 from timonel.policy.globs import Scope
@@ -38,6 +37,8 @@ def conflicts(blockers: Mapping[Key, Rule], others: Mapping[Key, Rule]) -> Itera
 
 
 def _asked_for(rule: Rule) -> Iterator[tuple[str, Action, Facts, bool]]:
+    from timonel.language.mind_changes import recommendations  # 6 ms, which a tool call's hook is spared
+
     own = RuleSet({"": rule})
     for text, is_quoted in recommendations(rule.fix):
         readings = [Action(commands=example_shell(text).commands)]

@@ -57,9 +57,11 @@ async def retire(services: Services, event: HookEvent, rest: str) -> str:
     scene, listing = await Scene.of(services, event), await services.auditor.listing()
     if ended := await services.review.retire_stand_in(rest, scene.person):
         return told(ended, scene.prefix, RETIRED)
-    if scene.is_id(rest):
+    if scene.is_id(rest) and rest != TASK_SCOPE:
         lesson = listing.get(rest, scene.project.name) or listing.find(rest)
-    elif (stopped := await _last_stopped(services, event)) and stopped[0].lesson == TASK_SCOPE:
+    elif rest == TASK_SCOPE or (
+        (stopped := await _last_stopped(services, event)) and stopped[0].lesson == TASK_SCOPE
+    ):
         return await task_scope.only(services, event, "off")
     else:
         lesson = _only_one([listing.get(it.lesson, it.project) for it in stopped], scene.prefix)

@@ -31,7 +31,7 @@ HELP = joined(
     [
         gettext("{prefix} approve [ID|all] [warn], {prefix} reject [ID|all]: decide on what was proposed"),
         gettext("{prefix} never [TEXT]: make a rule against the agent's last call"),
-        gettext("{prefix} pass [ID] [REASON]: let what was just stopped through, once"),
+        gettext("{prefix} pass [ID] [REASON]: let through the one call or turn that was just stopped"),
         gettext("{prefix} allow: let calls like the one just stopped through, for good"),
         gettext("{prefix} undo: take back your last decision"),
         "",

@@ -76,7 +76,7 @@ async def hear_change(services: Services, event: HookEvent, heard: Heard) -> tup
             offers.append(told(lesson, prefix, _TO_PAUSE))
     for change in changes:
         await _propose(services, change, message, conversation)
-    is_whole = bool(changes or offers) and not _says_more(message, against)
+    is_whole = bool(changes or offers) and not _says_more(heard.rest, against)
     return Decision(context=CHANGE_WAITS if changes else "", notice=joined("\n", offers)), is_whole
 
 
@@ -137,13 +137,12 @@ def _narrowing(lesson: Lesson, permitted: Sequence[str], message: str, listing: 
     )
 
 
-def _says_more(message: str, narrowed_lessons: Sequence[Lesson]) -> bool:
-    """Whether the message also orders something that those lessons do not already stop."""
-    correction = find_correction(message)
-    clauses = correction.words.replace(";", ",").split(",") if correction else []
-    drafts = filter(None, (draft_from_words(words, ()) for words in clauses))
-    rules = [rule for lesson in narrowed_lessons for rule in lesson.rules]
-    return any(not any(catches(rule, draft.rule.keys["bad"][0]) for rule in rules) for draft in drafts)
+def _says_more(rest: str, excepted: Sequence[Lesson]) -> bool:
+    """Whether the rest of the message is a correction, and one that those lessons do not already enforce."""
+    if not (correction := find_correction(rest)):
+        return False
+    draft, rules = draft_from_words(correction.words, ()), (it for each in excepted for it in each.rules)
+    return not (draft and any(catches(rule, draft.rule.keys["bad"][0]) for rule in rules))
 
 
 async def _propose(services: Services, change: _Change, message: str, conversation: Conversation) -> None:
