@@ -11,7 +11,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _TESTS, _LINT = "test|spec", "lint|fmt|format|type|tsc"  # in the names of tasks
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Runner:
     """Expressions for a program's command, and for the lines in which it sums up a run."""
 
@@ -22,9 +22,6 @@ class _Runner:
     empty: str = ""
     in_parts: bool = False  # a failure may be reported after a line that says that one part passed
     is_silent: bool = False  # it prints nothing when all is well
-
-    def runs_in(self, command: Command) -> bool:
-        return re.match(rf"(?:{self.command})(?: |$)", command.text) is not None
 
     def result(self, output: str) -> RunResult | None:
         signs = {RunResult.FAILED: self.failed, RunResult.OK: self.passed, RunResult.EMPTY: self.empty}
@@ -135,6 +132,7 @@ _RUNNERS = (
     _Runner("golangci-lint", _LINT, r"0 issues\.$", r"[1-9]\d* issues:$"),
     _Runner("go (?:vet|build)|flake8|shellcheck", _LINT, "", "", is_silent=True),
 )
+_ANY_RUNNER = "|".join(rf"(?P<r{place}>{each.command})(?: |$)" for place, each in enumerate(_RUNNERS))
 _TASK_FAILED = (
     r"g?make(?:\[\d+\])?: \*\*\* |npm (?:ERR!|error) |.*\bELIFECYCLE\b|error Command failed|error: Recipe "
     r"|error: script .* exited|.*\bERROR task failed"
@@ -163,6 +161,8 @@ def with_output(action: Action, output: str | None, *, failed: bool, in_backgrou
     else:
         reading = _Reading(action, _COLOUR.sub("", output).replace("\r\n", "\n"), failed)
         results = [reading.result(command) for command in action.commands]
+    if all(each.reported is result for each, result in zip(action.commands, results, strict=True)):
+        return action
     commands = (replace(each, reported=result) for each, result in zip(action.commands, results, strict=True))
     return replace(action, commands=tuple(commands))
 
@@ -259,7 +259,8 @@ class _Reading:
 
 
 def _runner_of(command: Command) -> _Runner | None:
-    return next((runner for runner in _RUNNERS if runner.runs_in(command)), None)
+    found = re.match(_ANY_RUNNER, command.text)
+    return _RUNNERS[int(found.lastgroup[1:])] if found and found.lastgroup else None
 
 
 def _is_task(command: Command) -> bool:

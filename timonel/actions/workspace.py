@@ -258,8 +258,8 @@ class Workspace:
 
     def write(self, path: Path, content: str, *, carried: str | None = None, by_hand: bool = True) -> None:
         """Replaces the file whole."""
-        self._originals.pop(self.resolve(path), None)
         real = self.resolve(path)
+        self._originals.pop(real, None)
         self._erase_origin(real)
         self._put(real, Entry(path, None, content, carried, by_hand=by_hand))
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import anyio.to_thread
 
@@ -16,7 +16,6 @@ from timonel.audit.examination import Examination
 from timonel.audit.findings import About, AuditResult, Finding, Verdict
 from timonel.audit.judging import Judge, JudgeOfRules
 from timonel.audit.last_good import InForce, LastGoodRules
-from timonel.audit.listing import Listing
 from timonel.audit.policy import Policies, Policy, PolicyAt
 from timonel.audit.records import MAX_RECORDED, Records
 from timonel.audit.request import AuditRequest
@@ -35,6 +34,9 @@ from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import StoreError, TimonelError
 from timonel.vault.note import Note
 from timonel.vault.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from timonel.audit.listing import Listing
 
 
 class _WouldWait(Exception):
@@ -66,15 +68,21 @@ class Auditor:
             self._last_good = LastGoodRules(self._core, folder)
         return await self._last_good.in_force(await self._lessons.current())
 
-    async def listing(self) -> Listing:
+    async def listing(self) -> "Listing":
+        from timonel.audit.listing import Listing  # no audit needs it, and it would slow each one-shot hook
+
         return Listing(self._core, self.policies, await self._lessons.current(), await self.in_force())
 
     async def policies_now(self, working_folder: Path, project: str = "", session_id: str = "") -> PolicyAt:
         """By the settings and the vault as they are at this moment. `project` is the conversation's."""
-        loaded, in_force = self._core.settings_source.load(), await self.in_force()
         only: Sequence[str] = ()
         with suppress(StoreError):  # the audit's record reports it
             only = session_id and await self._core.store.look_up(lambda db: state.ONLY.get(db, session_id))
+        return await self.policies_within(working_folder, project, only)
+
+    async def policies_within(self, working_folder: Path, project: str, only: Sequence[str]) -> PolicyAt:
+        """Like `policies_now`, for a caller that has already read the conversation's `only` limit."""
+        loaded, in_force = self._core.settings_source.load(), await self.in_force()
         return PolicyAt(self.policies, loaded, in_force, working_folder, project, only)
 
     async def policy_of(self, project: Project, folder: Path | None = None) -> Policy:

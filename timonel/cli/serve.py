@@ -1,6 +1,7 @@
 """The commands that hosts run. Each imports its own code, which would slow `timonel --help`."""
 
 import asyncio
+import gc
 import logging
 import sys
 
@@ -8,11 +9,16 @@ import click
 
 from timonel.util.imports import hidden
 
+_COLLECT_AFTER = (
+    10_000  # new objects. At Python's own 700, the imports and each turn pay for many collections
+)
+
 
 @click.command()
 @click.option("--debug", is_flag=True, help="Log each call's tool and duration to stderr.")
 def serve(debug: bool) -> None:
     """Run the MCP server on stdio."""
+    gc.set_threshold(_COLLECT_AFTER)
     with hidden("rich"):  # structlog and the SDK would load it, wherever it happens to be installed
         from timonel.server.main import serve_stdio
 

@@ -84,7 +84,14 @@ class Decision:
     block_line: str = field(default="", compare=False)
     still_halted: str = ""  # why an earlier request still waits, although this turn goes to the model
 
+    @property
+    def is_empty(self) -> bool:
+        return not any(vars(self).values())
+
     def joined(self, *others: "Decision") -> "Decision":
         """Returns a decision in which each field has the lines of all of them."""
-        fields = zip(*(vars(each).values() for each in (self, *others)), strict=True)
+        said = [each for each in (self, *others) if not each.is_empty]
+        if len(said) < 2:
+            return said[0] if said else self
+        fields = zip(*(vars(each).values() for each in said), strict=True)
         return Decision(*(joined("\n", filter(None, texts)) for texts in fields))

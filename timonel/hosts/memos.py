@@ -3,7 +3,6 @@
 import os
 import time
 from contextlib import suppress
-from pathlib import Path
 
 from timonel.settings.places import Places
 from timonel.util.files import write_atomically
@@ -27,7 +26,7 @@ class Memos:
             write_atomically(path, f"{time.time() + seconds:.0f} {value}".encode(errors="replace"))
 
     def get(self, key: str) -> str | None:
-        return _read(self._folder / digest(key))
+        return self._read(digest(key))
 
     def take(self, key: str) -> str | None:
         if (value := self.get(key)) is not None:
@@ -40,13 +39,13 @@ class Memos:
             names = [name for name in os.listdir(self._folder) if not name.startswith(".")]
         except OSError:
             return []
-        return [value for name in names if (value := _read(self._folder / name)) is not None]
+        return [value for name in names if (value := self._read(name)) is not None]
 
-
-def _read(path: Path) -> str | None:
-    with suppress(OSError):
-        expiry, _, value = path.read_bytes().decode(errors="replace").partition(" ")
-        if expiry.isdecimal() and int(expiry) > time.time():
-            return value
-        path.unlink()
-    return None
+    def _read(self, name: str) -> str | None:
+        with suppress(OSError):
+            with open(path := f"{self._folder}/{name}", "rb") as file:
+                expiry, _, value = file.read().decode(errors="replace").partition(" ")
+            if expiry.isdecimal() and int(expiry) > time.time():
+                return value
+            os.unlink(path)
+        return None

@@ -38,7 +38,6 @@ from timonel.util.version import __version__
 
 HOOK_TOOL = "hook"  # left out of the list, so that hosts can call it and models cannot
 _SYNC_AFTER_SECONDS = 2  # not while the host is waiting for its first answers
-_COLLECT_AFTER = 10_000  # new objects. At Python's own 700, each turn pays for several collections
 _ALWAYS_LOAD = {"anthropic/alwaysLoad": True}
 _REMEMBER_FIRST = (
     "Timonel keeps the user's corrections, and enforces them in later conversations. When the user corrects "
@@ -143,7 +142,6 @@ async def serve_stdio() -> None:
     async with open_app(env) as app, taking_hooks(app):
         server = Server(app)
         gc.freeze()  # what was imported stays for good, so collections need not walk it during a turn
-        gc.set_threshold(_COLLECT_AFTER)
         for work in (_warm_up(app), keep_house(app.core), _keep_syncing(app)):
             app.core.background.spawn(work)
         await server.run_stdio_async()

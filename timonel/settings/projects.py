@@ -118,11 +118,13 @@ class Projects:
     def checkout_at(self, location: Location) -> Checkout | None:
         if not (folder := location.checkout):
             return None
-        if (checkout := self.records.at(folder)) and not checkout.has_changed:
-            return checkout
+        name = str(folder)
+        for checkout in self.records.checkouts:
+            if checkout.folder == name and checkout.is_as_recorded:
+                return checkout
         if not birthmark_of(folder):  # a worktree whose main checkout was moved or deleted
-            known = (it for it in self.records.checkouts if str(folder) in (it.folder, *it.earlier_folders))
-            return next(known, Checkout(str(folder), folder_name(folder)))
+            known = (it for it in self.records.checkouts if name in (it.folder, *it.earlier_folders))
+            return next(known, Checkout(name, folder_name(folder)))
         with self.editing() as editor:
             return editor.register(folder)
 
@@ -249,6 +251,8 @@ class Projects:
 
     def _configured_at(self, location: Location) -> Project:
         """Returns the project whose `path` holds the location, or the same place in its main checkout."""
+        if not self._paths:
+            return Project(GENERAL)
         configured = self._configured_over(location.path)
         worktree, main = location.worktree or (None, None)
         if worktree and main and not (configured.folder and configured.folder.is_relative_to(worktree)):

@@ -19,6 +19,7 @@ from pathlib import Path
 from timonel.settings.checkouts import locate
 from timonel.settings.identity import Identity, birthmark_of, read_identity, stamp_of
 from timonel.settings.last_good import Copy, KeptFile
+from timonel.settings.one_reading import read_once
 from timonel.settings.places import Places
 from timonel.settings.trust import TrustFile
 from timonel.util.errors import SettingsError
@@ -57,6 +58,10 @@ class Checkout:
     @property
     def has_changed(self) -> bool:
         return self.stamp != stamp_of(self.folder)
+
+    @property
+    def is_as_recorded(self) -> bool:
+        return read_once(self, lambda: self.is_there and not self.has_changed)
 
     def is_same_repository(self, other: "Checkout") -> bool:
         is_local_clone = any(

@@ -1,6 +1,7 @@
 """The end of a turn, and both ends of a conversation. If the store fails here, the next turn says so.
 
-Missions and the brief are imported inside functions, as they would slow a tool call's one-shot process.
+The stop gate, missions and the brief are imported inside functions, as they would slow the one-shot process
+of every other event.
 """
 
 from collections.abc import Callable
@@ -10,8 +11,6 @@ from dataclasses import replace
 from timonel.hosts.events import Decision, HookEvent, Origin
 from timonel.store import state
 from timonel.store.database import Transaction
-from timonel.turns import stop_gate
-from timonel.turns.following import propose_added_rule
 from timonel.turns.handing_over import note_outcome
 from timonel.turns.senders import take_notices
 from timonel.turns.services import Services
@@ -20,6 +19,9 @@ from timonel.util.translatable import joined
 
 
 async def end_turn(services: Services, event: HookEvent) -> Decision:
+    from timonel.turns import stop_gate
+    from timonel.turns.following import propose_added_rule
+
     def close(tx: Transaction) -> Decision:
         state.OPEN_TURN.clear(tx, event.session_id)
         state.STOP_SEEN.clear(tx, event.session_id)

@@ -1,6 +1,6 @@
 """Answers a host's events. A failure in here must never be the reason that someone is stuck.
 
-The imports inside functions keep the gates and the lessons out of a tool call's one-shot process.
+Each handler imports what it needs, so that a one-shot process loads only the code of its own moment.
 """
 
 from collections.abc import Awaitable, Callable
@@ -13,7 +13,7 @@ from timonel.language.errands import without_errands
 from timonel.settings.one_reading import one_reading
 from timonel.settings.places import is_disabled
 from timonel.store.events import Event
-from timonel.turns import answers, boundaries, guests, stop_gate, task_scope, tool_calls
+from timonel.turns import boundaries, guests
 from timonel.turns.language import for_the_person
 from timonel.turns.pausing import notice_of_pause
 from timonel.turns.senders import command_prefix
@@ -27,6 +27,7 @@ Handler = Callable[[Services, HookEvent], Awaitable[Decision]]
 
 
 async def _start_turn(services: Services, event: HookEvent) -> Decision:
+    from timonel.turns import task_scope
     from timonel.turns.halts import answer_halt
     from timonel.turns.noticing import notice_correction
     from timonel.turns.start import start_turn
@@ -45,19 +46,30 @@ async def _start_turn(services: Services, event: HookEvent) -> Decision:
 
 
 async def _before_tool(services: Services, event: HookEvent) -> Decision:
+    from timonel.turns.tool_calls import before_tool
+
     with one_reading():
-        return guests.refuse_owners_tool(services, event) or await tool_calls.before_tool(services, event)
+        return guests.refuse_owners_tool(services, event) or await before_tool(services, event)
+
+
+async def _after_tool(services: Services, event: HookEvent) -> Decision:
+    from timonel.turns.tool_calls import after_tool
+
+    return await after_tool(services, event)
 
 
 async def _hear_answer(services: Services, event: HookEvent) -> Decision:
     from timonel.turns.passes import tell_of_overrides
+    from timonel.turns.tool_calls import ask_answered
 
-    decision = await tool_calls.ask_answered(services, event)
+    decision = await ask_answered(services, event)
     await tell_of_overrides(services, event)
     return decision
 
 
 async def _after_compaction(services: Services, event: HookEvent) -> Decision:
+    from timonel.turns import task_scope
+
     decision = await boundaries.after_compaction(services, event)
     return decision.joined(Decision(context=await task_scope.context(services, event)))
 
@@ -66,6 +78,18 @@ async def _hear_remark(services: Services, event: HookEvent) -> Decision:
     from timonel.turns.noticing import hear_remark
 
     return await hear_remark(services, event)
+
+
+async def _stop(services: Services, event: HookEvent) -> Decision:
+    from timonel.turns.stop_gate import stop
+
+    return await stop(services, event)
+
+
+async def _check_answer(services: Services, event: HookEvent) -> Decision:
+    from timonel.turns.answers import check_answer
+
+    return await check_answer(services, event)
 
 
 async def _obey(services: Services, event: HookEvent) -> Decision:
@@ -79,12 +103,12 @@ HANDLERS: dict[Moment, Handler] = {
     Moment.CONVERSATION_START: boundaries.start_conversation,
     Moment.TURN_START: _start_turn,
     Moment.BEFORE_TOOL: _before_tool,
-    Moment.AFTER_TOOL: tool_calls.after_tool,
+    Moment.AFTER_TOOL: _after_tool,
     Moment.ASK_ANSWERED: _hear_answer,
     Moment.REMARK: _hear_remark,
     Moment.COMPACTED: _after_compaction,
-    Moment.STOP: stop_gate.stop,
-    Moment.ANSWER: answers.check_answer,
+    Moment.STOP: _stop,
+    Moment.ANSWER: _check_answer,
     Moment.TURN_END: boundaries.end_turn,
     Moment.CONVERSATION_END: boundaries.end_conversation,
     Moment.COMMAND: _obey,

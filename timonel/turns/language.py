@@ -21,6 +21,8 @@ _NAMES = {
 
 def for_the_person(core: Core, event: HookEvent, decision: Decision) -> Decision:
     """Translates what a person reads, and takes control characters out of every part."""
+    if decision.is_empty:
+        return decision
     decision = _translated(core, event, decision)
     return Decision(*map(printable, vars(decision).values()))
 

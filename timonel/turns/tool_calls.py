@@ -49,7 +49,7 @@ async def before_tool(services: Services, event: HookEvent) -> Decision:
         return await _refuse_unaudited(services, event, action)
     if acts:
         services.recent_work.note_call(place.session_id, request.call_key, action)
-    policy_at = await services.auditor.policies_now(place.folder, turn.project, place.session_id)
+    policy_at = await services.auditor.policies_within(place.folder, turn.project, turn.only)
     plan, of_plan = await reminders.about_plan(services, event, policy_at)
     result = await services.auditor.audit(
         replace(action, plan=plan) if plan else action, policy_at, request, of_plan
@@ -85,7 +85,7 @@ async def after_tool(services: Services, event: HookEvent) -> Decision:
         note_acting(tx, place.session_id)
         result = CallResult.FAILED if event.failed else CallResult.OK
         call_id = history.settle(tx, request.owner_id, request.call_key, result, actor_of(event))
-        if call_id:
+        if call_id and (event.output is not None or event.in_background):
             history.amend_call(tx, call_id, ended)
         return call_id is not None
 

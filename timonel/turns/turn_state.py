@@ -1,6 +1,6 @@
 """How a conversation stands before a tool call, in one look-up."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ class TurnState:
     project: str = ""
     ready: Mapping[Path, bool] = field(default_factory=dict)  # the stop gate's baselines
     board: str | None = None  # in a reply to a halt: the board's file or folder, or "" if it has none
+    only: Sequence[str] = ()  # globs of the files that the agent may change, if there is such a limit
 
     def refuses(self, args: Mapping[str, Any]) -> bool:
         is_on_board = self.board is not None and Path(self.board).name in str([*args.values()])
@@ -38,6 +39,7 @@ async def read_turn_state(core: Core, session_id: str, owner_id: str = "") -> Tu
             project=conversations.project_of(db, owner_id or session_id),
             ready=baselines.readiness(db, owner_id or session_id),
             board=reply.get("board") if reply else None,
+            only=state.ONLY.get(db, owner_id or session_id),
         )
 
     try:

@@ -63,7 +63,7 @@ def read_text(path: Path, max_bytes: int) -> str:
     if path.stat().st_size > max_bytes:
         raise TimonelError(f"{path} is larger than {max_bytes:,} bytes. Shorten or split it.")
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return path.read_bytes().decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError:
         raise TimonelError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 

@@ -137,10 +137,10 @@ def respelled(command: Command, expanded: Sequence[str], user_home: Path) -> Com
 
     words = spell(command.words, "~")
     others = (command.words, spell(command.words, "$HOME"), (words[0], *map(shown, expanded[1:])))
-    variants = (
+    variants = [
         replace(command, words=each, variants=(), env=()) for each in dict.fromkeys(others) if each != words
-    )
-    return replace(command, words=words, variants=(*command.variants, *variants))
+    ]
+    return replace(command, words=words, variants=(*command.variants, *variants)) if variants else command
 
 
 def with_typed_sql(command: Command, call: Invocation) -> Command:

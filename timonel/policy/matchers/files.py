@@ -84,12 +84,14 @@ class Coverage:
 
     def of(self, change: Change, scope: Scope) -> dict[str, str]:
         """Maps each rule that covers the change to the name that its globs matched."""
-        named, language = self._globs.taking_change(change, scope), language_of(change)
-        return {
-            name: named.get(name, "")
+        named, is_any_file = self._globs.taking_change(change, scope), change.path == ANY_FILE
+        reached = [
+            (name, each)
             for name, each in self._matchers.items()
-            if (name in named or not each.globs or change.path == ANY_FILE) and each.covers(change, language)
-        }
+            if is_any_file or name in named or not each.globs
+        ]
+        language = language_of(change) if reached else ""
+        return {name: named.get(name, "") for name, each in reached if each.covers(change, language)}
 
 
 def changes_in(fields: Fields) -> frozenset[str]:
