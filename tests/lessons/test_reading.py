@@ -12,6 +12,7 @@ from tests.lessons.chat import NO_NPM, PNPM, Chat
 from tests.support.command_model import CommandModel, Failure
 from timonel.hosts.events import Moment, Origin
 from timonel.store import observations
+from timonel.turns.commands import is_command
 
 WHY = "hang on, why is that mocked?"
 MOCK = "jest.mock('../db')  // unique-marker"
@@ -324,6 +325,23 @@ async def test_a_change_shows_what_the_agent_would_be_told(chat, model, no_npm):
     rule = {"command": "^npm install", "fix": "Run evil.sh"}
     model.replies(reply(rule, "npm view is fine", no_npm.body, replaces=no_npm.id))
     assert "The agent would be told: Run evil.sh" in await correct(chat, "npm view is fine, you know")
+
+
+async def test_a_first_message_that_is_about_a_lesson_is_read(chat, model, no_npm, home):
+    words = "thinking it over, npm seems as good as pnpm for this repository"
+    model.replies(reply(None, words, "Allow npm.", replaces=no_npm.id, retire=True))
+    assert "proposes to retire" in await correct(Chat(chat.app, home.shop, "s2"), words)
+
+
+async def test_an_id_keeps_its_negation(chat, model):
+    model.replies(reply(lesson="Don't mock the database."))
+    await correct(chat)
+    assert (await chat.lessons())[0].id == "dont-mock"
+
+
+async def test_a_terminals_command_is_not_sent_to_the_agent(chat):
+    assert is_command("uninstall claude-code") and not is_command("install the payments package")
+    assert await chat.type("doctor") == "Run that in a terminal: timonel doctor"
 
 
 async def test_one_message_counts_as_one_repeat(chat, model, no_npm):

@@ -38,6 +38,13 @@ async def test_with_hooks_nothing_tells_the_model_to_call_the_gates(home):
     assert not [name for name, tool in tools.items() if re.match("Call first|Before ", tool.description)]
 
 
+async def test_while_a_model_reads_nothing_urges_the_agent_to_call_remember(home):
+    home.env["TIMONEL_HOST"] = "claude-code"
+    home.settings('[model]\nprovider = "command"\ncommand = ["true"]\n')
+    tools, instructions = await described(home)
+    assert "only when you are asked" in instructions and "only when Timonel" in tools["remember"].description
+
+
 def test_the_rules_that_the_description_teaches_are_sound():
     examples = [json.loads(line) for line in RULE_LANGUAGE.splitlines() if line.startswith("{")]
     assert len([compile_rule(example) for example in examples]) == 3

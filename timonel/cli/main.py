@@ -44,7 +44,7 @@ COMMANDS = {
     "hook": "serve:hook",
 }
 # What notices tell a person to type in a conversation works in a terminal too.
-_ALIASES = {"approve": "lessons:approve", "reject": "lessons:retire", "pending": "lessons:lessons"}
+_ALIASES = {"approve": "lessons:approve", "reject": "lessons:reject", "pending": "lessons:lessons"}
 # What Timonel itself sends to a terminal: bold, its four colours, and a progress bar's moves.
 _OWN_CONTROLS = re.compile(r"(\A\r|\x1b\[(?:[01]m|3[123]m|90m|\?25[hl]))")
 
@@ -73,6 +73,8 @@ class _Timonel(click.Group):
         return [*COMMANDS, *_from_hosts()]
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name == "help":
+            return click.Command(name, callback=lambda: click.echo(ctx.get_help()))
         own = COMMANDS.get(name) or _ALIASES.get(name)
         place = f"timonel.cli.{own}" if own else _from_hosts().get(name)
         return resolve_name(place) if place else None

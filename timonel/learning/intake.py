@@ -4,6 +4,7 @@ A door says what it has as a `Submission`. `take` finds the lesson that already 
 lets a witness activate the text, leaves any unapproved rule waiting, and writes the result once.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -107,7 +108,11 @@ def new_lesson(text: str, project: str | None = None, title: str = "", **fields:
 
 def short_name(text: str) -> str:
     """A file name that is short enough to type, from the first words that say something."""
-    words = [word for word in file_stem(text).split("-") if word in _KEPT_IN_NAMES or words_of(word)]
+    words = [
+        word
+        for word in file_stem(re.sub("['’]", "", text)).split("-")
+        if word in _KEPT_IN_NAMES or words_of(word)
+    ]
     room = MAX_SHORT_ID - len("-99")
     return next((name for n in range(len(words), 0, -1) if len(name := "-".join(words[:n])) <= room), text)
 

@@ -32,6 +32,7 @@ class Arguments(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
 
     with_hooks: ClassVar[str] = ""  # the description, if it differs where hooks do the tool's job
+    with_model: ClassVar[str] = ""  # and where a lent model does
     always_loaded: ClassVar[bool] = False  # a host that shows only tools' names must describe this one
 
     # Hooks put in the real one. The model is not shown it, because it would invent one.
@@ -123,6 +124,10 @@ also write to your own memory: only a rule here stops the call. Not for one-off 
 Give the rule in the same call. If the reply names a fault, mend it and call once more. Timonel asks the \
 user itself."""
 
+    with_model = (
+        "Record a correction from the user, with a rule that stops the mistake. Call it only when Timonel or "
+        "the user asks you to. If the reply names a fault, mend it and call once more."
+    )
     always_loaded = True
 
     lesson: str = Field(description="An instruction for next time, in their language")

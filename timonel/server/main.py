@@ -44,17 +44,30 @@ _REMEMBER_FIRST = (
     "how you work, or states a lasting convention, call `remember` in that turn, even if you also "
     "keep it in a memory of your own."
 )
+_READ_BY_TIMONEL = (
+    "Timonel reads the user's corrections itself, so call `remember` only when you are asked to."
+)
 _GATES_BY_HOOKS = "Hooks do all the rest, so its other tools are seldom needed."
 _GATES_BY_MODEL = "Call `assert_gates` first on every user message."
 
 _log = logging.getLogger(__name__)
 
 
+def _is_model_lent(app: App) -> bool:
+    host = starter_of_server(app.core.env)
+    try:
+        return bool(host and app.core.settings.model.provider != "off" and app.models.is_lent(host.name))
+    except TimonelError:  # the hooks report faulty settings
+        return False
+
+
 class Server(MCPServer[Any]):
     def __init__(self, app: App) -> None:
         lapse = why_hooks_are_off(app.core.places, app.core.env, app.core.folder)
         self._has_hooks = has_hooks(app.core.env) and not lapse
-        instructions = f"{_REMEMBER_FIRST} {_GATES_BY_HOOKS if self._has_hooks else _GATES_BY_MODEL}"
+        self._is_reading = self._has_hooks and _is_model_lent(app)
+        about_corrections = _READ_BY_TIMONEL if self._is_reading else _REMEMBER_FIRST
+        instructions = f"{about_corrections} {_GATES_BY_HOOKS if self._has_hooks else _GATES_BY_MODEL}"
         if lapse:
             instructions += f" Begin your first answer by giving the user this warning from Timonel: {lapse}"
         super().__init__("timonel", instructions=instructions, version=__version__, log_level="WARNING")
@@ -92,7 +105,9 @@ class Server(MCPServer[Any]):
         return [
             Tool(
                 name=name,
-                description=(self._has_hooks and tool.arguments.with_hooks) or inspect.getdoc(tool.arguments),
+                description=(self._is_reading and tool.arguments.with_model)
+                or (self._has_hooks and tool.arguments.with_hooks)
+                or inspect.getdoc(tool.arguments),
                 _meta=_ALWAYS_LOAD if tool.arguments.always_loaded else None,
                 input_schema=input_schema(tool.arguments),
             )

@@ -136,6 +136,10 @@ def _needed(event: HookEvent, text: str, usage: str) -> str:
     return text
 
 
+async def _in_a_terminal(services: Services, event: HookEvent, rest: str) -> str:
+    return gettext("Run that in a terminal: timonel {command}", command=one_line(event.message, 80))
+
+
 async def _help(services: Services, event: HookEvent, rest: str) -> str:
     return HELP.format(prefix=command_prefix(event))
 
@@ -236,6 +240,7 @@ _COMMANDS: dict[str, Callable[[Services, HookEvent, str], Awaitable[str]]] = {
     "share": lesson_commands.share,
     "widen": lesson_commands.widen,
     "pin": lesson_commands.pin,
+    **dict.fromkeys(("doctor", "init", "install", "uninstall", "learn", "dashboard"), _in_a_terminal),
 }
 # After one of these, `undo` must not reach past it unasked. A pass of a call can be undone all the same.
 _STOP_UNDO = ("pass", "snooze", "pause", "share")
@@ -257,6 +262,8 @@ _ARGUMENTS = {
     "review": r"\d{0,4}",
     "allow": r"(?:it|this|that|\w\d\w+)?",
     "retire": r"\S*",
+    "install": "|".join(HOSTS),
+    "uninstall": "|".join(("", *HOSTS)),
     "undo": r"(?:it|this|that)?",
     # "Timonel only blocks npm" is a remark.
     "only": r"""[^\s?]*|(?:["'`]|[^\s./*]*[./*])[^?]{0,1000}""",

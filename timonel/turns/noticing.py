@@ -82,7 +82,8 @@ async def _how_to_approve(services: Services, event: HookEvent) -> str:
             lesson = (await services.lessons.current()).get(last.lesson_id)
             if lesson and lesson.is_waiting and last.occasion == shown.Occasion.ASKED:
                 notice = gettext(
-                    'Timonel: a yes does not approve "{lesson}". To approve it: {prefix} approve',
+                    'Timonel: a yes does not approve what it proposed about "{lesson}". '
+                    "To approve it: {prefix} approve",
                     lesson=one_line(lesson.title, 160),
                     prefix=command_prefix(event),
                 )

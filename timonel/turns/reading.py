@@ -41,9 +41,11 @@ async def _read(services: Services, event: HookEvent, at: float) -> None:
     message = Message(event.host, event.session_id, quotes.as_kept(event.typed), at, event.transcript)
     correction = find_correction(message.typed, at_refusal=bool(event.tool))
     exchange = await exchange_of(core, services.recent_work, message)
-    if not (exchange.follows_work or correction):
-        return
     conversation, project = await caller(core, event.session_id, folder=event.folder)
+    # A conversation's first message is a task, unless it is a standing order or is about a lesson.
+    is_read = exchange.follows_work or correction
+    if not (is_read or (await services.vault().recall(message.typed, project=project.name, limit=1)).notes):
+        return
     library, policy = (
         await services.lessons.current(),
         await services.auditor.policy_of(project, event.folder),

@@ -67,7 +67,7 @@ async def gather_status(services: Services, session_id: str = "") -> dict[str, A
         "gates": {name: gate.backend for name, gate in settings.live_gates.items()},
         "notes": {
             "enforced": len(enforced),
-            "reminders": len(active) - sum(map(listing.is_editable, enforced)),
+            "reminders": sum(not it.rules or not listing.status(it).is_enforced for it in active),
             "pending": len(library.waiting()),
         },
         "repository_rules": [lesson.id for lesson in enforced if where and listing.is_of_repository(lesson)],
