@@ -77,7 +77,10 @@ def measure_drafts(folder: str) -> list[Row]:
         Row("Of those, with a verified rule", str(len(cases))),
         Row("Of those, the rule comes up at the mistake", str(sum(caught for caught, _ in trials))),
         Row("Of those, it also leaves the near miss alone", str(sum(map(all, trials)))),
-        Row("Rules that block or ask at the near miss", f"{sum(not ok for _, ok in exact)} of {len(exact)}"),
+        Row(
+            "Rules that only block or ask, and stop the near miss",
+            f"{sum(not ok for _, ok in exact)} of {len(exact)}",
+        ),
     ]
 
 
