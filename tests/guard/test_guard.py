@@ -24,6 +24,7 @@ PERSON_ONLY = {
     *(f"lessons {name}" for name in ("add", "approve", "reject", "retire", "share", "widen", "pin")),
     *(f"team {name}" for name in ("join", "leave", "key", "remove", "admit", "confirm", "restore")),
     *("packs add", "packs remove"),
+    *("lessons edit", "lessons move", "review", "model", "learn"),
 }
 
 

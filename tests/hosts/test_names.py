@@ -19,8 +19,9 @@ MAY_NAME = {
     "hosts/launch.py": ("hermes",),
     "hooks/entry.py": ("hermes",),
     "backends/": ("hermes",),
-    # People name their instruction files when they correct an agent.
-    "lessons/correction_cues.py": tuple(HOSTS),
+    # People name their instruction files when they correct an agent, and those files address it by name.
+    "language/corrections.py": tuple(HOSTS),
+    "learning/importing/plain_rules.py": tuple(HOSTS),
     # `apply_patch` is also a program, which models run in any shell.
     "actions/shell/programs.py": ("codex", "opencode"),
     # It shares a module that the Hermes plugin must carry with it.

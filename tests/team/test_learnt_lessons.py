@@ -47,7 +47,7 @@ async def test_an_approval_shows_what_one_word_would_send_and_the_persons_words_
     await chat.run("npm install acme-UNSEEN")
     await chat.correct(PNPM)
     offer = await chat.type("approve")
-    assert "Your team would get this, for shop:\n  Use pnpm, not npm.\n" in offer and "timonel share" in offer
+    assert "Your team would get this, for shop:\n" in offer and "\n  Use pnpm, not npm.\n" in offer and "timonel share" in offer
     assert "next sync" in await chat.type("share")
     await sync(one, two)
     assert await blocks(two)
@@ -83,7 +83,7 @@ async def test_a_proposal_for_a_teams_lesson_waits_outside_its_file(pair, remote
     chat = chat_of(one)
     question = await chat.correct(PNPM)
     assert "Your team would get this" in question and '"bad":["npm install"]' in question
-    assert await chat.run("npm i")
+    assert "remind" in await Chat(chat.app, chat.fields["folder"], "another").run("npm i")
     await sync(one, two)
     assert "npm\\b" not in remote.everything() and not await chat_of(two).run("npm i")
     await chat.type("approve")
