@@ -47,7 +47,11 @@ async def test_an_approval_shows_what_one_word_would_send_and_the_persons_words_
     await chat.run("npm install acme-UNSEEN")
     await chat.correct(PNPM)
     offer = await chat.type("approve")
-    assert "Your team would get this, for shop:\n" in offer and "\n  Use pnpm, not npm.\n" in offer and "timonel share" in offer
+    assert (
+        "Your team would get this, for shop:\n" in offer
+        and "\n  Use pnpm, not npm.\n" in offer
+        and "timonel share" in offer
+    )
     assert "next sync" in await chat.type("share")
     await sync(one, two)
     assert await blocks(two)
