@@ -14,6 +14,7 @@ from testkit.stdio_server import StdioServer
 
 RULES = 200
 _SAMPLED_EVERY = 7
+_PRINTED = {"stdout": "Done.\n", "stderr": ""}  # a command's output is read for the results of tests
 RELEASE_1_1 = "e556f78"
 
 Call = tuple[str, dict[str, str]]
@@ -134,9 +135,9 @@ def _calling(server: StdioServer, shop: Path, calls: list[Call], *events: str) -
     def call() -> None:
         number, (tool, arguments) = next(upcoming)
         for event in events:
-            reply = _hook(
-                server, shop, event, tool_name=tool, tool_input=arguments, tool_use_id=f"{events}{number}"
-            )
+            fields = {"tool_name": tool, "tool_input": arguments, "tool_use_id": f"{events}{number}"}
+            printed = {"tool_response": _PRINTED} if (event, tool) == ("PostToolUse", "Bash") else {}
+            reply = _hook(server, shop, event, **fields, **printed)
             assert "rule-" not in str(reply.get("hookSpecificOutput")), reply
 
     return call

@@ -11,7 +11,6 @@ from typing import Any
 from timonel.actions import edits
 from timonel.actions.limits import MAX_FILE_CHARS, PastLimit
 from timonel.actions.model import UNKNOWN, Action, Search, plain
-from timonel.actions.powershell import as_bash
 from timonel.actions.scripts import FreshScripts, Version
 from timonel.actions.workspace import Workspace, locate, tidy
 from timonel.settings.places import expand
@@ -86,6 +85,8 @@ class Call:
         run_script(line, self.workspace, tidy(self.place(folder) if folder else self.folder))
 
     def run_powershell(self, line: str) -> None:
+        from timonel.actions.powershell import as_bash  # few hosts need it, and it would slow every hook
+
         self.run_shell(as_bash(line, self.workspace))
 
     def run_python(self, code: str) -> None:

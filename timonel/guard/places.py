@@ -18,7 +18,10 @@ class Resolver:
         if name not in self._known:
             folder, last = os.path.split(name)
             is_plain = folder and last not in ("", os.curdir, os.pardir) and not os.path.islink(name)
-            self._known[name] = os.path.join(self(folder), last) if is_plain else os.path.realpath(name)
+            if not is_plain:
+                self._known[name] = os.path.realpath(name)
+            else:
+                self._known[name] = name if (real := self(folder)) == folder else os.path.join(real, last)
         return self._known[name]
 
 
@@ -27,7 +30,8 @@ class Place:
 
     def __init__(self, path: Path, resolve: Resolver) -> None:
         self.path = path
-        self._keys = tuple({_key(os.path.abspath(path)), _key(resolve(str(path)))})
+        real = resolve(name := str(path))
+        self._keys = (_key(real),) if real == name else (_key(os.path.abspath(name)), _key(real))
 
     def holds(self, path: Path) -> bool:
         return _key(path).startswith(self._keys)

@@ -87,8 +87,8 @@ def _own_offence(operands: list[str]) -> str | None:
 
 def _turns_timonel_off(program: str, arguments: Sequence[str]) -> bool:
     tables = (_DISABLING, *(host.disabling_commands for host in HOSTS.values()))
-    patterns = (table[program] for table in tables if program in table)
-    operands = " ".join(_operands(arguments))
+    patterns = [table[program] for table in tables if program in table]
+    operands = " ".join(_operands(arguments)) if patterns else ""
     return any(re.search(each, operands) for each in patterns) and not _only_shows(arguments)
 
 

@@ -55,9 +55,9 @@ def locate(path: Path) -> Location:
 
 def _locate(path: Path) -> Location:
     folders = upwards(os.path.realpath(path))
-    return Location(
-        Path(folders[0]), folders, tuple(each for each in folders if os.path.exists(f"{each}/.git"))
-    )
+    # Most of these are missing, and `os.path.exists` pays for an exception each time.
+    roots = tuple(each for each in folders if os.access(f"{each}/.git", os.F_OK))
+    return Location(Path(folders[0]), folders, roots)
 
 
 def git_root(path: Path) -> Path | None:

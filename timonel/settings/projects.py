@@ -10,6 +10,7 @@ from pathlib import Path
 
 from timonel.settings.checkouts import Location, locate, main_checkout
 from timonel.settings.identity import birthmark_of
+from timonel.settings.one_reading import read_once
 from timonel.settings.places import Places
 from timonel.settings.registry import (
     Checkout,
@@ -221,6 +222,10 @@ class Projects:
         return self.at(locate(path))
 
     def at(self, location: Location) -> Project:
+        decisive = location.path if self._paths else location.top  # only a `path` setting divides a checkout
+        return read_once((self, decisive), lambda: self._at(location))
+
+    def _at(self, location: Location) -> Project:
         checkout = self.checkout_at(location)
         project = self._configured_at(location)
         if not project.folder and checkout and location.top:

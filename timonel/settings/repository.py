@@ -66,7 +66,7 @@ class Repositories:
         holders = [
             Path(each)
             for each in location.in_repository
-            if os.path.exists(f"{each}/{SETTINGS_FILE}") or os.path.exists(f"{each}/{NOTES_FOLDER}")
+            if os.access(f"{each}/{SETTINGS_FILE}", os.F_OK) or os.access(f"{each}/{NOTES_FOLDER}", os.F_OK)
         ]
         offers = (self.offer(each, location.top or each) for each in reversed(holders))
         return [offer for offer in offers if offer.files or offer.problem]

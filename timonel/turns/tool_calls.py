@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 from timonel.actions.model import Action
-from timonel.actions.outputs import with_output
 from timonel.audit import history, messages
 from timonel.audit.findings import AuditResult, Verdict, excerpt_of
 from timonel.audit.request import AuditRequest
@@ -73,6 +72,8 @@ async def after_tool(services: Services, event: HookEvent) -> Decision:
     request = _request(event, place.session_id)
 
     def ended(action: Action) -> Action:
+        from timonel.actions.outputs import with_output  # it would slow the one-shot hook before a call
+
         return with_output(action, event.output, failed=event.failed, in_background=event.in_background)
 
     await log_memory_write(services, event)

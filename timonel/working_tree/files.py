@@ -1,7 +1,6 @@
 """Files that are already written, as the changes that an audit takes, and hashes of their lines."""
 
 import codecs
-import ctypes
 import os
 import stat
 import struct
@@ -64,6 +63,8 @@ def created_at(path: Path) -> float:
         with suppress(OSError, AttributeError):
             return float(os.lstat(path).st_birthtime)
         return 0
+    import ctypes  # few turns get here, and it would slow every one-shot hook
+
     # Python has no call for statx(2), which alone gives that time on Linux.
     answer, statx = ctypes.create_string_buffer(256), getattr(ctypes.CDLL(None), "statx", None)
     if not statx or statx(_AT_FDCWD, os.fsencode(path), _AT_SYMLINK_NOFOLLOW, _STATX_BTIME, answer):

@@ -112,7 +112,9 @@ def unwrap(argv: Sequence[str], folder: Path) -> tuple[list[str], Command]:
         name, words_inside, chdir = _peel(command.words[0], words[1:])
         if not words_inside:
             variants += _without_git_options(command)
-            return words, replace(command, variants=tuple(variants), env=tuple(env))
+            return words, replace(
+                command, variants=tuple(variants), env=tuple(env)
+            ) if variants or env else command
         assignments = filter(_ASSIGNMENT.match, words[1 : len(words) - len(words_inside)])
         env += (shown(word).partition("=")[::2] for word in assignments)
         if name not in _UNMATCHED:
@@ -136,7 +138,8 @@ def respelled(command: Command, expanded: Sequence[str], user_home: Path) -> Com
         )
 
     words = spell(command.words, "~")
-    others = (command.words, spell(command.words, "$HOME"), (words[0], *map(shown, expanded[1:])))
+    with_variable = words if words == command.words else spell(command.words, "$HOME")
+    others = (command.words, with_variable, (words[0], *map(shown, expanded[1:])))
     variants = [
         replace(command, words=each, variants=(), env=()) for each in dict.fromkeys(others) if each != words
     ]
