@@ -21,12 +21,12 @@ from timonel.actions.model import Change, Command
 from timonel.hosts.events import HookEvent, Moment
 from timonel.hosts.registry import HOSTS
 from timonel.hosts.tool_calls import action_of
-from timonel.policy import packs
-from timonel.policy.compiler import compile_rule
-from timonel.policy.engine import RuleSet, evaluate
-from timonel.policy.facts import Facts
-from timonel.policy.globs import Scope
-from timonel.policy.rule import Rule
+from timonel.rules import packs
+from timonel.rules.compiler import compile_rule
+from timonel.rules.engine import RuleSet, evaluate
+from timonel.rules.facts import Facts
+from timonel.rules.globs import Scope
+from timonel.rules.rule import Rule
 from timonel.vault.note import parse_note
 
 MISTAKES = Path(__file__).with_name("data") / "mistakes.yaml"

@@ -23,7 +23,7 @@ from benchmarks.harness import TIMONEL, Row, Timing, at_most, compare, scratch_e
 from benchmarks.prose import prose_notes
 from testkit.conversations import NOT_MEASURED, Conversation, load_conversations
 from testkit.stdio_server import StdioServer
-from timonel.policy import packs
+from timonel.rules import packs
 
 BARE_SERVER = """
 import sys

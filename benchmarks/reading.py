@@ -27,6 +27,7 @@ from typing import Any, NamedTuple
 
 import anyio
 
+from benchmarks.corrections import HELD_OUT, VARIABLE
 from benchmarks.harness import TIMONEL, Row, at_least, at_most, scratch_env, table
 from testkit.stdio_server import StdioServer
 from timonel.app import App, open_app
@@ -38,8 +39,6 @@ from timonel.store import findings
 from timonel.store.findings import Outcome
 from timonel.util.clock import local_now
 
-HELD_OUT = ("melagiri/code-insights", "obsessiondb/chkit", "roo-oliv/monodreams")
-VARIABLE = "TIMONEL_CORRECTIONS"
 FOLDER_VARIABLE = "TIMONEL_READING"
 PROPOSED_TARGET, FALSE_TARGET, RULE_TARGET, SIZE_TARGET = 80, 2, 85, 12_000
 HELD_TARGET, REMINDED_TARGET = 75, 2

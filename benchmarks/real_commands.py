@@ -16,9 +16,9 @@ from benchmarks.harness import Row, at_most, scratch_env, table
 from testkit.conversations import NOT_MEASURED, Conversation, load_conversations
 from timonel.actions.calls import shell_action
 from timonel.actions.model import Change, Command, Read, Search
-from timonel.policy.engine import RuleSet, evaluate
-from timonel.policy.facts import Facts, Unknown
-from timonel.policy.globs import Scope
+from timonel.rules.engine import RuleSet, evaluate
+from timonel.rules.facts import Facts, Unknown
+from timonel.rules.globs import Scope
 from timonel.working_tree import losses, searches
 from timonel.working_tree.git import GitError
 from timonel.working_tree.unversioned import Unversioned

@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks.harness import TIMONEL, Row, at_most, scratch_env, table
 from testkit.conversations import NOT_MEASURED, Conversation, Step, load_conversations
 from testkit.transcripts import TranscriptFile
-from timonel.policy import packs
+from timonel.rules import packs
 
 CALLS = 10_000
 TARGET_SECONDS = 10

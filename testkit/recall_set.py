@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from timonel.policy import packs
+from timonel.rules import packs
 from timonel.vault.note_text import render_note
 from timonel.vault.service import Vault
 

@@ -9,7 +9,7 @@ import pytest
 from tests.support.tools import bare_env, require
 from timonel.actions.outputs import with_output
 from timonel.audit import call_summary
-from timonel.policy.history import History
+from timonel.rules.history import History
 
 # The real programs' output and exit status. The second word of each name says how the run went.
 RECORDED = json.loads(Path(__file__).with_name("recorded_runs.json").read_text(encoding="utf-8"))

@@ -9,7 +9,7 @@ from tests.support.audits import NO_PRINT, Agent, LoopbackJudge, completion, ver
 from tests.support.homes import write
 from timonel.hosts.events import Decision
 from timonel.models.dialects import url_of
-from timonel.settings.audit import JudgeSettings
+from timonel.settings.schema import JudgeSettings
 
 KEY = "a-plain-looking-key"
 BREACH = {

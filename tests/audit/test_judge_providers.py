@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.audits import Agent, LoopbackJudge, completion
 from timonel.models.dialects import seconds_for
-from timonel.settings.audit import JudgeSettings
+from timonel.settings.schema import JudgeSettings
 
 BREACH = json.dumps({"breaches": [{"lesson": "money", "reason": "A float."}]})
 OLLAMA = "provider = 'ollama'\n"

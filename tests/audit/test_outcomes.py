@@ -6,8 +6,8 @@ import pytest
 
 from tests.support.audits import NO_PIP, NO_PRINT, Agent, commit_all, pass_id
 from tests.support.gates import command
-from timonel.audit.standards import Standards
 from timonel.hosts.events import Decision, Moment
+from timonel.policy.standards import Standards
 from timonel.store import findings
 from timonel.store.findings import Filter
 from timonel.turns.housekeeping import prune

@@ -6,8 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from timonel.cli.main import cli
-from timonel.policy import packs
-from timonel.policy.compiler import compile_rule
+from timonel.rules import packs
+from timonel.rules.compiler import compile_rule
 from timonel.util.scrub import holds_secret
 from timonel.vault.note import parse_note
 

@@ -9,7 +9,7 @@ from tests.support.audits import NO_PIP, Agent, commit_all, git
 from tests.support.homes import write
 from timonel.actions import disk
 from timonel.core import pause
-from timonel.policy import packs
+from timonel.rules import packs
 
 STOPPED = [
     "npx supabase db reset",

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.audits import Agent, commit_all
 from tests.support.homes import write
-from timonel.policy import packs
+from timonel.rules import packs
 from timonel.working_tree import files
 from timonel.working_tree.git import Git
 

@@ -3,7 +3,7 @@
 from tests.support.audits import NO_PIP, NO_PRINT, commit_all
 from tests.support.homes import write
 from timonel.learning import previews
-from timonel.policy.compiler import WrittenRule
+from timonel.rules.compiler import WrittenRule
 
 
 def preview_rule(keys, folder):

@@ -7,10 +7,10 @@ import pytest
 from tests.support.actions import analyse
 from tests.support.audits import Agent, commit_all, git
 from tests.support.homes import write
-from timonel.policy.compiler import compile_rule
-from timonel.policy.engine import RuleSet, evaluate
-from timonel.policy.facts import Facts
-from timonel.policy.globs import Scope
+from timonel.rules.compiler import compile_rule
+from timonel.rules.engine import RuleSet, evaluate
+from timonel.rules.facts import Facts
+from timonel.rules.globs import Scope
 
 RULE = {"removes": r"\bassert\b", "paths": ["tests/"], "fix": "Keep it."}
 TEXT = "def test_a():\n    run()\n    assert a == 1\n    assert b == 2\n"

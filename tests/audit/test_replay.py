@@ -9,7 +9,7 @@ from tests.support.homes import write
 from timonel.audit.replay import try_briefly
 from timonel.cli.replay import run_replay
 from timonel.learning.previews import stopped_before
-from timonel.policy import packs
+from timonel.rules import packs
 from timonel.util.errors import TimonelError
 
 NO_NPM = {"command": "^npm "}

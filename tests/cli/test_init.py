@@ -7,7 +7,7 @@ from testkit.transcripts import TranscriptFile
 from tests.support.homes import write
 from tests.support.terminal import at_terminal
 from tests.support.tools import TIMONEL
-from timonel.policy import packs
+from timonel.rules import packs
 
 
 @pytest.fixture

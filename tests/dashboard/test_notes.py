@@ -6,9 +6,9 @@ from tests.dashboard.agent import NO_PRINT
 from tests.dashboard.records import trust_a_rule
 from tests.support.homes import write
 from timonel.dashboard.rule_terms import terms_of
-from timonel.policy import packs
-from timonel.policy.conditions.registry import NEEDS, WHEN
-from timonel.policy.matchers.registry import MATCHERS
+from timonel.rules import packs
+from timonel.rules.conditions.registry import NEEDS, WHEN
+from timonel.rules.matchers.registry import MATCHERS
 
 BY_HAND = """
     ---

@@ -6,10 +6,10 @@ import yaml
 
 from timonel.dashboard.rule_fields import FIELDS, MATCHERS
 from timonel.dashboard.rule_form import form_of, rule_of
-from timonel.policy.compiler import compile_rule
-from timonel.policy.conditions.registry import NEEDS, WHEN
-from timonel.policy.matchers import registry
-from timonel.policy.wording import in_words
+from timonel.rules.compiler import compile_rule
+from timonel.rules.conditions.registry import NEEDS, WHEN
+from timonel.rules.matchers import registry
+from timonel.rules.wording import in_words
 from timonel.util.errors import TimonelError
 
 ROOT = Path(__file__).parents[2]

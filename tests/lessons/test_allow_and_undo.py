@@ -9,7 +9,7 @@ from tests.support.audits import commit_all
 from tests.support.homes import write
 from timonel.hooks.dispatch import answer
 from timonel.hosts.events import Moment
-from timonel.policy import packs
+from timonel.rules import packs
 from timonel.turns.commands import is_command
 
 NO_OS_PATH = {"regex": r"\bos\.path\b", "language": "python", "fix": "Use pathlib.", "bad": "os.path.join(a)"}

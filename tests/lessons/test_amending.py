@@ -8,7 +8,7 @@ from tests.lessons.chat import NO_NPM, PNPM
 from tests.lessons.test_allow_and_undo import NO_OS_PATH, blocked, of_pack, of_repository, of_team
 from timonel.hosts.events import Moment
 from timonel.language.mind_changes import recommendations
-from timonel.policy import packs
+from timonel.rules import packs
 
 BACK = "we moved back. use npm, not pnpm"
 NO_PNPM = {"command": r"^pnpm\b", "fix": "Use npm.", "bad": ["pnpm add a"]}

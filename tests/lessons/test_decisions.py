@@ -13,7 +13,7 @@ from timonel.learning.review import LessonChanged, Person
 from timonel.lessons import changes
 from timonel.lessons.model import Proposal, ProposalKind, Witness
 from timonel.lessons.stored import keys_of, read_lesson
-from timonel.policy.compiler import WrittenRule
+from timonel.rules.compiler import WrittenRule
 from timonel.util.errors import TimonelError
 from timonel.vault.note import parse_note
 from timonel.vault.note_text import render_note

@@ -5,7 +5,7 @@ import pytest
 from timonel.actions.calls import shell_action
 from timonel.learning.drafting import draft_from_words, draft_on_request
 from timonel.learning.recent_calls import RecentCall, as_recent
-from timonel.policy.compiler import try_on
+from timonel.rules.compiler import try_on
 
 ROOT, HOME = Path("/home/ana/shop"), Path("/home/ana")
 MAIL = RecentCall("mail.send_email", arguments='{"to":"a@example.org"}')

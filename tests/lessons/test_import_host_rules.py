@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.homes import write
 from timonel.learning.importing.service import Importer
-from timonel.policy.compiler import try_on
+from timonel.rules.compiler import try_on
 
 HOOKIFY = ".claude/hookify.one.local.md"
 

@@ -8,7 +8,7 @@ import pytest
 from timonel.learning.importing import scopes
 from timonel.learning.importing.passages import rule_passages
 from timonel.learning.importing.plain_rules import plain_rule
-from timonel.policy.compiler import compile_rule, try_on
+from timonel.rules.compiler import compile_rule, try_on
 
 
 def taken(text):

@@ -2,7 +2,7 @@ import pytest
 
 from tests.lessons.chat import NO_NPM, PNPM, Chat
 from timonel.hosts.events import Moment, Origin
-from timonel.policy import packs
+from timonel.rules import packs
 
 BOTH_WAIT = [("pending", 0, 1)]
 RULE_WAITS = [("active", 0, 1)]

@@ -8,7 +8,7 @@ from tests.support.audits import LoopbackJudge, completion
 from tests.support.homes import write
 from timonel.models.dialects import url_of
 from timonel.models.service import Purpose, Request, Unavailable
-from timonel.settings.audit import JudgeSettings
+from timonel.settings.schema import JudgeSettings
 from timonel.util.errors import SettingsError
 
 KEY = "xai-plainwordsforakey9876"

@@ -8,10 +8,10 @@ import pytest
 from tests.support.audits import Agent
 from tests.support.gates import ask, command, states, turn
 from tests.support.homes import write
-from timonel.audit import lapses, last_good
 from timonel.learning.intake import new_lesson
 from timonel.learning.review import Person
-from timonel.policy.compiler import WrittenRule
+from timonel.policy import lapses, last_good
+from timonel.rules.compiler import WrittenRule
 from timonel.turns.status import gather_status
 
 UV = "---\ntype: standard\nrule:\n  command: '^pip install\\b'\n  fix: Run uv add.\n---\nUse uv.\n"

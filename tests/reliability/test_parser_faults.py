@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from tests.support.audits import Agent
-from timonel.policy import compiler, syntax
-from timonel.policy.compiler import WrittenRule
+from timonel.rules import compiler, syntax
+from timonel.rules.compiler import WrittenRule
 
 NESTED = "- " * 260 + "debug: true\n"
 COMMENTS = "def f():\n    eval(x)\n" + "    # a comment that goes on for a while\n" * 20_000

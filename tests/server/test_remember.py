@@ -7,7 +7,7 @@ from mcp_types import ElicitResult
 from tests.lessons.chat import NO_NPM, PNPM, Chat
 from tests.support.mcp_client import lesson_report, served
 from timonel.learning.rule_language import RULE_LANGUAGE
-from timonel.policy.compiler import compile_rule
+from timonel.rules.compiler import compile_rule
 
 
 def accepting(shown):

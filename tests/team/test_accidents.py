@@ -9,7 +9,7 @@ from tests.support.audits import Agent
 from tests.support.homes import write
 from tests.team.teams import command_in, note, sync
 from timonel.learning.review import Person
-from timonel.policy import packs
+from timonel.rules import packs
 from timonel.team import vault_writes
 from timonel.team.paths import SETTINGS
 from timonel.team.weakening import how_weakened

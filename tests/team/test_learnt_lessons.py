@@ -7,7 +7,7 @@ from tests.support.audits import commit_all
 from tests.team.teams import command_in, note, sync
 from timonel.learning.review import Person
 from timonel.lessons.model import Proposal
-from timonel.policy.compiler import WrittenRule
+from timonel.rules.compiler import WrittenRule
 
 CLI = Person("cli")
 QUOTED = {"kind": "quote", "quote": "UNSEEN words"}

@@ -7,7 +7,7 @@ import pytest
 from tests.lessons.chat import NO_NPM
 from tests.team.teams import note, sync
 from timonel.learning.review import Person
-from timonel.policy import packs
+from timonel.rules import packs
 
 STAGED = {"staged": ["TODO.md"]}
 OLD_PACK_NOTE = "packs/destructive-commands/no-force-push.md"

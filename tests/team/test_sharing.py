@@ -5,7 +5,7 @@ import pytest
 from tests.support.homes import write
 from tests.team.teams import Remote, note, sync
 from timonel.learning.review import Person
-from timonel.policy import packs
+from timonel.rules import packs
 from timonel.util.errors import TimonelError
 from timonel.util.scrub import line_with_secret
 

@@ -8,8 +8,8 @@ from tests.support.catalogue import marked
 from tests.support.gates import OVERDUE, ask, command, gate, hook, turn
 from tests.support.homes import write
 from timonel.hosts.events import Moment
-from timonel.policy.compiler import compile_rule
-from timonel.policy.wording import in_words
+from timonel.rules.compiler import compile_rule
+from timonel.rules.wording import in_words
 from timonel.util import catalogue
 from timonel.util.catalogue import LOCALES, restored, translated
 from timonel.util.text import one_line

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from testkit import recall_set
 from tests.support.examples import examples
 from timonel.language.search_terms import MAX_TERMS, key_words, message_terms
-from timonel.policy import packs
+from timonel.rules import packs
 from timonel.vault.finder import Finder, RecallQuery, RecallScope
 from timonel.vault.note import Note, NoteStatus, NoteType
 from timonel.vault.note_text import render_note

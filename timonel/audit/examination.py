@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from timonel.actions.model import Action, Change, Command, Read, Search
-from timonel.audit.findings import AuditResult, Finding, relative
-from timonel.audit.policy import Policy, PolicyAt
 from timonel.audit.request import AuditRequest
-from timonel.policy.facts import Facts
-from timonel.policy.matchers.base import Stop
+from timonel.policy.findings import AuditResult, Finding, relative
+from timonel.policy.policies import Policy, PolicyAt
+from timonel.rules.facts import Facts
+from timonel.rules.matchers.base import Stop
 
 
 @dataclass

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from timonel.actions.model import Action
 from timonel.audit import call_summary
-from timonel.audit.findings import AuditResult, Finding, Verdict, unique
 from timonel.audit.request import AuditRequest
-from timonel.policy.history import History
-from timonel.policy.rule import RuleAction
+from timonel.policy.findings import AuditResult, Finding, Verdict, unique
+from timonel.rules.history import History
+from timonel.rules.rule import RuleAction
 from timonel.store import baselines, calls, state
 from timonel.store import findings as stored
 from timonel.store.baselines import Baseline

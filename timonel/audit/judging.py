@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from timonel.actions.model import Action, Change
-from timonel.audit.findings import AuditResult, Finding
-from timonel.audit.policy import Policy, PolicyAt
 from timonel.audit.request import AuditRequest
-from timonel.settings.audit import JudgeSettings
+from timonel.policy.findings import AuditResult, Finding
+from timonel.policy.policies import Policy, PolicyAt
+from timonel.settings.schema import JudgeSettings
 from timonel.util.diagnosis import Diagnosis
 from timonel.util.processes import Finished
 

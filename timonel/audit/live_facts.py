@@ -12,11 +12,11 @@ import anyio.from_thread
 from timonel.actions.model import Action, Change, Command, Read, Search, Unfinished
 from timonel.audit import call_summary
 from timonel.audit.history import Record, read_record
-from timonel.audit.policy import Policy
 from timonel.audit.request import AuditRequest
 from timonel.core import Core
-from timonel.policy.facts import CheckResult, Facts, Unknown
-from timonel.policy.history import History
+from timonel.policy.policies import Policy
+from timonel.rules.facts import CheckResult, Facts, Unknown
+from timonel.rules.history import History
 from timonel.settings.checkouts import locate
 from timonel.store.calls import StoredCall
 from timonel.util.errors import StoreError

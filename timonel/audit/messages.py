@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from timonel.audit.findings import About, Finding, Verdict, excerpt_of, unique
-from timonel.policy.rule import RuleAction
+from timonel.policy.findings import About, Finding, Verdict, excerpt_of, unique
+from timonel.rules.rule import RuleAction
 from timonel.util.catalogue import split_at_joins
 from timonel.util.text import one_line
 from timonel.util.translatable import gettext, joined, ngettext

@@ -10,9 +10,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from timonel.audit.policy import Policy
 from timonel.core import Core
-from timonel.policy.facts import CheckResult, Unknown
+from timonel.policy.policies import Policy
+from timonel.rules.facts import CheckResult, Unknown
 from timonel.util.errors import describe
 from timonel.util.text import digest, to_json
 from timonel.working_tree import tree

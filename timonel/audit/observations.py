@@ -6,7 +6,7 @@ from datetime import timedelta
 from difflib import SequenceMatcher
 
 from timonel.actions.model import Change
-from timonel.audit.findings import MAX_EXCERPT, About, AuditResult, Finding, Verdict, excerpt_of
+from timonel.policy.findings import MAX_EXCERPT, About, AuditResult, Finding, Verdict, excerpt_of
 from timonel.store import observations
 from timonel.store.database import Database, Transaction
 from timonel.store.events import Event

@@ -17,7 +17,7 @@ from timonel.hosts.launch import SERVER
 from timonel.hosts.registry import HOSTS
 from timonel.hosts.tool_calls import action_of
 from timonel.hosts.transcripts import Step, Transcript
-from timonel.policy.matchers.base import Stop
+from timonel.rules.matchers.base import Stop
 from timonel.store.calls import CallResult, StoredCall
 
 KEPT_ACTIONS = 4096

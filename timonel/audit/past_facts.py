@@ -6,8 +6,8 @@ from pathlib import Path
 
 from timonel.actions.model import Command
 from timonel.audit.past import PastAction
-from timonel.policy.facts import Facts, branches_from
-from timonel.policy.history import History
+from timonel.rules.facts import Facts, branches_from
+from timonel.rules.history import History
 from timonel.settings.checkouts import git_root
 from timonel.store.calls import CallResult
 from timonel.working_tree import state

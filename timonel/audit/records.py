@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from timonel.actions.model import Action
 from timonel.audit import history, messages, observations, waivers
-from timonel.audit.findings import AuditResult, Finding, Verdict, excerpt_of, unique
 from timonel.audit.request import AuditRequest
 from timonel.core import Core
-from timonel.policy.rule import RuleAction
+from timonel.policy.findings import AuditResult, Finding, Verdict, excerpt_of, unique
+from timonel.rules.rule import RuleAction
 from timonel.store import findings as stored
 from timonel.store import notices, state, tickets
 from timonel.store.database import Database, Transaction

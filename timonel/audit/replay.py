@@ -10,18 +10,18 @@ from functools import cache
 from timonel.actions.model import Action
 from timonel.audit import past
 from timonel.audit.examination import Examination
-from timonel.audit.findings import Finding
-from timonel.audit.last_good import InForce
 from timonel.audit.past import PastAction, PastConversation
 from timonel.audit.past_facts import PastFacts, PastRepositories
-from timonel.audit.policy import Policies, PolicyAt
 from timonel.audit.request import AuditRequest
 from timonel.core import Core
 from timonel.hosts.transcripts import Transcript
 from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson
-from timonel.policy.matchers.base import About, Stop
-from timonel.policy.rule import RuleAction
+from timonel.policy.findings import Finding
+from timonel.policy.last_good import InForce
+from timonel.policy.policies import Policies, PolicyAt
+from timonel.rules.matchers.base import About, Stop
+from timonel.rules.rule import RuleAction
 from timonel.settings.projects import GENERAL
 from timonel.store import calls, conversations
 from timonel.store.database import Database

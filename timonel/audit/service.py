@@ -13,20 +13,20 @@ from timonel.actions import commits
 from timonel.actions.calls import write_action
 from timonel.actions.model import Action, Change
 from timonel.audit.examination import Examination
-from timonel.audit.findings import About, AuditResult, Finding, Verdict
 from timonel.audit.judging import Judge, JudgeOfRules
-from timonel.audit.last_good import InForce, LastGoodRules
-from timonel.audit.policy import Policies, Policy, PolicyAt
 from timonel.audit.records import MAX_RECORDED, Records
 from timonel.audit.request import AuditRequest
-from timonel.audit.status import kind_of
 from timonel.core import Core, pause
 from timonel.lessons import recall
 from timonel.lessons.files import LessonFiles
-from timonel.policy.facts import Facts
-from timonel.policy.rule import RuleAction
-from timonel.settings.audit import JudgeSettings
+from timonel.policy.findings import About, AuditResult, Finding, Verdict
+from timonel.policy.last_good import InForce, LastGoodRules
+from timonel.policy.policies import Policies, Policy, PolicyAt
+from timonel.policy.status import kind_of
+from timonel.rules.facts import Facts
+from timonel.rules.rule import RuleAction
 from timonel.settings.projects import Project
+from timonel.settings.schema import JudgeSettings
 from timonel.store import conversations, state
 from timonel.store.conversations import Conversation
 from timonel.store.events import AGENT
@@ -36,7 +36,7 @@ from timonel.vault.note import Note
 from timonel.vault.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from timonel.audit.listing import Listing
+    from timonel.policy.listing import Listing
 
 
 class _WouldWait(Exception):
@@ -69,7 +69,7 @@ class Auditor:
         return await self._last_good.in_force(await self._lessons.current())
 
     async def listing(self) -> "Listing":
-        from timonel.audit.listing import Listing  # no audit needs it, and it would slow each one-shot hook
+        from timonel.policy.listing import Listing  # no audit needs it, and it would slow each one-shot hook
 
         return Listing(self._core, self.policies, await self._lessons.current(), await self.in_force())
 

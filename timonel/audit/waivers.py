@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from timonel.audit import messages
-from timonel.audit.findings import About, Finding, Verdict, excerpt_of, unique
-from timonel.policy.rule import RuleAction
+from timonel.policy.findings import About, Finding, Verdict, excerpt_of, unique
+from timonel.rules.rule import RuleAction
 from timonel.store import findings as stored
 from timonel.store import tickets, waivers
 from timonel.store.database import Database, Transaction

@@ -1,9 +1,9 @@
 """Gate 1a on the Markdown vault."""
 
-from timonel.audit.last_good import LastGoodRules
 from timonel.backends.registry import Setup
 from timonel.gates.model import GateAnswer, Query
 from timonel.gates.states import GateState
+from timonel.policy.last_good import LastGoodRules
 from timonel.util.text import legible
 from timonel.util.translatable import gettext, ngettext
 

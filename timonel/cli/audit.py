@@ -8,12 +8,12 @@ import click
 from timonel.actions.model import Action
 from timonel.app import App
 from timonel.audit import messages
-from timonel.audit.findings import AuditResult, Verdict, unique
-from timonel.audit.listing import conflict_in_words
-from timonel.audit.policy import PolicyAt
 from timonel.audit.request import AuditRequest
 from timonel.cli.common import EXIT_BLOCK, EXIT_ERROR, json_option, print_json, say, with_app
 from timonel.lessons.model import Lesson
+from timonel.policy.findings import AuditResult, Verdict, unique
+from timonel.policy.listing import conflict_in_words
+from timonel.policy.policies import PolicyAt
 from timonel.store.events import PERSON
 from timonel.util.text import count
 from timonel.vault.note import NoteStatus

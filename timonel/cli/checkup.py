@@ -6,9 +6,9 @@ from contextlib import closing
 import anyio
 
 from timonel.app import App
-from timonel.audit.listing import conflict_in_words
-from timonel.audit.policy import skip_problems, tool_problems
 from timonel.core.pause import paused_until
+from timonel.policy.listing import conflict_in_words
+from timonel.policy.policies import skip_problems, tool_problems
 from timonel.settings.places import is_disabled
 from timonel.store import schema
 from timonel.turns.housekeeping import tidy

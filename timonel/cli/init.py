@@ -19,7 +19,7 @@ from timonel.hosts.installer import installer_of
 from timonel.hosts.registry import HOSTS, install_advice
 from timonel.learning.importing.service import Importer
 from timonel.models import lending
-from timonel.policy import packs
+from timonel.rules import packs
 from timonel.settings.projects import Project, Projects
 from timonel.settings.repository import Offer
 from timonel.store.events import PERSON

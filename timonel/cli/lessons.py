@@ -10,8 +10,6 @@ from typing import Any
 import click
 
 from timonel.app import App
-from timonel.audit.listing import Listing, conflict_in_words
-from timonel.audit.status import State, kind_of
 from timonel.cli.common import json_option, print_json, say, with_app
 from timonel.cli.rule_options import rule_from, rule_options, rules_from
 from timonel.learning import moving
@@ -23,8 +21,10 @@ from timonel.learning.review import Person
 from timonel.lessons.model import Lesson, Proposal
 from timonel.lessons.recall import for_model, lesson_of
 from timonel.lessons.stored import keys_of, read_lesson
-from timonel.policy.amending import lost_examples, with_examples_of
-from timonel.policy.compiler import WrittenRule
+from timonel.policy.listing import Listing, conflict_in_words
+from timonel.policy.status import State, kind_of
+from timonel.rules.amending import lost_examples, with_examples_of
+from timonel.rules.compiler import WrittenRule
 from timonel.settings.projects import Projects
 from timonel.settings.repository import NOTES_FOLDER
 from timonel.util.errors import TimonelError

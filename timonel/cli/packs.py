@@ -6,7 +6,7 @@ import click
 
 from timonel.app import App
 from timonel.cli.common import json_option, print_json, say, with_app
-from timonel.policy import packs as starter
+from timonel.rules import packs as starter
 from timonel.util.text import count
 
 _names = click.argument("names", metavar="PACK...", nargs=-1, required=True)

@@ -10,16 +10,16 @@ import click
 
 from timonel.app import App
 from timonel.audit import past
-from timonel.audit.findings import excerpt_of
-from timonel.audit.policy import lessons_of
 from timonel.audit.replay import ALL_CALLS, Replay, Tally, past_conversations
-from timonel.audit.standards import MAX_TITLE
 from timonel.cli.common import json_option, print_json, progress_bar, say, with_app
 from timonel.core import Core
 from timonel.hosts.transcripts import Transcript
 from timonel.learning.previews import on_trial
 from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson
+from timonel.policy.findings import excerpt_of
+from timonel.policy.policies import lessons_of
+from timonel.policy.standards import MAX_TITLE
 from timonel.settings.projects import Projects
 from timonel.util.errors import TimonelError
 from timonel.util.text import count, one_line

@@ -7,10 +7,10 @@ import click
 import yaml
 
 from timonel.hosts.registry import HOSTS
-from timonel.policy.compiler import compile_rule
-from timonel.policy.drafts import check_draft
-from timonel.policy.matchers.files import CHANGES
-from timonel.policy.rule import RuleAction
+from timonel.rules.compiler import compile_rule
+from timonel.rules.drafts import check_draft
+from timonel.rules.matchers.files import CHANGES
+from timonel.rules.rule import RuleAction
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -9,9 +9,9 @@ from typing import Any
 import click
 
 from timonel.app import App
-from timonel.audit.policy import lessons_of
 from timonel.cli.common import say, with_app
 from timonel.lessons.stored import read_lesson
+from timonel.policy.policies import lessons_of
 from timonel.settings.checkouts import git_root, main_checkout
 from timonel.settings.projects import Projects
 from timonel.settings.repository import NOTES_FOLDER, SETTINGS_FILE, Offer

@@ -6,7 +6,6 @@ from typing import Any
 
 from starlette.responses import Response
 
-from timonel.audit.listing import NotFound
 from timonel.dashboard.findings import findings_of
 from timonel.dashboard.page_request import PERSON, Message, PageRequest, Slice
 from timonel.dashboard.timeline import (
@@ -17,6 +16,7 @@ from timonel.dashboard.timeline import (
     timeline_holding,
     worst,
 )
+from timonel.policy.listing import NotFound
 from timonel.store import conversations, gate_states, history
 from timonel.store.conversations import Conversation, ListedConversation
 from timonel.store.database import Database

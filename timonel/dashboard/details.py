@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, replace
 
-from timonel.audit.listing import Listing
-from timonel.audit.status import State
 from timonel.dashboard.rule_terms import Term, terms_of
 from timonel.learning.describe import evidence_of
 from timonel.lessons.model import Lesson, ProposalKind
-from timonel.policy.compiler import ExampleResult, WrittenRule
-from timonel.policy.rule import Rule, RuleAction
-from timonel.policy.wording import in_words
+from timonel.policy.listing import Listing
+from timonel.policy.status import State
+from timonel.rules.compiler import ExampleResult, WrittenRule
+from timonel.rules.rule import Rule, RuleAction
+from timonel.rules.wording import in_words
 from timonel.vault.note import NoteStatus
 
 STALE = "stale"  # a version that no lesson has

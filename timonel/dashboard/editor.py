@@ -8,8 +8,6 @@ from typing import Any
 
 from starlette.responses import RedirectResponse, Response
 
-from timonel.audit.lapses import fault_in_file
-from timonel.audit.listing import NotFound
 from timonel.dashboard import edits, note_form, rule_fields, rule_form
 from timonel.dashboard.details import details_of
 from timonel.dashboard.edits import Form
@@ -18,8 +16,10 @@ from timonel.dashboard.trial import doubts_about, sample_of, try_rule
 from timonel.hosts.registry import HOSTS
 from timonel.learning.intake import new_lesson
 from timonel.lessons.model import Lesson
-from timonel.policy.compiler import WrittenRule
-from timonel.policy.drafts import check_draft
+from timonel.policy.lapses import fault_in_file
+from timonel.policy.listing import NotFound
+from timonel.rules.compiler import WrittenRule
+from timonel.rules.drafts import check_draft
 from timonel.settings.projects import Projects
 from timonel.util.errors import TimonelError, describe
 from timonel.util.text import digest, legible

@@ -9,10 +9,10 @@ from typing import Any
 from starlette.responses import Response
 
 from timonel.audit import waivers
-from timonel.audit.listing import Listing
 from timonel.dashboard.page_request import PERSON, Message, PageRequest, Slice
 from timonel.learning import allowing
 from timonel.learning.questions import rules_in_words
+from timonel.policy.listing import Listing
 from timonel.store import conversations, findings
 from timonel.store.database import Database
 from timonel.store.findings import OVERRIDING, STOPPING, Filter, Outcome, StoredFinding, TeamCount

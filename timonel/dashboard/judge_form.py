@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 from timonel.dashboard import stray_keys
 from timonel.dashboard.edits import Form
 from timonel.models.dialects import url_of
-from timonel.settings.audit import JudgeSettings
 from timonel.settings.layer import Layer, merge_layers
+from timonel.settings.schema import JudgeSettings
 from timonel.util.errors import SettingsError, TimonelError
 from timonel.util.scrub import MASK
 

@@ -8,7 +8,7 @@ from timonel.dashboard.edits import Form
 from timonel.dashboard.field_kinds import names_in
 from timonel.learning.reports import MAX_TAGS
 from timonel.lessons.model import Lesson, Proposal
-from timonel.policy.compiler import WrittenRule
+from timonel.rules.compiler import WrittenRule
 from timonel.settings.projects import Projects
 from timonel.util.errors import TimonelError
 from timonel.util.text import printable

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from starlette.responses import Response
 
-from timonel.audit.listing import Listing
 from timonel.dashboard.details import RuleDetails, badge_of, details_of, is_enforced, rule_details
 from timonel.dashboard.findings import findings_of
 from timonel.dashboard.page_request import Message, PageRequest
@@ -18,7 +17,8 @@ from timonel.learning.questions import rules_in_words, what_a_team_gets
 from timonel.learning.track_record import Record
 from timonel.lessons.model import Lesson
 from timonel.lessons.stored import read_lesson
-from timonel.policy.compiler import WrittenRule
+from timonel.policy.listing import Listing
+from timonel.rules.compiler import WrittenRule
 from timonel.store import history
 from timonel.store.database import Database
 from timonel.store.events import Event

@@ -11,11 +11,11 @@ from urllib.parse import parse_qsl, urlencode
 from starlette.responses import RedirectResponse, Response
 
 from timonel.app import App
-from timonel.audit.listing import Listing
 from timonel.core.pause import paused_until
 from timonel.dashboard.access import Access
 from timonel.dashboard.rendering import render
 from timonel.learning.review import Person
+from timonel.policy.listing import Listing
 from timonel.util.errors import TimonelError
 
 T = TypeVar("T")

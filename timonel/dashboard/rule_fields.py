@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from timonel.dashboard.field_kinds import Choice, Globs, Kind, Lines, Names, Pairs, Text
-from timonel.policy.example import EXAMPLE_KEYS
-from timonel.policy.matchers.pattern import OBJECT_KEYS
+from timonel.rules.example import EXAMPLE_KEYS
+from timonel.rules.matchers.pattern import OBJECT_KEYS
 
 UNKNOWN = "other"  # stands for the matcher of a rule that has none
 MATCHERS = {

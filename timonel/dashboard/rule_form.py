@@ -9,8 +9,8 @@ from typing import Any
 
 from timonel.dashboard import yaml_fields
 from timonel.dashboard.rule_fields import FIELDS, MATCHERS, UNKNOWN, Field, fields_of
-from timonel.policy.fields import is_blank
-from timonel.policy.matchers.registry import matcher_of
+from timonel.rules.fields import is_blank
+from timonel.rules.matchers.registry import matcher_of
 from timonel.util.errors import TimonelError
 from timonel.util.text import printable
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from timonel.dashboard.field_kinds import Choice
 from timonel.dashboard.rule_fields import FIELDS
-from timonel.policy.fields import is_blank, plain_key
+from timonel.rules.fields import is_blank, plain_key
 from timonel.util.text import to_json
 
 # The editor has one field for all of these.

@@ -10,7 +10,7 @@ from timonel.actions.calls import analyse, shell_action
 from timonel.actions.model import Action, Command, Read
 from timonel.actions.workspace import tidy
 from timonel.hosts.registry import HOSTS
-from timonel.policy.matchers.base import EXAMPLE_FOLDER, EXAMPLE_HOME, About, Matcher
+from timonel.rules.matchers.base import EXAMPLE_FOLDER, EXAMPLE_HOME, About, Matcher
 from timonel.settings.places import expand
 
 SHELL, PLAIN = "shell", "plain"

@@ -6,9 +6,9 @@ from pathlib import Path
 from timonel.app import App
 from timonel.dashboard.page_request import PERSON
 from timonel.lessons.files import vault_lock
-from timonel.settings.audit import JudgeSettings
 from timonel.settings.edit import edit_settings, edited_text, trust_team_setting
 from timonel.settings.layer import Layer, parse_layer, read_settings_text
+from timonel.settings.schema import JudgeSettings
 from timonel.settings.team_layer import TEAM_SETTINGS
 from timonel.store.events import Event
 from timonel.util.errors import TimonelError

@@ -11,8 +11,8 @@ from timonel.dashboard.edits import Form
 from timonel.dashboard.page_request import PERSON, Message, PageRequest
 from timonel.dashboard.scopes import Personal, Shared
 from timonel.models import lending
-from timonel.settings.audit import JudgeSettings
 from timonel.settings.layer import Layer
+from timonel.settings.schema import JudgeSettings
 from timonel.util.errors import TimonelError, describe
 from timonel.util.files import write_atomically
 

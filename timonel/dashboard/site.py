@@ -15,11 +15,11 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from timonel.app import App
-from timonel.audit.listing import NotFound
 from timonel.dashboard import conversations, editor, findings, notes, overview, review, settings
 from timonel.dashboard.access import STATIC, Access
 from timonel.dashboard.page_request import Messages, PageRequest, Save
 from timonel.dashboard.rendering import bare_page
+from timonel.policy.listing import NotFound
 from timonel.util.errors import SettingsError, StoreError, describe
 from timonel.util.scrub import scrub
 from timonel.util.text import printable

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 import anyio.to_thread
 
 from timonel.actions.model import Action
-from timonel.audit.findings import excerpt_of
 from timonel.audit.replay import Replay, Tally, try_briefly
 from timonel.core import Core
 from timonel.core.pause import paused_until
@@ -19,11 +18,12 @@ from timonel.dashboard.samples import PLAIN, PLAIN_READINGS, SHELL, Sample
 from timonel.dashboard.trial_place import TrialPlace
 from timonel.learning.previews import REPLAY_SECONDS, on_trial, preview_rule, project_of
 from timonel.lessons.model import Lesson
-from timonel.policy.compiler import ExampleResult, WrittenRule
-from timonel.policy.matchers.base import ANY_FILE, EXAMPLE_FOLDER, About, Hit
-from timonel.policy.matchers.files import FileMatcher
-from timonel.policy.rule import Rule, RuleAction
-from timonel.policy.wording import in_words
+from timonel.policy.findings import excerpt_of
+from timonel.rules.compiler import ExampleResult, WrittenRule
+from timonel.rules.matchers.base import ANY_FILE, EXAMPLE_FOLDER, About, Hit
+from timonel.rules.matchers.files import FileMatcher
+from timonel.rules.rule import Rule, RuleAction
+from timonel.rules.wording import in_words
 from timonel.util.errors import TimonelError
 from timonel.vault.note import NoteStatus
 

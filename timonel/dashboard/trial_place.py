@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from timonel.actions.model import Action, Read, Search
-from timonel.audit.last_good import InForce
-from timonel.audit.policy import Policies, Policy, PolicyAt
 from timonel.core import Core
 from timonel.learning.previews import project_of
 from timonel.lessons.model import Lesson
-from timonel.policy.engine import RuleSet, evaluate
-from timonel.policy.example import EXAMPLE_KEYS, ExampleFacts
-from timonel.policy.fields import Fields
-from timonel.policy.matchers.base import EXAMPLE_FOLDER, Hit
-from timonel.policy.rule import Rule
+from timonel.policy.last_good import InForce
+from timonel.policy.policies import Policies, Policy, PolicyAt
+from timonel.rules.engine import RuleSet, evaluate
+from timonel.rules.example import EXAMPLE_KEYS, ExampleFacts
+from timonel.rules.fields import Fields
+from timonel.rules.matchers.base import EXAMPLE_FOLDER, Hit
+from timonel.rules.rule import Rule
 from timonel.settings.places import expand
 from timonel.util.text import fold, printable
 from timonel.working_tree import searches

@@ -7,7 +7,6 @@ from typing import Any
 
 import anyio
 
-from timonel.audit.findings import Verdict
 from timonel.core import Core
 from timonel.core.waits import Waits
 from timonel.judge import breaches
@@ -18,7 +17,8 @@ from timonel.models.dialects import fits, seconds_for, url_of
 from timonel.models.endpoint import EndpointModel, Endpoints, too_small
 from timonel.models.ollama import LOAD_SECONDS
 from timonel.models.replies import object_in
-from timonel.settings.audit import JudgeSettings
+from timonel.policy.findings import Verdict
+from timonel.settings.schema import JudgeSettings
 from timonel.store.events import PERSON, Event
 from timonel.store.state import JUDGE_CALLS
 from timonel.util.text import count, digest, to_json

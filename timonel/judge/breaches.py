@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from timonel.audit.findings import Finding, excerpt_of
-from timonel.audit.standards import MAX_TITLE
 from timonel.models.base import Prompt, Unavailable
+from timonel.policy.findings import Finding, excerpt_of
+from timonel.policy.standards import MAX_TITLE
 from timonel.util.text import to_json
 from timonel.util.translatable import gettext
 from timonel.vault.note import Note

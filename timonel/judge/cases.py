@@ -10,10 +10,10 @@ from functools import cached_property
 from pathlib import Path
 
 from timonel.actions.model import FORGOTTEN, Action, Change, lines_of, plain
-from timonel.audit.findings import About, Finding
-from timonel.audit.policy import Policy
 from timonel.judge import material
-from timonel.policy.rule import RuleAction
+from timonel.policy.findings import About, Finding
+from timonel.policy.policies import Policy
+from timonel.rules.rule import RuleAction
 from timonel.store.state import JudgeCase, JudgeVerdict
 from timonel.util.text import digest
 from timonel.working_tree import files

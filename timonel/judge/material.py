@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import Any
 
 from timonel.actions.model import FORGOTTEN, Change, added_lines, lines_of, plain
-from timonel.audit.findings import relative
-from timonel.policy.globs import GlobSet, Scope
-from timonel.policy.languages import language_named, language_of_file
+from timonel.policy.findings import relative
+from timonel.rules.globs import GlobSet, Scope
+from timonel.rules.languages import language_named, language_of_file
 from timonel.util.literals import hide_opaque
 from timonel.util.scrub import MASK, scrub
 from timonel.util.secret_formats import PRIVATE_KEY

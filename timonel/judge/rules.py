@@ -18,8 +18,6 @@ import anyio
 from timonel.actions import commits
 from timonel.actions.model import Action, Change
 from timonel.audit import history
-from timonel.audit.findings import About, AuditResult, Finding, excerpt_of, relative, unique
-from timonel.audit.policy import PolicyAt
 from timonel.audit.request import AuditRequest
 from timonel.audit.service import Auditor
 from timonel.core import Core
@@ -27,8 +25,10 @@ from timonel.judge import breaches, cases
 from timonel.judge.breaches import Breach
 from timonel.judge.cases import Subject
 from timonel.models.service import Models, Purpose, Request, Unavailable
-from timonel.policy.matchers.base import Stop
-from timonel.policy.rule import RuleAction
+from timonel.policy.findings import About, AuditResult, Finding, excerpt_of, relative, unique
+from timonel.policy.policies import PolicyAt
+from timonel.rules.matchers.base import Stop
+from timonel.rules.rule import RuleAction
 from timonel.store import conversations, state, user_messages
 from timonel.store.calls import CallResult
 from timonel.store.database import Database, Transaction

@@ -7,16 +7,16 @@ from typing import Any
 
 from timonel.actions.model import Change
 from timonel.audit import observations
-from timonel.audit.findings import About, AuditResult, Finding, Verdict, excerpt_of, relative
-from timonel.audit.policy import Policy
-from timonel.audit.standards import MAX_TITLE
 from timonel.core import Core
 from timonel.judge import breaches, material
 from timonel.judge.asking import EARLIER, Asker, Question
 from timonel.judge.breaches import Breach
 from timonel.judge.material import Diff
-from timonel.policy.fields import RuleError
-from timonel.settings.audit import JudgeSettings
+from timonel.policy.findings import About, AuditResult, Finding, Verdict, excerpt_of, relative
+from timonel.policy.policies import Policy
+from timonel.policy.standards import MAX_TITLE
+from timonel.rules.fields import RuleError
+from timonel.settings.schema import JudgeSettings
 from timonel.store.database import Database
 from timonel.store.observations import Observation
 from timonel.util.diagnosis import Diagnosis

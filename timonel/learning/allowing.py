@@ -5,22 +5,22 @@ from dataclasses import replace
 from typing import Any
 
 from timonel.actions.spellings import as_written
-from timonel.audit.exceptions import Allowance, narrowed
-from timonel.audit.listing import Listing
 from timonel.learning.drafting import head_of, literal
 from timonel.learning.review import Person, Review
 from timonel.lessons.model import Lesson, Proposal
-from timonel.policy import phrases
-from timonel.policy.amending import catches
-from timonel.policy.compiler import WrittenRule
-from timonel.policy.globs import exact_glob
-from timonel.policy.matchers.base import Matcher, example_shell
-from timonel.policy.matchers.command import CommandMatcher
-from timonel.policy.matchers.files import ContentMatcher
-from timonel.policy.matchers.paths import PathsMatcher
-from timonel.policy.matchers.reads import ReadsMatcher
-from timonel.policy.matchers.staged import StagedMatcher
-from timonel.policy.matchers.tool import ToolMatcher
+from timonel.policy.exceptions import Allowance, narrowed
+from timonel.policy.listing import Listing
+from timonel.rules import phrases
+from timonel.rules.amending import catches
+from timonel.rules.compiler import WrittenRule
+from timonel.rules.globs import exact_glob
+from timonel.rules.matchers.base import Matcher, example_shell
+from timonel.rules.matchers.command import CommandMatcher
+from timonel.rules.matchers.files import ContentMatcher
+from timonel.rules.matchers.paths import PathsMatcher
+from timonel.rules.matchers.reads import ReadsMatcher
+from timonel.rules.matchers.staged import StagedMatcher
+from timonel.rules.matchers.tool import ToolMatcher
 from timonel.store.findings import StoredFinding
 from timonel.util.errors import TimonelError
 from timonel.util.scrub import MASK

@@ -1,11 +1,11 @@
 """A lesson in full, for the person who is about to decide on it."""
 
-from timonel.audit.listing import Listing
 from timonel.core import Core
 from timonel.learning.previews import preview_rule, project_of, stopped_before
 from timonel.learning.questions import about_amendment, rule_in_words
 from timonel.lessons.model import READER, Lesson, Witness, WitnessKind
-from timonel.policy.compiler import WrittenRule
+from timonel.policy.listing import Listing
+from timonel.rules.compiler import WrittenRule
 from timonel.store.events import TIMONEL
 from timonel.util.text import paragraphs, printable, to_json
 from timonel.util.translatable import gettext, joined

@@ -12,8 +12,8 @@ from timonel.language.stance import Stance, stance_of, words_of
 from timonel.learning import drafting_words as known
 from timonel.learning.recent_calls import RecentCall, last_deed, only_looks
 from timonel.lessons.model import Proposal
-from timonel.policy.compiler import WrittenRule
-from timonel.policy.globs import exact_glob
+from timonel.rules.compiler import WrittenRule
+from timonel.rules.globs import exact_glob
 from timonel.store.events import TIMONEL
 from timonel.util.scrub import MASK
 from timonel.util.text import fold, one_line

@@ -15,7 +15,7 @@ from timonel.hosts.registry import HOSTS
 from timonel.hosts.transcripts import Step
 from timonel.learning import quotes
 from timonel.learning.recent_work import RecentWork
-from timonel.policy.matchers.base import Stop
+from timonel.rules.matchers.base import Stop
 from timonel.store import calls, user_messages
 from timonel.store.calls import CallResult, StoredCall
 from timonel.store.database import Database

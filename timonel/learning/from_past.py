@@ -9,7 +9,6 @@ from pathlib import Path
 import anyio
 
 from timonel.audit.past import PastConversation
-from timonel.audit.policy import Policy
 from timonel.audit.service import Auditor
 from timonel.core import Core
 from timonel.language.stance import words_of
@@ -21,6 +20,7 @@ from timonel.lessons.files import LessonFiles
 from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson
 from timonel.models.service import Models, Purpose, Unavailable
+from timonel.policy.policies import Policy
 from timonel.settings.projects import Project, Projects
 from timonel.store import readings
 from timonel.store.database import Transaction

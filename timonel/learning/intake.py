@@ -11,8 +11,6 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
-from timonel.audit.exceptions import is_own
-from timonel.audit.listing import conflicts_between
 from timonel.language.stance import stance_of, words_of
 from timonel.learning import known_lessons
 from timonel.lessons import changes
@@ -28,10 +26,12 @@ from timonel.lessons.model import (
     WitnessKind,
     title_of,
 )
-from timonel.policy.amending import stops_every_good_example, with_examples_of
-from timonel.policy.compiler import WrittenRule
-from timonel.policy.matchers.answer import AnswerMatcher
-from timonel.policy.matchers.tool import ToolMatcher
+from timonel.policy.exceptions import is_own
+from timonel.policy.listing import conflicts_between
+from timonel.rules.amending import stops_every_good_example, with_examples_of
+from timonel.rules.compiler import WrittenRule
+from timonel.rules.matchers.answer import AnswerMatcher
+from timonel.rules.matchers.tool import ToolMatcher
 from timonel.settings.projects import GENERAL, Project
 from timonel.store.events import TIMONEL
 from timonel.util.errors import TimonelError

@@ -4,8 +4,6 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from timonel.audit.listing import Listing
-from timonel.audit.policy import Policies
 from timonel.core import Core
 from timonel.learning.intake import refuse_secrets
 from timonel.learning.previews import project_of
@@ -13,6 +11,8 @@ from timonel.learning.review import LessonChanged, Person
 from timonel.lessons.files import LessonFiles
 from timonel.lessons.model import Lesson, title_of
 from timonel.lessons.stored import keys_of
+from timonel.policy.listing import Listing
+from timonel.policy.policies import Policies
 from timonel.settings.checkouts import git_root, main_checkout
 from timonel.settings.projects import Projects
 from timonel.settings.repository import NOTES_FOLDER, digest_of

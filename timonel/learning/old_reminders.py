@@ -12,7 +12,7 @@ from timonel.lessons.files import LessonFiles
 from timonel.lessons.library import Library
 from timonel.lessons.model import READER, Lesson, Proposal
 from timonel.models.service import Models
-from timonel.policy.compiler import WrittenRule
+from timonel.rules.compiler import WrittenRule
 from timonel.settings.projects import GENERAL, Projects
 from timonel.store.state import RULE_OFFERED
 from timonel.util.text import digest

@@ -8,19 +8,19 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from timonel.actions.model import Action, Change
-from timonel.audit.findings import excerpt_of
 from timonel.audit.replay import example_of, try_briefly
 from timonel.core import Core
 from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson, ProposalKind
-from timonel.policy import phrases
-from timonel.policy.amending import LostExample, lost_examples
-from timonel.policy.compiler import ExampleResult, WrittenRule
-from timonel.policy.engine import RuleSet, evaluate
-from timonel.policy.facts import Facts
-from timonel.policy.globs import Scope
-from timonel.policy.matchers.base import About, Hit
-from timonel.policy.rule import Rule
+from timonel.policy.findings import excerpt_of
+from timonel.rules import phrases
+from timonel.rules.amending import LostExample, lost_examples
+from timonel.rules.compiler import ExampleResult, WrittenRule
+from timonel.rules.engine import RuleSet, evaluate
+from timonel.rules.facts import Facts
+from timonel.rules.globs import Scope
+from timonel.rules.matchers.base import About, Hit
+from timonel.rules.rule import Rule
 from timonel.settings.projects import Project, Projects
 from timonel.util.errors import describe
 from timonel.util.translatable import gettext, joined, ngettext

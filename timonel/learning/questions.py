@@ -8,8 +8,8 @@ from timonel.learning.review import SHARING
 from timonel.lessons import changes
 from timonel.lessons.library import Library
 from timonel.lessons.model import READER, Lesson, Proposal, ProposalKind, Witness, WitnessKind
-from timonel.policy.compiler import WrittenRule
-from timonel.policy.wording import in_words
+from timonel.rules.compiler import WrittenRule
+from timonel.rules.wording import in_words
 from timonel.store.events import TIMONEL
 from timonel.util.text import one_line, to_json
 from timonel.util.translatable import gettext, joined

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from timonel.audit.policy import Policy
 from timonel.core import Core
 from timonel.language.stance import words_of
 from timonel.learning import quotes
@@ -17,6 +16,7 @@ from timonel.learning.verification import Mistake, Verified, Verifier
 from timonel.lessons.library import Library
 from timonel.lessons.model import READER, Lesson, Proposal
 from timonel.models.service import Models, Purpose, Request, Unavailable
+from timonel.policy.policies import Policy
 from timonel.util.text import one_line, to_json
 
 MAX_LESSON_CHARS = 500

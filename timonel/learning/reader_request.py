@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from timonel.actions.model import Action, Change, added_lines, lines_of, plain, shown
-from timonel.audit.findings import excerpt_of, relative
 from timonel.audit.past import PastAction
-from timonel.audit.policy import Policy
 from timonel.language.stance import words_of
 from timonel.learning.exchanges import Exchange
 from timonel.learning.rule_language import RULE_LANGUAGE
 from timonel.lessons.model import Lesson
-from timonel.policy.facts import Facts
+from timonel.policy.findings import excerpt_of, relative
+from timonel.policy.policies import Policy
+from timonel.rules.facts import Facts
 from timonel.store.calls import CallResult
 from timonel.util.scrub import scrub
 from timonel.util.text import one_line, to_json

@@ -12,10 +12,10 @@ from timonel.audit import history
 from timonel.core import Core
 from timonel.hosts.registry import HOSTS
 from timonel.learning import drafting_words as known
-from timonel.policy.compiler import try_on
-from timonel.policy.globs import Scope
-from timonel.policy.matchers.base import About
-from timonel.policy.rule import Rule
+from timonel.rules.compiler import try_on
+from timonel.rules.globs import Scope
+from timonel.rules.matchers.base import About
+from timonel.rules.rule import Rule
 from timonel.util.errors import StoreError
 from timonel.util.scrub import MASK
 from timonel.util.text import one_line, to_json

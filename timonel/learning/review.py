@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from timonel.audit.exceptions import Allowance, Entry, ExceptionsFile
-from timonel.audit.last_good import LastGoodRules
 from timonel.core import Core
 from timonel.learning.intake import Origin, Submission, Taken, refuse_secrets, take
 from timonel.lessons import changes
 from timonel.lessons.files import LessonFiles, vault_lock
 from timonel.lessons.model import Lesson, Proposal, ProposalKind, Witness, WitnessKind
 from timonel.lessons.stored import keys_of, read_lesson
-from timonel.policy.rule import RuleAction
+from timonel.policy.exceptions import Allowance, Entry, ExceptionsFile
+from timonel.policy.last_good import LastGoodRules
+from timonel.rules.rule import RuleAction
 from timonel.store import decisions, findings, user_messages
 from timonel.store.database import Transaction
 from timonel.store.events import PERSON, Event

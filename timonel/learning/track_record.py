@@ -10,18 +10,18 @@ from enum import StrEnum
 from functools import cache
 from pathlib import Path
 
-from timonel.audit.listing import Listing
 from timonel.core import Core
 from timonel.learning import allowing
 from timonel.learning.previews import project_of
 from timonel.learning.questions import rules_in_words
 from timonel.learning.review import Person, Review
 from timonel.lessons.model import Lesson, Proposal
-from timonel.policy import phrases
-from timonel.policy.compiler import WrittenRule
-from timonel.policy.globs import GlobSet, Scope
-from timonel.policy.matchers.files import FileMatcher
-from timonel.policy.rule import RuleAction
+from timonel.policy.listing import Listing
+from timonel.rules import phrases
+from timonel.rules.compiler import WrittenRule
+from timonel.rules.globs import GlobSet, Scope
+from timonel.rules.matchers.files import FileMatcher
+from timonel.rules.rule import RuleAction
 from timonel.store import findings, history, notices
 from timonel.store.database import Database, Transaction
 from timonel.store.findings import OVERRIDING, Filter, Outcome, StoredFinding

@@ -10,24 +10,24 @@ from enum import Enum
 from typing import Any, NamedTuple
 
 from timonel.actions.model import Action, Command
-from timonel.audit.findings import excerpt_of, relative
 from timonel.audit.past import PastAction
 from timonel.audit.past_facts import PastFacts, PastRepositories
-from timonel.audit.policy import Policy
 from timonel.audit.replay import try_briefly
-from timonel.audit.standards import MAX_FIX
 from timonel.core import Core
 from timonel.language.stance import stance_of, words_of
 from timonel.learning.exchanges import Exchange
 from timonel.learning.previews import REPLAY_SECONDS, on_trial
 from timonel.lessons.library import Library
 from timonel.lessons.model import READER, Lesson
-from timonel.policy.compiler import WrittenRule, try_on
-from timonel.policy.drafts import check_draft
-from timonel.policy.engine import RuleSet, evaluate
-from timonel.policy.fields import RuleError
-from timonel.policy.matchers.base import About, Hit
-from timonel.policy.rule import Rule, RuleAction
+from timonel.policy.findings import excerpt_of, relative
+from timonel.policy.policies import Policy
+from timonel.policy.standards import MAX_FIX
+from timonel.rules.compiler import WrittenRule, try_on
+from timonel.rules.drafts import check_draft
+from timonel.rules.engine import RuleSet, evaluate
+from timonel.rules.fields import RuleError
+from timonel.rules.matchers.base import About, Hit
+from timonel.rules.rule import Rule, RuleAction
 from timonel.util.scrub import MASK, scrub_value
 from timonel.util.text import one_line, to_json
 

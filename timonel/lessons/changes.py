@@ -7,7 +7,7 @@ While a proposal waits, the lesson's present text and rules stay as they are.
 from dataclasses import replace
 
 from timonel.lessons.model import READER, Lesson, Proposal, ProposalKind, Witness, WitnessKind, title_of
-from timonel.policy.compiler import WrittenRule
+from timonel.rules.compiler import WrittenRule
 from timonel.util.state_table import StateTable
 from timonel.vault.note import NoteStatus
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
-from timonel.policy.compiler import WrittenRule
-from timonel.policy.matchers.answer import AnswerMatcher
+from timonel.rules.compiler import WrittenRule
+from timonel.rules.matchers.answer import AnswerMatcher
 from timonel.settings.projects import GENERAL
 from timonel.util.text import clip, digest, fold, one_line
 from timonel.vault.note import Note, NoteStatus, NoteType

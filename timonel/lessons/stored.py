@@ -10,7 +10,7 @@ from dataclasses import asdict, fields, replace
 from typing import Any
 
 from timonel.lessons.model import Imported, Lesson, Proposal, ProposalKind, Witness, WitnessKind
-from timonel.policy.compiler import WrittenRule
+from timonel.rules.compiler import WrittenRule
 from timonel.settings.projects import GENERAL
 from timonel.store.events import TIMONEL
 from timonel.util.text import fold

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from timonel.models.base import Prompt, Unanswered, Unavailable
-from timonel.settings.audit import JudgeSettings
+from timonel.settings.schema import JudgeSettings
 from timonel.util.scrub import MASK, scrub
 from timonel.util.text import one_line
 

@@ -10,8 +10,8 @@ from timonel.models import dialects
 from timonel.models.base import OUTAGE_SECONDS, Prompt, Unanswered, Unavailable
 from timonel.models.client import Client
 from timonel.models.ollama import Ollama
-from timonel.settings.audit import JudgeSettings
 from timonel.settings.places import variable
+from timonel.settings.schema import JudgeSettings
 from timonel.util.errors import TimonelError, describe
 from timonel.util.files import read_text
 from timonel.util.scrub import MASK

@@ -13,7 +13,7 @@ import anyio
 from timonel.models.base import Unanswered, Unavailable
 from timonel.models.client import Client
 from timonel.models.dialects import url_of
-from timonel.settings.audit import JudgeSettings
+from timonel.settings.schema import JudgeSettings
 from timonel.util.background import Background
 
 USUAL_CONTEXT = 4096  # in tokens, for a server that does not say

@@ -16,7 +16,7 @@ from timonel.models.calls import NO_LIMIT, Call, Caller, Limit
 from timonel.models.host import LentByHost
 from timonel.models.programs import IN_MODEL, CommandModel
 from timonel.models.replies import object_in
-from timonel.settings.model import ModelSettings
+from timonel.settings.schema import ModelSettings
 from timonel.store.events import PERSON, Event
 from timonel.store.state import MODEL_CALLS
 from timonel.util.diagnosis import Diagnosis

@@ -1,1 +1,1 @@
-"""Rules: read from a note once, and evaluated against actions by one engine."""
+"""Which lessons and settings are in force in a folder, and why the others are not."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from timonel.settings.audit import JudgeSettings
 from timonel.settings.layer import Layer, parse_layer
+from timonel.settings.schema import JudgeSettings
 from timonel.util.errors import SettingsError
 
 TEAM_SETTINGS = Path(".team", "settings.toml")

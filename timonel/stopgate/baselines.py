@@ -10,8 +10,8 @@ from pathlib import Path
 import anyio
 
 from timonel.audit import history
-from timonel.audit.policy import Policy
 from timonel.core import Core
+from timonel.policy.policies import Policy
 from timonel.stopgate import checks
 from timonel.store import baselines, calls, state
 from timonel.store.baselines import Baseline

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Mapping
 from pathlib import Path
 
-from timonel.audit.findings import About, Finding, Verdict
-from timonel.audit.policy import Policy
 from timonel.core import Core
+from timonel.policy.findings import About, Finding, Verdict
+from timonel.policy.policies import Policy
 from timonel.settings.projects import GENERAL
 from timonel.store import answers
 from timonel.store.database import Database, Transaction

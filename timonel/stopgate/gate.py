@@ -10,14 +10,14 @@ from pathlib import Path
 
 from timonel.actions.model import Action, Change
 from timonel.audit import history, messages
-from timonel.audit.findings import AuditResult, Finding, Verdict, excerpt_of, relative, unique
 from timonel.audit.judging import Judge
-from timonel.audit.policy import Policy, PolicyAt
 from timonel.audit.request import STOP, AuditRequest
 from timonel.audit.service import Auditor
 from timonel.core import Core
-from timonel.policy.matchers.base import About, Stop
-from timonel.policy.rule import RuleAction
+from timonel.policy.findings import AuditResult, Finding, Verdict, excerpt_of, relative, unique
+from timonel.policy.policies import Policy, PolicyAt
+from timonel.rules.matchers.base import About, Stop
+from timonel.rules.rule import RuleAction
 from timonel.settings.checkouts import git_root
 from timonel.stopgate import authors, checks
 from timonel.stopgate.baselines import Baselines

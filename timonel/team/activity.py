@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, AwareDatetime, Field, ValidationError
 
-from timonel.policy.languages import language_of_file
+from timonel.rules.languages import language_of_file
 from timonel.store import findings, observations, state
 from timonel.store.database import Database, Transaction
 from timonel.store.findings import TeamCount

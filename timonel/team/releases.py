@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from timonel.lessons.model import Lesson
-from timonel.policy import packs
+from timonel.rules import packs
 from timonel.team.paths import is_in_pack, key_of
 from timonel.team.repository import TeamHistory
 from timonel.team.sides import plain_text

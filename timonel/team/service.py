@@ -11,7 +11,7 @@ from anyio.to_thread import run_sync
 from timonel.core import Core
 from timonel.lessons.files import vault_lock
 from timonel.lessons.library import Library
-from timonel.settings.audit import JudgeSettings
+from timonel.settings.schema import JudgeSettings
 from timonel.store import findings
 from timonel.store.findings import TeamCount
 from timonel.team import judge_key, losses, members

@@ -3,7 +3,7 @@
 from timonel.audit import messages
 from timonel.audit.request import STOP, AuditRequest
 from timonel.hosts.events import Decision, HookEvent
-from timonel.policy.matchers.base import Stop
+from timonel.rules.matchers.base import Stop
 from timonel.turns.services import Services
 from timonel.turns.turn_state import read_turn_state
 

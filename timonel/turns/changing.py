@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from timonel.audit.policy import TASK_SCOPE
 from timonel.guard import protection
 from timonel.hosts.events import HookEvent
 from timonel.learning import allowing
 from timonel.learning.questions import TO_UNDO_LAST, rules_in_words, told
 from timonel.lessons.model import Lesson
+from timonel.policy.policies import TASK_SCOPE
 from timonel.store import decisions, findings, state, tickets, waivers
 from timonel.store.database import Database, Transaction
 from timonel.store.findings import StoredFinding

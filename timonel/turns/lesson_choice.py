@@ -6,12 +6,12 @@ from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 
-from timonel.audit.exceptions import Exceptions
 from timonel.gates.model import Query, Reply, Run
 from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson
 from timonel.lessons.recall import for_model, recent_notes
-from timonel.policy.matchers.answer import AnswerMatcher
+from timonel.policy.exceptions import Exceptions
+from timonel.rules.matchers.answer import AnswerMatcher
 from timonel.turns.brief import LESSONS_SHOWN, Lessons
 from timonel.vault.note import Note, NoteStatus
 from timonel.vault.service import RecallScope

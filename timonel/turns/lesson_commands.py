@@ -27,7 +27,7 @@ from timonel.learning.recent_calls import recent_calls
 from timonel.learning.review import LessonChanged, Person
 from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson
-from timonel.policy.compiler import WrittenRule
+from timonel.rules.compiler import WrittenRule
 from timonel.settings.projects import Project
 from timonel.store import notices, shown, state
 from timonel.store.database import Database, Transaction

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from itertools import accumulate
 
-from timonel.audit.listing import Listing
-from timonel.audit.status import State
 from timonel.hosts.events import HookEvent
 from timonel.learning import track_record
 from timonel.learning.questions import rules_in_words, told
 from timonel.lessons.model import Lesson
+from timonel.policy.listing import Listing
+from timonel.policy.status import State
 from timonel.turns import task_scope
 from timonel.turns.callers import caller
 from timonel.turns.senders import command_prefix

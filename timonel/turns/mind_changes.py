@@ -7,9 +7,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from timonel.audit.exceptions import narrowed
-from timonel.audit.listing import Listing
-from timonel.audit.status import State
 from timonel.hosts.events import Decision, HookEvent
 from timonel.language.corrections import find_correction
 from timonel.language.mind_changes import Heard
@@ -20,10 +17,13 @@ from timonel.learning.drafting import draft_from_words
 from timonel.learning.intake import Origin, Submission, take
 from timonel.learning.questions import told
 from timonel.lessons.model import Lesson, Proposal, ProposalKind
-from timonel.policy.amending import catches
-from timonel.policy.compiler import WrittenRule
-from timonel.policy.matchers.base import About
-from timonel.policy.rule import RuleAction
+from timonel.policy.exceptions import narrowed
+from timonel.policy.listing import Listing
+from timonel.policy.status import State
+from timonel.rules.amending import catches
+from timonel.rules.compiler import WrittenRule
+from timonel.rules.matchers.base import About
+from timonel.rules.rule import RuleAction
 from timonel.store import findings, shown
 from timonel.store.conversations import Conversation
 from timonel.store.database import Database

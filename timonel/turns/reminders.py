@@ -12,17 +12,17 @@ from pathlib import Path
 from timonel.actions.calls import shell_action
 from timonel.actions.model import Action, Change
 from timonel.audit import history, messages
-from timonel.audit.findings import About, Finding, Verdict, excerpt_of
-from timonel.audit.policy import Policy, PolicyAt
 from timonel.audit.request import AuditRequest
-from timonel.audit.standards import MAX_FIX, MAX_TITLE
 from timonel.core import Core
 from timonel.hosts.events import HookEvent
 from timonel.hosts.registry import HOSTS
 from timonel.lessons.model import Lesson
 from timonel.lessons.recall import for_model, recalled_lessons
-from timonel.policy.matchers.base import ANY_FILE
-from timonel.policy.rule import RuleAction
+from timonel.policy.findings import About, Finding, Verdict, excerpt_of
+from timonel.policy.policies import Policy, PolicyAt
+from timonel.policy.standards import MAX_FIX, MAX_TITLE
+from timonel.rules.matchers.base import ANY_FILE
+from timonel.rules.rule import RuleAction
 from timonel.store import state
 from timonel.store.database import Transaction
 from timonel.store.events import Event

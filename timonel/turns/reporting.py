@@ -5,7 +5,6 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
-from timonel.audit.listing import Listing, conflict_in_words
 from timonel.gates.model import Reply
 from timonel.learning.exchanges import FIX_CALLS, exchange_of
 from timonel.learning.intake import Offered, Taken
@@ -15,6 +14,7 @@ from timonel.learning.reports import ArgumentNames
 from timonel.learning.verification import FixCheck, softened
 from timonel.lessons import changes
 from timonel.lessons.model import Lesson, Proposal
+from timonel.policy.listing import Listing, conflict_in_words
 from timonel.store import calls, notices, state
 from timonel.store.conversations import Conversation
 from timonel.store.database import Database, Transaction

@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from timonel.actions.model import Action
-from timonel.audit.findings import About, Verdict, excerpt_of
 from timonel.audit.messages import blocked_line
 from timonel.audit.waivers import ACTS_LAST
 from timonel.core import Core
 from timonel.core.pause import paused_until
 from timonel.guard import protection
 from timonel.hosts.events import Decision, HookEvent
+from timonel.policy.findings import About, Verdict, excerpt_of
 from timonel.settings.projects import GENERAL
 from timonel.store import conversations, tickets, waivers
 from timonel.store.database import Transaction

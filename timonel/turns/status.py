@@ -4,10 +4,10 @@ from collections import Counter
 from datetime import datetime, timedelta
 from typing import Any
 
-from timonel.audit.listing import Listing
 from timonel.core.pause import as_shown, conversation_pauses, paused_until
 from timonel.learning import old_reminders
-from timonel.policy import packs
+from timonel.policy.listing import Listing
+from timonel.rules import packs
 from timonel.settings.places import is_disabled
 from timonel.settings.projects import GENERAL, Projects
 from timonel.store import findings, history

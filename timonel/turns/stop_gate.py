@@ -4,8 +4,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from timonel.audit import messages
-from timonel.audit.findings import AuditResult, Verdict, excerpt_of
 from timonel.hosts.events import Decision, HookEvent, Origin
+from timonel.policy.findings import AuditResult, Verdict, excerpt_of
 from timonel.stopgate.gate import MAX_SEND_BACKS, TurnPlace
 from timonel.store import baselines, state
 from timonel.store.database import Database, Transaction

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from timonel.audit.policy import scope_lesson
 from timonel.hosts.events import HookEvent
-from timonel.policy import phrases
-from timonel.policy.globs import exact_glob, refuse_slips
+from timonel.policy.policies import scope_lesson
+from timonel.rules import phrases
+from timonel.rules.globs import exact_glob, refuse_slips
 from timonel.store import decisions, state
 from timonel.store.database import Transaction
 from timonel.store.events import Event

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from timonel.actions.model import Action
 from timonel.audit import history, messages
-from timonel.audit.findings import AuditResult, Verdict, excerpt_of
 from timonel.audit.request import AuditRequest
 from timonel.core.pause import paused_until
 from timonel.hosts.events import Decision, HookEvent
 from timonel.hosts.launch import SERVER
 from timonel.hosts.registry import HOSTS
 from timonel.hosts.tool_calls import action_of
+from timonel.policy.findings import AuditResult, Verdict, excerpt_of
 from timonel.stopgate.gate import note_acting
 from timonel.store import conversations, state
 from timonel.store.calls import CallResult

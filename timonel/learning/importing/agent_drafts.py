@@ -10,8 +10,8 @@ from timonel.learning.verification import admitted
 from timonel.lessons.files import LessonFiles
 from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson, Proposal
-from timonel.policy.compiler import WrittenRule
-from timonel.policy.drafts import check_draft
+from timonel.rules.compiler import WrittenRule
+from timonel.rules.drafts import check_draft
 from timonel.store.events import AGENT
 from timonel.util.errors import TimonelError
 from timonel.util.text import one_line

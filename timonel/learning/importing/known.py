@@ -9,7 +9,7 @@ from timonel.learning.importing.passages import Passage
 from timonel.learning.known_lessons import wording
 from timonel.learning.likeness import is_rephrasing
 from timonel.lessons.model import Lesson
-from timonel.policy.compiler import WrittenRule
+from timonel.rules.compiler import WrittenRule
 from timonel.util.text import digest, to_json
 from timonel.vault.note import NoteType
 

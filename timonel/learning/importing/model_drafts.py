@@ -7,7 +7,6 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from timonel.actions.model import Change
-from timonel.audit.policy import Policy
 from timonel.core import Core
 from timonel.hosts.installer import installer_of
 from timonel.hosts.registry import HOSTS
@@ -22,7 +21,8 @@ from timonel.learning.verification import Verified, Verifier, admitted
 from timonel.lessons.files import LessonFiles
 from timonel.lessons.model import READER, Lesson, Proposal
 from timonel.models.service import Models, Purpose, Request, Unavailable
-from timonel.policy.fields import RuleError
+from timonel.policy.policies import Policy
+from timonel.rules.fields import RuleError
 from timonel.settings.places import expand
 from timonel.store import readings
 from timonel.store.database import Transaction

@@ -13,7 +13,7 @@ from timonel.learning import drafting_words as known
 from timonel.learning.drafting import draft_from_words
 from timonel.learning.importing import scopes
 from timonel.learning.importing.passages import Passage
-from timonel.policy.compiler import WrittenRule, try_on
+from timonel.rules.compiler import WrittenRule, try_on
 from timonel.util.text import fold, one_line
 
 RuleKeys = dict[str, Any]

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
-from timonel.policy.matchers.base import About
-from timonel.policy.rule import parse_rule
+from timonel.rules.matchers.base import About
+from timonel.rules.rule import parse_rule
 
 _MAX_GLOBS = 100
 # Not read as YAML, since editors write `globs: *.ts, *.tsx`, which is none.

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from timonel.audit.policy import lessons_of
 from timonel.core import Core
 from timonel.learning.importing import known, sources
 from timonel.learning.importing.passages import MAX_PASSAGE, Passage, passages_of, without_secrets
@@ -16,7 +15,8 @@ from timonel.learning.intake import Origin, Submission, new_lesson, short_name, 
 from timonel.lessons.files import LessonFiles, Writer
 from timonel.lessons.library import Library
 from timonel.lessons.model import Imported, Lesson, title_of
-from timonel.policy.compiler import WrittenRule
+from timonel.policy.policies import lessons_of
+from timonel.rules.compiler import WrittenRule
 from timonel.settings.projects import GENERAL, Project, Projects
 from timonel.settings.repository import Repositories
 from timonel.store.events import PERSON
