@@ -1,13 +1,15 @@
 """A vault that follows single changes must end up as one that was read afresh."""
 
+import asyncio
 import os
 import random
 import sys
+import time
 from contextlib import aclosing
 
 import pytest
 
-from timonel.vault import note_files, watch
+from timonel.vault import note_files, service, spot_check, watch
 from timonel.vault.service import Vault
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
@@ -110,3 +112,68 @@ async def test_more_changes_than_the_queue_holds_are_all_seen(folder, tmp_path):
             (folder / "ab"[number % 2]).chmod(0o600)
         write(folder / "late.md", "nginx")
         assert list((await vault.refresh()).notes) == ["late"]
+
+
+@pytest.fixture
+async def unwatched(folder, tmp_path, monkeypatch):
+    """An old rule and old plain notes, more than a spot check takes, where nothing can watch them."""
+    monkeypatch.setattr(watch, "_mounts", lambda: {"/": "nfs"})
+    monkeypatch.setattr(spot_check, "_CLOCK_TICK_NS", 0)
+    write(folder / "rule.md", "rule", "rule: {command: npm}")
+    (folder / "link.md").symlink_to(tmp_path / "later.md")
+    for number in range(spot_check.MIN_FILES + 10):
+        write(folder / "x" / f"{number}.md", "plain", kind="lesson-error")
+    for path in (folder / "rule.md", folder / "x" / "0.md"):
+        os.utime(path, (1, 1))
+    time.sleep(0.02)  # one tick of this file system's clock
+    async with aclosing(await watched(Vault(folder, tmp_path / "cache"))) as vault:
+        yield vault
+
+
+def commands(snapshot):
+    return sorted(note.meta["rule"]["command"] for note in snapshot.notes.values() if note.has_rule)
+
+
+async def test_without_a_watcher_a_call_scans_nothing(unwatched, monkeypatch):
+    monkeypatch.setattr(note_files.Walk, "pages", None)
+    assert commands(await unwatched.refresh_rules()) == ["npm"]
+
+
+@pytest.mark.parametrize(
+    ("place", "expected"),
+    [
+        ("rule.md", ["pip"]),
+        ("x/new.md", ["npm", "pip"]),
+        (f"x/{spot_check.MIN_FILES + 9}.md", ["npm", "pip"]),
+        ("../later.md", ["npm", "pip"]),
+    ],
+    ids=["edited", "added", "given to a recent note", "behind a link"],
+)
+async def test_without_a_watcher_a_rule_counts_at_the_next_call(unwatched, folder, place, expected):
+    write(folder / place, "rule", "rule: {command: pip}")
+    assert commands(await unwatched.refresh_rules()) == expected
+    (folder / place).unlink()
+    assert "pip" not in commands(await unwatched.refresh_rules())
+
+
+async def test_without_a_watcher_the_next_prompt_sees_any_edit(unwatched, folder):
+    write(folder / "x" / "0.md", "kafka", "rule: {command: pip}")
+    assert [note.id for note in (await unwatched.recall("kafka")).notes] == ["0"]
+    assert commands(await unwatched.refresh_rules()) == ["npm", "pip"]
+
+
+async def test_without_a_watcher_calls_alone_find_an_old_notes_first_rule(unwatched, folder, monkeypatch):
+    monkeypatch.setattr(service, "_SECONDS_BETWEEN_SCANS", 0)
+    write(folder / "x" / "0.md", "kafka", "rule: {command: pip}")
+    assert commands(await unwatched.refresh_rules()) == ["npm"]
+    async with asyncio.timeout(20):
+        while commands(await unwatched.refresh_rules()) != ["npm", "pip"]:
+            await asyncio.sleep(0.02)
+
+
+async def test_a_change_within_one_tick_of_the_clock_is_not_missed(unwatched, folder, monkeypatch):
+    monkeypatch.setattr(spot_check, "_CLOCK_TICK_NS", 10**12)
+    monkeypatch.setattr(spot_check.SpotCheck, "passes", lambda _: True)  # as if no signature changed
+    await unwatched.refresh()
+    write(folder / "x" / "new.md", "rule", "rule: {command: pip}")
+    assert commands(await unwatched.refresh_rules()) == ["npm", "pip"]

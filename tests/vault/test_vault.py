@@ -10,7 +10,7 @@ from contextlib import aclosing
 import pytest
 
 from timonel.util.errors import TimonelError
-from timonel.vault import cache_file, catalog, note_files, watch
+from timonel.vault import cache_file, catalog, note_files, spot_check, watch
 from timonel.vault.service import Vault, could_hold_note, read_notes
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links and pipes")
@@ -88,7 +88,7 @@ async def test_an_edit_counts_even_if_the_clock_has_not_ticked(vault, folder, mo
     path = write(folder / "a.md", "word0")
     frozen, real = os.stat(path), os.stat
     monkeypatch.setattr(os, "stat", lambda name, **rest: frozen if name == str(path) else real(name, **rest))
-    monkeypatch.setattr(catalog, "_CLOCK_TICK_NS", 10**12)
+    monkeypatch.setattr(spot_check, "_CLOCK_TICK_NS", 10**12)
     for number in range(10):
         write(path, f"word{number}")
         assert await titles(vault) == [f"word{number}"]

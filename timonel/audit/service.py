@@ -66,7 +66,7 @@ class Auditor:
         folder = self._lessons.folder
         if not self._last_good or self._last_good.vault != folder:
             self._last_good = LastGoodRules(self._core, folder)
-        return await self._last_good.in_force(await self._lessons.current())
+        return await self._last_good.in_force(await self._lessons.current(only_rules=True))
 
     async def listing(self) -> "Listing":
         from timonel.policy.listing import Listing  # no audit needs it, and it would slow each one-shot hook

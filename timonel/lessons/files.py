@@ -55,9 +55,10 @@ class LessonFiles:
     def folder(self) -> Path:
         return self._vault().folder
 
-    async def current(self) -> Library:
+    async def current(self, *, only_rules: bool = False) -> Library:
         """The lessons as they are now. In a team, only a sync knows which pairs may be merged."""
-        library = self.library_of(await self._vault().refresh())
+        vault = self._vault()
+        library = self.library_of(await (vault.refresh_rules() if only_rules else vault.refresh()))
         if library.pairs and library is not self._merge_tried:
             with suppress(TimonelError):  # in a vault that cannot be written, each pair is still read as one
                 await self.merge_pairs(lambda _: self._is_in_team())

@@ -81,7 +81,7 @@ async def prepare_briefing(services: Services, event: HookEvent, run: Run, findi
     core, query, library = services.core, run.query, Library(Snapshot())
     has_failed = any(gate.answer.failure for gate in run.gates if gate.name == "1a")
     with anyio.move_on_after(_VAULT_SECONDS_AFTER_FAILURE if has_failed else _VAULT_SECONDS):
-        library = await services.lessons.current()
+        library = await services.lessons.current(only_rules=True)  # gate 1a has just read the rest
     own = services.auditor.policies.repository_lessons(query.folder) if query.folder else []
     read_by_host = () if event.remote else HOSTS[event.host].instruction_files
     choice = LessonChoice(

@@ -24,12 +24,15 @@ _CONFLICT_COPY = (
 _PLACEHOLDER = re.compile(r"\.(?P<hidden>.+)\.icloud|(?P<shown>.+)\.(?:nextcloud|owncloud|rsls|cloudf?)")
 
 
-def signature(path: Path) -> Signature | None:
+def signature(path: Path | str) -> Signature | None:
     """Changes whenever the file does; None when there is no file."""
     try:
-        status = os.stat(path)
+        return signature_of(os.stat(path))
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def signature_of(status: os.stat_result) -> Signature:
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
 
 

@@ -1,9 +1,9 @@
 """Keeps parsed notes and their index in step with the files. Blocking, and for one thread at a time."""
 
 import hashlib
+import heapq
 import json
 import os
-import time
 from collections.abc import Callable
 from dataclasses import fields, replace
 from datetime import date
@@ -13,18 +13,18 @@ from typing import Any, NamedTuple
 from unicodedata import unidata_version
 
 from timonel.util.errors import TimonelError
+from timonel.util.files import Signature, signature_of
 from timonel.util.text import digest
 from timonel.util.version import __version__
 from timonel.vault.cache_file import load_parts, save_parts
-from timonel.vault.note import Note, NoteStatus, NoteType
+from timonel.vault.note import Note, NoteStatus, NoteType, text_of
 from timonel.vault.note_files import Walk, read_page, read_start
 from timonel.vault.snapshot import Problem, Snapshot, with_exchanged, with_unique_ids
+from timonel.vault.spot_check import MIN_FILES, MIN_RECENT_FILES, SpotCheck, is_settled
 from timonel.vault.text_index import TextIndex
 from timonel.vault.watch import Watched, Watcher
 
-_FORMAT = "5"  # raise it with any change to what a file parses to, or to what is indexed
-# FAT's clock, the coarsest in use, ticks every two seconds.
-_CLOCK_TICK_NS = 2_100_000_000
+_FORMAT = "6"  # raise it with any change to what a file parses to, or to what is indexed
 # A command that runs once never earns back the cost of setting up watches.
 _SCANS_BEFORE_WATCHING = 3
 _CHANGES_WORTH_SAVING = 50
@@ -40,7 +40,7 @@ _CONVERTED_FIELDS: list[tuple[int, Callable[[str], Any]]] = [
 
 
 class _Entry(NamedTuple):
-    signature: str
+    signature: Signature
     unsettled_content: str
     """The digest of a file read so soon after a write that another could leave its signature as it is."""
     row: int
@@ -48,7 +48,7 @@ class _Entry(NamedTuple):
     note: Note | None
 
 
-_NOTHING = _Entry("", "", 0, "", None)
+_NOTHING = _Entry((0, 0, 0, 0), "", 0, "", None)
 
 
 class _Change(NamedTuple):
@@ -64,6 +64,7 @@ class Catalog:
         self.snapshot = Snapshot()
         self.rows: dict[int, Note] = {}
         """The snapshot's notes and its legacy ones, by their row in the index."""
+        self.spot_check: SpotCheck | None = None  # any thread may use it
         self.stopping = False
         self._folder, self._legacy = folder, legacy
         owner = digest(str(folder), str(legacy), unidata_version)  # folding follows Python's Unicode tables
@@ -85,11 +86,11 @@ class Catalog:
             if not self._loaded:
                 self._load()
             changed = self._watcher.take_changes()
-            if changed is None or not self._read_only(changed):
-                self._scan()
+            walk = self._scan() if changed is None or not self._read_only(changed) else None
             self.index.commit()
             self._publish()
             self._watcher.end_scan()
+            self.spot_check = self._spot_check(walk) if walk and self._watcher.has_given_up else None
             self._scans += 1
         return self.snapshot
 
@@ -114,7 +115,9 @@ class Catalog:
         line, image = load_parts(self._cache_file) or (b"[]", None)
         match json.loads(line):
             case [version, form, records] if (version, form) == (__version__, _FORMAT):
-                self._entries = {key: _Entry._make((*r[:-1], _to_note(r[-1]))) for key, r in records.items()}
+                self._entries = {
+                    key: _Entry._make((tuple(r[0]), *r[1:-1], _to_note(r[-1]))) for key, r in records.items()
+                }
                 self.index = TextIndex(image)
             case _:
                 self.index = TextIndex()
@@ -141,7 +144,7 @@ class Catalog:
     def _prefixes_of(self, root: Path) -> list[str]:
         return [prefix for prefix, folder in (("", self._folder), (_LEGACY, self._legacy)) if folder == root]
 
-    def _scan(self) -> None:
+    def _scan(self) -> Walk:
         if self._scans >= _SCANS_BEFORE_WATCHING:
             self._watcher.start()
         self._watcher.begin_scan()
@@ -153,6 +156,21 @@ class Catalog:
             self._drop(key)
         if walk.problems != self._walk_problems:
             self._walk_problems, self._outdated = walk.problems, True
+        return walk
+
+    def _spot_check(self, walk: Walk) -> SpotCheck | None:
+        """None while signatures would prove nothing."""
+        own = {key: entry for key, entry in self._entries.items() if not key.startswith(_LEGACY)}
+        linked = {text_of(it.note.meta.get("lesson")) for it in own.values() if it.note and it.note.has_rule}
+        with_rules = {key for key, entry in own.items() if _bears_on_rules(entry, linked)}
+        room = max(MIN_FILES - len(with_rules), MIN_RECENT_FILES)
+        keys = [
+            *with_rules,
+            *heapq.nlargest(room, own.keys() - with_rules, key=lambda key: own[key].signature),
+        ]
+        if walk.problems or not walk.are_settled or any(own[key].unsettled_content for key in keys):
+            return None
+        return SpotCheck(self.snapshot, walk.folders_and_links | {key: own[key].signature for key in keys})
 
     def _scan_folder(self, walk: Walk, folder: Path, prefix: str) -> set[str]:
         present = set()
@@ -161,7 +179,7 @@ class Catalog:
             key = prefix + name
             known = self._entries.get(key)
             try:
-                if not known or known.signature != _signature(status) or known.unsettled_content:
+                if not known or known.signature != signature_of(status) or known.unsettled_content:
                     self._read(key, status)
                 present.add(key)
             except OSError as error:
@@ -173,8 +191,8 @@ class Catalog:
             raise TimonelError("The vault was closed while it was being read.")
 
     def _read(self, key: str, status: os.stat_result) -> None:
-        signature = _signature(status)
-        settled = time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) > _CLOCK_TICK_NS
+        signature = signature_of(status)
+        settled = is_settled(signature)
         name = key.removeprefix(_LEGACY)
         content = read_start(name)
         checksum = hashlib.blake2b(content, digest_size=12).hexdigest()
@@ -183,7 +201,9 @@ class Catalog:
             note, cause = read_page(content, Path(name), legacy=name != key)
             if (note, cause) != (entry.note, entry.cause):
                 self._last_row += 1
-                entry = self._exchange(key, entry, _Entry("", "", self._last_row, cause, note))
+                entry = self._exchange(
+                    key, entry, _NOTHING._replace(row=self._last_row, cause=cause, note=note)
+                )
         entry = entry._replace(signature=signature, unsettled_content="" if settled else checksum)
         self._unsaved += entry != self._entries.get(key)
         self._entries[key] = entry
@@ -252,8 +272,13 @@ class Catalog:
         return sorted(self._entries.keys() - own.keys() - taken)
 
 
-def _signature(status: os.stat_result) -> str:
-    return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size} {status.st_ino}"
+def _bears_on_rules(entry: _Entry, linked: set[str]) -> bool:
+    """A broken note may be a rule that is being mended, and the judge may enforce a standard's text."""
+    note = entry.note
+    return bool(entry.cause) or bool(
+        note
+        and (note.has_rule or note.type is NoteType.STANDARD or "proposal" in note.meta or note.id in linked)
+    )
 
 
 def _root(note_id: str) -> str:

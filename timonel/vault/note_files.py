@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from timonel.util.dates import read_date
-from timonel.util.files import is_conflict_copy, is_markdown
+from timonel.util.files import Signature, is_conflict_copy, is_markdown, signature
 from timonel.util.text import fold
 from timonel.vault.front_matter import FrontMatterError, Page, read_front_matter, split_page
 from timonel.vault.note import (
@@ -27,6 +27,7 @@ from timonel.vault.note import (
     with_plain_line_ends,
 )
 from timonel.vault.snapshot import Problem, with_unique_ids
+from timonel.vault.spot_check import is_settled
 from timonel.vault.watch import Watched, Watcher
 
 _RULE_KEYS = ("rules", "command", "regex")
@@ -85,6 +86,8 @@ class Walk:
 
     def __init__(self, watcher: Watcher) -> None:
         self.problems: list[Problem] = []
+        self.folders_and_links: dict[str, Signature | None] = {}
+        self.are_settled = True
         self._watcher = watcher
 
     def pages(self, root: Path) -> Iterator[tuple[str, os.stat_result]]:
@@ -96,6 +99,7 @@ class Walk:
                 try:
                     if entry.is_symlink():
                         self._watcher.follow_link(entry.path)
+                        self._note(entry.path)
                     if entry.is_dir():
                         if folder != folders[0] or entry.name.lower() != _BOARDS:
                             folders.append(entry.path)
@@ -117,6 +121,10 @@ class Walk:
             self.problems.append(Problem(Path(name), f"it cannot be read: {error.strerror}."))
             self._watcher.doubt()  # the failure may pass without any file changing
 
+    def _note(self, path: str) -> None:
+        self.folders_and_links[path] = seen = signature(path)
+        self.are_settled &= is_settled(seen)
+
     def _entries(self, folder: Watched, visited: set[str]) -> list[os.DirEntry[str]]:
         real = os.path.realpath(folder.path)
         if real in visited:
@@ -124,6 +132,7 @@ class Walk:
         visited.add(real)
         try:
             self._watcher.watch_folder(folder, real)
+            self._note(folder.path)
             with os.scandir(folder.path) as entries:
                 return sorted((e for e in entries if not e.name.startswith(".")), key=lambda e: e.name)
         except OSError as error:

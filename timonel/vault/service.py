@@ -3,6 +3,7 @@
 import asyncio
 import os
 import threading
+import time
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,11 +18,14 @@ from timonel.vault.note import Note, NoteStatus
 from timonel.vault.note_files import could_hold_note, read_notes
 from timonel.vault.pack_notes import is_from_pack
 from timonel.vault.snapshot import Problem, Recall, Snapshot
+from timonel.vault.spot_check import SpotCheck
 
 __all__ = ["Problem", "Recall", "RecallScope", "Snapshot", "Vault", "could_hold_note", "read_notes"]
 
 T = TypeVar("T")
 _KEPT_REPOSITORIES = 8
+_SECONDS_BETWEEN_SCANS = 2
+_AFTER_THE_REPLY = 0.1  # seconds
 
 
 class Vault:
@@ -38,6 +42,7 @@ class Vault:
         self._embeddings = Embeddings(embedding_model, cache, folder) if embedding_model else None
         self._repositories: dict[tuple[Note, ...], Finder] = {}
         self._followed: Snapshot | None = None
+        self._next_scan: asyncio.TimerHandle | None = None
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="timonel-vault")
         self._in_use = threading.Lock()
         self._release = weakref.finalize(self, _release, self._catalog, self._embeddings, self._repositories)
@@ -55,6 +60,15 @@ class Vault:
             finally:
                 self._in_use.release()
         return await self._on_worker(self._update)
+
+    async def refresh_rules(self) -> Snapshot:
+        """Like `refresh`, for a tool call. Without a watcher it makes a spot check, and scans afterwards."""
+        check = self._catalog.spot_check
+        if not check or not check.passes():
+            return await self.refresh()
+        if not self._next_scan and _is_scan_due(check):
+            self._next_scan = asyncio.get_running_loop().call_later(_AFTER_THE_REPLY, self._scan_if_due)
+        return check.snapshot
 
     async def recall(
         self,
@@ -106,9 +120,19 @@ class Vault:
         """Stops a long first reading, and saves how far it got."""
         if not self._catalog.stopping:
             self._catalog.stopping = True
+            if self._next_scan:
+                self._next_scan.cancel()
             closing = self._worker.submit(self._exclusively, self._save_and_release)
             self._worker.shutdown(wait=False)
             await asyncio.shield(asyncio.wrap_future(closing))
+
+    def _scan_if_due(self) -> None:
+        def scan() -> None:
+            self._next_scan = None
+            if _is_scan_due(self._catalog.spot_check):  # a recall may have made one meanwhile
+                self._update()
+
+        self._worker.submit(self._exclusively, scan)
 
     async def _on_worker(self, work: Callable[[], T]) -> T:
         return await asyncio.wrap_future(self._worker.submit(self._exclusively, work))
@@ -140,6 +164,10 @@ class Vault:
     def _save_and_release(self) -> None:
         self._catalog.save()
         self._release()
+
+
+def _is_scan_due(check: SpotCheck | None) -> bool:
+    return not check or time.monotonic() - check.scanned_at > _SECONDS_BETWEEN_SCANS
 
 
 def _may_be_briefed(note: Note) -> bool:

@@ -27,7 +27,7 @@ class Watcher:
 
     def __init__(self) -> None:
         self._inotify: Any = None
-        self._may_start = sys.platform == "linux"
+        self._was_started = False
         self._complete = self._doubted = False
         self._links: dict[str, tuple[int, int] | None] = {}
         self._mounts: dict[str, str] = {}
@@ -35,9 +35,9 @@ class Watcher:
         self._files: dict[int, set[Watched]] = {}
 
     def start(self) -> None:
-        if not self._may_start:
+        was_started, self._was_started = self._was_started, True
+        if was_started or sys.platform != "linux":
             return
-        self._may_start = False
         from inotify_simple import INotify, flags
 
         self._about_folder, self._watch_ended = flags.ISDIR, flags.IGNORED
@@ -52,6 +52,10 @@ class Watcher:
         self._budget //= _SHARE_OF_USERS_WATCHES
         self._queue = select.poll()
         self._queue.register(self._inotify)
+
+    @property
+    def has_given_up(self) -> bool:
+        return self._was_started and not self._inotify
 
     def is_quiet(self) -> bool:
         """True only if nothing has changed since the last scan began."""
@@ -107,7 +111,7 @@ class Watcher:
             self._watch(self._files, file, file.path, self._file_events)
 
     def close(self) -> None:
-        inotify, self._inotify, self._complete, self._may_start = self._inotify, None, False, False
+        inotify, self._inotify, self._complete, self._was_started = self._inotify, None, False, True
         if inotify:
             inotify.close()
 
