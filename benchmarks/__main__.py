@@ -5,10 +5,11 @@ import sys
 from importlib import import_module
 
 import benchmarks
-from benchmarks.harness import table
+from benchmarks.harness import over_runs, table
 
 NAMES = (
     "preflight",
+    "large_vaults",
     "hooks",
     "recall",
     "corrections",
@@ -28,6 +29,7 @@ NAMES = (
     "crashes",
     "soak",
 )
+REPEATED = ("preflight", "large_vaults", "hooks", "audit", "tool_calls")
 
 if sys.argv[1:] == ["--check"]:
     modules = {module.name for module in pkgutil.iter_modules(benchmarks.__path__)} - {"__main__"}
@@ -39,5 +41,6 @@ if unknown := set(sys.argv[1:]) - set(NAMES):
 rows = []
 for name in sys.argv[1:] or NAMES:
     print(f"Measuring {name} …", file=sys.stderr)
-    rows += import_module(f"benchmarks.{name}").measure()
+    measure = import_module(f"benchmarks.{name}").measure
+    rows += over_runs(measure) if name in REPEATED else measure()
 print(table(rows))

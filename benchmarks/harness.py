@@ -5,13 +5,14 @@ import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from testkit import programs
 
 TIMONEL = str(programs.TIMONEL)
+RUNS = 5
 
 
 @dataclass(frozen=True)
@@ -20,18 +21,37 @@ class Row:
     result: str
     target: str = ""
     met: bool | None = None  # None: there is no target
+    value: float | None = None
+
+
+def figure(name: str, value: float, unit: str = "×", detail: str = "") -> Row:
+    return Row(name, _number(value) + unit + (f" ({detail})" if detail else ""), value=value)
 
 
 def at_most(name: str, value: float, limit: float, unit: str = "×", detail: str = "") -> Row:
-    return Row(name, _result(value, unit, detail), f"≤ {limit:g}{unit}", value <= limit)
+    return replace(figure(name, value, unit, detail), target=f"≤ {limit:g}{unit}", met=value <= limit)
 
 
 def at_least(name: str, value: float, limit: float, unit: str = "×", detail: str = "") -> Row:
-    return Row(name, _result(value, unit, detail), f"≥ {limit:g}{unit}", value >= limit)
+    return replace(figure(name, value, unit, detail), target=f"≥ {limit:g}{unit}", met=value >= limit)
 
 
-def _result(value: float, unit: str, detail: str) -> str:
-    return (f"{value:.0f}" if value >= 100 else f"{value:.3g}") + unit + (f" ({detail})" if detail else "")
+def _number(value: float) -> str:
+    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def over_runs(measure: Callable[[], list[Row]]) -> list[Row]:
+    """Each row's median run, with the spread of all. A target that any run misses is missed."""
+    return [_median_of(runs) for runs in zip(*(measure() for _ in range(RUNS)), strict=True)]
+
+
+def _median_of(runs: Sequence[Row]) -> Row:
+    if runs[0].value is None:
+        return runs[0]
+    runs = sorted(runs, key=lambda row: row.value)
+    middle, spread = runs[len(runs) // 2], f"{_number(runs[0].value)} to {_number(runs[-1].value)}"
+    met = all(row.met for row in runs) if middle.target else None
+    return replace(middle, result=f"{middle.result}; runs {spread}", met=met)
 
 
 def table(rows: Sequence[Row]) -> str:

@@ -9,7 +9,7 @@ from itertools import cycle
 from pathlib import Path
 
 from benchmarks.audit import prepare
-from benchmarks.harness import TIMONEL, Row, at_most, compare, scratch_env, table
+from benchmarks.harness import TIMONEL, Row, at_most, compare, figure, scratch_env, table
 from testkit.conversations import load_conversations
 from testkit.programs import node_tool
 from testkit.stdio_server import StdioServer
@@ -94,7 +94,7 @@ def _against_peer(env: dict[str, str]) -> list[Row]:
     name = "`timonel hook` on a shell call, to cc-safety-net's hook"
     return [
         at_most(name, helped.median / beside.median, 0.7, detail=f"{helped}, against {beside}"),
-        Row("The same with no server running", f"{alone.median / before.median:.3g}× ({alone})"),
+        figure("The same with no server running", alone.median / before.median, detail=str(alone)),
     ]
 
 

@@ -1,12 +1,8 @@
 """What a person waits for after typing: the whole prompt hook of a warm server, against a bare server.
 
-    python -m benchmarks.preflight [CONVERSATIONS_FILE] [--quick]
-
-The prompts come from that file or from TIMONEL_CONVERSATIONS; see testkit/conversations.py.
-`--quick` leaves out the largest vault.
+The prompts are the real ones that TIMONEL_CONVERSATIONS names; see testkit/conversations.py.
 """
 
-import argparse
 import json
 import random
 import statistics
@@ -19,10 +15,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import TIMONEL, Row, Timing, at_most, compare, scratch_env, table
+from benchmarks.harness import TIMONEL, Row, Timing, at_most, compare, figure, scratch_env, table
 from benchmarks.prose import prose_notes
 from testkit.conversations import NOT_MEASURED, Conversation, load_conversations
 from testkit.stdio_server import StdioServer
+from timonel.language.corrections import find_correction
 from timonel.rules import packs
 
 BARE_SERVER = """
@@ -46,17 +43,19 @@ MESSAGES = [
     "add paging to the catalogue and run the migration",
     "thanks! now look at the webhook retry",
 ]
-SMALL, LARGE, HUGE = 1000, 10_000, 50_000
-TURNS, EDITS, WARM_UP = 300, 40, 10
+SMALL, LARGE = 1000, 10_000
+TURNS, EDITS, CORRECTIONS, WARM_UP = 300, 40, 30, 10
 NO_OPS = 5  # after each turn
 PROJECT_FILES = 300
 NOTES_IN_A_FOLDER = 200
 
 
-def stock(home: Path, notes: int, cards: int = 50) -> None:
-    """A vault of real prose, and a board with nothing overdue."""
+def stock(
+    home: Path, notes: int, cards: int = 50, write: Callable[[int], list[tuple[str, str]]] = prose_notes
+) -> None:
+    """A vault of notes whose titles and bodies `write` gives, and a board with nothing overdue."""
     (home / "config.toml").write_text('[lessons]\nembedding_model = ""\n[projects.shop]\n')
-    texts = prose_notes(notes)
+    texts = write(notes)
     for number, (title, body) in enumerate(texts):
         path = _note_path(home, number)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -163,21 +162,21 @@ def start(command: list[str], env: dict[str, str]) -> None:
     server.process.communicate()
 
 
-def measure(conversations: str | None = None, quick: bool = False) -> list[Row]:
-    turns = turns_of(load_conversations(conversations))
-    sizes = [SMALL] if not turns else [SMALL, LARGE] if quick else [SMALL, LARGE, HUGE]
+def measure() -> list[Row]:
+    if not (turns := turns_of(load_conversations())):
+        return [Row("The whole prompt hook", NOT_MEASURED)]
     with ExitStack() as stack:
         env = stack.enter_context(scratch_env())
         bare = stack.enter_context(StdioServer(BARE, env))
-        desks = {notes: stack.enter_context(desk(notes)) for notes in sizes}
-        rows = _prompt_rows(bare, desks, turns) if turns else [Row("The whole prompt hook", NOT_MEASURED)]
-        rows.append(at_most("Server memory, 1,000 notes", desks[SMALL].server.megabytes(), 110, " MB"))
-        rows += [
-            Row(f"Server memory, {n:,} notes", f"{desks[n].server.megabytes():.0f} MB") for n in sizes[1:]
+        desks = {notes: stack.enter_context(desk(notes)) for notes in (SMALL, LARGE)}
+        rows = [
+            *_prompt_rows(bare, desks, turns),
+            at_most("Server memory, 1,000 notes", desks[SMALL].server.megabytes(), 110, " MB"),
+            figure("Server memory, 10,000 notes", desks[LARGE].server.megabytes(), " MB"),
         ]
         env = env | {"TIMONEL_HOME": str(desks[SMALL].home)}
         theirs, ours = compare(
-            lambda: start(BARE, env), lambda: start([TIMONEL, "serve"], env), rounds=9, each=1, warm_up=1
+            lambda: start(BARE, env), lambda: start([TIMONEL, "serve"], env), rounds=5, each=1, warm_up=1
         )
     ratio = ours.median / theirs.median
     return [*rows, at_most("Server start, to a bare server's", ratio, 1.5, detail=f"{ours} to {theirs}")]
@@ -186,27 +185,39 @@ def measure(conversations: str | None = None, quick: bool = False) -> list[Row]:
 def _prompt_rows(bare: StdioServer, desks: dict[int, Desk], turns: Sequence[tuple[str, str]]) -> list[Row]:
     time_turns(bare, desks, turns[:WARM_UP])
     plain = time_turns(bare, desks, turns[WARM_UP:][:TURNS])
-    edited = time_turns(bare, desks, turns[WARM_UP + TURNS :][:EDITS], after_edit=True)
-    rows = [Row("No-op tool call on the same SDK", str(plain[0]))]
-    for notes, limit in ((SMALL, 8), (LARGE, 10), (HUGE, None)):
-        if notes in desks:
-            name = f"The whole prompt hook, {notes:,} notes, to the no-op"
-            rows.append(_ratio_row(name, plain[notes], plain[0], limit, str(plain[notes])))
-    for notes, limit in ((LARGE, 2), (HUGE, None)):
-        if notes in desks:
-            name = f"The first prompt after a note is edited, {notes:,} notes to {SMALL:,}"
-            detail = f"{edited[notes].median:.2f} ms to {edited[SMALL].median:.2f}"
-            rows.append(_ratio_row(name, edited[notes], edited[SMALL], limit, detail))
-    return rows
-
-
-def _ratio_row(name: str, timing: Timing, base: Timing, limit: float | None, detail: str) -> Row:
-    row = at_most(name, timing.median / base.median, limit or 0, detail=detail)
-    return row if limit else Row(name, row.result)
+    unsent = turns[WARM_UP + TURNS :]
+    edited = time_turns(bare, desks, unsent[:EDITS], after_edit=True)
+    noticed = [turn for turn in unsent[EDITS:] if find_correction(turn[1])][:CORRECTIONS]
+    saved = [(f"c{n}", f"no, we use tool{n}b here, never run `tool{n}a`") for n in range(CORRECTIONS)]
+    usual, large = plain[LARGE].median, {LARGE: desks[LARGE]}
+    slow = {
+        "Its p95": plain[LARGE].p95,
+        "A real prompt that sounds like a correction": time_turns(bare, large, noticed)[LARGE].median,
+        "A correction that is saved with a rule": time_turns(bare, large, saved)[LARGE].median,
+    }
+    assert len([*(desks[LARGE].home / "vault" / "lessons").glob("*tool*")]) == CORRECTIONS
+    return [
+        figure("No-op tool call on the same SDK", plain[0].median, " ms"),
+        *(
+            at_most(
+                f"The whole prompt hook, {notes:,} notes, to the no-op",
+                plain[notes].median / plain[0].median,
+                limit,
+                detail=f"{plain[notes].median:.1f} ms",
+            )
+            for notes, limit in ((SMALL, 6), (LARGE, 8))
+        ),
+        *(
+            at_most(f"{name}, {LARGE:,} notes, to the median", taken / usual, 3, detail=f"{taken:.1f} ms")
+            for name, taken in slow.items()
+        ),
+        at_most(
+            f"The first prompt after a note is edited, {LARGE:,} notes to {SMALL:,}",
+            edited[LARGE].median / edited[SMALL].median,
+            2,
+        ),
+    ]
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("conversations", nargs="?")
-    parser.add_argument("--quick", action="store_true")
-    print(table(measure(**vars(parser.parse_args()))))
+    print(table(measure()))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from itertools import count, cycle, islice
 from pathlib import Path
 
-from benchmarks.harness import TIMONEL, Row, at_most, compare, scratch_env, table
+from benchmarks.harness import TIMONEL, Row, at_most, compare, figure, scratch_env, table
 from benchmarks.preflight import BARE
 from testkit.conversations import NOT_MEASURED, load_conversations
 from testkit.stdio_server import StdioServer
@@ -25,8 +25,8 @@ def measure() -> list[Row]:
     if not steps:
         return [Row("A tool call that breaks no rule", NOT_MEASURED)]
     with scratch_env() as env:
-        shop = _prepare(env)
-        shell = [("Bash", {"command": step.command}) for step in steps if step.command][::_SAMPLED_EVERY]
+        shop = prepare(env)
+        shell = shell_calls()
         reads = [
             ("Read", {"file_path": str(shop / step.path)})
             for step in steps
@@ -37,7 +37,7 @@ def measure() -> list[Row]:
             _hook(server, shop, "UserPromptSubmit", prompt="Hello")
             floor, command, read, other, ending = compare(
                 lambda: bare.call("nothing"),
-                *(_calling(server, shop, calls, "PreToolUse") for calls in (shell, reads, others)),
+                *(calling(server, shop, calls, "PreToolUse") for calls in (shell, reads, others)),
                 _whole_calls(server, shop, reads),
                 rounds=40,
                 each=25,
@@ -52,17 +52,22 @@ def measure() -> list[Row]:
         ),
         at_most(f"A read, {about}", read.median / floor.median, 3, detail=str(read)),
         at_most(f"Another MCP server's tool, {about}", other.median / floor.median, 3, detail=str(other)),
-        Row(
-            "Both hooks of a read, before it and after it", f"{ending.median / floor.median:.3g}× ({ending})"
+        figure(
+            "Both hooks of a read, before it and after it", ending.median / floor.median, detail=str(ending)
         ),
         *_against_last_release(shell),
     ]
 
 
+def shell_calls() -> list[Call]:
+    lines = [line for conversation in load_conversations() for line in conversation.commands]
+    return [("Bash", {"command": line}) for line in lines[::_SAMPLED_EVERY]]
+
+
 def _against_last_release(shell: list[Call]) -> list[Row]:
     """Both hooks of a call, in two servers with the same rules. Today's also has a model lent."""
     with scratch_env() as env, scratch_env() as old_env:
-        shops = _prepare(env), _prepare(old_env)
+        shops = prepare(env), prepare(old_env)
         with (Path(env["TIMONEL_HOME"]) / "config.toml").open("a") as settings:
             settings.write('[model]\nprovider = "command"\ncommand = ["false"]\n')
         source = subprocess.check_output(
@@ -97,7 +102,7 @@ def _against_last_release(shell: list[Call]) -> list[Row]:
     ]
 
 
-def _prepare(env: dict[str, str]) -> Path:
+def prepare(env: dict[str, str]) -> Path:
     vault, shop = Path(env["TIMONEL_HOME"]) / "vault", Path(env["HOME"]) / "shop"
     subprocess.run(["git", "init", "-q", shop], env=env, check=True)
     vault.mkdir()
@@ -129,7 +134,7 @@ def _hook(server: StdioServer, shop: Path, event: str, **fields: object) -> dict
     return server.call("hook", hook_event_name=event, session_id="s", cwd=str(shop), **fields)
 
 
-def _calling(server: StdioServer, shop: Path, calls: list[Call], *events: str) -> Callable[[], None]:
+def calling(server: StdioServer, shop: Path, calls: list[Call], *events: str) -> Callable[[], None]:
     upcoming = enumerate(cycle(calls))
 
     def call() -> None:
@@ -144,7 +149,7 @@ def _calling(server: StdioServer, shop: Path, calls: list[Call], *events: str) -
 
 
 def _whole_calls(server: StdioServer, shop: Path, calls: list[Call]) -> Callable[[], None]:
-    return _calling(server, shop, calls, "PreToolUse", "PostToolUse")
+    return calling(server, shop, calls, "PreToolUse", "PostToolUse")
 
 
 if __name__ == "__main__":

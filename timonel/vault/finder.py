@@ -83,17 +83,24 @@ class Finder:
             self._index, message_terms(question.text, question.tags, question.unsearched)
         )
         needed = ranking.evidence_needed(question.vault_size, asked=question.asked)
-        plainly_about = cache(lambda: ranking.relevant(lookups, notes, needed + ranking.MORE_WITH_A_RULE))
 
-        def allowed(row: int) -> bool:
+        @cache
+        def is_in_scope(row: int) -> bool:
             note = notes.get(row)
             if not note or note.status is not NoteStatus.ACTIVE or note.id in hidden:
                 return False
-            if not scope.admits(note) or (is_from_pack(note) and not question.asked):
-                return False
-            return not question.has_rule or row in plainly_about() or not question.has_rule(note.id)
+            return scope.admits(note) and (question.asked or not is_from_pack(note))
 
-        rows = filter(allowed, ranking.relevant(lookups, notes, needed))
+        shortlist = ranking.shortlist(lookups, notes, is_in_scope)
+        evidence = ranking.relevant(lookups, notes, needed, shortlist)
+
+        def allowed(row: int) -> bool:
+            is_plainly_about = evidence.get(row, 0) >= needed + ranking.MORE_WITH_A_RULE
+            return is_in_scope(row) and (
+                is_plainly_about or not question.has_rule or not question.has_rule(notes[row].id)
+            )
+
+        rows = filter(allowed, evidence)
         scores = ranking.without_stragglers(lookups, ranking.scores(lookups, notes, rows))
         scores = self._with_meaning(scores, question.text, lookups, allowed, asked=question.asked)
         scores = {row: score * scope.weight(notes[row]) for row, score in scores.items()}

@@ -7,8 +7,9 @@ shared words, multiplied, are too long for chance. Evidence is the logarithm of 
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from collections.abc import Set as AbstractSet
+from itertools import islice
 from math import inf, log
 from typing import NamedTuple
 
@@ -32,6 +33,10 @@ _SMALL_VAULT = 30  # fewer notes meet fewer messages by chance, and need less
 _ODDS_WHEN_ASKED = 2
 _LARGE_VAULT = 200
 _FAR_BEHIND = 0.25  # of the best score
+
+SHORTLIST = 100  # notes
+_ALL_WEIGHED_UP_TO = 500  # notes in the vault
+_POSTINGS_READ = 2000
 
 _HEAD_RANK = 3
 _USUAL_LENGTH = 300  # characters
@@ -77,18 +82,42 @@ def evidence_needed(notes: int, *, asked: bool) -> float:
     )
 
 
-def relevant(lookups: Sequence[Lookup], notes: Notes, needed: float) -> set[int]:
-    """The rows that share a telling word with the message, and enough evidence in all."""
+def shortlist(lookups: Sequence[Lookup], notes: Notes, allowed: Callable[[int], bool]) -> list[int] | None:
+    """The rows that share the most rare words with the message. None if all rows can be weighed in time.
+
+    Words that much of the vault holds would make a recall as slow as the vault is large, and hardly change
+    its first few notes. So they bring in rows only while the rarer words have not filled the list.
+    """
+    by_rarity = sorted((found.loose for found in lookups), key=_holders)
+    if len(notes) <= _ALL_WEIGHED_UP_TO or sum(map(_holders, by_rarity)) <= _POSTINGS_READ:
+        return None
+    rough: dict[int, float] = {}
+    read = 0
+    for postings in by_rarity:
+        read += _holders(postings)
+        if read > _POSTINGS_READ and len(list(islice(filter(allowed, rough), SHORTLIST))) == SHORTLIST:
+            break
+        weight = _rarity(postings, len(notes))
+        for rows, gain in ((postings.head, 1.5 * weight), (postings.body, weight)):
+            for row in rows:
+                rough[row] = rough.get(row, 0) + gain
+    return list(islice(filter(allowed, sorted(rough, key=rough.__getitem__, reverse=True)), SHORTLIST))
+
+
+def relevant(
+    lookups: Sequence[Lookup], notes: Notes, needed: float, among: Iterable[int] | None = None
+) -> dict[int, float]:
+    """The evidence for each row that has enough of it, and shares a telling word with the message."""
     size = message_size(lookups)
     clues = sorted((_clue(found, size) for found in lookups), reverse=True, key=lambda clue: clue.in_head)
-    evidence: dict[int, float] = {}
+    evidence: dict[int, float] = dict.fromkeys(among or (), 0)
     to_come = sum(clue.most for clue in clues)
     for clue in clues:
         # Once the words that are left cannot recall a note by themselves, they only add to the others.
-        _add_evidence(evidence, clue, notes, new_rows=to_come >= needed)
+        _add_evidence(evidence, clue, notes, new_rows=among is None and to_come >= needed)
         to_come -= clue.most
     enough = {row for row, total in evidence.items() if total >= needed}
-    return enough & _with_telling_word(lookups, enough, len(notes))
+    return {row: evidence[row] for row in _with_telling_word(lookups, enough, len(notes))}
 
 
 def message_size(lookups: Sequence[Lookup]) -> float:
@@ -162,8 +191,7 @@ def scores(lookups: Sequence[Lookup], notes: Notes, rows: Iterable[int]) -> dict
         ways = [exact] if exact is loose else [exact, loose]
         for postings in ways:
             head, body = postings
-            holders = min(max(len(head), len(body)), len(notes))
-            weight = log(1 + (len(notes) - holders + 0.5) / (holders + 0.5)) / len(ways)
+            weight = _rarity(postings, len(notes)) / len(ways)
             for row in _among(postings, lengths.keys()):
                 times = _HEAD_RANK * head.get(row, 0) + body.get(row, 0)
                 totals[row] += weight * times / (times + lengths[row])
@@ -177,6 +205,16 @@ def without_stragglers(lookups: Sequence[Lookup], found: dict[int, float]) -> di
     return {
         row: score for row, score in found.items() if score >= floor or any(row in head for head in heads)
     }
+
+
+def _holders(postings: Postings) -> int:
+    return max(len(postings.head), len(postings.body))
+
+
+def _rarity(postings: Postings, notes: int) -> float:
+    """BM25's inverse document frequency."""
+    holders = min(_holders(postings), notes)
+    return log(1 + (notes - holders + 0.5) / (holders + 0.5))
 
 
 def _length_norm(note: Note) -> float:

@@ -62,7 +62,7 @@ class Snapshot:
 class Recall:
     notes: Sequence[Note]
     total: int
-    """How many notes matched, those past the limit included."""
+    """How many notes matched, those past the limit included. Of a shortlist, if ranking needed one."""
     snapshot: Snapshot
 
 
