@@ -62,9 +62,7 @@ def test_the_settings_and_the_registry_name_the_same_back_ends():
     }
 
 
-@pytest.mark.parametrize(
-    "page", [*sorted(ROOT.glob("docs/gates/*.md")), ROOT / "docs/ultratimonel.md"], ids=lambda it: it.name
-)
+@pytest.mark.parametrize("page", [ROOT / "docs/gates.md", ROOT / "docs/hosts.md"], ids=lambda it: it.name)
 def test_the_docs_examples_are_valid_settings(page):
     examples = map(textwrap.dedent, re.findall(r"```toml\n(.*?) *```", page.read_text("utf-8"), re.DOTALL))
     layers = [parse_layer(text, page) for text in examples if text.startswith("[")]

@@ -57,7 +57,9 @@ def host_files(home):
 @pytest.mark.parametrize("name", HOSTS)
 def test_the_manual_says_what_it_can_do(name):
     manual = (Path(__file__).parents[2] / "docs" / "hosts.md").read_text(encoding="utf-8")
-    assert f"| In {HOSTS[name].title} |" in manual
+    abilities = manual.partition("## What each host can do")[2].partition("\n## ")[0]
+    assert f"\n| {HOSTS[name].title} |" in abilities
+    assert f"\n## {HOSTS[name].title}\n" in manual
 
 
 def test_an_mcp_tool_has_its_neutral_name(host, dialect):

@@ -8,7 +8,7 @@ AGENT = "agent"
 PERSON = "person"
 TIMONEL = "timonel"
 
-# Every kind of event, with what its `subject` names. docs/log.md is generated from this.
+# Every kind of event, with what its `subject` names. docs/api.md is generated from this.
 KINDS = {
     "preflight_ran": "The gates ran. `to` is the overall status, and `cause` the topic.",
     "gate_decided": "The subject, a gate, got its state in a run.",
