@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
@@ -27,17 +27,41 @@ def table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
-def commands(command: click.Command = cli, parent: click.Context | None = None, name: str = "timonel") -> str:
-    context = click.Context(command, parent, name, terminal_width=100, **command.context_settings)
-    pages = [f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```"]
-    if isinstance(command, click.Group):
-        for child in command.list_commands(context):
-            pages.append(commands(command.get_command(context, child), context, child))
-    return "\n\n".join(pages)
+def commands() -> str:
+    """A list of the plain commands, then one for each group."""
+    root = click.Context(cli, info_name="timonel")
+    sections = [entries(it for it in children(root) if not isinstance(it.command, click.Group))]
+    for group in children(root):
+        if isinstance(group.command, click.Group):
+            about = " ".join(group.command.help.split())
+            sections += [f"## {group.command_path}", about, entries(children(group))]
+    return "\n\n".join(sections)
+
+
+def children(group: click.Context) -> Iterator[click.Context]:
+    for name in group.command.list_commands(group):
+        yield click.Context(group.command.get_command(group, name), group, name)
+
+
+def entries(contexts: Iterable[click.Context]) -> str:
+    lines = []
+    for context in contexts:
+        command = context.command
+        arguments = [it for it in command.collect_usage_pieces(context) if it != command.options_metavar]
+        options = [it for it in command.params if isinstance(it, click.Option) and not it.hidden]
+        arguments += ["[--json]" for it in options if "--json" in it.opts]
+        usage = " ".join([context.command_path.removeprefix("timonel "), *arguments])
+        summary = " ".join(command.help.split("\n\n")[0].split())
+        lines.append(f"- `{usage}`: {summary}")
+        for option in options:
+            if "--json" not in option.opts:
+                spelling, meaning = option.get_help_record(context)
+                lines.append(f"  - `{spelling}`: {' '.join(meaning.split())}")
+    return "\n".join(lines)
 
 
 def settings(section: type[Section] = Settings, path: str = "") -> str:
-    rows, tables = [], []
+    lines, tables = [], []
     for key, field in section.model_fields.items():
         inner = next(
             (it for it in types_in(field.annotation) if isinstance(it, type) and issubclass(it, Section)),
@@ -47,9 +71,9 @@ def settings(section: type[Section] = Settings, path: str = "") -> str:
             named = ".NAME" if get_origin(field.annotation) is dict else ""
             tables.append(settings(inner, f"{path}.{key}{named}".lstrip(".")))
         else:
-            rows.append([f"`{key}`", default_of(field), meaning_of(field)])
-    heading = f"## [{path}]" if path else "## Top level"
-    return "\n\n".join([heading, table(["Key", "Default", "Meaning"], rows), *tables])
+            lines.append(f"- `{key}`{default_of(field)}: {meaning_of(field)}")
+    heading = f"### [{path}]" if path else "### Top level"
+    return "\n\n".join([heading, "\n".join(lines), *tables])
 
 
 def types_in(annotation: object) -> Iterator[object]:
@@ -60,8 +84,8 @@ def types_in(annotation: object) -> Iterator[object]:
 
 def default_of(field: FieldInfo) -> str:
     if field.is_required():
-        return "required"
-    return "unset" if field.default is None else f"`{to_json(field.default)}`"
+        return " (required)"
+    return "" if field.default is None else f" (`{to_json(field.default)}`)"
 
 
 def meaning_of(field: FieldInfo) -> str:
