@@ -223,8 +223,9 @@ async def test_a_proposal_shows_an_examples_call_without_its_situation(chat):
     assert "It stops, for example, `git commit -m a`." in await chat.end()
 
 
-async def test_a_repeat_is_found_among_many_notes_that_share_its_words(chat, home):
-    for number in range(80):
+@pytest.mark.parametrize("others", [80, 600])
+async def test_a_repeat_is_found_among_many_notes_that_share_its_words(chat, home, others):
+    for number in range(others):
         home.note(f"a{number}", f"The npm mirror {number} is slow, so use the pnpm store in the build.")
     home.note("z", "Use pnpm, not npm.", title="Use pnpm, not npm")
     await corrected(chat)

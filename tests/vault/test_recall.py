@@ -249,3 +249,19 @@ async def test_the_users_own_words_recall_and_the_projects_name_does_not(vault):
     in_shop = {"project": "shop", "aliases": ["tienda"]}
     assert await ids(vault, "prepara la factura", **in_shop) == ["a"]
     assert await ids(vault, "fix the shop, la tienda", **in_shop) == []
+
+
+async def test_among_notes_that_all_share_the_messages_words_the_best_and_the_projects_own_are_found(vault):
+    for number in range(700):
+        add(
+            vault,
+            f"other-{number}",
+            f"Kafka brokers {number}",
+            "Redis caches and nginx logs.",
+            project="blog",
+        )
+    add(vault, "best", "Kafka brokers need zookeeper", "Redis caches and nginx logs.", project="blog")
+    add(vault, "own", "Kafka brokers", project="shop")
+    message = "kafka brokers, redis caches, nginx and zookeeper"
+    assert (await ids(vault, message, project="blog"))[0] == "best"
+    assert await ids(vault, message, project="shop") == ["own"]

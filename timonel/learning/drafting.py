@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from timonel.actions.spellings import options_of
@@ -275,8 +276,9 @@ def _one_or_all(sources: list[str]) -> str | list[str]:
     return sources[0] if len(sources) == 1 else sources
 
 
-def _stems(text: str) -> set[str]:
-    return set(words_of(text))
+@lru_cache(maxsize=256)  # most texts are the fixed lists of words
+def _stems(text: str) -> frozenset[str]:
+    return frozenset(words_of(text))
 
 
 def _has(stems: Collection[str], words: str) -> bool:

@@ -128,7 +128,7 @@ async def take(writer: Writer, submission: Submission) -> Taken | None:
     known = submission.known and writer.library.get(submission.known.id)
     if (asked := submission.known) and (not known or (known.body, known.rules) != (asked.body, asked.rules)):
         return None  # it changed while a model was looking at it
-    before = known or _lesson_that_says_it(writer.library, submission)
+    before = known or await _lesson_that_says_it(writer, submission)
     if submission.origin in (Origin.NOTICED, Origin.READ) and (
         before.status is NoteStatus.RETIRED if before else not submission.may_be_new
     ):
@@ -244,34 +244,36 @@ def _contradicted(new: Lesson, lessons: Sequence[Lesson]) -> Lesson | None:
     return next(stopped, None) or next(stopping, None)
 
 
-def _lesson_that_says_it(library: Library, submission: Submission) -> Lesson | None:
+async def _lesson_that_says_it(writer: Writer, submission: Submission) -> Lesson | None:
+    library = writer.library
     lesson, project = submission.lesson, next(iter(submission.lesson.projects), GENERAL)
     match submission.origin:
         case Origin.WRITTEN:
             return known_lessons.identical(library, _activated(submission))
         case Origin.STATED:
-            return known_lessons.saying_all_of(library, project, lesson.body)
+            return await known_lessons.saying_all_of(writer, project, lesson.body)
         case Origin.NOTICED:
-            return known_lessons.repeated(library, project, lesson.body)
+            return await known_lessons.repeated(writer, project, lesson.body)
         case Origin.READ | Origin.PAST:
             of_message = filter(None, map(library.get, submission.counted))
             others = (it for it in of_message if it.author != READER)  # it may find several in one message
             reported = (it for it in others if _is_from_a_file(it) or known_lessons.agree(lesson, it))
-            return known_lessons.repeated(library, project, lesson.body, lesson.quote) or next(reported, None)
+            repeated = await known_lessons.repeated(writer, project, lesson.body, lesson.quote)
+            return repeated or next(reported, None)
         case Origin.REPORTED:
-            return _lesson_of_report(library, submission, project)
+            return await _lesson_of_report(writer, submission, project)
         case Origin.IMPORTED:  # an import compares all its passages at once, before it writes any
             return None
 
 
-def _lesson_of_report(library: Library, submission: Submission, project: str) -> Lesson | None:
+async def _lesson_of_report(writer: Writer, submission: Submission, project: str) -> Lesson | None:
     """The model words a lesson its own way, so the message that it quotes also shows which it means."""
     lesson, quote = submission.lesson, submission.witness.quote if submission.witness else ""
     counted = () if lesson.type is NoteType.SUCCESS else submission.counted
-    of_message = [*filter(None, map(library.get, counted))]
+    of_message = [*filter(None, map(writer.library.get, counted))]
     repeats = (it for it in of_message if quote and it.repeats and known_lessons.agree(lesson, it))
     return (
-        known_lessons.repeated(library, project, lesson.advice, quote, lesson.type)
+        await known_lessons.repeated(writer, project, lesson.advice, quote, lesson.type)
         or next((it for it in of_message if _is_noticed_as(it, lesson)), None)
         or next(repeats, None)
     )

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from timonel.language.stance import stance_of, words_of
 from timonel.learning.likeness import agrees, is_rephrasing
+from timonel.lessons.files import Writer
 from timonel.lessons.library import Library
 from timonel.lessons.model import TASK_HEADING, Lesson, title_of
 from timonel.util.text import fold
@@ -48,8 +49,8 @@ def identical(library: Library, new: Lesson) -> Lesson | None:
     )
 
 
-def repeated(
-    library: Library, project: str, text: str, said: str = "", type: NoteType = NoteType.ERROR
+async def repeated(
+    writer: Writer, project: str, text: str, said: str = "", type: NoteType = NoteType.ERROR
 ) -> Lesson | None:
     """The lesson that the text repeats or rephrases. Only the very same words find one that was retired.
 
@@ -57,8 +58,8 @@ def repeated(
     """
     words, stems = wording(text), stance_of(text).words | stance_of(said).words
     clues = {*stems, fold(max(words[:_CLUE_AMONG], key=len, default=""))}
-    notes = [note for note in library.snapshot.notes.values() if note.applies_to(project)]
-    lessons = library.of_all(_nearest(notes, clues))
+    notes = await writer.notes_like(f"{text} {said}", project)
+    lessons = writer.library.of_all(_nearest(notes, clues))
     same = [lesson for lesson in lessons if lesson.type is type and wording(lesson.advice) == words]
     if live := [lesson for lesson in same if lesson.status is not NoteStatus.RETIRED]:
         return _best(live)
@@ -66,9 +67,9 @@ def repeated(
     return _best(lesson for lesson in corrections if _says_the_same(lesson, text, said)) or _best(same)
 
 
-def saying_all_of(library: Library, project: str, text: str) -> Lesson | None:
+async def saying_all_of(writer: Writer, project: str, text: str) -> Lesson | None:
     """The active lesson that the text repeats, unless the text adds anything to it."""
-    lesson = repeated(library, project, text)
+    lesson = await repeated(writer, project, text)
     if not lesson or lesson.status is not NoteStatus.ACTIVE:
         return None
     return lesson if set(words_of(text)) <= set(words_of(f"{lesson.title} {lesson.body}")) else None

@@ -48,7 +48,11 @@ def agrees(one: str, other: str) -> bool:
 def is_rephrasing(one: str, other: str) -> bool:
     """In doubt they are two, since a correction that joins the wrong lesson is lost."""
     first, second = stance_of(one), stance_of(other)
-    if first.words.isdisjoint(second.words) or _permits(one) != _permits(other):
+    return _is_same_stance(first, second) and _permits(one) == _permits(other)
+
+
+def _is_same_stance(first: Stance, second: Stance) -> bool:
+    if first.words.isdisjoint(second.words):
         return False
     if _is_choice(first) and _is_choice(second):
         return _is_same_choice(first, second)

@@ -94,7 +94,15 @@ class LessonFiles:
         try:
             async with vault_lock(self._core.places):
                 library = self.library_of(await self._vault().refresh())
-                yield Writer(self._core, library, self._keep_unshared, events, self._is_in_team(), session_id)
+                yield Writer(
+                    self._core,
+                    self._vault(),
+                    library,
+                    self._keep_unshared,
+                    events,
+                    self._is_in_team(),
+                    session_id,
+                )
         finally:
             if events:  # after the lock, since the store may keep us waiting
                 with anyio.CancelScope(shield=True):
@@ -146,6 +154,7 @@ class Writer:
     def __init__(
         self,
         core: Core,
+        vault: Vault,
         library: Library,
         keep_unshared: Callable[[str, Keys], None],
         events: list[Event],
@@ -154,7 +163,12 @@ class Writer:
     ) -> None:
         self.library, self._session_id = library, session_id
         self._core, self._keep_unshared, self._events = core, keep_unshared, events
-        self.is_in_team = is_in_team
+        self._vault, self.is_in_team = vault, is_in_team
+
+    async def notes_like(self, text: str, project: str) -> list[Note]:
+        """As the vault's method, but of `library`."""
+        found = await self._vault.notes_like(text, project)
+        return [*filter(None, (self.library.snapshot.notes.get(note.id) for note in found))]
 
     async def chat_project(self) -> Project | None:
         """The project that is open in the conversation, if that is a chat."""
@@ -311,9 +325,8 @@ class Writer:
 
     def _free_path(self, name: str) -> Path:
         stem, folder = file_stem(name), self._core.vault_folder / "lessons"
-        taken = {lesson_id.casefold() for lesson_id in self.library.ids}
         paths = (folder / f"{stem}{f'-{number}' if number > 1 else ''}.md" for number in count(1))
-        return next(path for path in paths if path.stem not in taken and not path.exists())
+        return next(path for path in paths if not self.library.has_id(path.stem) and not path.exists())
 
 
 def _placed(lesson: Lesson) -> tuple[Keys, Keys]:

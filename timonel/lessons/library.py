@@ -61,6 +61,11 @@ class Library:
         """With those that lessons had before."""
         return [*self.snapshot.notes, *self._by_former_id]
 
+    def has_id(self, lower_case: str) -> bool:
+        """Whether a lesson has or had that id, in any letter case."""
+        others = (*(note.id for note in self.snapshot.select(_has_capitals)), *self._by_former_id)
+        return lower_case in self.snapshot.notes or lower_case in map(str.casefold, others)
+
     def get(self, lesson_id: str) -> Lesson | None:
         """By its id, or by one that it had before."""
         note = self.snapshot.notes.get(lesson_id) or self._by_former_id.get(lesson_id)
@@ -132,6 +137,10 @@ def is_audited(note: Note) -> bool:
     return (
         note.status is NoteStatus.ACTIVE and not note.unverified and (note.has_rule or is_judges_kind(note))
     )
+
+
+def _has_capitals(note: Note) -> bool:
+    return note.id != note.id.casefold()
 
 
 def _may_wait(note: Note) -> bool:

@@ -12,7 +12,7 @@ from timonel.learning.intake import Origin, Submission, Taken, new_lesson, scope
 from timonel.learning.recent_calls import RecentCall, recent_calls
 from timonel.store.events import TIMONEL, Event
 from timonel.turns.callers import caller
-from timonel.turns.reporting import CHANGE_WAITS, tell_person
+from timonel.turns.reporting import CHANGE_WAITS, tell_person_soon
 from timonel.turns.services import Services
 from timonel.util.errors import StoreError, TimonelError, describe
 from timonel.util.text import one_line, to_json
@@ -56,11 +56,12 @@ async def save_correction(
         lesson_id = taken.lesson.id
         with suppress(StoreError):  # the turn's start has reported it
             await core.store.write(lambda tx: quotes.note_counted(tx, session_id, lesson_id, message))
-        await tell_person(services, taken, conversation, is_news=True)
     request = _request(correction, taken, calls)
     await core.store.record(
         Event("brief_sent", session_id=session_id, project=project.name, data={"text": request})
     )
+    if taken:
+        await tell_person_soon(services, taken, conversation)
     return Decision(context=request, notice=notice)
 
 

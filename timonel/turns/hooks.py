@@ -16,7 +16,7 @@ from timonel.store.events import Event
 from timonel.turns import boundaries, guests
 from timonel.turns.language import for_the_person
 from timonel.turns.pausing import notice_of_pause
-from timonel.turns.senders import command_prefix
+from timonel.turns.senders import command_prefix, notice_task
 from timonel.turns.services import Services
 from timonel.util.errors import describe
 from timonel.util.scrub import scrub
@@ -128,6 +128,8 @@ class Hooks:
             event = await guests.with_parents_sender(self._services, event)
             if event.typed:
                 event = replace(event, typed=without_errands(event.typed))
+            if event.moment not in (Moment.BEFORE_TOOL, Moment.AFTER_TOOL):  # those show no such notice
+                await self._core.background.finish(notice_task(event.session_id))
             decision = await handler(self._services, event)
         except Exception as error:
             decision = await self._after_failure(event, one_line(scrub(describe(error)), 600))

@@ -3,7 +3,7 @@
 It only offers. A lasting change waits as a proposal, and one for a task is a command to type.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -54,20 +54,31 @@ async def hear_change(services: Services, event: HookEvent, heard: Heard) -> tup
     message, prefix = quotes.as_kept(event.typed), command_prefix(event)
     conversation, project = await caller(services.core, event.session_id, folder=event.folder)
     listing = await services.auditor.listing()
-    applying = (it for it in listing.all() if it.applies_to(project.name))
-    lessons = [
-        listing.as_it_holds(it) for it in applying if listing.status(it, project.name).state in _IN_FORCE
-    ]
+    with_rules = [*listing.library.audited, *listing.read_only]
+
+    def in_force(lessons: Iterable[Lesson]) -> list[Lesson]:
+        applying = {it.path: it for it in lessons if it.applies_to(project.name)}.values()
+        return [
+            listing.as_it_holds(it) for it in applying if listing.status(it, project.name).state in _IN_FORCE
+        ]
+
     offers = [] if not heard.only else [_to_limit(heard.only, prefix)]
     changes: list[_Change] = []
     if heard.retired is not None:
-        meant = _named(heard.retired, lessons) if heard.retired else await _just_met(services, event, lessons)
+        if heard.retired:
+            alike = listing.library.of_all(await services.vault().notes_like(message, project.name))
+            meant = _named(heard.retired, in_force([*alike, *with_rules]))
+        else:
+            met = await _just_met(services, event)
+            meant = in_force(filter(None, (listing.get(name, project.name) for name in met)))
         if len(meant) == 1 and listing.is_own(meant[0]):
             changes.append(_Change(meant[0], Proposal(ProposalKind.RETIRE, TIMONEL, quote=message)))
         else:
             offers += [told(it, prefix, _TO_RETIRE) for it in meant[:_OFFERED]]
     against = [
-        it for it in lessons if any(_stops(rule, text) for rule in it.rules for text in heard.permitted)
+        it
+        for it in in_force(with_rules if heard.permitted else ())
+        if any(_stops(rule, text) for rule in it.rules for text in heard.permitted)
     ]
     for lesson in against[:_OFFERED]:
         if proposal := not heard.is_for_task and _narrowing(lesson, heard.permitted, message, listing):
@@ -100,7 +111,7 @@ def _named(stems: frozenset[str], lessons: Sequence[Lesson]) -> list[Lesson]:
     return [*filter(in_title, lessons)] or [*filter(anywhere, lessons)]
 
 
-async def _just_met(services: Services, event: HookEvent, lessons: Sequence[Lesson]) -> list[Lesson]:
+async def _just_met(services: Services, event: HookEvent) -> list[str]:
     """For "forget that rule": the one that last stopped a call, or else the last that was shown."""
 
     def read(db: Database) -> list[str]:
@@ -108,8 +119,7 @@ async def _just_met(services: Services, event: HookEvent, lessons: Sequence[Less
         return findings.last_lessons(db, event.session_id, 1) or seen
 
     with suppress(StoreError):  # the turn's start has reported it
-        ids = await services.core.store.read(read)
-        return [it for it in lessons if it.id in ids]
+        return await services.core.store.read(read)
     return []
 
 

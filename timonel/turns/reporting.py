@@ -19,6 +19,7 @@ from timonel.store import calls, notices, state
 from timonel.store.conversations import Conversation
 from timonel.store.database import Database, Transaction
 from timonel.store.events import TIMONEL
+from timonel.turns.senders import notice_task
 from timonel.turns.services import Services
 from timonel.util.errors import StoreError
 from timonel.util.translatable import gettext, joined
@@ -29,6 +30,7 @@ CHANGE_WAITS = (
     "`remember` for it. Until they confirm, the lesson is enforced as it was."
 )
 _CONFLICTS_SHOWN = 3
+_AFTER_THE_REPLY = 0.01  # seconds
 _WATCH_SECONDS, _WATCH_EVERY = 600, 0.25
 _REMINDS = "The rule reminds you from now on, and is enforced once a person approves it. Timonel asks them."
 _WAITS = "The rule is enforced once a person approves it."
@@ -65,6 +67,24 @@ def as_reply(result: ReportResult, names: ArgumentNames) -> Reply:
 
 async def tell_person(services: Services, taken: Taken, conversation: Conversation, *, is_news: bool) -> None:
     """Leaves a notice for the turn's end, in place of any other: a correction gets one question."""
+    await services.core.background.finish(notice_task(conversation.id))
+    await _leave_notice(services, taken, conversation, is_news)
+
+
+async def tell_person_soon(services: Services, taken: Taken, conversation: Conversation) -> None:
+    """A prompt does not wait for the notice, whose rule is tried on past work and on the project's files."""
+
+    async def tell() -> None:
+        await asyncio.sleep(_AFTER_THE_REPLY)
+        await _leave_notice(services, taken, conversation, is_news=True)
+
+    if services.core.one_shot:
+        await tell_person(services, taken, conversation, is_news=True)
+    else:
+        services.core.background.spawn(tell(), notice_task(conversation.id))
+
+
+async def _leave_notice(services: Services, taken: Taken, conversation: Conversation, is_news: bool) -> None:
     lesson, text = taken.lesson, ""
     is_changed = taken.before and lesson.is_waiting and lesson.version != taken.before.version
     if is_news or is_changed or taken.is_repeat:

@@ -36,6 +36,11 @@ def take_notices(tx: Transaction, event: HookEvent, settings: Settings) -> list[
     return notices.take(tx, event.session_id, command_prefix(event)) if is_owner(event, settings) else []
 
 
+def notice_task(session_id: str) -> str:
+    """The name of the background tasks that write the conversation's notices."""
+    return f"notice {session_id}"
+
+
 def is_private(event: HookEvent, settings: Settings) -> bool:
     """Whether only an owner reads the answer."""
     return not event.room and is_owner(event, settings)

@@ -17,15 +17,16 @@ class Background:
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[Any]] = set()
 
-    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        task = asyncio.create_task(work)
+    def spawn(self, work: Coroutine[Any, Any, T], name: str | None = None) -> asyncio.Task[T]:
+        task = asyncio.create_task(work, name=name)
         self._tasks.add(task)
         task.add_done_callback(self._forget)
         return task
 
-    async def finish(self) -> None:
-        while self._tasks:
-            await asyncio.wait(self._tasks)
+    async def finish(self, name: str | None = None) -> None:
+        """Waits for the tasks of that name, or for all."""
+        while tasks := [task for task in self._tasks if name in (None, task.get_name())]:
+            await asyncio.wait(tasks)
 
     async def aclose(self) -> None:
         tasks = list(self._tasks)

@@ -91,7 +91,8 @@ class Finder:
                 return False
             return scope.admits(note) and (question.asked or not is_from_pack(note))
 
-        shortlist = ranking.shortlist(lookups, notes, is_in_scope)
+        is_too_many = ranking.reaches_too_many(lookups, notes)
+        shortlist = ranking.shortlist(lookups, notes, is_in_scope) if is_too_many else None
         evidence = ranking.relevant(lookups, notes, needed, shortlist)
 
         def allowed(row: int) -> bool:
@@ -113,6 +114,11 @@ class Finder:
         scores = ranking.scores(lookups, self._notes, ranking.matching(lookups) & self._notes.keys())
         scores = self._with_meaning(scores, text, lookups, self._notes.__contains__, asked=True)
         return self._best(scores, scores, limit)
+
+    def nearest(self, text: str, project: str, limit: int) -> list[Note] | None:
+        notes, lookups = self._notes, ranking.look_up(self._index, message_terms(text))
+        rows = ranking.shortlist(lookups, notes, lambda row: row in notes and notes[row].applies_to(project))
+        return self._best(ranking.scores(lookups, notes, rows), rows, limit) if lookups else None
 
     def close(self) -> None:
         self._index.close()

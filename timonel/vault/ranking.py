@@ -35,7 +35,7 @@ _LARGE_VAULT = 200
 _FAR_BEHIND = 0.25  # of the best score
 
 SHORTLIST = 100  # notes
-_ALL_WEIGHED_UP_TO = 500  # notes in the vault
+SEARCHED_WHOLE = 500  # a vault of up to that many notes
 _POSTINGS_READ = 2000
 
 _HEAD_RANK = 3
@@ -82,18 +82,20 @@ def evidence_needed(notes: int, *, asked: bool) -> float:
     )
 
 
-def shortlist(lookups: Sequence[Lookup], notes: Notes, allowed: Callable[[int], bool]) -> list[int] | None:
-    """The rows that share the most rare words with the message. None if all rows can be weighed in time.
+def reaches_too_many(lookups: Sequence[Lookup], notes: Notes) -> bool:
+    """Whether weighing every row that holds one of the words would keep a turn waiting."""
+    return len(notes) > SEARCHED_WHOLE and sum(_holders(found.loose) for found in lookups) > _POSTINGS_READ
 
-    Words that much of the vault holds would make a recall as slow as the vault is large, and hardly change
-    its first few notes. So they bring in rows only while the rarer words have not filled the list.
+
+def shortlist(lookups: Sequence[Lookup], notes: Notes, allowed: Callable[[int], bool]) -> list[int]:
+    """The rows that share the most rare words with the message.
+
+    Words that much of the vault holds hardly change the first few notes, so they count only while the rarer
+    words have not filled the list.
     """
-    by_rarity = sorted((found.loose for found in lookups), key=_holders)
-    if len(notes) <= _ALL_WEIGHED_UP_TO or sum(map(_holders, by_rarity)) <= _POSTINGS_READ:
-        return None
     rough: dict[int, float] = {}
     read = 0
-    for postings in by_rarity:
+    for postings in sorted((found.loose for found in lookups), key=_holders):
         read += _holders(postings)
         if read > _POSTINGS_READ and len(list(islice(filter(allowed, rough), SHORTLIST))) == SHORTLIST:
             break

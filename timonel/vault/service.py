@@ -17,6 +17,7 @@ from timonel.vault.finder import Finder, RecallQuery, RecallScope, best_of
 from timonel.vault.note import Note, NoteStatus
 from timonel.vault.note_files import could_hold_note, read_notes
 from timonel.vault.pack_notes import is_from_pack
+from timonel.vault.ranking import SEARCHED_WHOLE
 from timonel.vault.snapshot import Problem, Recall, Snapshot
 from timonel.vault.spot_check import SpotCheck
 
@@ -24,6 +25,7 @@ __all__ = ["Problem", "Recall", "RecallScope", "Snapshot", "Vault", "could_hold_
 
 T = TypeVar("T")
 _KEPT_REPOSITORIES = 8
+_NEAREST = 12
 _SECONDS_BETWEEN_SCANS = 2
 _AFTER_THE_REPLY = 0.1  # seconds
 
@@ -53,13 +55,7 @@ class Vault:
         return self._embeddings.state if self._embeddings else "off"
 
     async def refresh(self) -> Snapshot:
-        if self._in_use.acquire(blocking=False):
-            try:
-                if self._catalog.is_current():
-                    return self._catalog.snapshot
-            finally:
-                self._in_use.release()
-        return await self._on_worker(self._update)
+        return await self._with_snapshot(lambda snapshot: snapshot)
 
     async def refresh_rules(self) -> Snapshot:
         """Like `refresh`, for a tool call. Without a watcher it makes a spot check, and scans afterwards."""
@@ -93,8 +89,7 @@ class Vault:
         scope = RecallScope(() if project is None else (project, *aliases), agent, area)
         own, wanted = tuple(repository_notes), tuple(tags)
 
-        def find() -> Recall:
-            snapshot = self._update()
+        def find(snapshot: Snapshot) -> Recall:
             size = len(snapshot.select(_may_be_briefed)) + len(snapshot.legacy) + len(own)
             question = RecallQuery(
                 query, wanted, asked, size, limit, () if asked else scope.project_names, has_rule
@@ -105,16 +100,22 @@ class Vault:
             findings.append(self._finder().recall(question, scope, frozenset(note.id for note in own)))
             return Recall(best_of(findings, limit), sum(found.total for found in findings), snapshot)
 
-        return await self._on_worker(find)
+        return await self._with_snapshot(find, is_quick=not self._embeddings)
 
     async def search(self, query: str, limit: int = 50) -> list[Note]:
         """For people: notes of every status and legacy memory, best first, with no cut-off."""
 
-        def find() -> list[Note]:
-            self._update()
-            return self._finder().search(query, limit)
+        return await self._with_snapshot(lambda _: self._finder().search(query, limit), is_quick=False)
 
-        return await self._on_worker(find)
+    async def notes_like(self, text: str, project: str) -> list[Note]:
+        """The project's notes of any status. Of a large vault, only those that share most with the text."""
+
+        def find(snapshot: Snapshot) -> list[Note]:
+            notes = snapshot.notes
+            nearest = self._finder().nearest(text, project, _NEAREST) if len(notes) > SEARCHED_WHOLE else None
+            return [it for it in notes.values() if it.applies_to(project)] if nearest is None else nearest
+
+        return await self._with_snapshot(find)
 
     async def aclose(self) -> None:
         """Stops a long first reading, and saves how far it got."""
@@ -134,8 +135,15 @@ class Vault:
 
         self._worker.submit(self._exclusively, scan)
 
-    async def _on_worker(self, work: Callable[[], T]) -> T:
-        return await asyncio.wrap_future(self._worker.submit(self._exclusively, work))
+    async def _with_snapshot(self, work: Callable[[Snapshot], T], *, is_quick: bool = True) -> T:
+        """With no file to read, quick work is done here, in less time than a hop to the worker takes."""
+        if is_quick and self._in_use.acquire(blocking=False):
+            try:
+                if self._catalog.is_current():
+                    return work(self._catalog.snapshot)
+            finally:
+                self._in_use.release()
+        return await asyncio.wrap_future(self._worker.submit(self._exclusively, lambda: work(self._update())))
 
     def _exclusively(self, work: Callable[[], T]) -> T:
         with self._in_use:
