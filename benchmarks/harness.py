@@ -86,7 +86,7 @@ def compare(*calls: Callable[[], object], rounds: int = 20, each: int = 20, warm
 @contextmanager
 def scratch_env() -> Iterator[dict[str, str]]:
     """An environment built from nothing, with a temporary HOME and an empty TIMONEL_HOME."""
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # a reading may outlive its server
         home = Path(folder).resolve() / "timonel"
         home.mkdir()
         yield {

@@ -16,6 +16,22 @@ from timonel.vault.service import read_notes
 
 SERVERS = 8
 ENDING = "the very end of the lesson"
+_TALK = "talk"  # starts the id of a conversation whose messages the model reads
+
+
+def lend_failing_model(home: Path) -> Path:
+    """It takes a second, and then fails or talks nonsense. Returns a file that gains a line for each call."""
+    calls = home / "model-calls"
+    command = [
+        "sh",
+        "-c",
+        'echo >> "$0"; sleep 1; echo nonsense; exit $(( $(wc -l < "$0") % 2 ))',
+        str(calls),
+    ]
+    calls.touch()
+    with (home / "config.toml").open("a", encoding="utf-8") as settings:
+        settings.write(f'[model]\nprovider = "command"\ncommand = {json.dumps(command)}\ndaily_limit = 0\n')
+    return calls
 
 
 class Worker(threading.Thread):
@@ -46,6 +62,10 @@ class Worker(threading.Thread):
             self.refusals.append(reply)
         else:
             self.runs.append(name)
+        if name.endswith("1"):
+            where = {"session_id": f"{_TALK}{self.number}", "cwd": self.env["HOME"]}
+            server.call("hook", hook_event_name="UserPromptSubmit", prompt=f"why is {name} mocked?", **where)
+            server.call("hook", hook_event_name="Stop", last_assistant_message="It was quicker.", **where)
         if name.endswith(("0", "5")):
             lesson = {"tarefa": "a task", "resultado": ENDING, "detalhe": f"This is lesson {name}"}
             verdict = {"agente": "a", "veredito": "erro", "fonte_veredito": "chairman_corrigiu"}
@@ -86,7 +106,7 @@ def damage(home: Path, workers: list[Worker]) -> dict[str, int]:
             ) GROUP BY session_id
             """
         )
-        stored = dict(rows)
+        stored = {name: size for name, size in rows if not name.startswith(_TALK)}
     notes, problems = read_notes(home / "vault")
     saved = {note.id for note in notes}
     return {
