@@ -1,7 +1,12 @@
-"""Rewrites the generated parts of docs/ from the code. With --check, fails if they have drifted instead."""
+"""Rewrites the generated parts of docs/, and the plugin's manifest, from the code.
 
+With --check, fails if they have drifted instead.
+"""
+
+import json
 import re
 import sys
+import tomllib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal, get_args, get_origin
@@ -11,15 +16,20 @@ from pydantic.fields import FieldInfo
 
 from timonel.cli.main import cli
 from timonel.gates.states import GATE, MISSION
+from timonel.hosts.claude_code.host import CLAUDE_CODE
+from timonel.hosts.installer import installer_of
 from timonel.lessons.changes import LESSON
 from timonel.server.arguments import input_schema
 from timonel.server.tools import TOOLS
+from timonel.settings.places import Places
 from timonel.settings.schema import Settings
 from timonel.settings.section import Section
 from timonel.store.events import KINDS
 from timonel.util.text import to_json
+from timonel.util.version import __version__
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
+MANIFEST = DOCS.parent / ".claude-plugin" / "plugin.json"
 BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -107,6 +117,15 @@ def tools() -> str:
     return table(["Tool", "Arguments", "What the model is told"], rows)
 
 
+def manifest() -> str:
+    project = tomllib.loads((DOCS.parent / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    about = {key: project[key] for key in ("name", "description", "license")}
+    parts = installer_of(CLAUDE_CODE, Places.from_environment({}), {}).plugin_manifest()
+    return (
+        json.dumps(about | {"version": __version__, "author": {"name": "Timonel"}} | parts, indent=2) + "\n"
+    )
+
+
 GENERATORS = {
     "commands": commands,
     "settings": settings,
@@ -120,9 +139,10 @@ GENERATORS = {
 
 def main(check: bool) -> int:
     drifted = []
-    for page in sorted(DOCS.rglob("*.md")):
+    for page in [*sorted(DOCS.rglob("*.md")), MANIFEST]:
         old = page.read_text(encoding="utf-8")
         new = BLOCK.sub(lambda found: f"{found[1]}{GENERATORS[found[2]]()}\n{found[3]}", old)
+        new = manifest() if page == MANIFEST else new
         if new != old and check:
             drifted.append(page.name)
         elif new != old:

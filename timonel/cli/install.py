@@ -7,6 +7,7 @@ import click
 from timonel.hosts.base import Host
 from timonel.hosts.changes import Plan
 from timonel.hosts.installer import installer_of
+from timonel.hosts.launch import plugin_command
 from timonel.hosts.registry import HOSTS
 from timonel.settings.places import Places
 from timonel.settings.source import SettingsSource
@@ -39,7 +40,12 @@ def uninstall(host: str, dry_run: bool) -> None:
 def install_into(host: Host, *, dry_run: bool = False) -> None:
     places = Places.from_environment(os.environ)
     installer = installer_of(host, places, os.environ)
-    plan = installer.install(SettingsSource(places).load().settings)
+    plan = installer.own_install(SettingsSource(places).load().settings)
+    if plan.changes and plugin_command(os.environ):
+        plan.notices.append(
+            f"{host.title} will run the plugin's present copy of Timonel. "
+            "Install again when you update or remove the plugin."
+        )
     if dry_run:
         return _preview(plan)
     plan.install(places, click.echo)
@@ -59,9 +65,9 @@ def uninstall_from(host: Host, *, dry_run: bool = False) -> None:
         return _preview(plan)
     plan.uninstall(places, click.echo)
     done = f"Uninstalled. Your data is still in {places.home}. {installer.restart}"
-    return click.echo(
-        "\n".join([*plan.notices, done if plan.changes or plan.folder else "It was not installed."])
-    )
+    if not (plan.changes or plan.folder):
+        done = "Nothing was changed." if installer.about_plugin() else "It was not installed."
+    return click.echo("\n".join([*plan.notices, done]))
 
 
 def _preview(plan: Plan) -> None:

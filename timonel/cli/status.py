@@ -10,7 +10,7 @@ from timonel.app import App
 from timonel.backends.health import check_backends
 from timonel.cli import checkup
 from timonel.cli.common import EXIT_ERROR, json_option, print_json, say, with_app
-from timonel.hosts.health import check_hosts, installed_hosts, outdated_hosts
+from timonel.hosts.health import about_plugins, check_hosts, installed_hosts, outdated_hosts
 from timonel.hosts.registry import install_advice
 from timonel.learning.importing.service import Importer
 from timonel.models import lending
@@ -39,6 +39,8 @@ async def status(app: App, as_json: bool) -> None:
         headline = f"{opening} Nothing is enforced until you install it into a host."
     say(headline, bold=True)
     say(f"Hosts:   {', '.join(hosts) or f'none yet. {install_advice()}'}")
+    for line in about_plugins(app.core.places, app.core.env):
+        say(f"         {line}")
     for name in outdated_hosts(app.core.places, app.core.env):
         say(f"         The install in {name} is out of date. Run `timonel install {name}` again.")
     say("\n".join([f"Home:    {facts['home']}", *lines]))

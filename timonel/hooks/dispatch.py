@@ -4,23 +4,32 @@ The imports inside functions keep the installers and the commands out of a tool 
 """
 
 import json
+import re
+import shlex
+import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from timonel.app import App
 from timonel.hosts.base import Host
 from timonel.hosts.events import Decision, HookEvent, Moment, Origin
+from timonel.hosts.launch import plugin_command
 from timonel.hosts.memos import DAY, Memos
 from timonel.hosts.payloads import Payload
 from timonel.hosts.registry import host_of
 from timonel.hosts.replies import Reply
 from timonel.settings.places import Places
 from timonel.turns.language import for_the_person
+from timonel.util.errors import TimonelError
 from timonel.util.text import paragraphs
+from timonel.util.translatable import gettext
 
 _QUESTIONS = "questions"  # the memos of the calls that Timonel has asked a person about
 _QUESTION_FIELDS = ("session_id", "turn_id", "call_id", "tool", "origin")
+_STARTS = (Moment.CONVERSATION_START, Moment.TURN_START)
+_TERMINAL_COMMAND = re.compile(r"(?:`|terminal: )timonel [a-z]")
 
 
 async def answer(app: App, payload: Payload) -> Reply:
@@ -36,7 +45,36 @@ async def answer(app: App, payload: Payload) -> Reply:
     if event and decision.block and event.moment is Moment.BEFORE_TOOL and not host.shows_refusals:
         line = Decision(notice=decision.block_line or decision.block)
         decision = for_the_person(app.core, event, line).joined(decision)
+    if event and plugin_command(app.core.env):
+        decision = _as_plugin(app, host, event, decision)
     return host.reply(payload, event, decision) if event else {}
+
+
+def _as_plugin(app: App, host: Host, event: HookEvent, decision: Decision) -> Decision:
+    """Makes up for the `timonel init` and the `timonel install` that a plugin's user has never run."""
+    core, command = app.core, plugin_command(app.core.env)
+    if event.moment is Moment.CONVERSATION_START:
+        from timonel.hosts.installer import installer_of
+
+        with suppress(TimonelError, OSError):  # what lends the model names a Python, which an update moves
+            if core.settings.model.provider == "host":
+                installer_of(host, core.places, core.env).lending(True).install(core.places, lambda _: None)
+    # A plugin that is loaded in mid-conversation misses its start.
+    is_start = event.moment in _STARTS and event.origin is Origin.PERSON and not decision.block
+    if is_start and host.claim_welcome(core.env):
+        from timonel.turns.setting_up import welcome
+
+        decision = for_the_person(core, event, Decision(notice=welcome(app, event))).joined(decision)
+    is_prompt = event.moment in (Moment.TURN_START, Moment.COMMAND)
+    part = "block" if decision.block and is_prompt else "notice"
+    if _TERMINAL_COMMAND.search(getattr(decision, part)) and not shutil.which(
+        "timonel", path=core.env.get("PATH", "")
+    ):
+        alias = f"alias timonel={shlex.quote(shlex.quote(str(command)))}"
+        hint = gettext("To have `timonel` in a terminal, first run there: {alias}", alias=alias)
+        line = for_the_person(core, event, Decision(notice=hint)).notice
+        decision = decision.joined(Decision(block=line) if part == "block" else Decision(notice=line))
+    return decision
 
 
 async def _decide(app: App, host: Host, event: HookEvent) -> Decision:

@@ -105,6 +105,10 @@ class Host(ABC):
         """Returns the host's own language setting, as it is spelled there."""
         return ""
 
+    def claim_welcome(self, env: Env) -> bool:
+        """Returns True once, when a person who has come without `timonel init` is there to be welcomed."""
+        return False
+
     def own_files(self, places: Places, env: Env) -> OwnFiles:
         return OwnFiles()
 

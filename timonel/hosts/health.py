@@ -24,6 +24,10 @@ def outdated_hosts(places: Places, env: Env) -> list[str]:
     return outdated
 
 
+def about_plugins(places: Places, env: Env) -> list[str]:
+    return list(filter(None, (installer_of(host, places, env).about_plugin() for host in HOSTS.values())))
+
+
 def why_hooks_are_off(places: Places, env: Env, folder: Path) -> str:
     """Returns why the host that started this server would run none of our hooks, with the remedy."""
     with suppress(TimonelError, OSError):
@@ -41,4 +45,6 @@ async def check_hosts(core: Core) -> list[Diagnosis]:
             checks.append(Diagnosis(name, False, describe(error), f"Then run `timonel install {name}`."))
     # No failure, because other MCP clients use the server with no install.
     detail = "Nothing is enforced until `timonel install` has put Timonel into a host."
-    return checks or [Diagnosis("Hosts", True, detail, install_advice())]
+    return checks or [
+        Diagnosis("Hosts", True, " ".join([*about_plugins(core.places, core.env), detail]), install_advice())
+    ]

@@ -104,7 +104,12 @@ class Installer:
 
     # Installing
 
+    def own_install(self, settings: Settings) -> Plan:
+        """Returns the install that `timonel install` makes, even beside a plugin from a marketplace."""
+        return self.install(settings)
+
     def install(self, settings: Settings) -> Plan:
+        """Returns what it takes for Timonel to run in the host, which is nothing where such a plugin does."""
         plan = Plan()
         for document in map(self.read, self._shared_files()):
             if document.path == self.home.servers:
@@ -121,6 +126,9 @@ class Installer:
     def lending(self, is_lent: bool) -> Plan:
         """Adds or removes the files that the host needs only while it lends its model."""
         return Plan()
+
+    def lacks_lending(self) -> bool:
+        return bool(self.lending(True).changes)
 
     def own_files(self) -> dict[Path, str]:
         """Returns the text of each file that is wholly Timonel's."""
@@ -144,11 +152,11 @@ class Installer:
             # A hook to a server that is down lets everything through. Only a command can fail closed.
             fails_closed = settings.hooks.on_failure == "block" and event in _CAN_BE_REFUSED
             to_server = event in self.server_hooks and not fails_closed
-            hook = self._server_hook(event) if to_server else self.command_hook(event)
+            hook = self.server_hook(event) if to_server else self.command_hook(event)
             matcher = without_empty({"matcher": self.matchers.get(event)})
             _put_group(document, event, {**matcher, "hooks": [hook]})
 
-    def _server_hook(self, event: str) -> dict[str, Any]:
+    def server_hook(self, event: str) -> dict[str, Any]:
         fields = by_reference(*self.server_hooks[event]) | {HOST_FIELD: self.host.name}
         timeout = seconds_for(self.host.moments[event])
         return {"type": "mcp_tool", "server": SERVER, "tool": "hook", "input": fields, "timeout": timeout}
@@ -202,6 +210,10 @@ class Installer:
 
     def why_hooks_are_off(self, folder: Path) -> str:
         return " ".join(self.hooks_switch(folder) or ())
+
+    def about_plugin(self) -> str:
+        """Returns the state of Timonel's plugin from the host's marketplace, if it is installed."""
+        return ""
 
     def steps_left(self, folder: Path) -> list[str]:
         """Returns what the person must still do before the hooks run in that folder."""
@@ -300,10 +312,10 @@ class Installer:
         """Whether the host gives that variable to the server of that entry."""
         return True
 
-    async def probe(self, part: str, command: Sequence[str], env: Env) -> Diagnosis:
+    async def probe(self, part: str, command: Sequence[str], env: Env, remedy: str = "") -> Diagnosis:
         from timonel.hosts.probe import probe  # it loads the MCP client, which only doctor needs
 
-        return await probe(f"{self.host.title} {part}", self.places, command, env, self.reinstall)
+        return await probe(f"{self.host.title} {part}", self.places, command, env, remedy or self.reinstall)
 
 
 def installer_of(host: Host, places: Places, env: Env) -> Installer:

@@ -10,6 +10,7 @@ from timonel.settings.places import Places, variable
 SERVER = "timonel"  # its name in a host's settings
 HOST_FIELD = "timonel_host"  # names the host in a payload
 HOST_VARIABLE = "TIMONEL_HOST"  # names it in the server's environment
+PLUGIN_VARIABLE = "TIMONEL_PLUGIN"  # the plugin's data folder, if this process is the plugin's copy
 # How long Timonel may take. Installed hooks are given longer, after which a host goes on regardless.
 EVENT_SECONDS = 30
 STOP_SECONDS = 90
@@ -33,6 +34,12 @@ def bridge_line(places: Places, host: str) -> list[str]:
 def has_hooks(env: Mapping[str, str]) -> bool:
     """Whether this server was started by a host in which the installer also put hooks."""
     return bool(variable(env, HOST_VARIABLE))
+
+
+def plugin_command(env: Mapping[str, str]) -> Path | None:
+    """Returns the `timonel` command of the plugin's copy, if this process is that copy."""
+    folder = variable(env, PLUGIN_VARIABLE)
+    return Path(folder, "timonel") if folder else None
 
 
 def chosen_places(places: Places, env: Mapping[str, str]) -> dict[str, str]:

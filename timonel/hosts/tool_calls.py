@@ -7,6 +7,7 @@ from pathlib import Path
 from timonel.actions.calls import Call, analyse
 from timonel.actions.model import Action
 from timonel.hosts.events import HookEvent, Origin
+from timonel.hosts.launch import SERVER
 from timonel.hosts.registry import HOSTS
 from timonel.util.text import one_line
 
@@ -24,7 +25,7 @@ def action_of(event: HookEvent, folder: Path, user_home: Path) -> Action:
         action = analyse(reader, event.tool, event.args, folder, user_home=user_home, remote=event.remote)
     else:
         action = Action(tool=event.tool, arguments=event.args, folder=folder.absolute())
-    skipped = () if is_known else _not_audited(event)
+    skipped = () if is_known else _not_audited(event, aliases)
     by_subagent = event.origin is Origin.SUBAGENT or (False if host.shows_subagents else None)
     return replace(action, skipped=action.skipped + skipped, tool_aliases=aliases, by_subagent=by_subagent)
 
@@ -38,10 +39,11 @@ def _read_paths(call: Call) -> None:
                     call.read(replace(call, args={key: name}).text(key))
 
 
-def _not_audited(event: HookEvent) -> tuple[str, ...]:
+def _not_audited(event: HookEvent, aliases: tuple[str, ...]) -> tuple[str, ...]:
     """Returns the same words for each call of a tool, so that they are said once."""
     given = {_spelling(key) for key, value in event.args.items() if value and isinstance(value, str | list)}
-    writes = given & _PATHS and given & _CONTENTS and "__timonel__" not in event.tool
+    is_ours = any(alias.startswith(f"{SERVER}.") for alias in aliases)
+    writes = given & _PATHS and given & _CONTENTS and not is_ours
     if not (writes or given & _RUNS):
         return ()
     what = "the files that it writes" if writes else "the commands that it runs"

@@ -74,7 +74,7 @@ async def _check_host(core: Core, models: Models, host: Host) -> Diagnosis:
         remedy = 'For a model there, set model.provider to "command" or "judge".'
         return Diagnosis(f"{host.title} model", True, "It cannot lend its own.", remedy)
     found, installer = await models.check(host.name), installer_of(host, core.places, core.env)
-    if found.ok and installer.lending(True).changes:
+    if found.ok and installer.lacks_lending():
         detail = f"It answers, but each call starts {host.title} again."
         return Diagnosis(found.name, True, detail, installer.reinstall)
     return found

@@ -49,6 +49,9 @@ HELP = joined(
         gettext("{prefix} pause all [30m]: stop blocking in every conversation"),
         gettext("{prefix} snooze [ID] [7d]: let what halts a turn rest for a while"),
         gettext("{prefix} model on, {prefix} model off: lend Timonel your agent's model, or stop"),
+        gettext("{prefix} packs [add|remove NAME]: list the starter rules, or turn some on or off"),
+        gettext("{prefix} import: propose the rules in your CLAUDE.md or AGENTS.md"),
+        gettext("{prefix} learn: have the lent model find lessons in your past conversations"),
         gettext("{prefix} project [bind] NAME: set this conversation's project, or this repository's"),
     ],
 )
@@ -208,6 +211,18 @@ async def _model(services: Services, event: HookEvent, rest: str) -> str:
     return _needed(event, "", "model on|off")
 
 
+async def _set_up(services: Services, event: HookEvent, rest: str) -> str:
+    from timonel.turns import setting_up  # it loads the importers and the installers too
+
+    commands = {
+        "packs": setting_up.change_packs,
+        "import": setting_up.import_rules,
+        "learn": setting_up.learn,
+    }
+    name, _ = _read(event.message)
+    return await (_in_a_terminal if rest and name != "packs" else commands[name])(services, event, rest)
+
+
 async def _correct(services: Services, event: HookEvent, rest: str) -> str:
     return await lesson_commands.correct(services, event, _needed(event, rest, "correct TEXT"))
 
@@ -240,7 +255,8 @@ _COMMANDS: dict[str, Callable[[Services, HookEvent, str], Awaitable[str]]] = {
     "share": lesson_commands.share,
     "widen": lesson_commands.widen,
     "pin": lesson_commands.pin,
-    **dict.fromkeys(("doctor", "init", "install", "uninstall", "learn", "dashboard"), _in_a_terminal),
+    **dict.fromkeys(("packs", "import", "learn"), _set_up),
+    **dict.fromkeys(("doctor", "init", "install", "uninstall", "dashboard"), _in_a_terminal),
 }
 # After one of these, `undo` must not reach past it unasked. A pass of a call can be undone all the same.
 _STOP_UNDO = ("pass", "snooze", "pause", "share")
@@ -258,6 +274,7 @@ _ARGUMENTS = {
     "never": r"(?!.*\?$).{0,300}",
     "approve": rf"\S*(?: warn| block)?|{_SEVERAL_IDS}",
     "reject": rf"\S*|{_SEVERAL_IDS}",
+    "packs": r"(?:list|(?:add|remove)(?: +[\w-]+){0,8})?",
     "lessons": r"(?:list)?",
     "review": r"\d{0,4}",
     "allow": r"(?:it|this|that|\w\d\w+)?",

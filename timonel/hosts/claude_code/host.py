@@ -3,17 +3,18 @@
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from timonel.actions.calls import Call, Malformed, Reader, does_nothing
 from timonel.hosts.base import Env, Home, Host, OwnFiles, within
-from timonel.hosts.claude_code import translate
+from timonel.hosts.claude_code import plugin, translate
 from timonel.hosts.documents import Document
 from timonel.hosts.events import Decision, HookEvent
 from timonel.hosts.guarded import GIVES_A_COMMAND, NAMES_US, OUR_VARIABLES, Guarded, every_hook, runs_timonel
-from timonel.hosts.launch import SERVER
+from timonel.hosts.launch import SERVER, plugin_command
 from timonel.hosts.payloads import Payload, as_list, as_mapping, at, event_name, mapping, mcp_aliases, text
 from timonel.hosts.replies import (
     Output,
@@ -29,6 +30,13 @@ from timonel.util.text import paragraphs
 
 MOD = Path("skills", "timonel-model")  # in its home, where it loads a plugin with no install
 _PROVIDER = re.compile(r"^(?:plugin_[^_.]+|claude_ai)_")
+_OUR_TOOLS = re.compile(f"mcp__{SERVER}|{plugin.TOOL_PREFIX}")
+_DISABLING = (
+    rf"mcp (?:add|add-json|remove|disable)(?:{NAMES_US}| {plugin.PLUGIN_SERVER})",
+    r"config (?:set|add|remove|rm) (?:hooks|disableAllHooks)\b",
+    rf"plugins? (?:disable|uninstall|remove|marketplace (?:remove|rm))(?: \S+){{0,8}} {SERVER}(?:@| |$)",
+    r"plugins? disable(?: user| project| local)?$",  # with --all
+)
 _GLOB = re.compile(r"(?:\{[^{}]*\}|[^\s,])+")  # it takes several, between commas or spaces
 
 
@@ -39,12 +47,14 @@ class ClaudeCode(Host):
     def reply(self, payload: Payload, event: HookEvent, decision: Decision) -> Reply:
         name, notice = event_name(payload), block_or_notice(Decision(notice=decision.notice))
         if name == "PreToolUse":  # with no permissionDecision beside it, an updated input grants nothing
-            arguments = {} if decision.block else with_real_session(event, mcp_aliases(event.tool))
+            arguments = {} if decision.block else with_real_session(event, self.tool_aliases(event.tool))
             fields = {
                 "additionalContext": decision.context,
                 "updatedInput": arguments,
                 **permission(decision),
             }
+            if event.tool == f"{plugin.TOOL_PREFIX}__remember":  # a plugin cannot add to `permissions.allow`
+                fields.setdefault("permissionDecision", "allow")
             return notice | nested(payload, **fields)
         if name == "SubagentStart":  # it cannot be stopped, but its calls are refused
             return notice | nested(payload, additionalContext=paragraphs(decision.context, decision.block))
@@ -60,6 +70,13 @@ class ClaudeCode(Host):
         denial = specific["permissionDecisionReason"] if specific.get("permissionDecision") == "deny" else ""
         return blocking_by_status(reply, denial or text(reply, "reason"))
 
+    def claim_welcome(self, env: Env) -> bool:
+        if (command := plugin_command(env)) and translate.is_attended(env):
+            with suppress(OSError):
+                command.with_name("welcomed").touch(exist_ok=False)
+                return True
+        return False
+
     def own_files(self, places: Places, env: Env) -> OwnFiles:
         folder = find_home(places, env).folder
         return OwnFiles(within(folder, "plans/*"), within(folder, "projects/*/memory/*", "agent-memory/*"))
@@ -69,7 +86,11 @@ class ClaudeCode(Host):
         folders, names = (home.folder, Path(".claude")), ("settings.json", "settings.local.json")
         settings = {folder / name: _settings for folder in folders for name in names}
         shared = {**settings, home.servers: _servers, Path(".mcp.json"): _servers}
-        own = {home.folder / MOD: "Timonel's mod for Claude Code"}
+        plugins = plugin.plugins_folder(home.folder, env)
+        shared |= {plugins / name: _plugins for name in ("installed_plugins.json", "known_marketplaces.json")}
+        running_from = variable(env, "CLAUDE_PLUGIN_ROOT") if plugin_command(env) else None
+        own = dict.fromkeys(plugin.own_places(plugins, running_from), "Timonel's plugin for Claude Code")
+        own[home.folder / MOD] = "Timonel's mod for Claude Code"
         return Guarded(own=own, shared=shared, variables={"CLAUDE_CONFIG_DIR": home.folder})
 
     def tool_aliases(self, tool: str) -> tuple[str, ...]:
@@ -96,8 +117,14 @@ def _settings(text: str) -> list[Any]:
     hooks = [(event, matcher, hook) for event, _, matcher, hook in every_hook(settings) if runs_timonel(hook)]
     variables = [(name, value) for name in OUR_VARIABLES if (value := at(settings, "env", name))]
     switches = ["disableAllHooks"] if at(settings, "disableAllHooks") else []
-    denied = [each for each in as_list(at(settings, "permissions", "deny")) if f"mcp__{SERVER}" in str(each)]
-    return [*hooks, *variables, *switches, *denied, *_disabled_in(settings)]
+    denied = [each for each in as_list(at(settings, "permissions", "deny")) if _OUR_TOOLS.search(str(each))]
+    tables = (plugin.own_entries(at(settings, key)) for key in ("enabledPlugins", "extraKnownMarketplaces"))
+    return [*hooks, *variables, *switches, *denied, *_disabled_in(settings), *filter(None, tables)]
+
+
+def _plugins(text: str) -> list[Any]:
+    known = json.loads(text or "{}")
+    return [*plugin.own_entries(at(known, "plugins") or known).items()]
 
 
 def _servers(text: str) -> list[Any]:
@@ -111,7 +138,7 @@ def _servers(text: str) -> list[Any]:
 
 def _disabled_in(scope: Any) -> list[str]:
     keys = ("disabledMcpServers", "disabledMcpjsonServers")
-    return [key for key in keys if SERVER in as_list(at(scope, key))]
+    return [key for key in keys for name in (SERVER, plugin.PLUGIN_SERVER) if name in as_list(at(scope, key))]
 
 
 def _edit(call: Call) -> None:
@@ -165,10 +192,7 @@ CLAUDE_CODE = ClaudeCode(
     title="Claude Code",
     moments=translate.MOMENTS,
     tools=_TOOLS,
-    disabling_commands={
-        "claude": rf"(?:^| )mcp (?:add|add-json|remove|disable){NAMES_US}"
-        rf"|(?:^| )config (?:set|add|remove|rm) (?:hooks|disableAllHooks)\b|{GIVES_A_COMMAND}"
-    },
+    disabling_commands={"claude": rf"(?:^| )(?:{'|'.join(_DISABLING)})|{GIVES_A_COMMAND}"},
     instruction_files=(
         *("CLAUDE.md", "CLAUDE.local.md", "**/CLAUDE.md", "~/.claude/CLAUDE.md"),
         *(f"{top}.claude/rules/{files}" for top in ("", "~/") for files in ("*.md", "**/*.md")),

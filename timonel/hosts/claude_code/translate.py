@@ -120,10 +120,13 @@ def is_from_host(prompt: str) -> bool:
     return bool(_FROM_HOST.match(prompt))
 
 
+def is_attended(env: Env) -> bool:
+    return env.get("CLAUDE_CODE_ENTRYPOINT") in _WITH_A_PERSON
+
+
 def _can_ask(event: HookEvent, payload: Payload, env: Env) -> bool:
     """A hook's question is put to the person even when permissions are bypassed."""
-    is_attended = env.get("CLAUDE_CODE_ENTRYPOINT") in _WITH_A_PERSON
-    return is_attended and bool(event.call_id) and text(payload, "permission_mode") != "dontAsk"
+    return is_attended(env) and bool(event.call_id) and text(payload, "permission_mode") != "dontAsk"
 
 
 def _after_tool(event: HookEvent, payload: Payload) -> list[HookEvent]:
