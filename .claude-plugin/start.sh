@@ -48,7 +48,10 @@ build() {
 update() {
   checksum=$(cd "$root" && find pyproject.toml timonel -type f ! -path '*/__pycache__/*' -exec cksum {} + |
     LC_ALL=C sort | cksum | tr ' ' -)
-  is_built && [ "$built" = "$checksum" ] && return
+  if is_built && [ "$built" = "$checksum" ]; then
+    rm -f "$data/build.log" # doctor takes it for an unfinished build
+    return
+  fi
   trouble=no-uv
   uvx=$(PATH=$PATH:$HOME/.local/bin; command -v uvx) || return
   mkdir -p "$data"

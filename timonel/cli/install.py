@@ -65,8 +65,10 @@ def uninstall_from(host: Host, *, dry_run: bool = False) -> None:
         return _preview(plan)
     plan.uninstall(places, click.echo)
     done = f"Uninstalled. Your data is still in {places.home}. {installer.restart}"
-    if not (plan.changes or plan.folder):
-        done = "Nothing was changed." if installer.about_plugin() else "It was not installed."
+    if installer.about_plugin() and installer.is_installed():
+        done = f"From its next start, {host.title} runs Timonel through the plugin alone."
+    elif not (plan.changes or plan.folder):
+        done = "It was not installed."
     return click.echo("\n".join([*plan.notices, done]))
 
 

@@ -44,7 +44,7 @@ def welcome(services: Services, event: HookEvent) -> str:
         if not packs.installed(core.vault_folder):
             lines.append(gettext("{prefix} packs add secrets destructive-commands: turn on starter rules"))
     lines += [
-        gettext("{prefix} import: propose the rules in your CLAUDE.md or AGENTS.md"),
+        gettext("{prefix} import: propose the rules in your instruction files, such as AGENTS.md"),
         gettext("{prefix} learn: have the lent model find lessons in your past conversations"),
         gettext("{prefix} help: list the rest. A terminal has more, such as `timonel doctor`."),
     ]

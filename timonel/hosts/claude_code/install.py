@@ -128,7 +128,6 @@ class ClaudeCodeInstaller(Installer):
             else self.command_hook(event) | start(event)
             for event in self.host.moments
         }
-        hooks["SessionStart"]["statusMessage"] = "Starting Timonel"
         return {
             "mcpServers": {SERVER: start("serve") | {"env": {HOST_VARIABLE: self.host.name}}},
             "hooks": {event: [{"hooks": [hook]}] for event, hook in hooks.items()},
