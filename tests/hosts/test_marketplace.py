@@ -158,3 +158,9 @@ async def test_the_lent_model_works_in_the_background_and_the_person_is_told(
             await asyncio.sleep(0.1)
     assert news in told and "timonel pending" in told
     assert "Block running `npm`" in await chat.type("pending")
+
+
+async def test_learn_says_how_many_calls_it_may_make(app, home, tmp_path, monkeypatch):
+    monkeypatch.setattr("timonel.turns.setting_up.start_detached", lambda *_: None)
+    home.settings(CommandModel(tmp_path).settings())
+    assert "200 calls at most today" in await Chat(app, home.shop).type("learn")

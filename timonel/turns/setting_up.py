@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from timonel.audit import past
 from timonel.hosts.events import HookEvent
-from timonel.learning.from_past import Learner, Progress
+from timonel.learning.from_past import BATCH_MESSAGES, Learner, Progress
 from timonel.learning.importing.model_drafts import Drafter
 from timonel.learning.importing.service import Importer
+from timonel.models.service import Purpose
 from timonel.rules import packs
 from timonel.store import notices
 from timonel.turns import lesson_commands
@@ -91,8 +92,12 @@ async def learn(services: Services, event: HookEvent, rest: str) -> str:
     if services.core.settings.model.provider == "off":
         said = gettext("That takes a model, and none is lent. First type: {prefix} model on")
         raise TimonelError(said.format(prefix=command_prefix(event)))
+    calls = await services.models.calls_left_today(Purpose.READ)
     _start(services, event, "learn")
-    return gettext("Your model is reading your past conversations. Timonel tells you when it is done.")
+    started = gettext("Your model is reading your past conversations. Timonel tells you when it is done.")
+    limit = gettext("It makes one call for up to {messages} messages, and {calls} calls at most today.")
+    is_limited = services.core.settings.model.daily_limit
+    return started + " " + limit.format(messages=BATCH_MESSAGES, calls=calls) if is_limited else started
 
 
 def _start(services: Services, event: HookEvent, job: str) -> None:
