@@ -32,13 +32,13 @@ async def status(app: App, as_json: bool) -> None:
     if as_json:
         print_json(facts)
         return
-    headline, *lines = status_lines(facts)
+    headline, *lines = status_lines(facts, is_in_host=bool(hosts))
     if not hosts:
         is_on = not (facts["disabled"] or facts["paused_until"])
         opening = f"Timonel {facts['version']} is in no host." if is_on else headline
         headline = f"{opening} Nothing is enforced until you install it into a host."
     say(headline, bold=True)
-    say(f"Hosts:   {', '.join(hosts) or f'none yet. {install_advice()}'}")
+    say(f"Hosts:   {', '.join(hosts) or f'none. {install_advice()}'}")
     for line in about_plugins(app.core.places, app.core.env):
         say(f"         {line}")
     for name in outdated_hosts(app.core.places, app.core.env):

@@ -8,6 +8,7 @@ from timonel.core.pause import as_shown, conversation_pauses, paused_until
 from timonel.learning import old_reminders
 from timonel.policy.listing import Listing
 from timonel.rules import packs
+from timonel.settings.gates import BACKENDS
 from timonel.settings.places import is_disabled
 from timonel.settings.projects import GENERAL, Projects
 from timonel.store import findings, history
@@ -105,7 +106,7 @@ def is_outage(row: history.DailyCount) -> bool:
     return is_failure or (row.kind, row.outcome) == ("judge_asked", "SKIP")
 
 
-def status_lines(status: dict[str, Any]) -> list[str]:
+def status_lines(status: dict[str, Any], *, is_in_host: bool = True) -> list[str]:
     waived = (
         gettext("{name} ({number} times)", name=name, number=times)
         for name, times in status["often_waived"].items()
@@ -114,10 +115,8 @@ def status_lines(status: dict[str, Any]) -> list[str]:
     rows = {
         gettext("Paused:  {text}"): joined("; ", map(_pause, status["pauses"])),
         gettext("Project: {text}"): status["project"],
-        gettext("Gates:   {text}"): ", ".join(
-            f"{name} {backend}" for name, backend in status["gates"].items()
-        ),
-        gettext("Notes:   {text}"): _notes(status["notes"]),
+        gettext("Gates:   {text}"): _gates(status["gates"]),
+        gettext("Notes:   {text}"): _notes(status["notes"], is_in_host),
         gettext("Repo:    {text}"): ", ".join(status["repository_rules"]),
         gettext("Audit:   {text}"): audit.format(mode=status["audit"], judge=status["judge"]),
         gettext("Model:   {text}"): _model(status["model"]),
@@ -163,11 +162,31 @@ def _local(moment: str) -> str:
     return as_shown(datetime.fromisoformat(moment).astimezone())
 
 
-def _notes(notes: dict[str, int]) -> str:
+def _gates(backends: dict[str, str]) -> str:
+    """Names a back end only where the person has chosen it."""
+    subjects = {
+        "1a": gettext("your lessons"),
+        "1b": gettext("the checkpoint"),
+        "1e": gettext("the task board"),
+    }
+    gates = (
+        subjects.get(name, name)
+        + ("" if name in BACKENDS and backend == BACKENDS[name][0] else f" ({backend})")
+        for name, backend in backends.items()
+    )
+    return gettext("before each turn, Timonel consults {gates}", gates=joined(", ", gates))
+
+
+def _notes(notes: dict[str, int], is_in_host: bool) -> str:
+    rules = notes["enforced"]
     return joined(
         ", ",
         [
-            ngettext("{number} rule in force", "{number} rules in force", notes["enforced"]),
+            ngettext("{number} rule in force", "{number} rules in force", rules)
+            if is_in_host
+            else ngettext(
+                "{number} rule that no host enforces", "{number} rules that no host enforces", rules
+            ),
             ngettext("{number} other note", "{number} other notes", notes["reminders"]),
             gettext("{number} pending", number=notes["pending"]),
         ],
