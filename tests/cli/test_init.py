@@ -1,13 +1,32 @@
 import json
+import shlex
 from types import SimpleNamespace
 
 import pytest
 
 from testkit.transcripts import TranscriptFile
+from tests.support.claude_code import ClaudeCode
+from tests.support.command_model import CommandModel, Failure
 from tests.support.homes import write
+from tests.support.scripted_model import ScriptedModel, call
 from tests.support.terminal import at_terminal
 from tests.support.tools import TIMONEL
+from timonel.hosts.health import installed_hosts
+from timonel.learning.from_past import BATCH_MESSAGES
 from timonel.rules import packs
+from timonel.settings.places import Places
+
+WHY = "hang on, why is that mocked?"
+MOCKING = {
+    "quote": WHY,
+    "lesson": "Do not mock the database.",
+    "rule": {"regex": r"jest\.mock\(", "paths": ["*.test.ts"], "fix": "Use the test database."},
+}
+PRINTING = {
+    "quote": "Never call print",
+    "lesson": "Use the logger.",
+    "rule": {"regex": r"\bprint\(", "bad": ["print(1)"]},
+}
 
 
 @pytest.fixture
@@ -73,27 +92,148 @@ def test_a_host_that_cannot_be_installed_into_does_not_stop_the_rest(home, setti
     assert settings.read_text() == "{ broken" and len(statuses(home)) == 2
 
 
+@pytest.fixture
+def newcomer(home, settings):
+    """Has three hosts, two instruction files, and a conversation with a correction in it."""
+    for folder in (".codex", ".gemini"):
+        (home.user_home / folder).mkdir()
+    write(home.shop / "CLAUDE.md", "- Never call print in library code.\n")
+    past = TranscriptFile("s2", home.shop, at=1_750_001_000)
+    past.prompt("write tests for the orders")
+    past.call("Write", file_path="orders.test.ts", content="jest.mock('../db')")
+    past.prompt(WHY)
+    past.save(home.user_home)
+    return past
+
+
+@pytest.fixture
+def model(home, tmp_path):
+    model = CommandModel(tmp_path)
+    home.settings(model.settings())
+    model.replies({"lessons": []})
+    return model
+
+
+def answer(home, *answers, before_each=lambda shown: None):
+    """Runs `init` at a terminal, which must wait exactly once for each answer. Returns its screens."""
+    screens, person = [], SimpleNamespace(env=home.env, folder=home.shop)
+    with at_terminal(person, TIMONEL, "init", ready="home is") as terminal:
+        for typed in (*answers, None):
+            terminal.wait_until(lambda: terminal.text.endswith(("]:", "approve`.", "opencode.")))
+            screens.append(terminal.text)
+            assert terminal.text.endswith("]:") == (typed is not None), screens
+            before_each(terminal.text)
+            if typed is not None:
+                terminal.press(f"{typed}\n")
+    return screens
+
+
+def says(screen, *sentences):
+    return all("".join(sentence.split()) in screen for sentence in sentences)
+
+
+def hosts(home):
+    return installed_hosts(Places.from_environment(home.env), home.env)
+
+
 @pytest.mark.cold_start
-def test_a_person_answers_each_question_and_reviews_the_batch(home, settings):
-    packs.add("secrets", home.vault)
-    person = SimpleNamespace(env=home.env, folder=home.shop)
-    with at_terminal(person, TIMONEL, "init", ready="Hosts") as terminal:
-        for question, answer in [
-            ("into Claude Code?", "n"),
-            ("Import 2 rules", ""),
-            ("2 left", "approve 9"),
-            ("Nothing waits under 9", "approve rules"),
-            ("[r]epository", "r"),
-            ("1 left", "reject 2"),
-            ("stopped in them?", ""),
-        ]:
-            terminal.wait_for(question)
-            terminal.press(f"{answer}\n")
-        terminal.wait_for("Nothing is enforced until")
-        assert "Replaying" in terminal.text and "npmci" in terminal.text
-    assert settings.read_text() == "{}\n"
-    assert statuses(home) == {"Keep commits small": "retired", "Use pnpm, not npm": "active"}
-    assert [file.name for file in (home.shop / ".timonel").iterdir()] == ["use-pnpm-not-npm.md"]
+def test_with_no_model_three_questions_put_a_lesson_in_force(home, newcomer):
+    _, consent, review, end = answer(home, "", "", "y")
+    assert says(consent, "(Claude Code or Codex), billed to your plan")
+    assert says(review, "No model is lent", "1 Use pnpm, not npm.", "stopped 1 past call, such as `npm ci`")
+    assert says(end, "now enforced: 1 lesson (1)", "only a reminder to the agent: 2 lessons (2-3)")
+    assert says(end, "In force - Use pnpm, not npm - 24 starter rules", "caught 2 of 3 recent calls")
+    assert hosts(home) == ["claude-code", "codex", "gemini"]
+    assert "25 rules in force" in home.run("status", cwd=home.shop).stdout
+    assert len(answer(home, "")) == 2  # a second run asks only about the model
+
+
+@pytest.mark.real
+@pytest.mark.cold_start
+def test_with_claude_codes_model_four_questions_put_a_learnt_lesson_in_force(tmp_path):
+    with ScriptedModel() as model:
+        claude = ClaudeCode(tmp_path, model)
+        claude.env["PATH"] = f"{claude.program.parent}:{claude.env['PATH']}"
+        claude.write("config.toml", "[lessons]\nembedding_model = ''\n")
+        write(claude.folder / "CLAUDE.md", "- Never call print in library code.\n")
+        claude.run("git", "init", "-q")
+        test = claude.folder / "orders.test.ts"
+        mocks = call("Write", file_path=str(test), content="jest.mock('../db')")
+        claude.chat(WHY, "Sorry.", resume=claude.chat("write tests for the orders", mocks, "Done."))
+        test.unlink()
+        model.play_for_timonel({"lessons": [PRINTING]}, {"lessons": [MOCKING | {"mistake": 1}]})
+
+        *_, end = answer(SimpleNamespace(env=claude.env, shop=claude.folder), "", "y", "", "y")
+        assert says(end, "now enforced: 2 lessons") and len(model.timonel_requests) == 2
+        assert "Use the test database." in claude.chat("write tests", mocks, "Done.").results[0]
+        assert not test.exists()
+
+
+@pytest.mark.cold_start
+def test_lending_a_model_makes_it_four_questions_and_the_calls_are_told_first(home, newcomer, model):
+    home.settings()
+    write(home.user_home / "bin" / "claude", f"#!/bin/sh\n{shlex.join(model.command)}\n").chmod(0o755)
+    model.replies(
+        *({"is_error": False, "result": json.dumps({"lessons": [it]})} for it in (PRINTING, MOCKING))
+    )
+    home.env["PATH"] += f":{home.user_home / 'bin'}"
+    calls = []
+    _, _, cost, review, end = answer(
+        home, "", "y", "", "1-3", before_each=lambda _: calls.append(len(model.requests))
+    )
+    assert calls == [0, 0, 0, 2, 2]
+    assert says(cost, "2 imported standards takes 1 call to", "takes 1 call to Claude Code's model")
+    assert says(review, f'Your words: "{WHY}"', "Drafted by your model", "4 Keep commits small.")
+    assert says(end, "now enforced: 3 lessons (1-3)", "To decide on 1 pending standard")
+    assert statuses(home) == {
+        "Do not mock the database": "active",
+        "Use pnpm, not npm": "active",
+        "Never call print in library code": "active",
+        "Keep commits small": "pending",
+    }
+
+
+@pytest.mark.cold_start
+def test_a_host_and_a_pack_can_be_left_out_and_enter_approves_nothing(home, newcomer, model):
+    _, wrong, cost, _, _ = answer(home, "9", "2-4, 6", "n", "")
+    assert says(wrong, "9 is not among the choices")
+    assert hosts(home) == ["codex", "gemini"] and packs.installed(home.vault) == {"secrets"}
+    assert says(cost, "Drafting") and not says(cost, "Reading")  # the conversations are Claude Code's
+    assert set(statuses(home).values()) == {"pending"} and not model.requests
+
+
+@pytest.mark.cold_start
+def test_no_changes_nothing_and_ends_the_questions(home, settings, newcomer):
+    answer(home, "n")
+    assert settings.read_text() == "{}\n" and not hosts(home) and not list(home.vault.rglob("*.md"))
+
+
+@pytest.mark.cold_start
+def test_a_long_file_and_a_long_history_add_no_question(home, newcomer, model):
+    write(home.shop / "CLAUDE.md", "".join(f"- Never run `tool{each} wipe`.\n" for each in range(30)))
+    for each in range(7 * BATCH_MESSAGES - 1):
+        newcomer.shell("ls").prompt(f"now do step {each}")
+    newcomer.save(home.user_home)
+    _, cost, review, end = answer(home, "", "", "y")
+    assert says(cost, "100 messages of yours", "takes 5 calls") and len(model.requests) == 1 + 5
+    assert says(review, "8 of 32", "1 Use pnpm")
+    assert says(end, "To decide on 24 pending standards", "To read the 40 messages left: timonel learn")
+
+
+@pytest.mark.cold_start
+def test_a_model_that_fails_still_leaves_the_plain_rules_to_approve(home, newcomer, model):
+    model.replies(Failure("no credit"))
+    *_, review, end = answer(home, "", "", "1")
+    assert says(review, "no credit") and says(end, "In force - Use pnpm, not npm")
+
+
+def test_the_replay_quotes_no_secret(home, settings):
+    key = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
+    past = TranscriptFile("s1", home.shop)
+    past.call("Write", file_path="keys.py", content=f"TOKEN = '{key}'")
+    past.save(home.user_home)
+    shown = home.run("init", "--yes", cwd=home.shop).stdout
+    assert "caught 1 of 1 recent call" in shown and key[8:] not in shown
 
 
 def test_it_names_the_home_once_and_lists_each_step_without_which_no_hook_runs(home):
@@ -104,5 +244,6 @@ def test_it_names_the_home_once_and_lists_each_step_without_which_no_hook_runs(h
     output = home.run("init", "--yes", cwd=home.shop).stdout
     assert output.count(str(home.path)) == 1
     assert [step in output.partition("\nNext\n")[2] for step in steps] == [True, True, True]
+    assert [output.count(step) for step in steps] == [1, 1, 1]
     write(home.user_home / ".gemini/trustedFolders.json", json.dumps({str(home.shop): "TRUST_FOLDER"}))
     assert "/permissions trust" not in home.run("init", "--yes", cwd=home.shop).stdout

@@ -58,7 +58,7 @@ def claude(tmp_path):
 def test_from_nothing_to_a_protected_project(claude):
     before = ("npm install zod", "git commit --allow-empty -m Validate", "git push --force")
     claude.chat("validate the cart", *(call("Bash", command=line) for line in before))
-    assert "Replayed 3 calls in 1 conversation" in shown(claude.timonel("init", "--yes"))
+    assert "would have caught 1 of 3 recent calls" in shown(claude.timonel("init", "--yes"))
 
     first = claude.chat("add a date library", call("Bash", command="npm install dayjs"), "Added.")
     corrected = claude.chat(

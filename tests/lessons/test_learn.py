@@ -237,9 +237,9 @@ def test_init_offers_it_and_yes_alone_does_not_start_it(home, model):
     model.replies(reply(MOCKING))
     assert "1 message left: timonel learn" in home.run("init", "--yes").stdout and not model.requests
     person = SimpleNamespace(env=home.env, folder=home.user_home)
-    with at_terminal(person, TIMONEL, "init", ready="Learn from them?") as terminal:
+    with at_terminal(person, TIMONEL, "init", ready="Make those calls") as terminal:
         terminal.press("\n")
-        terminal.wait_for("1 left")
+        terminal.wait_for("Approve?")
         os.kill(terminal.pid, signal.SIGINT)
         terminal.wait_for("Aborted")
     assert listed(home)[LESSON.rstrip(".")]["status"] == "pending"

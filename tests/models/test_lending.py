@@ -33,7 +33,7 @@ def test_yes_alone_lends_nothing_and_the_option_does(home, mod):
     assert (provider(home), mod.exists()) == ("off", False)
     assert "The model is on." in home.run("init", "--model", "host").stdout
     assert (provider(home), mod.exists()) == ("host", True)
-    assert "It is already on." in home.run("init", "--yes").stdout
+    assert "The model is already on." in home.run("init", "--yes").stdout
     home.run("uninstall", "claude-code")
     assert [path.name for path in (home.user_home / ".claude").iterdir()] == ["settings.json"]
 
@@ -43,10 +43,11 @@ def test_yes_alone_lends_nothing_and_the_option_does(home, mod):
 def test_init_asks_and_enter_is_no(home, mod, answer, chosen):
     home.run("install", "claude-code")
     person = SimpleNamespace(env=home.env, folder=home.shop)
-    with at_terminal(person, TIMONEL, "init", ready="Hosts") as terminal:
+    with at_terminal(person, TIMONEL, "init", ready="Go ahead?") as terminal:
+        terminal.press("\n")
         terminal.wait_for("(Claude Code), billed to your plan")
         terminal.press(f"{answer}\n")
-        terminal.wait_for("Starter rules")
+        terminal.wait_for("Correct your agent")
     assert provider(home) == chosen
 
 

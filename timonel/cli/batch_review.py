@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby
 
 import click
@@ -24,9 +24,9 @@ from timonel.vault.note import NoteStatus
 
 DESTINATIONS = ("vault", "repository")
 DRAFT_REQUEST = "Draft my imported rules with Timonel's draft_rules tool."
+REPLAY_SECONDS = 3
 
 _PERSON = Person("cli")
-_REPLAY_SECONDS = 3
 _SHOWN_CHARS = 500
 _VERBS = ("approve", "remind", "reject", "later")
 _ALSO_MEANS = {"a": "approve", "r": "reject", "q": "later", "quit": "later", "l": "later"}
@@ -49,7 +49,7 @@ class Batch:
         """What each waiting rule would have matched in recent conversations."""
         rules = [on_trial(it, *it.waiting_rules) for it in self.open.values() if it.waiting_rules]
         library = await self._app.lessons.current()
-        return (await try_briefly(self._app.core, library, rules, _REPLAY_SECONDS)).tallies
+        return (await try_briefly(self._app.core, library, rules, REPLAY_SECONDS)).tallies
 
     async def ask(self) -> None:
         if self.open:
@@ -73,30 +73,25 @@ class Batch:
             return False
         numbers = self._chosen(rest)
         say()
+        await self.apply(verb, numbers)
+        return True
+
+    async def apply(self, verb: str, numbers: Sequence[int]) -> None:
         chosen = {number: self.open.pop(number) for number in numbers}
-        done = {number: await self._apply(verb, lesson) for number, lesson in chosen.items()}
+        done = {number: await self._apply_to(verb, lesson) for number, lesson in chosen.items()}
         for outcome, times in Counter(filter(None, done.values())).items():
             say(outcome.format(count(times, self.noun)))
         if verb != "reject":
             _say_what_they_do(
                 {n: lesson for n, lesson in chosen.items() if done[n]}, verb == "approve", self.noun
             )
-        return True
 
     def _chosen(self, typed: str) -> list[int]:
         if typed in ("all", "rules"):
             return [number for number, lesson in self.open.items() if typed == "all" or lesson.waiting_rules]
-        if not re.fullmatch(r"(?:\d{1,5}(?: ?- ?\d{1,5})?(?:[ ,]+|$))+", typed):
-            raise click.UsageError("Add numbers such as 1-3,7, or `all`, or `rules`.")
-        spans = [
-            (int(first), int(last or first)) for first, last in re.findall(r"(\d+)(?: ?- ?(\d+))?", typed)
-        ]
-        for first, last in spans:
-            if not any(first <= number <= last for number in self.open):
-                raise click.UsageError(f"Nothing waits under {first}{f'-{last}' * (last != first)}.")
-        return [number for number in self.open if any(first <= number <= last for first, last in spans)]
+        return _numbers_in(typed, self.open, "Add numbers such as 1-3,7, or `all`, or `rules`.")
 
-    async def _apply(self, verb: str, lesson: Lesson) -> str:
+    async def _apply_to(self, verb: str, lesson: Lesson) -> str:
         """Returns what happened, with a place for how many. One that fails does not stop the others."""
         try:
             if verb == "reject":
@@ -173,6 +168,31 @@ class ImportBatch(Batch):
         with on_ctrl_c():
             key = click.prompt(question, type=choices, default="v", show_choices=False)
         return next(place for place in DESTINATIONS if place.startswith(key))
+
+
+def pick(question: str, offered: Collection[int], *, default: bool) -> list[int]:
+    """Asks once about a whole numbered list. Returns the numbers that the person wants."""
+
+    def chosen(typed: str) -> list[int]:
+        words = " ".join(typed.lower().split()).removeprefix("approve ")
+        if words in ("y", "yes", "all", "n", "no", "none", "later"):
+            return list(offered) if words in ("y", "yes", "all") else []
+        return _numbers_in(words, offered, "Answer y, n, or numbers such as 1-3,7.")
+
+    hint = " Type y for all, n for none, or the numbers that you want" * (len(offered) > 1)
+    with on_ctrl_c():
+        numbers: list[int] = click.prompt(f"{question}{hint}", "y" if default else "n", value_proc=chosen)
+    return numbers
+
+
+def _numbers_in(typed: str, offered: Collection[int], advice: str) -> list[int]:
+    if not re.fullmatch(r"(?:\d{1,5}(?: ?- ?\d{1,5})?(?:[ ,]+|$))+", typed):
+        raise click.UsageError(advice)
+    spans = [(int(first), int(last or first)) for first, last in re.findall(r"(\d+)(?: ?- ?(\d+))?", typed)]
+    for first, last in spans:
+        if not any(first <= number <= last for number in offered):
+            raise click.UsageError(f"{first}{f'-{last}' * (last != first)} is not among the choices.")
+    return [number for number in offered if any(first <= number <= last for first, last in spans)]
 
 
 def _say_what_they_do(approved: dict[int, Lesson], with_rules: bool, noun: str) -> None:

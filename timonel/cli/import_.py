@@ -1,7 +1,8 @@
 """`timonel import`: the rules in instruction files, as standards to review in one batch."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,9 @@ import click
 from timonel.app import App
 from timonel.cli.batch_review import DESTINATIONS, ImportBatch
 from timonel.cli.common import EXIT_ERROR, confirm, json_option, print_json, progress_bar, say, with_app
-from timonel.hosts.registry import HOSTS
+from timonel.cli.learn import calls_in_words
 from timonel.learning.importing.batch import place_of
-from timonel.learning.importing.model_drafts import Drafter
+from timonel.learning.importing.model_drafts import Drafter, Drafting
 from timonel.learning.importing.service import Importer, ImportResult
 from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson
@@ -51,7 +52,11 @@ async def import_(
     if not as_json:
         show_result(result, dry_run=dry_run)
     if not dry_run:
-        failed |= not await draft_rules(app, result.project, confirm if can_ask else lambda _: True)
+        drafts = await RuleDrafts.of(app, result.project)
+        if drafts.plan:
+            click.echo(drafts.cost, err=True)
+            if not can_ask or confirm("Start?"):
+                failed |= not await drafts.run()
     if as_json:
         print_json(_as_json(result, None if dry_run else await app.lessons.current()))
     elif not dry_run:
@@ -67,27 +72,40 @@ async def import_(
     return EXIT_ERROR if failed else 0
 
 
-async def draft_rules(app: App, project: Project, agrees: Callable[[str], bool]) -> bool:
-    """Has the lent model, if there is one, draft the rules that are missing. Returns False if it failed."""
-    drafter = Drafter(app.core, app.models, app.lessons, await app.auditor.policy_of(project))
-    if not (plan := await drafter.plan()):
+@dataclass
+class RuleDrafts:
+    """The rules that the lent model could draft for a project's standards. With no model there are none."""
+
+    drafter: Drafter
+    plan: Sequence[Drafting]
+    provider: str
+
+    @classmethod
+    async def of(cls, app: App, project: Project) -> "RuleDrafts":
+        drafter = Drafter(app.core, app.models, app.lessons, await app.auditor.policy_of(project))
+        return cls(drafter, await drafter.plan(), app.core.settings.model.provider)
+
+    @property
+    def cost(self) -> str:
+        calls = calls_in_words([each.host for each in self.plan], self.provider)
+        return f"Drafting rules for {self._standards} takes {calls}."
+
+    @property
+    def _standards(self) -> str:
+        return count(sum(len(each.standards) for each in self.plan), "imported standard")
+
+    async def run(self) -> bool:
+        """Returns False if the model failed."""
+        try:
+            with progress_bar("Drafting", self.plan) as bar:
+                drafted = sum([await self.drafter.draft(each) for each in bar])
+        except Unavailable as error:
+            failure = f"The model did not draft them all: {error}. `timonel import` goes on."
+            click.echo(one_line(failure, 600), err=True)
+            return False
+        if self.plan:
+            click.echo(f"Your model drafted rules for {drafted} of {self._standards}.", err=True)
         return True
-    standards = count(sum(len(each.standards) for each in plan), "standard")
-    is_hosts = app.core.settings.model.provider == "host"
-    hosts = " and ".join(dict.fromkeys(f"{HOSTS[each.host].title}'s" for each in plan))
-    model = f"{hosts if is_hosts else 'your'} model"
-    if not agrees(f"Have {model} draft rules for {standards}, in {count(len(plan), 'call')}?"):
-        return True
-    try:
-        with progress_bar("Drafting", plan) as bar:
-            drafted = sum([await drafter.draft(each) for each in bar])
-    except Unavailable as error:
-        click.echo(
-            one_line(f"The model did not draft them all: {error}. `timonel import` goes on.", 600), err=True
-        )
-        return False
-    click.echo(f"Your model drafted rules for {drafted} of {standards}.", err=True)
-    return True
 
 
 def show_result(result: ImportResult, *, dry_run: bool = False) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +32,7 @@ from timonel.util.errors import TimonelError
 from timonel.util.text import count, one_line
 from timonel.vault.note import NoteStatus
 
-NO_MODEL = (
+_NO_MODEL = (
     "It takes a model to read past conversations, and none is lent. To lend the one that you already use, "
     "with no API key, run `timonel model on`, and then `timonel learn`."
 )
@@ -50,14 +50,18 @@ async def learn(app: App, paths: tuple[Path, ...], as_json: bool) -> int:
     model that you lend reads each message once, so run it again to go on, or to review what waits.
     """
     if app.core.settings.model.provider == "off":
-        raise TimonelError(NO_MODEL)
+        raise TimonelError(_NO_MODEL)
     learning = Learning(app, can_ask=sys.stdin.isatty() and not as_json, is_quiet=as_json)
-    if await learning.prepare(paths) and (not learning.can_ask or confirm("Start?")):
-        await learning.read()
+    if await learning.prepare(paths):
+        click.echo(f"{learning.cost}\nIt takes a few more if rules have to be mended.", err=as_json)
+        if not learning.can_ask or confirm("Start?"):
+            await learning.read()
     if as_json:
         print_json(await learning.as_json())
-    elif steps := await learning.review():
-        say("\n".join(["", *steps]))
+    else:
+        await learning.review()
+        if steps := await learning.next_steps():
+            say("\n".join(["", *steps]))
     return EXIT_ERROR if learning.has_failed else 0
 
 
@@ -68,25 +72,36 @@ class Learning:
         self._app, self.can_ask, self._is_quiet = app, can_ask, is_quiet
         self._learner = Learner(app.core, app.models, app.lessons, app.auditor)
         self._plan, self._progress = Plan(), Progress()
+        self._readable = 0  # messages, with those that this run leaves for later
         self.has_failed = False
 
     @property
     def _unread(self) -> int:
-        return len(self._plan.messages) + self._plan.over_limit - self._progress.messages
+        return self._readable - self._progress.messages
 
-    async def prepare(self, paths: Sequence[Path] = ()) -> bool:
-        """Says what reading would take. Returns whether there is anything to read."""
+    @property
+    def cost(self) -> str:
+        messages, provider = self._plan.messages, self._app.core.settings.model.provider
+        conversations = count(len({each.message.session_id for each in messages}), "conversation")
+        calls = calls_in_words([batch.host for batch in self._plan.batches], provider)
+        read = count(len(messages), "message")
+        return f"Reading {read} of yours in {conversations}, newest first, takes {calls}."
+
+    async def prepare(
+        self, paths: Sequence[Path] = (), *, without_hosts: Collection[str] = (), max_calls: int | None = None
+    ) -> bool:
+        """Says what cannot be read. Returns whether there is anything to read."""
         core = self._app.core
         conversations = past.in_transcripts(transcripts_in(core, paths), core)
         with on_ctrl_c(), progress_bar("Searching", conversations) as bar:
-            self._plan = plan = await self._learner.plan(bar)
+            plan = await self._learner.plan(bar)
+        self._readable = len(plan.messages) + plan.over_limit
+        self._plan = Plan([batch for batch in plan.batches if batch.host not in without_hosts][:max_calls])
         for host, messages in plan.not_lent.items():
             self._say(
                 f"Left out {count(messages, 'message')} in {HOSTS[host].title}, which cannot lend its model. "
                 "No other host's may read them, but a command can: see [model] in the settings."
             )
-        if plan.batches:
-            self._say(_what_it_takes(plan, core.settings.model.provider))
         if plan.over_limit:
             older = count(plan.over_limit, "older message")
             self._say(f"Today's limit (model.daily_limit) leaves no call for {older}. They can wait a day.")
@@ -94,7 +109,7 @@ class Learning:
             self._say(
                 "There is no new message to read." if conversations else "There is no past conversation yet."
             )
-        return bool(plan.batches)
+        return bool(self._plan.batches)
 
     async def read(self) -> None:
         """Ctrl-C ends the reading, and not the command."""
@@ -123,10 +138,10 @@ class Learning:
             self.has_failed = True
             click.echo(one_line(f"The model did not read them all: {progress.failure}.", 600), err=True)
 
-    async def review(self) -> list[str]:
-        """Lists what waits, and asks if it can. Returns what is left for the person to do."""
+    async def review(self) -> None:
+        """Lists what waits, and asks if it can."""
         said = await self._app.core.store.read(readings.said)
-        waiting = await self._waiting(said)
+        waiting = await self.waiting()
         if waiting:
             say(f"\nWaiting for you: {count(len(waiting), 'lesson')}, the most repeated first", bold=True)
         page = _PAGE if self.can_ask else len(waiting) or 1
@@ -137,12 +152,14 @@ class Learning:
             tallies = await batch.tallies()
             for number, lesson in batch.open.items():
                 say()
-                show_lesson(number, lesson, tallies, _how_often(lesson, said[lesson.id]))
+                show_lesson(number, lesson, tallies, how_often(lesson, said[lesson.id]))
             if self.can_ask:
                 await batch.ask()
             self.has_failed |= batch.has_failed
+
+    async def next_steps(self) -> list[str]:
         steps = []
-        if left := len(await self._waiting(said)):
+        if left := len(await self.waiting()):
             steps.append(f"To decide on {count(left, 'lesson')}: timonel learn, or timonel approve ID")
         if self._unread:
             steps.append(f"To read the {count(self._unread, 'message')} left: timonel learn")
@@ -152,13 +169,14 @@ class Learning:
         said = await self._app.core.store.read(readings.said)
         lessons = [
             {"id": lesson.id, "title": lesson.title, **said[lesson.id]._asdict()}
-            for lesson in await self._waiting(said)
+            for lesson in await self.waiting()
             if lesson.id in self._progress.taught
         ]
         return {"messages": self._progress.messages, "unread": self._unread, "lessons": lessons}
 
-    async def _waiting(self, said: Mapping[str, Said]) -> list[Lesson]:
-        """A change to an active lesson is decided where its two versions are shown."""
+    async def waiting(self) -> list[Lesson]:
+        """The most repeated come first. A change to an active lesson is left to `timonel review`."""
+        said = await self._app.core.store.read(readings.said)
         found = filter(None, map((await self._app.lessons.current()).get, said))
         return [lesson for lesson in found if lesson.status is NoteStatus.PENDING]
 
@@ -166,18 +184,13 @@ class Learning:
         click.echo(text, err=self._is_quiet)
 
 
-def _what_it_takes(plan: Plan, provider: str) -> str:
-    conversations = len({each.message.session_id for each in plan.messages})
-    hosts = " and ".join(dict.fromkeys(f"{HOSTS[batch.host].title}'s" for batch in plan.batches))
-    return (
-        f"Timonel will read {count(len(plan.messages), 'message')} of yours in "
-        f"{count(conversations, 'conversation')}, newest first.\n"
-        f"That takes {count(len(plan.batches), 'call')} to {hosts if provider == 'host' else 'your'} model, "
-        "and a few more if rules have to be mended."
-    )
+def calls_in_words(hosts: Sequence[str], provider: str) -> str:
+    """Takes each call's host. Returns words such as "2 calls to Codex's model"."""
+    owners = " and ".join(dict.fromkeys(f"{HOSTS[host].title}'s" for host in hosts))
+    return f"{count(len(hosts), 'call')} to {owners if provider == 'host' else 'your'} model"
 
 
-def _how_often(lesson: Lesson, said: Said) -> list[str]:
+def how_often(lesson: Lesson, said: Said) -> list[str]:
     repeated = f"You have said this {said.times} times, in {count(said.conversations, 'conversation')}."
     lines = [
         *[repeated] * (said.times > 1),
