@@ -3,7 +3,7 @@ import os
 import sys
 
 import pytest
-from hypothesis import settings
+from hypothesis import given, settings, strategies
 
 from testkit.forking import fork_server
 from tests.support.examples import examples
@@ -21,6 +21,8 @@ HOST_VARIABLES = ("HERMES_", "CLAUDE", "CODEX_", "GEMINI_", "COPILOT_", "OPENCOD
 
 
 def pytest_collection_finish():
+    # On first use, Hypothesis asks the collector who holds its generator. On Python 3.14 a freeze hides that.
+    given(strategies.none())(lambda _: None)()
     gc.freeze()
 
 
