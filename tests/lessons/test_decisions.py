@@ -209,7 +209,7 @@ async def test_an_approval_does_not_say_enforced_of_a_rule_that_the_settings_ski
 async def test_status_in_a_project_counts_no_other_projects_rule(home):
     home.note("pnpm", project="blog", rule=NO_NPM)
     assert "0 rules in force" in home.run("status", cwd=home.shop).stdout
-    assert "1 rule in force" in home.run("status").stdout
+    assert "1 rule that no host enforces" in home.run("status").stdout
 
 
 RULES = st.sampled_from([WrittenRule({"command": f"^tool{number}"}) for number in range(3)])

@@ -183,7 +183,7 @@ def _notes(notes: dict[str, int], is_in_host: bool) -> str:
         ", ",
         [
             ngettext("{number} rule in force", "{number} rules in force", rules)
-            if is_in_host
+            if is_in_host or not rules
             else ngettext(
                 "{number} rule that no host enforces", "{number} rules that no host enforces", rules
             ),
