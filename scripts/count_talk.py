@@ -15,7 +15,9 @@ from pathlib import Path
 
 from testkit.conversations import VARIABLE, Conversation, load_conversations
 from testkit.recall_set import COUNTED_SOURCE
-from timonel.language.search_terms import COUNTS_FILE, TRANSLATED, searched_words
+from timonel.language.search_terms import COUNTS_FILE, TRANSLATED, message_terms
+from timonel.util.literals import words_in
+from timonel.util.text import fold
 from timonel.vault.text_index import TextIndex
 
 HEADER = """\
@@ -38,7 +40,8 @@ def count(conversations: Iterable[Conversation]) -> dict[str, int]:
     with closing(TextIndex()) as index:
         counts: Counter[str] = Counter()
         for conversation in conversations:
-            stems = index.stems(searched_words("\n".join(conversation.prompts))).values()
+            words = words_in(fold("\n".join(conversation.prompts)))
+            stems = index.stems([word for word in words if message_terms(word)]).values()
             counts.update({stem for stem in stems if stem.isascii() and stem.isalpha()})
         for stem in set(index.stems(OWN_WORDS.split()).values()) & counts.keys():
             counts[stem] = round(counts[stem] ** 0.5)

@@ -19,7 +19,7 @@ def read(path: Path) -> str | None:
         if status.st_size > MAX_FILE_CHARS:
             return HUGE
         # Files in /proc claim to be regular and empty, and reading some of them never returns.
-        return _decode(path.read_bytes()) if status.st_size else ""
+        return decode(path.read_bytes()) if status.st_size else ""
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError:
@@ -46,7 +46,8 @@ def ignores_case(folder: Path) -> bool:
         return False
 
 
-def _decode(data: bytes) -> str:
+def decode(data: bytes) -> str:
+    """Returns the text, or BINARY."""
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = data.decode("utf-16" if is_utf16 else "utf-8", errors="replace")
     return BINARY if "\0" in text else plain(text)

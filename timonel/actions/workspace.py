@@ -85,7 +85,7 @@ class Entry:
 
     def as_change(self, path: Path) -> Change:
         text = None if "\0" in (self.content or "") else self.content
-        after, named = if_known(text), Path(os.path.normpath(self.named))
+        after, named = if_known(text), tidy(self.named)
         return Change(
             path,
             deleted=self.content is None,
@@ -119,9 +119,7 @@ def tidy(path: Path) -> Path:
 
 
 class Workspace:
-    def __init__(
-        self, user_home: Path, tool: str, *, remote: bool, scripts: FreshScripts | None = None
-    ) -> None:
+    def __init__(self, user_home: Path, tool: str, *, remote: bool, scripts: FreshScripts | None) -> None:
         self.user_home = user_home
         self.remote = remote
         self.commands: list[Command] = []

@@ -196,12 +196,12 @@ def find_correction(typed: str, *, at_refusal: bool = False) -> Correction | Non
 
 
 def asks_to_write_down(typed: str) -> bool:
-    """Such as "add that to AGENTS.md" and "remember this"."""
+    """Whether the person wants something kept, as in "add that to AGENTS.md" and "remember this"."""
     return re.search(_TO_WRITE_DOWN, respell(_own_words(typed))) is not None
 
 
 def is_about_manner(words: str) -> bool:
-    """Such as "Háblame de tú", which must reach the model whatever a message is about."""
+    """Whether they say how the agent should speak, as "Háblame de tú" does."""
     return re.search(MANNER, respell(words)) is not None
 
 

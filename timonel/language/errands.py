@@ -1,4 +1,4 @@
-"""Words that a person hands to the agent for someone else, or to work on. They order the agent nothing."""
+"""Removes from a prompt what is no order to the agent: a message to pass on, or a text to work on."""
 
 import re
 

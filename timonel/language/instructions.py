@@ -176,12 +176,12 @@ def bans_its_items(lead: str) -> bool:
 
 
 def opens_a_ban(lead: str) -> bool:
-    """As "Never run:" does, whose items are only the names of what must not be run."""
+    """Whether the list under it only names what is banned, as after "Never run:"."""
     return _OPENS_A_BAN.fullmatch(_as_title(lead)) is not None
 
 
 def governs_its_items(lead: str) -> bool:
-    """As "The agent must:" and "Ask first:" do, whose items are whole rules only together with it."""
+    """Whether the items under it are rules only together with it, as after "The agent must:"."""
     text = _as_title(lead)
     return bool(_ONLY_A_MODAL.match(text) or _ASKS_FIRST.match(text))
 

@@ -82,7 +82,7 @@ def recommendations(fix: str) -> Iterator[tuple[str, bool]]:
 
 
 def hear(typed: str) -> Heard | None:
-    """It runs on every prompt. In a long message, which specifies a task, it looks only for a limit."""
+    """Finds a retired lesson, a permission or a limit on files. In a long message, it finds only a limit."""
     only = _only_these_files(typed) if len(typed) <= _LONGEST_TASK else []
     is_remark = len(typed) <= _LONGEST and "?" not in typed
     clauses = {it: _plain(it) for it in _CLAUSE_END.split(typed)} if only or is_remark else {}

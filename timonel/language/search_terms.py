@@ -75,11 +75,6 @@ def search_terms(text: str) -> list[Term]:
     return _distinct([Term(phrase, telling=True) for phrase in phrases] + terms)
 
 
-def searched_words(text: str) -> list[str]:
-    """Every word of the text that is not a stop word."""
-    return [word for word in _WORD.findall(fold(text)) if _term(word)]
-
-
 def edges(text: str) -> str:
     if len(text) <= 2 * EDGE_CHARACTERS:
         return text
@@ -90,9 +85,8 @@ def edges(text: str) -> str:
 def _term(word: str) -> Term | None:
     if word in _STOP or not 1 < len(word) <= _MAX_WORD:
         return None
-    common = _is_listed(word, _COMMON) or (
-        word.isdigit() and len(word) != 3
-    )  # 404 names something, 12 does not
+    # 404 names something, and 12 does not.
+    common = _is_listed(word, _COMMON) or (word.isdigit() and len(word) != 3)
     return Term(word, not common, prefix_of(word), _is_listed(word, _EVERYDAY))
 
 

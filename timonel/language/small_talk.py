@@ -46,7 +46,7 @@ def is_only_yes(typed: str) -> bool:
 
 
 def is_yes(typed: str) -> bool:
-    """It may go on with a request, as "yes, and postpone those cards" does."""
+    """Whether it is a yes, alone or before a request, as in "yes, and postpone those cards"."""
     if len(typed) > _LONGEST:
         return False
     return is_only_yes(typed) or bool(

@@ -10,13 +10,11 @@ from timonel.rules.conditions.call import Folder
 from timonel.rules.engine import RuleSet, evaluate
 from timonel.rules.example import Example, read_example
 from timonel.rules.fields import RuleError
-from timonel.rules.globs import Scope
-from timonel.rules.matchers.base import EXAMPLE_FOLDER, EXAMPLE_HOME, Hit, Matcher
+from timonel.rules.matchers.base import EXAMPLE_FOLDER, EXAMPLE_SCOPE, Hit, Matcher
 from timonel.rules.matchers.registry import matcher_of
 from timonel.rules.rule import Rule, parse_rule
 from timonel.util.text import digest, one_line, to_json
 
-_SCOPE = Scope((EXAMPLE_FOLDER,), EXAMPLE_HOME)
 _NOT_WHAT_IT_MATCHES = ("action", "fix", "bad", "good")
 
 
@@ -169,5 +167,5 @@ def _hits(rules: RuleSet, example: Example) -> list[Hit]:
     ):
         anywhere = tuple(each for each in rule.when if not isinstance(each, Folder))
         rules = rules if anywhere == rule.when else RuleSet({"": replace(rule, when=anywhere)})
-    found = evaluate(rules, action, _SCOPE, example.facts)
+    found = evaluate(rules, action, EXAMPLE_SCOPE, example.facts)
     return found.hits + found.doubts

@@ -7,14 +7,11 @@ from typing import Generic, TypeVar
 from timonel.actions.model import Action
 from timonel.rules.engine import RuleSet, evaluate
 from timonel.rules.facts import Facts
-from timonel.rules.globs import Scope
-from timonel.rules.matchers.base import EXAMPLE_FOLDER, EXAMPLE_HOME, About, example_shell
+from timonel.rules.matchers.base import EXAMPLE_SCOPE, About, example_shell
 from timonel.rules.matchers.files import ContentMatcher
 from timonel.rules.rule import Rule, RuleAction
 
 Key = TypeVar("Key")
-
-_SCOPE = Scope((EXAMPLE_FOLDER,), EXAMPLE_HOME)
 
 
 @dataclass(frozen=True)
@@ -31,7 +28,8 @@ def conflicts(blockers: Mapping[Key, Rule], others: Mapping[Key, Rule]) -> Itera
     rules = RuleSet({name: blockers[key] for name, key in keys.items()})
     for blocked, rule in others.items():
         for text, action, facts, is_fix in _asked_for(rule):
-            for name in dict.fromkeys(hit.rule_id for hit in evaluate(rules, action, _SCOPE, facts).hits):
+            hits = evaluate(rules, action, EXAMPLE_SCOPE, facts).hits
+            for name in dict.fromkeys(hit.rule_id for hit in hits):
                 if keys[name] != blocked and _may_meet(rules.rules[name], rule):
                     yield Conflict(keys[name], blocked, text, is_fix)
 
@@ -45,7 +43,7 @@ def _asked_for(rule: Rule) -> Iterator[tuple[str, Action, Facts, bool]]:
         if rule.matcher.about is About.LINE or (is_quoted and rule.matcher.about is About.PATH):
             readings.append(rule.matcher.example(text))
         for action in readings:
-            if not evaluate(own, action, _SCOPE, Facts()).hits:  # a fix may also name the mistake
+            if not evaluate(own, action, EXAMPLE_SCOPE, Facts()).hits:  # a fix may also name the mistake
                 yield text, action, Facts(), True
     for example in (each for each in rule.examples if not each.should_match):
         yield example.call, example.action, example.facts, False

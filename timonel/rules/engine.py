@@ -49,9 +49,10 @@ def evaluate(
     for hit in (hit for find in rules.finders(action) for hit in find(action, scope, facts)):
         if hit.rule_id in settled:
             continue
+        rule = rules.rules[hit.rule_id]
         key = hit.rule_id, id(hit.subject), hit.path
         if key not in decided:
-            decided[key] = _decide(rules.rules[hit.rule_id], Case(hit, whole or action, scope, facts))
+            decided[key] = _decide(rule, Case(hit, whole or action, scope, facts))
         reason, doubt = decided[key]
         if reason is not None:
             hit = replace(
@@ -60,11 +61,7 @@ def evaluate(
                 doubt=hit.doubt or doubt,
             )
             (found.doubts if hit.doubt else found.hits).append(hit)
-            if (
-                is_large
-                and not hit.doubt
-                and any(each.one_is_enough for each in rules.rules[hit.rule_id].when)
-            ):
+            if is_large and not hit.doubt and any(each.one_is_enough for each in rule.when):
                 settled.add(hit.rule_id)
     return found
 

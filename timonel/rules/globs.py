@@ -146,7 +146,7 @@ class GlobSet:
 
 
 class Globs:
-    """The globs under one key."""
+    """The globs under one key of one rule, such as `when.folder`."""
 
     def __init__(self, lines: Sequence[str], key: str) -> None:
         self.lines, self._key = tuple(lines), key

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
+from math import prod
 
 from timonel.rules.regexes import Regex
 from timonel.util.text import one_line
@@ -33,13 +34,10 @@ def any_of(texts: Iterable[str], joint: str = OR, words: Mapping[str, str] | Non
 def globs(lines: Sequence[str], words: Mapping[str, str] | None = None) -> str:
     taken = [line for line in lines if not line.startswith("!")]
     spared = [line[1:] for line in lines if line.startswith("!")]
-    return (
-        gettext(
-            "{taken} (but not {spared})", taken=any_of(taken, words=words), spared=any_of(spared, words=words)
-        )
-        if spared
-        else any_of(taken, words=words)
-    )
+    listed = any_of(taken, words=words)
+    if not spared:
+        return listed
+    return gettext("{taken} (but not {spared})", taken=listed, spared=any_of(spared, words=words))
 
 
 def by_hand(deed: str) -> str:
@@ -47,22 +45,16 @@ def by_hand(deed: str) -> str:
 
 
 def command(regex: Regex) -> str:
-    plain = literals(regex.sources)
-    return (
-        any_of(plain)
-        if plain
-        else gettext("a command that matches {patterns}", patterns=any_of(regex.sources))
-    )
+    if plain := literals(regex.sources):
+        return any_of(plain)
+    return gettext("a command that matches {patterns}", patterns=any_of(regex.sources))
 
 
 def text(regex: Regex) -> str:
     """Completes "a line that …"."""
-    plain = literals(regex.sources)
-    return (
-        gettext("holds {texts}", texts=any_of(plain))
-        if plain
-        else gettext("matches {patterns}", patterns=any_of(regex.sources))
-    )
+    if plain := literals(regex.sources):
+        return gettext("holds {texts}", texts=any_of(plain))
+    return gettext("matches {patterns}", patterns=any_of(regex.sources))
 
 
 def files(names: Iterable[str]) -> str:
@@ -82,10 +74,8 @@ def literals(sources: Sequence[str]) -> list[str]:
 
 def _literals_of(source: str) -> list[str]:
     pieces = list(_PIECE.finditer(source))
-    options, total = [_options(piece) for piece in pieces], 1
-    for choices in options:
-        total *= len(choices)
-    if "".join(piece[0] for piece in pieces) != source or total > _MAX_TEXTS:
+    options = [_options(piece) for piece in pieces]
+    if "".join(piece[0] for piece in pieces) != source or prod(map(len, options)) > _MAX_TEXTS:
         return []
     texts = [" ".join("".join(parts).split()).strip("… ") for parts in product(*options)]
     return texts if all(texts) else []

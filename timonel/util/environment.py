@@ -1,4 +1,4 @@
-"""A process's environment, which one piece of work can replace with that of the process that it serves."""
+"""The server's environment variables, which a hook's task replaces with those of the hook's process."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager

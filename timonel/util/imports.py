@@ -1,4 +1,4 @@
-"""Keeping a library from loading what it only might use."""
+"""Hides an optional package from a library, which would be slow to import it."""
 
 import sys
 from collections.abc import Iterator

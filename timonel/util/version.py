@@ -1,3 +1,3 @@
-"""The release, apart from the public names so that any module can import it."""
+"""The version number. It has a module of its own so that any other can import it."""
 
 __version__ = "1.2.0.dev0"

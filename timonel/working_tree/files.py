@@ -1,6 +1,5 @@
 """Files that are already written, as the changes that an audit takes, and hashes of their lines."""
 
-import codecs
 import os
 import stat
 import struct
@@ -11,8 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from timonel.actions import disk
 from timonel.actions.limits import MAX_FILE_CHARS
-from timonel.actions.model import FORGOTTEN, Action, Change, lines_of, plain
+from timonel.actions.model import BINARY, FORGOTTEN, Action, Change, lines_of
 
 # Tools fill these, and a project that forgot to ignore them has not written them.
 _GENERATED = frozenset(
@@ -34,9 +34,8 @@ TOO_LARGE = Content(None, f"is larger than {MAX_FILE_CHARS:,} bytes")
 def decode(data: bytes | None) -> Content:
     if data is None:
         return TOO_LARGE
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16" if is_utf16 else "utf-8", errors="replace")
-    return Content(None, "is binary") if "\0" in text else Content(plain(text))
+    text = disk.decode(data)
+    return Content(None, "is binary") if text == BINARY else Content(text)
 
 
 def stored(contents: Mapping[str, bytes | None], name: str) -> Content | None:

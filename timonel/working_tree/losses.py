@@ -54,7 +54,7 @@ class _Call:
             each.name for each in self.uncommitted(pathspecs) if each.has_content and not each.is_untracked
         ]
 
-    def unstaged(self, pathspecs: list[str] | None = None) -> list[str]:
+    def unstaged(self, pathspecs: list[str]) -> list[str]:
         return [each.name for each in self.uncommitted(pathspecs) if each.is_unstaged]
 
     def in_the_way(self, revision: str, pathspecs: list[str] | None = None) -> list[str]:
@@ -141,9 +141,7 @@ def cleaned_when_ignored(command: Command, env: Mapping[str, str]) -> list[Path]
     """Returns the files and folders that a `git clean -x` or `-X` would remove."""
     call = _Call(command, env)
     options = call.options
-    if call.words[0] != "clean" or not options.has("-x -X") or options.has("-n --dry-run"):
-        return []
-    if not options.has("-f --force") and call.git.setting("clean.requireForce") != "false":
+    if call.words[0] != "clean" or not options.has("-x -X") or not _really_cleans(call):
         return []
     earlier = (_Call(each, env) for each in command.chained if each.words[0] == "git")
     if any(each.words[0] == "stash" and each.options.has("-a --all") for each in earlier):
@@ -241,14 +239,18 @@ def _reset(call: _Call) -> list[str]:
 
 def _clean(call: _Call) -> list[str]:
     options = call.options
-    if options.has("-n --dry-run -X"):
-        return []
-    if not options.has("-f --force") and call.git.setting("clean.requireForce") != "false":
+    if options.has("-X") or not _really_cleans(call):
         return []
     call.uncommitted(options.operands)  # raises if they are not known
     reaches_folders = options.has("-d") or bool(options.operands)
     excluded = options.values("-e --exclude")
     return call.git.untracked(call.command.folder, options.operands, excluded, in_folders=reaches_folders)
+
+
+def _really_cleans(call: _Call) -> bool:
+    if call.options.has("-n --dry-run"):
+        return False
+    return call.options.has("-f --force") or call.git.setting("clean.requireForce") == "false"
 
 
 def _stash(call: _Call) -> list[str]:

@@ -30,7 +30,7 @@ class _FindCall:
     is_understood: bool = True
 
 
-def _read_search(arguments: list[str]) -> _FindCall:
+def _read_find(arguments: list[str]) -> _FindCall:
     search = _FindCall()
     rest = iter(word for word in arguments if word not in ("-L", "-H", "-P"))
     is_past_starts, wanted = False, True
@@ -223,7 +223,7 @@ def xargs(shell: ShellState, call: Invocation) -> str:
 
 def find(shell: ShellState, call: Invocation) -> str:
     call.workspace.flow.printed.append(Made.BY_PROGRAM)
-    wanted = _read_search(call.arguments)
+    wanted = _read_find(call.arguments)
     if not (wanted.deletes or wanted.commands or shell.is_read):
         return UNKNOWN  # nothing depends on the matches, so spare the walk
     found = _matches(wanted, call)

@@ -28,7 +28,7 @@ class _Viewer:
     is_whole: bool = True
 
 
-_SCRIPTED = _Viewer("-e --expression -f --file -l", "-i --in-place", "-e --expression -f --file", False)
+_SED = _Viewer("-e --expression -f --file -l", "-i --in-place", "-e --expression -f --file", False)
 _VIEWERS = {
     **dict.fromkeys(
         ("cat", "tac", "rev", "less", "more", "zcat", "strings", "expand", "envsubst", "comm", "uniq"),
@@ -40,7 +40,7 @@ _VIEWERS = {
     **dict.fromkeys(("xxd", "od", "hexdump"), _Viewer("-l -s -n -N -A -t")),
     **dict.fromkeys(("diff", "sdiff", "colordiff"), _Viewer("-U -C -x -I", "-q --brief", is_whole=False)),
     **dict.fromkeys(("cut", "paste", "column"), _Viewer("-d -f -b -s", is_whole=False)),
-    **dict.fromkeys(("sed", "gsed"), _SCRIPTED),
+    **dict.fromkeys(("sed", "gsed"), _SED),
     **dict.fromkeys(("awk", "gawk", "mawk"), _Viewer("-v -F -f -i", "-i", "-f", False)),
     "jq": _Viewer("-f --from-file --indent", "-n --null-input", "-f --from-file", False),
     "yq": _Viewer("-o -p -I", "-i --inplace --in-place -n", is_whole=False),

@@ -85,12 +85,12 @@ class Invocation(NamedTuple):
             self.workspace.keep_alternative(self.path(name))
         self.workspace.write(self.path(name), text, by_hand=by_hand)
 
-    def edit(self, name: str, text: str, *, by_hand: bool = True) -> None:
+    def edit(self, name: str, text: str) -> None:
         if name in _SINKS or name in self.pipes:
             return
         if self.is_alternative:
             self.workspace.keep_alternative(self.path(name))
-        self.workspace.edit(self.path(name), text, by_hand=by_hand)
+        self.workspace.edit(self.path(name), text)
 
 
 class ShellState(ABC):
@@ -137,7 +137,7 @@ class ShellState(ABC):
         return child
 
     def note_entry(self, target: str) -> None:
-        """With an empty variable, `cd $A` goes home and `cd "$A"` stays."""
+        """Records a variable that is the whole target of a `cd`, which goes astray if it is empty."""
         found = _VARIABLE.fullmatch(target.rstrip("/"))
         self.entered_by = (found[1],) if found else ()
 

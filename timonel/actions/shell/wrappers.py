@@ -112,9 +112,9 @@ def unwrap(argv: Sequence[str], folder: Path) -> tuple[list[str], Command]:
         name, words_inside, chdir = _peel(command.words[0], words[1:])
         if not words_inside:
             variants += _without_git_options(command)
-            return words, replace(
-                command, variants=tuple(variants), env=tuple(env)
-            ) if variants or env else command
+            if variants or env:
+                command = replace(command, variants=tuple(variants), env=tuple(env))
+            return words, command
         assignments = filter(_ASSIGNMENT.match, words[1 : len(words) - len(words_inside)])
         env += (shown(word).partition("=")[::2] for word in assignments)
         if name not in _UNMATCHED:

@@ -62,9 +62,7 @@ class Condition(ABC):
     key: ClassVar[str]
     only_about: ClassVar[tuple[About, ...]] = ()  # the matches for which it can hold. Empty: all
     follows_changes: ClassVar[bool] = False  # it asks which files the conversation has changed
-    one_is_enough: ClassVar[bool] = (
-        False  # in a call that changes many files, the rule's first finding will do
-    )
+    one_is_enough: ClassVar[bool] = False  # if a call changes many files, one finding will do
     is_slow: ClassVar[bool] = False  # not worth asking once something else is known to be missing
 
     @abstractmethod

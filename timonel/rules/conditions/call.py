@@ -27,11 +27,9 @@ class Env(Condition):
     def against(self, case: Case) -> str | None:
         given = dict(case.command.env) if case.command else {}
         met = next((choice for choice in self._choices if _is_met(choice, given)), None)
-        return (
-            None
-            if met is None
-            else gettext("It sets {variables}.", variables=phrases.any_of(met, phrases.AND))
-        )
+        if met is None:
+            return None
+        return gettext("It sets {variables}.", variables=phrases.any_of(met, phrases.AND))
 
     def in_words(self) -> str:
         choices = (
@@ -55,11 +53,9 @@ class Folder(Condition):
         if not self._globs.takes(case.folder, case.scope, is_folder=True):
             return None
         name = case.scope.name_of(case.folder)
-        return (
-            gettext("The folder is the project's top.")
-            if name == "."
-            else gettext("The folder is {name}.", name=name)
-        )
+        if name == ".":
+            return gettext("The folder is the project's top.")
+        return gettext("The folder is {name}.", name=name)
 
     def in_words(self) -> str:
         words = {".": gettext("the project's top")}
@@ -79,11 +75,9 @@ class Subagent(Condition):
             return None
         if bool(by_subagent) != self._wanted:
             return None
-        return (
-            gettext("A subagent makes this call.")
-            if by_subagent
-            else gettext("The main agent makes this call.")
-        )
+        if by_subagent:
+            return gettext("A subagent makes this call.")
+        return gettext("The main agent makes this call.")
 
     def in_words(self) -> str:
         return (

@@ -14,9 +14,8 @@ from timonel.rules.regexes import Regex
 from timonel.util.translatable import gettext
 
 _UNSETTLED = (RunResult.UNCLEAR, RunResult.HIDDEN)
-_ONLY_LAUNCHES = re.compile(
-    r"(?:(?:ba|da|z|k)?sh (?:-\S+ )*-\w*c|eval) "
-)  # the commands inside it speak for it
+# The commands inside these are matched in their place.
+_ONLY_LAUNCHES = re.compile(r"(?:(?:ba|da|z|k)?sh (?:-\S+ )*-\w*c|eval) ")
 _DOES_NOT_RUN = {
     *("--help", "--version", "--collect-only", "--co", "--listTests", "--no-run", "--dry-run"),
     *("-DskipTests", "-DskipTests=true", "-Dmaven.test.skip=true"),

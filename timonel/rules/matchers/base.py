@@ -15,6 +15,7 @@ from timonel.rules.globs import Scope
 from timonel.rules.regexes import Regex
 
 EXAMPLE_FOLDER, EXAMPLE_HOME = Path("/project"), Path("/home/user")
+EXAMPLE_SCOPE = Scope((EXAMPLE_FOLDER,), EXAMPLE_HOME)
 ANY_FILE = EXAMPLE_FOLDER / "(any file)"  # where code is that was given without a path
 
 
@@ -97,9 +98,9 @@ def example_shell(line: str, folder: Path = EXAMPLE_FOLDER) -> Action:
     return shell_action(line, folder, user_home=EXAMPLE_HOME, remote=True)
 
 
-def example_path(name: str, folder: Path = EXAMPLE_FOLDER) -> Path:
+def example_path(name: str) -> Path:
     name = name.strip()
-    return EXAMPLE_HOME / name[2:] if name.startswith("~/") else folder / name
+    return EXAMPLE_HOME / name[2:] if name.startswith("~/") else EXAMPLE_FOLDER / name
 
 
 def spellings(command: Command) -> list[str]:

@@ -30,6 +30,10 @@ class FileMatcher(Matcher):
         self.changes = changes_in(fields)
         self.by_hand = bool(fields.flag("by_hand"))
 
+    @staticmethod
+    def concerns(action: Action) -> bool:
+        return bool(action.changes)
+
     def covers(self, change: Change, language: str) -> bool:
         """Whether the change, which is in `language`, fits every key but `paths`."""
         if self.by_hand and not change.by_hand:
@@ -50,12 +54,9 @@ class ContentMatcher(FileMatcher):
 
     about = About.LINE
 
-    @staticmethod
-    def concerns(action: Action) -> bool:
-        return bool(action.changes)
-
     def example(self, text: str) -> Action:
-        return Action((Change(ANY_FILE, False, None, nfc(text), is_new=self._is_new, by_hand=True),))
+        is_new = "edit" not in self.changes
+        return Action((Change(ANY_FILE, False, None, nfc(text), is_new=is_new, by_hand=True),))
 
     def with_place(self, deed: str, phrase: str = _TO_PLACES) -> str:
         places = phrases.globs(self.globs) if self.globs else ""
@@ -69,10 +70,6 @@ class ContentMatcher(FileMatcher):
         # An edit that could not be placed in its file has no line numbers.
         is_placed = change.after is not None or change.before is None or change.carried is not None
         return self.hit(name, change, line[0] if is_placed else None, line[1])
-
-    @property
-    def _is_new(self) -> bool:
-        return "edit" not in self.changes
 
 
 class Coverage:

@@ -24,10 +24,6 @@ class PathsMatcher(FileMatcher):
         if self.languages:
             raise RuleError("`language` cannot narrow `paths`. Remove it, and use a glob such as `*.py`.")
 
-    @staticmethod
-    def concerns(action: Action) -> bool:
-        return bool(action.changes)
-
     @classmethod
     def finder(cls, matchers: Mapping[str, Self]) -> Finder:
         coverage = Coverage(matchers)
