@@ -38,7 +38,7 @@ async def test_an_untrusted_repository_runs_names_loosens_and_injects_nothing(ag
     assert "INJECTED" not in str(started)
     assert not judge.requests
     assert not (home.user_home / "ran").exists()
-    assert app.auditor.checks_for(Project("shop", home.shop)) == {}
+    assert app.auditor.policies.checks_for(Project("shop", home.shop)) == {}
 
 
 async def test_trust_shows_the_content_and_puts_it_in_force(agent, app, home):
@@ -51,7 +51,10 @@ async def test_trust_shows_the_content_and_puts_it_in_force(agent, app, home):
     assert not (await agent.write("app.py", "eval(x)")).block
     trust(home)
     assert "Parse it." in (await agent.write("app.py", "eval(x)")).block
-    assert app.auditor.checks_for(Project("shop", home.shop)) == {"tests": "true", "lint": "touch ../ran"}
+    assert app.auditor.policies.checks_for(Project("shop", home.shop)) == {
+        "tests": "true",
+        "lint": "touch ../ran",
+    }
     assert home.log("trust_granted")[0]["subject"] == str(home.shop)
     trust(home, "--revoke")
     assert not (await agent.write("app.py", "eval(x)")).block
@@ -66,7 +69,7 @@ async def test_a_changed_file_loses_its_trust_and_the_others_keep_theirs(agent, 
     decision = await agent.write("app.py", "eval(x)")
     assert decision.block
     assert "Ignoring 1 Timonel file" in decision.notice
-    assert app.auditor.checks_for(Project("shop", home.shop)) == {}
+    assert app.auditor.policies.checks_for(Project("shop", home.shop)) == {}
 
 
 async def test_the_nearest_folder_comes_last(agent, home):
@@ -115,7 +118,7 @@ async def test_a_repository_cannot_set_another_projects_checks(agent, app, home)
     write(home.shop / ".timonel.toml", "[projects.blog]\nchecks = { lint = 'true' }")
     trust(home)
     assert "another project" in (await agent.start()).notice
-    assert app.auditor.checks_for(Project("blog", home.user_home / "blog")) == {}
+    assert app.auditor.policies.checks_for(Project("blog", home.user_home / "blog")) == {}
 
 
 async def test_trust_holds_through_a_link_to_the_repository(agent, app, home):

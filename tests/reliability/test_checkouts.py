@@ -71,7 +71,7 @@ async def test_another_conversations_work_in_a_worktree_is_not_this_turns(app, h
 async def test_a_folder_cannot_claim_to_be_a_worktree(app, home, note):
     git(home, "worktree", "add", "-q", "../fix")
     stranger = shutil.copytree(home.user_home / "fix", home.user_home / "stranger")
-    assert app.auditor.checks_for(Project("shop", stranger)) == {}
+    assert app.auditor.policies.checks_for(Project("shop", stranger)) == {}
 
 
 async def test_a_project_in_a_subfolder_is_that_subfolder_of_a_worktree(app, home, note):

@@ -105,7 +105,7 @@ def _change(change: Change) -> list[Any]:
 
 
 def _arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """The shortest first, for as long as there is room."""
+    """Keeps the shortest arguments first, for as long as there is room."""
     scrubbed = scrub_value(_clipped(dict(arguments), _MAX_DEPTH, MAX_TEXT + _SCRUBBED_CHARS))
     sizes = {name: len(json.dumps(value)) for name, value in _clipped(scrubbed, _MAX_DEPTH, MAX_TEXT).items()}
     room = _MAX_ARGUMENT_CHARS

@@ -60,7 +60,7 @@ class Examination:
         }
 
     def apply_rules(self, facts_for: Callable[[Policy], Facts]) -> dict[Policy, list[Finding]]:
-        """Blocks while the facts do. If one raises, nothing is changed, and it can be called again."""
+        """May block on the facts. If one of them raises, nothing has changed, and it can be called again."""
         found = {
             policy: policy.standards.check(self._piece(part), policy.scope, facts_for(policy), self._action)
             for policy, part in self._parts.items()

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from timonel.actions.model import Action
@@ -39,14 +40,20 @@ class Record:
     seen_changes: dict[str, float]
     found_work: dict[str, state.FoundWork]
     baselines: Sequence[Baseline]
+    _actions: dict[str, Action] = field(default_factory=dict)  # by summary, so that each is parsed once
+
+    @cached_property
+    def first_changes(self) -> dict[Path, bool | None]:
+        """Maps each file that a call changed to whether it was new to the first such call."""
+        ended = sorted((call for call in self.calls if call.ended_at), key=lambda call: call.started_at)
+        return {it.path: it.is_new for call in reversed(ended) for it in self._action_of(call).changes}
 
     def history(self, seen_now: Iterable[Path] = ()) -> History:
         """`seen_now` are the files that the working tree shows the present turn to have changed."""
         history, deleted = History(), set[Path]()
-        for call in sorted(
-            (call for call in self.calls if call.ended_at), key=lambda call: call.ended_at or 0
-        ):
-            action = call_summary.from_text(call.action)
+        ended = (call for call in self.calls if call.ended_at)
+        for call in sorted(ended, key=lambda call: call.ended_at or 0):
+            action = self._action_of(call)
             history.add(action, call.ended_at or 0, failed=call.result is CallResult.FAILED)
             deleted.update(change.path for change in action.changes if change.deleted)
         seen = [(Path(name), at) for name, at in self.seen_changes.items()]
@@ -56,11 +63,18 @@ class Record:
         return history
 
     def wrote_last(self, path: Path) -> bool:
-        """Whether the file was last written during one of the conversation's calls that could write it."""
-        at = _written_at(path)
+        return self.was_writing(path, _written_at(path))
+
+    def was_writing(self, path: Path, at: float) -> bool:
+        """Whether one of the conversation's calls that could write the file was running at that time."""
         during = (call for call in self.calls if call.started_at - _CLOCK_TICK <= at <= (call.ended_at or 0))
-        actions = (call_summary.from_text(call.action) for call in during)
+        actions = map(self._action_of, during)
         return any(action.commands or path in {each.path for each in action.changes} for action in actions)
+
+    def _action_of(self, call: StoredCall) -> Action:
+        if call.action not in self._actions:
+            self._actions[call.action] = call_summary.from_text(call.action)
+        return self._actions[call.action]
 
 
 def read_record(db: Database, session_id: str) -> Record:
@@ -73,7 +87,7 @@ def read_record(db: Database, session_id: str) -> Record:
 
 
 def recent_calls(db: Database, session_id: str, limit: int) -> list[PastCall]:
-    """Oldest first, with those that were refused or never ended."""
+    """Returns the last calls, oldest first, with those that were refused or never ended."""
     stored = calls.latest(db, session_id, limit)
     return [PastCall(call_summary.from_text(call.action), call.result) for call in stored]
 
@@ -172,7 +186,7 @@ def _changed_at(path: Path) -> float:
 
 
 def _written_at(path: Path) -> float:
-    """0 for a file that is gone."""
+    """Returns 0 for a file that is gone."""
     try:
         return os.lstat(path).st_mtime
     except OSError:

@@ -10,7 +10,6 @@ from pathlib import Path
 import anyio.from_thread
 
 from timonel.actions.model import Action, Change, Command, Read, Search, Unfinished
-from timonel.audit import call_summary
 from timonel.audit.history import Record, read_record
 from timonel.audit.request import AuditRequest
 from timonel.core import Core
@@ -18,14 +17,11 @@ from timonel.policy.policies import Policy
 from timonel.rules.facts import CheckResult, Facts, Unknown
 from timonel.rules.history import History
 from timonel.settings.checkouts import locate
-from timonel.store.calls import StoredCall
 from timonel.util.errors import StoreError
 from timonel.working_tree import files, losses, searches, state, tree
 from timonel.working_tree.git import Git, GitError
 from timonel.working_tree.tree import Tree
 from timonel.working_tree.unversioned import Unversioned
-
-_CLOCK_TICK = 0.005  # a file's time comes from a coarser clock than ours
 
 
 class LiveFacts(Facts):
@@ -85,18 +81,12 @@ class LiveFacts(Facts):
 
     def was_created(self, path: Path) -> bool:
         # An editor may write a file anew, so its age counts only if no call found it there.
-        if self._request.remote or self._first_changes.get(path) is False:
+        if self._request.remote or self._record.first_changes.get(path) is False:
             return False
-        at = files.created_at(path)
-        during = (
-            action
-            for call, action in self._calls
-            if call.started_at - _CLOCK_TICK <= at <= (call.ended_at or 0)
-        )
-        return any(action.commands or path in {each.path for each in action.changes} for action in during)
+        return self._record.was_writing(path, files.created_at(path))
 
     def was_audited(self, path: Path) -> bool:
-        return path in self._first_changes
+        return path in self._record.first_changes
 
     def committed_by(self, command: Command, action: Action) -> Sequence[Path]:
         with self._on_this_machine():
@@ -145,19 +135,6 @@ class LiveFacts(Facts):
     @cached_property
     def _unversioned(self) -> Unversioned:
         return Unversioned(self._env, self._policy.scope.roots, self._core.places.user_home)
-
-    @cached_property
-    def _calls(self) -> list[tuple[StoredCall, Action]]:
-        """The conversation's calls that have ended, oldest first."""
-        ended = sorted(
-            (call for call in self._record.calls if call.ended_at), key=lambda call: call.started_at
-        )
-        return [(call, call_summary.from_text(call.action)) for call in ended]
-
-    @cached_property
-    def _first_changes(self) -> dict[Path, bool | None]:
-        """Maps each file that a call changed to whether it was new to the first such call."""
-        return {each.path: each.is_new for _, action in reversed(self._calls) for each in action.changes}
 
     @cached_property
     def _history(self) -> History:

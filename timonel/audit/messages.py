@@ -51,7 +51,7 @@ _REMINDER_AT_STOP = (
 
 
 def describe(finding: Finding) -> str:
-    """The standard, the line and the fix."""
+    """Returns the finding's title, its place and its fix."""
     heading = finding.title + f" [{finding.standard}]" if finding.breaks_a_note else finding.title
     lines = [_place(finding), finding.reason, finding.fix and gettext("Fix: {fix}", fix=finding.fix)]
     if finding.mended:
@@ -123,7 +123,7 @@ def refusal(findings: Sequence[Finding], prefix: str, can_ask: bool = False) -> 
 
 
 def refusal_line(findings: Sequence[Finding], prefix: str) -> str:
-    """For the person. It names every lesson that the pass would waive."""
+    """Tells the person of a refusal, and names every lesson that a pass would waive."""
     blocking = covered(findings)
     needing_pass = [each for each in blocking if not each.is_reminder]
     titles = unique(each.title.removesuffix(".") for each in needing_pass or blocking)
@@ -144,7 +144,7 @@ def _listed(causes: Sequence[str]) -> str:
 
 
 def question(findings: Sequence[Finding], prefix: str) -> str:
-    """For the person, in the host's own prompt, which may show only its start."""
+    """Returns the question for the host's own prompt, which may show only its start."""
     asking = [each for each in findings if each.verdict is Verdict.BLOCK]
     lines = [
         joined(" ", filter(None, (f"{each.title}.", _place(each), each.reason)))

@@ -25,7 +25,7 @@ _RUNNER = ("-E", "-P", "-m", "timonel.audit.check_process")
 
 
 def result_of(name: str, policy: Policy, core: Core, seconds: float) -> CheckResult:
-    """On the tree as it is. Blocks for that long at most, and raises Unknown if the check cannot be run."""
+    """Waits that long at most for the check on the present tree. Raises Unknown if it cannot be run."""
     project, folder = policy.project.name, policy.project.folder
     command = next((line for each, line in policy.checks.items() if each.casefold() == name.casefold()), None)
     if not command:

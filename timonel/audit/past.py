@@ -50,7 +50,7 @@ class PastConversation:
 
 
 def find_transcripts(core: Core, paths: Sequence[Path] = ()) -> list[Transcript]:
-    """Every host's, newest first."""
+    """Returns every host's transcripts, newest first."""
     return newest_first(
         [it for host in HOSTS.values() for it in host.transcripts(core.places, core.env, paths)]
     )
@@ -61,7 +61,7 @@ def newest_first(transcripts: Sequence[Transcript]) -> list[Transcript]:
 
 
 def in_transcripts(transcripts: Sequence[Transcript], core: Core) -> list[PastConversation]:
-    """Only the first step of each is read, to find its conversation. Those with no step have no id."""
+    """Groups transcripts into conversations by their first step. Those with no step have no id."""
     groups: dict[str, list[Transcript]] = {}
     folders: dict[str, Path | None] = {}
     for transcript in transcripts:
@@ -76,7 +76,7 @@ def in_transcripts(transcripts: Sequence[Transcript], core: Core) -> list[PastCo
 
 
 def with_history(found: Sequence[PastConversation], calls: Iterable[StoredCall]) -> list[PastConversation]:
-    """The history has commands, paths and arguments, but no file's content, so a transcript comes first."""
+    """Adds the calls on record. They hold no file's content, so a transcript is preferred."""
     groups: dict[str, list[StoredCall]] = {}
     for call in calls:
         groups.setdefault(call.session_id, []).append(call)
@@ -88,7 +88,7 @@ def with_history(found: Sequence[PastConversation], calls: Iterable[StoredCall])
 
 
 def _continued(conversation: PastConversation, calls: Sequence[StoredCall]) -> PastConversation:
-    """With those of its calls in the history that the host has yet to write into its transcript."""
+    """Adds the calls on record that the host has yet to write into its transcript."""
 
     def actions() -> Iterator[PastAction]:
         written, last = 0, 0.0
@@ -106,12 +106,12 @@ def _from_calls(calls: Iterable[StoredCall]) -> Iterator[PastAction]:
 
 
 def steps_of(transcripts: Sequence[Transcript]) -> Iterator[Step]:
-    """Of one conversation and its subagents, oldest first."""
+    """Merges the steps of a conversation and its subagents, oldest first."""
     return heapq.merge(*(transcript.steps() for transcript in transcripts), key=time_of)
 
 
 def call_of(step: Step, folder: Path, user_home: Path) -> PastAction | None:
-    """None for a step that is no call, or a call of one of Timonel's own tools."""
+    """Returns None for a step that is no call, or that calls one of Timonel's own tools."""
     event, at = step.event, time_of(step)
     if event.moment not in _CALLS or _is_timonels(event):
         return None
@@ -141,7 +141,7 @@ def _from_steps(transcripts: Sequence[Transcript], user_home: Path) -> Iterator[
 
 
 def _analyse(host: str, origin: Origin, tool: str, arguments: str, folder: Path, user_home: Path) -> Action:
-    """Without the disk: against today's files, a past write would seem to add nothing."""
+    """Does not read the disk: against today's files, a past write would seem to add nothing."""
     event = HookEvent(
         Moment.BEFORE_TOOL, host, origin=origin, remote=True, tool=tool, args=json.loads(arguments)
     )

@@ -40,7 +40,7 @@ _TRIAL = " on trial"  # keeps a note apart from a copy of it that is in force, o
 
 @dataclass
 class Tally:
-    """Of one lesson's rules. A call counts once, however many of its lines or commands match."""
+    """What one lesson's rules matched. A call counts once, however many of its lines or commands do."""
 
     lesson: Lesson
     matches: int = 0
@@ -66,7 +66,7 @@ class Tally:
 
 
 class Replay:
-    """Of the rules in force or, with `trial`, of those lessons' `rules`, whatever their status."""
+    """Replays the rules in force or, with `trial`, the rules of those lessons, whatever their status."""
 
     def __init__(self, core: Core, library: Library, trial: Sequence[Lesson] | None = None) -> None:
         self.conversations = self.calls = self.caught = self.damaged_lines = self._judged = 0
@@ -92,7 +92,7 @@ class Replay:
         )
 
     def expect(self, lessons: Iterable[Lesson]) -> None:
-        """So that a rule is reported even if nothing matches it."""
+        """Adds a tally for each lesson, so that its rule is reported even if nothing matches it."""
         self._tallies |= {legible(it.id): tally for it in lessons if (tally := Tally(it)).action}
 
     def concerns(self, conversation: PastConversation) -> bool:
@@ -146,7 +146,7 @@ class Replay:
             self._harmless[id(action), project] = action
 
     def _tally(self, name: str, examination: Examination) -> Tally | None:
-        """Another repository's own rules are first met here."""
+        """Returns the lesson's tally, and starts one for a rule of a repository that is new to the replay."""
         if name not in self._tallies and not self._is_trial:
             self.expect(filter(None, (policy.standards.lessons.get(name) for policy in examination.policies)))
         return self._tallies.get(name)
@@ -155,7 +155,7 @@ class Replay:
 async def past_conversations(
     core: Core, transcripts: Sequence[Transcript], *, history: int = ALL_CALLS
 ) -> list[PastConversation]:
-    """Those of the transcripts, and of that many of the last calls in Timonel's own history."""
+    """Returns the conversations in the transcripts, and in the last `history` calls on record."""
     found = await asyncio.to_thread(past.in_transcripts, transcripts, core)
 
     def with_history(db: Database) -> list[PastConversation]:
@@ -168,7 +168,7 @@ async def past_conversations(
 
 
 async def try_briefly(core: Core, library: Library, lessons: Sequence[Lesson], seconds: float) -> Replay:
-    """On the newest conversations of their projects, for that much processor time."""
+    """Replays the lessons on their projects' newest conversations, for that much processor time."""
     replay, deadline = Replay(core, library, lessons), time.monotonic() + _LONGEST_WAIT
     if not lessons:
         return replay

@@ -1,6 +1,6 @@
 """The audit: choose the standards, rules, waivers, judge, verdict."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -74,7 +74,7 @@ class Auditor:
         return Listing(self._core, self.policies, await self._lessons.current(), await self.in_force())
 
     async def policies_now(self, working_folder: Path, project: str = "", session_id: str = "") -> PolicyAt:
-        """By the settings and the vault as they are at this moment. `project` is the conversation's."""
+        """Reads the settings and the vault as they are now. `project` is the conversation's."""
         only: Sequence[str] = ()
         with suppress(StoreError):  # the audit's record reports it
             only = session_id and await self._core.store.look_up(lambda db: state.ONLY.get(db, session_id))
@@ -105,7 +105,7 @@ class Auditor:
         needs_judge: Callable[[Change], bool] = lambda _: True,
         of_plan: Sequence[Finding] = (),
     ) -> AuditResult:
-        """The audit, without its record."""
+        """Audits the action, and records nothing."""
         examination = Examination(action, policy_at, request)
         result = examination.result
         has_model = bool(request.host) and self._core.settings.model.provider != "off"
@@ -172,10 +172,6 @@ class Auditor:
         if judge := judge or (await self.policies_now(folder))(folder).audit.judge:
             return await self._judge().try_sample(judge)
         return Diagnosis("judge", True, "There is none, so only rules are enforced.")
-
-    def checks_for(self, project: Project) -> Mapping[str, str]:
-        """The user's checks, and those of the project's repository if it is trusted."""
-        return self.policies.checks_for(project)
 
     async def _apply_rules(
         self, examination: Examination, action: Action, request: AuditRequest

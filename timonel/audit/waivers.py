@@ -196,5 +196,5 @@ def _keys(fingerprints: Sequence[str], session_id: str) -> list[str]:
 def _detail(finding: Finding) -> dict[str, Any]:
     detail: dict[str, Any] = {"finding": finding.fingerprint, "path": finding.path, "about": finding.about}
     if finding.verdict is Verdict.WARN:
-        detail["warning"] = True
+        detail["warning"] = True  # so that a warning and a block of the same line get different tickets
     return detail | {"once": True} if finding.action is RuleAction.ASK else detail

@@ -286,7 +286,7 @@ def _circumstances(db: Database, job: Job, subjects: Sequence[Subject], since: d
 
 
 def _findings(subject: Subject, verdict: JudgeVerdict, result: AuditResult) -> list[Finding]:
-    """They name no change, since the stop gate takes a finding with one to be settled at its call."""
+    """Returns the verdict's findings. They name no change, or the stop gate would take them as settled."""
     matches = [replace(each, change=None) for each in subject.matches]
     if verdict["failure"]:
         result.skipped.append(gettext("judge unavailable: {cause}", cause=verdict["failure"]))

@@ -137,7 +137,7 @@ class ModelJudge:
     async def _most_relevant(
         self, notes: list[Note], changes: Sequence[Change], report: AuditResult
     ) -> list[Note]:
-        """Search only ranks an overflow: with a whole file for a query, it misses too much to choose."""
+        """Cuts the standards to the limit. Search only ranks them, since it misses too much to choose."""
         if len(notes) <= MAX_STANDARDS:
             return notes
         query = "\n".join(map(material.added_text, changes))[:_MAX_QUERY_CHARS]

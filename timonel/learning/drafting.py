@@ -75,7 +75,7 @@ def finishes_never(text: str) -> bool:
 
 
 def draft_from_call(call: RecentCall, *, asks: bool = False) -> Draft | None:
-    """Against that call and its like. None unless it really catches that call."""
+    """Drafts a rule against that call and its like. Returns None unless it really catches that call."""
     draft = _against_call(call, asks)
     return draft if draft and draft.catches(call) else None
 
@@ -164,7 +164,7 @@ def _named_files(words: str, against: set[str], calls: Sequence[RecentCall], ask
 
 
 def _named_folders(words: str, calls: Sequence[RecentCall]) -> list[str]:
-    """Those that the agent has just been in, or else that the words call a folder."""
+    """Returns the folders in the words that the agent has just been in, or else that they call folders."""
     said = set(re.findall(r"[\w-]+", words.casefold()))
     paths = (path for call in calls for path in (*call.changed, *call.read))
     visited = [part for path in paths for part in path.split("/")[:-1] if part.casefold() in said]
@@ -267,7 +267,7 @@ def head_of(words: Sequence[str]) -> Sequence[str]:
 
 
 def literal(word: str) -> str:
-    """On record, a call's secrets are masked and its end is cut. Anything may have stood there."""
+    """Returns a regex for the word, in which a mask or a cut end matches anything."""
     parts = re.split(f"{re.escape(MASK)}|…$", word)
     return ".*".join(re.sub(r"[.^$*+?()\[\]{}|\\]", r"\\\g<0>", part) for part in parts)
 

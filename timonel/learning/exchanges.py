@@ -39,7 +39,7 @@ class Message:
 
     @property
     def digest(self) -> str:
-        """Without the time, which a hook and a transcript give differently."""
+        """Leaves out the time, which a hook and a transcript give differently."""
         return digest(self.session_id, self.typed)
 
 
@@ -79,7 +79,7 @@ class Exchange:
 
 
 async def exchange_of(core: Core, recent: RecentWork, message: Message) -> Exchange:
-    """For a live conversation. The history has its calls, and this process or the transcript their text."""
+    """Gathers a live exchange: its calls from the history, their text from memory or the transcript."""
     session_id, stored, typed = message.session_id, list[StoredCall](), list[str]()
 
     def read(db: Database) -> tuple[list[StoredCall], list[str]]:
@@ -130,7 +130,7 @@ def _last_steps(core: Core, message: Message) -> Sequence[Step]:
 
 
 def _calls_in(steps: Iterable[Step], user_home: Path) -> dict[str, PastAction]:
-    """By each call's id."""
+    """Returns the steps' calls by their ids."""
     found = ((step, past.call_of(step, step.event.folder or user_home, user_home)) for step in steps)
     return {step.event.call_id or str(id(step)): call for step, call in found if call}
 

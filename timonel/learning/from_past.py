@@ -106,7 +106,7 @@ class Learner:
                 on_batch()
 
     async def _unread(self, conversations: Iterable[PastConversation]) -> list[PastMessage]:
-        """Newest first. A fork's copy of a message counts as that message."""
+        """Returns the unread messages, newest first. A fork's copy of a message counts as that message."""
         found = [message for each in conversations for message in messages_in(each, self._core)]
         read = await self._core.store.read(readings.digests)
         read |= {each.key for each in found if each.message.digest in read}  # as it was typed

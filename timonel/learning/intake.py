@@ -178,7 +178,8 @@ def refuse_secrets(lesson: Lesson, before: Lesson | None = None) -> None:
     """What a person wrote is saved as it is, or not at all. What was in the lesson `before` may stay."""
     old_lines, old_values = _texts_of(before) if before else ([], [])
     lines, values = _texts_of(lesson)
-    found = [line for line in ["\n".join(it for it in lines if it not in old_lines)] if holds_secret(line)]
+    new_text = "\n".join(line for line in lines if line not in old_lines)
+    found = [new_text] if holds_secret(new_text) else []
     # A rule against secrets needs examples of them, and plainly fake ones will do.
     found += [value for value in values if value not in old_values and line_with_secret(value)]
     if found:
@@ -350,7 +351,7 @@ def _with_offer(lesson: Lesson, offer: Proposal | None) -> tuple[Lesson, Offered
 
 
 def _noticed_twin(library: Library, submission: Submission, lesson: Lesson) -> Lesson | None:
-    """Timonel took the correction for a new one, and the model's wording shows that it is not."""
+    """Returns the lesson that Timonel made of the same message, if that has turned out to be a copy."""
     of_message = filter(None, map(library.get, submission.counted))
     twins = (it for it in of_message if _is_noticed_as(it, submission.lesson) and it.id != lesson.id)
     if submission.lesson.type is NoteType.SUCCESS:
@@ -364,7 +365,7 @@ def _is_noticed_as(noticed: Lesson, reported: Lesson) -> bool:
 
 
 def _is_only_praise(noticed: Lesson) -> bool:
-    """As "always do it this way" is, which says nothing without the success that it points at."""
+    """Whether it says nothing without the success that it points at, as in "always do it this way"."""
     stance = stance_of(noticed.body)
     return len(stance.words) < 2 and not (stance.unwanted or noticed.all_rules)
 

@@ -46,7 +46,7 @@ def agrees(one: str, other: str) -> bool:
 
 
 def is_rephrasing(one: str, other: str) -> bool:
-    """In doubt they are two, since a correction that joins the wrong lesson is lost."""
+    """Whether two texts say the same. In doubt they do not, since a wrongly joined correction is lost."""
     first, second = stance_of(one), stance_of(other)
     return _is_same_stance(first, second) and _permits(one) == _permits(other)
 
@@ -78,7 +78,7 @@ def _is_same_choice(one: Stance, other: Stance) -> bool:
 
 
 def _is_half_of(half: Stance, choice: Stance) -> bool:
-    """As "never install with pip" and "use uv" are of "install with uv, not pip"."""
+    """Whether it states one side of the choice, as "use uv" does of "install with uv, not pip"."""
     if not half.words <= choice.words or _as_order(half)[2:] != _as_order(choice)[2:]:
         return False
     if half.unwanted:

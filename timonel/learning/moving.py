@@ -43,7 +43,7 @@ async def to_repository(
     stays = len(lesson.projects) != 1 or not listing.is_own(lesson) or is_worktree
     async with lessons.writing() as writer:
         if writer.library.find(lesson.id).version != lesson.version:
-            raise LessonChanged(f"{lesson.id} has changed since you opened it. Look at it again.")
+            raise LessonChanged(lesson.id)
         write_atomically(path, text)
         policies.trusted.keep(text.encode())
         _set_trust(core, path, digest_of(text.encode()))
@@ -109,7 +109,7 @@ def _folder_for(lesson: Lesson, core: Core) -> Path:
 
 
 def _set_trust(core: Core, path: Path, digest: str) -> None:
-    """For this one file. Whatever else waits for trust in the repository goes on waiting."""
+    """Trusts that version of one file, or none if the digest is empty. Other files stay as they are."""
     holder = next(it.parent for it in path.parents if it.name == NOTES_FOLDER)
     top, trust = git_root(holder) or holder, core.settings_source.trust
     accepted = {**(trust.accepted(top) or {}), path.relative_to(top).as_posix(): digest}

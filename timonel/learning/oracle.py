@@ -208,17 +208,12 @@ class Oracle:
 
     async def _check(self, report: LessonReport, conversation: Conversation, project: Project) -> Testimony:
         """Runs a check from the settings. The agent names it, and never supplies a command."""
-        core, checks = self._core, self._auditor.checks_for(project)
+        core, checks = self._core, self._auditor.policies.checks_for(project)
         name = next((name for name in checks if name.casefold() == report.evidence.casefold()), None)
         if not name:
             known = ", ".join(checks) or "it has none"
             return Testimony(f"evidencia must be the name of one of {project.name}'s checks ({known}).")
-        is_remote = (
-            await core.store.read(lambda db: state.REMOTE.get(db, conversation.id))
-            if conversation.host
-            else False
-        )
-        if is_remote:
+        if conversation.host and await core.store.read(lambda db: state.REMOTE.get(db, conversation.id)):
             return Testimony(f"The check {name} is skipped, because the agent works on another machine.")
         if not project.folder:
             return Testimony(f"The check {name} has no folder to run in. Set projects.{project.name}.path.")

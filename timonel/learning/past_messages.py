@@ -65,9 +65,8 @@ def _with_work(conversation: PastConversation, core: Core) -> Iterator[tuple[Pas
         event, at = step.event, past.time_of(step)
         if event.moment in (Moment.BEFORE_TOOL, Moment.AFTER_TOOL):
             calls.append(step)
-            last_call = (
-                last_call if event.origin is Origin.SUBAGENT else event.call_id
-            )  # a fork has no subagents
+            if event.origin is not Origin.SUBAGENT:  # a fork has no subagents
+                last_call = event.call_id
             work.after += [step] * (len(work.after) < _CALLS_AFTER)
         elif past.is_answer(step):
             answer = event.message

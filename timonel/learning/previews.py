@@ -62,7 +62,7 @@ def project_of(lesson: Lesson, core: Core) -> Project:
 
 
 async def stopped_before(lesson: Lesson, written: WrittenRule, library: Library, core: Core) -> str:
-    """Reads only the newest conversations, since a turn may be waiting."""
+    """Says what the rule would have stopped. Reads only the newest conversations, since a turn may wait."""
     if not (rule := written.parsed):
         return ""
     replay = await try_briefly(core, library, [on_trial(lesson, written)], REPLAY_SECONDS)
@@ -136,7 +136,7 @@ def lost_in_words(lost: Sequence[LostExample]) -> list[str]:
 
 
 async def flagged_today(written: WrittenRule, folder: Path | None) -> str:
-    """One sentence. Nothing for a rule that is not about files, or where there are none to try it on."""
+    """Says what the rule would flag in the folder. Returns nothing if it is not about files."""
     rule = written.parsed
     if not rule or rule.matcher.about not in (About.LINE, About.PATH) or not folder or not folder.is_dir():
         return ""

@@ -42,7 +42,7 @@ def keep(tx: Transaction, session_id: str, project: str, typed: str) -> None:
 
 
 def as_kept(typed: str) -> str:
-    """Of a long message, its two ends, where the person's own words stand."""
+    """Masks a message and drops its quoted lines. Of a long one, only the two ends are kept."""
     half = _MAX_MESSAGE // 2
     ends = typed if len(typed) <= _MAX_MESSAGE else f"{typed[:half]}\n\n{typed[-half:].partition(' ')[2]}"
     return _QUOTED_LINES.sub("\n", printable(scrub(ends))).strip()
@@ -74,8 +74,7 @@ def counted_for(db: Database, session_id: str, message: str) -> list[str]:
 def find_quote(quote: str, messages: list[str], min_words: int = MIN_WORDS) -> Quoted | None:
     """A quote may also be several sentences of one message, without those between them."""
     quote = quote.strip(_QUOTATION_MARKS)
-    ends = [0, *(end.end() for end in sentence_ends(quote)), len(quote)]
-    parts = [part for start, end in pairwise(ends) if (part := quote[start:end].strip())]
+    parts = [part for each in _sentences(quote) if (part := each.strip())]
     for message in messages if parts else ():
         if sentence := _find_sentence(quote, message, min_words):
             return Quoted(sentence, message)
@@ -97,7 +96,7 @@ def _find_sentence(quote: str, typed: str, min_words: int) -> str:
 
 
 def _squeeze(text: str) -> tuple[str, list[int]]:
-    """Without case or spacing, and where in the text each character came from."""
+    """Returns the text without case or spacing, and where each of its characters came from."""
     text = unicodedata.normalize("NFC", text).replace("’", "'")
     kept = [(folded, at) for at, char in enumerate(text) if not char.isspace() for folded in char.casefold()]
     return "".join(char for char, _ in kept), [at for _, at in kept]
@@ -116,10 +115,14 @@ def _counts(message: str, start: int, end: int, min_words: int) -> bool:
 
 
 def _is_whole_correction(quote: str, message: str) -> bool:
-    """Such as "Never use npm." between other sentences."""
-    ends = [0, *(end.end() for end in sentence_ends(message)), len(message)]
-    sentences = (message[start:end].strip(_AROUND_A_SENTENCE) for start, end in pairwise(ends))
+    """Whether the quote is a whole sentence that corrects, such as "Never use npm." in a longer message."""
+    sentences = (each.strip(_AROUND_A_SENTENCE) for each in _sentences(message))
     return quote.strip(_AROUND_A_SENTENCE) in sentences and bool(find_correction(quote, at_refusal=True))
+
+
+def _sentences(text: str) -> list[str]:
+    ends = [0, *(end.end() for end in sentence_ends(text)), len(text)]
+    return [text[start:end] for start, end in pairwise(ends)]
 
 
 def _sentence(message: str, start: int, end: int) -> str:

@@ -61,7 +61,7 @@ class Reading:
 
 
 class Reader:
-    """For the conversations of one host in one project."""
+    """Reads the messages of one host in one project."""
 
     def __init__(self, core: Core, models: Models, library: Library, policy: Policy) -> None:
         self._models, self._policy = models, policy
@@ -141,10 +141,8 @@ def _readings(
             ):
                 continue
             quoted = quotes.find_quote(quote, [exchange.message.typed], _MIN_QUOTE_WORDS)
-            amends, retires = (
-                next((it for it in known if it.id == replaces), None),
-                item.get("retire") is True,
-            )
+            amends = next((it for it in known if it.id == replaces), None)
+            retires = item.get("retire") is True
             if quoted and (amends or not (replaces or retires)):
                 body = one_line(text, MAX_LESSON_CHARS)
                 lesson = new_lesson(body, scope_of(project), author=READER, quote=quoted.sentence)

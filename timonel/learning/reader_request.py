@@ -129,7 +129,7 @@ def _call(call: PastAction, policy: Policy, subject: set[str], room: int) -> dic
 
 
 def _file(change: Change, policy: Policy, subject: set[str], room: int) -> dict[str, Any]:
-    """With as many changed lines as fit, first those that share a word with the person's message."""
+    """Describes a change by as many lines as fit, first those that share a word with the message."""
     lines = list(_changed_lines(change)) if room else []
     ranked = sorted(range(len(lines)), key=lambda at: not any(it in lines[at].lower() for it in subject))
     kept = []

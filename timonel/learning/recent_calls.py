@@ -54,7 +54,7 @@ class RecentCall:
 
 
 async def recent_calls(core: Core, session_id: str, root: Path | None) -> list[RecentCall]:
-    """Oldest first, with those that were refused."""
+    """Returns the last calls, oldest first, with those that were refused."""
     with suppress(StoreError):
         past = await core.store.read(lambda db: history.recent_calls(db, session_id, _KEPT))
         actions = [call.action for call in past if _reader_of(call.action.tool) is not does_nothing]

@@ -34,7 +34,7 @@ class RecentWork:
         self._messages.append((session_id, at))
 
     def calls(self, session_id: str) -> dict[str, Action]:
-        """By each call's key."""
+        """Returns the conversation's calls by their keys."""
         return {each.call_key: each.action for each in self._calls if each.session_id == session_id}
 
     def answer_before(self, session_id: str, moment: float) -> str | None:

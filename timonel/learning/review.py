@@ -8,7 +8,7 @@ from timonel.core import Core
 from timonel.learning.intake import Origin, Submission, Taken, refuse_secrets, take
 from timonel.lessons import changes
 from timonel.lessons.files import LessonFiles, vault_lock
-from timonel.lessons.model import Lesson, Proposal, ProposalKind, Witness, WitnessKind
+from timonel.lessons.model import Lesson, Proposal, Witness, WitnessKind
 from timonel.lessons.stored import keys_of, read_lesson
 from timonel.policy.exceptions import Allowance, Entry, ExceptionsFile
 from timonel.policy.last_good import LastGoodRules
@@ -33,6 +33,9 @@ _UNDONE_FIELDS = (
 
 class LessonChanged(TimonelError):
     """The lesson is no longer the one that the person saw."""
+
+    def __init__(self, lesson_id: str) -> None:
+        super().__init__(f"{lesson_id} has changed since you opened it. Look at it again.")
 
 
 @dataclass(frozen=True)
@@ -104,10 +107,7 @@ class Review:
         return await self._decide(typed_id, person, version, lambda it, _: changes.reopen(it), "reopened")
 
     async def retire(self, typed_id: str, person: Person, *, version: str = "") -> Lesson:
-        def retired(lesson: Lesson, witness: Witness) -> Lesson:
-            return changes.apply(lesson, Proposal(ProposalKind.RETIRE), witness)
-
-        return await self._decide(typed_id, person, version, retired, "retired")
+        return await self._decide(typed_id, person, version, changes.retire, "retired")
 
     async def edit(
         self, typed_id: str, person: Person, change: Proposal, *, version: str = "", in_proposal: bool = False
@@ -183,7 +183,8 @@ class Review:
         def restored(lesson: Lesson, witness: Witness) -> Lesson:
             if not (note := step["was"] and parse_note(step["was"], lesson.path)):
                 return changes.retire(lesson, witness)
-            return replace(lesson, **{name: getattr(read_lesson(note), name) for name in _UNDONE_FIELDS})
+            earlier = read_lesson(note)
+            return replace(lesson, **{name: getattr(earlier, name) for name in _UNDONE_FIELDS})
 
         try:
             return await self._decide(
@@ -207,10 +208,8 @@ class Review:
         async with vault_lock(self._core.places):
             before = self._exceptions.current().entries.get(key, {})
             self._exceptions.put(key, after := change(before))
-        cause, name = (
-            f"{deed}, on this machine alone, by {self.witness(person).summary}",
-            key.rpartition("/")[2],
-        )
+        cause = f"{deed}, on this machine alone, by {self.witness(person).summary}"
+        name = key.rpartition("/")[2]
         event = Event("note_edited", name, actor=person.actor, cause=cause, session_id=person.session_id)
         await self._core.store.record(event)
         if not is_undo:
@@ -243,7 +242,7 @@ class Review:
         async with self._lessons.writing(person.session_id) as writer:
             before = writer.library.find(typed_id)
             if version and version != before.version:
-                raise LessonChanged(f"{before.id} has changed since you opened it. Look at it again.")
+                raise LessonChanged(before.id)
             after = change(before, witness)
             _check_new_rules(before, after)
             after = await writer.save(before, after, person.actor, f"{deed} by {witness.summary}", merge=True)

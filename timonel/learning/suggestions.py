@@ -29,5 +29,5 @@ async def decide(
     async with lessons.writing() as writer:
         lesson = writer.library.find(shown.id)
         if not accepts and lesson.version != shown.version:
-            raise LessonChanged(f"{shown.id} has changed since you opened it. Look at it again.")
+            raise LessonChanged(shown.id)
         await writer.save(lesson, suggestion.answered(lesson), person.actor)

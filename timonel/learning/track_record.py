@@ -36,6 +36,7 @@ _MEMORY_WRITES = 200
 IN_A_ROW = 3
 _LOOKED_AT = 100  # of a lesson's latest findings
 _MILD = (RuleAction.WARN, RuleAction.REMIND)
+_RETIRES = gettext("It would no longer be recalled or enforced.")
 
 
 class Step(StrEnum):
@@ -193,9 +194,6 @@ def _narrowing(lesson: Lesson, streak: Sequence[StoredFinding], listing: Listing
     return None if is_kept else Advice(Step.RETIRE, reason, _RETIRES)
 
 
-_RETIRES = gettext("It would no longer be recalled or enforced.")
-
-
 def _strengthening(record: Record, listing: Listing) -> Advice | None:
     lesson = record.lesson
     if not record.repeated or not listing.is_own(lesson):
@@ -222,7 +220,7 @@ def _strengthening(record: Record, listing: Listing) -> Advice | None:
 def _retiring(
     lesson: Lesson, folder: Path | None, files_in: Callable[[Path], list[Path] | None]
 ) -> Advice | None:
-    """For a project's lesson that is only about named files, when the project has none of them."""
+    """Advises retiring a project's lesson that is only about files that the project no longer has."""
     globs = [_places_of(rule) for rule in lesson.rules] or [lesson.paths]
     named = [glob for each in globs for glob in each if not glob.startswith("!")]
     if not (all(globs) and len(lesson.projects) == 1 and folder) or any(

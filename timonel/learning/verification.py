@@ -70,7 +70,7 @@ def admitted(draft: object, lesson: str) -> tuple[WrittenRule, ...]:
 
 
 class Verifier:
-    """For the lessons of one project."""
+    """Verifies drafts for the lessons of one project."""
 
     def __init__(self, core: Core, library: Library, policy: Policy) -> None:
         self._core, self._library, self._policy = core, library, policy
@@ -128,7 +128,7 @@ class Verifier:
         return tuple(map(self._with_example, rules, caught))
 
     def _hits(self, rule: Rule, work: Iterable[PastAction]) -> Iterator[list[Hit]]:
-        """For each call. What the past does not tell counts as a match, with a doubt."""
+        """Yields the rule's hits for each call. What the past does not tell counts as a hit, with a doubt."""
         facts, rules = PastFacts(self._repositories), RuleSet({"": rule})
         for each in work:
             facts.arrive_at(each)
@@ -179,7 +179,7 @@ class FixCheck(NamedTuple):
 
 
 def softened(written: WrittenRule) -> WrittenRule:
-    """An edit can be judged afterwards. Anything else is done by then, so its reminder comes first."""
+    """Makes the rule judge an edit, or remind before any other call, which cannot be taken back."""
     is_edit = written.checked().matcher.about in (About.LINE, About.PATH)
     return written.with_keys(action=(RuleAction.JUDGE if is_edit else RuleAction.REMIND).value)
 
@@ -206,5 +206,5 @@ def _text_of(action: Action) -> str:
 
 
 def _stems(text: str) -> set[str]:
-    """Of prose or of code, whose names are taken apart."""
+    """Returns the stems of prose or of code, whose names are taken apart."""
     return {stem for word in set(_WORD.findall(text)) for stem in words_of(word)}

@@ -47,9 +47,9 @@ def approve(lesson: Lesson, person: Witness, action: str = "") -> Lesson:
     A retired lesson comes back as it was, so a proposal that waited in it waits again.
     """
     waiting = lesson.proposal if lesson.is_waiting else None
-    if waiting and waiting.kind is ProposalKind.RETIRE:
-        return apply(replace(lesson, proposal=None), waiting, person)
     approved = apply(replace(lesson, proposal=None), waiting, person) if waiting else lesson
+    if waiting and waiting.kind is ProposalKind.RETIRE:
+        return approved
     if action:
         meant = lesson.waiting_rules or lesson.rules
         rules = (rule.with_keys(action=action) if rule in meant else rule for rule in approved.rules)

@@ -166,7 +166,7 @@ class Writer:
         self._vault, self.is_in_team = vault, is_in_team
 
     async def notes_like(self, text: str, project: str) -> list[Note]:
-        """As the vault's method, but of `library`."""
+        """Returns the notes that resemble the text, in the versions that `library` has."""
         found = await self._vault.notes_like(text, project)
         return [*filter(None, (self.library.snapshot.notes.get(note.id) for note in found))]
 
@@ -208,7 +208,7 @@ class Writer:
         return saved
 
     def delete(self, lesson: Lesson, actor: str, cause: str, becomes: NoteStatus) -> None:
-        """For a lesson that lives on elsewhere: in another lesson, or in its repository."""
+        """Removes a lesson that lives on elsewhere: in another lesson, or in its repository."""
         with _explained(lesson.path):
             for note in (*lesson.rule_notes, lesson):
                 note.path.unlink(missing_ok=True)
@@ -219,7 +219,7 @@ class Writer:
         await self._merge(lesson, lesson, shared=())
 
     async def move_unshared_keys(self, note: Note) -> None:
-        """For a note that has stopped being private by other hands than Timonel's."""
+        """Moves the person's own words out of a note that something else than Timonel has made shared."""
         await self._update(
             read_lesson(note), read_lesson(note, self.library.unshared.get(note.id)), is_placed=False
         )

@@ -24,7 +24,7 @@ class Library:
 
     @classmethod
     def of_lessons(cls, lessons: Iterable[Lesson]) -> "Library":
-        """For lessons that have been read elsewhere, so that they can be found by name."""
+        """Makes a library of lessons that have been read elsewhere, so that they can be found by name."""
         by_id = {lesson.id: lesson for lesson in lessons}
         library = cls(Snapshot(by_id))
         library._read = {lesson.path: lesson for lesson in by_id.values()}
@@ -58,7 +58,7 @@ class Library:
 
     @property
     def ids(self) -> list[str]:
-        """With those that lessons had before."""
+        """The lessons' present and former ids."""
         return [*self.snapshot.notes, *self._by_former_id]
 
     def has_id(self, lower_case: str) -> bool:
@@ -67,12 +67,12 @@ class Library:
         return lower_case in self.snapshot.notes or lower_case in map(str.casefold, others)
 
     def get(self, lesson_id: str) -> Lesson | None:
-        """By its id, or by one that it had before."""
+        """Finds a lesson by its id, or by one that it had before."""
         note = self.snapshot.notes.get(lesson_id) or self._by_former_id.get(lesson_id)
         return self.of(note) if note else None
 
     def named(self, typed: str) -> list[Lesson]:
-        """By an id in any case, a short id, or the start of an id."""
+        """Finds lessons by an id in any case, a short id, or the start of an id."""
         if lesson := self.get(typed):
             return [lesson]
         wanted, ids = without_markdown_suffix(typed.strip()).casefold(), self.ids

@@ -33,7 +33,7 @@ def for_model(lesson: Lesson) -> dict[str, Any]:
 
 
 def lesson_of(note: Note, library: Library) -> Lesson:
-    """For whatever a search finds: a note of the vault, a legacy memory, or a repository's lesson."""
+    """Returns the lesson of a search result: a note of the vault, a legacy memory, or a repository's."""
     return note if isinstance(note, Lesson) else read_lesson(note) if note.unverified else library.of(note)
 
 

@@ -60,9 +60,7 @@ class Settling:
 
     async def settle(self) -> None:
         while True:
-            async with (
-                self._lessons.writing() as writer
-            ):  # its lock also keeps other processes from this work
+            async with self._lessons.writing() as writer:  # its lock keeps other processes from this work
                 records = self._projects().records
                 if records.splits:
                     await self._split(writer, records.splits[0])
@@ -90,9 +88,8 @@ class Settling:
         if not (rivals := _contesting(projects, name)):
             raise TimonelError(gettext("There is nothing to claim here."))
         if (owners := projects.records.of(name)) and not any(each.birthmark for each in owners):
-            return await self.bind(
-                folder, name, actor, session_id
-            )  # the only other owner is a folder that has gone
+            # The only other owner is a folder that has gone.
+            return await self.bind(folder, name, actor, session_id)
         origins, everyone = await read_origins(self._core, projects, name), {name, *rivals}
         async with self._lessons.writing() as writer:
             for lesson in lessons_for(writer.library, name):
@@ -109,10 +106,8 @@ class Settling:
     async def _split(self, writer: Writer, name: str) -> None:
         """Sorts out what several repositories saved under one name."""
         projects = self._projects()
-        origins, everyone = (
-            await read_origins(self._core, projects, name),
-            {name, *_contesting(projects, name)},
-        )
+        origins = await read_origins(self._core, projects, name)
+        everyone = {name, *_contesting(projects, name)}
         has_doubtful_lesson = False
         for lesson in lessons_for(writer.library, name):
             if makers := origins.of(lesson) & everyone:

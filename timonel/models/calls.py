@@ -45,9 +45,7 @@ class Call:
     late: str  # the cause to give then
     event: Event  # recorded with the cause, if the model is called and fails
     answered: Callable[[Any], Event]  # recorded otherwise
-    outage_key: (
-        str  # calls that share it back off together. With none, a call neither waits nor makes others wait
-    )
+    outage_key: str  # calls that share it back off together. An empty one turns the back-off off
     outage_seconds: str = ""  # the back-off after a refused or late call, if the model names none
     cache_key: str = ""  # a digest. With none, the answer is not kept
 

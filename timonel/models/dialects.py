@@ -102,9 +102,8 @@ def is_strict(schema: Mapping[str, Any]) -> bool:
     kind = schema.get("type")
     if kind == "object":
         properties = schema.get("properties", {})
-        is_closed = schema.get("additionalProperties") is False and {*schema.get("required", ())} == {
-            *properties
-        }
+        requires_all = set(schema.get("required", ())) == set(properties)
+        is_closed = requires_all and schema.get("additionalProperties") is False
         return is_closed and all(map(is_strict, properties.values()))
     if kind == "array":
         return is_strict(schema.get("items", {}))

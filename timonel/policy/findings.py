@@ -127,7 +127,8 @@ class AuditResult:
     @property
     def verdict(self) -> Verdict:
         is_unaudited = self.skipped or (self.exempt and not self.changes and not self.commands)
-        return worst([finding.verdict for finding in self.findings] + [Verdict.SKIP] * bool(is_unaudited))
+        verdicts = [Verdict.SKIP if is_unaudited else Verdict.PASS, *(it.verdict for it in self.findings)]
+        return max(verdicts, key=list(Verdict).index)
 
     @property
     def blocking(self) -> list[Finding]:
@@ -150,10 +151,6 @@ class AuditResult:
             "problems": unique(self.problems),
         }
         return {"verdict": self.verdict.value, "findings": findings} | {k: v for k, v in extras.items() if v}
-
-
-def worst(verdicts: Iterable[Verdict]) -> Verdict:
-    return max(verdicts, key=list(Verdict).index, default=Verdict.PASS)
 
 
 def unique(texts: Iterable[str]) -> list[str]:

@@ -63,7 +63,7 @@ _Record = dict[str, _Kept]  # by the note's path
 
 
 class LastGoodRules:
-    """Those of one vault. Every process keeps the one record up to date, and none needs a lock for it."""
+    """Keeps one vault's last good standards. Every process updates the one record, and needs no lock."""
 
     def __init__(self, core: Core, vault: Path) -> None:
         self.vault = vault
@@ -194,10 +194,8 @@ class LastGoodRules:
             rows = {path: list(vars(kept).values()) for path, kept in record.items()}
             self._read = json.dumps(rows).encode(), record
             self._copy.keep(self._read[0])
-            for marker in {kept.marker for kept in before.values()} - {
-                "",
-                *(kept.marker for kept in record.values()),
-            }:
+            in_use = {kept.marker for kept in record.values()}
+            for marker in {kept.marker for kept in before.values() if kept.marker} - in_use:
                 self._markers.remove(marker)
 
     async def _tell_of_reverted(self) -> None:

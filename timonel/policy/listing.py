@@ -44,7 +44,7 @@ class Listing:
 
     @cached_property
     def of_repositories(self) -> list[Lesson]:
-        """Each has the project that holds it, since it applies there whatever it says."""
+        """The trusted repositories' lessons, each with the project that holds it, whatever its note says."""
         folders = [self._core.folder, *self._trusted_folders()]
         found = {it.path: it for folder in folders for it in self._policies.repository_lessons(folder)}
         return [
@@ -53,7 +53,7 @@ class Listing:
 
     @cached_property
     def read_only(self) -> list[Lesson]:
-        """Those that Timonel cannot change."""
+        """The lessons that Timonel cannot change: repositories' own, and the stand-ins of lost notes."""
         lost = (lesson for lesson, _ in self._in_force.stand_ins.values() if not self.library.get(lesson.id))
         return [*self.of_repositories, *lost]
 
@@ -77,7 +77,7 @@ class Listing:
         return bool(self.library.named(typed) or self.get(typed))
 
     def find(self, typed: str) -> Lesson:
-        """By an id as a person types it: in any case, short, or only its start."""
+        """Finds a lesson by an id as a person types it: in any case, short, or only its start."""
         if lesson := self.get(typed):
             return lesson
         others = Library.of_lessons(self.read_only)
@@ -113,7 +113,7 @@ class Listing:
         return any(each.path == lesson.path for each in self.of_repositories)
 
     def status(self, lesson: Lesson, project: str = "") -> Status:
-        """In the named project, or else in the lesson's own. One for every project is asked about here."""
+        """Returns its status in the named project, or else in its own, or else in the working folder's."""
         found = [policy.status(lesson) for policy in self._policies_for(lesson, project)]
         best = min(found, key=lambda each: list(State).index(each.state))
         tables = self._loaded.settings.projects.items()
@@ -164,7 +164,7 @@ class Listing:
         )
 
     async def look_up_projects(self) -> None:
-        """A git repository is a project without being configured, once a conversation has been in it."""
+        """Adds to `known_projects` those that are not configured, but that a conversation has been in."""
         names = {name for note in self.library.snapshot.notes.values() for name in note.projects}
         with suppress(StoreError):
             self._seen_projects = await self._core.store.read(

@@ -113,9 +113,9 @@ class Policies:
         roots: tuple[Path, ...],
         loaded: Loaded,
         in_force: InForce,
-        only: tuple[str, ...] = (),
+        only: tuple[str, ...],
     ) -> Policy:
-        """The project's, with what its repository adds in that folder."""
+        """Returns the project's policy, with what its repository adds in that folder."""
         basis = loaded, in_force, self.exceptions.current()
         if any(map(operator.is_not, basis, self._basis)):
             self._basis, self._known = basis, {}
@@ -134,7 +134,7 @@ class Policies:
         return Projects(loaded.settings, self._core.places)
 
     def checks_for(self, project: Project) -> Mapping[str, str]:
-        """For witnessing a lesson. A check that is no longer the repository's own proves nothing."""
+        """Returns the checks that can witness a lesson, without those of a repository's changed settings."""
         loaded = self._core.settings_source.load()
         found = self.trusted.over(locate(project.folder)) if project.folder else ()
         trusted = [
@@ -235,10 +235,8 @@ def scope_lesson(globs: Sequence[str]) -> Lesson:
     """Returns a conversation's limit as a lesson, which the audit and the stop gate enforce as any other."""
     paths = ["*", *(glob[1:] if glob.startswith("!") else f"!{glob}" for glob in globs)]
     fix = "Leave other files as they were. If the task needs one of them, tell the user which, and why."
-    title, rule = (
-        f"Change only {', '.join(globs)} in this conversation",
-        WrittenRule({"paths": paths, "fix": fix}),
-    )
+    title = f"Change only {', '.join(globs)} in this conversation"
+    rule = WrittenRule({"paths": paths, "fix": fix})
     return Lesson(TASK_SCOPE, Path(TASK_SCOPE), NoteType.STANDARD, title, rules=(rule,))
 
 
@@ -333,12 +331,12 @@ def _belongs(lesson: Lesson, project: Project, projects: Projects) -> bool:
 
 
 def _contribute(added: Contribution, trusted: Trusted, project: Project, loaded: Loaded) -> None:
-    offer, files = trusted.offer, frozenset(trusted.offer.files)
+    offer = trusted.offer
     added.problems += _trust_problems(trusted)
     lessons, problems = lessons_of(offer)
     added.lessons |= lessons
     added.problems += problems
-    if offer.settings_path in files:
+    if offer.settings_path in offer.files:
         try:
             added.layers.append(_for_project(offer, project, loaded))
         except SettingsError as error:
@@ -353,15 +351,13 @@ def _trust_problems(trusted: Trusted) -> Iterator[str]:
             "The Timonel files in {folder} cannot be read. `timonel trust` says why.", folder=folder
         )
     if trusted.waiting:
-        yield (
-            ngettext(
-                "Ignoring {number} Timonel file in {folder}, new or changed and not trusted. "
-                "To review and accept them, run `timonel trust` there.",
-                "Ignoring {number} Timonel files in {folder}, new or changed and not trusted. "
-                "To review and accept them, run `timonel trust` there.",
-                trusted.waiting,
-                folder=folder,
-            )
+        yield ngettext(
+            "Ignoring {number} Timonel file in {folder}, new or changed and not trusted. "
+            "To review and accept them, run `timonel trust` there.",
+            "Ignoring {number} Timonel files in {folder}, new or changed and not trusted. "
+            "To review and accept them, run `timonel trust` there.",
+            trusted.waiting,
+            folder=folder,
         )
     if trusted.stand_ins:
         yield gettext(
@@ -370,13 +366,11 @@ def _trust_problems(trusted: Trusted) -> Iterator[str]:
             files=", ".join(trusted.stand_ins),
         )
     if trusted.lost:
-        yield (
-            gettext(
-                "What you trusted in {folder} is gone, and no longer in force: {files}. Bring it "
-                "back, or accept that with `timonel trust`.",
-                folder=folder,
-                files=", ".join(trusted.lost),
-            )
+        yield gettext(
+            "What you trusted in {folder} is gone, and no longer in force: {files}. Bring it "
+            "back, or accept that with `timonel trust`.",
+            folder=folder,
+            files=", ".join(trusted.lost),
         )
 
 

@@ -138,14 +138,10 @@ class Standards:
         applied = self._rules[hit.rule_id]
         lesson, waiting = applied.lesson, applied.lesson.proposal if applied.only_reminds else None
         title, reason, fix = _excerpt(lesson.title, MAX_TITLE), hit.reason, rule.fix or lesson.body
-        if (
-            waiting and waiting.author == READER
-        ):  # a file may have steered it, and nobody has approved its words
-            title, reason, fix = (
-                f'The user said: "{_excerpt(waiting.quote or lesson.quote, MAX_FIX)}"',
-                "",
-                "",
-            )
+        # A file may have steered the reader, and nobody has approved its words.
+        if waiting and waiting.author == READER:
+            title = f'The user said: "{_excerpt(waiting.quote or lesson.quote, MAX_FIX)}"'
+            reason = fix = ""
         return Finding(
             lesson.id,
             title,

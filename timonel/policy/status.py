@@ -137,9 +137,8 @@ def _obstacle(lesson: Lesson, here: Here) -> Status | None:
         return Status(State.RETIRED, gettext("It is retired."))
     if own and own.path != lesson.path:
         return Status(State.REPLACED, gettext("Its project's repository has a note of the same id."))
-    if not own and not here.is_governed_by(
-        lesson
-    ):  # a repository's note is for it, whatever its clone is named
+    # A repository's note is for that repository, whatever its clone is named.
+    if not own and not here.is_governed_by(lesson):
         return Status(State.ELSEWHERE, gettext("It is for another project."))
     if not here.audit.enabled:
         return Status(State.AUDIT_OFF, gettext("`audit.enabled` is false, so no rule applies."))

@@ -126,7 +126,7 @@ async def draft_rules(call: ToolRequest, it: given.DraftRules) -> Reply:
     if not it.rules:
         listed = agent_drafts.listing(await app.lessons.current(), project.name)
         return listed | {"rule_language": RULE_LANGUAGE} if listed["standards"] else listed
-    checks = app.auditor.checks_for(project)
+    checks = app.auditor.policies.checks_for(project)
     return await agent_drafts.save_drafts(app.lessons, project.name, it.rules, checks)
 
 

@@ -49,7 +49,7 @@ async def recall(core: Core, commands: Mapping[str, str], tree: Tree) -> Results
 
 
 async def run(core: Core, commands: Mapping[str, str], folder: Path, seconds: float) -> Results:
-    """Side by side, so that a slow check does not use up the others' time."""
+    """Runs the checks side by side, so that a slow one does not use up the time of the others."""
     running = (run_command(command, folder, core.env, seconds) for command in commands.values())
     return dict(zip(commands, await asyncio.gather(*running), strict=True))
 

@@ -129,7 +129,7 @@ class StopGate:
             await self._core.store.write(lambda tx: _note_judged(tx, turn.session_id, result.judged))
 
     async def review(
-        self, turn: TurnPlace, answer: str | None = "", *, with_checks: bool = True, is_over: bool = False
+        self, turn: TurnPlace, answer: str | None, *, with_checks: bool = True, is_over: bool = False
     ) -> AuditResult:
         """Audits the turn's changes and runs its checks. With no `answer`, rules of the stop are left out."""
         store, session_id = self._core.store, turn.session_id
@@ -221,7 +221,7 @@ class StopGate:
             return bool(baselines.readiness(db, turn.session_id)) or any(values)
 
         self._baselines.release(turn.session_id)
-        if bool(left_over) or await self._core.store.read(has_state):
+        if left_over or await self._core.store.read(has_state):
             await self._core.store.write(forget)
 
     def _watched(self, policy: Policy) -> list[Path]:

@@ -38,7 +38,7 @@ def without_rules(library: Library, project: str) -> list[Lesson]:
 
 
 def listing(library: Library, project: str) -> dict[str, Any]:
-    """Those that a rule is likeliest to fit come first, since not all may fit in a reply."""
+    """Lists the standards without a rule. The likeliest to take one come first, since not all may fit."""
     lessons = sorted(without_rules(library, project), key=lambda lesson: "`" not in lesson.body)
     standards, room = [], _MAX_LISTED_CHARS
     for lesson in lessons:
@@ -57,7 +57,7 @@ def listing(library: Library, project: str) -> dict[str, Any]:
 async def save_drafts(
     lessons: LessonFiles, project: str, drafts: Mapping[str, Any], checks: Collection[str]
 ) -> dict[str, Any]:
-    """One that fails its examples does not keep the others from being saved."""
+    """Saves each draft that passes its examples, and reports the others."""
     saved, errors = [], {}
     async with lessons.writing() as writer:
         wanted = {lesson.id: lesson for lesson in without_rules(writer.library, project)}

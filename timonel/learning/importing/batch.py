@@ -34,7 +34,7 @@ _VAULT_KEYS = (
 
 
 def waiting_imports(library: Library, project: str) -> list[Lesson]:
-    """In the order of their files."""
+    """Returns the project's imported lessons that wait, in the order of their files."""
     return sorted((lesson for lesson in library.waiting(project) if lesson.imported), key=place_of)
 
 
@@ -61,7 +61,7 @@ async def move_to_repository(
     async with lessons.writing() as writer:
         lesson = writer.library.get(shown.id)
         if not lesson or lesson.version != shown.version:
-            raise LessonChanged(f"{shown.id} has changed since you opened it. Look at it again.")
+            raise LessonChanged(shown.id)
         approved = (lesson if with_rule else changes.keep_as_reminder(lesson)).proposed
         for rule in approved.rules:
             rule.checked()
@@ -87,7 +87,7 @@ def _offer_of(project: Project, repositories: Repositories, core: Core) -> Offer
 
 
 def _trust(offer: Offer, path: Path, repositories: Repositories, core: Core) -> None:
-    """That one file: the person has not seen whatever else the folder holds."""
+    """Trusts only that file, since the person has not seen whatever else the folder holds."""
     name = offer.name_of(path)
     core.settings_source.trust.accept(
         offer.top, repositories.accepted(offer.top) | {name: offer.digests[name]}

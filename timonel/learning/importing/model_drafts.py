@@ -64,13 +64,13 @@ class Drafting:
 
 
 class Drafter:
-    """For the standards of one project."""
+    """Drafts rules for the standards of one project."""
 
     def __init__(self, core: Core, models: Models, lessons: LessonFiles, policy: Policy) -> None:
         self._core, self._models, self._lessons, self._policy = core, models, lessons, policy
 
     async def plan(self) -> list[Drafting]:
-        """For the standards with no rule that the model has not read. Sends nothing."""
+        """Batches the standards with no rule that the model has not read. Sends nothing."""
         core, groups = self._core, dict[str, list[Lesson]]()
         lent = {
             it: installer_of(HOSTS[it], core.places, core.env) for it in filter(self._models.is_lent, HOSTS)

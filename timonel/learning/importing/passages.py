@@ -62,7 +62,7 @@ def rule_passages(text: str, first_line: int = 1) -> list[Passage]:
 
 
 def _whole_passage(text: str, first_line: int) -> list[Passage]:
-    """For a page that is known to hold one rule, with its reasons."""
+    """Reads a page that is known to hold one rule, with its reasons."""
     blocks = [block for block in read_blocks(text, first_line) if not block.text.startswith("# ")]
     sentences = _sentences(blocks[0].text) if blocks else []
     body = "\n".join(line for block in blocks for line in _lines_of(block))
@@ -90,7 +90,7 @@ def _passages(block: Block, lead: str) -> Iterator[Passage]:
 
 
 def _from_title_or_row(block: Block) -> Iterator[Passage]:
-    """Only a plain ban or demand: "Run the tests" as a heading names a topic."""
+    """Takes only a plain ban or demand, since "Run the tests" as a heading names a topic."""
     cells = [_clean(cell) for cell in block.text[2:].split(" | ")]
     is_title = block.text.startswith("# ")
     for cell in cells:

@@ -10,7 +10,7 @@ from typing import Any
 
 from timonel.language.stance import stance_of, words_of
 from timonel.learning import drafting_words as known
-from timonel.learning.drafting import draft_from_words
+from timonel.learning.drafting import draft_from_words, literal
 from timonel.learning.importing import scopes
 from timonel.learning.importing.passages import Passage
 from timonel.rules.compiler import WrittenRule, try_on
@@ -188,12 +188,8 @@ def _against_commands(commands: Sequence[Sequence[str]]) -> RuleKeys | None:
 
 def _source_of(words: Sequence[str]) -> str:
     """An option needs no gap before it, since a command is also matched with each of its options first."""
-    program = "pip3?" if words[0] == "pip" else _escaped(words[0].rpartition("/")[2])
-    return "^" + " ".join([program, *map(_escaped, words[1:])]) + "( |$)"
-
-
-def _escaped(word: str) -> str:
-    return word.replace(".", r"\.").replace("+", r"\+")
+    program = "pip3?" if words[0] == "pip" else literal(words[0].rpartition("/")[2])
+    return "^" + " ".join([program, *map(literal, words[1:])]) + "( |$)"
 
 
 def _against_files(found: re.Match[str]) -> RuleKeys | None:
@@ -220,7 +216,7 @@ def _run_first(order: str) -> RuleKeys | None:
         words.pop()
     deed = "git commit" if found["commit"] else "git push"
     # A command is matched without its program's folder.
-    needed = _escaped(" ".join([words[0].rpartition("/")[2], *words[1:]]))
+    needed = literal(" ".join([words[0].rpartition("/")[2], *words[1:]]))
     return {
         "command": rf"^{deed}\b",
         "needs": {"ran": f"^{needed}" + r"\b" * needed[-1:].isalnum()},

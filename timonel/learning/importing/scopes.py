@@ -31,7 +31,7 @@ def of_file(front_matter: str, folder: PurePosixPath) -> tuple[str, ...]:
 
 
 def covers(wide: Sequence[str], narrow: Sequence[str]) -> bool:
-    """As far as the globs' text shows."""
+    """Whether `wide` includes all of `narrow`, as far as the globs' text shows."""
     return not wide or (bool(narrow) and all(glob in wide or _is_under(glob, wide) for glob in narrow))
 
 

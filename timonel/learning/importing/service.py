@@ -53,7 +53,7 @@ class Importer:
         self._projects = Projects(core.settings, core.places)
 
     async def run(self, named: Sequence[Path] = (), *, dry_run: bool = False) -> ImportResult:
-        """Of the named files, or else of all that the working folder's project has."""
+        """Imports the named files, or else all that the working folder's project has."""
         named = [Path(os.path.realpath(file.parent), file.name) for file in map(self._absolute, named)]
         project = self._project_of(named)
         top = project.folder or Path(os.path.realpath(self._core.folder))
@@ -108,7 +108,7 @@ class Importer:
 
 
 def lessons_in(project: Project, library: Library, core: Core) -> list[Lesson]:
-    """With those in the repository, trusted or not: a teammate may have imported the same files."""
+    """Returns the project's lessons, with its repository's untrusted ones, which a teammate may import."""
     lessons = library.of_all(it for it in library.snapshot.notes.values() if it.applies_to(project.name))
     repositories = Repositories(core.places, core.settings_source.trust)
     offers = repositories.offers_over(project.folder) if project.folder else ()

@@ -44,7 +44,7 @@ class Sources:
 
 
 def find_files(core: Core, top: Path, *, is_project: bool) -> list[Path]:
-    """Those nearest the top first. Outside a project nothing is searched, since the folder may be a home."""
+    """Returns the files, nearest the top first. Outside a project, no subfolder is searched."""
     patterns = project_patterns()
     # A search of the top also finds personal files, which git ignores.
     found = {file for each in patterns for file in top.glob(each)}
@@ -61,7 +61,7 @@ def find_files(core: Core, top: Path, *, is_project: bool) -> list[Path]:
 
 
 def pages_in(folder: Path, core: Core) -> list[Path]:
-    """Its instruction files or, if it has none, all its pages, as in a folder of rules."""
+    """Returns the folder's instruction files or, if it has none, all its pages."""
     pages = sorted(files_at(folder, core.env))
     known = [page for page in pages if is_instruction_file(page.as_posix())]
     return [page for page in known or pages if (known or page.suffix.lower() in PAGES) and page.is_file()]
@@ -78,7 +78,7 @@ def is_user_wide(file: Path, user_home: Path) -> bool:
 
 
 def name_of(file: Path, top: Path | None, user_home: Path) -> str:
-    """From the project's top, else from `~`."""
+    """Returns the file's path from the project's top, or else from `~`."""
     if top and top != user_home and file.is_relative_to(top):
         return legible(file.relative_to(top).as_posix())
     return legible(
@@ -118,9 +118,12 @@ class _Reader:
             self._add_host_rules(host, file, name)
             return
         visit = real, through.names[-1] if through else name
-        if visit in self._visited or len(self.sources.read) >= MAX_FILES or not (page := self._page(file)):
+        if visit in self._visited or len(self.sources.read) >= MAX_FILES:
+            return
+        if (text := self._text(file)) is None:
             return
         self._visited.add(visit)
+        page = page_of(text)
         paths = scopes.of_file(page.front, folder) if not through else through.paths
         source = Source(page, (name, *(through.names if through else ())), paths, self._is_private(real))
         known = self.sources.read.setdefault((str(real), paths), source)
@@ -152,9 +155,6 @@ class _Reader:
             return None
         return text
 
-    def _page(self, file: Path) -> Page | None:
-        return None if (text := self._text(file)) is None else page_of(text)
-
     def _includes(self, body: str, folder: Path) -> Iterator[Path]:
         for typed in _INCLUDE.findall(_CODE.sub("", body)):
             name = typed.replace("\\ ", " ")
@@ -176,7 +176,7 @@ def _host_with_rules_in(file: Path) -> Host | None:
 
 
 def _folder_of(file: Path, top: Path) -> PurePosixPath:
-    """The one that it speaks for: its own, or the one above a tool's folder such as `.cursor/`."""
+    """Returns the folder that the file is about: its own, or the one above a folder such as `.cursor/`."""
     name = file.relative_to(top).as_posix() if file.is_relative_to(top) else ""
     if not is_instruction_file(name):
         return PurePosixPath()
