@@ -217,6 +217,18 @@ async def test_the_repository_gets_nothing_personal_and_no_other_file_is_trusted
     assert [(it.status, it.rules, it.projects) for it in trusted] == [("active", (), ())] * 2
 
 
+async def test_a_rule_approved_into_the_repository_holds_if_its_file_changes_at_once(app, home):
+    write(home.shop / "AGENTS.md", "Use pnpm, not npm.\n")
+    await imported(app)
+    await decide(app, home, "approve all", "repository")
+    [note] = (home.shop / ".timonel").glob("*.md")
+    note.write_text(note.read_text() + "\nA formatter added this.\n")
+
+    [lesson] = app.auditor.policies.repository_lessons(home.shop)
+
+    assert lesson.rules and lesson.body == "Use pnpm, not npm."
+
+
 def test_the_command_lists_the_batch_with_what_each_rule_would_have_stopped(home):
     write(home.shop / "AGENTS.md", RULES)
     TranscriptFile("s1", home.shop).shell("npm ci").save(home.user_home)

@@ -156,7 +156,7 @@ class ImportBatch(Batch):
             return "Approved {} into your vault, being personal."
         app = self._app
         await batch.move_to_repository(
-            app.core, app.lessons, self._project, lesson, _PERSON, with_rule=with_rule
+            app.core, app.lessons, app.auditor.policies, self._project, lesson, _PERSON, with_rule=with_rule
         )
         return f"Approved {{}} into {NOTES_FOLDER}/. Commit it, and teammates run `timonel trust`."
 

@@ -15,7 +15,7 @@ from timonel.policy.listing import Listing
 from timonel.policy.policies import Policies
 from timonel.settings.checkouts import git_root, main_checkout
 from timonel.settings.projects import Projects
-from timonel.settings.repository import NOTES_FOLDER, digest_of
+from timonel.settings.repository import NOTES_FOLDER, digest_of, plain
 from timonel.store.events import Event
 from timonel.util.errors import TimonelError
 from timonel.util.files import backup_path, write_atomically
@@ -44,9 +44,7 @@ async def to_repository(
     async with lessons.writing() as writer:
         if writer.library.find(lesson.id).version != lesson.version:
             raise LessonChanged(lesson.id)
-        write_atomically(path, text)
-        policies.trusted.keep(text.encode())
-        _set_trust(core, path, digest_of(text.encode()))
+        write_trusted(path, text, policies, core)
         if not stays:
             _keep_copy(lesson, core)
             writer.delete(lesson, person.actor, f"moved to {path}", NoteStatus.ACTIVE)
@@ -98,6 +96,14 @@ def committed_text(lesson: Lesson) -> str:
     keys = {"id": lesson.id if lesson.id != lesson.path.stem else None}
     keys |= {key: value for key, value in keys_of(bare).items() if key in _COMMITTED_KEYS}
     return render_note(keys | {key: list(getattr(lesson, key)) or None for key in _JUDGES_KEYS}, body)
+
+
+def write_trusted(path: Path, text: str, policies: Policies, core: Core) -> None:
+    """Writes a repository's note and trusts it, with a copy that stands in if the file changes."""
+    write_atomically(path, text)
+    content = plain(text.encode())
+    policies.trusted.keep(content)
+    _set_trust(core, path, digest_of(content))
 
 
 def _folder_for(lesson: Lesson, core: Core) -> Path:

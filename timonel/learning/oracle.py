@@ -213,7 +213,9 @@ class Oracle:
         if not name:
             known = ", ".join(checks) or "it has none"
             return Testimony(f"evidencia must be the name of one of {project.name}'s checks ({known}).")
-        if conversation.host and await core.store.read(lambda db: state.REMOTE.get(db, conversation.id)):
+        if bool(conversation.host) and await core.store.read(
+            lambda db: state.REMOTE.get(db, conversation.id)
+        ):
             return Testimony(f"The check {name} is skipped, because the agent works on another machine.")
         if not project.folder:
             return Testimony(f"The check {name} has no folder to run in. Set projects.{project.name}.path.")

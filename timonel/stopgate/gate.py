@@ -221,7 +221,7 @@ class StopGate:
             return bool(baselines.readiness(db, turn.session_id)) or any(values)
 
         self._baselines.release(turn.session_id)
-        if left_over or await self._core.store.read(has_state):
+        if bool(left_over) or await self._core.store.read(has_state):
             await self._core.store.write(forget)
 
     def _watched(self, policy: Policy) -> list[Path]:

@@ -5,17 +5,18 @@ from itertools import count
 from pathlib import Path
 
 from timonel.core import Core
+from timonel.learning.moving import write_trusted
 from timonel.learning.review import LessonChanged, Person
 from timonel.lessons import changes
 from timonel.lessons.files import LessonFiles
 from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson
 from timonel.lessons.stored import UNSHARED_KEYS, keys_of
+from timonel.policy.policies import Policies
 from timonel.settings.checkouts import git_root
 from timonel.settings.projects import Project
 from timonel.settings.repository import MAX_NOTES, NOTES_FOLDER, Offer, Repositories
 from timonel.util.errors import TimonelError
-from timonel.util.files import write_atomically
 from timonel.vault.note import NoteStatus
 from timonel.vault.note_text import edit_note
 
@@ -50,6 +51,7 @@ def can_move(lesson: Lesson) -> bool:
 async def move_to_repository(
     core: Core,
     lessons: LessonFiles,
+    policies: Policies,
     project: Project,
     shown: Lesson,
     person: Person,
@@ -57,7 +59,6 @@ async def move_to_repository(
     with_rule: bool = True,
 ) -> Path:
     """Approves the standard as a trusted note in `.timonel/`, and takes it out of the vault."""
-    repositories = Repositories(core.places, core.settings_source.trust)
     async with lessons.writing() as writer:
         lesson = writer.library.get(shown.id)
         if not lesson or lesson.version != shown.version:
@@ -65,12 +66,11 @@ async def move_to_repository(
         approved = (lesson if with_rule else changes.keep_as_reminder(lesson)).proposed
         for rule in approved.rules:
             rule.checked()
-        offer = _offer_of(project, repositories, core)
+        offer = _offer_of(project, policies.repositories, core)
         path = _free_path(offer.folder / NOTES_FOLDER, lesson.path.stem)
         decided = {key: keys_of(approved)[key] for key in ("rule", "drafted_by", "reminder_only")}
         keys = dict.fromkeys((*_VAULT_KEYS, *UNSHARED_KEYS)) | decided
-        write_atomically(path, edit_note(lesson.path.read_bytes().decode(), keys))
-        _trust(repositories.offer(offer.folder, offer.top), path, repositories, core)
+        write_trusted(path, edit_note(lesson.path.read_bytes().decode(), keys), policies, core)
         cause = f"approved by a person ({person.via}), and moved to {NOTES_FOLDER}/{path.name}"
         writer.delete(lesson, person.actor, cause, NoteStatus.ACTIVE)
     return path
@@ -84,14 +84,6 @@ def _offer_of(project: Project, repositories: Repositories, core: Core) -> Offer
     if offer.problem or len(offer.files) >= MAX_NOTES:
         raise TimonelError(offer.problem or f"{folder / NOTES_FOLDER} is full. Keep it to {MAX_NOTES} notes.")
     return offer
-
-
-def _trust(offer: Offer, path: Path, repositories: Repositories, core: Core) -> None:
-    """Trusts only that file, since the person has not seen whatever else the folder holds."""
-    name = offer.name_of(path)
-    core.settings_source.trust.accept(
-        offer.top, repositories.accepted(offer.top) | {name: offer.digests[name]}
-    )
 
 
 def _free_path(folder: Path, stem: str) -> Path:
