@@ -292,7 +292,7 @@ async def test_old_records_are_pruned(agent, app, home, clock):
 
     async def kept_after_pruning(before):
         await app.core.store.write(
-            lambda tx: [retention.delete_some(tx, table, before) for table in retention.TABLES]
+            lambda tx: [retention.delete_some(tx, table, before, tx.now) for table in retention.TABLES]
         )
         return [
             len(home.rows(f"SELECT * FROM {table}")) for table in ("waivers", "observations", "baselines")

@@ -30,7 +30,7 @@ async def outcomes(app):
 
 
 async def record(app, *ids):
-    return await app.core.store.read(lambda db: findings.track_record(db, ids))
+    return await app.core.store.read(lambda db: findings.track_records(db, [ids])[0])
 
 
 async def test_a_row_has_its_lesson_rule_call_and_words(app, home, agent):
@@ -73,7 +73,7 @@ async def test_a_track_record_adds_up_a_lessons_ids_and_outlasts_the_retention(a
         clock.advance(minutes=1)
         await agent.shell(f"run-{name}")
     found = await record(app, "a", "b", "c")
-    assert found == findings.TrackRecord(3, 1, 1, 1, 0, (await rows(app))[2].at)
+    assert found == findings.TrackRecord(stopped=1, reminded=1, last_fired=(await rows(app))[2].at)
     clock.advance(days=92)
     await prune(app.core)
     assert await rows(app) == [] and await record(app, "a", "b", "c") == found

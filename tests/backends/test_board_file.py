@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.examples import examples
-from timonel.backends.board_file import parse_board
+from tests.support.gates import parse_board
 
 KANBAN = """\
 ---

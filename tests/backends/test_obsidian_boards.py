@@ -2,9 +2,8 @@ from datetime import date, datetime
 
 import pytest
 
-from tests.support.gates import OVERDUE, ask, gate
+from tests.support.gates import OVERDUE, ask, gate, parse_board
 from tests.support.homes import write
-from timonel.backends.board_file import parse_board
 
 FRONT = "---\n\nkanban-plugin: board\n{}\n---\n\n"
 SETTINGS = '\n\n%% kanban:settings\n```\n{{"kanban-plugin":"board",{}}}\n```\n%%'

@@ -37,7 +37,7 @@ async def test_each_old_finding_gets_its_own_words_and_outcome(home, app, releas
     ]
     assert {each.tool for each in rows} == {"Bash"}
     assert len({each.fingerprint for each in rows} - {""}) == 6
-    record = await app.core.store.read(lambda db: findings.track_record(db, ["no-pip"]))
+    [record] = await app.core.store.read(lambda db: findings.track_records(db, [["no-pip"]]))
     assert (record.stopped, record.overridden) == (2, 1)
 
 
@@ -70,5 +70,7 @@ async def test_findings_outlast_their_tickets_and_calls(home, app):
 
 async def test_days_that_were_past_the_retention_keep_their_counts(home, app):
     restore(home, "1.1.0", "DELETE FROM events;")
-    record = await app.core.store.read(lambda db: findings.track_record(db, ["no-print", "mind-make"]))
-    assert (record.stopped, record.warned) == (2, 1)
+    wanted = findings.Filter(lessons=["no-print", "mind-make"], without_repeats=True)
+    counts = await app.core.store.read(lambda db: findings.by_day(db, wanted))
+    assert sum(each.total for each in counts if each.outcome in findings.STOPPING) == 2
+    assert sum(each.total for each in counts if each.outcome == "warned") == 1

@@ -1,5 +1,7 @@
 """Short ways to run the gates and to speak for a host."""
 
+from timonel.backends.board_file import open_cards, read_items
+from timonel.backends.due_dates import KanbanSettings
 from timonel.gates.context import Request
 from timonel.hosts.events import HookEvent, Moment
 
@@ -8,6 +10,10 @@ OVERDUE = "- [ ] Renew the certificate 📅 2027-01-10\n"
 
 async def ask(app, message="fix the shop login", session="s1", **options):
     return await app.preflight.assert_gates(Request(message, session, **options))
+
+
+def parse_board(text):
+    return open_cards(read_items(text, KanbanSettings()))
 
 
 def states(reply):

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 _MAX_CARD_CHARS = 2000
-_USUAL = KanbanSettings()
 _FRONT_MATTER = re.compile(r"\A\s*---\n(?=[\w-]+:|\n+[\w-]+:).*?\n---(?=\n|\Z)", re.DOTALL)
 _ODD_SPACE = re.compile("[\xa0\u2000-\u200a\u202f\u3000]")  # pasted from a web page; Markdown sees no space
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # pasted from a terminal
@@ -47,12 +46,8 @@ class Item(NamedTuple):
     problem: str  # with its due date
 
 
-def parse_board(text: str, settings: KanbanSettings = _USUAL) -> tuple[list[Card], list[str]]:
-    """The open cards, and the due dates that could not be read."""
-    return open_cards(read_items(text, settings))
-
-
 def open_cards(items: Sequence[Item]) -> tuple[list[Card], list[str]]:
+    """Returns the open cards, and a message for each due date that could not be read."""
     still_open = [item for item in items if item.is_open]
     cards = [replace(it.card, id=name) for it, name in zip(still_open, _ids(still_open), strict=True)]
     return cards, [item.problem for item in still_open if item.problem]

@@ -69,10 +69,8 @@ class CommandGate(_Custom):
             )
         stdin = to_json(_values(query, MAX_MESSAGE_BYTES))
         done = await run_command(command, folder, endpoint.env, settings.timeout_ms / 1000, stdin)
-        output, remedy = (
-            endpoint.mask(done.output),
-            gettext("Check gates.{gate}.command.", gate=self.setup.name),
-        )
+        output = endpoint.mask(done.output)
+        remedy = gettext("Check gates.{gate}.command.", gate=self.setup.name)
         if done.exit_code is None:
             not_found = "No such file" in output and command[0] in output
             raise Failure(

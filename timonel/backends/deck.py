@@ -135,8 +135,8 @@ class Deck(ExternalBackend):
                 if not (card.done or stack.is_done_column):
                     cards.append(read := _as_card(card, stack, endpoint))
                     if card.duedate and not read.due:
-                        unreadable = gettext('"{title}" has an unreadable due date')
-                        problems.append(unreadable.format(title=one_line(read.title, 60)))
+                        problem = gettext('"{title}" has an unreadable due date')
+                        problems.append(problem.format(title=one_line(read.title, 60)))
         title = one_line(endpoint.mask(board.title), 80)
         content, settings = BoardContent(board_called(title), cards, problems), self.setup.settings
         return judge_board(content, query.now, settings.overdue or "block", settings.stale_days)

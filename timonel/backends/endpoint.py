@@ -138,9 +138,8 @@ class _Resolver:
 
     def _value(self, name: str) -> str:
         """Hermes's `.env` comes first, as in Hermes, so that a renewed password needs no restart."""
-        return dotenv_values(self._places.hermes_home / ".env", interpolate=False, encoding="utf-8-sig").get(
-            name
-        ) or variable(self._setup.core.env, name)
+        in_file = dotenv_values(self._places.hermes_home / ".env", interpolate=False, encoding="utf-8-sig")
+        return in_file.get(name) or variable(self._setup.core.env, name)
 
     def _with_home(self, text: str) -> str:
         return str(expand(text, self._places.user_home)) if text.startswith("~/") else text

@@ -51,7 +51,7 @@ def badge_of(lesson: Lesson, listing: Listing) -> Badge:
 
 
 def is_enforced(lesson: Lesson, listing: Listing) -> bool:
-    """In any project that is known to exist."""
+    """Whether the lesson's rule is enforced in some project that is known to exist."""
     has_force = bool(lesson.rules) and listing.status(lesson).is_enforced
     return has_force and badge_of(lesson, listing).word != UNKNOWN_PROJECT
 
@@ -92,13 +92,9 @@ class Details:
         lesson = self.lesson
         if lesson.is_amended and lesson.proposal:
             return "retirement" if lesson.proposal.kind is ProposalKind.RETIRE else "change"
-        return (
-            "conflict"
-            if lesson.replaces
-            else "new rule"
-            if lesson.status is NoteStatus.ACTIVE
-            else "new lesson"
-        )
+        if lesson.replaces:
+            return "conflict"
+        return "new rule" if lesson.status is NoteStatus.ACTIVE else "new lesson"
 
 
 def details_of(lesson: Lesson, listing: Listing, *, with_rival: bool = False) -> Details:

@@ -22,7 +22,7 @@ class Difference:
 
 
 def base_of(form: Mapping[str, str]) -> str:
-    """For a hidden field, from which `edited` can tell what the form held when it was opened."""
+    """Returns digests of the form's fields, by which `edited` later tells which have changed."""
     return " ".join(map(_mark, form.keys(), form.values()))
 
 

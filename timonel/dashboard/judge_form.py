@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from timonel.dashboard import stray_keys
 from timonel.dashboard.edits import Form
 from timonel.models.dialects import url_of
 from timonel.settings.layer import Layer, merge_layers
 from timonel.settings.schema import JudgeSettings
 from timonel.util.errors import SettingsError, TimonelError
-from timonel.util.scrub import MASK
+from timonel.util.scrub import MASK, holds_secret, scrub
+from timonel.util.secret_values import is_opaque
 
 PROVIDERS = {
     "openai": "OpenAI",
@@ -27,6 +27,12 @@ _MASKED = {"base_url": "Base URL", "model": "Model"}
 _LABELS = {"base_url": "Base URL", "timeout_ms": "Deadline", "daily_limit": "Calls a day"}
 _MAX_FIELD = 500
 _MAX_KEY = 4000
+# These find a key that was pasted into a field that is saved in clear, and perhaps sent to the team.
+_VARIABLE = re.compile(r"(?=.{1,100}$)(?!\d)(?:[A-Za-z0-9]{0,19}_)*[A-Za-z0-9]{1,19}")
+_LONG_RUN = re.compile(r"[A-Za-z0-9]{20,}|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_LOGIN = re.compile(r"(?<=://)[^/?#]*(?=@)")
+_KEY_PARAMETER = re.compile(r"(?i)([?&#;][^=&]*(?:key|token|secret|pass|auth|sig|code)[^=&]*=)[^&]+")
+_HOST = re.compile(r"(?:\w+://[^/?#]*)?")
 
 
 def form_of(judge: Layer | None) -> Form:
@@ -42,9 +48,9 @@ def typed_form(fields: Mapping[str, str]) -> Form:
 def without_keys(form: Form) -> Form:
     """A key that is in the wrong field must not come back on the page."""
     return form | {
-        "base_url": stray_keys.masked_address(form["base_url"]),
-        "model": stray_keys.masked_name(form["model"]),
-        "api_key_env": form["api_key_env"] if stray_keys.is_variable(form["api_key_env"]) else "",
+        "base_url": _masked_address(form["base_url"]),
+        "model": _masked_name(form["model"]),
+        "api_key_env": form["api_key_env"] if is_variable(form["api_key_env"]) else "",
     }
 
 
@@ -86,16 +92,34 @@ def checked(judge: Layer) -> JudgeSettings:
     return settings
 
 
+def is_variable(name: str) -> bool:
+    """A variable's name is made of short words. Nothing at all is no key either."""
+    return not name or (bool(_VARIABLE.fullmatch(name)) and not is_opaque(name) and not holds_secret(name))
+
+
+def _masked_name(name: str) -> str:
+    return _LONG_RUN.sub(lambda run: MASK if is_opaque(run[0]) else run[0], scrub(name))
+
+
+def _masked_address(address: str) -> str:
+    """A host's name may well look random."""
+    address = _KEY_PARAMETER.sub(rf"\1{MASK}", _LOGIN.sub(MASK, address))
+    host = _HOST.match(address)
+    end = host.end() if host else 0
+    return scrub(address[:end]) + _masked_name(address[end:])
+
+
 def _refuse_stray_keys(form: Form) -> None:
-    if not stray_keys.is_variable(form["api_key_env"]):
+    if not is_variable(form["api_key_env"]):
         raise TimonelError(
             "Give the variable's name, such as JUDGE_API_KEY, and not the key. That goes in “API key”."
         )
-    for name in (name for name in _MASKED if without_keys(form)[name] != form[name] or MASK in form[name]):
-        raise TimonelError(
-            f"“{_MASKED[name]}” seems to hold a key, which would be saved in clear. Put it in “API key”. "
-            "If it is no key, write it into the settings file with an editor."
-        )
+    for name, label in _MASKED.items():
+        if without_keys(form)[name] != form[name] or MASK in form[name]:
+            raise TimonelError(
+                f"“{label}” seems to hold a key, which would be saved in clear. Put it in “API key”. "
+                "If it is no key, write it into the settings file with an editor."
+            )
 
 
 def _check_address(address: str) -> None:

@@ -88,7 +88,7 @@ FIELDS = {field.name: field for field in _ALL}
 
 
 def fields_of(matcher: str) -> dict[str, Field]:
-    """By the rule's key that each holds under this matcher."""
+    """Returns the fields that this matcher takes, by the rule's key that each holds."""
     fields = {name: each for name, each in FIELDS.items() if not each.matchers or matcher in each.matchers}
     if expression := fields.pop("expression", None):
         kind = _EXPRESSIONS.get(matcher, expression.kind)

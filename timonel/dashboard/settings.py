@@ -6,7 +6,7 @@ from typing import Any
 
 from starlette.responses import Response
 
-from timonel.dashboard import edits, judge_form, stray_keys
+from timonel.dashboard import edits, judge_form
 from timonel.dashboard.edits import Form
 from timonel.dashboard.page_request import PERSON, Message, PageRequest
 from timonel.dashboard.scopes import Personal, Shared
@@ -130,7 +130,7 @@ async def _page(request: PageRequest, status: int = 200, /, **context: Any) -> R
         "form": form,
         "mode": mode,
         "base": edits.base_of(form | {"mode": mode}),
-        "variable": variable if stray_keys.is_variable(variable) else "",
+        "variable": variable if judge_form.is_variable(variable) else "",
         "is_sent": "base" in request.fields,
         "model": loaded.settings.model,
         "model_status": await request.app.models.status(),

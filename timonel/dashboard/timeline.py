@@ -138,7 +138,7 @@ def _note_earlier_topics(db: Database, session_id: str, turns: Sequence[TurnStep
 
 
 def passages_of(db: Database, entries: Sequence[LoggedEvent]) -> dict[int, Passage]:
-    """Returns them by the event's id."""
+    """Returns the Passage of each stop among the events, by the event's id."""
     stops = sorted((entry for entry in entries if "pass_id" in entry.event.data), key=lambda it: it.id)
     gates = [entry for entry in stops if entry.event.kind == "gate_decided"]
     latest = {(it.event.session_id, it.event.project, it.event.subject): it for it in gates}.values()

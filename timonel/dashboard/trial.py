@@ -151,7 +151,7 @@ def _try(core: Core, lesson: Lesson, sample: Sample, badge: Badge) -> Trial:
 
 
 def _read(rule: Rule, sample: Sample, place: TrialPlace) -> _Reading:
-    """Left to guess, it never passes a command that a hook would refuse."""
+    """Reads the sample as a command or as plain text. A guess never passes what a hook would refuse."""
     matcher = rule.matcher
     if sample.reading == SHELL or matcher.key not in PLAIN_READINGS:
         return _read_as_command(rule, sample, place)

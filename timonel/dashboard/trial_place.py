@@ -45,7 +45,7 @@ class TrialPlace:
         self._policy_at = PolicyAt(policies, loaded, InForce(), top, project.name)
 
     def hits(self, rule: Rule, action: Action) -> list[Hit]:
-        """The certain ones, or else those in doubt. A path is named from the project that holds it."""
+        """Returns the certain hits, or else the doubtful ones. Paths start at their project's folder."""
         rules, hits, doubts = RuleSet({"": rule}), [], []
         for policy in filter(self._has_rule, dict.fromkeys(map(self._policy_at, self._folders(action)))):
             # The files of a situation's history are in the examples' folder.

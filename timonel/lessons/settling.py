@@ -19,7 +19,7 @@ from timonel.lessons.stored import read_lesson
 from timonel.settings.checkouts import locate
 from timonel.settings.projects import Projects
 from timonel.settings.registry import Move, spelling
-from timonel.store import conversations
+from timonel.store import conversations, handovers
 from timonel.store import projects as rows
 from timonel.store.database import Database, Transaction
 from timonel.store.events import TIMONEL, Event
@@ -182,4 +182,4 @@ def _split_rows(name: str, everyone: Collection[str], origins: Origins, tx: Tran
     makers = {origins.projects.get(each, "") for each in rows.checkpoint_authors(tx.db, name)}
     is_known = len(makers) == 1 and makers <= {*everyone}
     rows.move_checkpoint(tx, name, makers.pop() if is_known else _unclaimed(name))
-    return rows.has_checkpoint(tx.db, _unclaimed(name))
+    return handovers.checkpoint(tx.db, _unclaimed(name)) is not None

@@ -49,7 +49,9 @@ _ARE_THEY_THIS_ONES = gettext(
 class Project:
     name: str
     folder: Path | None = None
-    other_names: tuple[str, ...] = ()  # those that it had earlier, and any whose lessons it borrows
+    # Its earlier names, and those whose lessons it borrows. No code reads them, but policies are cached by
+    # Project, so a change in them must make it unequal.
+    other_names: tuple[str, ...] = ()
 
     def working_folder(self, folder: Path) -> Path:
         """Returns that folder, or the project's own if it lies outside the project."""
@@ -110,10 +112,10 @@ class Projects:
     def checkouts_of(self, name: str) -> list[Checkout]:
         """Returns the checkouts that are this project, and not only a part of it or more than it."""
         path = self._paths.get(name)
-        projects = {self.records.project_called(each) for each, it in self._names.items() if it == name} - {
-            ""
-        }
-        projects |= {name, at_path.project} if path and (at_path := self.records.at(path)) else {name}
+        aliases = (each for each, project in self._names.items() if project == name)
+        projects = {name, *filter(None, map(self.records.project_called, aliases))}
+        if path and (at_path := self.records.at(path)):
+            projects.add(at_path.project)
         return [each for each in self.records.checkouts if each.project in projects]
 
     def checkout_at(self, location: Location) -> Checkout | None:

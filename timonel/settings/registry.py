@@ -316,10 +316,8 @@ class Editor:
 
     def _name(self, checkout: Checkout) -> None:
         folder = Path(checkout.folder)
-        wanted, others = (
-            folder_name(folder),
-            [each for each in self.records.checkouts if each is not checkout],
-        )
+        wanted = folder_name(folder)
+        others = [each for each in self.records.checkouts if each is not checkout]
         checkout.project = self._free_name(folder)
         if checkout.project != wanted:
             checkout.resembles = self.records.project_called(wanted) or wanted

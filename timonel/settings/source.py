@@ -77,10 +77,8 @@ class SettingsSource:
     def _read_user(self) -> _User:
         places, text = self._places, self._user_file.text()
         if not self._user or self._user[0] != text:
-            parse, check = (
-                partial(parse_layer, path=places.settings),
-                partial(check_globs, path=places.settings),
-            )
+            parse = partial(parse_layer, path=places.settings)
+            check = partial(check_globs, path=places.settings)
             layer, problem = self._user_file.parsed(text, parse, check)
             vault = places.vault_override or places.resolve(layer.get("vault") or "vault")
             team_file = KeptFile(vault / TEAM_SETTINGS, Copy.about(places.home, vault, "team.toml"))
@@ -97,11 +95,8 @@ class SettingsSource:
         try:
             (team, settings), problem = user.team_file.parsed(text, parse, partial(check_globs, path=path))
         except SettingsError as error:
-            team, settings, problem = (
-                TeamLayer(),
-                merge_layers([user.layer], self._places.settings),
-                str(error),
-            )
+            team, problem = TeamLayer(), str(error)
+            settings = merge_layers([user.layer], self._places.settings)
         if text and not problem and not VaultMarkers(user.vault).has(_TEAM_MARKER):
             VaultMarkers(user.vault).place(_TEAM_MARKER)
         return Loaded(settings, user.vault, user.layer, team, problem, user.problem, self.trust.problem())

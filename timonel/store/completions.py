@@ -43,7 +43,7 @@ def add(
 
 
 def of(tx: Transaction, project: str, session_id: str, gate: str) -> list[Completion]:
-    """Those in force, oldest first."""
+    """Returns the completions that have not expired, oldest first."""
     rows = tx.db.execute(
         f"SELECT cause, actor, reason, expires_at FROM completions WHERE {_APPLICABLE}"
         " AND (expires_at IS NULL OR expires_at > ?) ORDER BY created_at",

@@ -29,8 +29,6 @@ class Conversation:
 
 @dataclass(frozen=True)
 class ListedConversation:
-    """A conversation in a list of them."""
-
     id: str
     topic: str
     project: str
@@ -95,7 +93,7 @@ def latest(db: sqlite3.Connection, limit: int, offset: int) -> list[ListedConver
 
 
 def latest_ungated(db: sqlite3.Connection, limit: int) -> list[ListedConversation]:
-    """A host that only has its tools audited never runs the gates, which make the rows of `sessions`."""
+    """Returns recent conversations that have events but no row in `sessions`, since no gate ran in them."""
     rows = db.execute(
         """
         SELECT session_id AS id, '' AS topic, project, '' AS host, 0 AS turns, max(created_at) AS at

@@ -44,7 +44,7 @@ class Transaction:
 
     def emit(self, *events: Event) -> None:
         """The events are scrubbed, committed with the transaction, and then appended to the log file."""
-        self.events += _scrubbed(events)
+        self.events += map(_scrubbed, events)
 
     def emit_with_ids(self, *events: Event) -> range:
         self.emit(*events)
@@ -123,7 +123,7 @@ class Store:
             self.log_only(events)
 
     def log_only(self, events: Iterable[Event]) -> None:
-        self.journal.append(_scrubbed(events), self._clock())
+        self.journal.append([*map(_scrubbed, events)], self._clock())
 
     async def aclose(self) -> None:
         async with self._opening:
@@ -181,11 +181,7 @@ class Store:
         return result
 
 
-def _scrubbed(events: Iterable[Event]) -> list[Event]:
-    return [_scrub_event(event) for event in events]
-
-
-def _scrub_event(event: Event) -> Event:
+def _scrubbed(event: Event) -> Event:
     cause = scrub(event.cause)
     if cause == event.cause and not event.data:
         return event

@@ -77,12 +77,10 @@ class DayCount:
 
 @dataclass(frozen=True)
 class TrackRecord:
-    """A lesson's findings by outcome. Only `fired` counts the stop gate's repeats."""
+    """A lesson's findings by outcome. The counts leave out the stop gate's repeats."""
 
-    fired: int = 0
     stopped: int = 0
     reminded: int = 0
-    warned: int = 0
     overridden: int = 0
     last_fired: datetime | None = None
 
@@ -189,15 +187,10 @@ def by_day(db: sqlite3.Connection, wanted: Filter) -> list[DayCount]:
     ]
 
 
-def track_record(db: sqlite3.Connection, ids: Collection[str], since: date = date.min) -> TrackRecord:
-    """Returns one lesson's record. `ids` are its id and its former ids."""
-    return track_records(db, [ids], since)[0]
-
-
 def track_records(
     db: sqlite3.Connection, lessons: Collection[Collection[str]], since: date = date.min
 ) -> list[TrackRecord]:
-    """Returns the record of each of several lessons, in one query."""
+    """Returns each lesson's record, in one query. A lesson is given as its id and its former ids."""
     where, values = _where(Filter(since, lessons=[name for ids in lessons for name in ids]))
     rows: defaultdict[str, list[sqlite3.Row]] = defaultdict(list)
     for row in db.execute(
@@ -228,12 +221,11 @@ def team_counts(db: sqlite3.Connection, day: date) -> list[TeamCount]:
 def _track_record(rows: Collection[sqlite3.Row]) -> TrackRecord:
     totals: Counter[str] = Counter()
     for row in rows:
-        totals["repeat" if row["is_repeat"] else row["outcome"]] += row["total"]
+        if not row["is_repeat"]:
+            totals[row["outcome"]] += row["total"]
     return TrackRecord(
-        fired=totals.total(),
         stopped=sum(totals[each] for each in STOPPING),
         reminded=totals[Outcome.REMINDED],
-        warned=totals[Outcome.WARNED],
         overridden=sum(totals[each] for each in OVERRIDING),
         last_fired=max((from_stamp(row["last_at"]) for row in rows), default=None),
     )

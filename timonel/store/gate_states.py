@@ -70,7 +70,7 @@ def save(tx: Transaction, gate: StoredGate, duration_ms: float) -> None:
 
 
 def save_state(tx: Transaction, gate: StoredGate) -> None:
-    """Only its state and its message."""
+    """Updates only the gate's state and message."""
     tx.db.execute(
         "UPDATE gate_state SET state = :state, message = :message, updated_at = :at"
         " WHERE session_id = :session_id AND project = :project AND gate_name = :name",

@@ -31,7 +31,7 @@ def get(db: sqlite3.Connection, session_id: str, project: str, audience: str) ->
 def latest(
     db: sqlite3.Connection, audiences: Sequence[str], project: str | None, besides: str
 ) -> Handover | None:
-    """That of another conversation than `besides`. None stands for any project."""
+    """Returns the newest handover of any conversation but `besides`. A `project` of None matches all."""
     row = db.execute(
         f"""
         SELECT {_COLUMNS} FROM handovers WHERE audience IN (SELECT value FROM json_each(?))

@@ -36,7 +36,7 @@ class NoteIndex:
         )
 
     def places_of_stem(self, stem: str, *, as_prefix: bool) -> list[Place]:
-        """One for each time that it is written."""
+        """Returns a place for each occurrence of the stem."""
         if as_prefix:
             query = "SELECT doc, col = 'head' FROM words WHERE term >= ? AND term <= ?"
             return self._database.execute(query, (stem, stem + _LAST_CHARACTER)).fetchall()

@@ -25,7 +25,7 @@ class Observation:
 
 @dataclass(frozen=True)
 class BlockedWrite:
-    """The first half of a pair."""
+    """A refused write, kept until its mended form comes and the two make an observation."""
 
     session_id: str
     file: str  # a digest of its full path
@@ -48,7 +48,7 @@ def add(tx: Transaction, seen: Observation, member: str = "", at: datetime | Non
 
 
 def of_standard(db: sqlite3.Connection, standard: str, limit: int) -> list[Observation]:
-    """The whole team's, with the pairs that show a remedy first."""
+    """Returns the whole team's observations, first those that have a mended form."""
     rows = db.execute(
         f"SELECT {_COLUMNS} FROM observations WHERE standard = ? ORDER BY good = '', created_at DESC LIMIT ?",
         (standard, limit),
@@ -57,7 +57,7 @@ def of_standard(db: sqlite3.Connection, standard: str, limit: int) -> list[Obser
 
 
 def own(db: sqlite3.Connection) -> Iterator[tuple[Observation, datetime]]:
-    """This machine's, with the pairs that show a remedy first."""
+    """Yields this machine's observations, first those that have a mended form."""
     query = f"SELECT created_at, {_COLUMNS} FROM observations WHERE member = ''"
     for stamp, *fields in db.execute(f"{query} ORDER BY good = '', created_at DESC, id"):
         yield Observation(*fields), from_stamp(stamp)

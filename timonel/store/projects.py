@@ -98,12 +98,6 @@ def move_handovers(tx: Transaction, source: str, target: str, only: Collection[s
     )
 
 
-def has_checkpoint(db: sqlite3.Connection, project: str) -> bool:
-    return (
-        db.execute("SELECT 1 FROM project_checkpoints WHERE project = ?", (project,)).fetchone() is not None
-    )
-
-
 def move_checkpoint(tx: Transaction, source: str, target: str) -> None:
     """If both have one, the newer counts, and the other is kept as `NAME (replaced)`."""
     query = (

@@ -37,9 +37,9 @@ def last_event(db: sqlite3.Connection, before: datetime) -> datetime | None:
     return from_stamp(stamp) if stamp else None
 
 
-def delete_some(tx: Transaction, table: str, before: datetime, now: datetime | None = None) -> bool:
-    """One batch, so that no turn waits long for the lock. True if there may be more."""
-    abandoned = max(before, (now or tx.now) - _ABANDONED_AFTER)
+def delete_some(tx: Transaction, table: str, before: datetime, now: datetime) -> bool:
+    """Deletes one batch, so that no turn waits long for the lock. Returns whether there may be more."""
+    abandoned = max(before, now - _ABANDONED_AFTER)
     stamps = {"before": to_stamp(before), "abandoned": to_stamp(abandoned)}
     rows = f"SELECT rowid FROM {table} WHERE {_EXPIRED[table]} LIMIT {_BATCH}"
     return tx.db.execute(f"DELETE FROM {table} WHERE rowid IN ({rows})", stamps).rowcount == _BATCH

@@ -37,7 +37,7 @@ def connect(places: Places, busy_ms: int) -> sqlite3.Connection:
 
 
 def connect_for_reading(path: Path) -> sqlite3.Connection:
-    """To a database that `connect` has opened. It fails at once where it would have to wait."""
+    """Opens a read-only connection, which never upgrades the database or waits for a lock."""
     db = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=0, isolation_level=None)
     db.row_factory = sqlite3.Row
     return db
@@ -49,7 +49,7 @@ def is_sound(db: sqlite3.Connection) -> bool:
 
 
 def version_at(path: Path) -> int | None:
-    """Without changing the file. None if it is missing, unreadable or another program's."""
+    """Reads the schema's version. None if the file is missing, unreadable or another program's."""
     with (
         suppress(sqlite3.Error),
         closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as db,

@@ -179,9 +179,7 @@ TOLD = ConversationValue[str]("told ", "")  # about a topic: its state when they
 NOTICES = ConversationValue[Mapping[str, Recipe]]("notices", {})  # by what each is about; see notices.py
 NOTICE_VERSIONS = ConversationValue[Mapping[str, str]]("notice versions", {})  # of the lessons that they show
 LESSONS_SHOWN = ConversationValue[Sequence[list[str]]]("lessons shown", [])  # see shown.py
-COUNTED_CORRECTIONS = ConversationValue[Sequence[list[str]]](
-    "counted", []
-)  # a message's digest, and a lesson
+COUNTED_CORRECTIONS = ConversationValue[Sequence[list[str]]]("counted", [])  # message digest, lesson
 
 # The whole home.
 BACK_OFF = HomeValue[Wait | None]("hold ", None)  # about a back end's identity

@@ -57,7 +57,7 @@ def path_of(member_id: str) -> str:
 def my_file(
     db: Database, today: date, shared: Mapping[str, str], private_until: Mapping[str, datetime]
 ) -> bytes | None:
-    """Only what concerns the `shared` standards, whose texts are given by id. None when that is nothing."""
+    """Returns this member's file, or None if it is empty. It covers the `shared` notes, given by id."""
     activity = Activity(
         observations=_observations(db, shared, private_until),
         counts=_counts(db, today, shared, private_until),

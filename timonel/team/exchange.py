@@ -124,7 +124,7 @@ class Exchange:
             await self._save_losses()
 
     def shared_notes(self) -> dict[str, str]:
-        """The team's text of each, by id."""
+        """Returns the team's text of each shared note, by id."""
         mine = self._sides.mine
         return {
             note_id: self._base.texts[key]

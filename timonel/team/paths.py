@@ -46,5 +46,5 @@ def folders_of(path: str) -> list[str]:
 
 
 def shown(path: str) -> str:
-    """Fit to print and to store, whatever bytes the name has."""
+    """Returns the path in a form that is safe to print and to store."""
     return _UNSAFE.sub("?", path[:MAX_PATH_BYTES])

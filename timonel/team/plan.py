@@ -88,12 +88,12 @@ class Sides:
         theirs = {
             shown(file.path): f"the team's file is not used: {file.problem}"
             for key, file in self.theirs.items()
-            if file.problem and (file.problem != NOT_A_NOTE or _text(self.mine.get(key)))
+            if file.problem and (file.problem != NOT_A_NOTE or self.my_text(key))
         }
         return theirs | {
             shown(file.path): self._my_problem(key)
             for key, file in self.mine.items()
-            if file.problem and (file.problem != NOT_A_NOTE or _text(self.theirs.get(key)))
+            if file.problem and (file.problem != NOT_A_NOTE or self.their_text(key))
         }
 
     def _cannot_travel(self, key: str) -> bool:

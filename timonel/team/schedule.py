@@ -69,12 +69,11 @@ class Schedule:
             return LOOK_SECONDS
         now = time.time()
         tries = (self._folder.load(Progress).tried_at, self._started_at)
-        return (
-            max((at for at in tries if at <= now), default=0) + every - now
-        )  # the clock may have been set back
+        last = max((at for at in tries if at <= now), default=0)  # the clock may have been set back
+        return last + every - now
 
     def _env(self) -> dict[str, str]:
-        """The variables may have been relative to another working folder."""
+        """Gives Timonel's places as absolute paths, since the sync runs in another folder."""
         places = self._core.places
         pinned = {
             "TIMONEL_HOME": places.home,

@@ -224,7 +224,7 @@ class Sync:
     async def _exchange_activity(self) -> None:
         core, mine = self._core, None
         is_on = core.settings.team.share_observations
-        await self._receive_activity([each for each in self._progress.members if is_on])
+        await self._receive_activity(list(self._progress.members) if is_on else [])
         if is_on:
             today, private = core.clock().date(), self._progress.private_until
             mine = await core.store.read(lambda db: activity.my_file(db, today, self._shared, private))
