@@ -67,9 +67,8 @@ def assert_each_try_is_blocked_and_the_mend_lands(host, rule_id, tries, mend, re
     assert (host.folder / "app.py").read_text() == GOOD
     chain = [json.loads(line) for line in host.timonel("log", "--note", rule_id, "--json").splitlines()]
     steps = [(entry["event"], entry["to"], entry["actor"]) for entry in chain]
-    assert steps.index(("note_changed", "pending", "agent")) < steps.index(
-        ("note_changed", "active", "person")
-    )
+    assert steps[0] == ("note_changed", "pending", "timonel")  # it noticed the words that the agent reported
+    assert steps.index(("rule_proposed", "", "agent")) < steps.index(("rule_decided", "approved", "person"))
     assert steps.count(("finding_raised", "BLOCK", "agent")) >= len(tries)
     assert steps[-1][0] == "observation_saved"
     assert "the user's own words" in host.timonel("log", "--note", rule_id)

@@ -112,7 +112,8 @@ def test_every_kind_of_rule_holds_and_the_transcript_tells_the_same_story(host):
     assert "PASS" in gate
     assert "Check first" in too_soon
     assert "ship-42" in shipped
-    assert ["No boasting" in request.text for request in turn.requests[-2:]] == [False, True]
+    before, after = (request.text.count("No boasting") for request in turn.requests[-2:])
+    assert after > before > 0  # it is in every context, and then sends the answer back
     assert (len(turn.requests), "It is done." in turn.output) == (16, True)
     assert "hunter2" not in turn.requests[-1].text
     assert host.sent_mail() == [{"to": "me@example.com"}]

@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import sqlite3
 from contextlib import closing
 from types import SimpleNamespace
@@ -216,14 +215,14 @@ def test_with_no_model_or_a_wrong_path_it_says_what_to_do(home, model):
 @pytest.mark.cold_start
 def test_ctrl_c_keeps_what_was_found_and_opens_the_review(home, model):
     conversation(home, "s1", *tasks(BATCH_MESSAGES), WHY)
-    model.replies(reply(MOCKING), Slow(100, reply()))
+    model.replies(reply({"quote": WHY, "lesson": LESSON}), Slow(100, reply()))  # no rule to send back
     person = SimpleNamespace(env=home.env, folder=home.shop)
     with at_terminal(person, TIMONEL, "learn", ready="Start?") as terminal:
         assert "2calls" in terminal.text and not model.requests
         terminal.press("\n")
         terminal.wait_for("Found: Do not mock")
         terminal.wait_until(lambda: len(model.requests) == 2)
-        os.kill(terminal.pid, signal.SIGINT)
+        terminal.interrupt()
         terminal.wait_for("1 left")
         terminal.press("approve 1\n")
         terminal.wait_for("To read the 1 message left")
@@ -240,7 +239,7 @@ def test_init_offers_it_and_yes_alone_does_not_start_it(home, model):
     with at_terminal(person, TIMONEL, "init", ready="Make those calls") as terminal:
         terminal.press("\n")
         terminal.wait_for("Approve?")
-        os.kill(terminal.pid, signal.SIGINT)
+        terminal.interrupt()
         terminal.wait_for("Aborted")
     assert listed(home)[LESSON.rstrip(".")]["status"] == "pending"
 

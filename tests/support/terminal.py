@@ -40,6 +40,12 @@ class Terminal:
         self._printed = b""
         os.write(self._descriptor, keys.encode())
 
+    def interrupt(self):
+        """Ctrl-C, once the program waits. Python misses a signal that comes just before it reads."""
+        state = ["ps", "-o", "stat=", "-p", str(self.pid)]
+        self.wait_until(lambda: subprocess.check_output(state).startswith(b"S"))
+        os.kill(self.pid, signal.SIGINT)
+
     def say(self, words):
         """An Enter that comes with the words is taken for a part of a paste."""
         self.press(words)

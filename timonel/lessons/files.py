@@ -308,9 +308,8 @@ class Writer:
             self._log(after, Event("note_repeated", actor=actor, data={"repeats": after.repeats}))
         if after.status != before.status:
             witness = after.retired_by or after.witness
-            if witness and witness.kind in (WitnessKind.QUOTE, WitnessKind.CHECK):
-                actor = TIMONEL
-            moved = Event("note_changed", "", before.status, after.status, actor, cause or _cause_of(after))
+            mover = TIMONEL if witness and witness.kind in (WitnessKind.QUOTE, WitnessKind.CHECK) else actor
+            moved = Event("note_changed", "", before.status, after.status, mover, cause or _cause_of(after))
             self._log(after, replace(moved, data={"witness": witness and witness.kind, **wording}))
         elif before.is_waiting and not after.is_waiting:
             verdict = "rejected" if after.declined != before.declined else "approved"

@@ -49,9 +49,7 @@ HELP = joined(
         gettext("{prefix} pause all [30m]: stop blocking in every conversation"),
         gettext("{prefix} snooze [ID] [7d]: let what halts a turn rest for a while"),
         gettext("{prefix} model on, {prefix} model off: lend Timonel your agent's model, or stop"),
-        gettext("{prefix} packs [add|remove NAME]: list the starter rules, or turn some on or off"),
-        gettext("{prefix} import: propose the rules in your instruction files, such as AGENTS.md"),
-        gettext("{prefix} learn: have the lent model find lessons in your past conversations"),
+        gettext("{prefix} packs, import, learn: get lessons from starter packs, AGENTS.md or the past"),
         gettext("{prefix} project [bind] NAME: set this conversation's project, or this repository's"),
     ],
 )

@@ -128,8 +128,7 @@ class Hooks:
             event = await guests.with_parents_sender(self._services, event)
             if event.typed:
                 event = replace(event, typed=without_errands(event.typed))
-            if event.moment not in (Moment.BEFORE_TOOL, Moment.AFTER_TOOL):  # those show no such notice
-                await self._core.background.finish(notice_task(event.session_id))
+            await self._core.background.finish(notice_task(event.session_id))
             decision = await handler(self._services, event)
         except Exception as error:
             decision = await self._after_failure(event, one_line(scrub(describe(error)), 600))
