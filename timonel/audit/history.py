@@ -152,7 +152,7 @@ def settle(tx: Transaction, session_id: str, key: str, result: CallResult, actor
 def amend_call(tx: Transaction, call_id: int, amended: Callable[[Action], Action]) -> None:
     """Adds to a stored call what has become known at its end."""
     action = call_summary.from_text(calls.action_of(tx.db, call_id))
-    if (ended := amended(action)) != action:
+    if (ended := amended(action)) is not action:
         calls.set_action(tx, call_id, call_summary.to_text(ended))
 
 

@@ -60,7 +60,7 @@ class Records:
 
         try:
             if summary or remarks or request.call_key:
-                result.findings[:MAX_RECORDED], result.news = await self._core.store.write(write)
+                result.findings[:MAX_RECORDED], result.news = await self._core.store.write_briefly(write)
         except StoreError as error:
             result.store_failed = True
             # A reminder that cannot be remembered would be a block that nobody can pass.

@@ -60,8 +60,8 @@ def _envelope(gates: Sequence[GateResult], limit: int) -> Reply:
         left_out["gate_output"] += bool(answer.output)
     room = limit - len(to_json(envelope)) - _ROOM_FOR_LEFT_OUT
     full = set()  # once an item does not fit, no less urgent one of its kind may take its place
-    for key, item in _most_urgent_first(gates, limit):
-        if key in full or (size := len(to_json(item)) + 1) > room:
+    for key, item, known_size in _most_urgent_first(gates, limit):
+        if key in full or (size := (known_size or len(to_json(item))) + 1) > room:
             full.add(key)
             continue
         room -= size
@@ -70,17 +70,21 @@ def _envelope(gates: Sequence[GateResult], limit: int) -> Reply:
     return envelope | {"left_out": dict(+left_out)} if +left_out else envelope
 
 
-def _most_urgent_first(gates: Sequence[GateResult], limit: int) -> Iterator[tuple[str, Reply]]:
+def _most_urgent_first(gates: Sequence[GateResult], limit: int) -> Iterator[tuple[str, Reply, int | None]]:
     """The kinds take turns, so that 300 lessons cannot crowd out the overdue card."""
     text_limit, output_limit = min(_MAX_LESSON_TEXT, limit // 5), min(_MAX_OUTPUT, limit // 4)
-    cards = (("deck_cards", card) for gate in gates for card in gate.answer.cards)
+    cards = (
+        ("deck_cards", *sized)
+        for gate in gates
+        for sized in zip(gate.answer.cards, gate.answer.card_sizes, strict=True)
+    )
     lessons = (
-        ("memory_snippets", lesson | {"text": clip(lesson["text"], text_limit)})
+        ("memory_snippets", lesson | {"text": clip(lesson["text"], text_limit)}, None)
         for gate in gates
         for lesson in gate.answer.lessons
     )
     outputs = (
-        ("gate_output", {"gate": gate.name, "text": clip(gate.answer.output, output_limit)})
+        ("gate_output", {"gate": gate.name, "text": clip(gate.answer.output, output_limit)}, None)
         for gate in gates
         if gate.answer.output
     )

@@ -3,13 +3,14 @@
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from timonel.gates.states import GateState
 from timonel.settings.gates import GateSettings
 from timonel.util.scrub import scrub
-from timonel.util.text import one_line
+from timonel.util.text import one_line, to_json
 
 MAX_MESSAGE = 500
 
@@ -76,6 +77,11 @@ class GateAnswer:
     location: str = ""  # the board's file or folder, if it has one
     trouble: Trouble | None = None
     handover: Reply | None = None  # where the last conversation stopped
+
+    @cached_property
+    def card_sizes(self) -> list[int]:
+        """In characters of JSON. A board gives the same answer until it changes."""
+        return [len(to_json(card)) for card in self.cards]
 
 
 class Backend(Protocol):

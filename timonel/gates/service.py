@@ -103,7 +103,7 @@ class Preflight:
         paused = run.status is GateState.BLOCK and paused_until(core, request.session_id)
         only_warn = gettext("Timonel is paused") if paused else request.only_warn
         try:
-            run = await core.store.write(
+            run = await core.store.write_briefly(
                 lambda tx: ledger.record_run(
                     tx, with_handover(tx.db, run, audiences), conversation, only_warn
                 )

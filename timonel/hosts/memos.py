@@ -25,6 +25,9 @@ class Memos:
             path = self._folder / digest(key)
             write_atomically(path, f"{time.time() + seconds:.0f} {value}".encode(errors="replace"))
 
+    def is_unused(self) -> bool:
+        return not os.access(self._folder, os.F_OK)
+
     def get(self, key: str) -> str | None:
         return self._read(digest(key))
 

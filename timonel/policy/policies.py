@@ -22,6 +22,7 @@ from timonel.rules.fields import RuleError
 from timonel.rules.globs import GlobSet, Scope
 from timonel.settings.checkouts import Location, git_root, locate
 from timonel.settings.layer import Layer, merge_layers
+from timonel.settings.one_reading import read_once
 from timonel.settings.projects import GENERAL, MAX_NAME, Project, Projects
 from timonel.settings.repository import NOTES_FOLDER, Offer, Repositories
 from timonel.settings.schema import AuditSettings
@@ -131,7 +132,7 @@ class Policies:
         return self._known[key]
 
     def projects(self, loaded: Loaded) -> Projects:
-        return Projects(loaded.settings, self._core.places)
+        return read_once((self, id(loaded)), lambda: Projects(loaded.settings, self._core.places))
 
     def checks_for(self, project: Project) -> Mapping[str, str]:
         """Returns the checks that can witness a lesson, without those of a repository's changed settings."""

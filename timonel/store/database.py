@@ -1,8 +1,9 @@
-"""The store: each transaction is a plain function, run whole on aiosqlite's thread."""
+"""The store: each transaction is a plain function, which is run whole."""
 
 import asyncio
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -59,7 +60,7 @@ class Transaction:
 
 class _Connection(aiosqlite.Connection):
     inode: int | None = None  # of the file that it has open
-    direct: sqlite3.Connection | None = None  # to the same file, for the event loop's own look-ups
+    direct: sqlite3.Connection | None = None  # to the same file, for the event loop's own brief work
 
     async def open(self) -> None:
         try:
@@ -106,7 +107,7 @@ class Store:
         writer = self._connections.get("writer")
         if writer and writer.inode == self._inode():
             try:
-                writer.direct = writer.direct or schema.connect_for_reading(self._places.database)
+                writer.direct = writer.direct or schema.connect_without_waiting(self._places.database)
                 return query(writer.direct)
             except sqlite3.DatabaseError:
                 writer.close_direct()
@@ -114,6 +115,19 @@ class Store:
 
     async def write(self, work: Callable[[Transaction], T]) -> T:
         return await self._run("writer", partial(self._transact, work))
+
+    async def write_briefly(self, work: Callable[[Transaction], T]) -> T:
+        """For the few rows that every hook writes. As `look_up` does, it spares the hop to a thread."""
+        writer = self._connections.get("writer")
+        if not writer or writer.inode != self._inode():
+            return await self.write(work)
+        try:
+            db = writer.direct = writer.direct or schema.connect_without_waiting(self._places.database)
+            db.execute("BEGIN IMMEDIATE")
+        except sqlite3.DatabaseError:  # `write` can wait for a lock, and name the cause
+            return await self.write(work)
+        with self._explained("writer"):
+            return self._commit(work, db)
 
     async def record(self, *events: Event) -> None:
         """Put events on record. If the database fails, they still reach the log file."""
@@ -131,11 +145,16 @@ class Store:
                 await self._connections.popitem()[1].close()
 
     async def _run(self, role: str, work: Callable[[sqlite3.Connection], T]) -> T:
-        try:
+        with self._explained(role):
             # The user may have moved a damaged file aside, which an open connection would never notice.
             while not (connection := self._connections.get(role)) or connection.inode != self._inode():
                 await asyncio.shield(self._open(role))
             return await connection.run(work)
+
+    @contextmanager
+    def _explained(self, role: str) -> Iterator[None]:
+        try:
+            yield
         except (sqlite3.DatabaseError, OSError) as error:
             cause = getattr(error, "sqlite_errorname", "_").split("_")[1]
             if cause == "BUSY":
@@ -172,6 +191,9 @@ class Store:
         except sqlite3.OperationalError:
             self._busy_ms = _IMPATIENT_MS
             raise
+        return self._commit(work, db)
+
+    def _commit(self, work: Callable[[Transaction], T], db: sqlite3.Connection) -> T:
         self._busy_ms = schema.BUSY_MS
         with db:
             transaction = Transaction(db, self._clock())

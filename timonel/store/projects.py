@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from timonel.store.database import Transaction
-from timonel.store.schema import connect_for_reading
+from timonel.store.schema import connect_without_waiting
 from timonel.util.text import to_json
 
 _BY_CONVERSATION = {
@@ -29,7 +29,7 @@ def past_folders(database: Path) -> list[tuple[str, Path]]:
     """
     uses: Counter[tuple[str, Path]] = Counter()
     for query in _FOLDERS:  # release 1.0 has no calls
-        with suppress(sqlite3.DatabaseError), closing(connect_for_reading(database)) as db:
+        with suppress(sqlite3.DatabaseError), closing(connect_without_waiting(database)) as db:
             uses.update(
                 (project, Path(folder)) for _, project, folder in db.execute(query) if project and folder
             )

@@ -27,18 +27,26 @@ def connect(places: Places, busy_ms: int) -> sqlite3.Connection:
     try:
         if _usable_version(db, places.database) < CURRENT:
             _upgrade(db, places, busy_ms)
+    except BaseException:
+        db.close()
+        raise
+    return _prepared(db)
+
+
+def connect_without_waiting(path: Path) -> sqlite3.Connection:
+    """Opens a connection that never makes or upgrades the database, and never waits for a lock."""
+    return _prepared(
+        sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, timeout=0, isolation_level=None)
+    )
+
+
+def _prepared(db: sqlite3.Connection) -> sqlite3.Connection:
+    try:
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA secure_delete = FAST")  # users' messages are kept for a day, then really gone
     except BaseException:
         db.close()
         raise
-    db.row_factory = sqlite3.Row
-    return db
-
-
-def connect_for_reading(path: Path) -> sqlite3.Connection:
-    """Opens a read-only connection, which never upgrades the database or waits for a lock."""
-    db = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=0, isolation_level=None)
     db.row_factory = sqlite3.Row
     return db
 

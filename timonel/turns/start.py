@@ -40,7 +40,7 @@ async def start_turn(services: Services, event: HookEvent, release: Release) -> 
     briefing = await prepare_briefing(services, event, run, audited.context)
     turn = _TurnStart(event, run, services.core.settings_source.load(), briefing, release)
     try:
-        decision = await services.core.store.write(turn.open)
+        decision = await services.core.store.write_briefly(turn.open)
     except StoreError as error:
         decision = await turn.unrecorded(services, error)
         decision = decision.joined(await _problems(services, event, run))

@@ -91,7 +91,7 @@ async def after_tool(services: Services, event: HookEvent) -> Decision:
         return call_id is not None
 
     with suppress(StoreError):
-        if not _is_our_own(event) and not await services.core.store.write(settle):
+        if not _is_our_own(event) and not await services.core.store.write_briefly(settle):
             action = action_of(event, place.folder, services.core.places.user_home)
 
             def add(tx: Transaction) -> None:

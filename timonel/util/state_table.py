@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
+from functools import cache
 from typing import Generic, TypeVar
 
 from transitions import Machine, MachineError
@@ -19,6 +20,7 @@ class StateTable(Generic[State]):
         self._states = type(initial)
         # One plain Machine serves every gate, mission or note: it is set to the state, then triggered.
         self._lock = threading.Lock()
+        self.step = cache(self._step)  # a move always ends alike, and every turn makes the same few
         self._machine = Machine(
             states=[state.value for state in self._states],
             initial=initial.value,
@@ -32,7 +34,7 @@ class StateTable(Generic[State]):
     def allows(self, state: State, trigger: str) -> bool:
         return state in self.moves[trigger][0]
 
-    def step(self, state: State, trigger: str) -> State:
+    def _step(self, state: State, trigger: str) -> State:
         with self._lock:
             self._machine.set_state(state.value)
             try:

@@ -104,6 +104,8 @@ def _with_task(event: HookEvent) -> HookEvent:
 def _read_prompt(event: HookEvent, places: Places) -> HookEvent:
     """A prompt that the model scheduled comes back looking just like one that the person typed."""
     scheduled = Memos(places, "scheduled-prompts")
+    if scheduled.is_unused() and not is_from_host(event.message):
+        return as_typed(event, event.message)
     keys = (_prompt_key(event.message, tool, event.session_id) for tool in _LIFETIMES)
     if is_from_host(event.message) or any(scheduled.get(key) is not None for key in keys):
         return replace(event, origin=Origin.SCHEDULED)
