@@ -264,3 +264,10 @@ def test_real_claude_code_reads_its_own_past_and_then_refuses_the_mistake(tmp_pa
         claude.timonel("approve", lesson["id"])
         assert "Use the test database." in claude.chat("write tests", mocks, "Done.").results[0]
         assert not (claude.folder / "orders.test.ts").exists()
+
+
+def test_a_reply_with_no_list_is_not_kept_for_the_next_try(home, model):
+    conversation(home, "s1", WHY)
+    model.replies({}, reply(MOCKING))
+    assert learn(home, status=1)["unread"] == 1
+    assert len(learn(home)["lessons"]) == 1

@@ -50,6 +50,15 @@ async def test_the_models_account_and_rule_take_the_place_of_timonels_own(chat):
     assert (told.count("approve"), "again" in told, "never with npm or npx" in told) == (1, False, True)
 
 
+async def test_the_models_fix_is_kept_when_timonel_drafted_the_same_matcher(chat):
+    await corrected(chat)
+    [drafted] = (await chat.lessons())[0].waiting_rules
+    await chat.remember("Use pnpm, not npm.", PNPM, {**drafted.keys, "fix": "Run pnpm add PACKAGE."})
+    await chat.end()
+    await chat.type("approve")
+    assert "Run pnpm add PACKAGE." in await chat.run("npm install a")
+
+
 async def test_a_second_call_to_mend_the_rule_is_no_repeat(chat):
     said = "don't put console.log in the code"
     await corrected(chat, said)

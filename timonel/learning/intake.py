@@ -342,7 +342,9 @@ def _with_offer(lesson: Lesson, offer: Proposal | None) -> tuple[Lesson, Offered
     if was_only_noticed(lesson) and offer.author not in (TIMONEL, READER) and not offer.reminds:
         return lesson, None  # it goes with the agent's account, which the person's words did not bear out
     if waiting and _are_among(rules, lesson.waiting_rules) and waiting.reminds >= offer.reminds:
-        return lesson, Offered.WAITED
+        has_better_fix = waiting.author == TIMONEL and any(it.fix and it not in waiting.adds for it in rules)
+        if not (has_better_fix and offer.reminds == waiting.reminds):
+            return lesson, Offered.WAITED
     if lesson.is_amended or (
         waiting and (waiting.reminds > offer.reminds or lesson.replaces or not waiting.author)
     ):

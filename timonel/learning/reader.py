@@ -101,9 +101,7 @@ class Reader:
         )
         if len(exchanges) > 1:
             asked = replace(asked, session_id="", seconds=BATCH_SECONDS)
-        items = (await self._models.ask(asked)).get("lessons")
-        if not isinstance(items, list):
-            raise Unavailable("its reply has no list of lessons")
+        items = (await self._models.ask(asked))["lessons"]
         readings = [each for exchange in exchanges for each in _readings(items, exchange, known, project)]
         if items and not readings and len(exchanges) == 1 and "task" not in request:
             raise Unavailable("no lesson in its reply quotes the message")

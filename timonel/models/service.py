@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import anyio
@@ -89,7 +89,7 @@ class Models:
         }
 
     async def ask(self, request: Request) -> dict[str, Any]:
-        """Returns the reply's JSON object, which may not fit the schema. Raises Unavailable."""
+        """Returns the reply's JSON object, with each list that the schema requires. Raises Unavailable."""
         call = self._call(request)
         key = digest(call.model.identity, call.prompt.instructions, request.text)
         answer: dict[str, Any] | None = await self._caller.cached(key)
@@ -134,7 +134,7 @@ class Models:
         return Call(
             model,
             Prompt(instructions, request.text, request.schema, _REPLY_TOKENS),
-            read=_masked_object_in,
+            read=partial(_masked_object_in, request.schema),
             limits=_limits(self._core.settings.model, request.purpose),
             deadline=anyio.current_time() + request.seconds,
             late=f"it gave no answer within {request.seconds:g} s",
@@ -169,11 +169,16 @@ def _outage_key(model: Model) -> str:
     return f"model {model.identity}"
 
 
-def _masked_object_in(reply: str) -> Any:
+def _masked_object_in(schema: Mapping[str, Any], reply: str) -> Any:
+    """A reply without its list fails here, or the cache would give it to every later try."""
     try:
-        return scrub_value(object_in(reply))
+        found = scrub_value(object_in(reply))
     except RecursionError:
         raise Unavailable("its reply is nested too deeply") from None
+    for key in schema.get("required", ()):
+        if schema["properties"][key]["type"] == "array" and not isinstance(found.get(key), list):
+            raise Unavailable(f"its reply has no list of {key}")
+    return found
 
 
 def _limits(settings: ModelSettings, purpose: Purpose) -> list[Limit]:

@@ -127,8 +127,7 @@ class Drafter:
         ]
         text, project = to_json({"instructions": listed, **more}), self._policy.project.name
         asked = Request(_INSTRUCTIONS, text, _SCHEMA, Purpose.READ, drafting.host, "", project, BATCH_SECONDS)
-        if not isinstance(reply := (await self._models.ask(asked)).get("lessons"), list):
-            raise Unavailable("its reply has no list of lessons")
+        reply = (await self._models.ask(asked))["lessons"]
         found: dict[Lesson, dict[str, Any]] = {}
         for item in (it for it in reply if isinstance(it, dict) and it.get("rule")):
             if lesson := _quoted(item.get("quote"), drafting.standards):
