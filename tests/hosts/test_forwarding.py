@@ -66,6 +66,14 @@ def test_a_server_gives_the_answer_that_the_hook_would(home):
     assert not sockets(home)
 
 
+def test_a_server_answers_a_persons_command_so_that_the_hook_does_not_run_it_again(home):
+    home.note("no-pip", rule=NO_PIP)
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": str(home.shop)}
+    with serving(home):
+        done = handed_over(home, json.dumps(event | {"prompt": "timonel retire no-pip"}))
+    assert done.returncode == 2 and "Retired" in done.stderr
+
+
 def test_the_server_works_in_the_hooks_environment_and_only_for_its_own_home(home):
     home.settings(shop="checks = {lint = 'test \"$WHOSE\" = hook'}")
     home.note("lint-first", rule={"command": "^git commit", "needs": {"check": "lint"}})

@@ -66,7 +66,8 @@ async def _serve(app: App, reader: asyncio.StreamReader, writer: asyncio.StreamW
                 writer.write(frame(run.seconds))
                 await reader.readexactly(len(GO))
                 output = await _output(app, run)
-                writer.write(frame((output.stdout, output.stderr, output.status)))
+                # marshal refuses a Translatable, and a hook that gets no answer does the work again.
+                writer.write(frame((str(output.stdout), str(output.stderr), output.status)))
                 await writer.drain()
     finally:
         writer.close()
