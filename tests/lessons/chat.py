@@ -1,5 +1,7 @@
 """A conversation in which a person types, an agent calls tools, and a model may call `remember`."""
 
+from dataclasses import replace
+
 from timonel.hosts.events import HookEvent, Moment
 from timonel.learning.reports import LessonReport
 from timonel.turns import reporting
@@ -28,8 +30,8 @@ class Chat:
     async def run(self, command):
         return await self.call("Bash", command=command)
 
-    async def remember(self, lesson, quote, rule=None, always=False):
-        report = LessonReport.of_correction(lesson, quote, rule, always)
+    async def remember(self, lesson, quote, rule=None, always=False, **change):
+        report = replace(LessonReport.of_correction(lesson, quote, rule, always), **change)
         conversation, project = await caller(self.app.core, self.fields["session_id"])
         result = await self.app.oracle.record(report, conversation, project)
         if result.taken:

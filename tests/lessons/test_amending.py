@@ -205,3 +205,13 @@ async def test_the_agents_account_of_an_exception_is_no_second_rule(learnt, late
 async def test_a_correction_in_the_same_message_is_kept(learnt, later, change):
     await later.correct(f"{change}. And from now on never mock the database.")
     assert any("never mock the database" in it.body for it in await later.lessons())
+
+
+async def test_a_change_that_the_agent_reports_takes_the_place_of_the_lesson_that_was_noticed(learnt, chat):
+    [old], said = await chat.lessons(), "no, never use yarn in this project"
+    await chat.say(said)
+    assert len(await chat.lessons()) == 2
+    rule = {"command": r"^(npm|yarn)\b", "bad": ["yarn add a"], "fix": "Use pnpm."}
+    await chat.remember("Use pnpm, never npm or yarn.", said, rule, replaces=old.id)
+    assert [(it.id, it.is_amended) for it in await chat.lessons()] == [(old.id, True)]
+    assert (await chat.end()).count("timonel approve") == 1

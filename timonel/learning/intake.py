@@ -358,7 +358,9 @@ def _noticed_twin(library: Library, submission: Submission, lesson: Lesson) -> L
     twins = (it for it in of_message if _is_noticed_as(it, submission.lesson) and it.id != lesson.id)
     if submission.lesson.type is NoteType.SUCCESS:
         return next(filter(_is_only_praise, twins), None)
-    return next(twins, None) if submission.witness and submission.witness.quote else None
+    witness, offer = submission.witness, submission.offer
+    is_quoted = (witness and witness.quote) or (offer and offer.amends and offer.quote)
+    return next(twins, None) if is_quoted else None
 
 
 def _is_noticed_as(noticed: Lesson, reported: Lesson) -> bool:
