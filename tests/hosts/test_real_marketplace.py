@@ -129,6 +129,7 @@ def test_with_both_installs_nothing_runs_twice_and_either_can_go(claude):
         assert log.read_text().count("tampering_blocked") == before + 1 and turn.output == "Tidied."
         return set(re.findall(r"mcp__\w*timonel__(?=remember)", json.dumps(turn.requests[0].body)))
 
+    claude.write("config.toml", '[lessons]\nembedding_model = ""\n')  # or doctor would try to fetch one
     claude.get_uv()
     claude.install()
     claude.add_plugin()
