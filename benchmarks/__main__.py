@@ -1,4 +1,4 @@
-"""Prints the table of docs/performance.md. With `--check`, it only loads each benchmark."""
+"""Prints every figure, of which docs/performance.md keeps some. With `--check`, it only loads each benchmark."""
 
 import pkgutil
 import sys
