@@ -1,4 +1,4 @@
-"""Prints every figure, of which docs/performance.md keeps some. With `--check`, it only loads each benchmark."""
+"""Prints the figures behind docs/performance.md. With `--check`, it only loads each benchmark."""
 
 import pkgutil
 import sys
