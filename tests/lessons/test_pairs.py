@@ -77,7 +77,7 @@ async def test_every_rule_of_a_lesson_joins_it_and_is_still_skipped_by_its_own_i
     assert (await twice(chat), await twice(chat, "yarn")) == (PASSES, BLOCKS)
 
 
-@pytest.mark.parametrize("dies_at", ["write_atomically", "backup_path"])
+@pytest.mark.parametrize("dies_at", ["write_atomically", "keep_copy"])
 async def test_a_kill_at_any_step_of_the_merge_loses_and_doubles_nothing(home, monkeypatch, dies_at):
     class Killed(BaseException):
         pass

@@ -14,6 +14,7 @@ from timonel.lessons.model import Lesson
 from timonel.policy.findings import AuditResult, Verdict, unique
 from timonel.policy.listing import conflict_in_words
 from timonel.policy.policies import PolicyAt
+from timonel.rules.compiler import first_problem
 from timonel.store.events import PERSON
 from timonel.util.text import count
 from timonel.vault.note import NoteStatus
@@ -133,6 +134,6 @@ def _print_result(result: AuditResult) -> None:
 
 
 def _tried(lesson: Lesson) -> dict[str, object]:
-    problem = next(filter(None, (rule.problem for rule in lesson.all_rules)), "")
+    problem = first_problem(lesson.all_rules)
     examples = count(sum(len(rule.parsed.examples) for rule in lesson.all_rules if rule.parsed), "example")
     return {"id": lesson.id, "status": lesson.status, "ok": not problem, "detail": problem or examples}

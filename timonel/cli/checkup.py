@@ -6,7 +6,7 @@ from contextlib import closing
 import anyio
 
 from timonel.app import App
-from timonel.core.pause import paused_until
+from timonel.core.pause import as_shown, paused_until
 from timonel.policy.listing import conflict_in_words
 from timonel.policy.policies import skip_problems, tool_problems
 from timonel.settings.places import is_disabled
@@ -47,9 +47,7 @@ async def check_settings(app: App) -> list[Diagnosis]:
             Diagnosis("blocking", False, "TIMONEL_DISABLE is set", "Unset it, and restart the host.")
         )
     if until := paused_until(core):
-        checks.append(
-            Diagnosis("blocking", True, f"paused until {until:%Y-%m-%d %H:%M}", "Run `timonel resume`.")
-        )
+        checks.append(Diagnosis("blocking", True, f"paused until {as_shown(until)}", "Run `timonel resume`."))
     return checks
 
 

@@ -229,8 +229,9 @@ async def _use_model(setup: _Setup) -> None:
     say()
     drafts = await RuleDrafts.of(app, setup.project)
     left_out = {each.host.name for each in setup.present if not each.is_installed()}
-    has_reading = bool(past.find_transcripts(app.core)) and await learning.prepare(
-        without_hosts=left_out, max_calls=_READING_CALLS
+    transcripts = past.find_transcripts(app.core)
+    has_reading = bool(transcripts) and await learning.prepare(
+        transcripts, without_hosts=left_out, max_calls=_READING_CALLS
     )
     will_read = has_reading and setup.can_ask
     work = [drafts.cost] * bool(drafts.plan) + [learning.cost] * will_read

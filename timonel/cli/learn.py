@@ -24,6 +24,7 @@ from timonel.cli.common import (
 )
 from timonel.cli.replay import transcripts_in
 from timonel.hosts.registry import HOSTS
+from timonel.hosts.transcripts import Transcript
 from timonel.learning.from_past import Learner, Plan, Progress
 from timonel.lessons.model import Lesson
 from timonel.store import readings
@@ -52,7 +53,7 @@ async def learn(app: App, paths: tuple[Path, ...], as_json: bool) -> int:
     if app.core.settings.model.provider == "off":
         raise TimonelError(_NO_MODEL)
     learning = Learning(app, can_ask=sys.stdin.isatty() and not as_json, is_quiet=as_json)
-    if await learning.prepare(paths):
+    if await learning.prepare(transcripts_in(app.core, paths)):
         click.echo(f"{learning.cost}\nIt takes a few more if rules have to be mended.", err=as_json)
         if not learning.can_ask or confirm("Start?"):
             await learning.read()
@@ -88,11 +89,15 @@ class Learning:
         return f"Reading {read} of yours in {conversations}, newest first, takes {calls}."
 
     async def prepare(
-        self, paths: Sequence[Path] = (), *, without_hosts: Collection[str] = (), max_calls: int | None = None
+        self,
+        transcripts: Sequence[Transcript],
+        *,
+        without_hosts: Collection[str] = (),
+        max_calls: int | None = None,
     ) -> bool:
         """Says what cannot be read. Returns whether there is anything to read."""
         core = self._app.core
-        conversations = past.in_transcripts(transcripts_in(core, paths), core)
+        conversations = past.in_transcripts(transcripts, core)
         with on_ctrl_c(), progress_bar("Searching", conversations) as bar:
             plan = await self._learner.plan(bar)
         self._readable = len(plan.messages) + plan.over_limit

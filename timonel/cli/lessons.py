@@ -162,7 +162,7 @@ async def approve(app: App, typed_ids: tuple[str, ...], action: str | None) -> N
     for lesson in await _found(app, left):
         approved = await app.review.approve(lesson.id, PERSON, action=action or "")
         say(f"Approved: {await describe_lesson(approved, await app.auditor.listing(), app.core)}")
-        if approved.private and app.team.joined:
+        if approved.private and app.is_in_team:
             say(f"It is private. To send it to your team: timonel lessons share {approved.short_id}")
 
 

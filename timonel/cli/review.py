@@ -23,8 +23,6 @@ from timonel.util.errors import TimonelError
 from timonel.util.text import count, one_line
 from timonel.vault.pack_notes import is_from_pack
 
-# Each takes the library, the project and the core, and yields suggestions.
-_KINDS = (changed_lines.suggest,)
 _SHOWN = 600
 _AT_A_TERMINAL = "To decide, run `timonel review` at a terminal."
 _COUNTS = ("stopped", "overridden", "reminded", "repeated")
@@ -43,7 +41,7 @@ async def review(app: App, days: int, as_json: bool) -> int:
     """
     project = Projects(app.core.settings, app.core.places).holding(app.core.folder)
     library = await app.lessons.current()
-    found = [suggestion for suggest in _KINDS for suggestion in suggest(library, project, app.core)]
+    found = list(changed_lines.suggest(library, project, app.core))
     listing = await app.auditor.listing()
     lessons = [it for it in listing.all() if project.name == GENERAL or it.applies_to(project.name)]
     records = await track_record.records(lessons, listing, app.core, days)

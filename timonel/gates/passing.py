@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from timonel.core import Core
-from timonel.core.pause import parse_duration
+from timonel.core.pause import as_shown, parse_duration
 from timonel.gates.context import check_session_id
 from timonel.gates.ledger import completed_by, excuse_for
 from timonel.gates.model import Reply
@@ -122,7 +122,7 @@ async def pass_ticket(
             )
         else:
             said = gettext("Gate {gate} is passed for {project}, until something new comes up.")
-        time = until and f"{until:%Y-%m-%d %H:%M}"
+        time = until and as_shown(until)
         return said.format(gate=name, project=project, message=gate.message, prefix=prefix, time=time)
 
     return await core.store.write(complete)
@@ -184,7 +184,7 @@ async def snooze(
         return [_ticket_of(gate) for gate, run in zip(found, runs, strict=True) if run == runs[0]]
 
     found, until = await core.store.read(find), core.clock() + parse_duration(duration or _DEFAULT_SNOOZE)
-    reason = f"snoozed until {until:%Y-%m-%d %H:%M}"
+    reason = f"snoozed until {as_shown(until)}"
     said = [await pass_ticket(core, ticket, reason, actor, prefix, until) for ticket in found]
     return joined("\n", said) or gettext("Nothing to snooze: no such gate warns or blocks.")
 

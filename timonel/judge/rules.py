@@ -66,7 +66,7 @@ class RuleJudge:
         matches = [each for each in result.findings if each.action is RuleAction.JUDGE]
         result.findings = [each for each in result.findings if each.action is not RuleAction.JUDGE]
         is_refused = not request.is_stop and not result.goes_ahead(request.can_ask)
-        if not await self._models.calls_left(request.host, Purpose.JUDGE):
+        if matches and not await self._models.calls_left(request.host, Purpose.JUDGE):
             result.findings += map(Finding.as_reminder, matches)
             matches = []
         if is_refused:  # the call will come back mended

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from timonel.language.sentences import sentence_ends
+from timonel.language.sentences import sentences_of
 from timonel.language.spelling import respell
 from timonel.util.text import clip
 
@@ -227,11 +227,7 @@ def _correction_in(sentence: str, at_refusal: bool) -> Correction | None:
 
 
 def _sentences(text: str) -> Iterator[str]:
-    start = 0
-    for end in [*(it.end() for it in sentence_ends(text)), len(text)]:
-        if sentence := _LIST_MARK.sub("", " ".join(text[start:end].split())):
-            yield sentence
-        start = end
+    return filter(None, (_LIST_MARK.sub("", " ".join(each.split())) for each in sentences_of(text)))
 
 
 def _has(phrases: tuple[str, ...], plain: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from timonel.util.text import fold
 
@@ -15,3 +16,8 @@ def sentence_ends(text: str) -> Iterator[re.Match[str]]:
         last_word = "".join(text[max(end.start() - 12, 0) : end.start()].split()[-1:]).lstrip("(")
         if end[0] != "." or not _ABBREVIATION.fullmatch(fold(last_word)):
             yield end
+
+
+def sentences_of(text: str) -> list[str]:
+    ends = [0, *(end.end() for end in sentence_ends(text)), len(text)]
+    return [text[start:end] for start, end in pairwise(ends)]

@@ -1,6 +1,5 @@
 """Moves a lesson into its repository's `.timonel/`, where clones and CI have it too, and back."""
 
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,9 +17,9 @@ from timonel.settings.projects import Projects
 from timonel.settings.repository import NOTES_FOLDER, digest_of, plain
 from timonel.store.events import Event
 from timonel.util.errors import TimonelError
-from timonel.util.files import backup_path, write_atomically
+from timonel.util.files import keep_copy, write_atomically
 from timonel.util.text import fold
-from timonel.vault.note import Note, NoteStatus
+from timonel.vault.note import NoteStatus
 from timonel.vault.note_text import file_stem, render_note
 
 _COMMITTED_KEYS = ("type", "title", "area", "paths", "tags", "always", "rule", "former_ids")
@@ -46,7 +45,7 @@ async def to_repository(
             raise LessonChanged(lesson.id)
         write_trusted(path, text, policies, core)
         if not stays:
-            _keep_copy(lesson, core)
+            keep_copy(lesson.path, core.places.home / "moved")
             writer.delete(lesson, person.actor, f"moved to {path}", NoteStatus.ACTIVE)
     await core.store.record(Event("trust_granted", str(path), actor=person.actor))
     return path, stays
@@ -67,7 +66,7 @@ async def to_vault(
         own = replace(lesson, private=True, rule_notes=())
         saved = copy or await writer.create(own, file_stem(lesson.id), person.actor)
         for note in (lesson, *lesson.rule_notes):
-            _keep_copy(note, core)
+            keep_copy(note.path, core.places.home / "moved")
             _set_trust(core, note.path, "")
             note.path.unlink(missing_ok=True)
     return saved.path
@@ -120,9 +119,3 @@ def _set_trust(core: Core, path: Path, digest: str) -> None:
     top, trust = git_root(holder) or holder, core.settings_source.trust
     accepted = {**(trust.accepted(top) or {}), path.relative_to(top).as_posix(): digest}
     trust.accept(top, {name: each for name, each in accepted.items() if each} or None)
-
-
-def _keep_copy(note: Note, core: Core) -> None:
-    copy = backup_path(core.places.home / "moved" / note.path.name)
-    copy.parent.mkdir(exist_ok=True)
-    shutil.copy2(note.path, copy)

@@ -4,10 +4,9 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import pairwise
 
 from timonel.language.corrections import find_correction
-from timonel.language.sentences import sentence_ends
+from timonel.language.sentences import sentence_ends, sentences_of
 from timonel.store import state, user_messages
 from timonel.store.conversations import Conversation
 from timonel.store.database import Database, Transaction
@@ -74,7 +73,7 @@ def counted_for(db: Database, session_id: str, message: str) -> list[str]:
 def find_quote(quote: str, messages: list[str], min_words: int = MIN_WORDS) -> Quoted | None:
     """A quote may also be several sentences of one message, without those between them."""
     quote = quote.strip(_QUOTATION_MARKS)
-    parts = [part for each in _sentences(quote) if (part := each.strip())]
+    parts = [part for each in sentences_of(quote) if (part := each.strip())]
     for message in messages if parts else ():
         if sentence := _find_sentence(quote, message, min_words):
             return Quoted(sentence, message)
@@ -116,13 +115,8 @@ def _counts(message: str, start: int, end: int, min_words: int) -> bool:
 
 def _is_whole_correction(quote: str, message: str) -> bool:
     """Whether the quote is a whole sentence that corrects, such as "Never use npm." in a longer message."""
-    sentences = (each.strip(_AROUND_A_SENTENCE) for each in _sentences(message))
+    sentences = (each.strip(_AROUND_A_SENTENCE) for each in sentences_of(message))
     return quote.strip(_AROUND_A_SENTENCE) in sentences and bool(find_correction(quote, at_refusal=True))
-
-
-def _sentences(text: str) -> list[str]:
-    ends = [0, *(end.end() for end in sentence_ends(text)), len(text)]
-    return [text[start:end] for start, end in pairwise(ends)]
 
 
 def _sentence(message: str, start: int, end: int) -> str:

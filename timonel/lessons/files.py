@@ -5,7 +5,6 @@ team, the person's own words and any waiting proposal are kept in the home's `un
 """
 
 import json
-import shutil
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
@@ -24,7 +23,7 @@ from timonel.settings.team_layer import TEAM_SETTINGS
 from timonel.store import conversations
 from timonel.store.events import TIMONEL, Event
 from timonel.util.errors import StoreError, TimonelError, describe
-from timonel.util.files import back_up, backup_path, signature, write_atomically
+from timonel.util.files import back_up, keep_copy, signature, write_atomically
 from timonel.util.text import clip
 from timonel.util.translatable import gettext
 from timonel.vault.note import Note, NoteStatus, parse_note
@@ -261,9 +260,7 @@ class Writer:
         saved = await self._update(own, left, is_placed=False, **passed_on)
         for note in merged:
             with _explained(note.path):
-                kept = backup_path(self._core.places.home / "merged" / note.path.name)
-                kept.parent.mkdir(exist_ok=True)
-                shutil.copy2(note.path, kept)
+                keep_copy(note.path, self._core.places.home / "merged")
                 note.path.unlink()
         return replace(after, meta=saved.meta, rule_notes=tuple(shared)) if shared else saved
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from timonel.lessons.library import is_audited
 from timonel.lessons.stored import read_lesson
+from timonel.rules.compiler import first_problem
 from timonel.util.files import name_behind_placeholder
 from timonel.util.text import one_line
 from timonel.util.translatable import gettext, ngettext
@@ -44,7 +45,7 @@ def fault_in_file(path: Path, former_rule: object) -> str | None:
 
 
 def rule_problem(note: Note) -> str:
-    return next(filter(None, (rule.problem for rule in read_lesson(note).rules)), "")
+    return first_problem(read_lesson(note).rules)
 
 
 def lost_rule(note: Note, former: object) -> str:

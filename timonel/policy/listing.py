@@ -15,6 +15,7 @@ from timonel.policy import exceptions
 from timonel.policy.last_good import InForce
 from timonel.policy.policies import Policies, Policy, PolicyAt
 from timonel.policy.status import State, Status, is_named_in
+from timonel.rules.compiler import first_problem
 from timonel.rules.conflicts import Conflict, conflicts
 from timonel.rules.rule import Rule
 from timonel.settings.projects import GENERAL, MAX_NAME
@@ -244,4 +245,4 @@ def _rules_of(lessons: Iterable[Lesson]) -> dict[tuple[Path, int], Rule]:
 def _breakage(lesson: Lesson, status: Status) -> str:
     if status.state is State.BROKEN:
         return status.reason
-    return next(filter(None, (rule.problem for rule in lesson.rules)), "") if status.is_enforced else ""
+    return first_problem(lesson.rules) if status.is_enforced else ""

@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from timonel.lessons.model import Lesson
-from timonel.rules.compiler import WrittenRule
+from timonel.rules.compiler import WrittenRule, first_problem
 from timonel.rules.rule import RuleAction
 from timonel.settings.schema import AuditSettings
 from timonel.util.files import without_markdown_suffix
@@ -44,6 +44,10 @@ class Status:
     @property
     def is_enforced(self) -> bool:
         return self.state is State.ENFORCED
+
+    @property
+    def is_in_force(self) -> bool:
+        return self.state in (State.ENFORCED, State.JUDGED, State.REMINDER)
 
 
 @dataclass(frozen=True)
@@ -110,7 +114,7 @@ def _status(lesson: Lesson, here: Here) -> Status:
         return Status(State.ENFORCED, fault or advisory, action)
     obstacle = None if working else _obstacle(lesson, here)
     if lesson.status is NoteStatus.PENDING:
-        fault = fault or next(filter(None, (rule.problem for rule in lesson.rules)), "")
+        fault = fault or first_problem(lesson.rules)
     elif obstacle and (lesson.all_rules or obstacle.state is not State.AUDIT_OFF):
         return obstacle
     if fault:

@@ -1,7 +1,7 @@
 """From a note's `rule` to a rule that has passed its own examples."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -169,3 +169,7 @@ def _hits(rules: RuleSet, example: Example) -> list[Hit]:
         rules = rules if anywhere == rule.when else RuleSet({"": replace(rule, when=anywhere)})
     found = evaluate(rules, action, EXAMPLE_SCOPE, example.facts)
     return found.hits + found.doubts
+
+
+def first_problem(rules: Iterable[WrittenRule]) -> str:
+    return next(filter(None, (rule.problem for rule in rules)), "")

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 import aiosqlite
@@ -73,6 +74,10 @@ class _Connection(aiosqlite.Connection):
         self.close_direct()
         await super().close()
 
+    def open_direct(self, path: Path) -> sqlite3.Connection:
+        self.direct = self.direct or schema.connect_without_waiting(path)
+        return self.direct
+
     def close_direct(self) -> None:
         if self.direct:
             self.direct.close()
@@ -107,8 +112,7 @@ class Store:
         writer = self._connections.get("writer")
         if writer and writer.inode == self._inode():
             try:
-                writer.direct = writer.direct or schema.connect_without_waiting(self._places.database)
-                return query(writer.direct)
+                return query(writer.open_direct(self._places.database))
             except sqlite3.DatabaseError:
                 writer.close_direct()
         return await self.read(query)
@@ -122,7 +126,7 @@ class Store:
         if not writer or writer.inode != self._inode():
             return await self.write(work)
         try:
-            db = writer.direct = writer.direct or schema.connect_without_waiting(self._places.database)
+            db = writer.open_direct(self._places.database)
             db.execute("BEGIN IMMEDIATE")
         except sqlite3.DatabaseError:  # `write` can wait for a lock, and name the cause
             return await self.write(work)

@@ -8,7 +8,6 @@ from timonel.learning import track_record
 from timonel.learning.questions import rules_in_words, told
 from timonel.lessons.model import Lesson
 from timonel.policy.listing import Listing
-from timonel.policy.status import State
 from timonel.turns import task_scope
 from timonel.turns.callers import caller
 from timonel.turns.senders import command_prefix
@@ -79,9 +78,8 @@ async def review(services: Services, event: HookEvent, rest: str) -> str:
 async def _here(services: Services, event: HookEvent) -> tuple[Listing, str, list[Lesson]]:
     listing = await services.auditor.listing()
     project = (await caller(services.core, event.session_id, folder=event.folder))[1].name
-    states = (State.ENFORCED, State.JUDGED, State.REMINDER)
     applying = (it for it in listing.all() if it.applies_to(project))
-    return listing, project, [it for it in applying if listing.status(it, project).state in states]
+    return listing, project, [it for it in applying if listing.status(it, project).is_in_force]
 
 
 def _cut(lines: Sequence[str], command: str, room: int = _ROOM) -> list[str]:

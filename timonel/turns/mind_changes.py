@@ -19,7 +19,6 @@ from timonel.learning.questions import told
 from timonel.lessons.model import Lesson, Proposal, ProposalKind
 from timonel.policy.exceptions import narrowed
 from timonel.policy.listing import Listing
-from timonel.policy.status import State
 from timonel.rules.amending import catches
 from timonel.rules.compiler import WrittenRule
 from timonel.rules.matchers.base import About
@@ -36,7 +35,6 @@ from timonel.util.errors import StoreError
 from timonel.util.translatable import gettext, joined
 
 _OFFERED = 3
-_IN_FORCE = (State.ENFORCED, State.JUDGED, State.REMINDER)
 _TO_RETIRE = gettext('Timonel: to retire "{lesson}" for yourself: {prefix} retire {id}')
 _TO_PAUSE = gettext(
     'Timonel: that goes against "{lesson}". To allow it in this conversation: {prefix} pause {id} 1d'
@@ -58,9 +56,7 @@ async def hear_change(services: Services, event: HookEvent, heard: Heard) -> tup
 
     def in_force(lessons: Iterable[Lesson]) -> list[Lesson]:
         applying = {it.path: it for it in lessons if it.applies_to(project.name)}.values()
-        return [
-            listing.as_it_holds(it) for it in applying if listing.status(it, project.name).state in _IN_FORCE
-        ]
+        return [listing.as_it_holds(it) for it in applying if listing.status(it, project.name).is_in_force]
 
     offers = [] if not heard.only else [_to_limit(heard.only, prefix)]
     changes: list[_Change] = []

@@ -103,12 +103,12 @@ async def _touched_by(services: Services, event: HookEvent, plan: str, policy_at
             if each.action in _FOR_PLANS and not each.has_conditions and not each.is_secret
         ]
 
-    own = services.auditor.policies.repository_lessons(folder)
-    project = policy.project.name
-    recall = await services.vault().recall(plan, project=project, repository_notes=own, limit=_RECALLED)
-    recalled = recalled_lessons(recall.notes, services.lessons.library_of(recall.snapshot))
     found = await asyncio.to_thread(match)
     if is_owner(event, services.core.settings):  # a guest's turn gets no more than a rule would say
+        own = services.auditor.policies.repository_lessons(folder)
+        project = policy.project.name
+        recall = await services.vault().recall(plan, project=project, repository_notes=own, limit=_RECALLED)
+        recalled = recalled_lessons(recall.notes, services.lessons.library_of(recall.snapshot))
         found += _as_findings(recalled, policy)
     return list({each.standard: each for each in reversed(found)}.values())[::-1]
 

@@ -98,6 +98,12 @@ def backup_path(path: Path) -> Path:
     return path.with_name(f"{path.name}.timonel-{datetime.now():%Y%m%d-%H%M%S-%f}.bak")
 
 
+def keep_copy(path: Path, folder: Path) -> None:
+    """Copies a file that is about to be removed into that folder, under a backup's name."""
+    folder.mkdir(exist_ok=True)
+    shutil.copy2(path, backup_path(folder / path.name))
+
+
 def back_up(path: Path) -> Path:
     """Copy the file beside itself, and return the copy."""
     copy = backup_path(path)

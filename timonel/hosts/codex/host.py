@@ -52,10 +52,8 @@ _ID_CHARS = 36
 
 class Codex(Host):
     def events(self, payload: Payload, places: Places, env: Env) -> list[HookEvent]:
-        event, transcript = (
-            plain_event(payload, self.name, self.moments),
-            Path(text(payload, "transcript_path")),
-        )
+        event = plain_event(payload, self.name, self.moments)
+        transcript = event.transcript or Path()
         if agent_id := text(payload, "agent_id") or _other_thread(transcript.stem, event.session_id):
             event = as_subagent(event, event.session_id, agent_id)
         match event.moment:

@@ -59,16 +59,16 @@ def read_additions(noted: Iterable[tuple[Path, str]], project: Project, core: Co
 
 def asked_for(message: str, additions: Sequence[Addition]) -> Addition | None:
     """Returns the addition that best answers the message, or None if the agent wrote them all unprompted."""
-    said = _telling_stems(message)
     if not additions or len(additions) > _MAX_RULES:
         return None
+    said, correction = _telling_stems(message), find_correction(message, at_refusal=True)
 
     def shared(addition: Addition) -> int:
         return len(said & _telling_stems(addition.passage.text))
 
     def is_echo(addition: Addition) -> bool:
         is_feedback = memory_kind(addition.source.page) == "feedback"
-        if is_feedback or find_correction(message, at_refusal=True):
+        if is_feedback or correction:
             return shared(addition) >= 1
         return len(message) <= _MAX_UNASKED_MESSAGE and shared(addition) >= max(2, len(said) / 3)
 

@@ -16,7 +16,7 @@ from timonel.lessons.files import LessonFiles, Writer
 from timonel.lessons.library import Library
 from timonel.lessons.model import Imported, Lesson, title_of
 from timonel.policy.policies import lessons_of
-from timonel.rules.compiler import WrittenRule
+from timonel.rules.compiler import WrittenRule, first_problem
 from timonel.settings.projects import GENERAL, Project, Projects
 from timonel.settings.repository import Repositories
 from timonel.store.events import PERSON
@@ -120,7 +120,7 @@ def passages_in(source: Source) -> tuple[list[Passage], list[str]]:
     passages, left_out = passages_of(source.page), []
     for each in source.host_rules:
         passage = without_secrets(Passage(each.title, clip(each.text, MAX_PASSAGE), each.line))
-        problem = next(filter(None, (WrittenRule(keys).problem for keys in each.rules)), "")
+        problem = first_problem(map(WrittenRule, each.rules))
         if holds_secret(to_json(each.rules)):
             left_out.append(f"{passage.rule}: it seems to hold a secret.")
         elif each.left_out or problem:
