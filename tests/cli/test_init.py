@@ -225,6 +225,16 @@ def test_a_model_that_fails_still_leaves_the_plain_rules_to_approve(home, newcom
     model.replies(Failure("no credit"))
     *_, review, end = answer(home, "", "", "1")
     assert says(review, "no credit") and says(end, "In force - Use pnpm, not npm")
+    assert says(end, "once your model works: timonel import", "1 message left: timonel learn")
+
+
+def test_a_failed_draft_is_no_error_and_the_named_command_makes_up_for_it(home, newcomer, model):
+    model.replies("not JSON")
+    done = home.run("init", "--yes", cwd=home.shop)
+    assert done.returncode == 0 and "did not draft" in done.stderr and "claude-code" in hosts(home)
+    assert "- To have the missing rules drafted, once your model works: timonel import" in done.stdout
+    model.replies({"lessons": [PRINTING]})
+    assert "drafted rules for 1 of 2" in home.run("import", cwd=home.shop).stderr
 
 
 def test_the_replay_quotes_no_secret(home, settings):

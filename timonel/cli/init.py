@@ -118,7 +118,7 @@ async def init(app: App, yes: bool, provider: str | None) -> int:
         changed = "nothing else was" if provider else "nothing was"
         say()
         say(f"There is no terminal to ask at, so {changed} changed. To take the defaults: timonel init --yes")
-    return EXIT_ERROR if setup.has_failed or setup.learning.has_failed else 0
+    return EXIT_ERROR if setup.has_failed else 0
 
 
 async def _make_changes(setup: _Setup) -> None:
@@ -239,7 +239,9 @@ async def _use_model(setup: _Setup) -> None:
         return
     say("\n".join(work))
     if setup.agrees("Make those calls, and a few more if rules have to be mended?"):
-        setup.has_failed |= not await drafts.run()
+        # A model that fails leaves the set-up whole, so it is a step for later and no error.
+        if not await drafts.run():
+            setup.to_do.append("To have the missing rules drafted, once your model works: timonel import")
         if will_read:
             await learning.read()
 
