@@ -1,6 +1,7 @@
 """No teammate loses a rule to a change that their release cannot read."""
 
 import json
+from unittest.mock import Mock
 
 import pytest
 
@@ -8,6 +9,7 @@ from tests.lessons.chat import NO_NPM
 from tests.team.teams import note, sync
 from timonel.learning.review import Person
 from timonel.rules import packs
+from timonel.team import repository
 
 STAGED = {"staged": ["TODO.md"]}
 OLD_PACK_NOTE = "packs/destructive-commands/no-force-push.md"
@@ -67,6 +69,12 @@ async def test_a_new_rule_is_sent_and_its_sender_is_told_who_lacks_it(one):
     assert (await one.sync()).sent == ["npm.md", "todo.md"]
     assert "old-1 must upgrade Timonel before these rules apply to them: todo.md" in await one.told()
     assert "old, on Timonel 1.1 or older" in one.run("team", "members").stdout
+
+
+async def test_the_log_is_read_once_for_both_the_screening_and_the_releases(one, monkeypatch):
+    monkeypatch.setattr(repository, "read_history", reading := Mock(wraps=repository.read_history))
+    one.note("npm", "Use pnpm, always.", rule=NO_NPM)
+    assert (await one.sync()).sent == ["npm.md"] and reading.call_count == 1
 
 
 async def test_a_rename_to_a_suffix_that_they_ignore_waits(one):

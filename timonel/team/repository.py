@@ -151,6 +151,7 @@ class Repository:
     def __init__(self, folder: Path, env: Mapping[str, str]) -> None:
         self._folder, self._env = folder, env
         self._trees: dict[str, Tree] = {}
+        self._histories: dict[str, TeamHistory] = {"": TeamHistory()}
         self._blobs: dict[str, bytes] = {}
 
     async def clone(self, url: str) -> str:
@@ -193,12 +194,12 @@ class Repository:
         return self._trees.get(commit, {})
 
     async def history(self, tip: str) -> TeamHistory:
-        if not tip:
-            return TeamHistory()
         # Each option undoes something that the user's git configuration may ask for.
         options = ("--root", "--no-renames", "--no-abbrev", "--no-show-signature", "--no-color")
         listing = ("--raw", "-z", f"--format={LOG_FORMAT}", f"--max-count={MAX_COMMITS}", "--encoding=UTF-8")
-        return read_history(await self._git("log", *options, *listing, tip, "--"))
+        if tip not in self._histories:
+            self._histories[tip] = read_history(await self._git("log", *options, *listing, tip, "--"))
+        return self._histories[tip]
 
     async def read(self, tree: Tree, paths: Iterable[str]) -> dict[str, bytes]:
         blobs = {path: tree[path].blob for path in paths}

@@ -44,12 +44,12 @@ def plain_text(content: bytes) -> str:
 
 
 def incoming(path: str, content: bytes, agreed: str | None) -> File:
-    file = _read_file(path, content, agreed)
+    file, _ = _read_file(path, content, agreed)
     return File(path, problem="it is private or pending.") if file.personal else file
 
 
 def outgoing(path: str, content: bytes, agreed: str | None) -> File:
-    file = _read_file(path, content, agreed)
+    file, note = _read_file(path, content, agreed)
     if file.text == agreed or file.personal or file.problem:
         return file
     if line := line_with_secret(file.text, agreed or ""):
@@ -57,7 +57,7 @@ def outgoing(path: str, content: bytes, agreed: str | None) -> File:
     if agreed is None and line_with_secret(path):
         return File(path, problem="its name looks like a secret. Rename it.")
     # A sync takes them out before it reads the vault, so this guards against an edit in between.
-    if (note := read_page(content, Path(path)).note) and adds_unshared_keys(note, agreed):
+    if note and adds_unshared_keys(note, agreed):
         return File(path, problem="it holds your own words, or a proposal. The next sync takes them out.")
     if key_of(path) == SETTINGS:
         try:
@@ -75,20 +75,21 @@ def adds_unshared_keys(note: Note, teams_text: str | None) -> bool:
     return not teams or any(teams.meta.get(name) != value for name, value in mine.items())
 
 
-def _read_file(path: str, content: bytes, agreed: str | None) -> File:
+def _read_file(path: str, content: bytes, agreed: str | None) -> tuple[File, Note | None]:
+    """Returns the file and, if it had to be parsed and is sound, its note."""
     text = plain_text(content)
     if text == agreed and len(content) <= MAX_NOTE_BYTES:
-        return File(path, text)  # examined when it first travelled
+        return File(path, text), None  # examined when it first travelled
     if key_of(path) == SETTINGS:
         if len(content) > MAX_SETTINGS_BYTES or content.decode(errors="replace").encode() != content:
-            return File(path, problem=f"it is not UTF-8 text of at most {MAX_SETTINGS_BYTES:,} bytes.")
-        return File(path, text)
+            return File(path, problem=f"it is not UTF-8 text of at most {MAX_SETTINGS_BYTES:,} bytes."), None
+        return File(path, text), None
     note, cause = read_page(content, Path(path))
     if not note:
-        return File(path, problem=cause or NOT_A_NOTE)
+        return File(path, problem=cause or NOT_A_NOTE), None
     if not note.is_personal and (fault := _fault(path, note)):
-        return File(path, problem=fault)
-    return File(path, text, note.is_personal, newly_retired=note.status is NoteStatus.RETIRED)
+        return File(path, problem=fault), None
+    return File(path, text, note.is_personal, newly_retired=note.status is NoteStatus.RETIRED), note
 
 
 def _fault(path: str, note: Note) -> str:

@@ -82,7 +82,7 @@ class Sync:
     async def remove(self, typed: str | None) -> str:
         """Takes a member, or with None me, out of the team. Returns the member's id."""
         await self._connect()
-        _, _, team, _ = await self._read_tip()
+        team = await self._read_members()
         member = self._me.member if typed is None else members.find_member(team, typed)
         if typed is not None and member == self._me.member:
             raise TimonelError("That is you. Run `timonel team leave`.")
@@ -93,7 +93,7 @@ class Sync:
     async def admit(self, typed: str) -> str:
         """Gives a member the judge's key. Returns the member's id."""
         await self._connect()
-        _, _, team, _ = await self._read_tip()
+        team = await self._read_members()
         member = members.find_member(team, typed)
         await self._until_pushed(partial(self._give_key, member, team[member].key))
         return member
@@ -120,8 +120,12 @@ class Sync:
         """Returns the notes' branch and its tip, with the members and the judge's key there."""
         branch = notes_branch(self._me.branch, self._tips)
         tree = await self._repository.tree(tip := self._tips.get(branch, ""))
-        team = await members.read_members(self._repository, tree)
-        return branch, tip, team, await judge_key.read_key(self._repository, tree, self._folder, self._me)
+        key = await judge_key.read_key(self._repository, tree, self._folder, self._me)
+        return branch, tip, await self._read_members(), key
+
+    async def _read_members(self) -> dict[str, Member]:
+        tip = self._tips.get(notes_branch(self._me.branch, self._tips), "")
+        return await members.read_members(self._repository, await self._repository.tree(tip))
 
     async def _exchange_notes(self) -> None:
         branch, tip, team, key = await self._read_tip()

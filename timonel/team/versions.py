@@ -35,7 +35,7 @@ def is_same_note(key: str, one: str | None, other: str | None) -> bool:
     return one == other or (key != SETTINGS and other is not None and only_counted(one, other))
 
 
-def merge_note(base: str | None, mine: str, theirs: str, counted_apart: bool = True) -> str | None:
+def merge_note(base: str | None, mine: str, theirs: str, counted_apart: bool) -> str | None:
     """Returns the merged text, or None when a person must choose.
 
     Two machines that each counted one repeat have the same text. That is two repeats if they `counted_apart`.
