@@ -29,7 +29,6 @@ from timonel.learning.importing.service import Importer
 from timonel.models import lending
 from timonel.rules import packs
 from timonel.settings.projects import Project, Projects
-from timonel.store import readings
 from timonel.store.events import PERSON
 from timonel.util.errors import TimonelError, describe
 from timonel.util.text import count, one_line
@@ -249,9 +248,9 @@ async def _use_model(setup: _Setup) -> None:
 async def _review(setup: _Setup) -> None:
     """One list of the imported and the learnt, led by the rules that would have done most."""
     app, project = setup.app, setup.project
-    said = await app.core.store.read(readings.said)
+    learnt, said = await setup.learning.waiting()
     imported = waiting_imports(await app.lessons.current(), project.name) if project.folder else []
-    waiting = list({it.id: it for it in (*await setup.learning.waiting(), *imported)}.values())
+    waiting = list({it.id: it for it in (*learnt, *imported)}.values())
     if setup.can_ask and waiting:
         tallies = await Batch(app, waiting).tallies()
         matches = {name: tally.matches for name, tally in tallies.items()}

@@ -145,8 +145,7 @@ class Learning:
 
     async def review(self) -> None:
         """Lists what waits, and asks if it can."""
-        said = await self._app.core.store.read(readings.said)
-        waiting = await self.waiting()
+        waiting, said = await self.waiting()
         if waiting:
             say(f"\nWaiting for you: {count(len(waiting), 'lesson')}, the most repeated first", bold=True)
         page = _PAGE if self.can_ask else len(waiting) or 1
@@ -164,26 +163,29 @@ class Learning:
 
     async def next_steps(self) -> list[str]:
         steps = []
-        if left := len(await self.waiting()):
-            steps.append(f"To decide on {count(left, 'lesson')}: timonel learn, or timonel approve ID")
+        waiting, _ = await self.waiting()
+        if waiting:
+            steps.append(
+                f"To decide on {count(len(waiting), 'lesson')}: timonel learn, or timonel approve ID"
+            )
         if self._unread:
             steps.append(f"To read the {count(self._unread, 'message')} left: timonel learn")
         return steps
 
     async def as_json(self) -> dict[str, Any]:
-        said = await self._app.core.store.read(readings.said)
+        waiting, said = await self.waiting()
         lessons = [
             {"id": lesson.id, "title": lesson.title, **said[lesson.id]._asdict()}
-            for lesson in await self.waiting()
+            for lesson in waiting
             if lesson.id in self._progress.taught
         ]
         return {"messages": self._progress.messages, "unread": self._unread, "lessons": lessons}
 
-    async def waiting(self) -> list[Lesson]:
-        """The most repeated come first. A change to an active lesson is left to `timonel review`."""
+    async def waiting(self) -> tuple[list[Lesson], dict[str, Said]]:
+        """Returns the pending lessons that were read, most repeated first, and how often each id was said."""
         said = await self._app.core.store.read(readings.said)
         found = filter(None, map((await self._app.lessons.current()).get, said))
-        return [lesson for lesson in found if lesson.status is NoteStatus.PENDING]
+        return [lesson for lesson in found if lesson.status is NoteStatus.PENDING], said
 
     def _say(self, text: str) -> None:
         click.echo(text, err=self._is_quiet)

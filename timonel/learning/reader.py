@@ -72,8 +72,8 @@ class Reader:
     ) -> list[Reading]:
         """`known` are the lessons that the messages may amend. Raises Unavailable."""
         request = await asyncio.to_thread(request_for, exchanges, known, self._policy)
-        request |= {"task": task} if task else {}
-        readings = [await self._verify(each) for each in await self._ask(request, exchanges, known)]
+        found = await self._ask(request | {"task": task} if task else request, exchanges, known)
+        readings = [await self._verify(each) for each in found]
         if not (failed := [each for each in readings if each.verified.fault]):
             return readings
         rejected = [
@@ -87,7 +87,8 @@ class Reader:
         ]
         with suppress(Unavailable):
             again = [it for it in exchanges if any(each.exchange is it for each in failed)]
-            request = await asyncio.to_thread(request_for, again, known, self._policy)
+            if len(again) < len(exchanges):
+                request = await asyncio.to_thread(request_for, again, known, self._policy)
             mended = await self._ask(request | {"rejected": rejected, "task": AGAIN}, again, known)
             return [await self._mend(each, mended) if each.verified.fault else each for each in readings]
         return readings

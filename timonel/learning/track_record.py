@@ -103,7 +103,7 @@ async def records(lessons: Iterable[Lesson], listing: Listing, core: Core, days:
             replace(
                 record,
                 advice=_narrowing(record.lesson, streak, listing)
-                or _retiring(record.lesson, project_of(record.lesson, core).folder, files)
+                or _retiring(record.lesson, core, files)
                 or _strengthening(record, listing),
             )
             for record, streak in found
@@ -217,17 +217,13 @@ def _strengthening(record: Record, listing: Listing) -> Advice | None:
     )
 
 
-def _retiring(
-    lesson: Lesson, folder: Path | None, files_in: Callable[[Path], list[Path] | None]
-) -> Advice | None:
+def _retiring(lesson: Lesson, core: Core, files_in: Callable[[Path], list[Path] | None]) -> Advice | None:
     """Advises retiring a project's lesson that is only about files that the project no longer has."""
     globs = [_places_of(rule) for rule in lesson.rules] or [lesson.paths]
     named = [glob for each in globs for glob in each if not glob.startswith("!")]
-    if not (all(globs) and len(lesson.projects) == 1 and folder) or any(
-        it.startswith(("*", "~")) for it in named
-    ):
+    if not all(globs) or len(lesson.projects) != 1 or any(it.startswith(("*", "~")) for it in named):
         return None
-    if (files := files_in(folder)) is None:
+    if not (folder := project_of(lesson, core).folder) or (files := files_in(folder)) is None:
         return None
     # A file that git ignores, such as `.env`, is in no listing.
     files = [*files, *(path for glob in named if (path := folder / glob.strip("/")).exists())]
