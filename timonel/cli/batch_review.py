@@ -14,7 +14,7 @@ from timonel.learning.importing import batch
 from timonel.learning.importing.agent_drafts import without_rules
 from timonel.learning.previews import on_trial
 from timonel.learning.questions import rule_in_words
-from timonel.learning.review import Person
+from timonel.learning.review import AT_TERMINAL
 from timonel.lessons.model import READER, Lesson
 from timonel.settings.projects import Project
 from timonel.settings.repository import NOTES_FOLDER
@@ -26,7 +26,6 @@ DESTINATIONS = ("vault", "repository")
 DRAFT_REQUEST = "Draft my imported rules with Timonel's draft_rules tool."
 REPLAY_SECONDS = 3
 
-_PERSON = Person("cli")
 _SHOWN_CHARS = 500
 _VERBS = ("approve", "remind", "reject", "later")
 _ALSO_MEANS = {"a": "approve", "r": "reject", "q": "later", "quit": "later", "l": "later"}
@@ -95,7 +94,7 @@ class Batch:
         """Returns what happened, with a place for how many. One that fails does not stop the others."""
         try:
             if verb == "reject":
-                await self._app.review.reject(lesson.id, _PERSON, version=lesson.version)
+                await self._app.review.reject(lesson.id, AT_TERMINAL, version=lesson.version)
                 return "Rejected {}."
             return await self._approve(lesson, with_rule=verb == "approve")
         except (TimonelError, OSError) as error:
@@ -105,7 +104,7 @@ class Batch:
 
     async def _approve(self, lesson: Lesson, *, with_rule: bool) -> str:
         approve = self._app.review.approve if with_rule else self._app.review.approve_without_rule
-        await approve(lesson.id, _PERSON, version=lesson.version)
+        await approve(lesson.id, AT_TERMINAL, version=lesson.version)
         return "Approved {} into your vault."
 
 
@@ -156,7 +155,13 @@ class ImportBatch(Batch):
             return "Approved {} into your vault, being personal."
         app = self._app
         await batch.move_to_repository(
-            app.core, app.lessons, app.auditor.policies, self._project, lesson, _PERSON, with_rule=with_rule
+            app.core,
+            app.lessons,
+            app.auditor.policies,
+            self._project,
+            lesson,
+            AT_TERMINAL,
+            with_rule=with_rule,
         )
         return f"Approved {{}} into {NOTES_FOLDER}/. Commit it, and teammates run `timonel trust`."
 

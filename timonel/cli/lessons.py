@@ -17,7 +17,7 @@ from timonel.learning.describe import TYPE_WORDS, describe_lesson
 from timonel.learning.intake import MAX_TEXT, new_lesson, refuse_secrets
 from timonel.learning.previews import lost_in_words
 from timonel.learning.questions import what_a_team_gets
-from timonel.learning.review import Person
+from timonel.learning.review import AT_TERMINAL
 from timonel.lessons.model import Lesson, Proposal
 from timonel.lessons.recall import for_model, lesson_of
 from timonel.lessons.stored import keys_of, read_lesson
@@ -32,7 +32,6 @@ from timonel.util.text import one_line
 from timonel.vault.note import NoteStatus, NoteType, parse_note
 from timonel.vault.note_text import render_note
 
-PERSON = Person("cli")
 _TYPES = {word: kind for kind, word in TYPE_WORDS.items()} | {kind.value: kind for kind in NoteType}
 _IN_EDITOR = ("type", "title", "project", "tags", "always", "rule")
 _ORDER = [NoteStatus.PENDING, NoteStatus.ACTIVE, NoteStatus.RETIRED]
@@ -133,7 +132,7 @@ async def add(
     rule, project = rule_from(options, default_fix=text), project and _canonical(app, project)
     rules = (WrittenRule(rule),) if rule else ()
     new = new_lesson(text, project, title, type=_TYPES[kind], tags=tags, rules=rules, private=False)
-    lesson, listing = (await app.review.add(new, PERSON)).lesson, await app.auditor.listing()
+    lesson, listing = (await app.review.add(new, AT_TERMINAL)).lesson, await app.auditor.listing()
     status = listing.status(lesson)
     if as_json:
         print_json(_as_json(lesson, listing))
@@ -155,12 +154,14 @@ async def approve(app: App, typed_ids: tuple[str, ...], action: str | None) -> N
     """
     listing, left = await app.auditor.listing(), []
     for lesson in [listing.find(name) for name in typed_ids]:
-        if not lesson.is_waiting and await app.review.end_exceptions(listing.exception_key(lesson), PERSON):
+        if not lesson.is_waiting and await app.review.end_exceptions(
+            listing.exception_key(lesson), AT_TERMINAL
+        ):
             say(f"{lesson.id} holds for you again, with none of your exceptions.")
         else:
             left.append(lesson.id)
     for lesson in await _found(app, left):
-        approved = await app.review.approve(lesson.id, PERSON, action=action or "")
+        approved = await app.review.approve(lesson.id, AT_TERMINAL, action=action or "")
         say(f"Approved: {await describe_lesson(approved, await app.auditor.listing(), app.core)}")
         if approved.private and app.is_in_team:
             say(f"It is private. To send it to your team: timonel lessons share {approved.short_id}")
@@ -172,7 +173,7 @@ async def approve(app: App, typed_ids: tuple[str, ...], action: str | None) -> N
 async def reject(app: App, typed_ids: tuple[str, ...]) -> None:
     """Turn down what waits. A lesson that stood before its rule was proposed stays."""
     for lesson in await _found(app, typed_ids):
-        say(_after_rejecting(await app.review.reject(lesson.id, PERSON)))
+        say(_after_rejecting(await app.review.reject(lesson.id, AT_TERMINAL)))
 
 
 @lessons.command()
@@ -180,11 +181,11 @@ async def reject(app: App, typed_ids: tuple[str, ...]) -> None:
 @with_app
 async def retire(app: App, typed_ids: tuple[str, ...]) -> None:
     """Retire active lessons, or reject pending ones. The files are kept."""
-    ended = [name for name in typed_ids if await app.review.retire_stand_in(name, PERSON)]
+    ended = [name for name in typed_ids if await app.review.retire_stand_in(name, AT_TERMINAL)]
     for name in ended:
         say(f"The last good version of {name} no longer holds.")
     for lesson in await _found(app, [name for name in typed_ids if name not in ended]):
-        say(f"{(await app.review.retire(lesson.id, PERSON)).id} is retired.")
+        say(f"{(await app.review.retire(lesson.id, AT_TERMINAL)).id} is retired.")
 
 
 @lessons.command()
@@ -214,7 +215,7 @@ async def edit(
     else:
         change = _change_from_options(lesson, text, rule, drop_examples)
         change = replace(change, projects=tuple(_canonical(app, name) for name in projects) or None)
-    edited = await app.review.edit(lesson.id, PERSON, change, version=lesson.version)
+    edited = await app.review.edit(lesson.id, AT_TERMINAL, change, version=lesson.version)
     listing = await app.auditor.listing()
     await listing.look_up_projects()
     if edited.version == lesson.version:
@@ -238,11 +239,11 @@ async def move(app: App, typed_id: str, place: str) -> None:
     listing = await app.auditor.listing()
     lesson = listing.get(listing.find(typed_id).id, _project_here(app)) or listing.find(typed_id)
     if place == "vault":
-        path = await moving.to_vault(lesson, listing, app.lessons, app.core, PERSON)
+        path = await moving.to_vault(lesson, listing, app.lessons, app.core, AT_TERMINAL)
         say(f"Moved {lesson.id} to {path}. It is still in force here. Commit the removal of {lesson.path}.")
         return
     path, stays = await moving.to_repository(
-        lesson, listing, app.auditor.policies, app.lessons, app.core, PERSON
+        lesson, listing, app.auditor.policies, app.lessons, app.core, AT_TERMINAL
     )
     say(f"{path.read_text(encoding='utf-8')}\nMoved {lesson.id} to {path}. It is in force here as before.")
     if stays:
@@ -256,7 +257,7 @@ async def move(app: App, typed_id: str, place: str) -> None:
 async def widen(app: App, typed_ids: tuple[str, ...]) -> None:
     """Let lessons apply to every project."""
     for lesson in await _found(app, typed_ids):
-        say(f"{(await app.review.widen(lesson.id, PERSON)).id} applies to every project.")
+        say(f"{(await app.review.widen(lesson.id, AT_TERMINAL)).id} applies to every project.")
 
 
 @lessons.command()
@@ -267,7 +268,7 @@ async def share(app: App, typed_ids: tuple[str, ...]) -> None:
     for lesson in await _found(app, typed_ids):
         say(what_a_team_gets(lesson))
         if not sys.stdin.isatty() or click.confirm("Share it?", default=True):
-            await app.review.share(lesson.id, PERSON, version=lesson.version)
+            await app.review.share(lesson.id, AT_TERMINAL, version=lesson.version)
             say(f"{lesson.id} is no longer private.")
 
 
@@ -278,7 +279,7 @@ async def share(app: App, typed_ids: tuple[str, ...]) -> None:
 async def pin(app: App, typed_ids: tuple[str, ...], off: bool) -> None:
     """Send lessons to the model in every context."""
     for lesson in await _found(app, typed_ids):
-        await app.review.pin(lesson.id, PERSON, always=not off)
+        await app.review.pin(lesson.id, AT_TERMINAL, always=not off)
         say(f"{lesson.id} is sent {'when a message is about it' if off else 'in every context'}.")
 
 
@@ -308,11 +309,11 @@ async def _decide(app: App, lesson: Lesson) -> bool:
     try:
         if key in "aw":
             await app.review.approve(
-                lesson.id, PERSON, action="warn" if key == "w" else "", version=lesson.version
+                lesson.id, AT_TERMINAL, action="warn" if key == "w" else "", version=lesson.version
             )
             say("Approved.")
         elif key == "r":
-            rejected = await app.review.reject(lesson.id, PERSON, version=lesson.version)
+            rejected = await app.review.reject(lesson.id, AT_TERMINAL, version=lesson.version)
             say(f"Rejected. {_after_rejecting(rejected)}")
     except TimonelError as error:
         say(str(error))

@@ -1,7 +1,5 @@
 """`timonel packs`: the starter standards."""
 
-from pathlib import Path
-
 import click
 
 from timonel.app import App
@@ -22,8 +20,8 @@ def packs() -> None:
 @with_app
 async def list_(app: App, as_json: bool) -> None:
     """Show the packs, and which are in the vault."""
-    added = starter.installed(_vault(app))
-    outdated = starter.outdated(_vault(app))
+    added = starter.installed(app.core.vault_folder)
+    outdated = starter.outdated(app.core.vault_folder)
     rows = [
         {
             "name": pack.name,
@@ -50,7 +48,7 @@ async def list_(app: App, as_json: bool) -> None:
 async def add(app: App, names: tuple[str, ...]) -> None:
     """Copy packs into the vault, or bring them up to date. Notes that you edited are kept."""
     for name in names:
-        update = starter.add(name, _vault(app))
+        update = starter.add(name, app.core.vault_folder)
         if added := len(update.changed) - len(update.updated) - len(update.withdrawn):
             say(f"Added {count(added, 'standard')} to {update.changed[0].parent}.")
         if update.updated:
@@ -69,7 +67,7 @@ async def add(app: App, names: tuple[str, ...]) -> None:
 async def remove(app: App, names: tuple[str, ...]) -> None:
     """Take packs out of the vault. Notes that you edited are kept."""
     for name in names:
-        update = starter.remove(name, _vault(app))
+        update = starter.remove(name, app.core.vault_folder)
         if update.changed or update.kept:
             say(f"Removed {count(len(update.changed), 'standard')} of the pack {name}.")
         else:
@@ -78,7 +76,3 @@ async def remove(app: App, names: tuple[str, ...]) -> None:
             say(
                 f"Kept {note}, because you wrote or edited it. It still counts until you delete or retire it."
             )
-
-
-def _vault(app: App) -> Path:
-    return app.core.settings_source.load().vault

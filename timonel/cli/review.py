@@ -12,7 +12,7 @@ from timonel.hosts.health import installed_hosts
 from timonel.learning import old_reminders, suggestions, track_record
 from timonel.learning.importing import changed_lines
 from timonel.learning.questions import rule_in_words, rules_in_words
-from timonel.learning.review import Person
+from timonel.learning.review import AT_TERMINAL
 from timonel.learning.suggestions import Suggestion
 from timonel.learning.track_record import Record
 from timonel.lessons.model import ProposalKind
@@ -24,7 +24,7 @@ from timonel.util.text import count, one_line
 from timonel.vault.pack_notes import is_from_pack
 
 _SHOWN = 600
-_AT_A_TERMINAL = "To decide, run `timonel review` at a terminal."
+_HOW_TO_DECIDE = "To decide, run `timonel review` at a terminal."
 _COUNTS = ("stopped", "overridden", "reminded", "repeated")
 
 
@@ -66,7 +66,7 @@ async def review(app: App, days: int, as_json: bool) -> int:
     for record in advised:
         await _advise(app, record)
     if advised and not found and not sys.stdin.isatty():
-        say(_AT_A_TERMINAL)
+        say(_HOW_TO_DECIDE)
     if not (found or advised):
         say(f"Timonel suggests no change to the lessons of {project.name}.")
     is_done = await go_through(app, found)
@@ -114,7 +114,7 @@ async def go_through(app: App, found: Sequence[Suggestion]) -> bool:
             say(f"  {error}")
         say()
     if found and not can_ask:
-        say(_AT_A_TERMINAL)
+        say(_HOW_TO_DECIDE)
     return is_done
 
 
@@ -138,7 +138,7 @@ async def _advise(app: App, record: Record) -> None:
     say(f"  Timonel suggests that you {advice.step} it. {advice.effect}")
     try:
         if sys.stdin.isatty() and click.confirm(f"  {advice.step.capitalize()} it?"):
-            await track_record.follow(record, await app.auditor.listing(), app.review, Person("cli"))
+            await track_record.follow(record, await app.auditor.listing(), app.review, AT_TERMINAL)
             say("  Done.")
     except TimonelError as error:  # the others do not depend on it
         say(f"  {error}")
@@ -173,7 +173,7 @@ async def _ask(app: App, suggestion: Suggestion) -> None:
     choices = click.Choice(["y", "n", "l", "yes", "no", "later"], case_sensitive=False)
     answer = click.prompt(question, type=choices, default="l", show_choices=False)[0]
     if answer != "l":
-        await suggestions.decide(suggestion, app.review, app.lessons, Person("cli"), accepts=answer == "y")
+        await suggestions.decide(suggestion, app.review, app.lessons, AT_TERMINAL, accepts=answer == "y")
         say("  Kept." if answer == "n" else "  Retired." if retires else "  Changed.")
 
 

@@ -15,6 +15,12 @@ class Question(NamedTuple):
     reply_tokens: int
     seconds: float
 
+    def write_instructions(self, folder: Path) -> str:
+        """Puts the instructions in a file, for a host that reads them from one. Returns its path."""
+        path = folder / "instructions.txt"
+        path.write_text(self.instructions, encoding="utf-8")
+        return str(path)
+
 
 class Command(NamedTuple):
     words: Sequence[str]

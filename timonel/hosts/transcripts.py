@@ -89,7 +89,7 @@ class StepMaker:
     def tool_of(self, call_id: str) -> str:
         return self._waiting[call_id].event.tool if call_id in self._waiting else ""
 
-    def end_call(self, call_id: str, *, refused: bool = False, **result: Any) -> Iterator[Step]:
+    def end_call(self, call_id: str, *, refused: bool, **result: Any) -> Iterator[Step]:
         if step := self._waiting.pop(call_id, None):
             ran = replace(step.event, moment=Moment.AFTER_TOOL, **result)
             yield step if refused else step._replace(event=ran)

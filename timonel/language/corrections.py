@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
+from timonel.language.search_terms import edges
 from timonel.language.sentences import sentences_of
 from timonel.language.spelling import respell
 from timonel.util.text import clip
@@ -211,7 +212,7 @@ def describes(after_never: str) -> bool:
 
 
 def _own_words(typed: str) -> str:
-    return _PASTED.sub("\n", typed if len(typed) <= 2 * _EDGE else f"{typed[:_EDGE]}\n{typed[-_EDGE:]}")
+    return _PASTED.sub("\n", edges(typed, _EDGE))
 
 
 def _correction_in(sentence: str, at_refusal: bool) -> Correction | None:

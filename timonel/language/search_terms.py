@@ -12,8 +12,6 @@ from timonel.language.spelling import english_forms, iberian_forms, prefix_of, s
 from timonel.util.text import fold
 
 MAX_TERMS = 48
-# Of a long message, the request stands at the start or the end, and pasted text between.
-EDGE_CHARACTERS = 2_000
 COUNTS_FILE = Path(__file__).with_name("talk_counts.txt")
 TRANSLATED = "~"  # in that file, before a Spanish or Portuguese word in its dictionary form
 
@@ -75,10 +73,9 @@ def search_terms(text: str) -> list[Term]:
     return _distinct([Term(phrase, telling=True) for phrase in phrases] + terms)
 
 
-def edges(text: str) -> str:
-    if len(text) <= 2 * EDGE_CHARACTERS:
-        return text
-    return f"{text[:EDGE_CHARACTERS]}\n{text[-EDGE_CHARACTERS:]}"
+def edges(text: str, characters: int = 2_000) -> str:
+    """Keeps only the start and the end of a long message, since pasted text stands between them."""
+    return text if len(text) <= 2 * characters else f"{text[:characters]}\n{text[-characters:]}"
 
 
 @lru_cache(maxsize=4096)

@@ -56,13 +56,7 @@ def rules_in_words(rules: Iterable[WrittenRule]) -> str:
 
 
 async def news_of(
-    lesson: Lesson,
-    library: Library,
-    core: Core,
-    prefix: str,
-    *,
-    is_repeat: bool = False,
-    is_in_team: bool = False,
+    lesson: Lesson, library: Library, core: Core, prefix: str, *, is_repeat: bool, is_in_team: bool
 ) -> str:
     """What the person should hear about a lesson that has just come, or come again. One question at most."""
     if lesson.is_amended:

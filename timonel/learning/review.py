@@ -46,6 +46,9 @@ class Person:
     command_id: str = ""  # all that one command changes is undone together
 
 
+AT_TERMINAL = Person("cli")
+
+
 class Review:
     """A method that is given a `version` raises LessonChanged unless that is still the lesson's."""
 

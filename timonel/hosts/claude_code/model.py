@@ -30,12 +30,10 @@ class ClaudeCodeModel(HostModel):
 
     def command(self, question: Question, folder: Path) -> Command:
         """`--safe-mode` drops hooks, servers and CLAUDE.md. `--bare` would drop the login too."""
-        instructions = folder / "instructions.txt"
-        instructions.write_text(question.instructions, encoding="utf-8")
         words = [
             *("claude", "-p", "--safe-mode", "--no-session-persistence", "--tools", ""),
             *("--model", question.model, "--effort", "low", "--output-format", "json"),
-            *("--system-prompt-file", str(instructions)),
+            *("--system-prompt-file", question.write_instructions(folder)),
         ]
         return Command(words, f"The text:\n{question.text}", _HEADLESS)  # a leading `/` would run a command
 

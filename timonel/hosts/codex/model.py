@@ -42,9 +42,7 @@ class CodexModel(HostModel):
         return "gpt-6-luna" if is_openai and not self._config.get("openai_base_url") else ""
 
     def command(self, question: Question, folder: Path) -> Command:
-        instructions = folder / "instructions.txt"
-        instructions.write_text(question.instructions, encoding="utf-8")
-        settings = {**_SETTINGS, "model_instructions_file": str(instructions)}
+        settings = {**_SETTINGS, "model_instructions_file": question.write_instructions(folder)}
         overrides = [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()]
         servers = (
             f"{json.dumps(name)}={{enabled=false}}" for name in as_mapping(self._config.get("mcp_servers"))

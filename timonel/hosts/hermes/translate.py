@@ -171,7 +171,7 @@ def _typed_part(message: str, raw_text: str = "") -> str:
     return without_quoted_lines(_ADDITION.split(_request_part(message, raw_text), maxsplit=1)[0]).strip()
 
 
-def _request_part(message: str, raw_text: str = "") -> str:
+def _request_part(message: str, raw_text: str) -> str:
     """Returns the message for the gates, without what is surely Hermes's, such as a skill's body.
 
     `raw_text` is the latest chat message that a gateway saw, which may belong to an earlier turn.

@@ -56,7 +56,7 @@ async def move_to_repository(
     shown: Lesson,
     person: Person,
     *,
-    with_rule: bool = True,
+    with_rule: bool,
 ) -> Path:
     """Approves the standard as a trusted note in `.timonel/`, and takes it out of the vault."""
     async with lessons.writing() as writer:
