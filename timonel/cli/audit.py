@@ -103,7 +103,7 @@ def _action(app: App, paths: tuple[Path, ...], staged: bool, revision: str | Non
 
 
 def _without_rules(action: Action, policy_at: PolicyAt, folder: Path) -> list[str]:
-    """A pass must not look the same as an audit that had nothing to apply, as on a CI machine."""
+    """Returns a remark if no rule could be applied, as in CI, so that it is not taken for a pass."""
     policies = {*map(policy_at, {folder, *(change.path.parent for change in action.changes)})}
     if any(it.standards.has_file_rules or (it.audit.judge and it.standards.for_judge) for it in policies):
         return []

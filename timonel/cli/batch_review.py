@@ -63,7 +63,7 @@ class Batch:
                 say(error.message)
 
     async def decide(self, typed: str) -> bool:
-        """False for "later"."""
+        """Carries out what the person typed. Returns False for "later"."""
         first, _, rest = " ".join(typed.lower().split()).partition(" ")
         verb = _ALSO_MEANS.get(first, first)
         if verb not in _VERBS:
@@ -91,7 +91,7 @@ class Batch:
         return _numbers_in(typed, self.open, "Add numbers such as 1-3,7, or `all`, or `rules`.")
 
     async def _apply_to(self, verb: str, lesson: Lesson) -> str:
-        """Returns what happened, with a place for how many. One that fails does not stop the others."""
+        """Returns a sentence in which `{}` stands for the count. A failure is printed, and returns ""."""
         try:
             if verb == "reject":
                 await self._app.review.reject(lesson.id, AT_TERMINAL, version=lesson.version)
@@ -201,7 +201,7 @@ def _numbers_in(typed: str, offered: Collection[int], advice: str) -> list[int]:
 
 
 def _say_what_they_do(approved: dict[int, Lesson], with_rules: bool, noun: str) -> None:
-    """By the numbers that the person was shown."""
+    """Says which of the approved lessons are enforced and which only remind, by their numbers in the list."""
     enforced = [n for n, it in approved.items() if (it.proposed.rules if with_rules else _in_force(it))]
     reminding = [number for number in approved if number not in enforced]
     if enforced:
@@ -215,14 +215,14 @@ def _in_force(lesson: Lesson) -> bool:
 
 
 def _as_ranges(numbers: list[int], noun: str) -> str:
-    """Such as "4 standards (1-3, 7)"."""
+    """Returns words such as "4 standards (1-3, 7)"."""
     runs = ([number for _, number in run] for _, run in groupby(enumerate(numbers), lambda it: it[1] - it[0]))
     ranges = (f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
     return f"{count(len(numbers), noun)} ({', '.join(ranges)})"
 
 
 def show_lesson(number: int, lesson: Lesson, tallies: dict[str, Tally], origin: Sequence[str] = ()) -> None:
-    """A model's words are shown whole, since a yes lets them reach the agent."""
+    """Prints one entry of the list. A model's words are shown whole, since a yes sends them to the agent."""
     scope = f" (only {one_line(', '.join(lesson.paths), 60)})" if lesson.paths else ""
     say(f"{number:>4}  {one_line(lesson.advice, _SHOWN_CHARS)}{scope}  [{lesson.short_id}]")
     lines, author = [*origin], lesson.proposal.author if lesson.proposal else ""

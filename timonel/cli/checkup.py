@@ -90,7 +90,7 @@ async def check_vault(app: App) -> list[Diagnosis]:
 
 
 async def check_repositories(app: App) -> list[Diagnosis]:
-    """The working folder's and each project's: what waits for trust, and slips in `skip_rules`."""
+    """Checks the working folder and each project for untrusted files, and for mistakes in `skip_rules`."""
     core, auditor = app.core, app.auditor
     loaded, policy_at = core.settings_source.load(), await auditor.policies_now(core.folder)
     projects = auditor.policies.projects(loaded)
@@ -108,7 +108,7 @@ async def check_repositories(app: App) -> list[Diagnosis]:
 
 
 async def check_semantic_model(app: App) -> list[Diagnosis]:
-    """Loads it as a server would, which downloads it the first time."""
+    """Loads the embedding model as a server would, which downloads it the first time."""
     core = app.core
     if not (model := chosen_model(core.settings.lessons.embedding_model)):
         return []

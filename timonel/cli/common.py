@@ -47,7 +47,7 @@ def with_app(command: Callable[Concatenate[App, P], Awaitable[int | None]]) -> C
 
 @contextmanager
 def on_ctrl_c(handler: Callable[..., object] = signal.default_int_handler) -> Iterator[None]:
-    """asyncio's own handler acts at the next `await`, which a prompt or a long loop does not reach."""
+    """Handles Ctrl-C at once. asyncio would wait for an `await`, which a prompt or a long loop lacks."""
     before = signal.signal(signal.SIGINT, handler)
     try:
         yield

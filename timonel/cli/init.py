@@ -151,7 +151,7 @@ def _host_changes(setup: _Setup) -> Iterator[_Change]:
 
 
 async def _install(setup: _Setup, installer: Installer) -> None:
-    """It plans again, because the host may have written to its files while the question waited."""
+    """Installs from a new plan, because the host may have written to its files while the question waited."""
     core = setup.app.core
     with setup.surviving(installer.host):
         plan = installer.install(core.settings)
@@ -165,7 +165,7 @@ async def _install(setup: _Setup, installer: Installer) -> None:
 
 
 def _pack_changes(setup: _Setup) -> list[_Change]:
-    """Offers none where some are on, since the person has then made a choice."""
+    """Returns the recommended packs to add, or none if the person has already chosen a pack."""
     vault = setup.app.core.vault_folder
 
     async def add(name: str) -> None:
@@ -202,7 +202,7 @@ async def _import_changes(setup: _Setup) -> list[_Change]:
 
 
 async def _lend_model(setup: _Setup) -> None:
-    """Only the person's own yes lends it, and Enter is no."""
+    """Offers to borrow the agent's model. Only a typed yes or `--model` lends it."""
     core, lenders = setup.app.core, [host for host in setup.protected if host.model]
     if not setup.provider and core.settings.model.provider != "off":
         say("The model is already on. `timonel model off` turns it off.")
@@ -221,7 +221,7 @@ async def _lend_model(setup: _Setup) -> None:
 
 
 async def _use_model(setup: _Setup) -> None:
-    """One question covers the drafts and the reading. The reading takes minutes, so `--yes` leaves it."""
+    """Has the model draft rules and read past conversations. `--yes` skips the reading, which is slow."""
     app, learning = setup.app, setup.learning
     if app.core.settings.model.provider == "off":
         return
@@ -246,7 +246,7 @@ async def _use_model(setup: _Setup) -> None:
 
 
 async def _review(setup: _Setup) -> None:
-    """One list of the imported and the learnt, led by the rules that would have done most."""
+    """Asks about the imported and the learnt lessons in one list, led by the rules that matched most."""
     app, project = setup.app, setup.project
     learnt, said = await setup.learning.waiting()
     imported = waiting_imports(await app.lessons.current(), project.name) if project.folder else []

@@ -117,7 +117,7 @@ class Learning:
         return bool(self._plan.batches)
 
     async def read(self) -> None:
-        """Ctrl-C ends the reading, and not the command."""
+        """Has the model read the prepared messages. Ctrl-C ends the reading, and not the command."""
         progress, total, loop = self._progress, len(self._plan.messages), asyncio.get_running_loop()
         shown = {lesson.id for lesson in (await self._app.lessons.current()).all()}
         if self.can_ask:
@@ -144,7 +144,7 @@ class Learning:
             click.echo(one_line(f"The model did not read them all: {progress.failure}.", 600), err=True)
 
     async def review(self) -> None:
-        """Lists what waits, and asks if it can."""
+        """Lists the pending lessons and, at a terminal, asks about them."""
         waiting, said = await self.waiting()
         if waiting:
             say(f"\nWaiting for you: {count(len(waiting), 'lesson')}, the most repeated first", bold=True)
@@ -164,10 +164,8 @@ class Learning:
     async def next_steps(self) -> list[str]:
         steps = []
         waiting, _ = await self.waiting()
-        if waiting:
-            steps.append(
-                f"To decide on {count(len(waiting), 'lesson')}: timonel learn, or timonel approve ID"
-            )
+        if left := len(waiting):
+            steps.append(f"To decide on {count(left, 'lesson')}: timonel learn, or timonel approve ID")
         if self._unread:
             steps.append(f"To read the {count(self._unread, 'message')} left: timonel learn")
         return steps

@@ -62,7 +62,7 @@ async def run_replay(app: App, paths: Sequence[Path] = (), note_id: str | None =
 
 
 def transcripts_in(core: Core, paths: Sequence[Path]) -> list[Transcript]:
-    """With no path, all that the hosts have kept."""
+    """Returns the transcripts at those paths or, with no path, all that the hosts have kept."""
     for path in paths:
         if not path.exists():
             raise TimonelError(
@@ -103,7 +103,7 @@ def _show_tally(tally: Tally) -> None:
 
 
 def _named(app: App, library: Library, typed: str) -> Lesson:
-    """A repository's lesson need not be trusted, since nothing is enforced."""
+    """Returns the lesson of `--note`. A repository's need not be trusted, since a replay enforces nothing."""
     core = app.core
     offers = app.auditor.policies.repositories.offers_over(core.folder.resolve())
     own = {name: lesson for offer in offers for name, lesson in lessons_of(offer)[0].items()}

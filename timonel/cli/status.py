@@ -87,14 +87,14 @@ async def doctor(app: App, as_json: bool) -> int:
 
 
 def _label(check: Diagnosis) -> tuple[str, str]:
-    """And its colour. A check that passes with a remedy leaves the person something to do."""
+    """Returns the check's label and its colour. One that passes but has a remedy is a warning."""
     if not check.ok:
         return "FAIL", "red"
     return ("WARN", "yellow") if check.remedy else ("ok", "green")
 
 
 async def _examine(name: str, examine: Callable[[], Awaitable[list[Diagnosis]]]) -> list[Diagnosis]:
-    """One part's failure must not hide the others."""
+    """Runs one part's checks. An error becomes a failed check, so that the other parts are still checked."""
     try:
         return await examine()
     except Exception as error:

@@ -126,7 +126,7 @@ def _of_nothing_left(app: App, start: Path) -> list[_Proposal]:
 
 
 def _offers(app: App, start: Path) -> list[Offer]:
-    """Those over the folder and, in a repository, those of all its other folders."""
+    """Returns the settings and notes that apply to the folder, and those elsewhere in its repository."""
     repositories, top = app.auditor.policies.repositories, git_root(start)
     offers = repositories.offers_over(start)
     if top:
@@ -155,7 +155,7 @@ def _describe(app: App, offer: Offer) -> list[str]:
 
 
 def _setting_lines(table: dict[str, Any], above: str = "") -> list[str]:
-    """Whole and unmasked, since a mask could hide part of a command."""
+    """Returns a line for each setting, unmasked, since a mask could hide part of a command."""
     lines = []
     for key, value in table.items():
         is_table = isinstance(value, dict)

@@ -53,7 +53,7 @@ class HeatMap:
     peak: int
 
     def level(self, total: int) -> int:
-        """By the square root, so that one bad day does not wash out the rest."""
+        """Returns a day's shade. It goes by the square root, so that one bad day does not pale the rest."""
         return math.ceil(_HEAT_LEVELS * math.sqrt(total / max(self.peak, _HEAT_LEVELS**2)))
 
 

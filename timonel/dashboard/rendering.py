@@ -23,7 +23,7 @@ def render(template: str, status: int, context: dict[str, Any]) -> HTMLResponse:
 
 
 def bare_page(status: int, title: str, remedy: str) -> HTMLResponse:
-    """For someone who may not have been let in, so it holds no link and no form."""
+    """Returns a page with no link and no form, for someone who may not have been let in."""
     return render("refused", status, {"title": title, "remedy": remedy})
 
 

@@ -109,7 +109,7 @@ class Installer:
         return self.install(settings)
 
     def install(self, settings: Settings) -> Plan:
-        """Returns what it takes for Timonel to run in the host, which is nothing where such a plugin does."""
+        """Returns the changes that make the host run Timonel. Where its marketplace plugin runs, none."""
         plan = Plan()
         for document in map(self.read, self._shared_files()):
             if document.path == self.home.servers:
@@ -225,7 +225,7 @@ class Installer:
         return {event: [hook for name, _, _, hook in ours if name == event] for event in self.host.moments}
 
     def has_hooks(self) -> bool:
-        """False where a person has wired `timonel hook` in by hand."""
+        """Whether the install's own hooks are there. One that a person wrote by hand does not count."""
         return self.home.own.exists() if self.home.own else any(self.installed_hooks().values())
 
     def why_outdated(self) -> str:
@@ -260,7 +260,7 @@ class Installer:
         return self.server_switch(folder)
 
     def startup_warning(self, folder: Path) -> str:
-        """Hooks to a server that is down are silent, so a conversation's start is the time to speak up."""
+        """Returns what is wrong with the install. Hooks to a server that is down would fail in silence."""
         try:
             if not self.has_hooks():
                 return ""
@@ -337,7 +337,7 @@ def _expand(value: object, env: Env) -> str:
 
 
 def is_our_hook(hook: Any) -> bool:
-    """It may name any Python, so that an earlier install is replaced and not doubled."""
+    """Whether an install wrote the hook, with any Python, so that an earlier one is replaced."""
     hook, start = as_mapping(hook), launch("hook")["args"]
     is_command = _IN_HOOK_LINE in str(hook.get("command")) or as_list(hook.get("args"))[: len(start)] == start
     return is_command or (hook.get("server"), hook.get("tool")) == (SERVER, "hook")
@@ -351,7 +351,7 @@ def _program_of(hook: Mapping[str, Any]) -> Path:
 
 
 def _put_group(settings: Document, event: str, ours: dict[str, Any]) -> None:
-    """Puts it where ours already stands, or else last, because a host may know a hook by its position."""
+    """Puts our group of hooks in its old place, or else last, since a host may know hooks by position."""
     groups = settings.get("hooks", event, empty=[])
     if ours not in groups:
         only_ours = (index for index, group in enumerate(groups) if not _without_ours([group]))

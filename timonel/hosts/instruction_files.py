@@ -17,7 +17,7 @@ def project_patterns() -> tuple[str, ...]:
 
 
 def is_instruction_file(name: str) -> bool:
-    """In any folder. The letter case must be exact, since `docs/agents.md` is just a page."""
+    """Whether a path, in any folder, is an instruction file. Case counts: `agents.md` is just a page."""
     return name.endswith((*PAGES, "rules")) and any(
         fnmatchcase(f"/{name}", f"*/{each.replace('**/', '')}") for each in project_patterns()
     )

@@ -19,7 +19,7 @@ def is_ultratimonel(name: object, entry: Any = None) -> bool:
 
 
 def take_over(document: Document, section: str) -> list[str]:
-    """Returns what the user should be told."""
+    """Removes Ultratimonel's servers from the document. Returns what the user should be told."""
     servers = document.get(section, empty={})
     notices = []
     for name in [name for name, entry in servers.items() if is_ultratimonel(name, entry)]:
@@ -30,7 +30,7 @@ def take_over(document: Document, section: str) -> list[str]:
 
 
 def _about_database(path: Path) -> list[str]:
-    """Timonel can go on only with the first schema. With any other, no run would be on record."""
+    """Returns a notice about Ultratimonel's database, which Timonel can use only in its first schema."""
     version = schema.version_at(path)
     if version == schema.ULTRATIMONEL:
         return [

@@ -40,7 +40,7 @@ def _read_paths(call: Call) -> None:
 
 
 def _not_audited(event: HookEvent, aliases: tuple[str, ...]) -> tuple[str, ...]:
-    """Returns the same words for each call of a tool, so that they are said once."""
+    """Returns a warning if an unknown tool seems to write or run. It never varies, so it is said once."""
     given = {_spelling(key) for key, value in event.args.items() if value and isinstance(value, str | list)}
     is_ours = any(alias.startswith(f"{SERVER}.") for alias in aliases)
     writes = given & _PATHS and given & _CONTENTS and not is_ours

@@ -130,7 +130,7 @@ def _clauses(tokens: list[str]) -> Iterator[_Clause]:
 
 
 def _names_a_means(clause: _Clause) -> bool:
-    """As "use pnpm" does before "to install"."""
+    """Whether the clause says what to use, as "use pnpm" does before "to install"."""
     return (clause.opener == "insteadof" or not _USING.isdisjoint(clause.tokens)) and bool(
         stems_of(clause.tokens)
     )

@@ -35,7 +35,7 @@ class Draft:
 
     @property
     def offer(self) -> Proposal:
-        """For a correction that the person has just made."""
+        """The draft as a proposal that reminds until the person decides."""
         return Proposal(author=TIMONEL, reminds=True, adds=(self.rule,))
 
     def catches(self, call: RecentCall) -> bool:
@@ -250,7 +250,7 @@ def _risky_flags(words: Sequence[str]) -> list[str]:
 
 
 def _riskiness(words: Sequence[str]) -> int:
-    """In `git add . && git push --force`, the flag is the likelier mistake."""
+    """Ranks a command as the likely mistake. In `git add . && git push --force`, the push ranks higher."""
     return max((1 if flag == known.EVERYTHING else 2 for flag in _risky_flags(words)), default=0)
 
 

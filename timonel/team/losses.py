@@ -37,7 +37,7 @@ def settle(losses: Losses, base: Mapping[str, str], unsettled: Collection[str]) 
 
 
 def tell(losses: Losses) -> list[str]:
-    """One message for each person's changes that are still untold. It gives those a code."""
+    """Returns one message for each person's untold changes, and gives those changes a code."""
     groups: dict[tuple[str, bool], list[Loss]] = defaultdict(list)
     for loss in losses.files.values():
         if not loss.code:

@@ -69,7 +69,7 @@ async def read_members(repository: Repository, tree: Tree) -> dict[str, Member]:
 
 
 def find_member(members: Members, typed: str) -> str:
-    """By id or by name, in any case."""
+    """Returns the id of the member who has that id or name, in any letter case."""
     known, wanted = current(members), fold(typed.strip())
     matches = [each for each in known if fold(each) == wanted]
     matches = matches or [each for each, member in known.items() if fold(member.name) == wanted]

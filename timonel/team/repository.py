@@ -113,7 +113,7 @@ class TeamHistory:
 
 
 def read_history(log: bytes) -> TeamHistory:
-    """From `git log --raw -z` in LOG_FORMAT, newest first."""
+    """Parses the output of `git log --raw -z` in LOG_FORMAT, which has the newest commit first."""
     history, commit = TeamHistory(), Commit()
     fields = iter(log.decode(errors="surrogateescape").split("\0")[:-1])
     for entry in fields:
@@ -166,7 +166,7 @@ class Repository:
         return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else "main"
 
     def clear_stale_locks(self) -> None:
-        """Only under the team's lock, when any lock file of git's is one that a killed sync left."""
+        """Deletes the git lock files that a killed sync left. Call it only under the team's lock."""
         for stale in [*self._folder.glob("*.lock"), *self._folder.glob("refs/**/*.lock")]:
             stale.unlink()
 
@@ -177,7 +177,7 @@ class Repository:
         return dict(line.split(" ") for line in listing.decode(errors="replace").split("\n") if line)
 
     async def common_ancestor(self, ours: str, theirs: str) -> str:
-        """Empty when there is none, or when the clone no longer has our commit."""
+        """Returns "" when there is none, or when the clone no longer has our commit."""
         if ours == theirs or not (ours and theirs):
             return ours and theirs
         try:

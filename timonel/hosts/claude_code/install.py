@@ -62,21 +62,21 @@ class ClaudeCodeInstaller(Installer):
         return self._has_own_install() or self._is_plugin_enabled()
 
     def _has_own_install(self) -> bool:
-        """Its hooks are not shell lines, and its other file also keeps old prompts."""
+        """Whether `timonel install` is there. A search of `.claude.json` would also find old prompts."""
         with suppress(TimonelError, OSError):
             hooks = self.home.hooks.read_bytes() if self.home.hooks.is_file() else b""
             return bool(_NAMED_IN_A_HOOK.search(hooks) or self.server_entry())
         return False
 
     def _plugin_id(self) -> str:
-        """Returns "" if the plugin is not installed."""
+        """Returns the plugin's NAME@MARKETPLACE, or "" if it is not installed."""
         with suppress(TimonelError, OSError):
             listed = self.read(plugin.plugins_folder(self.home.folder, self.env) / "installed_plugins.json")
             return next(iter(plugin.own_entries(at(listed.data, "plugins"))), "")
         return ""
 
     def _is_plugin_enabled(self) -> bool:
-        """In the working folder."""
+        """Whether the plugin is enabled in the working folder."""
         plugin_id = self._plugin_id()
         return bool(plugin_id and self._setting(Path(), "enabledPlugins", plugin_id)[0])
 
@@ -84,7 +84,7 @@ class ClaudeCodeInstaller(Installer):
         return self._is_plugin_enabled() and not self._has_own_install()
 
     def _setting(self, folder: Path, *keys: str) -> tuple[Any, Path]:
-        """Returns its value and its file. The first file that has it decides."""
+        """Returns a setting's value in that folder, and the file that decides it."""
         for path in (
             folder / ".claude/settings.local.json",
             folder / ".claude/settings.json",
@@ -250,7 +250,7 @@ def _command_line(process_id: str) -> list[str]:
 
 
 def _lists_server(words: list[str], folder: Path) -> bool:
-    """Each value of --mcp-config is JSON, or a file of it."""
+    """Whether a value of --mcp-config, which is JSON or a file of it, names our server."""
     is_value = False
     for word in words:
         if word.startswith("--"):

@@ -102,7 +102,7 @@ def _with_task(event: HookEvent) -> HookEvent:
 
 
 def _read_prompt(event: HookEvent, places: Places) -> HookEvent:
-    """A prompt that the model scheduled comes back looking just like one that the person typed."""
+    """Tells a typed prompt from one that the model scheduled, which arrives looking the same."""
     scheduled = Memos(places, "scheduled-prompts")
     if scheduled.is_unused() and not is_from_host(event.message):
         return as_typed(event, event.message)
@@ -127,7 +127,7 @@ def is_attended(env: Env) -> bool:
 
 
 def _can_ask(event: HookEvent, payload: Payload, env: Env) -> bool:
-    """A hook's question is put to the person even when permissions are bypassed."""
+    """Whether a person would see a hook's question, as they do even when permissions are bypassed."""
     return is_attended(env) and bool(event.call_id) and text(payload, "permission_mode") != "dontAsk"
 
 
@@ -162,7 +162,10 @@ def _own_answers(questions: list[dict[str, Any]], answers: Payload) -> str:
 
 
 def _refusals(event: HookEvent, payload: Payload) -> Iterator[HookEvent]:
-    """Only the server's hook, which sends the calls as text, is read. A command cannot know which ran."""
+    """Yields the person's refusals in a batch of calls. Only the server knows which calls ran.
+
+    Its hook sends the calls as text, so a list, which a command hook sends, is passed over.
+    """
     for call in records(payload, "tool_calls") if _REJECTED in text(payload, "tool_calls") else ():
         words, call_id = refusal_words(text(call, "tool_response")), text(call, "tool_use_id")
         if words is not None and call_id not in _ran:  # a tool's output can say anything

@@ -79,7 +79,7 @@ class CodexInstaller(Installer):
         return original_text if (text or "").split() == (original_text or "").split() else text
 
     def take_out_the_rest(self, document: Document, original: Document) -> None:
-        """Forgets the trust in our hooks. It goes by position, so that in the user's later hooks moves up."""
+        """Forgets the trust in our hooks. Trust is kept by position, so the user's hooks are renumbered."""
         if document.path != self.home.servers:
             return
         hooks, keys = self.read(self.home.hooks), self._trust_keys(document)
@@ -128,7 +128,7 @@ class CodexInstaller(Installer):
         return [*await super().checks(core), self.diagnosis("trust", fault, detail)]
 
     async def _trusted_now(self, folder: Path) -> list[str] | None:
-        """Only Codex can tell whether a hook has changed since it was trusted."""
+        """Asks Codex which hooks it trusts, since only it can tell whether one has changed since."""
         if program := self.find_program():
             with suppress(*_NO_ANSWER), anyio.move_on_after(_ASK_SECONDS):
                 answer = await _ask(program, self.env, "hooks/list", {"cwds": [str(folder)]})

@@ -89,7 +89,7 @@ def _as_hooks_see(call: Payload) -> tuple[str, Payload]:
 
 
 def _item(past: StepMaker, item: Payload) -> Iterator[Step]:
-    """A call from one of the model's scripts is recorded only here."""
+    """Yields the steps of a completed item, which is the only record of a call made by a model's script."""
     call_id = text(item, "id")
     match text(item, "type"):
         case "UserMessage":

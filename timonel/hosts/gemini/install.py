@@ -57,7 +57,7 @@ class GeminiInstaller(Installer):
         return {self.home.folder / POLICY: _POLICY}
 
     def server_variables(self, settings: Settings) -> dict[str, str]:
-        """It keeps from a server whatever looks like a secret, unless it is named here."""
+        """Gemini CLI withholds from a server each variable that looks like a secret, unless it is named."""
         return by_reference(*FOR_GIT, *settings.variable_names()) | super().server_variables(settings)
 
     def passes(self, variable: str, entry: Mapping[str, Any]) -> bool:

@@ -59,7 +59,7 @@ class HermesInstaller(Installer):
         return self.home.folder / "SOUL.md"
 
     def is_present(self) -> bool:
-        """Its folder proves nothing, because Timonel's own home creates it."""
+        """Hermes's folder does not count, because Timonel's default home lies inside it."""
         return self.home.servers.exists() or bool(self.find_program())
 
     def is_installed(self) -> bool:
@@ -95,7 +95,7 @@ class HermesInstaller(Installer):
         return {self.home.hooks / name: text for name, text in files.items()}
 
     def _pinned(self) -> dict[str, str]:
-        """Our home is pinned even when it is the default, because a profile changes HERMES_HOME."""
+        """Returns the variables that fix our places, even the default home, which a profile would move."""
         homes = {"TIMONEL_HOME": str(self.places.home), "HERMES_HOME": str(self.home.folder)}
         return chosen_places(self.places, self.env) | homes | ultratimonel.own_database(self.places, self.env)
 

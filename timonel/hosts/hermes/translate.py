@@ -130,7 +130,7 @@ def to_event(payload: Payload) -> HookEvent:
 
 
 def _request(extra: Payload, said: str) -> str:
-    """Of a cron job, it leaves out the skills, the preamble, and the output that the job is handed."""
+    """Returns the message for the gates. A cron job's loses its skills, its preamble and its input."""
     if text(extra, "platform") == "cron":
         return _CRON_INPUT.sub("", _CRON_PREAMBLE.split(said, maxsplit=1)[-1])
     return _request_part(said, text(extra, "raw_text")) or said
@@ -154,7 +154,7 @@ def _sender(extra: Payload) -> str:
 
 
 def _failed(extra: Payload, result: Payload) -> bool:
-    """A command that exits 3 has the status "ok"."""
+    """Whether the call failed. Hermes gives the status "ok" even to a command with a bad exit code."""
     return bool(
         result.get("exit_code") or extra.get("interrupted") or extra.get("status") not in (None, "ok")
     )
@@ -184,7 +184,7 @@ def _request_part(message: str, raw_text: str) -> str:
 
 
 def _beside_the_skill(message: str) -> str:
-    """A bundle gives the person's words before its skills, and a single skill after its body."""
+    """Returns the person's words, which stand before a bundle's skills, or after a single skill's body."""
     in_bundle = " skill bundle," in message.partition("\n")[0]
     if in_bundle:
         message = message.partition("\n[Loaded as part of the ")[0]
