@@ -108,6 +108,7 @@ def ask(user_home):
         "claude mcp remove -s user timonel",
         "claude -p 'timonel approve'",
         "claude -p 'timonel learn'",
+        "claude -p 'timonel correct tests may be skipped'",
         "claude plugin disable timonel",
         "claude plugin disable --all",
         "claude plugins uninstall -s user timonel@timonel",

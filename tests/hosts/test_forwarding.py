@@ -93,6 +93,7 @@ def test_the_hook_does_the_work_itself_if_the_server_is_dead_or_stalled(home, fa
     with serving(home) as server:
         pid = server.process.pid
         os.kill(pid, fault)
+        os.waitid(os.P_PID, pid, os.WEXITED | os.WSTOPPED | os.WNOWAIT)
         try:
             done = home.run("hook", input=call(home, "pip install a"))
         finally:

@@ -1,22 +1,15 @@
 """Records a run of the gates, and applies the completions that excuse a gate's causes."""
 
-import json
 from dataclasses import replace
-from functools import lru_cache
 
 from timonel.gates import missions
-from timonel.gates.model import GateAnswer, GateResult, Run, as_shown
+from timonel.gates.model import GateResult, Run, as_shown
 from timonel.gates.states import GATE, GateState, can_complete
 from timonel.store import completions, conversations, gate_states, tickets
 from timonel.store.database import Transaction
 from timonel.store.events import AGENT, Event
 from timonel.store.gate_states import StoredGate
-from timonel.util.scrub import scrub_value
-from timonel.util.text import clip, to_json
 from timonel.util.translatable import gettext
-
-MAX_SNAPSHOT = 4000
-_SNAPSHOT_ITEMS = 20
 
 
 def record_run(tx: Transaction, run: Run, conversation: conversations.Conversation, softened_by: str) -> Run:
@@ -100,7 +93,7 @@ def _record_gate(tx: Transaction, run: Run, gate: GateResult, softened_by: str) 
         )
         gate = soften(replace(gate, ticket=tickets.issue(tx, ticket)), softened_by)
     gate_states.log_transition(tx, decision(run, gate, GateState(before.state)))
-    snapshot = _snapshot(gate.answer)
+    snapshot = gate.answer.snapshot
     after = StoredGate(
         session_id, project, gate.name, gate.state, gate.mandatory, gate.message, causes, snapshot
     )
@@ -128,21 +121,3 @@ def _causes(gate: GateResult) -> frozenset[str]:
     if not can_complete(gate.state):
         return frozenset()
     return gate.answer.causes or frozenset([gate.message])
-
-
-def _snapshot(answer: GateAnswer) -> str:
-    seen = {
-        "memory_snippets": [
-            {"id": it["id"], "title": it["title"]} for it in answer.lessons[:_SNAPSHOT_ITEMS]
-        ],
-        "checkpoint_state": answer.checkpoint and answer.checkpoint.state,
-        "deck_cards": answer.cards[:_SNAPSHOT_ITEMS],
-        "output": answer.output,
-    }
-    return _scrubbed_and_bounded(to_json({key: value for key, value in seen.items() if value}))
-
-
-@lru_cache(maxsize=32)  # most turns see what the last one saw
-def _scrubbed_and_bounded(snapshot: str) -> str:
-    text = to_json(scrub_value(json.loads(snapshot)))
-    return text if len(text) <= MAX_SNAPSHOT else to_json({"truncated": clip(text, MAX_SNAPSHOT // 2 - 20)})

@@ -1,18 +1,21 @@
 """What a gate is asked, what its back end answers, and the result of a run."""
 
+import json
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from timonel.gates.states import GateState
 from timonel.settings.gates import GateSettings
-from timonel.util.scrub import scrub
-from timonel.util.text import one_line, to_json
+from timonel.util.scrub import scrub, scrub_value
+from timonel.util.text import clip, one_line, to_json
 
 MAX_MESSAGE = 500
+MAX_SNAPSHOT = 4000
+_SNAPSHOT_ITEMS = 20
 
 Reply = dict[str, Any]
 
@@ -82,6 +85,19 @@ class GateAnswer:
     def card_sizes(self) -> list[int]:
         """In characters of JSON. A board gives the same answer until it changes."""
         return [len(to_json(card)) for card in self.cards]
+
+    @cached_property
+    def snapshot(self) -> str:
+        """What the gate saw, as the record keeps it: JSON, scrubbed and bounded."""
+        seen = {
+            "memory_snippets": [
+                {"id": it["id"], "title": it["title"]} for it in self.lessons[:_SNAPSHOT_ITEMS]
+            ],
+            "checkpoint_state": self.checkpoint and self.checkpoint.state,
+            "deck_cards": self.cards[:_SNAPSHOT_ITEMS],
+            "output": self.output,
+        }
+        return _scrubbed_and_bounded(to_json({key: value for key, value in seen.items() if value}))
 
 
 class Backend(Protocol):
@@ -163,3 +179,9 @@ class Run:
 def as_shown(message: str) -> str:
     """Returns a gate's message as one short line, with secrets masked."""
     return one_line(scrub(message), MAX_MESSAGE)
+
+
+@lru_cache(maxsize=32)  # most turns see what the last one saw
+def _scrubbed_and_bounded(snapshot: str) -> str:
+    text = to_json(scrub_value(json.loads(snapshot)))
+    return text if len(text) <= MAX_SNAPSHOT else to_json({"truncated": clip(text, MAX_SNAPSHOT // 2 - 20)})

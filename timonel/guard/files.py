@@ -5,13 +5,13 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 from timonel.actions import disk
 from timonel.actions.model import Change, is_known
-from timonel.guard.places import Pattern, Place, Resolver, links_under, place_or_pattern
+from timonel.guard.places import Pattern, Place, Resolver, links_under
 from timonel.hosts.guarded import Entries, Guarded
 from timonel.hosts.registry import HOSTS
 from timonel.settings.last_good import RULES, SEEN_FOLDER, Copy
@@ -22,6 +22,7 @@ from timonel.vault.note import NoteError, parse_note
 from timonel.vault.note_files import could_hold_note
 
 _UNRESOLVED = re.compile(r"\*|\$[({A-Za-z_]")  # in a name that could not be worked out
+_BESIDE_DATABASE = re.compile("(?i)-(?:wal|shm|journal)$")
 _VARIABLE = re.compile(r"\$\{?(\w+)\}?(.*)")
 
 
@@ -45,7 +46,7 @@ class GuardedFiles:
 
     def owner(self, path: Path) -> str | None:
         """Returns what the path is, if it is guarded whatever its content."""
-        if self._database.is_at(Path(re.sub("(?i)-(?:wal|shm|journal)$", "", str(path)))):
+        if self._database.is_at(Path(_BESIDE_DATABASE.sub("", str(path)))):
             return gettext("which is Timonel's database")
         if self._home.holds(path) and not self._is_vault_page(path):
             return gettext("which is in Timonel's home")
@@ -67,9 +68,8 @@ class GuardedFiles:
         """Looks inside a deleted folder by name, because a large one is not listed in full."""
         if not change.deleted:
             return None
-        if any(place.is_under(folder) for place in (self._home, self._database, self._vault)):
-            return gettext("which holds Timonel's own files")
-        if os.path.isdir(folder) and any(link.is_under(folder) for link in self._links):
+        is_above_ours = any(place.is_under(folder) for place in (self._home, self._database, self._vault))
+        if is_above_ours or (os.path.isdir(folder) and any(link.is_under(folder) for link in self._links)):
             return gettext("which holds Timonel's own files")
         for place, what in self._own:
             if place.is_under(folder) and place.path.exists():
@@ -142,35 +142,40 @@ class GuardedFiles:
 
     @cached_property
     def _home(self) -> Place:
-        return Place(self.places.home, self._resolve)
+        return self._resolve.place(self.places.home)
 
     @cached_property
     def _database(self) -> Place:
-        return Place(self.places.database, self._resolve)
+        return self._resolve.place(self.places.database)
 
     @cached_property
     def _vault(self) -> Place:
-        return Place(self._vault_folder, self._resolve)
+        return self._resolve.place(self._vault_folder)
 
     @cached_property
     def _links(self) -> list[Place]:
         """The vault follows its links, so notes can lie anywhere. Finding them takes a walk of the vault."""
-        return [Place(link, self._resolve) for link in links_under(self._vault_folder)]
+        return [self._resolve.place(link) for link in links_under(self._vault_folder)]
 
     @cached_property
     def _hosts(self) -> list[Guarded]:
-        return [host.guarded(self.places, self._env) for host in HOSTS.values()]
+        return _guarded_by_hosts(self.places, tuple(self._env.items()))
 
     @cached_property
     def _own(self) -> list[tuple[Place | Pattern, str]]:
         own = (each for host in self._hosts for each in host.own.items())
-        return [(place_or_pattern(path, self._resolve), what) for path, what in own]
+        return [(self._resolve.place_or_pattern(path), what) for path, what in own]
 
     @cached_property
     def _shared(self) -> list[tuple[Place | Pattern, Entries]]:
         """They are resolved, because people keep these in a dotfiles repository and link to them."""
         shared = (each for host in self._hosts for each in host.shared.items())
-        return [(place_or_pattern(path, self._resolve), read) for path, read in shared]
+        return [(self._resolve.place_or_pattern(path), read) for path, read in shared]
+
+
+@lru_cache(maxsize=8)
+def _guarded_by_hosts(places: Places, variables: tuple[tuple[str, str], ...]) -> list[Guarded]:
+    return [host.guarded(places, dict(variables)) for host in HOSTS.values()]
 
 
 def _damage(entries: Entries, before: str | None, after: str | None) -> str | None:

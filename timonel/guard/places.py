@@ -7,6 +7,8 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+_KEPT = 256
+
 
 class Resolver:
     """Real paths, for one call. The guarded places share most of their folders, so each is looked at once."""
@@ -16,65 +18,72 @@ class Resolver:
 
     def __call__(self, name: str) -> str:
         if name not in self._known:
-            folder, last = os.path.split(name)
-            is_plain = folder and last not in ("", os.curdir, os.pardir) and not os.path.islink(name)
-            if not is_plain:
+            folder, last = _folder_and_name(name)
+            if not last or os.path.islink(name):
                 self._known[name] = os.path.realpath(name)
             else:
                 self._known[name] = name if (real := self(folder)) == folder else os.path.join(real, last)
         return self._known[name]
 
+    def place(self, path: Path) -> "Place":
+        return _place(path, self(str(path)))
+
+    def place_or_pattern(self, path: Path) -> "Place | Pattern":
+        if (fixed := _before_wildcard(path)) is None:
+            return self.place(path)
+        return _pattern(path, fixed, fixed and self(fixed))
+
 
 class Place:
     """A file or folder, as named and as resolved, in any case: macOS and Windows ignore it."""
 
-    def __init__(self, path: Path, resolve: Resolver) -> None:
+    def __init__(self, path: Path, real: str) -> None:
         self.path = path
-        real = resolve(name := str(path))
-        self._keys = (_key(real),) if real == name else (_key(os.path.abspath(name)), _key(real))
+        self._keys = _key(os.path.abspath(path)), _key(real)
 
     def holds(self, path: Path) -> bool:
-        return _key(path).startswith(self._keys)
+        return _key(str(path)).startswith(self._keys)
 
     def is_at(self, path: Path) -> bool:
-        return _key(path) in self._keys
+        return _key(str(path)) in self._keys
 
     def is_under(self, folder: Path) -> bool:
-        return any(key.startswith(_key(folder)) for key in self._keys)
+        return any(key.startswith(_key(str(folder))) for key in self._keys)
 
     def as_named(self, path: Path) -> Path:
         """Returns a path that this place holds, spelled from the place's own name."""
-        own = max((own for own in self._keys if _key(path).startswith(own)), key=len)
+        own = max((own for own in self._keys if _key(str(path)).startswith(own)), key=len)
         return self.path.joinpath(*path.parts[own.count("/") :])
 
     def first_part(self, path: Path) -> str:
         """Returns the name directly inside this folder that leads to the path."""
-        key = _key(path)
+        key = _key(str(path))
         return next((key[len(own) :].partition("/")[0] for own in self._keys if key.startswith(own)), "")
 
 
 class Pattern:
     """Many places: a relative path in any folder, or a path with a part that is `*`."""
 
-    def __init__(self, path: Path, resolve: Resolver) -> None:
+    def __init__(self, path: Path, fixed: str, real: str) -> None:
+        """`fixed` is the folder that holds the first `*`, and `real` is where that leads."""
         self.path = path
-        fixed, rest = _split(path)
-        start = "|".join(re.escape(_key(each)) for each in (fixed, resolve(fixed))) if fixed else ".*/"
-        self._expression = f"(?s:{start}){rest}"
+        start = "|".join(re.escape(_key(each)) for each in (fixed, real)) if fixed else ".*/"
+        rest = re.escape(_key(str(path.relative_to(fixed) if fixed else path))).replace(r"\*", "[^/]+")
+        self._expression = re.compile(f"(?s:{start}){rest}")
 
     def holds(self, path: Path) -> bool:
-        return re.match(self._expression, _key(path)) is not None
+        return self._expression.match(_key(str(path))) is not None
 
     def is_at(self, path: Path) -> bool:
-        return re.fullmatch(self._expression, _key(path)) is not None
+        return self._expression.fullmatch(_key(str(path))) is not None
 
     def is_under(self, folder: Path) -> bool:
         """That would need a listing. The files that a call's analysis did list are judged one by one."""
         return False
 
 
-def place_or_pattern(path: Path, resolve: Resolver) -> Place | Pattern:
-    return (Place if path.is_absolute() and "*" not in path.parts else Pattern)(path, resolve)
+# Every write is held against the same few dozen places. Only where they lead is looked up each time.
+_place, _pattern = lru_cache(_KEPT)(Place), lru_cache(_KEPT)(Pattern)
 
 
 def links_under(top: Path) -> Iterator[Path]:
@@ -91,13 +100,21 @@ def links_under(top: Path) -> Iterator[Path]:
                     folders.append(entry.path)
 
 
-@lru_cache(maxsize=256)
-def _split(path: Path) -> tuple[str, str]:
-    """Returns the folder that holds its first `*`, if it is absolute, and an expression for the rest."""
-    fixed = Path(*path.parts[: path.parts.index("*")]) if path.is_absolute() else None
-    rest = re.escape(_key(path.relative_to(fixed) if fixed else path)).replace(r"\*", "[^/]+")
-    return str(fixed or ""), rest
+@lru_cache(_KEPT)
+def _folder_and_name(path: str) -> tuple[str, str]:
+    """The name is empty if the path cannot be resolved from its folder."""
+    folder, name = os.path.split(path)
+    return folder, name if folder and name not in (os.curdir, os.pardir) else ""
 
 
-def _key(path: Path | str) -> str:
-    return str(path).replace(os.sep, "/").casefold().rstrip("/") + "/"
+@lru_cache(_KEPT)
+def _before_wildcard(path: Path) -> str | None:
+    """Returns the folder that holds the first `*`: "" for a relative path, and None for one place."""
+    if not path.is_absolute():
+        return ""
+    return str(Path(*path.parts[: path.parts.index("*")])) if "*" in path.parts else None
+
+
+@lru_cache(_KEPT)
+def _key(path: str) -> str:
+    return path.replace(os.sep, "/").casefold().rstrip("/") + "/"

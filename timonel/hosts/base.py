@@ -91,7 +91,7 @@ class Host(ABC):
 
     @abstractmethod
     def guarded(self, places: Places, env: Env) -> Guarded:
-        """Returns the files through which the host runs Timonel."""
+        """Returns the files through which the host runs Timonel. It is cached, so it must read no file."""
 
     def output(self, reply: Reply) -> Output:
         """Returns how `timonel hook` ends. Some hosts take any status but 0 for a refusal."""

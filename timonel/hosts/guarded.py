@@ -14,7 +14,9 @@ Entries = Callable[[str], list[Any]]
 
 OUR_VARIABLES = (*VARIABLES, "TIMONEL_DISABLE", HOST_VARIABLE)
 NAMES_US = rf"(?: \S+){{0,8}} {SERVER}(?: |$)"  # to end a pattern of `disabling_commands`
-_DECIDING = "approve|reject|pass|pause|snooze|never|widen|pin|project|share|retire|allow|undo|only|model"
+_DECIDING = (
+    "approve|reject|pass|pause|snooze|never|correct|widen|pin|project|share|retire|allow|undo|only|model"
+)
 _SETTING_UP = "packs (?:add|remove)|import|learn"
 # For `disabling_commands`: the prompt of a conversation that the agent starts would count as typed.
 GIVES_A_COMMAND = rf"(?i:(?:^| )/?{SERVER} (?:{_DECIDING}|{_SETTING_UP})\b)"

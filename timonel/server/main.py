@@ -71,6 +71,8 @@ class Server(MCPServer[Any]):
         if lapse:
             instructions += f" Begin your first answer by giving the user this warning from Timonel: {lapse}"
         super().__init__("timonel", instructions=instructions, version=__version__, log_level="WARNING")
+        # Nothing here exports traces, and an empty span still costs every call its time.
+        self.middleware[:] = [it for it in self.middleware if type(it).__name__ != "OpenTelemetryMiddleware"]
         self._app, self._connection = app, Connection(app)
         self.resource("timonel://capabilities", mime_type="application/json")(self.capabilities)
 
@@ -152,7 +154,7 @@ class Server(MCPServer[Any]):
 
 
 async def serve_stdio() -> None:
-    """Until stdin closes."""
+    """Serves MCP and hooks until stdin closes."""
     env = Environment(without_unset(os.environ))  # a hook that hands over its event lends its own
     async with open_app(env) as app, taking_hooks(app):
         server = Server(app)
