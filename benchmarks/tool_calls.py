@@ -88,7 +88,7 @@ def _against_last_release(shell: list[Call]) -> list[Row]:
             for server, shop in sides:
                 _hook(server, shop, "UserPromptSubmit", prompt="Hello")
             timings = {
-                name: compare(*(_whole_calls(*side, calls) for side in sides), rounds=40, each=10)
+                name: compare(*(_whole_calls(*side, calls) for side in sides), rounds=800, each=1)
                 for name, calls in kinds.items()
             }
     return [

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from timonel.actions.model import Action, Command, RunResult
 
@@ -167,12 +168,22 @@ def with_output(action: Action, output: str | None, *, failed: bool, in_backgrou
     return replace(action, commands=tuple(commands))
 
 
+def may_run_checks(command_text: str) -> bool:
+    return not _ASIDE.match(command_text)
+
+
 class _Reading:
     def __init__(self, action: Action, output: str, failed: bool) -> None:
         self._action, self._output, self._failed = action, output, failed
-        self._direct = Counter(filter(None, map(_runner_of, action.commands)))
-        self._tasks = Counter(map(_kind_of, filter(_is_task, action.commands)))
         self._results: dict[_Runner, RunResult | None] = {}
+
+    @cached_property
+    def _direct(self) -> Counter[_Runner]:
+        return Counter(filter(None, map(_runner_of, self._action.commands)))
+
+    @cached_property
+    def _tasks(self) -> Counter[str]:
+        return Counter(map(_kind_of, filter(_is_task, self._action.commands)))
 
     def result(self, command: Command) -> RunResult | None:
         """Returns what the output adds to the call's status, if anything."""
@@ -264,7 +275,7 @@ def _runner_of(command: Command) -> _Runner | None:
 
 
 def _is_task(command: Command) -> bool:
-    return not (_ASIDE.match(command.text) or _runner_of(command))
+    return may_run_checks(command.text) and not _runner_of(command)
 
 
 def _kind_of(task: Command) -> str:

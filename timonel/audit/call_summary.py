@@ -49,6 +49,10 @@ def from_text(text: str) -> Action:
     )
 
 
+def commands_in(text: str) -> list[str]:
+    return [command.get("text", "") for command in json.loads(text).get("commands", ())]
+
+
 def _distinct(commands: tuple[Command, ...]) -> list[Command]:
     return list(dict.fromkeys(commands)) if len(commands) > MAX_ITEMS else list(commands)
 

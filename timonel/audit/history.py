@@ -1,7 +1,7 @@
 """A conversation's history: its calls on record, and what the working tree shows that they did."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -149,11 +149,18 @@ def settle(tx: Transaction, session_id: str, key: str, result: CallResult, actor
     return call_id
 
 
-def amend_call(tx: Transaction, call_id: int, amended: Callable[[Action], Action]) -> None:
-    """Adds to a stored call what has become known at its end."""
-    action = call_summary.from_text(calls.action_of(tx.db, call_id))
-    if (ended := amended(action)) is not action:
-        calls.set_action(tx, call_id, call_summary.to_text(ended))
+def note_output(
+    tx: Transaction, call_id: int, output: str | None, *, failed: bool, in_background: bool
+) -> None:
+    """Adds to a stored call what its output says of the tests and linters that it ran."""
+    from timonel.actions import outputs  # it would slow the one-shot hook before a call
+
+    summary = calls.action_of(tx.db, call_id)
+    if in_background or any(map(outputs.may_run_checks, call_summary.commands_in(summary))):
+        action = call_summary.from_text(summary)
+        ended = outputs.with_output(action, output, failed=failed, in_background=in_background)
+        if ended is not action:
+            calls.set_action(tx, call_id, call_summary.to_text(ended))
 
 
 def note_seen_changes(tx: Transaction, session_id: str, paths: Iterable[Path]) -> None:

@@ -41,6 +41,8 @@ class VaultLessons:
             if total
             else gettext("No relevant lessons.")
         )
+        if found.is_shortlisted and total > MAX_LESSONS:
+            message = gettext("At least {number} relevant lessons.", number=total)
         if problems := found.snapshot.problems:
             named = " ".join(f"{problem.path.name}: {problem.cause}" for problem in problems[:_NAMED])
             message += " " + ngettext(

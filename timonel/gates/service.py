@@ -31,6 +31,7 @@ from timonel.gates.model import (
 from timonel.gates.other_boards import other_boards
 from timonel.gates.states import GATE, GateState
 from timonel.settings.gates import GateSettings
+from timonel.settings.one_reading import one_reading
 from timonel.settings.projects import GENERAL, Projects
 from timonel.settings.schema import Settings
 from timonel.store import conversations, handovers, notices, state
@@ -48,11 +49,13 @@ class Preflight:
         self._core, self._backend_of, self._settle = core, backend_of, settle
 
     async def assert_gates(self, request: Request) -> Reply:
-        settings = self._core.settings
-        conversation, answered = await self._recall(request.session_id)
-        if answered and self._still_answers(request, answered, settings):
-            return answered
-        return as_reply(await self._run(request, conversation, settings), settings.preflight.envelope_chars)
+        with one_reading():
+            settings = self._core.settings
+            conversation, answered = await self._recall(request.session_id)
+            if answered and self._still_answers(request, answered, settings):
+                return answered
+            run = await self._run(request, conversation, settings)
+        return as_reply(run, settings.preflight.envelope_chars)
 
     async def run(self, request: Request) -> Run:
         conversation, _ = await self._recall(request.session_id)
@@ -67,7 +70,9 @@ class Preflight:
                 Projects(settings, core.places),
                 await self._recall(request.session_id),
             )
-        if projects.holding(folder).name == GENERAL:  # in a repository, a board's name is only a word
+        # In a repository a board's name is only a word, and a tool's own argument leaves none to look for.
+        is_chosen = not request.host and (request.project or "").strip()
+        if not is_chosen and projects.holding(folder).name == GENERAL:
             projects.add_boards(await self._projects_with_boards(settings))
         audiences = _audiences(request, conversation)
         query = extract_context(request, conversation, projects, core)

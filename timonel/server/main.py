@@ -23,6 +23,7 @@ from timonel.hooks.dispatch import answer
 from timonel.hooks.listener import taking_hooks
 from timonel.hosts.health import why_hooks_are_off
 from timonel.hosts.launch import has_hooks
+from timonel.hosts.payloads import at, parsed
 from timonel.hosts.registry import starter_of_server
 from timonel.server.arguments import explain, input_schema
 from timonel.server.tools import TOOLS, Connection, ToolRequest
@@ -79,12 +80,15 @@ class Server(MCPServer[Any]):
     async def run_stdio_async(self) -> None:
         """Some hosts probe for the newest protocol, and send `initialize` if we are slow to start.
 
-        The SDK would answer the abandoned probe, and then refuse the host for good.
+        The SDK would answer the abandoned probe, and then refuse the host for good. A host that opens with
+        `initialize` is served directly too, since the SDK's choice of protocol costs each call a relay.
         """
         server, host = self._lowlevel_server, starter_of_server(self._app.core.env)
-        async with stdio_server(take_stdin(), take_stdout()) as (incoming, outgoing):
+        requests, replies = take_stdin(), take_stdout()
+        opens_with_handshake = at(parsed(await requests.peek()), "method") == "initialize"
+        async with stdio_server(requests, replies) as (incoming, outgoing):
             options = server.create_initialization_options()
-            if host and host.needs_handshake:
+            if opens_with_handshake or (host and host.needs_handshake):
                 async with outgoing:
                     await serve_loop(server, incoming, outgoing, lifespan_state=None, init_options=options)
             else:

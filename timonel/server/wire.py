@@ -4,11 +4,13 @@ The SDK takes three thread hops for each request, which is a quarter of what a t
 pipes can be asked whether they are ready, so they need none.
 """
 
+import asyncio
 import io
 import os
 import select
 import stat
 import sys
+from contextlib import suppress
 
 import anyio
 
@@ -17,27 +19,35 @@ from timonel.util.text import without_half_pairs
 _CHUNK = 1 << 16
 
 
-class _Requests(anyio.AsyncFile[str]):
+class Requests(anyio.AsyncFile[str]):
     def __init__(self, descriptor: int) -> None:
         super().__init__(io.TextIOWrapper(os.fdopen(descriptor, "rb"), encoding="utf-8", errors="replace"))
-        self._descriptor, self._is_pipe, self._unread = descriptor, _is_pipe(descriptor), bytearray()
+        self._descriptor, self._unread = descriptor, asyncio.StreamReader(limit=sys.maxsize)
+        self._is_pipe, self._peeked = _is_pipe(descriptor), ""
+        if self._is_pipe:
+            asyncio.get_running_loop().add_reader(descriptor, self._read_pipe)
+
+    async def peek(self) -> str:
+        self._peeked = await self.readline()
+        return self._peeked
 
     async def readline(self) -> str:
         """The SDK refuses a whole request over half a surrogate pair, and the call would go unchecked."""
-        return without_half_pairs(await (self._from_pipe() if self._is_pipe else super().readline()))
+        if line := self._peeked:
+            self._peeked = ""
+        elif self._is_pipe:
+            line = (await self._unread.readline()).decode(errors="replace")
+        else:
+            line = await super().readline()
+        return without_half_pairs(line)
 
-    async def _from_pipe(self) -> str:
-        unread, searched = self._unread, 0
-        while (end := unread.find(b"\n", searched)) < 0:
-            searched = len(unread)
-            await anyio.wait_readable(self._descriptor)
-            unread += os.read(self._descriptor, _CHUNK)
-            if len(unread) == searched:  # the host has closed it
-                end = searched
-                break
-        line = unread[: end + 1].decode(errors="replace")
-        del unread[: end + 1]
-        return line
+    def _read_pipe(self) -> None:
+        with suppress(ConnectionError):
+            if chunk := os.read(self._descriptor, _CHUNK):
+                self._unread.feed_data(chunk)
+                return
+        asyncio.get_running_loop().remove_reader(self._descriptor)  # the host has closed it
+        self._unread.feed_eof()
 
 
 class _Replies(anyio.AsyncFile[str]):
@@ -57,9 +67,9 @@ class _Replies(anyio.AsyncFile[str]):
         """Each line has left with its write."""
 
 
-def take_stdin() -> anyio.AsyncFile[str]:
+def take_stdin() -> Requests:
     """Children inherit an empty input from now on, so that none can swallow a request."""
-    requests = _Requests(os.dup(0))
+    requests = Requests(os.dup(0))
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)
     return requests

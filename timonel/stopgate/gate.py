@@ -184,7 +184,7 @@ class StopGate:
 
     async def has_seen_stop(self, turn: TurnPlace) -> bool:
         """Whether the turn's last answer has been through the rules of the stop."""
-        return await self._core.store.read(lambda db: state.STOP_SEEN.get(db, turn.session_id))
+        return await self._core.store.look_up(lambda db: state.STOP_SEEN.get(db, turn.session_id))
 
     async def send_back(self, turn: TurnPlace) -> bool:
         """Counts the attempt, and returns whether the agent may still be sent back."""
@@ -221,8 +221,8 @@ class StopGate:
             return bool(baselines.readiness(db, turn.session_id)) or any(values)
 
         self._baselines.release(turn.session_id)
-        if bool(left_over) or await self._core.store.read(has_state):
-            await self._core.store.write(forget)
+        if bool(left_over) or await self._core.store.look_up(has_state):
+            await self._core.store.write_briefly(forget)
 
     def _watched(self, policy: Policy) -> list[Path]:
         """The project's folder and, outside any project, a working folder that is not the whole home."""

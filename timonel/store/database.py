@@ -1,6 +1,7 @@
 """The store: each transaction is a plain function, which is run whole."""
 
 import asyncio
+import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -181,7 +182,7 @@ class Store:
 
     def _inode(self) -> int:
         try:
-            return self._places.database.stat().st_ino
+            return os.stat(self._places.database).st_ino
         except OSError:
             return -1
 

@@ -37,7 +37,7 @@ async def end_turn(services: Services, event: HookEvent) -> Decision:
         if event.origin is Origin.PERSON:
             services.recent_work.note_answer(event.session_id, event.message)
             await note_outcome(services.core, event)
-        return decision.joined(await services.core.store.write(close))
+        return decision.joined(await services.core.store.write_briefly(close))
     return decision
 
 

@@ -65,7 +65,7 @@ async def note_outcome(core: Core, event: HookEvent) -> None:
         )
         state.HANDOVER_TURN.clear(tx, session_id)
 
-    await core.store.write(write)
+    await core.store.write_briefly(write)
 
 
 def gist(answer: str) -> str:

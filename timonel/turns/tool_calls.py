@@ -70,12 +70,6 @@ async def before_tool(services: Services, event: HookEvent) -> Decision:
 async def after_tool(services: Services, event: HookEvent) -> Decision:
     place = place_of(services, event)
     request = _request(event, place.session_id)
-
-    def ended(action: Action) -> Action:
-        from timonel.actions.outputs import with_output  # it would slow the one-shot hook before a call
-
-        return with_output(action, event.output, failed=event.failed, in_background=event.in_background)
-
     await log_memory_write(services, event)
     is_for_judge = False
 
@@ -87,7 +81,9 @@ async def after_tool(services: Services, event: HookEvent) -> Decision:
         result = CallResult.FAILED if event.failed else CallResult.OK
         call_id = history.settle(tx, request.owner_id, request.call_key, result, actor_of(event))
         if call_id and (event.output is not None or event.in_background):
-            history.amend_call(tx, call_id, ended)
+            history.note_output(
+                tx, call_id, event.output, failed=event.failed, in_background=event.in_background
+            )
         return call_id is not None
 
     with suppress(StoreError):

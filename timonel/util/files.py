@@ -63,10 +63,12 @@ def upwards(name: str) -> tuple[str, ...]:
 
 def read_text(path: Path, max_bytes: int) -> str:
     """UTF-8 text, without its BOM and with `\\n` line ends."""
-    if path.stat().st_size > max_bytes:
-        raise TimonelError(f"{path} is larger than {max_bytes:,} bytes. Shorten or split it.")
+    with open(path, "rb", buffering=0) as file:
+        if os.fstat(file.fileno()).st_size > max_bytes:
+            raise TimonelError(f"{path} is larger than {max_bytes:,} bytes. Shorten or split it.")
+        content = file.readall()
     try:
-        return path.read_bytes().decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError:
         raise TimonelError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 

@@ -40,6 +40,8 @@ class RecallScope:
     area: str | None = None
 
     def admits(self, note: Note) -> bool:
+        if not (note.projects or note.agents or note.areas):
+            return True
         names: Sequence[str | None] = self.project_names or [None]
         return any(note.applies_to(name, self.agent, self.area) for name in names)
 
@@ -59,6 +61,7 @@ class Found(NamedTuple):
     corrections: list[Note]  # and standards
     confirmations: list[Note]
     total: int
+    is_shortlisted: bool  # so more notes than `total` may be relevant
 
 
 class Finder:
@@ -107,7 +110,7 @@ class Finder:
         scores = {row: score * scope.weight(notes[row]) for row, score in scores.items()}
         confirming = {row for row in scores if notes[row].type is NoteType.SUCCESS}
         best = (self._best(scores, kind, question.limit) for kind in (scores.keys() - confirming, confirming))
-        return Found(next(best), next(best), len(scores))
+        return Found(next(best), next(best), len(scores), len(shortlist or ()) == ranking.SHORTLIST)
 
     def search(self, text: str, limit: int) -> list[Note]:
         lookups = ranking.look_up(self._index, search_terms(text))

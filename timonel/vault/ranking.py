@@ -152,7 +152,9 @@ def _add_evidence(evidence: dict[int, float], clue: _Clue, notes: Notes, *, new_
         evidence[row] = evidence.get(row, 0) + (twice if head[row] > 1 else once)
     for row in body if new_rows else body.keys() & evidence.keys():
         if row not in head and row in notes:
-            gain = clue.in_body + log(_weight_in_body(body[row], len(notes[row].body)))
+            times, length = body[row], len(notes[row].body)
+            is_plain = times == 1 and length <= _SHORT_BODY  # as most are, and its weight is 1
+            gain = clue.in_body if is_plain else clue.in_body + log(_weight_in_body(times, length))
             if gain > 0:
                 evidence[row] = evidence.get(row, 0) + gain
 

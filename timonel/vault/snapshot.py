@@ -62,8 +62,10 @@ class Snapshot:
 class Recall:
     notes: Sequence[Note]
     total: int
-    """How many notes matched, those past the limit included. Of a shortlist, if ranking needed one."""
+    """How many notes matched, those past the limit included."""
     snapshot: Snapshot
+    is_shortlisted: bool = False
+    """Only a shortlist was ranked, so more notes than `total` may match."""
 
 
 def with_unique_ids(notes: Iterable[Note], folder: Path) -> dict[str, Note]:

@@ -18,8 +18,8 @@ _PREFIX = "*"
 class Postings(NamedTuple):
     """How many times each row holds a word, in its title or tags and in its body."""
 
-    head: Counter[int]
-    body: Counter[int]
+    head: dict[int, int]
+    body: dict[int, int]
 
 
 class TextIndex:
@@ -33,7 +33,7 @@ class TextIndex:
         columns = _columns(note)
         self._index.add(row, *columns)
         for times in self._remembered_in(columns):
-            times[row] += 1
+            times[row] = times.get(row, 0) + 1
 
     def remove(self, row: int, note: Note) -> None:
         columns = _columns(note)
@@ -76,7 +76,7 @@ class TextIndex:
         self._index.close()
         self._scratch.close()
 
-    def _remembered_in(self, columns: tuple[str, str]) -> Iterator[Counter[int]]:
+    def _remembered_in(self, columns: tuple[str, str]) -> Iterator[dict[int, int]]:
         """The remembered counts that each word of a note belongs in."""
         self._changes += 1
         if self._changes > _CHANGES_WORTH_FOLLOWING:
@@ -91,9 +91,10 @@ class TextIndex:
 
 
 def _counted(places: list[Place]) -> Postings:
+    # A plain dict is smaller than a Counter, and quicker to read.
     return Postings(
-        Counter([row for row, in_head in places if in_head]),
-        Counter([row for row, in_head in places if not in_head]),
+        dict(Counter([row for row, in_head in places if in_head])),
+        dict(Counter([row for row, in_head in places if not in_head])),
     )
 
 
