@@ -1,6 +1,8 @@
 import gc
 import os
+import sqlite3
 import sys
+from contextlib import closing
 
 import pytest
 from hypothesis import given, settings, strategies
@@ -8,6 +10,7 @@ from hypothesis import given, settings, strategies
 from testkit.forking import fork_server
 from tests.support.examples import examples
 from tests.support.homes import Home, VirtualClock
+from timonel.store import schema
 
 # Containers often turn this off, and then every run compiles every test file again.
 sys.dont_write_bytecode = False
@@ -49,6 +52,21 @@ def user_home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setattr("timonel.vault.embeddings.DEFAULT_MODEL", None)  # or an app would download it
     return home
+
+
+@pytest.fixture(scope="session")
+def migrated():
+    with closing(sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)) as db:
+        schema._migrate(db, 0)
+        yield db
+
+
+@pytest.fixture(autouse=True)
+def quick_disk(migrated, monkeypatch):
+    """In this process a new database is a copy of one that was migrated, and no file waits for the disk."""
+    migrate = schema._migrate
+    monkeypatch.setattr(schema, "_migrate", lambda db, at: migrate(db, at) if at else migrated.backup(db))
+    monkeypatch.setattr(os, "fsync", lambda _: None)
 
 
 @pytest.fixture

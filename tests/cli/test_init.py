@@ -136,7 +136,6 @@ def hosts(home):
     return installed_hosts(Places.from_environment(home.env), home.env)
 
 
-@pytest.mark.cold_start
 def test_with_no_model_three_questions_put_a_lesson_in_force(home, newcomer):
     _, consent, review, end = answer(home, "", "", "y")
     assert says(consent, "(Claude Code or Codex), billed to your plan")
@@ -169,7 +168,6 @@ def test_with_claude_codes_model_four_questions_put_a_learnt_lesson_in_force(tmp
         assert not test.exists()
 
 
-@pytest.mark.cold_start
 def test_lending_a_model_makes_it_four_questions_and_the_calls_are_told_first(home, newcomer, model):
     home.settings()
     write(home.user_home / "bin" / "claude", f"#!/bin/sh\n{shlex.join(model.command)}\n").chmod(0o755)
@@ -193,7 +191,6 @@ def test_lending_a_model_makes_it_four_questions_and_the_calls_are_told_first(ho
     }
 
 
-@pytest.mark.cold_start
 def test_a_host_and_a_pack_can_be_left_out_and_enter_approves_nothing(home, newcomer, model):
     _, wrong, cost, _, _ = answer(home, "9", "2-4, 6", "n", "")
     assert says(wrong, "9 is not among the choices")
@@ -202,13 +199,11 @@ def test_a_host_and_a_pack_can_be_left_out_and_enter_approves_nothing(home, newc
     assert set(statuses(home).values()) == {"pending"} and not model.requests
 
 
-@pytest.mark.cold_start
 def test_no_changes_nothing_and_ends_the_questions(home, settings, newcomer):
     answer(home, "n")
     assert settings.read_text() == "{}\n" and not hosts(home) and not list(home.vault.rglob("*.md"))
 
 
-@pytest.mark.cold_start
 def test_a_long_file_and_a_long_history_add_no_question(home, newcomer, model):
     write(home.shop / "CLAUDE.md", "".join(f"- Never run `tool{each} wipe`.\n" for each in range(30)))
     for each in range(7 * BATCH_MESSAGES - 1):
@@ -220,7 +215,6 @@ def test_a_long_file_and_a_long_history_add_no_question(home, newcomer, model):
     assert says(end, "To decide on 24 pending standards", "To read the 40 messages left: timonel learn")
 
 
-@pytest.mark.cold_start
 def test_a_model_that_fails_still_leaves_the_plain_rules_to_approve(home, newcomer, model):
     model.replies(Failure("no credit"))
     *_, review, end = answer(home, "", "", "1")

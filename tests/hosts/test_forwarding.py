@@ -10,9 +10,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from testkit.programs import TIMONEL
 from testkit.stdio_server import StdioServer
 from tests.support.audits import NO_PIP, commit_all
+from tests.support.tools import TIMONEL
 from timonel.hooks import entry
 from timonel.settings.places import Places
 
@@ -87,6 +87,7 @@ def test_the_server_works_in_the_hooks_environment_and_only_for_its_own_home(hom
         assert "not working" in handed_over(home, event).stdout
 
 
+@pytest.mark.cold_start  # the signals must reach the server itself
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])
 def test_the_hook_does_the_work_itself_if_the_server_is_dead_or_stalled(home, fault):
     home.note("no-pip", rule=NO_PIP)

@@ -229,7 +229,6 @@ def test_ctrl_c_keeps_what_was_found_and_opens_the_review(home, model):
     assert listed(home)[LESSON.rstrip(".")]["status"] == "active"
 
 
-@pytest.mark.cold_start
 def test_init_offers_it_and_yes_alone_does_not_start_it(home, model):
     home.env["PATH"] = "/usr/bin:/bin"
     conversation(home, "s1", WHY)

@@ -4,11 +4,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from testkit.programs import TIMONEL
 from tests.support.audits import Agent
 from tests.support.command_model import CommandModel, Failure
 from tests.support.gates import command
 from tests.support.terminal import at_terminal
+from tests.support.tools import TIMONEL
 from timonel.learning.old_reminders import offer_rules, without_offer
 from timonel.models.service import Unavailable
 

@@ -38,7 +38,6 @@ def test_yes_alone_lends_nothing_and_the_option_does(home, mod):
     assert [path.name for path in (home.user_home / ".claude").iterdir()] == ["settings.json"]
 
 
-@pytest.mark.cold_start
 @pytest.mark.parametrize(("answer", "chosen"), [("", "off"), ("y", "host")])
 def test_init_asks_and_enter_is_no(home, mod, answer, chosen):
     home.run("install", "claude-code")

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from testkit.programs import TIMONEL
+from tests.support.tools import TIMONEL
 
 HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 

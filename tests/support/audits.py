@@ -83,7 +83,8 @@ def git(home, *arguments, folder=None, **variables):
 
 def commit_all(home, folder=None, **variables):
     """Makes the repository if there is none."""
-    (home.user_home / ".gitconfig").write_text("[user]\nname = Ana\nemail = ana@example.org\n")
+    settings = "[user]\nname = Ana\nemail = ana@example.org\n[maintenance]\nauto = false\n"
+    (home.user_home / ".gitconfig").write_text(settings)
     for arguments in (
         ["init", "-q", "-b", "main"],
         ["add", "-A"],

@@ -146,7 +146,7 @@ async def test_a_huge_message_is_read_at_both_ends(vault):
 @given(st.text(st.sampled_from("\"'*^():{}-+. \0aOR\ud800_") | st.characters()))
 def test_any_text_can_be_looked_up(text):
     with closing(Finder.over([])) as finder:
-        assert finder.recall(RecallQuery(text, [text], False, 0, 5), RecallScope()) == ([], [], 0)
+        assert finder.recall(RecallQuery(text, [text], False, 0, 5), RecallScope()) == ([], [], 0, False)
         assert finder.search(text, 5) == []
 
 
