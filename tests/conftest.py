@@ -23,6 +23,12 @@ settings.load_profile("timonel")
 HOST_VARIABLES = ("HERMES_", "CLAUDE", "CODEX_", "GEMINI_", "COPILOT_", "OPENCODE_", "XDG_CONFIG", "XDG_DATA")
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers(config):
+    """The quick tests spend a third of their time waiting for other processes."""
+    return (os.cpu_count() or 1) + 1 if config.option.markexpr == "not real" else None
+
+
 def pytest_collection_finish():
     # On first use, Hypothesis asks the collector who holds its generator. On Python 3.14 a freeze hides that.
     given(strategies.none())(lambda _: None)()

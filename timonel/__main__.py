@@ -1,6 +1,7 @@
 """The `timonel` command."""
 
 import gc
+import os
 import sys
 
 
@@ -10,9 +11,8 @@ def main() -> None:
         gc.disable()  # the process is brief, and collecting its imports is time lost
         from timonel.hooks import entry
 
-        status = entry.main(sys.argv[2:])
-        gc.freeze()  # or the exit collects them after all
-        sys.exit(status)
+        # The host waits for the exit, and all is written by then. Unloading the modules would only delay it.
+        os._exit(entry.main(sys.argv[2:]))
     from timonel.cli.main import cli
 
     cli(prog_name="timonel")

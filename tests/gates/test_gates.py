@@ -1,4 +1,5 @@
 import json
+import sys
 from datetime import datetime
 
 import anyio
@@ -14,6 +15,7 @@ from timonel.gates.service import Preflight
 from timonel.gates.states import GATE, GateState
 from timonel.turns.passes import let_pass
 from timonel.util.errors import TimonelError
+from timonel.vault import ranking
 
 
 async def test_an_empty_home_passes(app, home):
@@ -24,6 +26,26 @@ async def test_an_empty_home_passes(app, home):
     assert reply["context_envelope"] == {"memory_snippets": [], "checkpoint_state": None, "deck_cards": []}
     assert reply["degraded"] == []
     assert datetime.fromisoformat(reply["timestamp"]).utcoffset().total_seconds() == 0
+
+
+async def test_a_count_of_only_the_shortlist_says_so(app, home, monkeypatch):
+    for number in range(30):
+        home.note(f"login-{number}", "Rotate the session id.", title=f"Login must rotate sessions {number}")
+    message = "make the login rotate sessions"
+    assert gate(await ask(app, message), "1a")["message"] == "30 relevant lessons."
+    for name, value in (("SEARCHED_WHOLE", 20), ("SHORTLIST", 15), ("_POSTINGS_READ", 10)):
+        monkeypatch.setattr(ranking, name, value)
+    assert gate(await ask(app, message), "1a")["message"] == "At least 15 relevant lessons."
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
+async def test_a_board_in_a_watched_vault_counts_as_soon_as_it_is_edited(app, home):
+    home.board("- [ ] Ship it due:2099-01-01")
+    for _ in range(5):
+        assert states(await ask(app, project="shop"))["1e"] == "PASS"
+    assert app.vault().is_local
+    home.board(OVERDUE)
+    assert states(await ask(app, project="shop"))["1e"] == "BLOCK"
 
 
 async def test_the_envelope_holds_a_lesson_a_checkpoint_and_a_card(app, home):

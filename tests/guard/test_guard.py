@@ -201,6 +201,7 @@ def test_places_are_guarded_wherever_they_were_moved(ask, user_home):
 
 def test_a_linked_settings_file_is_guarded_at_its_target(ask, user_home):
     config = user_home / ".hermes" / "config.yaml"
+    assert not ask("echo > ~/dotfile.yaml")  # what this call saw must not be kept
     config.symlink_to(config.rename(user_home / "dotfile.yaml"))
     assert ask("echo > ~/dotfile.yaml")
 

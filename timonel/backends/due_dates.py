@@ -55,7 +55,7 @@ _VAGUE = (
     rf"|(?:{_WEEKDAY}|tomorrow|ma[ñn]ana|amanh[ãa]|next \w+)(?(colon)|(?=[.)]? *$))"
     rf"|(?(colon)(?:\d[^\s\]}})]*|{_MONTH}|(?:today|hoy|hoje)\b)|(?!))"
 )
-_MARKED = re.compile(
+_MARKED = (  # compiled on first use, since that takes long and a project may have no board
     rf"(?im)(?:(?P<sign>{_SIGN})|{_WORDS}|{_PREPOSITION})"
     rf"(?:(?:{_WEEKDAY},? )?(?P<date>{_DATE})(?: {_WEEKDAY}(?=[ \d:]*>))?"
     rf"(?:(?:T|,? (?:at |a las |às )?)(?P<time>{_TIME}))?|(?P<other>(?(sign)[^\s\]}})]+|(?:{_VAGUE}))))"
@@ -98,7 +98,7 @@ def take_due_date(text: str) -> tuple[Due | None, str, BadDate | None]:
     hour = _KANBAN_TIME.search(text)
     text = _KANBAN_TIME.sub("", text)
     # A calendar that opens a title, with no date after it, is a decoration.
-    found = [each for each in _MARKED.finditer(text) if each["date"] or each.start() > 0]
+    found = [each for each in re.finditer(_MARKED, text) if each["date"] or each.start() > 0]
     if not found:
         return None, text, None
     due = min(found, key=lambda each: (not each["date"], not each["sign"]))
@@ -116,7 +116,7 @@ def take_due_date(text: str) -> tuple[Due | None, str, BadDate | None]:
 
 def is_due_date(text: str) -> bool:
     """Whether the text is a due date and nothing else, as a field under a card is."""
-    return _MARKED.fullmatch(text[:200].rstrip(". ")) is not None
+    return re.fullmatch(_MARKED, text[:200].rstrip(". ")) is not None
 
 
 def _time(typed: str) -> time:

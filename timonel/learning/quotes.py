@@ -23,7 +23,7 @@ _MAX_PARTS = 5
 _COUNTS_KEPT = 20
 _AROUND_A_SENTENCE = " \t\n.!…-*"
 _QUOTED_LINES = re.compile(r"(?m)^[ \t]*>.*$")  # someone else's words, cited by the user
-_UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]")  # as Chinese or Thai is
+_UNSPACED = r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]"  # as Chinese or Thai is
 _LEAD_IN = re.compile(r"(?m)^.*:[ \t]*$")
 _QUOTATION_MARKS = " \t\n\"'“”‘’«»"
 
@@ -103,7 +103,7 @@ def _squeeze(text: str) -> tuple[str, list[int]]:
 
 def _counts(message: str, start: int, end: int, min_words: int) -> bool:
     before, after = message[:start], message[end:]
-    if unspaced := _UNSPACED.findall(message, start, end):
+    if unspaced := re.findall(_UNSPACED, message[start:end]):
         return len(unspaced) >= 2 * min_words or not any(map(str.isalnum, before + after))
     if before[-1:].isalnum() or after[:1].isalnum():
         return False
