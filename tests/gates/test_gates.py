@@ -1,5 +1,5 @@
 import json
-import sys
+import threading
 from datetime import datetime
 
 import anyio
@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.gates import OVERDUE, ask, gate, states
 from tests.support.homes import write
+from timonel.backends import markdown_board
 from timonel.core import pause
 from timonel.gates import passing
 from timonel.gates.context import Request
@@ -38,14 +39,16 @@ async def test_a_count_of_only_the_shortlist_says_so(app, home, monkeypatch):
     assert gate(await ask(app, message), "1a")["message"] == "At least 15 relevant lessons."
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
-async def test_a_board_in_a_watched_vault_counts_as_soon_as_it_is_edited(app, home):
-    home.board("- [ ] Ship it due:2099-01-01")
-    for _ in range(5):
-        assert states(await ask(app, project="shop"))["1e"] == "PASS"
-    assert app.vault().is_local
+async def test_a_board_that_hangs_holds_up_no_other_gate(app, home, monkeypatch):
+    home.settings("[gates.1e]\ntimeout_ms = 200")
     home.board(OVERDUE)
-    assert states(await ask(app, project="shop"))["1e"] == "BLOCK"
+    for _ in range(5):  # until the vault is watched
+        await ask(app, project="shop")
+    released = threading.Event()
+    monkeypatch.setattr(markdown_board, "read_text", lambda *_: released.wait(20) and "")
+    reply = await ask(app, project="shop")
+    released.set()
+    assert states(reply) == {"1a": "PASS", "1b": "PASS", "1e": "SKIP"}
 
 
 async def test_the_envelope_holds_a_lesson_a_checkpoint_and_a_card(app, home):

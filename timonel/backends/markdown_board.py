@@ -48,7 +48,7 @@ class _Judged(NamedTuple):
 
 class MarkdownBoard:
     def __init__(self, setup: Setup) -> None:
-        self._core, self._settings, self._vault = setup.core, setup.settings, setup.vault
+        self._core, self._settings = setup.core, setup.settings
         self._folders: defaultdict[Path, BoardFolder] = defaultdict(BoardFolder)
         self._last: dict[Path, _Judged] = {}  # most turns see the same boards
 
@@ -60,9 +60,7 @@ class MarkdownBoard:
             return GateAnswer(GateState.SKIP, "No project.")
         loaded = self._core.settings_source.load()
         title = loaded.settings.project(query.project).board
-        if not title and self._vault().is_local:  # one page, which is read sooner than a thread starts
-            return self._judge(query, loaded.vault, title)
-        # On a thread, because the folder may be large, or on a network drive that hangs.
+        # On a thread, because the folder may be on a network drive that hangs.
         return await anyio.to_thread.run_sync(self._judge, query, loaded.vault, title, abandon_on_cancel=True)
 
     async def projects(self) -> Sequence[str]:

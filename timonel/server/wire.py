@@ -23,23 +23,22 @@ class Requests(anyio.AsyncFile[str]):
     def __init__(self, descriptor: int) -> None:
         super().__init__(io.TextIOWrapper(os.fdopen(descriptor, "rb"), encoding="utf-8", errors="replace"))
         self._descriptor, self._unread = descriptor, asyncio.StreamReader(limit=sys.maxsize)
-        self._is_pipe, self._peeked = _is_pipe(descriptor), ""
+        self._is_pipe = _is_pipe(descriptor)
+        self._peeked: list[str] = []
         if self._is_pipe:
             asyncio.get_running_loop().add_reader(descriptor, self._read_pipe)
 
     async def peek(self) -> str:
-        self._peeked = await self.readline()
-        return self._peeked
+        self._peeked.append(line := await self.readline())
+        return line
 
     async def readline(self) -> str:
         """The SDK refuses a whole request over half a surrogate pair, and the call would go unchecked."""
-        if line := self._peeked:
-            self._peeked = ""
-        elif self._is_pipe:
-            line = (await self._unread.readline()).decode(errors="replace")
-        else:
-            line = await super().readline()
-        return without_half_pairs(line)
+        if self._peeked:
+            return self._peeked.pop()
+        if self._is_pipe:
+            return without_half_pairs((await self._unread.readline()).decode(errors="replace"))
+        return without_half_pairs(await super().readline())
 
     def _read_pipe(self) -> None:
         with suppress(ConnectionError):

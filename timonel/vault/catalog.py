@@ -78,10 +78,6 @@ class Catalog:
         self._loaded = self._outdated = False
         self._scans = self._unsaved = self._last_row = 0
 
-    @property
-    def is_watched(self) -> bool:
-        return self._watcher.is_watching
-
     def is_current(self) -> bool:
         return self._watcher.is_quiet()
 

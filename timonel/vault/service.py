@@ -54,11 +54,6 @@ class Vault:
         """`off`, `not loaded`, `loading`, `indexing`, `ready`, or `failed: ` and the cause."""
         return self._embeddings.state if self._embeddings else "off"
 
-    @property
-    def is_local(self) -> bool:
-        """True only if all of it is known to lie on this machine's own disks."""
-        return self._catalog.is_watched
-
     async def refresh(self) -> Snapshot:
         return await self._with_snapshot(lambda snapshot: snapshot)
 

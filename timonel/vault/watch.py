@@ -57,11 +57,6 @@ class Watcher:
     def has_given_up(self) -> bool:
         return self._was_started and not self._inotify
 
-    @property
-    def is_watching(self) -> bool:
-        """Whether it covers the whole vault, which therefore lies on this machine's own disks."""
-        return self._complete
-
     def is_quiet(self) -> bool:
         """True only if nothing has changed since the last scan began."""
         return self._complete and not self._queue.poll(0) and self._links_are_as_seen()
