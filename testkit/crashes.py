@@ -12,7 +12,7 @@ from pathlib import Path
 
 from testkit.programs import TIMONEL
 from testkit.stdio_server import StdioServer
-from timonel.vault.service import read_notes
+from timonel.vault.note_files import read_notes
 
 SERVERS = 8
 ENDING = "the very end of the lesson"

@@ -1,14 +1,12 @@
 import pytest
 
-from tests.support.gates import hook, turn
+from tests.support.gates import hook
 from timonel.hosts.events import Decision, Moment
 from timonel.turns import hooks
 
 
-async def test_a_moment_with_no_handler_is_ignored(app, home, monkeypatch):
-    monkeypatch.delitem(hooks.HANDLERS, Moment.TURN_START)
-    assert await turn(app) == Decision()
-    assert not app.core.places.database.exists()
+def test_every_moment_has_a_handler():
+    assert hooks.HANDLERS.keys() == set(Moment)
 
 
 @pytest.mark.parametrize("call", [("read_file", {"path": "app.py"}), ("terminal", {"command": "ls"})])

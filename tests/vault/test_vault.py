@@ -11,7 +11,8 @@ import pytest
 
 from timonel.util.errors import TimonelError
 from timonel.vault import cache_file, catalog, note_files, spot_check, watch
-from timonel.vault.service import Vault, could_hold_note, read_notes
+from timonel.vault.note_files import could_hold_note, read_notes
+from timonel.vault.service import Vault
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links and pipes")
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")

@@ -104,7 +104,7 @@ def _record_gate(tx: Transaction, run: Run, gate: GateResult, softened_by: str) 
 
 
 def _against_excuses(tx: Transaction, run: Run, gate: GateResult, causes: frozenset[str]) -> GateResult:
-    """Brings the completions up to date with what the gate saw, and has its message name what is new."""
+    """Renames or drops excused causes to match this run, and has the message name the new ones."""
     where = (run.query.project, run.query.session_id, gate.name)
     if trouble := gate.answer.trouble:
         excused = {each.cause for each in completions.of(tx, *where)}

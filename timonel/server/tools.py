@@ -17,8 +17,8 @@ from timonel.settings.projects import GENERAL, Project, Projects
 from timonel.store.conversations import Conversation
 from timonel.turns.callers import caller
 from timonel.util.text import to_json
+from timonel.vault.finder import RecallScope
 from timonel.vault.note import NoteType
-from timonel.vault.service import RecallScope
 
 _MAX_RECALLED = 20
 _MAX_RECALL_CHARS = 8000

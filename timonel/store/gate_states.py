@@ -41,7 +41,7 @@ def of(db: sqlite3.Connection, session_id: str, project: str) -> list[StoredGate
 
 
 def open_gates(
-    db: sqlite3.Connection, name: str | None = None, project: str | None = None, session_id: str | None = None
+    db: sqlite3.Connection, name: str | None, project: str | None, session_id: str | None = None
 ) -> list[StoredGate]:
     """The latest gates that warn or block, blocking ones first."""
     rows = db.execute(

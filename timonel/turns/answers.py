@@ -15,7 +15,7 @@ _CLOSING = (
 
 
 async def check_answer(services: Services, event: HookEvent) -> Decision:
-    """Whatever new words cannot mend is left for the end of the turn."""
+    """Asks for a rewrite if the answer breaks an `answer` rule. Other findings wait for the turn's end."""
     auditor, folder = services.auditor, event.folder or services.core.folder
     turn = await read_turn_state(services.core, event.session_id)
     policy_at = await auditor.policies_now(folder, turn.project)

@@ -42,7 +42,7 @@ async def end_turn(services: Services, event: HookEvent) -> Decision:
 
 
 async def start_conversation(services: Services, event: HookEvent) -> Decision:
-    """One that is resumed still holds its lessons, but its checkpoint and cards may be stale."""
+    """Makes the next brief send the checkpoint and cards again, since a resumed conversation's are stale."""
     return await _write_and_tidy(services, lambda tx: state.BRIEFED.clear(tx, event.session_id))
 
 

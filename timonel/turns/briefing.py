@@ -20,7 +20,7 @@ from timonel.turns.lesson_choice import LessonChoice
 from timonel.turns.senders import is_owner, is_private
 from timonel.turns.services import Services
 from timonel.util.errors import StoreError
-from timonel.vault.service import Snapshot
+from timonel.vault.snapshot import Snapshot
 
 # After this many turns, what the model was sent is far behind it.
 STATE_AGAIN_AFTER, LESSONS_AGAIN_AFTER = 10, 20
@@ -37,7 +37,7 @@ class Briefing:
     is_private: bool  # only an owner reads the answer, so the brief may have what nobody asked about
 
     def send(self, tx: Transaction, *, with_news: bool = True) -> str:
-        """Without news it leaves the digest and Timonel's requests for the next prompt."""
+        """Returns the brief, and records it. Without news, the digest and the request for a rule wait."""
         run, session_id = self.run, self.run.query.session_id
         today = [str(tx.now.date()), run.query.project]
         with_digest = with_news and self.is_private and state.DIGEST_SENT.change(tx, session_id, today)

@@ -58,13 +58,13 @@ class Release:
     stopped_call: str = ""  # the findings of the call that the message has let through
 
     def as_meant(self, event: HookEvent) -> HookEvent:
-        """For the gates, which should read the request and not the yes."""
+        """Replaces a bare yes with the halted messages, which are what the gates should read."""
         if not self.held or not self.is_only_answer:
             return event
         return replace(event, message="\n\n".join(each["message"] for each in self.held))
 
     def as_typed(self, event: HookEvent) -> list[HookEvent]:
-        """Each held message as its own writer's."""
+        """Returns an event for each halted message, with its own sender."""
         held = (each for each in self.held if each["typed"] != event.typed)
         return [replace(event, typed=each["typed"], sender=each["sender"]) for each in held]
 
@@ -183,7 +183,7 @@ def is_reply_to_halt(release: Release, event: HookEvent, run: Run) -> bool:
 def let_reply(
     tx: Transaction, event: HookEvent, run: Run, reply: Mapping[str, Any], lessons: brief.Lessons
 ) -> Decision:
-    """The gate still blocks, so the turn's tools reach only the board."""
+    """Starts a turn whose tools may reach only the board, since the gate still blocks."""
     [board] = [gate for gate in run.gates if gate.halts]
     state.OPEN_TURN.set(tx, event.session_id, {**reply, "board": board.answer.location})
     if (halt := state.HALT.get(tx.db, event.session_id)) and len(halt["held"]) < _MAX_HELD:
@@ -197,7 +197,7 @@ def let_reply(
 
 
 def _still_blocking(db: Database, ticket_ids: Sequence[str]) -> list[tickets.Ticket]:
-    """So that a yes after a snooze does not make it last for ever."""
+    """Returns the tickets whose gates still block, so that a yes cannot make a snooze last for ever."""
     shown = filter(None, (tickets.find(db, each) for each in ticket_ids))
     return [
         it

@@ -69,7 +69,7 @@ async def note_outcome(core: Core, event: HookEvent) -> None:
 
 
 def gist(answer: str) -> str:
-    """Its start says what was done, and its end what is left."""
+    """Shortens an answer to its start, which says what was done, and its end, which says what is left."""
     text = one_line(_CODE.sub(" ", scrub(answer[: _SCRUBBED * 5])), _SCRUBBED * 5)
     if len(text) <= MAX_ANSWER:
         return text

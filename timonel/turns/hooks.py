@@ -98,7 +98,6 @@ async def _obey(services: Services, event: HookEvent) -> Decision:
     return Decision(notice=await obey(services, event))
 
 
-# A moment that is not here gets an empty decision.
 HANDLERS: dict[Moment, Handler] = {
     Moment.CONVERSATION_START: boundaries.start_conversation,
     Moment.TURN_START: _start_turn,
@@ -121,15 +120,14 @@ class Hooks:
         self._services, self._core = services, services.core
 
     async def handle(self, event: HookEvent) -> Decision:
-        handler = HANDLERS.get(event.moment)
-        if not handler or (is_disabled(self._core.env) and event.moment is not Moment.COMMAND):
+        if is_disabled(self._core.env) and event.moment is not Moment.COMMAND:
             return Decision()
         try:
             event = await guests.with_parents_sender(self._services, event)
             if event.typed:
                 event = replace(event, typed=without_errands(event.typed))
             await self._core.background.finish(notice_task(event.session_id))
-            decision = await handler(self._services, event)
+            decision = await HANDLERS[event.moment](self._services, event)
         except Exception as error:
             decision = await self._after_failure(event, one_line(scrub(describe(error)), 600))
         if event.moment in _CAN_BLOCK and (notice := await notice_of_pause(self._services, event)):

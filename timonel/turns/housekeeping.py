@@ -22,7 +22,7 @@ _USUAL_GAP = timedelta(days=7)
 
 
 def tidy(tx: Transaction) -> None:
-    """The quick part."""
+    """Ends silent missions, and deletes old messages, halts and judge cases."""
     missions.end_silent(tx)
     quotes.forget_old(tx)
     state.HALT.expire(tx, tx.now - quotes.KEPT_FOR)

@@ -13,8 +13,8 @@ from timonel.lessons.recall import for_model, recent_notes
 from timonel.policy.exceptions import Exceptions
 from timonel.rules.matchers.answer import AnswerMatcher
 from timonel.turns.brief import LESSONS_SHOWN, Lessons
+from timonel.vault.finder import RecallScope
 from timonel.vault.note import Note, NoteStatus
-from timonel.vault.service import RecallScope
 
 DIGEST_DAYS = 7
 

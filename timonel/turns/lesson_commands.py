@@ -130,7 +130,7 @@ class Scene:
             await self.services.core.store.write(write)
 
     async def follow(self, before: Lesson, after: Lesson) -> Lesson:
-        """The person's own change does not make the lesson one that they have not seen."""
+        """Counts the version that the person has just made as shown, if the one before it was."""
         for each in (it for _, it in self.seen if (it.lesson_id, it.version) == (before.id, before.version)):
             occasion = Occasion.APPROVED if each.occasion == Occasion.FOR_TEAM else Occasion(each.occasion)
             await self.note_shown([after], occasion)

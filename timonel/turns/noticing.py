@@ -28,7 +28,7 @@ _ONLY_A_COMMAND = (
 
 
 async def hear_remark(services: Services, event: HookEvent) -> Decision:
-    """Words that were typed at a refusal, an interruption or a question are a witness, as a prompt is."""
+    """Keeps words that were typed at a refusal or a question, and looks for a correction in them."""
 
     def keep(tx: Transaction) -> None:
         project = conversations.project_of(tx.db, event.session_id)
@@ -92,7 +92,7 @@ async def _how_to_approve(services: Services, event: HookEvent) -> str:
 
 
 async def _can_read(services: Services, host: str, is_correction: bool) -> bool:
-    """Only a plain correction is worth asking the store whether the model answers today."""
+    """Whether a model is lent and, for a plain correction, whether it has calls left today."""
     if services.core.settings.model.provider == "off" or not services.models.is_lent(host):
         return False
     from timonel.models.service import Purpose  # a one-shot hook with no model is spared it

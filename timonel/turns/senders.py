@@ -18,7 +18,7 @@ def actor_of(event: HookEvent) -> str:
 
 
 def audiences_of(event: HookEvent, settings: Settings) -> tuple[str, ...]:
-    """Whose handovers the turn may be given. It leaves its own for the first."""
+    """Returns whose handovers the turn may read. Its own is saved under the first."""
     if event.origin is not Origin.PERSON or (event.sender.endswith(":") and not event.room):
         return ()
     if event.room:

@@ -159,7 +159,7 @@ class Catalog:
         return walk
 
     def _spot_check(self, walk: Walk) -> SpotCheck | None:
-        """None while signatures would prove nothing."""
+        """Returns a quick check for changed rules, or None if a file is unreadable or has just changed."""
         own = {key: entry for key, entry in self._entries.items() if not key.startswith(_LEGACY)}
         linked = {text_of(it.note.meta.get("lesson")) for it in own.values() if it.note and it.note.has_rule}
         with_rules = {key for key, entry in own.items() if _bears_on_rules(entry, linked)}

@@ -73,7 +73,7 @@ def lower_keys(mapping: dict[str, Any]) -> dict[str, Any]:
     return lowered
 
 
-def yaml_events(front: str, first_line: int = 1) -> Iterator[Any]:
+def yaml_events(front: str, first_line: int) -> Iterator[Any]:
     import yaml  # only now: a vault that comes from its cache has no use for it
 
     try:

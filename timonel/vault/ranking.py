@@ -107,7 +107,7 @@ def shortlist(lookups: Sequence[Lookup], notes: Notes, allowed: Callable[[int], 
 
 
 def relevant(
-    lookups: Sequence[Lookup], notes: Notes, needed: float, among: Iterable[int] | None = None
+    lookups: Sequence[Lookup], notes: Notes, needed: float, among: Iterable[int] | None
 ) -> dict[int, float]:
     """The evidence for each row that has enough of it, and shares a telling word with the message."""
     size = message_size(lookups)

@@ -15,13 +15,10 @@ from timonel.vault.catalog import Catalog
 from timonel.vault.embeddings import Embeddings
 from timonel.vault.finder import Finder, RecallQuery, RecallScope, best_of
 from timonel.vault.note import Note, NoteStatus
-from timonel.vault.note_files import could_hold_note, read_notes
 from timonel.vault.pack_notes import is_from_pack
 from timonel.vault.ranking import SEARCHED_WHOLE
-from timonel.vault.snapshot import Problem, Recall, Snapshot
+from timonel.vault.snapshot import Recall, Snapshot
 from timonel.vault.spot_check import SpotCheck
-
-__all__ = ["Problem", "Recall", "RecallScope", "Snapshot", "Vault", "could_hold_note", "read_notes"]
 
 T = TypeVar("T")
 _KEPT_REPOSITORIES = 8
