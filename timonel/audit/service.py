@@ -25,7 +25,7 @@ from timonel.policy.policies import Policies, Policy, PolicyAt
 from timonel.policy.status import kind_of
 from timonel.rules.facts import Facts
 from timonel.rules.rule import RuleAction
-from timonel.settings.one_reading import read_once
+from timonel.settings.one_reading import await_once
 from timonel.settings.projects import Project
 from timonel.settings.schema import JudgeSettings
 from timonel.store import conversations, state
@@ -83,12 +83,12 @@ class Auditor:
 
     async def policies_within(self, working_folder: Path, project: str, only: Sequence[str]) -> PolicyAt:
         """Like `policies_now`, for a caller that has already read the conversation's `only` limit."""
-        loaded, in_force = self._core.settings_source.load(), await self.in_force()
-        basis = map(id, (loaded, in_force, self.policies.exceptions.current()))
-        return read_once(
-            (self, *basis, working_folder, project, *only),
-            lambda: PolicyAt(self.policies, loaded, in_force, working_folder, project, only),
-        )
+
+        async def read() -> PolicyAt:
+            loaded, in_force = self._core.settings_source.load(), await self.in_force()
+            return PolicyAt(self.policies, loaded, in_force, working_folder, project, only)
+
+        return await await_once((self, working_folder, project, *only), read)
 
     async def policy_of(self, project: Project, folder: Path | None = None) -> Policy:
         """The policy that governs a conversation about that project."""

@@ -234,7 +234,7 @@ async def _run_gates(
         results[name] = GateResult(name, answer.state, settings.mandatory, duration_ms, message, answer)
 
     async with anyio.create_task_group() as tasks:
-        for name, settings in reversed(gates.items()):  # so that the others do their waiting while 1a ranks
+        for name, settings in gates.items():
             tasks.start_soon(run_gate, name, settings)
     return [results[name] for name in gates]
 

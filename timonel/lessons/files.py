@@ -17,6 +17,7 @@ from timonel.core import Core
 from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson, WitnessKind
 from timonel.lessons.stored import Keys, keys_of, read_lesson, split_unshared
+from timonel.settings.one_reading import end_reading
 from timonel.settings.places import Places
 from timonel.settings.projects import Project, Projects
 from timonel.settings.team_layer import TEAM_SETTINGS
@@ -90,6 +91,7 @@ class LessonFiles:
     @asynccontextmanager
     async def writing(self, session_id: str = "") -> AsyncIterator["Writer"]:
         events: list[Event] = []
+        end_reading()
         try:
             async with vault_lock(self._core.places):
                 library = self.library_of(await self._vault().refresh())

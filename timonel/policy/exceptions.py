@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 from timonel.lessons.model import Lesson
 from timonel.rules.amending import extended
 from timonel.rules.compiler import WrittenRule
+from timonel.settings.one_reading import end_reading
 from timonel.util.files import Signature, signature, write_atomically
 from timonel.vault.note import NoteStatus
 from timonel.vault.pack_notes import is_from_pack
@@ -61,6 +62,7 @@ class ExceptionsFile:
     def put(self, key: str, entry: Entry) -> None:
         entries = {name: each for name, each in {**self.current().entries, key: entry}.items() if each}
         write_atomically(self._path, json.dumps(entries, indent=1), mode=0o600)
+        end_reading()
 
 
 def key_of(lesson: Lesson, repository: str = "") -> str:

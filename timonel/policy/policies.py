@@ -120,7 +120,7 @@ class Policies:
         basis = loaded, in_force, self.exceptions.current()
         if any(map(operator.is_not, basis, self._basis)):
             self._basis, self._known = basis, {}
-        key = project, roots, self.trusted.over(location), only
+        key = project, roots, self._trusted_over(location), only
         if key not in self._known:
             if len(self._known) >= _KEPT_POLICIES:
                 self._known.clear()
@@ -147,8 +147,11 @@ class Policies:
 
     def repository_lessons(self, folder: Path) -> list[Lesson]:
         """The trusted lessons that apply in the folder."""
-        found = (lessons_of(each.offer)[0] for each in self.trusted.over(locate(folder)))
+        found = (lessons_of(each.offer)[0] for each in self._trusted_over(locate(folder)))
         return list({name: lesson for lessons in found for name, lesson in lessons.items()}.values())
+
+    def _trusted_over(self, location: Location) -> tuple[Trusted, ...]:
+        return read_once((self.trusted, location.path), lambda: self.trusted.over(location))
 
     def _versions(self, top: Path, name: str) -> list[bytes]:
         from timonel.working_tree.git import Git, GitError  # seldom needed, and slow for a one-shot hook

@@ -1,6 +1,6 @@
 """Lets the parts of one hook share what they read from the disk."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Awaitable, Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -38,3 +38,20 @@ def read_once(key: Hashable, read: Callable[[], T]) -> T:
         reading.values[key] = read()
     value: T = reading.values[key]
     return value
+
+
+async def await_once(key: Hashable, read: Callable[[], Awaitable[T]]) -> T:
+    """Like `read_once`, for a reading that may wait."""
+    reading = _reading.get()
+    if not reading or reading.is_over:
+        return await read()
+    if key not in reading.values:
+        reading.values[key] = await read()
+    value: T = reading.values[key]
+    return value
+
+
+def end_reading() -> None:
+    """For code that changes a lesson, or an exception to one. The rest of the block reads afresh."""
+    if reading := _reading.get():
+        reading.is_over = True
