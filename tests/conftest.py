@@ -20,13 +20,22 @@ gc.set_threshold(50_000)
 settings.register_profile("timonel", settings.default, max_examples=examples(100), deadline=None)
 settings.load_profile("timonel")
 
+QUICK, IN_MEMORY = "not real", "/dev/shm"
 HOST_VARIABLES = ("HERMES_", "CLAUDE", "CODEX_", "GEMINI_", "COPILOT_", "OPENCODE_", "XDG_CONFIG", "XDG_DATA")
+
+
+def pytest_configure(config):
+    """The quick tests make thousands of files, which takes less time in memory."""
+    if config.option.markexpr == QUICK and os.access(IN_MEMORY, os.W_OK):
+        disk = os.statvfs(IN_MEMORY)
+        if disk.f_bavail * disk.f_frsize > 2**30 and not disk.f_flag & os.ST_NOEXEC:
+            os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", IN_MEMORY)
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers(config):
     """The quick tests spend a third of their time waiting for other processes."""
-    return (os.cpu_count() or 1) + 1 if config.option.markexpr == "not real" else None
+    return (os.cpu_count() or 1) + 1 if config.option.markexpr == QUICK else None
 
 
 def pytest_collection_finish():
