@@ -14,7 +14,6 @@ from timonel.util.scrub import scrub_value
 BUSY_MS = 5000
 ULTRATIMONEL = 1
 _FIRST_OWN = 101
-_CACHE_KB = 512  # for each of a server's three connections. A turn touches a few dozen pages
 _MIGRATIONS = {
     int(path.name[:3]): path for path in sorted(Path(__file__).with_name("migrations").glob("*.sql"))
 }
@@ -44,7 +43,6 @@ def connect_without_waiting(path: Path) -> sqlite3.Connection:
 def _prepared(db: sqlite3.Connection) -> sqlite3.Connection:
     try:
         db.execute("PRAGMA synchronous = NORMAL")
-        db.execute(f"PRAGMA cache_size = -{_CACHE_KB}")
         db.execute("PRAGMA secure_delete = FAST")  # users' messages are kept for a day, then really gone
     except BaseException:
         db.close()
