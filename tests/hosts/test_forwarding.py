@@ -1,7 +1,6 @@
 """`timonel hook` beside a running server."""
 
 import json
-import os
 import signal
 import stat
 import subprocess
@@ -92,13 +91,13 @@ def test_the_server_works_in_the_hooks_environment_and_only_for_its_own_home(hom
 def test_the_hook_does_the_work_itself_if_the_server_is_dead_or_stalled(home, fault):
     home.note("no-pip", rule=NO_PIP)
     with serving(home) as server:
-        pid = server.process.pid
-        os.kill(pid, fault)
-        os.waitid(os.P_PID, pid, os.WEXITED | os.WSTOPPED | os.WNOWAIT)
+        server.process.send_signal(fault)
+        if fault == signal.SIGKILL:
+            server.process.wait()  # until then its socket still takes a connection
         try:
             done = home.run("hook", input=call(home, "pip install a"))
         finally:
-            os.kill(pid, signal.SIGCONT)
+            server.process.send_signal(signal.SIGCONT)
     assert done.returncode == 2 and len(home.log("change_audited")) == 1
     assert not sockets(home)
 

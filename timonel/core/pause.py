@@ -1,7 +1,6 @@
 """A person's way to stop blocking for a while. It is kept in files, and needs no settings or database."""
 
 import json
-import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -40,8 +39,7 @@ def paused_until(core: Core, session_id: str = "") -> datetime | None:
     """Returns when blocking comes back in this conversation. With none given, only a pause of all counts."""
     ends = [each.until for each in conversation_pauses(core, session_id) if not each.lesson]
     with suppress(*_UNREADABLE):
-        if os.access(core.places.pause, os.F_OK):  # every hook asks, and an error costs more
-            ends.append(_moment(core, core.places.pause.read_bytes()))
+        ends.append(_moment(core, core.places.pause.read_bytes()))
     return max((end for end in ends if end > core.clock()), default=None)
 
 

@@ -42,22 +42,22 @@ class Place:
         self._keys = _key(os.path.abspath(path)), _key(real)
 
     def holds(self, path: Path) -> bool:
-        return _key(str(path)).startswith(self._keys)
+        return _key(path).startswith(self._keys)
 
     def is_at(self, path: Path) -> bool:
-        return _key(str(path)) in self._keys
+        return _key(path) in self._keys
 
     def is_under(self, folder: Path) -> bool:
-        return any(key.startswith(_key(str(folder))) for key in self._keys)
+        return any(key.startswith(_key(folder)) for key in self._keys)
 
     def as_named(self, path: Path) -> Path:
         """Returns a path that this place holds, spelled from the place's own name."""
-        own = max((own for own in self._keys if _key(str(path)).startswith(own)), key=len)
+        own = max((own for own in self._keys if _key(path).startswith(own)), key=len)
         return self.path.joinpath(*path.parts[own.count("/") :])
 
     def first_part(self, path: Path) -> str:
         """Returns the name directly inside this folder that leads to the path."""
-        key = _key(str(path))
+        key = _key(path)
         return next((key[len(own) :].partition("/")[0] for own in self._keys if key.startswith(own)), "")
 
 
@@ -68,14 +68,14 @@ class Pattern:
         """`fixed` is the folder that holds the first `*`, and `real` is where that leads."""
         self.path = path
         start = "|".join(re.escape(_key(each)) for each in (fixed, real)) if fixed else ".*/"
-        rest = re.escape(_key(str(path.relative_to(fixed) if fixed else path))).replace(r"\*", "[^/]+")
+        rest = re.escape(_key(path.relative_to(fixed) if fixed else path)).replace(r"\*", "[^/]+")
         self._expression = re.compile(f"(?s:{start}){rest}")
 
     def holds(self, path: Path) -> bool:
-        return self._expression.match(_key(str(path))) is not None
+        return self._expression.match(_key(path)) is not None
 
     def is_at(self, path: Path) -> bool:
-        return self._expression.fullmatch(_key(str(path))) is not None
+        return self._expression.fullmatch(_key(path)) is not None
 
     def is_under(self, folder: Path) -> bool:
         """That would need a listing. The files that a call's analysis did list are judged one by one."""
@@ -115,6 +115,5 @@ def _before_wildcard(path: Path) -> str | None:
     return str(Path(*path.parts[: path.parts.index("*")])) if "*" in path.parts else None
 
 
-@lru_cache(_KEPT)
-def _key(path: str) -> str:
-    return path.replace(os.sep, "/").casefold().rstrip("/") + "/"
+def _key(path: Path | str) -> str:
+    return str(path).replace(os.sep, "/").casefold().rstrip("/") + "/"

@@ -45,10 +45,8 @@ class Memos:
         return [value for name in names if (value := self._read(name)) is not None]
 
     def _read(self, name: str) -> str | None:
-        if not os.access(path := f"{self._folder}/{name}", os.F_OK):  # as is usual, and an error costs more
-            return None
         with suppress(OSError):
-            with open(path, "rb") as file:
+            with open(path := f"{self._folder}/{name}", "rb") as file:
                 expiry, _, value = file.read().decode(errors="replace").partition(" ")
             if expiry.isdecimal() and int(expiry) > time.time():
                 return value

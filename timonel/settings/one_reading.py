@@ -31,23 +31,17 @@ def one_reading() -> Iterator[None]:
 
 def read_once(key: Hashable, read: Callable[[], T]) -> T:
     """Outside `one_reading`, it reads every time."""
-    reading = _reading.get()
-    if not reading or reading.is_over:
-        return read()
-    if key not in reading.values:
-        reading.values[key] = read()
-    value: T = reading.values[key]
+    if key not in (values := _values()):
+        values[key] = read()
+    value: T = values[key]
     return value
 
 
 async def await_once(key: Hashable, read: Callable[[], Awaitable[T]]) -> T:
     """Like `read_once`, for a reading that may wait."""
-    reading = _reading.get()
-    if not reading or reading.is_over:
-        return await read()
-    if key not in reading.values:
-        reading.values[key] = await read()
-    value: T = reading.values[key]
+    if key not in (values := _values()):
+        values[key] = await read()
+    value: T = values[key]
     return value
 
 
@@ -55,3 +49,9 @@ def end_reading() -> None:
     """For code that changes a lesson, or an exception to one. The rest of the block reads afresh."""
     if reading := _reading.get():
         reading.is_over = True
+
+
+def _values() -> dict[Hashable, Any]:
+    """What this reading has so far. Outside one, it is a new dict, which keeps nothing."""
+    reading = _reading.get()
+    return reading.values if reading and not reading.is_over else {}

@@ -95,10 +95,8 @@ class Vault:
                 [self._repository_finder(own).recall(question, RecallScope((), agent, area))] if own else []
             )
             findings.append(self._finder().recall(question, scope, frozenset(note.id for note in own)))
-            total, is_shortlisted = (
-                sum(it.total for it in findings),
-                any(it.is_shortlisted for it in findings),
-            )
+            total = sum(found.total for found in findings)
+            is_shortlisted = any(found.is_shortlisted for found in findings)
             return Recall(best_of(findings, limit), total, snapshot, is_shortlisted)
 
         return await self._with_snapshot(find, is_quick=not self._embeddings)
