@@ -63,6 +63,26 @@ async def test_a_new_key_never_goes_to_the_old_address(pair):
     assert key_of(two.app.core.settings.audit.judge, two.app.core) == KEY
 
 
+async def test_a_key_shared_before_its_judge_stays_with_the_first_one_trusted(pair):
+    one, two = pair
+    judge = '[audit.judge]\nbase_url = "https://{}.example.org"\nmodel = "m"\n'
+    judge += 'api_key_file = "keys/team-judge.key"'
+
+    async def move_judge(to):
+        team_settings(one, judge.format(to))
+        await sync(one, two)
+        two.run("trust")
+        await sync(two)
+        return key_of(two.app.core.settings.audit.judge, two.app.core)
+
+    await one.app.team.set_judge_key(KEY)
+    assert await move_judge("first") == KEY
+    with pytest.raises(TimonelError, match="another address"):
+        await move_judge("second")
+    await one.app.team.set_judge_key(KEY)
+    assert await move_judge("second") == KEY
+
+
 async def test_the_key_reaches_members_and_is_never_in_the_clear(pair, remote):
     one, two = pair
     write(key_file(two), "put here by hand").chmod(0o644)

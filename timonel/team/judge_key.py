@@ -99,8 +99,14 @@ async def read_key(repository: Repository, tree: Tree, folder: TeamFolder, me: M
     return SharedKey(ENCRYPTED in files, value, recipients, proofs, text_at(folder.unsent_key) or None)
 
 
-def install(folder: TeamFolder, key: SharedKey) -> None:
-    if (value := key.unsent or key.value) and text_at(folder.judge_key) != value:
+def install(folder: TeamFolder, key: SharedKey, trusted_address: str) -> None:
+    """A key that was shared with no address stays with the first judge that is trusted to use it here."""
+    value, installed = key.unsent or key.value or "", text_at(folder.judge_key) or ""
+    if not value or installed.startswith(f"{value}\n"):
+        return
+    if "\n" not in value:
+        value = f"{value}\n{trusted_address}".strip()
+    if installed != value:
         _write(folder.judge_key, value)
 
 

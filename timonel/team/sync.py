@@ -82,7 +82,7 @@ class Sync:
     async def remove(self, typed: str | None) -> str:
         """Takes a member, or with None me, out of the team. Returns the member's id."""
         await self._connect()
-        team = await self._read_members()
+        _, _, team, _ = await self._read_tip()
         member = self._me.member if typed is None else members.find_member(team, typed)
         if typed is not None and member == self._me.member:
             raise TimonelError("That is you. Run `timonel team leave`.")
@@ -93,7 +93,7 @@ class Sync:
     async def admit(self, typed: str) -> str:
         """Gives a member the judge's key. Returns the member's id."""
         await self._connect()
-        team = await self._read_members()
+        _, _, team, _ = await self._read_tip()
         member = members.find_member(team, typed)
         await self._until_pushed(partial(self._give_key, member, team[member].key))
         return member
@@ -121,11 +121,7 @@ class Sync:
         branch = notes_branch(self._me.branch, self._tips)
         tree = await self._repository.tree(tip := self._tips.get(branch, ""))
         key = await judge_key.read_key(self._repository, tree, self._folder, self._me)
-        return branch, tip, await self._read_members(), key
-
-    async def _read_members(self) -> dict[str, Member]:
-        tip = self._tips.get(notes_branch(self._me.branch, self._tips), "")
-        return await members.read_members(self._repository, await self._repository.tree(tip))
+        return branch, tip, await members.read_members(self._repository, tree), key
 
     async def _exchange_notes(self) -> None:
         branch, tip, team, key = await self._read_tip()
@@ -159,7 +155,9 @@ class Sync:
 
     def _follow_key(self, key: SharedKey) -> Changes:
         progress = self._progress
-        judge_key.install(self._folder, key)
+        judge = self._core.settings.audit.judge
+        uses_key = judge and self._core.places.resolve(judge.api_key_file or "") == self._folder.judge_key
+        judge_key.install(self._folder, key, judge.address if judge and uses_key else "")
         progress.judge_key, admitted = key.state, self._admitted(key, progress.members)
         if key.state != "ready":
             return {}
