@@ -103,6 +103,22 @@ def test_pending_lessons_are_reviewed_one_by_one(home):
     assert {it["id"]: it["status"] for it in listed} == {"a": "active", "b": "retired", "c": "pending"}
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@pytest.mark.parametrize("showing", [("lessons",), ("lessons", "show", "a")])
+def test_a_yes_at_a_terminal_is_for_the_version_that_it_showed(home, showing):
+    home.note("a", status="pending", rule={"command": "^npm"})
+    screen, terminal = os.openpty()
+    subprocess.run([TIMONEL, *showing], env=home.env, stdin=subprocess.DEVNULL, stdout=terminal, check=True)
+    os.close(screen)
+    os.close(terminal)
+    home.note("a", status="pending", rule={"command": "^pytest"})
+    home.run("lessons", "show", "a")  # as an agent may
+    refused = home.run("lessons", "approve", "a")
+    assert refused.returncode == 1 and "pytest" in refused.stdout and "has changed" in refused.stderr
+    assert json.loads(home.run("lessons", "show", "a", "--json").stdout)["status"] == "pending"
+    assert "Approved" in home.run("lessons", "approve", "a").stdout
+
+
 def test_doctor_names_each_fault_with_its_remedy(home):
     assert home.run("doctor").returncode == 0
     home.settings(shop='stop_checks = ["lint"]')

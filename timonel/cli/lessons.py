@@ -3,6 +3,7 @@
 import sys
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,9 @@ from timonel.rules.amending import lost_examples, with_examples_of
 from timonel.rules.compiler import WrittenRule
 from timonel.settings.projects import Projects
 from timonel.settings.repository import NOTES_FOLDER
-from timonel.util.errors import TimonelError
+from timonel.store.database import Database
+from timonel.store.state import SHOWN_AT_TERMINAL
+from timonel.util.errors import StoreError, TimonelError
 from timonel.util.text import one_line
 from timonel.vault.note import NoteStatus, NoteType, parse_note
 from timonel.vault.note_text import render_note
@@ -95,7 +98,8 @@ async def show(app: App, typed_id: str, as_json: bool) -> None:
     if as_json:
         print_json(_as_json(lesson, listing) | {"body": lesson.body})
     else:
-        say(f"{await describe_lesson(lesson, listing, app.core)}\n\n{lesson.path}")
+        await _show(app, lesson)
+        say(f"\n{lesson.path}")
 
 
 @lessons.command()
@@ -153,7 +157,9 @@ async def approve(app: App, typed_ids: tuple[str, ...], action: str | None) -> N
     It also ends your own exceptions to a lesson of a team, a repository or a pack.
     """
     listing, left = await app.auditor.listing(), []
-    for lesson in [listing.find(name) for name in typed_ids]:
+    named = [listing.find(name) for name in typed_ids]
+    await _refuse_changed(app, named)
+    for lesson in named:
         if not lesson.is_waiting and await app.review.end_exceptions(
             listing.exception_key(lesson), AT_TERMINAL
         ):
@@ -161,7 +167,10 @@ async def approve(app: App, typed_ids: tuple[str, ...], action: str | None) -> N
         else:
             left.append(lesson.id)
     for lesson in await _found(app, left):
-        approved = await app.review.approve(lesson.id, AT_TERMINAL, action=action or "")
+        approved = await app.review.approve(
+            lesson.id, AT_TERMINAL, action=action or "", version=lesson.version
+        )
+        await _note_shown(app, approved)
         say(f"Approved: {await describe_lesson(approved, await app.auditor.listing(), app.core)}")
         if approved.private and app.is_in_team:
             say(f"It is private. To send it to your team: timonel lessons share {approved.short_id}")
@@ -222,6 +231,7 @@ async def edit(
         say("Nothing was changed.")
         return
     say(f"Changed: {await describe_lesson(edited, listing, app.core)}")
+    await _note_shown(app, edited)
     remarks = [*map(listing.about_unknown_project, listing.unknown_projects(edited))]
     for remark in (*remarks, *map(conflict_in_words, listing.conflicts_of(edited))):
         say(remark, state="WARN")
@@ -290,11 +300,40 @@ async def _review(app: App) -> None:
         say("Nothing to review. `timonel lessons list` shows every note.")
     for place, lesson in enumerate(waiting, start=1):
         say(f"\n{place} of {len(waiting)} pending", bold=True)
-        say(await describe_lesson(lesson, await app.auditor.listing(), app.core))
+        await _show(app, lesson)
         if sys.stdin.isatty() and not await _decide(app, lesson):
             return
     if waiting and not sys.stdin.isatty():
         say("\nDecide with `timonel lessons approve ID` or `timonel lessons reject ID`.")
+
+
+async def _show(app: App, lesson: Lesson) -> None:
+    say(await describe_lesson(lesson, await app.auditor.listing(), app.core))
+    if sys.stdout.isatty():  # what an agent or a script reads, the person has not seen
+        await _note_shown(app, lesson)
+
+
+async def _note_shown(app: App, lesson: Lesson) -> None:
+    version = lesson.version if lesson.is_waiting else ""
+    with suppress(StoreError):
+        await app.core.store.write(lambda tx: SHOWN_AT_TERMINAL.about(lesson.id).set(tx, version))
+
+
+async def _refuse_changed(app: App, named: Sequence[Lesson]) -> None:
+    """An agent may have proposed something else between the command that showed a lesson and this one."""
+
+    def read(db: Database) -> list[Lesson]:
+        waiting = (it for it in named if it.is_waiting)
+        return [it for it in waiting if SHOWN_AT_TERMINAL.about(it.id).get(db) not in ("", it.version)]
+
+    changed = []
+    with suppress(StoreError):
+        changed = await app.core.store.read(read)
+    for lesson in changed:
+        say(await describe_lesson(lesson, await app.auditor.listing(), app.core))
+        await _note_shown(app, lesson)
+    if changed:
+        raise TimonelError("That has changed since you saw it. To approve it as it is now, run this again.")
 
 
 async def _decide(app: App, lesson: Lesson) -> bool:

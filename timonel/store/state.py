@@ -190,3 +190,4 @@ TICKET_WORDING = HomeValue[Recipe]("wording of ", None)  # about a ticket: its m
 RULE_OFFERED = HomeValue[Sequence[str]]("rule offered", [])  # digests of lessons' ids; see old_reminders.py
 PRUNED_ON = HomeValue[str]("pruned", "")
 TEAM_ACTIVITY = HomeValue[str | None]("team activity", None)  # a digest of the files that the tables hold
+SHOWN_AT_TERMINAL = HomeValue[str]("shown at terminal ", "")  # the version of each waiting lesson, by its id
