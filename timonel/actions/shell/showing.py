@@ -18,6 +18,8 @@ _RG_VALUED = "-g --glob --iglob -t --type -T --type-not -r --replace -M -j -d --
 _GREP_SILENT = (
     "-q --quiet --silent -l --files-with-matches --files-without-match -c --count --count-matches --files"
 )
+# A script that prints everything, or picks lines by their number as `head` does. Any other is a search.
+_PAGING = re.compile(r"(?:F?NR|print|if|[<>=]=|\$(?![1-9])|[\d\s.,;:<>&|+(){}\"dpq])*+")
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class _Viewer:
     is_whole: bool = True
 
 
-_SED = _Viewer("-e --expression -f --file -l", "-i --in-place", "-e --expression -f --file", False)
+_SED = _Viewer("-e --expression -f --file -l", "-i --in-place", "-e --expression -f --file")
 _VIEWERS = {
     **dict.fromkeys(
         ("cat", "tac", "rev", "less", "more", "zcat", "strings", "expand", "envsubst", "comm", "uniq"),
@@ -41,8 +43,8 @@ _VIEWERS = {
     **dict.fromkeys(("diff", "sdiff", "colordiff"), _Viewer("-U -C -x -I", "-q --brief", is_whole=False)),
     **dict.fromkeys(("cut", "paste", "column"), _Viewer("-d -f -b -s", is_whole=False)),
     **dict.fromkeys(("sed", "gsed"), _SED),
-    **dict.fromkeys(("awk", "gawk", "mawk"), _Viewer("-v -F -f -i", "-i", "-f", False)),
-    "jq": _Viewer("-f --from-file --indent", "-n --null-input", "-f --from-file", False),
+    **dict.fromkeys(("awk", "gawk", "mawk"), _Viewer("-v -F -f -i", "-i", "-f")),
+    "jq": _Viewer("-f --from-file --indent", "-n --null-input", "-f --from-file"),
     "yq": _Viewer("-o -p -I", "-i --inplace --in-place -n", is_whole=False),
     "sort": _Viewer("-o --output -k -t -S -T", "-o --output -c"),
     "iconv": _Viewer("-f -t -o", "-o"),
@@ -65,7 +67,8 @@ def sources(name: str, call: Invocation) -> list[Source]:
         settings = dict(argument.partition("=")[::2] for argument in call.arguments)
         return [] if "of" in settings else call.sources([settings.get("if", "-")])
     if name == "perl" and (options := parse(call.arguments, "-e -E -I -M", attached="-i")).has("-p -n"):
-        return [] if options.has("-i") else call.sources(options.operands, is_whole=False)
+        is_whole = all(map(_PAGING.fullmatch, options.values("-e -E")))
+        return [] if options.has("-i") else call.sources(options.operands, is_whole=is_whole)
     if viewer := _VIEWERS.get(name):
         return _view(viewer, call)
     return [Made.BY_PROGRAM]
@@ -76,8 +79,9 @@ def _view(viewer: _Viewer, call: Invocation) -> list[Source]:
     if options.has(viewer.silent):
         return []
     has_script = viewer.script is not None and not options.has(viewer.script)
-    names = options.operands[has_script:]
-    return call.sources(names, is_whole=viewer.is_whole)
+    scripts = options.operands[:1] if has_script else options.values(viewer.script or "")
+    is_whole = viewer.is_whole and all(map(_PAGING.fullmatch, scripts))
+    return call.sources(options.operands[has_script:], is_whole=is_whole)
 
 
 def _git(call: Invocation) -> list[Source]:
