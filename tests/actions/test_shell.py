@@ -182,6 +182,52 @@ def test_a_large_folder_does_not_hide_the_rest_of_the_line(shell, project):
     assert "more than 2,000 entries" in action.skipped[0]
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "cat .env | xargs",
+        "sed s/=/:/ .env | xargs -I{} login {}",
+        "sh < .env",
+        "sed 's/^/login /' .env | sh",
+        "su < .env",
+        "set -a; source /dev/stdin < .env; login",
+        "while read line; do login $line; done < .env",
+        "read -d '' all < .env; login $all",
+        "cp .env copy; login $(cat copy)",
+        "echo A=1 >> .env; export $(cat .env | xargs); login",
+        "sed -i s/KEY/K/ .env; source .env; login $K",
+        """python -c "import os; os.system('login ' + open('.env').read().replace('=', ' '))\"""",
+    ],
+)
+def test_a_files_text_is_not_turned_into_words(shell, project, line):
+    (project / ".env").write_text("KEY=hunter2\nlogin $KEY\n")
+    assert "hunter2" not in repr(shell(line).commands)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "xargs rm < list",
+        "cat list | xargs -I{} rm {}",
+        "sh < new.sh",
+        "cat list; echo 'rm old' > s; cat s | sh",
+        "cat list; echo old | xargs rm",
+        "echo old > made; rm $(cat made)",
+    ],
+)
+def test_listed_paths_and_new_scripts_are_still_followed(shell, project, line):
+    for name, text in {"old": "", "list": "old\nhunter2\n", "new.sh": "rm old\n"}.items():
+        (project / name).write_text(text)
+    assert "rm old" in texts(shell(line))
+
+
+def test_a_long_list_for_xargs_does_not_hide_the_rest_of_the_line(shell, project):
+    (project / "list").write_text("a\n" * 100_000)
+    action = shell("xargs wc < list; pip install x")
+    assert texts(action)[-1] == "pip install x" and not action.is_cut_short
+    assert "more than 2,000 words" in action.skipped[0]
+
+
 def test_a_secret_on_disk_never_enters_a_command(shell, project):
     (project / "token").write_text("hunter2")
     assert "hunter2" not in repr(shell('login "$(cat token)" $(< token)').commands)

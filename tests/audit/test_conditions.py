@@ -198,6 +198,15 @@ async def test_a_read_counts_when_the_model_saw_the_file(agent, home):
     assert await agent.stop() == Decision()
 
 
+async def test_a_file_that_is_fed_to_a_command_is_not_stored(agent, home):
+    write(home.shop / "private.txt", "my diary\n")
+    home.note("no-pip", rule={"command": "^pip install"})
+    await agent.did("Bash", command="xargs < private.txt")
+    refusal = (await agent.shell("cat private.txt | xargs pip install")).block
+    kept = [home.rows(f"SELECT * FROM {table}") for table in ("calls", "findings", "events")]
+    assert "pip install" in refusal and "diary" not in f"{refusal} {kept}"
+
+
 async def test_the_history_is_scrubbed_and_bounded(agent, home, monkeypatch):
     monkeypatch.setattr(calls, "KEPT", 10)
     token = "ghp_" + "a1" * 18

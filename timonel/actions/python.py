@@ -170,7 +170,10 @@ class _Reader:
         if isinstance(owner, _PathText):
             return self._path_method(owner, method, arguments, keywords)
         if isinstance(owner, str) and owner != UNKNOWN:
-            return self._text_method(owner, method, arguments)
+            value = self._text_method(owner, method, arguments)
+            if owner in self._read_texts and value and isinstance(value, str):
+                self._read_texts.append(value)
+            return value
         return self._function(name, arguments, keywords)
 
     def _function(self, name: str, arguments: list[_Value], keywords: dict[str, _Value]) -> _Value:
@@ -255,7 +258,7 @@ class _Reader:
             case "join", [list(items)]:
                 return self._joined([part for item in items for part in (text, item)][1:])
             case "split", []:
-                return text.split()
+                return self._hidden(text).split()
             case "strip" | "lstrip" | "rstrip" | "format" | "encode", _:
                 return UNKNOWN + text
         return UNKNOWN

@@ -43,8 +43,7 @@ class FreshScripts:
         return self._found[path].get(self.version)
 
     def _versions(self, path: Path) -> dict[Version, str]:
-        holds_secrets = path.name.startswith(".env") or path.suffix == ".env"  # a command's words are logged
-        if holds_secrets or not _is_recent(path) or self._is_installed(path):
+        if holds_secrets(path) or not _is_recent(path) or self._is_installed(path):
             return {}
         text = disk.read(path)
         if not text or not is_known(text) or text == (committed := _committed(path)):
@@ -59,6 +58,11 @@ class FreshScripts:
         if path.is_relative_to(self._user_home) and path.relative_to(self._user_home).parts[0][0] == ".":
             return True
         return not _DEPENDENCIES.isdisjoint(path.parts) or any(map(path.is_relative_to, _SYSTEM))
+
+
+def holds_secrets(path: Path) -> bool:
+    """Such a file's text is not run as a script, because a command's words are logged."""
+    return path.name.startswith(".env") or path.suffix == ".env"
 
 
 def _is_recent(path: Path) -> bool:

@@ -127,6 +127,7 @@ class Workspace:
         self.branches: dict[Path, str] = {}  # that the call has checked out, by the repository's top
         self.erased: list[Path] = []
         self.edits = 0
+        self.has_read_disk = False  # so what the call prints or writes may hold a file's text
         self.is_in_saved_script = False  # whose changes are a program's, and not made by hand
         self._scripts = scripts
         self._entries: dict[Path, Entry] = {}
@@ -241,6 +242,7 @@ class Workspace:
     def read(self, path: Path) -> str | None:
         real = self.resolve(path)
         content = self._entries[real].content if real in self._entries else self._from_disk(real)
+        self.has_read_disk |= real not in self._entries and bool(if_known(content))
         self.spend(len(content or ""))
         return content
 

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 
 from timonel.actions.limits import MAX_LISTED
 from timonel.actions.model import UNKNOWN, is_known
+from timonel.actions.scripts import holds_secrets
 from timonel.actions.shell.options import parse
 from timonel.actions.shell.state import Invocation, ShellState
 from timonel.actions.shell.wrappers import PYTHON_VALUED
@@ -16,6 +17,7 @@ from timonel.actions.workspace import Made, tidy
 _SET_OPTIONS = {"a": "allexport", "e": "errexit", "u": "nounset"}
 _SETTING = re.compile(r"(?<!\S)(\w++)=")
 _SHELL_LINE = re.compile(r"#!.*[/ ](?:ba|da|z|k|a)?sh\b")
+_STDIN = ("-", "/dev/stdin")
 _EXEC = ("-exec", "-execdir", "-ok", "-okdir")
 _TESTS = ("-name", "-iname", "-path", "-type", "-maxdepth", "-mindepth")
 _HARMLESS = ("-print", "-print0", "-depth", "-a", "-and", "-xdev")
@@ -117,7 +119,7 @@ def read(shell: ShellState, call: Invocation) -> str:
     for name in options.operands:
         shell.variables.pop(name, None)
         shell.checked.add(name)
-    if options.values("-d") == [""] and len(options.operands) == 1:  # reads a whole heredoc
+    if options.values("-d") == [""] and len(options.operands) == 1 and not call.fed_files:  # a heredoc
         shell.variables[options.operands[0]] = (call.stdin.strip(),)
     return ""
 
@@ -160,7 +162,8 @@ def watch(shell: ShellState, call: Invocation) -> str:
 
 
 def su(shell: ShellState, call: Invocation) -> str:
-    return shell.child().run(parse(call.arguments, "-c --command").value("-c --command") or call.stdin)
+    script = parse(call.arguments, "-c --command").value("-c --command")
+    return shell.child().run(script) if script else sh(shell, call._replace(arguments=[]))
 
 
 def sh(shell: ShellState, call: Invocation) -> str:
@@ -214,11 +217,16 @@ def xargs(shell: ShellState, call: Invocation) -> str:
     if argv[0] == "echo":
         call.workspace.flow.printed += call.fed
     placeholder = options.value("-I -i --replace") or ("{}" if options.has("-i --replace") else "")
-    items = call.stdin.replace("\0", "\n")
+    text = call.stdin.replace("\0", "\n")
+    items = [item for item in text.split("\n" if placeholder else None) if item and item != UNKNOWN]
+    if call.fed_files:  # of a file's text, only the names of other files are followed
+        if len(items) > MAX_LISTED:
+            call.workspace.skip(f"xargs takes more than {MAX_LISTED:,} words; the rest were not audited")
+        items = [item for item in items[:MAX_LISTED] if call.workspace.exists(call.path(item))]
+    child, unknown = shell.child(call.folder), UNKNOWN if call.fed_files else ""
     if not placeholder:
-        return shell.child(call.folder).launch([*argv, *(item for item in items.split() if item != UNKNOWN)])
-    lines = [line for line in items.split("\n") if line and line != UNKNOWN] or [UNKNOWN + placeholder]
-    return _for_each(shell.child(call.folder), argv, placeholder, lines)
+        return unknown + child.launch([*argv, *items])
+    return unknown + _for_each(child, argv, placeholder, items or [UNKNOWN + placeholder])
 
 
 def find(shell: ShellState, call: Invocation) -> str:
@@ -250,6 +258,8 @@ def _for_each(shell: ShellState, argv: list[str], placeholder: str, items: list[
 def _script(call: Invocation, name: str) -> Iterator[str]:
     """Yields the text of a script that this call supplies, or that is fresh on disk, and else UNKNOWN."""
     workspace = call.workspace
+    if name in _STDIN and call.fed_files:  # `sh < a` is `sh a`
+        name = next((str(path) for path in call.fed_files if workspace.read(path) == call.stdin), "")
     if (supplied := _supplied(call, name)) is not None:
         yield supplied
         return
@@ -262,9 +272,10 @@ def _script(call: Invocation, name: str) -> Iterator[str]:
 
 
 def _supplied(call: Invocation, name: str) -> str | None:
-    if name in ("-", "/dev/stdin") or name in call.pipes:
+    if name in _STDIN or name in call.pipes:
         return call.read(name)
-    return call.workspace.written(call.path(name)) if name and is_known(name) else None
+    is_withheld = call.workspace.has_read_disk and holds_secrets(call.path(name))
+    return call.workspace.written(call.path(name)) if name and is_known(name) and not is_withheld else None
 
 
 LAUNCHERS: dict[str, Callable[[ShellState, Invocation], str]] = {

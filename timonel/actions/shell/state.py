@@ -47,6 +47,11 @@ class Invocation(NamedTuple):
         is_piped = any(name in self.pipes for name in self.arguments)
         return Made.BY_PROGRAM not in (self.substituted if is_piped else self.fed)
 
+    @property
+    def fed_files(self) -> list[Path]:
+        """The files whose text on disk may be in `stdin`. It must not become words, which are logged."""
+        return [each.path for each in self.fed if isinstance(each, Read) and self.workspace.has_read_disk]
+
     def is_folder(self, name: str) -> bool:
         return self.workspace.is_folder(self.path(name))
 
@@ -67,6 +72,8 @@ class Invocation(NamedTuple):
         if name == "/dev/null" or name in self.pipes:
             return self.pipes.get(name, "")
         # `$(cat token)` must not bring a secret from the disk into a command's words, which are logged.
+        if self.is_captured and self.workspace.has_read_disk:
+            return UNKNOWN
         read = self.workspace.written if self.is_captured else self.workspace.read
         content = read(self.path(name))
         return UNKNOWN if content is None else content
