@@ -7,7 +7,7 @@ import pytest
 from tests.lessons.chat import NO_NPM, PNPM
 from tests.lessons.test_allow_and_undo import NO_OS_PATH, blocked, of_pack, of_repository, of_team
 from timonel.hosts.events import Moment
-from timonel.language.mind_changes import recommendations
+from timonel.language.mind_changes import hear, recommendations
 from timonel.rules import packs
 
 BACK = "we moved back. use npm, not pnpm"
@@ -76,6 +76,38 @@ async def test_an_exception_is_offered_as_a_narrower_rule(learnt, chat, later, w
     await later.type("approve")
     assert await blocked(chat, "npm view vue", "npm install") == [False, True]
     assert await chat.standing() == [("active", 1, 0)]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "npm install no está permitido",
+        "npm install ya no está bien",
+        "npm install tampoco está permitido",
+        "no podés usar `npm`",
+        "ni npm ni yarn están bien",
+        "puedes dejar de usar `npm`",
+        "npm install não está permitido",
+        "nem `npm view` pode",
+        "ninguém pode usar `npm`",
+        "pode parar de usar `npm`",
+        "you can no longer use `npm`",
+        "no `npm` command is allowed",
+        "neither `npm` nor `yarn` is fine",
+        "you can stop using `npm`",
+        "I wouldn't say `npm` is fine",
+        "I don't think the npm rule is obsolete",
+    ],
+)
+def test_a_ban_is_not_heard_as_a_change_of_mind(words):
+    assert hear(words) is None
+
+
+@pytest.mark.parametrize(
+    "words", ["no CI pode usar `npm stop`", "no, `npm stop` está bien", "no you can run `npm stop`"]
+)
+def test_a_no_that_denies_nothing_leaves_a_permission(words):
+    assert hear(words).permitted == ["npm stop"]
 
 
 @pytest.mark.parametrize(

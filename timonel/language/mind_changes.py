@@ -38,7 +38,12 @@ _PERMITS = re.compile(
     r"\b(?:you (?:can|may)|feel free to|go ahead and|(?:is|are|its) (?:fine|ok|okay|allowed)"
     r"|puedes|podes|pode|(?:esta|estan|ta|tudo) (?:bien|bem|permitido|liberado|ok))\b"
 )
-_DENIES = re.compile(r"\b(?:not|cant|cannot|dont|never|only|no puedes|nunca|nao|solo|so)\b")
+_DENIES = re.compile(
+    r"\b(?:not|(?:ca|do|does|did|is|would|should)nt|cannot|never|neither|none|nothing|only|no (?:longer|more)"
+    r"|nunca|jamai?s|tampoco|ni|ningun[oa]?|nada|solo|nao|nem|nenhuma?|ninguem|so"
+    r"|(?:stop|quit) \w+ing|avoid|evitar|(?:dejar|deixar|parar) de"
+    r"|no\b.*\b(?:puedes|podes|estan?|is|are))\b"  # alone, "no" may be Portuguese for "in the"
+)
 _CHANGE = r"(?:touch|edit|change|modify|to(?:c|qu)\w+|edit\w+|cambi\w+|modifi\w+|mex\w+|alter\w+|mud\w+)"
 _ONLY = r"(?:only|solo|solamente|unicamente|so|somente|apenas)"
 _ONLY_THESE = re.compile(
@@ -86,7 +91,11 @@ def hear(typed: str) -> Heard | None:
     only = _only_these_files(typed) if len(typed) <= _LONGEST_TASK else []
     is_remark = len(typed) <= _LONGEST and "?" not in typed
     clauses = {it: _plain(it) for it in _CLAUSE_END.split(typed)} if only or is_remark else {}
-    retiring = [it for it, plain in clauses.items() if is_remark and _RETIRING.search(plain)]
+    retiring = [
+        it
+        for it, plain in clauses.items()
+        if is_remark and (found := _RETIRING.search(plain)) and not _DENIES.search(plain[: found.start()])
+    ]
     allowing = [
         it
         for it, plain in clauses.items()
