@@ -238,6 +238,12 @@ async def test_a_private_pending_note_that_was_deleted_is_saved_anew_as_such(vis
     assert saved.private and saved.status == "pending"
 
 
+async def test_tags_are_separated_by_commas(visitor, app, home):
+    home.note("uv", "Use uv.")
+    await visitor.press(await visitor.open("edit", id="uv"), "Save", tags="c#, code  review, #api, api, #,")
+    assert (await note(app, "uv")).tags == ("c#", "code review", "api")
+
+
 async def test_a_new_note_is_saved_unless_another_has_all_of_it(visitor, app):
     for typed in ({}, {}, {"title": "Tools"}, {"tags": "python"}, {"private": "on"}):
         await visitor.press(await visitor.open("edit"), "Save", body="Use uv.", **typed)

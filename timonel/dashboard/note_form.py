@@ -1,6 +1,5 @@
 """A note as the editor's fields, and back."""
 
-import re
 from collections.abc import Mapping
 
 from timonel.dashboard import edits, rule_form
@@ -91,7 +90,8 @@ def title_of(form: Form) -> str:
 
 
 def tags_of(form: Form) -> list[str]:
-    tags = list(dict.fromkeys(re.findall(r"[^\s,;#]+", form["tags"])))
+    names = names_in(" ".join(form["tags"].split()))
+    tags = list(dict.fromkeys(filter(None, (tag.lstrip("# ") for tag in names))))
     if len(tags) > MAX_TAGS:
         raise TimonelError(f"Give {MAX_TAGS} tags at most.")
     return tags
