@@ -42,6 +42,22 @@ def test_past_a_limit_writes_and_folders_are_followed_and_prose_is_left_alone(sh
     assert "git push" in texts(action) and "pip install x" not in texts(action)
 
 
+def test_an_oversized_patch_still_names_its_files(call, project):
+    (project / "old").write_text("kept\n")
+    lines = f"+{'a' * 999}\n" * 2001
+    patch = f"*** Add File: big\n{lines}*** Update File: old\n@@\n+b\n*** Delete File: gone\n*** End Patch"
+    action = call("patch", mode="patch", patch=patch)
+    changes = [(each.path.name, each.deleted, each.after) for each in action.changes]
+    assert changes == [("big", False, None), ("old", False, None), ("gone", True, None)]
+    assert action.is_cut_short and "patch is longer" in action.skipped[0]
+
+
+@pytest.mark.parametrize("line", ["git apply big.diff", "patch -p1 < big.diff"])
+def test_an_oversized_patch_on_disk_is_a_skip(shell, project, line):
+    (project / "big.diff").write_text("--- a/f\n+++ b/f\n@@\n" + "+a\n" * 3_000_000)
+    assert "patch is longer" in "".join(shell(line).skipped)
+
+
 def test_a_skip_that_hides_nothing_does_not_cut_a_call_short(call):
     action = call("Write", file_path="image", content="\0")
     assert action.skipped and not action.is_cut_short

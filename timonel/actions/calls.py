@@ -74,9 +74,10 @@ class Call:
         edits.edit_cell(self.workspace, self.place(name), cell_id, source)
 
     def patch(self, text: str) -> None:
-        """Applies a patch in the V4A format."""
+        """Applies a patch in the V4A format. Of an oversized one, only the paths are read."""
         if len(text) > MAX_FILE_CHARS:
-            raise PastLimit(f"its patch is longer than {MAX_FILE_CHARS:,} characters")
+            self.workspace.cut_short(edits.LONG_PATCH)
+            text = "".join(f"{header}\n+{UNKNOWN}\n" for header in re.findall(r"(?m)^\*\*\*.*", text))
         edits.apply_patch(edits.read_v4a(text), self.workspace, self.place)
 
     def run_shell(self, line: str, folder: str = "") -> None:

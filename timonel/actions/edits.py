@@ -10,6 +10,8 @@ from timonel.actions.limits import MAX_FILE_CHARS
 from timonel.actions.model import HUGE, UNKNOWN, added_lines, is_known, lines_of, with_lines
 from timonel.actions.workspace import Workspace
 
+LONG_PATCH = f"its patch is longer than {MAX_FILE_CHARS:,} characters, so it was not audited in full"
+
 _HEADER = re.compile(r"\*\*\*\s*(Update|Add|Delete|Move)\s+File:(.+)")
 _MOVE_TO = re.compile(r"\*\*\*\s*Move\s+to:(.+)")
 _TRANSFER = re.compile(r"(rename|copy) (from|to) (.+)")
@@ -104,7 +106,9 @@ def read_v4a(patch: str) -> list[Operation]:
     return operations
 
 
-def read_unified(patch: str) -> list[Operation]:
+def read_unified(patch: str, workspace: Workspace) -> list[Operation]:
+    if HUGE in patch:
+        workspace.skip(LONG_PATCH)
     operations: list[Operation] = []
     lines = patch.split("\n")
     is_in_hunk, name = False, ""

@@ -224,7 +224,7 @@ def patch(call: Invocation) -> str:
     if options.has("--dry-run -R --reverse"):
         return UNKNOWN
     target, diff = [*options.operands, "", ""][:2]
-    operations = edits.read_unified(call.read(options.value("-i --input") or diff or "-"))
+    operations = edits.read_unified(call.read(options.value("-i --input") or diff or "-"), call.workspace)
     folder = call.path(options.value("-d --directory"))
     edits.apply_patch(operations, call.workspace, lambda name: locate(target or name, folder))
     return UNKNOWN
@@ -247,7 +247,8 @@ def git(call: Invocation) -> str:
     elif subcommand == "mv":
         move(call)
     elif subcommand == "apply":
-        edits.apply_patch(edits.read_unified(call.read_all(options.operands)), call.workspace, call.path)
+        operations = edits.read_unified(call.read_all(options.operands), call.workspace)
+        edits.apply_patch(operations, call.workspace, call.path)
     elif subcommand == "restore" and (options.has("-W --worktree") or not options.has("-S --staged")):
         _restore(call, options.operands)
     elif subcommand == "checkout" and "--" in arguments:
