@@ -71,6 +71,7 @@ async def test_retention_removes_old_runs_but_no_lesson_or_evidence(app, home, c
     for table in ("gate_logs", "gate_state", "checkpoints"):
         assert home.rows(f"SELECT DISTINCT session_id FROM {table}") == [("new",)]
     assert home.rows("SELECT DISTINCT kind FROM events WHERE session_id != 'new'") == [("note_changed",)]
+    assert home.rows("SELECT id, topic != '' FROM sessions ORDER BY id") == [("new", 1), ("old", 0)]
     assert "witness" in note.path.read_text()
     assert (await app.checkpoints.get("shop"))["state"] == "kept"
 

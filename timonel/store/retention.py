@@ -12,6 +12,7 @@ from timonel.util.clock import from_stamp, to_stamp
 _BATCH = 2000
 _ABANDONED_AFTER = timedelta(days=2)  # work in progress goes sooner than a record does
 _EXPIRED = {
+    "sessions": "seen_at < :before AND topic != ''",  # Ultratimonel's have no `seen_at`
     "events": "created_at < :before AND kind NOT LIKE 'note_%' AND kind NOT LIKE 'rule_%'",
     "findings": "day < date(:before, 'localtime')",  # whole days, so that a list and its count agree
     "gate_logs": "created_at < :before AND run_id IS NOT NULL",
@@ -42,7 +43,9 @@ def delete_some(tx: Transaction, table: str, before: datetime, now: datetime) ->
     abandoned = max(before, now - _ABANDONED_AFTER)
     stamps = {"before": to_stamp(before), "abandoned": to_stamp(abandoned)}
     rows = f"SELECT rowid FROM {table} WHERE {_EXPIRED[table]} LIMIT {_BATCH}"
-    return tx.db.execute(f"DELETE FROM {table} WHERE rowid IN ({rows})", stamps).rowcount == _BATCH
+    # A conversation's row stays, since it ties a project to its folder and to its missions.
+    removal = "UPDATE sessions SET topic = ''" if table == "sessions" else f"DELETE FROM {table}"
+    return tx.db.execute(f"{removal} WHERE rowid IN ({rows})", stamps).rowcount == _BATCH
 
 
 def delete_completions(tx: Transaction, before: datetime) -> None:
