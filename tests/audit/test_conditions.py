@@ -246,6 +246,15 @@ async def test_an_unmet_rule_of_the_stop_rests_until_a_turn_changes_a_file(agent
     assert "pnpm-lock.yaml" in (await agent.stop()).block
 
 
+@pytest.mark.parametrize("more", [{}, {"needs": {"ran": "^pytest"}}])
+async def test_a_rule_on_the_answer_never_rests(agent, home, more):
+    home.note("lock-follows", rule=LOCK_FOLLOWS)
+    home.note("no-apologies", rule={"answer": "(?i)sorry", **more})
+    for _ in range(2):
+        await agent.start()
+        assert [bool((await agent.stop("Sorry.")).block) for _ in range(3)] == [True, True, False]
+
+
 async def test_an_answer_is_held_against_the_history_even_if_no_file_changed(agent, home):
     home.note("no-empty-claims", rule={"answer": "(?i)tests pass", "needs": {"ran": "^pytest"}})
     assert await agent.stop("It should work.") == Decision()

@@ -16,7 +16,8 @@ from timonel.audit.service import Auditor
 from timonel.core import Core
 from timonel.policy.findings import AuditResult, Finding, Verdict, excerpt_of, relative, unique
 from timonel.policy.policies import Policy, PolicyAt
-from timonel.rules.matchers.base import About, Stop
+from timonel.rules.matchers.base import Stop
+from timonel.rules.matchers.stop import StopMatcher
 from timonel.rules.rule import RuleAction
 from timonel.settings.checkouts import git_root
 from timonel.stopgate import authors, checks
@@ -201,7 +202,7 @@ class StopGate:
 
     async def give_up(self, turn: TurnPlace, findings: Sequence[Finding]) -> None:
         """Remembers the unmet rules of the stop, which then leave alone the turns that change no file."""
-        rules = [each.standard for each in findings if each.about is About.STOP]
+        rules = [each.standard for each in findings if _is_of_the_stop(each)]
         await self._core.store.write(lambda tx: state.GIVEN_UP.set(tx, turn.session_id, rules))
 
     async def end(self, turn: TurnPlace, left_over: Sequence[Finding] = ()) -> None:
@@ -290,7 +291,9 @@ class StopGate:
     async def _drop_given_up(self, turn: TurnPlace, result: AuditResult) -> None:
         if result.findings:
             rules = await self._core.store.read(lambda db: state.GIVEN_UP.get(db, turn.session_id))
-            result.findings = [each for each in result.findings if each.standard not in rules]
+            result.findings = [
+                it for it in result.findings if not (it.standard in rules and _is_of_the_stop(it))
+            ]
 
     async def _audit(
         self, stop: Action, folders: Sequence[_Folder], policy_at: PolicyAt, request: AuditRequest
@@ -355,6 +358,12 @@ def note_acting(tx: Transaction, session_id: str) -> None:
     """A tool has run, so a check that failed may pass now on the same files."""
     if state.SENT_BACK.get(tx.db, session_id):
         state.ACTED_SINCE_SENT_BACK.set(tx, session_id, True)
+
+
+def _is_of_the_stop(finding: Finding) -> bool:
+    """`About.STOP` does not tell, since a rule on the answer has it too."""
+    rules = finding.lesson.all_rules if finding.lesson else ()
+    return any(rule.version == finding.rule_version and rule.kind is StopMatcher for rule in rules)
 
 
 def _beside_others_edits(failure: Finding, output: str, folder: _Folder) -> Finding:
