@@ -1,6 +1,8 @@
 """The stop gate, when a person edits the project during the agent's turn."""
 
+import shutil
 import time
+from functools import partial
 
 import pytest
 
@@ -88,3 +90,58 @@ async def test_a_check_that_only_the_persons_edit_fails_is_a_warning(agent, home
     decision = await agent.stop()
     assert bool(decision.block) == is_sent_back
     assert "Someone else changed app.py" in (decision.block or decision.notice)
+
+
+async def agent_creates(agent, path):
+    time.sleep(0.03)
+    await agent.did("Write", file_path=str(path), content="a", effect=lambda: write(path, "a"))
+
+
+@pytest.mark.parametrize(
+    ("command", "deleter", "then", "is_sent_back"),
+    [
+        ("make clean", "agent", "agent", True),
+        ("make clean", "person", None, False),
+        ("make clean", "person", "person", False),
+        ("git status && ls | head", "person", "agent", False),
+        (None, "person", "agent", False),
+        (None, "person", "shell", False),
+        ("make clean", "agent", "shell", True),
+    ],
+)
+async def test_a_new_file_does_not_date_a_deletion_beside_it(app, home, command, deleter, then, is_sent_back):
+    home.note("keep", rule={"paths": ["legacy/"]})
+    remove = partial(shutil.rmtree, write(home.shop / "legacy/a.py", "x = 1\n").parent)
+    commit_all(home)
+    agent = Agent(app, home.shop)
+    await agent.start()
+    await agent_creates(agent, home.shop / "first.md")
+    await agent.did("Read", file_path="first.md")
+    if command:
+        await agent.did("Bash", command=command, effect=remove if deleter == "agent" else None)
+    if deleter == "person":
+        time.sleep(0.03)
+        remove()
+        time.sleep(0.03)
+    if then == "agent":
+        await agent_creates(agent, home.shop / "NOTES.md")
+    elif then == "shell":
+        await agent.did("Bash", command="touch NOTES.md", effect=(home.shop / "NOTES.md").touch)
+    elif then:
+        person_writes(home.shop / "NOTES.md", "a")
+    decision = await agent.stop()
+    assert ("legacy/a.py" in decision.block) == is_sent_back
+    assert ("No call of the agent" in decision.notice) != is_sent_back
+
+
+@pytest.mark.parametrize("command", ["rm app.py", "mv app.py b.py"])
+async def test_a_deletion_that_a_call_names_is_the_agents_whoever_writes_beside_it(app, home, command):
+    home.settings(shop="checks = { build = 'cat app.py' }\nstop_checks = ['build']")
+    path = write(home.shop / "app.py", "x = 1\n")
+    commit_all(home)
+    agent = Agent(app, home.shop)
+    await agent.start()
+    await agent.did("Bash", command=command, effect=path.unlink)
+    person_writes(home.shop / "NOTES.md", "a")
+    block = (await agent.stop()).block
+    assert "app.py" in block and "Someone else changed NOTES.md meanwhile" in block

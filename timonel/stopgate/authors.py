@@ -5,8 +5,11 @@ A file is someone else's if it last changed while no call of the conversation co
 
 import math
 import os
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 from timonel.actions.model import Action
@@ -16,6 +19,10 @@ from timonel.store.database import Database, Transaction
 
 _CLOCK_TICK = 0.01  # seconds. A file's time comes from a coarser clock than ours
 _COARSE_TICK = 2.0  # on a file system that keeps whole seconds
+_DELETES_NOTHING = re.compile(
+    r"(?:cd|pwd|ls|cat|head|tail|grep|rg|wc|sort|diff|which|echo|printf|true|sleep|tee|sed|mkdir|touch|cp"
+    r"|find(?!.* -(?:delete|exec|ok))|git (?:status|log|diff|show|add))(?: |$)"
+)
 
 
 @dataclass(frozen=True)
@@ -27,17 +34,20 @@ class OthersEdits:
 
 def others_edits(db: Database, session_id: str, paths: Iterable[Path]) -> OthersEdits:
     began, earlier = state.TURN_BEGAN.get(db, session_id), state.EDITED_BY_OTHERS.get(db, session_id)
-    alone, shared = set(), set()
+    alone, shared, during = set(), set(), cache(partial(_during, db, session_id, began))
     for path in paths if began else ():
-        if (at := _changed_at(path)) < began - _CLOCK_TICK:  # as when its folder was moved: nothing is known
+        found, at = _changed_at(path)
+        if at < began - _CLOCK_TICK:  # as when its folder was moved: nothing is known
             continue
-        writers = _writers(db, session_id, path, at, began)
+        if found == path:
+            writers = [it for it in during(at, at) if not _only_edits_files(it) or path in _paths_of(it)]
+        else:
+            writers = _deleters(path, found, during(at, at), during(began, at))
         if not writers:
             alone.add(path)
         elif str(path) in earlier and all(map(_only_edits_files, writers)):
             shared.add(path)
-    this_turn = calls.running(db, session_id, began, math.inf, began) if alone else ()
-    edited = {change.path for action in this_turn for change in call_summary.from_text(action).changes}
+    edited = {path for action in (during(began, math.inf) if alone else ()) for path in _paths_of(action)}
     return OthersEdits(frozenset(alone), frozenset(shared), bool(shared or alone & edited))
 
 
@@ -47,25 +57,38 @@ def note_others_edits(tx: Transaction, session_id: str, paths: Iterable[Path]) -
     state.EDITED_BY_OTHERS.set(tx, session_id, sorted(known))
 
 
-def _writers(db: Database, session_id: str, path: Path, at: float, began: float) -> list[Action]:
-    tick = _COARSE_TICK if at.is_integer() else _CLOCK_TICK
-    running = (call_summary.from_text(each) for each in calls.running(db, session_id, at, at + tick, began))
-    return [
+def _during(db: Database, session_id: str, began: float, start: float, end: float) -> list[Action]:
+    tick = _COARSE_TICK if end.is_integer() else _CLOCK_TICK
+    return [*map(call_summary.from_text, calls.running(db, session_id, start, end + tick, began))]
+
+
+def _deleters(path: Path, folder: Path, running: list[Action], so_far: list[Action]) -> list[Action]:
+    """The folder's time dates the deletion, unless a call `running` then has changed the folder too."""
+    changes = (change for action in running for change in action.changes)
+    is_undated = any(action.commands for action in running) or any(
+        it.path.parent == folder or (it.is_new and folder in it.path.parents) for it in changes
+    )
+    unknown = [action for action in running if not action.commands and not _only_edits_files(action)]
+    gone = {path, *path.parents}
+    return unknown + [
         action
-        for action in running
-        if not _only_edits_files(action) or path in {change.path for change in action.changes}
+        for action in so_far
+        if any(change.deleted and change.path in gone for change in action.changes)
+        or (is_undated and not all(_DELETES_NOTHING.match(each.text) for each in action.commands))
     ]
+
+
+def _paths_of(action: Action) -> set[Path]:
+    return {change.path for change in action.changes}
 
 
 def _only_edits_files(action: Action) -> bool:
     return 0 < len(action.changes) < call_summary.MAX_PATHS and not action.commands
 
 
-def _changed_at(path: Path) -> float:
-    """Uses the inode's time, which `mv` and `cp -p` cannot keep. A file that is gone has its folder's."""
+def _changed_at(path: Path) -> tuple[Path, float]:
+    """Returns the file, or else its nearest folder, and the inode's time, which `cp -p` cannot keep."""
     for each in (path, *path.parents):
-        try:
-            return os.lstat(each).st_ctime
-        except OSError:
-            continue
-    return 0
+        with suppress(OSError):
+            return each, os.lstat(each).st_ctime
+    return path, 0
