@@ -143,6 +143,15 @@ async def test_anothers_rule_changes_for_this_person_alone(app, chat, later, hom
     assert note.read_text() == text
 
 
+@pytest.mark.parametrize("make", [of_team, of_pack])
+async def test_reject_retires_anothers_lesson_for_this_person_alone(chat, home, make):
+    text = (note := make(home)).read_text()
+    assert "for you alone" in await chat.type("reject no-npm")
+    assert note.read_text() == text and not await chat.run("npm i")
+    await chat.type("undo")
+    assert await chat.run("npm i")
+
+
 async def test_an_exception_outlasts_the_teams_change_and_a_damaged_file_excuses_nothing(chat, home):
     of_team(home)
     await stopped(chat, "npm view react")

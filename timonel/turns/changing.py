@@ -13,7 +13,7 @@ from timonel.store.database import Database, Transaction
 from timonel.store.findings import StoredFinding
 from timonel.store.shown import Occasion
 from timonel.turns import task_scope
-from timonel.turns.lesson_commands import RETIRED, Scene
+from timonel.turns.lesson_commands import FOR_YOU_ALONE, RETIRED, Scene, retire_for_self
 from timonel.turns.passes import conversation_meant
 from timonel.turns.senders import command_prefix
 from timonel.turns.services import Services
@@ -22,9 +22,6 @@ from timonel.util.translatable import gettext, joined
 from timonel.vault.note import NoteStatus
 
 _NOTHING_STOPPED = gettext("No lesson has stopped a call in this conversation.")
-_FOR_YOU_ALONE = gettext(
-    "It is a lesson of your team, a repository or a pack, so this holds for you alone, and nothing is sent."
-)
 
 
 async def allow(services: Services, event: HookEvent, rest: str) -> str:
@@ -45,7 +42,7 @@ async def allow(services: Services, event: HookEvent, rest: str) -> str:
             gettext(
                 "Now: {rule}", rule=rules_in_words(it for it in after.all_rules if it not in before.all_rules)
             ),
-            *[_FOR_YOU_ALONE] * (not listing.is_own(before)),
+            *[FOR_YOU_ALONE] * (not listing.is_own(before)),
         ]
         await scene.follow(before, after)
     if files := [each.excerpt for each in stopped if each.lesson == TASK_SCOPE]:
@@ -67,11 +64,10 @@ async def retire(services: Services, event: HookEvent, rest: str) -> str:
         lesson = _only_one([listing.get(it.lesson, it.project) for it in stopped], scene.prefix)
     if listing.as_it_holds(lesson).status is NoteStatus.RETIRED:
         raise TimonelError(gettext("{id} is already retired.", id=lesson.id))
-    if listing.is_own(lesson):
-        await scene.note_shown([await services.review.retire(lesson.id, scene.person)], Occasion.REJECTED)
-    else:
-        await services.review.retire_for_self(listing.exception_key(lesson), scene.person)
-    return told(lesson, scene.prefix, RETIRED, *[_FOR_YOU_ALONE] * (not listing.is_own(lesson)), TO_UNDO_LAST)
+    if not listing.is_own(lesson):
+        return await retire_for_self(scene, listing, lesson)
+    await scene.note_shown([await services.review.retire(lesson.id, scene.person)], Occasion.REJECTED)
+    return told(lesson, scene.prefix, RETIRED, TO_UNDO_LAST)
 
 
 async def undo(services: Services, event: HookEvent, rest: str) -> str:

@@ -27,6 +27,7 @@ from timonel.learning.recent_calls import recent_calls
 from timonel.learning.review import LessonChanged, Person
 from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson
+from timonel.policy.listing import Listing
 from timonel.rules.compiler import WrittenRule
 from timonel.settings.projects import Project
 from timonel.store import notices, shown, state
@@ -50,6 +51,9 @@ _HAS_CHANGED = gettext("Nothing was decided, because it has changed since you sa
 _NOT_SHOWN = gettext("Nothing was decided, because you have not been shown this yet:")
 _ENFORCED = gettext("Enforced in {scope}: {rule}")
 RETIRED = gettext('Retired, and no longer recalled or enforced: "{lesson}"')
+FOR_YOU_ALONE = gettext(
+    "It is a lesson of your team, a repository or a pack, so this holds for you alone, and nothing is sent."
+)
 _TO_SHARE = gettext("It stays on this machine. To send that to your team: {prefix} share")
 _ASK_FOR_RULE = (
     "Timonel: the user saved this correction: {words}. If that mistake would show in a command, a file, "
@@ -287,6 +291,9 @@ async def _reject(scene: Scene, rest: str) -> str:
     version = next((each.version for it, each in unanswered if it is lesson and it.is_waiting), "")
     # To someone who has not seen that a rule waits in it, the id means the lesson itself.
     is_offer = any(it is lesson and each.occasion == Occasion.ASKED for it, each in scene.seen_anywhere)
+    listing = await services.auditor.listing()
+    if _is_live(lesson) and not listing.is_own(lesson) and not (is_offer and lesson.is_waiting):
+        return await retire_for_self(scene, listing, lesson)
     try:
         decide = services.review.reject if is_offer else services.review.retire
         rejected = await decide(lesson.id, scene.person, version=version)
@@ -304,6 +311,12 @@ async def _reject(scene: Scene, rest: str) -> str:
     return joined(
         "\n", [told(rejected, scene.prefix, *said), *await scene.closing(rejected, Occasion.REJECTED)]
     )
+
+
+async def retire_for_self(scene: Scene, listing: Listing, lesson: Lesson) -> str:
+    await scene.services.review.retire_for_self(listing.exception_key(lesson), scene.person)
+    await scene.note_shown([lesson], Occasion.REJECTED)
+    return told(lesson, scene.prefix, RETIRED, FOR_YOU_ALONE, TO_UNDO_LAST)
 
 
 async def share(services: Services, event: HookEvent, rest: str) -> str:
