@@ -3,6 +3,7 @@ import re
 import pytest
 
 from tests.lessons.chat import NO_NPM, PNPM, Chat
+from tests.support.audits import pass_id
 from timonel.turns.commands import is_command
 
 
@@ -243,3 +244,18 @@ async def test_a_choice_is_not_held_against_a_program_that_was_only_run_nearby(c
     await chat.run("pip install requests")
     await chat.correct("never use requests, use uv and httpx")
     assert not any(lesson.all_rules for lesson in await chat.lessons())
+
+
+@pytest.mark.parametrize("target", ["{id}.", "it", "That!"])
+async def test_a_block_is_named_with_a_full_stop_or_a_pronoun(chat, home, target):
+    home.note("no-npm", rule=NO_NPM)
+    await chat.say("go")
+    target = target.format(id=pass_id(await chat.run("npm i")))
+    assert "Standard no-npm" in await chat.type(f"why {target}")
+    await chat.type(f"pass {target}")
+    assert not await chat.run("npm i")
+
+
+async def test_a_correction_keeps_its_full_stop(chat):
+    await chat.type("correct Prices are in cents.")
+    assert (await chat.lessons())[0].body.strip() == "Prices are in cents."

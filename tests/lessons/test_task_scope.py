@@ -121,3 +121,14 @@ async def test_an_exception_in_the_persons_words_is_offered(chat, later, home, c
 async def test_other_words_get_no_offer(chat, home, words):
     home.note("pathlib", "Use pathlib, not os.path.", rule=NO_OS_PATH)
     assert not (await chat.send(Moment.TURN_START, message=words, typed=words)).notice
+
+
+@pytest.mark.parametrize("words", ["only exp.py.", "only 'exp.py'!", "only exp.py docs/."])
+async def test_a_phones_full_stop_is_no_part_of_a_glob(chat, words):
+    await chat.type(words)
+    assert await blocked(chat, "echo > exp.py", "echo > main.py") == [False, True]
+    await chat.type("only off.")
+    assert not await chat.run("echo > main.py")
+    await chat.type("only .")
+    whole = await chat.type("only")
+    assert "may change only" in whole and whole in await chat.type("only src/..")

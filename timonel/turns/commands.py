@@ -96,9 +96,12 @@ def is_command(text: str) -> bool:
 
 
 def _read(text: str) -> tuple[str, str]:
-    """The command's name, less the stop that a phone adds, and the rest."""
+    """The command's name and the rest, less the stop that a phone adds and an "it" that stands for no id."""
     name, rest = _first_word(text)
-    return name.lower() if rest else name.lower().rstrip(".!"), rest
+    name = name.lower() if rest else name.lower().rstrip(".!")
+    if name not in ("correct", "never"):  # those take a sentence
+        rest = re.sub(r"(?<=[^\s./!])[.!]+$|(?<=/)[.!]$", "", rest)  # `.` and `a/..` are paths
+    return name, "" if name in ("pass", "why", "snooze") and rest.lower() in lesson_commands.NO_ID else rest
 
 
 def _may_use(services: Services, event: HookEvent, name: str) -> bool:
@@ -201,7 +204,7 @@ async def _project(services: Services, event: HookEvent, rest: str) -> str:
 async def _model(services: Services, event: HookEvent, rest: str) -> str:
     from timonel.models import lending  # it loads the installers, which no other command needs
 
-    match rest.lower().rstrip(".!"):
+    match rest.lower():
         case "on":
             return await lending.turn_on(services.core, actor_of(event), HOSTS.get(event.host))
         case "off":
@@ -263,7 +266,7 @@ _ARGUMENTS = {
     "pass": r"\S*|\w?\d\w+\s.*",  # a reason may follow a short id or a gate such as 1e
     "snooze": r"\S*(?: ?\d[\w. ]{0,20})?|\d[\w. ]{0,20}",
     "why": r"\S*",
-    "model": r"(?:on|off)?[.!]?",
+    "model": r"(?:on|off)?",
     "pause": r"(?:\S+ )?\d[\w. ]{0,20}|\S*",
     "resume": r"(?:all)?",
     "project": r"(?:bind )?\S*(?: [^\s?]+)?",

@@ -43,7 +43,7 @@ from timonel.util.translatable import gettext, joined
 from timonel.vault.note import NoteStatus, NoteType
 
 _LISTED = 10
-_NO_ID = ("", "it", "this", "that")
+NO_ID = ("", "it", "this", "that")
 _ALL = ("all", "todo", "todos", "todas", "tudo")
 _NOTHING_TO_REVIEW = gettext("Nothing to review.")
 _NO_LESSON_HERE = gettext("This conversation has no lesson yet. Name one: {prefix} {command} ID")
@@ -111,7 +111,7 @@ class Scene:
         return [(it, each) for it, each in seen if each.occasion == Occasion.ASKED and _is_live(it)]
 
     def is_id(self, typed: str) -> bool:
-        return typed.casefold() not in _NO_ID or self.library.get(typed) is not None
+        return typed.casefold() not in NO_ID or self.library.get(typed) is not None
 
     def named(self, typed: str) -> Lesson | None:
         return self.library.find(typed) if self.is_id(typed) else None
