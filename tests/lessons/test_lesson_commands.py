@@ -3,7 +3,8 @@ import re
 import pytest
 
 from tests.lessons.chat import NO_NPM, PNPM, Chat
-from tests.support.audits import pass_id
+from tests.support.audits import commit_all, pass_id
+from tests.support.homes import write
 from timonel.turns.commands import is_command
 
 
@@ -259,3 +260,19 @@ async def test_a_block_is_named_with_a_full_stop_or_a_pronoun(chat, home, target
 async def test_a_correction_keeps_its_full_stop(chat):
     await chat.type("correct Prices are in cents.")
     assert (await chat.lessons())[0].body.strip() == "Prices are in cents."
+
+
+@pytest.mark.parametrize("names_folder", [True, False])
+async def test_commands_are_about_the_conversations_folder_and_not_the_servers(home, names_folder):
+    blog = write(home.user_home / "blog/src/a.py", "x = 1\n").parents[1]
+    for folder in (home.shop, blog):
+        write(folder / ".timonel/untrusted.md", "Be brief.")
+        commit_all(home, folder)
+    async with home.open(folder=home.shop) as app:
+        chat = Chat(app, blog / "src")
+        if not names_folder:
+            await chat.say("go")
+            chat = Chat(app, None)
+        status = await chat.type("status")
+        assert "Project: blog" in status and str(blog) in status and str(home.shop) not in status
+        assert "`src/a.py`" in await chat.type("only a.py")

@@ -76,6 +76,10 @@ async def run_command(services: Services, event: HookEvent) -> tuple[str, bool]:
             raise TimonelError(
                 gettext("Only an owner may do that. Owners are listed in the setting hooks.owners.")
             )
+        if not event.folder:  # the server's own may be another project's
+            with suppress(StoreError):
+                known = await services.core.store.look_up(lambda db: conversations.get(db, event.session_id))
+                event = replace(event, folder=known.folder)
         answer = await _COMMANDS[name](services, event, rest)
         if name in _STOP_UNDO and event.session_id:
             with suppress(StoreError):
@@ -149,7 +153,7 @@ async def _help(services: Services, event: HookEvent, rest: str) -> str:
 
 
 async def _status(services: Services, event: HookEvent, rest: str) -> str:
-    lines = status_lines(await gather_status(services, event.session_id))
+    lines = status_lines(await gather_status(services, event.session_id, event.folder))
     return joined("\n", lines) if is_owner(event, services.core.settings) else lines[0]
 
 
@@ -178,8 +182,7 @@ async def _why(services: Services, event: HookEvent, rest: str) -> str:
 async def _project(services: Services, event: HookEvent, rest: str) -> str:
     verb, name = _first_word(rest)
     if verb.lower() in ("bind", "claim"):
-        conversation, _ = await caller(services.core, event.session_id, folder=event.folder)
-        folder, actor = event.folder or conversation.folder or services.core.folder, actor_of(event)
+        folder, actor = event.folder or services.core.folder, actor_of(event)
         if verb.lower() == "claim":
             return await services.settling.claim(folder, actor, event.session_id)
         return await services.settling.bind(

@@ -70,8 +70,7 @@ async def change_packs(services: Services, event: HookEvent, rest: str) -> str:
 
 
 async def import_rules(services: Services, event: HookEvent, rest: str) -> str:
-    conversation, _ = await caller(services.core, event.session_id, folder=event.folder)
-    core = replace(services.core, folder=event.folder or conversation.folder or services.core.folder)
+    core = replace(services.core, folder=event.folder or services.core.folder)
     result = await Importer(core, services.lessons).run()
     found = ngettext(
         "Found {number} new rule in your instruction files.",
@@ -81,7 +80,7 @@ async def import_rules(services: Services, event: HookEvent, rest: str) -> str:
     lines = [found, *(one_line(problem, 300) for problem in result.problems)]
     policy = await services.auditor.policy_of(result.project)
     if await Drafter(core, services.models, services.lessons, policy).plan():
-        _start(services, replace(event, folder=core.folder), "draft")
+        _start(services, event, "draft")
         lines.append(gettext("Your model is drafting rules for them. Timonel tells you when it is done."))
     elif result.new:
         lines.append(await lesson_commands.pending(services, event, ""))

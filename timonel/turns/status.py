@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from timonel.core.pause import as_shown, conversation_pauses, paused_until
@@ -25,18 +26,20 @@ OFTEN_WAIVED = 3  # times in WAIVER_DAYS
 WAIVER_DAYS = 30
 
 
-async def gather_status(services: Services, session_id: str = "") -> dict[str, Any]:
-    core = services.core
+async def gather_status(
+    services: Services, session_id: str = "", folder: Path | None = None
+) -> dict[str, Any]:
+    core, folder = services.core, folder or services.core.folder
     loaded, now, paused = core.settings_source.load(), core.clock(), paused_until(core)
     settings, listing = loaded.settings, await services.auditor.listing()
-    library, project = listing.library, (await caller(core, session_id))[1].name
+    library, project = listing.library, (await caller(core, session_id, folder=folder))[1].name
     problems = [*map(str, (*library.snapshot.problems, *services.lessons.problems))]
     problems += [
         gettext("The rule of {id} is not enforced: {cause}", id=note_id, cause=cause)
         for note_id, cause in listing.broken()
     ]
-    problems += (await services.auditor.policies_now(core.folder))(core.folder).problems
-    problems += filter(None, [Projects(settings, core.places).question_at(core.folder, "timonel")])
+    problems += (await services.auditor.policies_now(folder))(folder).problems
+    problems += filter(None, [Projects(settings, core.places).question_at(folder, "timonel")])
     model = await services.models.status()
     problems += [gettext("The model is unavailable: {cause}", cause=cause) for cause in model.pop("problems")]
     overrides = Filter(now.date() - timedelta(days=WAIVER_DAYS), outcomes=OVERRIDING, without_repeats=True)
