@@ -99,6 +99,19 @@ async def test_a_plan_is_refused_once_with_the_lessons_that_it_touches(agent, ho
     assert await agent.call("ExitPlanMode", plan=step) == Decision()
 
 
+@pytest.mark.parametrize("how", ["retired", "skipped"])
+async def test_a_lesson_that_you_have_set_aside_refuses_no_plan(agent, app, home, how):
+    write(home.vault / ".team/settings.toml", "")
+    home.note("lesson", LESSON, title="Never stub the zebrafish ledger", type="standard")
+    plan = "Stub the zebrafish ledger."
+    assert (await Agent(app, home.shop, session_id="s0").call("ExitPlanMode", plan=plan)).block
+    if how == "retired":
+        await app.hooks.handle(agent.event(Moment.COMMAND, message="retire lesson"))
+    else:
+        home.settings(shop="skip_rules = ['lesson']")
+    assert await agent.call("ExitPlanMode", plan=plan) == Decision()
+
+
 async def test_a_lent_model_judges_a_plan(agent, home, tmp_path):
     model = CommandModel(tmp_path)
     home.settings(model.settings())

@@ -133,8 +133,8 @@ def _in_plan(match: Finding) -> Finding:
 def _as_findings(lessons: Sequence[Lesson], policy: Policy) -> Iterator[Finding]:
     """Only a lesson with a `judge` rule may be put before the judge."""
     for lesson in (each for each in lessons if each.type is not NoteType.SUCCESS and not each.unverified):
-        action = policy.status(lesson).action
-        if action in _FOR_PLANS or not lesson.rules:
+        action = (status := policy.status(lesson)).action
+        if action in _FOR_PLANS or (status.is_in_force and not lesson.rules):
             shown = for_model(lesson)
             yield Finding(
                 lesson.id,
