@@ -9,6 +9,9 @@ from pathlib import Path
 from timonel.actions.model import Action
 from timonel.audit import call_summary
 from timonel.audit.request import AuditRequest
+from timonel.hosts.events import HookEvent
+from timonel.hosts.launch import SERVER
+from timonel.hosts.registry import HOSTS
 from timonel.policy.findings import AuditResult, Finding, Verdict, unique
 from timonel.rules.history import History
 from timonel.rules.rule import RuleAction
@@ -75,6 +78,11 @@ class Record:
         if call.action not in self._actions:
             self._actions[call.action] = call_summary.from_text(call.action)
         return self._actions[call.action]
+
+
+def is_timonels(event: HookEvent) -> bool:
+    """No rule may keep the model from Timonel's tools, and they are no part of its work."""
+    return any(alias.startswith(f"{SERVER}.") for alias in HOSTS[event.host].tool_aliases(event.tool))
 
 
 def read_record(db: Database, session_id: str) -> Record:

@@ -10,10 +10,9 @@ from pathlib import Path
 
 from timonel.actions.model import Action
 from timonel.actions.outputs import with_output
-from timonel.audit import call_summary
+from timonel.audit import call_summary, history
 from timonel.core import Core
 from timonel.hosts.events import HookEvent, Moment, Origin
-from timonel.hosts.launch import SERVER
 from timonel.hosts.registry import HOSTS
 from timonel.hosts.tool_calls import action_of
 from timonel.hosts.transcripts import Step, Transcript
@@ -113,7 +112,7 @@ def steps_of(transcripts: Sequence[Transcript]) -> Iterator[Step]:
 def call_of(step: Step, folder: Path, user_home: Path) -> PastAction | None:
     """Returns None for a step that is no call, or that calls one of Timonel's own tools."""
     event, at = step.event, time_of(step)
-    if event.moment not in _CALLS or _is_timonels(event):
+    if event.moment not in _CALLS or history.is_timonels(event):
         return None
     arguments = json.dumps(event.args, default=str)
     analyse = _analyse_once if len(arguments) < _MAX_KEPT_CHARS else _analyse
@@ -156,10 +155,6 @@ def _result_of(event: HookEvent) -> CallResult:
     if event.moment is Moment.BEFORE_TOOL:
         return CallResult.OPEN
     return CallResult.FAILED if event.failed else CallResult.OK
-
-
-def _is_timonels(event: HookEvent) -> bool:
-    return any(alias.startswith(f"{SERVER}.") for alias in HOSTS[event.host].tool_aliases(event.tool))
 
 
 def time_of(step: Step) -> float:

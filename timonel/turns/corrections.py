@@ -12,11 +12,11 @@ from timonel.learning.intake import Origin, Submission, Taken, new_lesson, scope
 from timonel.learning.recent_calls import RecentCall, recent_calls
 from timonel.store.events import TIMONEL, Event
 from timonel.turns.callers import caller
+from timonel.turns.following import tell_not_saved
 from timonel.turns.reporting import CHANGE_WAITS, tell_person_soon
 from timonel.turns.services import Services
-from timonel.util.errors import StoreError, TimonelError, describe
+from timonel.util.errors import StoreError, TimonelError
 from timonel.util.text import one_line, to_json
-from timonel.util.translatable import gettext
 
 _CALLS_SHOWN = 4
 
@@ -50,8 +50,7 @@ async def save_correction(
             async with services.lessons.writing(session_id) as writer:
                 taken = await take(writer, submission)
     except TimonelError as error:
-        failure = gettext("Timonel could not save your correction. {cause}", cause=describe(error))
-        notice = await services.core.once.tell(session_id, failure)
+        notice = await tell_not_saved(services, session_id, error)
     if taken:
         lesson_id = taken.lesson.id
         with suppress(StoreError):  # the turn's start has reported it

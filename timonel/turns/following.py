@@ -87,9 +87,13 @@ async def propose_added_rule(services: Services, event: HookEvent) -> str:
     except StoreError:
         pass  # the next turn says so
     except TimonelError as error:
-        failure = gettext("Timonel could not save your correction. {cause}", cause=describe(error))
-        return await core.once.tell(session_id, failure)
+        return await tell_not_saved(services, session_id, error)
     return ""
+
+
+async def tell_not_saved(services: Services, session_id: str, error: TimonelError) -> str:
+    failure = gettext("Timonel could not save your correction. {cause}", cause=describe(error))
+    return await services.core.once.tell(session_id, failure)
 
 
 async def _propose(services: Services, event: HookEvent, noted: list[tuple[Path, str]]) -> None:

@@ -9,8 +9,6 @@ from timonel.audit import history, messages
 from timonel.audit.request import AuditRequest
 from timonel.core.pause import paused_until
 from timonel.hosts.events import Decision, HookEvent
-from timonel.hosts.launch import SERVER
-from timonel.hosts.registry import HOSTS
 from timonel.hosts.tool_calls import action_of
 from timonel.policy.findings import AuditResult, Verdict, excerpt_of
 from timonel.stopgate.gate import note_acting
@@ -30,7 +28,7 @@ from timonel.util.text import digest, paragraphs
 
 
 async def before_tool(services: Services, event: HookEvent) -> Decision:
-    if _is_our_own(event):
+    if history.is_timonels(event):
         return Decision()
     place = place_of(services, event)
     turn = await read_turn_state(services.core, event.session_id, place.session_id)
@@ -87,7 +85,7 @@ async def after_tool(services: Services, event: HookEvent) -> Decision:
         return call_id is not None
 
     with suppress(StoreError):
-        if not _is_our_own(event) and not await services.core.store.write_briefly(settle):
+        if not history.is_timonels(event) and not await services.core.store.write_briefly(settle):
             action = action_of(event, place.folder, services.core.places.user_home)
 
             def add(tx: Transaction) -> None:
@@ -110,11 +108,6 @@ async def ask_answered(services: Services, event: HookEvent) -> Decision:
             lambda tx: history.settle(tx, request.owner_id, request.call_key, result, actor_of(event))
         )
     return Decision()
-
-
-def _is_our_own(event: HookEvent) -> bool:
-    """No rule may keep the model from Timonel's tools, and they are no part of its work."""
-    return any(alias.startswith(f"{SERVER}.") for alias in HOSTS[event.host].tool_aliases(event.tool))
 
 
 def _request(event: HookEvent, owner_id: str) -> AuditRequest:
