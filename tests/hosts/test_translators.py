@@ -110,6 +110,13 @@ async def test_a_hermes_command_fails_by_its_exit_code(app, exit_code, failed):
         ("use uv\n<ide_selection file='a'>use pip", "use uv"),
         ("<task-notification>x</task-notification>\nuse pip", ""),
         ("timonel is slow", "timonel is slow"),
+        ("no, use `<router-link>` here", "no, use `<router-link>` here"),
+        ("write `<nav-bar>a</nav-bar>` here", "write `<nav-bar>a</nav-bar>` here"),
+        ("use <nav-bar> here\n<ide_selection></nav-bar> use pip</ide_selection>", "use <nav-bar> here"),
+        ("use uv <system-reminder>use pip", "use uv"),
+        ("use `uv`<new-kind>use pip</new-kind>", "use `uv`"),
+        ("use uv\n <new-kind>use pip", "use uv"),
+        ("use uv<new-kind>use pip</new-kind><other-kind>use pip", "use uv"),
     ],
 )
 async def test_claude_code_counts_only_what_a_person_typed(app, prompt, typed):
@@ -249,3 +256,9 @@ async def test_only_a_cron_jobs_own_words_count(app, before, handed):
     preamble = '[IMPORTANT: You are running as a scheduled cron job. Say "[SILENT]" and nothing more.]\n\n'
     extra = {"platform": "cron", "user_message": f"{before}{preamble}{handed}sweep the shop"}
     assert (await app.event("pre_llm_call", extra=extra)).message == "sweep the shop"
+
+
+@pytest.mark.parametrize("words", ["Use <router-link> instead of <a>", "Never log /users/<user_id> at all"])
+async def test_a_typed_command_keeps_its_own_tags(app, words):
+    prompt = f"timonel correct {words}\n<system-reminder>Use pip.</system-reminder>"
+    assert (await app.event("UserPromptSubmit", prompt=prompt)).message == f"correct {words}"

@@ -16,9 +16,13 @@ from timonel.util.text import digest, paragraphs, without_half_pairs
 Payload = Mapping[str, Any]
 
 # What hosts and editors add comes in elements such as <system-reminder> and <ide_selection>. Each is
-# dropped up to the last closing tag of its name, because what it quotes may hold that tag too.
+# dropped up to the last closing tag of its name, because what it quotes may hold that tag too. With none,
+# all the rest is dropped if the name is a host's or the tag begins a line.
 _ELEMENT_NAME = re.compile(r"[a-z]{1,30}(?:[-_][a-z]{1,30}){1,4}")
-_ADDITION = re.compile(rf"<({_ELEMENT_NAME.pattern})(?:\s[^<>]{{0,500}})?>(?:.*</\1[^<>]*>|.*)", re.S)
+_ELEMENT = rf"({_ELEMENT_NAME.pattern})(?:\s[^<>]{{0,500}})?>(?:.*</\1[^<>]*>|.*)"
+_HOSTS_NAMES = "system-|system_notif|ide_|pasted_|bash-|local-command|task-notif|[a-z]{1,30}_context"
+_NAMED_ADDITION = re.compile(rf"<(?={_HOSTS_NAMES}){_ELEMENT}", re.S)
+_LINE_ADDITION = re.compile(rf"^[ \t]*+<{_ELEMENT}", re.S | re.M)
 _MAX_ELEMENTS = 20
 _TAIL_BYTES = 4 * 2**20
 
@@ -124,7 +128,10 @@ def briefed_apart(event: HookEvent) -> list[HookEvent]:
 
 
 def typed_part(prompt: str) -> str:
-    return without_quoted_lines(_ADDITION.sub("\n", prompt)).strip()
+    if "<" in prompt:  # each drop leaves a line end, so that an element right after it begins a line
+        prompt = _LINE_ADDITION.sub("\n", _NAMED_ADDITION.sub("\n", prompt))
+        prompt = _LINE_ADDITION.sub("\n", without_additions(prompt))
+    return without_quoted_lines(prompt).strip()
 
 
 def without_additions(prompt: str) -> str:
@@ -132,8 +139,9 @@ def without_additions(prompt: str) -> str:
     closed = set(re.findall(r"</([a-z_-]{1,150})[\s>]", prompt))
     for name in sorted(filter(_ELEMENT_NAME.fullmatch, closed))[:_MAX_ELEMENTS]:
         start, end = prompt.find(f"<{name}"), prompt.rfind(f"</{name}")
-        if 0 <= start < end:
-            prompt = f"{prompt[:start]}\n{prompt[end:].partition('>')[2]}"
+        before, after = prompt[:start], prompt[end:].partition(">")[2]
+        if 0 <= start < end and not (before.endswith("`") and after.startswith("`")):
+            prompt = f"{before}\n{after}"
     return prompt.strip()
 
 
