@@ -107,3 +107,18 @@ def test_a_users_file_that_has_changed_since_the_install_keeps_its_backups(cli, 
     edited = path.read_text()
     cli("uninstall", "gemini")
     assert backups(home) == ['{"model": "a"}', edited]
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+@pytest.mark.parametrize("name", HOSTS)
+def test_an_install_from_another_home_is_not_restored(cli, home, tree, monkeypatch, name, is_edited):
+    files = {write(home.user_home / file, text): text for file, text in USERS_FILES.items()}
+    cli("install", name)
+    monkeypatch.setenv("TIMONEL_HOME", str(home.user_home.parent / "other"))
+    monkeypatch.setattr("sys.executable", "/other/python")
+    cli("install", name)
+    for path in files if is_edited else ():
+        path.write_text(path.read_text() + "\n")
+    cli("uninstall", name)
+    left = (path for path, content in tree().items() if content and b"timonel" in content.lower())
+    assert [path for path in left if path.suffix != ".bak"] == []

@@ -82,13 +82,15 @@ class Receipt(NamedTuple):
         self.places.make_home()
         write_atomically(self._file, json.dumps(entry))
 
-    def undo(self, take_out: TakeOut) -> FileEdit:
+    def undo(self, take_out: TakeOut, has_install: Callable[[str], bool]) -> FileEdit:
         """Restores the original byte for byte if the file is as we left it, and else uses `take_out`."""
         current, entry = read_exactly(self.path), self._read()
         if current is None:
             return FileEdit(self.path, None, None)
         original = read_exactly(Path(entry["backup"])) if entry.get("backup") else None
         backup_lost = entry.get("backup") and original is None
+        if original and has_install(original):  # one made from another home, which has its receipt
+            original = take_out(original, None)
         is_untouched = entry.get("digest") == digest(current) and not backup_lost
         after = original if is_untouched else take_out(current, original)
         was_made_by_us = entry.get("backup") == ""
@@ -133,8 +135,10 @@ class Plan:
         """Writes or removes a file that is wholly Timonel's."""
         self.add(FileEdit(path, read_exactly(path), text, ours=True))
 
-    def undo(self, receipt: Receipt, take_out: TakeOut) -> None:
-        self.add(receipt.undo(take_out))
+    def undo(
+        self, receipt: Receipt, take_out: TakeOut, has_install: Callable[[str], bool] = lambda _: False
+    ) -> None:
+        self.add(receipt.undo(take_out, has_install))
         self.spent.append(receipt)
 
     def install(self, places: Places, say: Say) -> None:

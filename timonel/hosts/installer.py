@@ -179,12 +179,19 @@ class Installer:
     def uninstall(self) -> Plan:
         plan = Plan()
         for path in self._shared_files():
-            plan.undo(Receipt(self.places, path), partial(self.without_timonel, path))
+            take_out, has_install = partial(self.without_timonel, path), partial(self._has_install, path)
+            plan.undo(Receipt(self.places, path), take_out, has_install)
         if (own := self.home.own) and own.is_dir():
             plan.folder = own
         elif own:
             plan.add_own(own, None)
         return plan
+
+    def _has_install(self, path: Path, text: str) -> bool:
+        """Whether an install wrote in the text. A server that a person added by hand does not count."""
+        data = self.settings_format(path, text).data
+        has_server = at(data, self.server_section, SERVER, "args") == launch("serve")["args"]
+        return has_server or any(is_our_hook(hook) for *_, hook in every_hook(data))
 
     def without_timonel(self, path: Path, current: str, original_text: str | None) -> str | None:
         document, original = self.settings_format(path, current), self.settings_format(path, original_text)
