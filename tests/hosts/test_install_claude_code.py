@@ -85,3 +85,18 @@ def test_broken_settings_are_named_and_left_alone(cli, settings, state, text, co
         cli(command, "claude-code")
     assert settings.read_text() == text
     assert not state.exists()
+
+
+def test_an_install_drops_an_earlier_ones_places_and_names_the_users(cli, settings, monkeypatch, tmp_path):
+    mine = {"HERMES_HOME": str(tmp_path / "hermes")}
+    settings.write_text(json.dumps({"env": mine}))
+    with monkeypatch.context() as shell:
+        for name in ("TIMONEL_HOME", "TIMONEL_VAULT", "TIMONEL_DB_PATH"):
+            shell.setenv(name, str(tmp_path / name))
+        shell.setenv("HERMES_HOME", mine["HERMES_HOME"])
+        cli("install", "claude-code")
+        assert cli("install", "claude-code").startswith("Already installed")
+    mine["TIMONEL_VAULT"] = str(tmp_path / "changed by hand")
+    settings.write_text(json.dumps(load(settings) | {"env": load(settings)["env"] | mine}))
+    assert "sets HERMES_HOME, TIMONEL_VAULT under `env`" in cli("install", "claude-code")
+    assert load(settings)["env"] == mine

@@ -3,6 +3,7 @@
 Timonel can be there as a plugin, by `timonel install`, or both. With both, the plugin stands by.
 """
 
+import json
 import re
 import subprocess
 from contextlib import suppress
@@ -19,13 +20,14 @@ from timonel.hosts.documents import Document
 from timonel.hosts.installer import Fault, Installer, seconds_for
 from timonel.hosts.launch import HOST_VARIABLE, SERVER, chosen_places, launch, plugin_command
 from timonel.hosts.memos import DAY, Memos
-from timonel.hosts.payloads import at
+from timonel.hosts.payloads import at, mapping
 from timonel.settings.places import VARIABLES, Places
 from timonel.settings.schema import Settings
 from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import TimonelError
 
 _REMEMBER = [f"mcp__{SERVER}__remember"]
+_ADDED = "TIMONEL_INSTALL_ADDED"  # in `env`: the variables that the install added there, as JSON
 _NAMED_IN_A_HOOK = re.compile(rf'"{SERVER}"(?!\s*:)'.encode())  # as a key, it names the marketplace
 _WITHOUT_PLUGIN = (
     "To do without the plugin, run `uv tool install .` in a clone, "
@@ -114,6 +116,12 @@ class ClaudeCodeInstaller(Installer):
         plan = super().install(settings)
         if plan.changes and self._is_plugin_enabled():
             plan.notices.append(f"The plugin {self._plugin_id()} will stand by, so that nothing runs twice.")
+        users, chosen = _users_variables(self.read(self.home.hooks)), chosen_places(self.places, self.env)
+        if names := ", ".join(name for name in VARIABLES if name in users and name not in chosen):
+            plan.notices.append(
+                f"{self.home.hooks} sets {names} under `env`, and your shell does not. "
+                "Remove that there, or set it here too, so that both use the same lessons."
+            )
         return plan
 
     def plugin_manifest(self) -> dict[str, Any]:
@@ -138,8 +146,12 @@ class ClaudeCodeInstaller(Installer):
         return {}
 
     def put_hooks(self, document: Document, settings: Settings) -> None:
-        for name, value in chosen_places(self.places, self.env).items():
-            document.put("env", name, value=value)
+        users, chosen = _users_variables(document), chosen_places(self.places, self.env)
+        added = {name: value for name, value in chosen.items() if name not in users}
+        if env := users | chosen | ({_ADDED: json.dumps(added)} if added else {}):
+            document.put("env", value=env)
+        elif document.has("env", _ADDED):
+            del document.data["env"]
         super().put_hooks(document, settings)
         document.add_items("permissions", "allow", items=_REMEMBER)
 
@@ -166,7 +178,7 @@ class ClaudeCodeInstaller(Installer):
 
     def take_out_the_rest(self, document: Document, original: Document) -> None:
         if document.path == self.home.hooks:
-            for name in VARIABLES:
+            for name in (*VARIABLES, _ADDED):
                 document.restore("env", name, original=original)
             document.remove_items("permissions", "allow", items=_REMEMBER, original=original)
 
@@ -236,6 +248,13 @@ class ClaudeCodeInstaller(Installer):
                 await self.probe("server", [str(command), "serve"], self.host_environment(), remedy)
             )
         return checks
+
+
+def _users_variables(settings: Document) -> dict[str, Any]:
+    """Returns `env` without what an install added. A value that was changed since is the user's."""
+    env = settings.get("env", empty={})
+    added = mapping(env, _ADDED).items()
+    return {name: value for name, value in env.items() if name != _ADDED and (name, value) not in added}
 
 
 def _command_line(process_id: str) -> list[str]:
