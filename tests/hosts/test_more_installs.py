@@ -322,3 +322,25 @@ def test_gemini_runs_no_hook_in_a_folder_that_is_not_trusted(cli, home, rules, i
     write(home.user_home / ".gemini/trustedFolders.json", json.dumps(by_path))
     installer = installer_of(HOSTS["gemini"], Places.from_environment(home.env), home.env)
     assert (installer.steps_left(home.shop) == []) == is_trusted
+
+
+def test_only_a_server_that_runs_ultratimonel_is_taken_over(cli, user_home):
+    python = "/me/ultratimonel/.venv/bin/python3"
+    others = {
+        "ultratimonel-files": {"command": "npx", "args": ["server-filesystem", "/me/code/ultratimonel"]},
+        "bridge": {"command": python, "args": ["/me/bridge/main.py", "--project", "ultratimonel"]},
+    }
+    its_own = {
+        "script": {"command": python, "args": ["/me/ultratimonel/main.py"]},
+        "module": {"command": "python", "args": ["-m", "ultratimonel.server"]},
+        "uv": {"command": "uv", "args": ["--directory", "/me/ultratimonel", "run", "main.py"]},
+        "windows": {"command": "C:\\bin\\Ultratimonel.exe"},
+    }
+    path = write(user_home / COPILOT, json.dumps({"mcpServers": others | its_own}))
+    cli("install", "copilot")
+    servers = parsed(path)["mcpServers"]
+    assert servers.keys() == {*others, "timonel"}
+    del servers["bridge"]  # as 1.1 did
+    path.write_text(json.dumps({"mcpServers": servers}))
+    cli("uninstall", "copilot")
+    assert parsed(path)["mcpServers"] == others | its_own

@@ -1,21 +1,33 @@
 """Ultratimonel's entry in a host's MCP servers, which an install takes over and an uninstall gives back."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 from timonel.hosts.documents import Document
 from timonel.hosts.launch import SERVER
-from timonel.hosts.payloads import at
+from timonel.hosts.payloads import as_list, at
 from timonel.store import schema
 
 DATABASE_VARIABLE = "ULTRATIMONEL_DB_PATH"
 _NAME = "ultratimonel"
+_RUNS_IT = re.compile(  # in a command and its arguments, with a line for each
+    rf"\A(?:.*[/\\])?{_NAME}(?:\.exe)?$"
+    rf"|(?:^-m|\buvx|^run)\s{_NAME}(?:[.@=].*)?$"
+    rf"|{_NAME}[\w.-]*(?:[/\\]|/?\nrun\n(?:python3?\n)?)(?:main|server)\.py\b",
+    re.M,
+)
 
 
-def is_ultratimonel(name: object, entry: Any = None) -> bool:
-    starts = [entry.get("command"), entry.get("args")] if isinstance(entry, dict) else []
-    return name != SERVER and _NAME in str([name, starts]).lower()
+def is_ultratimonel(name: object, entry: Any) -> bool:
+    """A server that only uses Ultratimonel's folder, or its Python, is another one."""
+    words = "\n".join(map(str, [at(entry, "command"), *as_list(at(entry, "args"))])).lower()
+    return name != SERVER and (str(name).lower() == _NAME or bool(_RUNS_IT.search(words)))
+
+
+def names_ultratimonel(value: object) -> bool:
+    return _NAME in str(value).lower()
 
 
 def take_over(document: Document, section: str) -> list[str]:
@@ -43,8 +55,9 @@ def _about_database(path: Path) -> list[str]:
 
 
 def give_back(document: Document, section: str, original: Document) -> None:
-    """Removes our server, and puts back what it displaced."""
+    """Removes our server, and puts back what it displaced. Up to 1.1, a mention was enough for that."""
     document.drop(section, SERVER, original=original)
     for name, entry in original.get(section, empty={}).items():
-        if (name == SERVER or is_ultratimonel(name, entry)) and not document.has(section, name):
+        is_named = names_ultratimonel([name, at(entry, "command"), at(entry, "args")])
+        if (name == SERVER or is_named) and not document.has(section, name):
             document.put(section, name, value=entry)

@@ -70,7 +70,7 @@ class HermesInstaller(Installer):
 
     def install(self, settings: Settings) -> Plan:
         plan, config = super().install(settings), self.read(self.home.servers)
-        for name in filter(takeover.is_ultratimonel, config.get("plugins", "enabled", empty=[])):
+        for name in filter(takeover.names_ultratimonel, config.get("plugins", "enabled", empty=[])):
             plan.notices.append(f"The plugin `{name}` is turned off, since it demands Ultratimonel's gates.")
         ultratimonel.move_in(plan, self.places, self.env, settings, config.get("mcp_servers", empty={}))
         plan.notices += map(" ".join, ultratimonel.leftover_skills(self.home.folder))
@@ -109,7 +109,9 @@ class HermesInstaller(Installer):
     def put_server(self, document: Document, settings: Settings) -> None:
         super().put_server(document, settings)
         enabled, disabled = (document.get("plugins", key, empty=[]) for key in ("enabled", "disabled"))
-        document.put("plugins", "enabled", value=[it for it in enabled if not takeover.is_ultratimonel(it)])
+        document.put(
+            "plugins", "enabled", value=[it for it in enabled if not takeover.names_ultratimonel(it)]
+        )
         document.add_items("plugins", "enabled", items=[SERVER])
         if SERVER in disabled:
             document.put("plugins", "disabled", value=[name for name in disabled if name != SERVER])
@@ -130,7 +132,9 @@ class HermesInstaller(Installer):
             for keys, value in _SETTINGS.items():
                 if at(document.data, *keys) == value:
                     document.restore(*keys, original=original)
-        if displaced := list(filter(takeover.is_ultratimonel, original.get("plugins", "enabled", empty=[]))):
+        if displaced := list(
+            filter(takeover.names_ultratimonel, original.get("plugins", "enabled", empty=[]))
+        ):
             document.add_items("plugins", "enabled", items=displaced)
         document.remove_items("plugins", "enabled", items=[SERVER], original=original)
 
