@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import threading
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -334,3 +335,18 @@ def test_a_host_that_gave_up_probing_a_slow_server_is_still_served(home, name):
         answers = {it["id"]: it for it in (json.loads(server.stdout.readline()) for _ in requests)}
     assert "error" in answers["server/discover"]
     assert answers["initialize"]["result"]["serverInfo"]["name"] == "timonel"
+
+
+@pytest.mark.parametrize("name", ["gemini", "copilot"])
+async def test_a_question_left_behind_was_a_no_without_turn_ids(name, gemini, send, home, app, monkeypatch):
+    add_rule(home, command="^git push", action="ask")
+    gemini.start()
+    gemini.type("push it")
+    gemini.prompt("push it")
+    await send(name, MORE_DIALECTS[name].shell("git push"))
+    monkeypatch.setattr(app.hooks, "handle", handle := AsyncMock(return_value=Decision()))
+    gemini.type("not yet")
+    transcript = {"transcript_path": str(gemini.folder / "chats" / "session.jsonl")}
+    await send(name, MORE_DIALECTS[name].prompt("not yet") | transcript)
+    heard = [(call.args[0].moment, call.args[0].failed) for call in handle.await_args_list]
+    assert heard == [(Moment.ASK_ANSWERED, True), (Moment.TURN_START, False)]

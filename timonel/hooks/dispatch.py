@@ -159,8 +159,10 @@ def _with_answers(events: list[HookEvent], questions: Memos) -> Iterator[HookEve
 def _left_behind(event: HookEvent, questions: Memos) -> Iterator[HookEvent]:
     for fields in map(json.loads, questions.values()):
         origin = Origin(fields.pop("origin"))
-        # A prompt can arrive in the middle of a turn, and a subagent can outlast its turn.
-        is_over = fields["turn_id"] != event.turn_id and Origin.SUBAGENT not in (origin, event.origin)
+        # A prompt can arrive in the middle of a turn, and a subagent can outlast its turn. In a host
+        # with no turn ids, a person's prompt is taken for a new turn.
+        is_new = fields["turn_id"] != event.turn_id or (not event.turn_id and event.origin is Origin.PERSON)
+        is_over = is_new and Origin.SUBAGENT not in (origin, event.origin)
         if event.origin is Origin.HOST or fields["session_id"] != event.session_id:
             continue
         if is_over or event.moment is Moment.CONVERSATION_END:
