@@ -14,7 +14,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from timonel.actions.calls import Reader
+from timonel.actions.calls import Call, Reader
 from timonel.actions.model import Change
 from timonel.hosts.events import Decision, HookEvent, Moment
 from timonel.hosts.guarded import Guarded
@@ -46,6 +46,14 @@ class OwnFiles(NamedTuple):
 
 def within(folder: Path, *globs: str) -> tuple[str, ...]:
     return tuple(f"{glob.escape(folder.as_posix())}/{each}" for each in globs)
+
+
+def read_grep(call: Call, paths: Sequence[Any], globs: list[str]) -> None:
+    """Reads the tool Grep of Claude Code and Copilot CLI, which differ in how they give paths and globs."""
+    if call.text("output_mode", "files_with_matches") == "content":
+        regex = ("(?i)" if call.flag("-i") else "") + call.text("pattern")
+        for path in paths:
+            call.search(str(path), regex, globs=globs, kind=call.text("type", ""), hidden=True)
 
 
 class HostRule(NamedTuple):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from timonel.actions.calls import Call, Malformed, Reader, does_nothing
-from timonel.hosts.base import Env, Home, Host, OwnFiles, within
+from timonel.hosts.base import Env, Home, Host, OwnFiles, read_grep, within
 from timonel.hosts.claude_code import plugin, translate
 from timonel.hosts.documents import Document
 from timonel.hosts.events import Decision, HookEvent
@@ -161,10 +161,7 @@ def _edit_notebook(call: Call) -> None:
 
 
 def _grep(call: Call) -> None:
-    if call.text("output_mode", "files_with_matches") == "content":
-        regex = ("(?i)" if call.flag("-i") else "") + call.text("pattern")
-        globs = _GLOB.findall(call.text("glob", ""))
-        call.search(call.text("path", "") or ".", regex, globs=globs, kind=call.text("type", ""), hidden=True)
+    read_grep(call, [call.text("path", "") or "."], _GLOB.findall(call.text("glob", "")))
 
 
 def _exit_worktree(call: Call) -> None:

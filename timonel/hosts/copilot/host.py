@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from timonel.actions.calls import Call, Reader
-from timonel.hosts.base import Env, Home, Host, OwnFiles, within
+from timonel.hosts.base import Env, Home, Host, OwnFiles, read_grep, within
 from timonel.hosts.commented_json import loads
 from timonel.hosts.events import Decision, HookEvent, Moment, Origin, output_end
 from timonel.hosts.guarded import GIVES_A_COMMAND, NAMES_US, Guarded
@@ -197,12 +197,8 @@ def _edit(call: Call) -> None:
 
 
 def _grep(call: Call) -> None:
-    if call.text("output_mode", "files_with_matches") == "content":
-        regex = ("(?i)" if call.flag("-i") else "") + call.text("pattern")
-        globs = [glob] if (glob := call.text("glob", "")) else []
-        given = call.args.get("paths") or "."
-        for path in given if isinstance(given, list) else [given]:
-            call.search(str(path), regex, globs=globs, kind=call.text("type", ""), hidden=True)
+    paths, glob = call.args.get("paths") or ".", call.text("glob", "")
+    read_grep(call, as_list(paths) or [paths], [glob] if glob else [])
 
 
 # By the names that its hooks get, which are not the model's.

@@ -17,11 +17,11 @@ from timonel.hosts.gemini.host import (
     server_switches,
     trusted_folders,
 )
+from timonel.hosts.guarded import OUR_VARIABLES
 from timonel.hosts.installer import FOR_GIT, Fault, Installer, by_reference
 from timonel.hosts.launch import SERVER
 from timonel.hosts.payloads import as_mapping, at
 from timonel.settings.checkouts import git_root
-from timonel.settings.places import VARIABLES
 from timonel.settings.schema import Settings
 from timonel.util.diagnosis import Diagnosis
 
@@ -39,7 +39,6 @@ priority = 100
 # Gemini CLI loads a project's .env, which the agent may write, into the environment of its hooks.
 _SHUT_OUT = ("advanced", "excludedEnvVars")
 _SHUT_OUT_BY_DEFAULT = ["DEBUG", "DEBUG_MODE"]
-_OUR_VARIABLES = (*VARIABLES, "TIMONEL_DISABLE")
 
 
 class GeminiInstaller(Installer):
@@ -65,7 +64,7 @@ class GeminiInstaller(Installer):
 
     def put_hooks(self, document: Document, settings: Settings) -> None:
         super().put_hooks(document, settings)
-        document.add_items(*_SHUT_OUT, items=_OUR_VARIABLES, default=_SHUT_OUT_BY_DEFAULT)
+        document.add_items(*_SHUT_OUT, items=OUR_VARIABLES, default=_SHUT_OUT_BY_DEFAULT)
 
     def command_hook(self, event: str) -> dict[str, Any]:
         hook = super().command_hook(event)
@@ -73,7 +72,7 @@ class GeminiInstaller(Installer):
 
     def take_out_the_rest(self, document: Document, original: Document) -> None:
         document.remove_items(
-            *_SHUT_OUT, items=_OUR_VARIABLES, original=original, default=_SHUT_OUT_BY_DEFAULT
+            *_SHUT_OUT, items=OUR_VARIABLES, original=original, default=_SHUT_OUT_BY_DEFAULT
         )
 
     def hooks_switch(self, folder: Path) -> Fault | None:
