@@ -203,3 +203,17 @@ async def test_a_move_in_a_worktree_leaves_the_checkout_its_rule(chat, home):
     git(home, "worktree", "add", "-q", str(side := home.user_home / "side"))
     run(home, "lessons", "move", "paths", "repository", cwd=side)
     assert (side / ".timonel" / "paths.md").exists() and await chat.run("echo os.path.sep > a.py")
+
+
+@pytest.mark.cold_start
+@pytest.mark.parametrize(
+    ("words", "question", "last"),
+    [("lessons", "[q]uit", "Aborted"), ("lessons edit no-npm", "Edit it again?", "What you typed is in")],
+)
+def test_the_first_ctrl_c_ends_a_question(home, words, question, last):
+    home.note("no-npm", "Use pnpm.", rule=NO_NPM, status="pending")
+    env = home.env | {"EDITOR": "sh -c 'echo no note > $0'", "TMPDIR": str(home.user_home)}
+    person = SimpleNamespace(env=env, folder=home.shop)
+    with at_terminal(person, TIMONEL, *words.split(), ready=question) as terminal:
+        terminal.interrupt()
+        terminal.wait_for(last)

@@ -9,7 +9,7 @@ import click
 
 from timonel.app import App
 from timonel.audit.replay import Tally, try_briefly
-from timonel.cli.common import on_ctrl_c, say
+from timonel.cli.common import prompt, say
 from timonel.learning.importing import batch
 from timonel.learning.importing.agent_drafts import without_rules
 from timonel.learning.previews import on_trial
@@ -54,8 +54,7 @@ class Batch:
         if self.open:
             say(_HELP)
         while self.open:
-            with on_ctrl_c():
-                typed = click.prompt(f"\n{len(self.open)} left", default="later")
+            typed = prompt(f"\n{len(self.open)} left", "later")
             try:
                 if not await self.decide(typed):
                     return
@@ -170,8 +169,7 @@ class ImportBatch(Batch):
             return DESTINATIONS[0]
         question = f"Keep them in your [v]ault, or in the [r]epository's {NOTES_FOLDER}/ for everyone?"
         choices = click.Choice(["v", "r", *DESTINATIONS], False)
-        with on_ctrl_c():
-            key = click.prompt(question, type=choices, default="v", show_choices=False)
+        key = prompt(question, "v", type=choices)
         return next(place for place in DESTINATIONS if place.startswith(key))
 
 
@@ -185,8 +183,7 @@ def pick(question: str, offered: Collection[int], *, default: bool) -> list[int]
         return _numbers_in(words, offered, "Answer y, n, or numbers such as 1-3,7.")
 
     hint = " Type y for all, n for none, or the numbers that you want" * (len(offered) > 1)
-    with on_ctrl_c():
-        numbers: list[int] = click.prompt(f"{question}{hint}", "y" if default else "n", value_proc=chosen)
+    numbers: list[int] = prompt(f"{question}{hint}", "y" if default else "n", value_proc=chosen)
     return numbers
 
 

@@ -60,6 +60,11 @@ def confirm(question: str, *, default: bool = True) -> bool:
         return click.confirm(question, default=default)
 
 
+def prompt(question: str, default: str, **options: Any) -> Any:
+    with on_ctrl_c():
+        return click.prompt(question, default, show_choices=False, **options)
+
+
 def progress_bar(label: str, items: Iterable[T]) -> "ProgressBar[T]":
     hidden = not (items and sys.stderr.isatty())
     return click.progressbar(items, label=label, show_pos=True, file=sys.stderr, hidden=hidden)

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from timonel.app import App
-from timonel.cli.common import json_option, print_json, say, with_app
+from timonel.cli.common import confirm, json_option, print_json, prompt, say, with_app
 from timonel.cli.rule_options import rule_from, rule_options, rules_from
 from timonel.learning import moving
 from timonel.learning.describe import TYPE_WORDS, describe_lesson
@@ -277,7 +277,7 @@ async def share(app: App, typed_ids: tuple[str, ...]) -> None:
     """Let private lessons go to your team. It shows what would be sent, and at a terminal asks first."""
     for lesson in await _found(app, typed_ids):
         say(what_a_team_gets(lesson))
-        if not sys.stdin.isatty() or click.confirm("Share it?", default=True):
+        if not sys.stdin.isatty() or confirm("Share it?"):
             await app.review.share(lesson.id, AT_TERMINAL, version=lesson.version)
             say(f"{lesson.id} is no longer private.")
 
@@ -342,9 +342,7 @@ async def _decide(app: App, lesson: Lesson) -> bool:
     if not lesson.waiting_rules:
         del choices["w"]
     question = ", ".join(f"[{key}]{word[1:]}" for key, word in choices.items())
-    key = click.prompt(
-        f"\n{question}", type=click.Choice(list(choices), False), default="s", show_choices=False
-    )
+    key = prompt(f"\n{question}", "s", type=click.Choice(list(choices), False))
     try:
         if key in "aw":
             await app.review.approve(
@@ -390,10 +388,12 @@ def _change_in_editor(lesson: Lesson) -> Proposal:
             refuse_secrets(edited, lesson)
             return _change_between(lesson, edited)
         except TimonelError as error:
-            if not (sys.stdin.isatty() and click.confirm(f"{error}\nEdit it again?", default=True)):
-                kept = Path(tempfile.mkdtemp(prefix="timonel-")) / lesson.path.name
-                kept.write_text(text, encoding="utf-8")
-                raise TimonelError(f"{error}\nNothing was changed. What you typed is in {kept}") from None
+            with suppress(click.Abort):
+                if sys.stdin.isatty() and confirm(f"{error}\nEdit it again?"):
+                    continue
+            kept = Path(tempfile.mkdtemp(prefix="timonel-")) / lesson.path.name
+            kept.write_text(text, encoding="utf-8")
+            raise TimonelError(f"{error}\nNothing was changed. What you typed is in {kept}") from None
     return Proposal()
 
 

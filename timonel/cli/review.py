@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from timonel.app import App
-from timonel.cli.common import EXIT_ERROR, json_option, print_json, say, with_app
+from timonel.cli.common import EXIT_ERROR, confirm, json_option, print_json, prompt, say, with_app
 from timonel.hosts.health import installed_hosts
 from timonel.learning import old_reminders, suggestions, track_record
 from timonel.learning.importing import changed_lines
@@ -83,7 +83,7 @@ async def _offer_rules(app: App) -> None:
     if not sys.stdin.isatty():
         say("To have it do so, run `timonel review` at a terminal.")
         return
-    if not click.confirm("Send it their text? Nothing changes until you approve a draft"):
+    if not confirm("Send it their text? Nothing changes until you approve a draft", default=False):
         return
     drafted = False
     try:
@@ -137,7 +137,7 @@ async def _advise(app: App, record: Record) -> None:
     say(f"  It says: {one_line(lesson.advice, _SHOWN)} {rules_in_words(lesson.rules)}".rstrip())
     say(f"  Timonel suggests that you {advice.step} it. {advice.effect}")
     try:
-        if sys.stdin.isatty() and click.confirm(f"  {advice.step.capitalize()} it?"):
+        if sys.stdin.isatty() and confirm(f"  {advice.step.capitalize()} it?", default=False):
             await track_record.follow(record, await app.auditor.listing(), app.review, AT_TERMINAL)
             say("  Done.")
     except TimonelError as error:  # the others do not depend on it
@@ -171,7 +171,7 @@ async def _ask(app: App, suggestion: Suggestion) -> None:
     retires = suggestion.proposal.kind is ProposalKind.RETIRE
     question = f"  {'Retire' if retires else 'Change'} it? [y]es, [n]o and keep it as it is, or [l]ater"
     choices = click.Choice(["y", "n", "l", "yes", "no", "later"], case_sensitive=False)
-    answer = click.prompt(question, type=choices, default="l", show_choices=False)[0]
+    answer = prompt(question, "l", type=choices)[0]
     if answer != "l":
         await suggestions.decide(suggestion, app.review, app.lessons, AT_TERMINAL, accepts=answer == "y")
         say("  Kept." if answer == "n" else "  Retired." if retires else "  Changed.")
