@@ -5,9 +5,9 @@ import pytest
 from pyrage import x25519
 
 from tests.support.homes import write
-from tests.team.teams import command_in, sync
+from tests.team.teams import Remote, command_in, sync
 from timonel.models.endpoint import key_of
-from timonel.team import judge_key
+from timonel.team import judge_key, members
 from timonel.util.errors import TimonelError
 
 KEY = "sk-" + "k3y" * 10
@@ -193,3 +193,39 @@ async def test_leaving_keeps_the_notes_and_nothing_else(pair, remote, online):
     await sync(one)
     assert len((await one.status())["members"]) == (1 if online else 2)
     assert (await two.app.team.join(remote.url)).sent == []
+
+
+@pytest.mark.parametrize("by_1_1", ["nothing", "leaving", "leaving and joining"])
+async def test_a_former_teams_judge_and_commands_never_come_back(pair, tmp_path, monkeypatch, by_1_1):
+    one, _ = pair
+    text = '[audit.judge]\nprovider = "xai"\nmodel = "{0}"\n[projects.shop]\nchecks = {{t = "{0}"}}'
+    source, other = one.app.core.settings_source, Remote(write(tmp_path / "b" / "x", "").parent)
+    other.put({".team/settings.toml": text.format("b")})
+    path = team_settings(one, text.format("a"))
+    one.run("trust")
+    trusted = source.trust.accepted(path)
+    await one.app.team.leave()
+    if by_1_1 == "leaving":
+        source.trust.accept(path, trusted)
+    assert bool(source.trust.accepted(path)) is (by_1_1 == "leaving")
+    with monkeypatch.context() as patch:
+        if by_1_1 == "leaving and joining":
+            patch.setattr(members, "__version__", "")
+        await one.app.team.join(other.url)
+    if by_1_1 == "leaving and joining":
+        source.trust.accept(path, trusted)
+        await sync(one)
+    assert (source.load().settings.audit.judge, source.load().settings.project("shop").checks) == (None, {})
+    one.run("trust")
+    other.put({".team/settings.toml": text.format("c")})
+    await sync(one, one)
+    assert source.load().settings.audit.judge.model == "b"
+
+
+async def test_leaving_while_the_vault_is_away_ends_the_teams_settings(pair):
+    one, _ = pair
+    team_settings(one, "[audit]\nmax_diff_lines = 7")
+    assert one.app.core.settings.audit.max_diff_lines == 7
+    one.vault.rename(one.vault.with_name("away"))
+    await one.app.team.leave()
+    assert one.app.core.settings.audit.max_diff_lines == 200

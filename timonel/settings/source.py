@@ -66,6 +66,16 @@ class SettingsSource:
         """Raises SettingsError only if the user's file holds a mistake and no good version is known."""
         return read_once(self, self._read)
 
+    def forget_former_team(self) -> None:
+        """Drops the copy of the team's settings, and each trusted value that their file does not hold now."""
+        user = self._read_user()
+        file = user.team_file
+        file.copy.forget()
+        offered = self._with_team(user, file.text()).team.sensitive
+        trusted = self.trust.accepted(file.path) or {}
+        if (kept := {name: it for name, it in trusted.items() if offered.get(name) == it}) != trusted:
+            self.trust.accept(file.path, kept or None)
+
     def _read(self) -> Loaded:
         user = self._read_user()
         text = user.team_file.text() or _why_missing(user)

@@ -130,11 +130,12 @@ async def join(core: Core, folder: TeamFolder, url: str) -> None:
 
 
 async def forget(core: Core, folder: TeamFolder) -> None:
-    """Ends the membership here. The notes stay, and the team's settings become a backup."""
+    """Ends the membership. The notes stay, and the team's settings become a backup, no longer trusted."""
     vault = core.vault_folder
     async with vault_lock(core.places):
         with suppress(FileNotFoundError):
             (vault / TEAM_SETTINGS).rename(backup_path(vault / TEAM_SETTINGS))
+        core.settings_source.forget_former_team()
         with suppress(TimonelError):
             stamp_file(vault, folder.membership().member).unlink(missing_ok=True)
     await core.store.write(lambda tx: activity.replace_teammates(tx, {}, None))

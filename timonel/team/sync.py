@@ -17,7 +17,7 @@ from timonel.store.state import TEAM_ACTIVITY
 from timonel.team import activity, judge_key, losses, members
 from timonel.team.exchange import Exchange, SyncResult
 from timonel.team.judge_key import SharedKey
-from timonel.team.paths import key_of
+from timonel.team.paths import SETTINGS, key_of
 from timonel.team.projects import TeamProjects, read_bindings
 from timonel.team.repository import (
     ACTIVITY_BRANCH,
@@ -63,6 +63,7 @@ class Sync:
     async def run(self) -> SyncResult:
         before, progress = self._progress.model_copy(), self._progress
         try:
+            self._forget_former_team()
             # With the store down, a teammate's change could end a rule here and nobody be told.
             await self._core.store.write(lambda tx: None)
             await self._note_private_standards()
@@ -97,6 +98,12 @@ class Sync:
         member = members.find_member(team, typed)
         await self._until_pushed(partial(self._give_key, member, team[member].key))
         return member
+
+    def _forget_former_team(self) -> None:
+        """Before 1.2, leaving kept the trust. So this runs at a first sync, and once after an upgrade."""
+        me = self._progress.members.get(self._me.member)
+        if not me or (not me.release and any(self._vault.folder.glob(f"{SETTINGS}.timonel-*.bak"))):
+            self._core.settings_source.forget_former_team()
 
     async def _connect(self) -> None:
         if not (self._folder.clone / "HEAD").exists():
