@@ -173,6 +173,27 @@ def test_a_due_date_as_a_field_under_its_card():
     assert dates == [("Pay", date(2027, 1, 15)), ("Ask", None), ("Next", None)]
 
 
+@pytest.mark.parametrize("title", ["Rotate STRIPE_API_KEY", "Change DB_PASSWORD:", "Drop --password"])
+@pytest.mark.parametrize(
+    "mark",
+    ["due:{}", "📅{}", "📅 {}", "@{{{}}}", "due {}", "deadline={}", "vence: {}", "**Due:**{}", "@due({})"],
+)
+def test_a_due_date_is_not_taken_for_a_secret(title, mark):
+    assert summary(f"- [ ] {title} {mark.format('2027-01-20')}") == [("", title, date(2027, 1, 20), ())]
+
+
+def test_a_label_is_not_taken_for_a_secret_nor_a_secret_for_a_label_or_a_date():
+    assert summary("- [ ] Rotate STRIPE_API_KEY #sprint12")[0][1:] == (
+        "Rotate STRIPE_API_KEY",
+        None,
+        ("sprint12",),
+    )
+    for secret in ("#hunter22", "a📅hunter22", "hunter22"):
+        [card] = summary(f"- [ ] The password is {secret} due:2027-01-20")
+        assert card == ("", "The password is [secret]", date(2027, 1, 20), ())
+    assert "unreadable" in parse_board("- [ ] Rotate STRIPE_API_KEY due:2027-02-30")[1][0]
+
+
 @pytest.mark.parametrize(
     ("typed", "due"),
     [
@@ -181,7 +202,7 @@ def test_a_due_date_as_a_field_under_its_card():
     ],
 )
 def test_a_time_of_day(typed, due):
-    assert summary(f"- [ ] Pay due:{typed}")[0][2] == due
+    assert summary(f"- [ ] Pay due:{typed}") == [("", "Pay", due, ())]
 
 
 @pytest.mark.parametrize(

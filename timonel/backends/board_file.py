@@ -10,9 +10,9 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from timonel.backends.due_dates import KanbanSettings, is_due_date, take_due_date
+from timonel.backends.due_dates import KanbanSettings, due_date_starts, is_due_date, take_due_date
 from timonel.gates.model import Card
-from timonel.util.scrub import scrub
+from timonel.util.scrub import find_secrets, scrub
 from timonel.util.text import digest, fold, printable
 
 if TYPE_CHECKING:
@@ -74,16 +74,24 @@ def read_items(text: str, settings: KanbanSettings) -> tuple[Item, ...]:
     front = found[0] if (found := _FRONT_MATTER.match(text)) else ""
     settings, is_kanban = settings.on_board(front, text), bool(_KANBAN.search(text))
     return tuple(
-        _item(stack, settings.with_usual_syntax(scrub(task[:_MAX_CARD_CHARS])), is_open)
+        _item(stack, settings.with_usual_syntax(task[:_MAX_CARD_CHARS]), is_open)
         for stack, task, is_open in _tasks(_tokens(_COMMENT.sub("", text[len(front) :])), is_kanban)
     )
 
 
 def _item(stack: str, task: str, is_open: bool) -> Item:
-    due, rest, problem = take_due_date(task.replace("<br>", "\n"))
+    due, rest, problem = take_due_date(_masked(task.replace("<br>", "\n")))
     title = " ".join(_LABEL.sub("", _DECORATION.sub("", rest.strip().partition("\n")[0])).split())
     card = Card("", title, stack, due, tuple(_LABEL.findall(rest)))
     return Item(card, is_open, problem.about(title) if problem else "")
+
+
+def _masked(task: str) -> str:
+    """Masks its secrets. A due date that follows a secret's name is not its value."""
+    for secret in find_secrets(task):
+        if cut := next((at for at in due_date_starts(task) if secret.start <= at < secret.end), 0):
+            return scrub(task[:cut]) + _masked(task[cut:])
+    return scrub(task)
 
 
 def _tokens(text: str) -> list[Token]:

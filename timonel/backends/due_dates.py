@@ -114,6 +114,11 @@ def take_due_date(text: str) -> tuple[Due | None, str, BadDate | None]:
     return None, rest, BadDate(typed, bool(days))
 
 
+def due_date_starts(text: str) -> list[int]:
+    marks = re.finditer(_MARKED, text)
+    return [it.start() for it in marks if it["date"] and text[it.start() - 1].isspace()]
+
+
 def is_due_date(text: str) -> bool:
     """Whether the text is a due date and nothing else, as a field under a card is."""
     return re.fullmatch(_MARKED, text[:200].rstrip(". ")) is not None

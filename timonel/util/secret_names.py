@@ -115,7 +115,9 @@ def _is_secret(candidate: _Candidate) -> bool:
         return True
     if not is_odd(value) or _is_code(value):
         return False
-    is_option = "_" in name or re.search(r"(?:-|\w_|require|login \S+ )[\w-]*$", before)
+    is_variable = "_" in name or re.search(r"\w_[\w-]*$", before)
+    is_label = value.startswith("#")
+    is_option = (is_variable and not is_label) or re.search(r"(?:-|require|login \S+ )[\w-]*$", before)
     is_password = _is_password(name) and re.fullmatch(r"[A-Za-z]{3}[^/.-]*", value)
     return way != "spaced" or bool(is_option or is_password) or is_opaque(value)
 
