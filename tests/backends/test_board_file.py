@@ -199,6 +199,20 @@ def test_a_label_is_not_taken_for_a_secret_nor_a_secret_for_a_label_or_a_date():
     [
         ("2027-01-15T23:30:00Z", datetime(2027, 1, 15, 23, 30, tzinfo=UTC)),
         ("2027-01-15 5:30 pm", datetime(2027, 1, 15, 17, 30)),
+        *(
+            (f"2027-01-15 {it}", datetime(2027, 1, 15, 17, 30))
+            for it in ("5:30 p.m.", "5:30 p. m.", "17:30 P.M.")
+        ),
+        *((f"2027-01-15 {it}", datetime(2027, 1, 15, 14)) for it in ("14:00-15:00", "2:00 – 3:00 pm")),
+        *(
+            (f"2027-01-15 {it}", datetime(2027, 1, 15, 9))
+            for it in ("9:00-10:00", "9:00-1:00 pm", "9:00am-1:00pm")
+        ),
+        ("2027-01-15 12:30 a.m.", datetime(2027, 1, 15, 0, 30)),
+        *(
+            (f"2027-01-15{it}", datetime(2027, 1, 15, 19, tzinfo=UTC))
+            for it in (" 14:00-05:00", "T09:00-10:00", " 09:00:00.0-10:00", " 09:00-1000", " 21:00+02:00")
+        ),
     ],
 )
 def test_a_time_of_day(typed, due):

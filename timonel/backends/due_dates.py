@@ -23,7 +23,8 @@ _DATE = (
     r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?!\d)|\d{8}(?!\d)"
     rf"|{_DAY}{_WORD}\.?(?: del? |,? |-)\d{{4}}|{_WORD}\.? \d{{1,2}}(?:st|nd|rd|th)?,? \d{{4}}"
 )
-_TIME = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m\b|Z|[+-]\d\d:?\d\d)?"
+_CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap](?:m\b|\. ?m\b\.?))?"
+_TIME = rf"T?{_CLOCK}(?: ?[-–] ?{_CLOCK}|Z|[+-]\d\d:?\d\d)?"
 _MONTH = (
     r"(?:jan(?:uary|eiro)?|ene(?:ro)?|fe[bv](?:ruary|rero|ereiro)?|mar(?:ch|zo|[çc]o)?|a[pb]r(?:il)?|ma[yi]o?"
     r"|jun(?:e|[ih]o)?|jul(?:y|[ih]o)?|aug(?:ust)?|ago(?:sto)?|sept?(?:ember|iembre)?|set(?:embro)?"
@@ -58,7 +59,7 @@ _VAGUE = (
 _MARKED = (  # compiled on first use, since that takes long and a project may have no board
     rf"(?im)(?:(?P<sign>{_SIGN})|{_WORDS}|{_PREPOSITION})"
     rf"(?:(?:{_WEEKDAY},? )?(?P<date>{_DATE})(?: {_WEEKDAY}(?=[ \d:]*>))?"
-    rf"(?:(?:T|,? (?:at |a las |às )?)(?P<time>{_TIME}))?|(?P<other>(?(sign)[^\s\]}})]+|(?:{_VAGUE}))))"
+    rf"(?:(?:(?=T)|,? (?:at |a las |às )?)(?P<time>{_TIME}))?|(?P<other>(?(sign)[^\s\]}})]+|(?:{_VAGUE}))))"
     r"(?: ?(?:\]\]|[\]})])|[>`]|\*\*)?"
 )
 _KANBAN_TIME = re.compile(rf"(?i)@@\{{({_TIME})\}}")
@@ -125,10 +126,23 @@ def is_due_date(text: str) -> bool:
 
 
 def _time(typed: str) -> time:
-    typed = typed.upper().replace(" ", "")
-    if typed.endswith("M"):
-        return datetime.strptime(typed, "%I:%M:%S%p" if typed.count(":") == 2 else "%I:%M%p").time()
-    return time.fromisoformat(typed if typed[2] == ":" else f"0{typed}")
+    """Of a range, its start. A dash opens an offset in ISO's full form, or if no later time follows it."""
+    typed = re.sub(r"\.(?!\d)", "", typed.upper())
+    start, _, end = typed.replace(" ", "").replace("–", "-").partition("-")
+    is_full = start.startswith("T") or start.count(":") > 1 or ":" not in end
+    if re.search(r"\d-(?:0\d|1[0-2]):?\d\d$", typed) and (is_full or end < start.zfill(5)):
+        return _clock(typed)
+    if end.endswith("M") and not start.endswith("M"):  # 2:00-3:00 pm, or 11:00-1:00 pm
+        halves = _clock(f"{start}AM"), _clock(f"{start}PM")
+        return max((it for it in halves if it <= _clock(end)), default=halves[1])
+    return _clock(start)
+
+
+def _clock(typed: str) -> time:
+    hour, _, rest = typed.removeprefix("T").partition(":")
+    if rest.endswith("M") and int(hour) <= 12:
+        hour = str(int(hour) % 12 + 12 * rest.endswith("PM"))
+    return time.fromisoformat(f"{hour:0>2}:{rest.rstrip('APM')}")
 
 
 @dataclass(frozen=True)
