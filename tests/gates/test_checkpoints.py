@@ -47,3 +47,12 @@ async def test_an_unreadable_checkpoint_warns_and_can_be_replaced(app, home):
     assert gate(await ask(app), "1b")["state"] == "WARN"
     await app.checkpoints.set("shop", 2, None)
     assert gate(await ask(app), "1b")["state"] == "PASS"
+
+
+async def test_a_pass_of_work_is_kept_and_a_password_is_not(app):
+    kept = {"tests_pass": "41/42", "first_pass": "rename the handlers", "api_pass": "9 of 12"}
+    kept["note"] = 'second_pass = "handlers"'
+    secret = {"db_pass": "purple horse", "smtp_pass": "swordfish", "test_pass": "hunter22"}
+    await app.checkpoints.set("shop", kept | secret, None)
+    assert (await app.checkpoints.get("shop"))["state"] == kept | dict.fromkeys(secret, "[secret]")
+    assert "rename the handlers" in str((await ask(app, "the shop"))["context_envelope"])

@@ -21,6 +21,7 @@ MASK = "[secret]"
 _SHORT = 2000  # characters
 _MAX_WORDS = 100
 _CURSOR = r"(?i)(?:page|pagination|next|continuation|cursor|sync|resume)[_ -]?token$"  # a place in a list
+_SCORE = r"\d{1,5}(?: ?/ ?| of | de )\d{1,5}|\d{1,3}(?:\.\d\d?)? ?%"
 _CUES = {*secret_names.CUES, *(cue for form in secret_formats.FORMS for cue in form.cues)}
 
 
@@ -125,7 +126,8 @@ def _is_named_secret(key: object, value: object) -> bool:
     """`{"password": "swordfish"}` holds one, and `{"reset_password": "done"}` does not."""
     if not isinstance(value, str | int) or len(text := str(value)) < 4 or not _names_secret(key):
         return False
-    return not is_description(text[:200])
+    is_score = str(key).lower().endswith("pass") and re.fullmatch(_SCORE, text)
+    return not (is_score or is_description(text[:200]))
 
 
 def _names_secret(key: object) -> bool:
