@@ -107,3 +107,11 @@ async def test_without_the_plugin_hermess_own_record_tells_a_group_from_a_privat
     extra = {"user_message": "the shop", "platform": "irc", "sender_id": "ana"}
     reply = await answer(app, {"hook_event_name": "pre_llm_call", "session_id": "s2", "extra": extra})
     assert (ANSWER in reply.get("context", "")) is is_given
+
+
+@pytest.mark.parametrize(
+    "question", ["where was it defined?", "where did you get tokens from?", "usa el modelo de antes"]
+)
+async def test_another_question_does_not_ask_for_the_handover(app, question):
+    await work(app, "rename my photos")
+    assert "photos" not in (await turn(app, question, "s2")).context

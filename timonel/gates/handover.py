@@ -16,13 +16,13 @@ TERMINAL = ""  # the audience at the user's own terminal, in any host
 _GATE = "1b"
 _LOOKED_AT, _ONLY_A_QUESTION = 300, 40
 _ASKS_WHERE_WE_WERE = re.compile(
-    r"where (?:were we|was i|did (?:we|i|you) (?:leave|stop|get to))|(?:we|i|you) left off"
+    r"\b(?:where (?:were we|was i|did (?:we|i|you) (?:leave|stop|get to))|(?:we|i|you) left off"
     r"|what (?:were (?:we|you)|was i) (?:doing|working on)"
-    r"|donde (?:ibamos|iba|estabamos|(?:nos |lo )?(?:quedamos|habiamos quedado|dejamos))"
+    r"|a?donde (?:ibamos|ibas?|estabamos|(?:nos |lo )?(?:quedamos|habiamos quedado|dejamos))"
     r"|en que (?:estabamos|ibamos|quedamos)"
-    r"|que estabamos haciendo|lo de (?:antes|ayer)\b"
-    r"|onde (?:(?:a gente|nos|e que) )?(?:paramos|parou|estavamos|ficamos)"
-    r"|o que estavamos (?:fazendo|a fazer)"
+    r"|que estabamos haciendo|lo de (?:antes|ayer)"
+    r"|a?onde (?:(?:a gente|nos|e que) )?(?:paramos|parou|estavamos|ficamos)"
+    r"|o que estavamos (?:fazendo|a fazer))\b"
 )
 
 
