@@ -70,6 +70,14 @@ def test_the_teams_layer_lies_between_the_defaults_and_the_users(home, source):
     assert (audit.mode, audit.max_diff_lines) == ("advisory", 5)
 
 
+@pytest.mark.parametrize("name", ["Shop", "shóp"])
+def test_a_project_is_the_same_in_another_case_and_keeps_the_users_spelling(home, source, name):
+    write(home.vault / TEAM_SETTINGS, '[projects.shop]\nboard = "Sales"')
+    write(home.path / "config.toml", f'[projects."{name}"]\naliases = ["tienda"]')
+    [(found, table)] = source.load().settings.projects.items()
+    assert (found, table.board, table.aliases, source.load().problems) == (name, "Sales", ("tienda",), [])
+
+
 def test_a_teams_endpoint_or_command_waits_for_trust(home, source):
     path = write(home.vault / TEAM_SETTINGS, JUDGE.format("one") + '[projects.shop]\nchecks = {t = "make"}')
     loaded = source.load()

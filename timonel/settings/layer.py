@@ -13,7 +13,7 @@ from timonel.settings.schema import Settings
 from timonel.settings.section import Section
 from timonel.util.errors import SettingsError, TimonelError, describe
 from timonel.util.files import read_text
-from timonel.util.text import one_line
+from timonel.util.text import fold, one_line
 
 MAX_BYTES = 256 * 1024
 
@@ -64,6 +64,9 @@ def merge_layers(layers: Iterable[Layer], path: Path) -> Settings:
 
 def _overlay(below: Layer, above: Layer, at: tuple[str, ...] = ()) -> Layer:
     merged = dict(below)
+    if at == ("projects",):  # one project however it is spelt, under the later layer's spelling
+        spellings = {fold(name): name for name in above if name not in below}
+        merged = {spellings.get(fold(name), name): table for name, table in below.items()}
     for key, value in above.items():
         where = (*at, key)
         # An endpoint is replaced whole, so that one layer's key never goes to another's address.
