@@ -362,3 +362,25 @@ def test_talk_about_options_and_passwords_is_left_alone(text):
 )
 def test_secrets_in_json(value, scrubbed):
     assert scrub_value(value) == scrubbed
+
+
+OVER_SEVERAL_LINES = [
+    "mysql -u root \\\n  -p{} shop",
+    "curl \\\n  -u me:{} \\\n  https://example.org",
+    "db:\n  password: {}\n  port: 5432",
+    "Cookie: session={}",
+    'he said "the password is {}"',
+    '--password "{}',
+    f"-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\n\n{FAKE}\n{{}}",
+]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_crlf_and_trailing_spaces_change_nothing(seed):
+    chance = random.Random(seed)
+    for way in WAYS + GIVEN_TO_A_PROGRAM + STATEMENTS + OVER_SEVERAL_LINES:
+        for value in ("swordfish", "wrong", "hunter22", drawn(seed, 32)):
+            for text in (way.format(value), f"Hello\n{way.format(value)}\nthanks, Ana"):
+                lines = (line + chance.choice(["\r", " ", "  \r", "\t"]) for line in text.split("\n"))
+                scrubbed = scrub("\n".join(lines))
+                assert [line.rstrip() for line in scrubbed.split("\n")] == scrub(text).split("\n")

@@ -48,11 +48,12 @@ _ANY_TOKEN = "|".join(
 TOKEN = rf"(?a)(?<![\w-])(?=[\w.:~+/=-]{{15}})(?P<secret>{_ANY_TOKEN})"
 TOKEN_CUE = r"(?a)[\w-]{15}"
 
+_BLANKS = r"[ \t\r]*+"  # what may trail a line
 # Between a key's lines: white space, an escaped line break, or what joins strings or starts a comment.
 _GAP = r"(?:\\{1,4}[rn]|[\s\"'`,>#*\\]|\+\s){0,80}+"
 _KEY_LINE = (
     r"(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{0,200}+|[A-Za-z0-9+/=]{20,}+"
-    r"|(?<=\n)[A-Za-z0-9+/=]++(?=\r?\n|\Z)"
+    rf"|(?<=\n)[A-Za-z0-9+/=]++(?={_BLANKS}(?:\n|\Z))"
 )
 # A header with no body is only a mention.
 PRIVATE_KEY = (
@@ -67,8 +68,8 @@ class Form(NamedTuple):
     is_harmless: Callable[[str], bool] = is_reference  # asked of what the group `secret` has matched
 
 
-_WORD = r"[\"']?(?P<secret>(?<=\")[^\"\n]{1,200}+|(?<=')[^'\n]{1,200}+|[^\s\"'`;|&-][^\s\"'`;|&]{2,200}+)"
-_ARGUMENTS = r"(?: (?:[^\n;|&]|(?<=\\)\n){0,200}?)?? "
+_WORD = r"[\"']?(?P<secret>(?<=\")[^\"\r\n]{1,200}+|(?<=')[^'\r\n]{1,200}+|[^\s\"'`;|&-][^\s\"'`;|&]{2,200}+)"
+_ARGUMENTS = r"(?: (?:[^\n;|&]|(?<=\\)\n|\\[ \t\r]{1,40}+\n){0,200}?)?? "
 
 
 def _option(programs: str, option: str) -> Form:
@@ -94,7 +95,7 @@ _NAMED_OPTION = (
     r"(?:(?:[a-z]{1,20}+[-_.]){0,3}(?:db|auth)?(?:pass(?:word|wd|phrase)|token)"
     r"|(?:store|key|require|db-?)?pass|pwd?|oauth2-bearer"
     r"|(?:client|api|app|shared|jwt|webhook)[-_]secret|(?:api|secret|access|secret-access)[-_]?key)"
-    r"(?:=|[ \t]{1,8}(?:\\\n\s{0,40})?|[\"'], ?(?=[\"'][^-]))"
+    rf"(?:=|[ \t]{{1,8}}(?:\\{_BLANKS}\n\s{{0,40}})?|[\"'], ?(?=[\"'][^-]))"
     r"(?![\"']?(?:pass|env|file|fd):|[A-Z_]{3,30}\b|\d{1,3}\b)"
 )
 _PASSWORD_VARIABLE = (
@@ -109,7 +110,7 @@ _STATEMENT = (
     r" (?:is|es|é)(?: now)?:?|(?:set|changed?|reset) (?:[\w'-]{1,20} ){1,3}?password to"
     r"|(?:user(?:name)?|usu[aá]rio):? [\w@.-]{1,60}(?:,| /| and| with| y| e)?"
     r" (?:password|contrase[ñn]a|senha):?)"
-    r" (?P<secret>[^\W_]{4,60}+)(?=[.,;!)]?(?:[\"']?$|\n)|[.,;!] | (?:and|y|e) )"
+    rf" (?P<secret>[^\W_]{{4,60}}+)(?=[.,;!)]?[\"']?{_BLANKS}(?:$|\n)|[.,;!] | (?:and|y|e) )"
 )
 
 
@@ -131,7 +132,7 @@ FORMS = (
         r"(?!(?:token|auth|header|scheme|credential)[a-z]{0,10}\b)(?P<secret>[\w.~+/=-]{8,})",
     ),
     Form(("bearer ",), r"\bBearer (?=[\w.~+/=-]{0,80}\d)(?P<secret>[\w.~+/=-]{16,})"),
-    Form(("cookie:",), r"(?i)cookie: ?(?P<secret>[\w.-]{1,60}=[^\s\"'$<{]{6}[^\n\"']{0,2000})"),
+    Form(("cookie:",), r"(?i)cookie: ?(?P<secret>[\w.-]{1,60}=[^\s\"'$<{]{6}[^\r\n\"']{0,2000})"),
     Form(
         ("identified ",), r"(?:IDENTIFIED (?:WITH \w{1,40} )?BY|(?<=[\"'] )identified by) (?=[\"'])" + _WORD
     ),

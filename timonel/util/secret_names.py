@@ -165,7 +165,8 @@ def _is_setting(candidate: _Candidate) -> bool:
     sign, after = found.groupdict().get("sign"), found.string[found.end() : found.end() + 1]
     if sign == "=" and " " not in found[0]:
         return after not in (",", ")") and bool(name.isupper() or re.search(_OPTION, before))
-    is_line = sign == ":" and after in ("", "\n", "\r") and re.fullmatch(r"[\s-]*[\w.]*", before)
+    is_last = not found.string[found.end() : found.end() + _LOOKED_AT].partition("\n")[0].strip()
+    is_line = sign == ":" and is_last and re.fullmatch(r"[\s-]*[\w.]*", before)
     return way == "attribute" or (bool(is_line) and value.isalpha() and value.islower())
 
 

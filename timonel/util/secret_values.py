@@ -54,7 +54,7 @@ def is_reference(value: str) -> bool:
 
 def is_common_word(word: str) -> bool:
     """Whether it is a word of talk about secrets, such as `option` or `wrong`."""
-    return fold(word).strip(".,:!?)") in _COMMON_WORDS
+    return fold(word).strip(".,:!?) \t") in _COMMON_WORDS
 
 
 def is_description(text: str) -> bool:
