@@ -108,6 +108,8 @@ class CommandMatcher(Matcher):
 def _texts(command: Command) -> list[_Text]:
     spellings = (command, *command.variants)
     texts = [_Text(as_written(each.words), each) for each in spellings]
+    # `.` stops at a line break, and SQL or a remote script often has some.
+    texts += [_Text(" ".join(each.text.split()), each.spelling, True) for each in texts if "\n" in each.text]
     if command.order <= _MAX_RESPELLED:
         texts += (_Text(text, each, True) for each in spellings for text in respellings(each.words))
     return texts
