@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from timonel.cli.main import cli
 from timonel.rules import packs
 from timonel.rules.compiler import compile_rule
+from timonel.rules.drafts import check_draft
 from timonel.util.scrub import holds_secret
 from timonel.vault.note import parse_note
 
@@ -21,6 +22,7 @@ def test_every_note_is_a_standard_whose_rule_passes_its_examples(path):
     assert note.type == "standard" and note.body
     assert compile_rule(note.meta["rule"]).fix and note.meta["rule"]["bad"] and note.meta["rule"]["good"]
     assert not holds_secret(text)
+    check_draft(compile_rule(note.meta["rule"]))  # as the dashboard does at an edit
 
 
 def test_adding_and_removing_are_idempotent_and_leave_nothing(tmp_path):

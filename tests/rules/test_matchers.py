@@ -330,13 +330,21 @@ def test_those_examples_cover_every_matcher():
         ({"command": r"^make test \|\| true"}, "one simple command at a time"),
         ({"tool": "git"}, "is a program"),
         ({"paths": ["a.py", "../b.py"]}, "could never match"),
-        ({"paths": "/home/ana/shop/a.py"}, "could never match"),
+        ({"paths": "/home/ana/shop/a.py"}, "one machine"),
+        ({"paths": "/var/www/shop/a.py"}, "one machine"),
         ({"command": "a", "needs": {"check": "types"}}, r"no check `types` \(lint\)"),
     ],
 )
 def test_a_draft_that_could_never_fire_is_refused(rule, cause):
     with pytest.raises(RuleError, match=cause):
         check_draft(compile_rule(rule), {"Write", "patch"}, ["lint"])
+
+
+def test_a_person_may_name_a_folder_at_the_root_but_not_a_home():
+    for paths in (["tests/", "!/tmp/"], ["/var/"], ["/var/log/app/"], ["/home/page.tsx"]):
+        check_draft(compile_rule({"paths": paths}))
+    with pytest.raises(RuleError, match="one machine"):
+        check_draft(compile_rule({"paths": "/Users/ana/shop/dist/"}))
 
 
 @pytest.mark.parametrize(

@@ -32,11 +32,13 @@ _PROGRAMS = {
     "docker",
     "make",
 }
-_FROM_THE_ROOT = re.compile(r"!?(?:/(?:home|Users|root|tmp|var|opt)/|[A-Za-z]:[/\\])")
+_IN_A_HOME = re.compile(r"/(?:home|Users)/[^/*]+/|[A-Za-z]:[/\\]")
+# A person may mean `/var/log/`. A model copies such a path from a call, where it led into the project.
+_FROM_THE_ROOT = re.compile(r"!?(?:/(?:home|Users|root|tmp|var|opt)/[^*]|[A-Za-z]:[/\\])")
 
 
 def check_draft(rule: Rule, tools: Collection[str] = (), checks: Collection[str] | None = None) -> None:
-    """Raises RuleError. `tools` are the hosts' own tools, and `checks` the project's, if they are known."""
+    """Raises RuleError. `tools` are the hosts' own. Only a model's draft has the project's `checks`."""
     matcher = rule.matcher
     if isinstance(matcher, CommandMatcher):
         _check_commands(rule, matcher, tools)
@@ -45,9 +47,9 @@ def check_draft(rule: Rule, tools: Collection[str] = (), checks: Collection[str]
     if isinstance(matcher, FileMatcher):
         refuse_slips(matcher.globs, "paths")
     if isinstance(matcher, FileMatcher | ReadsMatcher | StagedMatcher):
-        for glob in filter(_FROM_THE_ROOT.match, matcher.globs):
+        for glob in filter((_IN_A_HOME if checks is None else _FROM_THE_ROOT).match, matcher.globs):
             raise RuleError(
-                f"`{one_line(glob, 80)}` could never match: globs start at the project's folder or at `~/`."
+                f"`{one_line(glob, 80)}` is a path of one machine. Start at the project's folder or at `~/`."
             )
     if checks is not None and rule.checks and not set(rule.checks) & set(checks):
         raise RuleError(
