@@ -89,6 +89,8 @@ async def test_a_mended_pair_is_shown_to_later_audits(agent, judge):
     [
         ({"type": "standard", "paths": ["pay*"], "language": "PY", "trigger": ["Price"]}, True),
         ({"tags": ["sentinel-standard"]}, True),
+        ({"type": "standard", "paths": "docs/, **/*.{js,py}"}, True),
+        ({"type": "standard", "paths": ["{pay,cart}.{js,py}"]}, True),
         ({}, False),
         ({"type": "standard", "status": "pending"}, False),
         ({"type": "standard", "project": "blog"}, False),

@@ -12,13 +12,13 @@ from typing import Any
 from timonel.actions import disk
 from timonel.actions.linear import compile_regex
 from timonel.actions.model import Change
-from timonel.rules.fields import MAX_ITEMS, Fields, RuleError, unquoted
+from timonel.rules.fields import Fields, RuleError, unquoted
 from timonel.rules.regexes import RegexSet
+from timonel.util.braces import MAX_GLOBS, without_braces
 from timonel.util.text import one_line
 
 TOP = "./"  # the name of the folder that globs start from
 
-_BRACES = re.compile(r"(?<!\\)\{[^{},]*,[^{}]*\}")
 _SEPARATOR = re.compile(r"\s*(?<!\\)[,;|](?![^\[]*\])\s*")
 _LIKE_A_PATH = re.compile(r"\S*(?:/|/\*+|\.[A-Za-z]\w*)")
 _WINDOWS_SLASH = re.compile(r"(?<=[\w.*])\\(?=\w|\*[*.]|$)")
@@ -169,9 +169,9 @@ class Globs:
 
 def read_globs(fields: Fields, key: str) -> tuple[str, ...]:
     """Returns the key's globs as they were meant: `dist/, build/` and `*.{ts,tsx}` are two each."""
-    globs = [each for line in fields.lines(key) for glob in _without_braces(line) for each in _listed(glob)]
-    if len(globs) > 10 * MAX_ITEMS:
-        raise fields.error(key, f"expands to more than {10 * MAX_ITEMS:,} globs. Split the rule.")
+    globs = [each for line in fields.lines(key) for glob in without_braces(line) for each in _listed(glob)]
+    if len(globs) > MAX_GLOBS:
+        raise fields.error(key, f"expands to more than {MAX_GLOBS:,} globs. Split the rule.")
     return tuple(dict.fromkeys(_WINDOWS_SLASH.sub("/", re.sub(r"^! +", "!", glob)) for glob in globs))
 
 
@@ -189,18 +189,6 @@ def slip_in(glob: str, key: str) -> str:
     if not _parse(glob, key):
         return "is not valid. Use .gitignore syntax."
     return next((cause for cause, slip in _SLIPS.items() if slip.search(glob)), "")
-
-
-def _without_braces(line: str) -> list[str]:
-    done, waiting = list[str](), [line]
-    while waiting and len(done) + len(waiting) <= 10 * MAX_ITEMS:
-        glob = waiting.pop()
-        if braces := _BRACES.search(glob):
-            choices = reversed(braces[0][1:-1].split(","))
-            waiting += (glob[: braces.start()] + each.strip() + glob[braces.end() :] for each in choices)
-        else:
-            done.append(glob)
-    return done + waiting
 
 
 def _listed(line: str) -> list[str]:

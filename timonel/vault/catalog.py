@@ -24,7 +24,7 @@ from timonel.vault.spot_check import MIN_FILES, MIN_RECENT_FILES, SpotCheck, is_
 from timonel.vault.text_index import TextIndex
 from timonel.vault.watch import Watched, Watcher
 
-_FORMAT = "6"  # raise it with any change to what a file parses to, or to what is indexed
+_FORMAT = "7"  # raise it with any change to what a file parses to, or to what is indexed
 # A command that runs once never earns back the cost of setting up watches.
 _SCANS_BEFORE_WATCHING = 3
 _CHANGES_WORTH_SAVING = 50

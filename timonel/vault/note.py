@@ -8,6 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from timonel.util.braces import without_braces
 from timonel.util.dates import read_date
 from timonel.util.errors import TimonelError
 from timonel.util.text import fold, legible
@@ -24,6 +25,7 @@ _TEMPLATE = re.compile(r"(?im)^(?:title: *|(?:date|created): *[\"']?)(?:\{\{.*\}
 _BARE_HASHTAGS = re.compile(r"(?im)^tags?: +(#\w.*)")  # a comment to YAML, but not to its writer
 _HEADING = re.compile(r"#{1,6}[ \t]+(.+)")
 _LEADING_BLANK_LINES = re.compile(r"\A\s*\n")
+_ITEM = re.compile(r"(?:\{[^{}]*+\}|[^,])++")  # a comma in braces is part of a glob
 _YES = ("true", "yes", "y", "si", "sim", "on", "1")
 _NO = ("", "false", "no", "n", "nao", "off", "0")
 
@@ -146,7 +148,7 @@ def build_note(kind: NoteType, meta: dict[str, Any], page: Page, path: Path) -> 
         source=text_of(meta.get("source")),
         private=fold(text_of(meta.get("private"))) not in _NO,  # in doubt, a note stays on this machine
         always=fold(text_of(meta.get("always"))) in _YES,
-        paths=_items(meta, "paths"),
+        paths=tuple(each for glob in _items(meta, "paths") for each in without_braces(glob)),
         languages=_items(meta, "language", "languages"),
         triggers=_items(meta, "trigger", "triggers"),
         meta=meta,
@@ -185,7 +187,7 @@ def _items(meta: Mapping[str, Any], *keys: str) -> tuple[str, ...]:
         value = meta.get(key)
         if isinstance(value, dict):
             raise FrontMatterError(f"`{key}` is a mapping. Write a name or a list, such as `[one, two]`.")
-        items += texts_in(value.split(",") if isinstance(value, str) else value)
+        items += texts_in(_ITEM.findall(value) if isinstance(value, str) else value)
     return tuple(dict.fromkeys(filter(None, items)))
 
 

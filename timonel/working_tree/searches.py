@@ -11,6 +11,7 @@ from pathlib import Path
 
 from timonel.actions.linear import BadRegex, compile_regex
 from timonel.actions.model import Read, Search, Unfinished
+from timonel.util.braces import without_braces
 from timonel.working_tree import files
 from timonel.working_tree.git import GitError, repository
 
@@ -18,7 +19,6 @@ SECONDS = 3
 MAX_FOUND = 200
 _FEW_ENTRIES = 5000  # listing these is quicker than asking git which folders to leave out
 
-_BRACES = re.compile(r"\{([^{}]*)\}")
 # ripgrep's kinds of file that are not just their own suffix
 _SUFFIXES = {
     "ts": "ts tsx mts cts",
@@ -96,15 +96,10 @@ def _filter_of(search: Search) -> Callable[[Path], bool]:
     return is_searched
 
 
-def _without_braces(glob: str) -> list[str]:
-    braces = _BRACES.search(glob)
-    return [glob.replace(braces[0], choice, 1) for choice in braces[1].split(",")] if braces else [glob]
-
-
 def _matcher(globs: list[str]) -> Callable[[str], bool]:
     from pathspec import GitIgnoreSpec  # 5% of a hook's imports, and most searches never need it
 
-    plain = [each for glob in globs for each in _without_braces(glob)]
+    plain = [re.sub("[{}]", "", each) for glob in globs for each in without_braces(glob)]  # `{a}` is `a` here
     try:
         return GitIgnoreSpec.from_lines(plain).match_file
     except (ValueError, re.error):  # the search refuses such a glob too
