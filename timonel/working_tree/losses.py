@@ -15,7 +15,9 @@ from timonel.settings.places import expand
 from timonel.working_tree import files
 from timonel.working_tree.git import Git, GitError, Uncommitted, repository
 
-_VALUED = "-b -B -c -C --orphan --source -e --exclude -m --message --conflict --pathspec-from-file"
+_VALUED = (
+    "-b -B -c -C --orphan --source -e --exclude -m --message --conflict --pathspec-from-file --depth --branch"
+)
 _A_SIDE = "--ours --theirs"
 _STASH = re.compile(r"\d+|stash@\{\d+\}")
 
@@ -38,6 +40,29 @@ class _Call:
     @cached_property
     def git(self) -> Git:
         return repository(self.command.folder, self.env)
+
+    @cached_property
+    def earlier(self) -> list["_Call"]:
+        """The git commands that must have succeeded before this one."""
+        return [_Call(each, self.env) for each in self.command.chained if each.words[0] == "git"]
+
+    @cached_property
+    def is_in_new_repository(self) -> bool:
+        """Whether its chain makes the repository, so that the one around its folder is not at stake."""
+        folder = self.command.folder
+        return any(each.makes(folder) for each in self.earlier) and not any(folder.glob("*"))
+
+    def makes(self, folder: Path) -> bool:
+        match self.words[0], self.options.operands:
+            case "clone", [address]:
+                place = re.split("[/:]", address.rstrip("/"))[-1].removesuffix(".git")
+            case ("clone", [*_, place]) | ("init", [place]) | ("worktree", ["add", place, *_]):
+                pass
+            case "init", []:
+                place = "."
+            case _:
+                return False
+        return Path(os.path.normpath(self.command.folder / place)) == folder
 
     def uncommitted(self, pathspecs: list[str] | None = None) -> list[Uncommitted]:
         """Lists the uncommitted files at the command's pathspecs, or in the whole repository for None."""
@@ -141,10 +166,14 @@ def cleaned_when_ignored(command: Command, env: Mapping[str, str]) -> list[Path]
     """Returns the files and folders that a `git clean -x` or `-X` would remove."""
     call = _Call(command, env)
     options = call.options
-    if call.words[0] != "clean" or not options.has("-x -X") or not _really_cleans(call):
+    if (
+        call.words[0] != "clean"
+        or not options.has("-x -X")
+        or call.is_in_new_repository
+        or not _really_cleans(call)
+    ):
         return []
-    earlier = (_Call(each, env) for each in command.chained if each.words[0] == "git")
-    if any(each.words[0] == "stash" and each.options.has("-a --all") for each in earlier):
+    if any(each.words[0] == "stash" and each.options.has("-a --all") for each in call.earlier):
         return []
     call.uncommitted(options.operands)  # raises if they are not known
     flags = [name for name, _ in options.given if name in ("-d", "-x", "-X", "-f", "--force")]
@@ -159,7 +188,7 @@ def _lost_by_git(command: Command, env: Mapping[str, str]) -> list[Path] | None:
         return _worktree(call)
     if not (lose := _SUBCOMMANDS.get(call.words[0])):
         return None
-    lost = {call.git.top / name for name in lose(call)}
+    lost = set() if call.is_in_new_repository else {call.git.top / name for name in lose(call)}
     return sorted(lost - _saved_by_chain(command, env) if lost and call.words[0] != "stash" else lost)
 
 
@@ -167,7 +196,7 @@ def _saved_by_chain(command: Command, env: Mapping[str, str]) -> set[Path]:
     """Returns the files that are committed or stashed earlier in the chain, as by `git stash && …`."""
     saved: set[Path] = set()
     staged: set[Path] = set()
-    for call in (_Call(each, env) for each in command.chained if each.words[0] == "git"):
+    for call in (each for each in _Call(command, env).earlier if not each.is_in_new_repository):
         subcommand, options = call.words[0], call.options
         verb, *paths = options.operands or ["push"]
         if subcommand == "add":
