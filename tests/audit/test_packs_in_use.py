@@ -1,7 +1,9 @@
 """The packs, on a real repository in a conversation."""
 
 import os
+import subprocess
 import time
+from functools import partial
 
 import pytest
 
@@ -127,6 +129,56 @@ async def test_the_conversation_may_discard_its_own_work(agent, home):
     await Agent(agent.app, home.shop, call_id="1").run("echo mine >> docs/a.md; echo mine > scratch")
     lines = ["git checkout -- docs", "rm scratch"]
     assert await outcomes(agent, lines) == dict.fromkeys(lines, "pass")
+
+
+async def really(agent, *lines):
+    for line in lines:
+        run = partial(subprocess.run, line, shell=True, cwd=agent.fields["folder"], env=agent.app.core.env)
+        await agent.did("Bash", command=line, effect=run)
+
+
+EDIT, STASH = "echo mine >> src/app.py", "git stash -q"
+
+
+@pytest.mark.parametrize(
+    ("before", "line", "outcome"),
+    [
+        ([EDIT], "git stash drop", "block"),
+        ([EDIT], "git stash clear", "block"),
+        ([EDIT], "git stash show -p && git stash drop", "block"),
+        ([EDIT, "git stash apply"], "git stash drop", "block"),  # git refuses to apply it
+        ([EDIT], "git stash && git stash drop", "pass"),
+        ([EDIT, STASH], "git stash drop", "pass"),
+        ([EDIT, STASH], "git stash clear", "block"),
+        ([EDIT, STASH], "git stash pop && git stash drop", "block"),
+        ([EDIT, STASH], "git stash apply && git stash drop 1", "block"),
+        ([], "git stash && git stash drop", "block"),  # there is nothing to stash
+        ([], "git stash apply && git stash drop", "pass"),
+        (["git stash apply", EDIT], "git stash drop", "pass"),
+        (
+            [EDIT, "git commit -am x", "git stash pop", "sed -i '2,$c both' src/app.py", "git add src"],
+            "git stash drop",
+            "pass",
+        ),
+    ],
+)
+async def test_a_users_stash_is_dropped_only_once_it_is_applied(agent, home, before, line, outcome):
+    git(home, "stash", GIT_COMMITTER_DATE="2020-01-01T00:00:00Z")
+    await agent.start()
+    await really(agent, *before)
+    assert await outcomes(agent, [line]) == {line: outcome}
+
+
+@pytest.mark.parametrize("turns", [1, 2])
+async def test_stashing_a_users_work_does_not_make_it_the_conversations(agent, turns):
+    await agent.start()
+    await really(agent, STASH, "echo mine >> docs/a.md", STASH)
+    if turns == 2:
+        await agent.stop()
+        await agent.end()
+        await agent.start()
+    expected = {"git stash drop": "pass", "git stash drop 1": "block"}
+    assert await outcomes(agent, expected) == expected
 
 
 async def test_the_workflow_pack_asks_before_work_leaves_its_branch(agent, home):

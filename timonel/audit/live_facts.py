@@ -10,6 +10,7 @@ from pathlib import Path
 import anyio.from_thread
 
 from timonel.actions.model import Action, Change, Command, Read, Search, Unfinished
+from timonel.audit import call_summary
 from timonel.audit.history import Record, read_record
 from timonel.audit.request import AuditRequest
 from timonel.core import Core
@@ -52,13 +53,10 @@ class LiveFacts(Facts):
 
     def lost_work(self, subject: Command | Change) -> Sequence[Path]:
         with self._on_this_machine():
-            lost = losses.lost_files(subject, self._env, self._at_stake)
             try:
-                return [
-                    path for path in lost if path in self._found_work or not self._record.wrote_last(path)
-                ]
+                return losses.lost_files(subject, self._env, self._at_stake, self._is_own)
             except Unknown:  # with no history, none of it is known to be the conversation's own
-                return lost
+                return losses.lost_files(subject, self._env, self._at_stake)
 
     def lost_data(self, subject: Command | Change) -> Iterator[Path]:
         with self._on_this_machine():
@@ -112,6 +110,21 @@ class LiveFacts(Facts):
     def check(self, name: str) -> CheckResult:
         with self._on_this_machine():
             return self._check(name)
+
+    def _is_own(self, path: Path, stash: losses.Stash | None) -> bool:
+        record = self._record
+        if not stash:
+            return path not in self._found_work and record.wrote_last(path)
+        during = (it for it in record.calls if int(it.started_at) <= stash.made_at <= (it.ended_at or 0))
+        if not any("stash" in text for call in during for text in call_summary.commands_in(call.action)):
+            return False
+        # Whose work a file held is known only for the present turn.
+        is_older = stash.commit in self._older_stashes
+        return self.was_audited(path) if is_older else path not in self._found_work
+
+    @cached_property
+    def _older_stashes(self) -> set[str]:
+        return {stash for each in self._record.baselines for stash in Tree.from_text(each.tree).stashes}
 
     @contextmanager
     def _on_this_machine(self) -> Iterator[None]:

@@ -128,6 +128,16 @@ class Git:
         untracked = self.commit(f"{stash}^3")
         return self.between(f"{stash}^1", stash) + self.between("", untracked)
 
+    def committed_at(self, commit: str) -> int:
+        return int(self._run("rev-list", "-1", "--timestamp", commit).split()[0])
+
+    def conflicted_with(self, commit: str) -> set[str]:
+        """Returns the files in which the commit's version was merged with a conflict, resolved or not."""
+        rows = (row.partition("\t") for row in _split(self._run("ls-files", "-z", "-u", "--resolve-undo")))
+        theirs = {name: entry.split()[1] for entry, _, name in rows if entry.endswith(" 3")}
+        blobs = self.blob_ids([commit], [*theirs])[0]
+        return {name for name, blob in zip(theirs, blobs, strict=False) if blob == theirs[name]}
+
     def files(self) -> list[str]:
         """Tracked files, and untracked ones that are not ignored."""
         return _split(self._run("ls-files", "-z", "-co", "--exclude-standard", "--", self._scope))

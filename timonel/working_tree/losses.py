@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -20,6 +21,15 @@ _VALUED = (
 )
 _A_SIDE = "--ours --theirs"
 _STASH = re.compile(r"\d+|stash@\{\d+\}")
+
+
+@dataclass(frozen=True)
+class Stash:
+    commit: str
+    made_at: int  # Unix time, in whole seconds
+
+
+_IsOwn = Callable[[Path, Stash | None], bool]  # of a file's content in that stash, or in the working tree
 
 
 @dataclass
@@ -112,12 +122,25 @@ class AtStake:
 
 
 def lost_files(
-    subject: Command | Change, env: Mapping[str, str], at_stake: AtStake | None = None
+    subject: Command | Change,
+    env: Mapping[str, str],
+    at_stake: AtStake | None = None,
+    is_own: _IsOwn = lambda path, stash: False,
 ) -> list[Path]:
-    """The files whose uncommitted content it would discard. Ignored files do not count.
+    """The files whose uncommitted content it would discard. Ignored files do not count, nor one's own work.
 
     Pass the same `at_stake` for all the changes of a call, so that git is asked once for each repository.
     """
+    if isinstance(subject, Command) and subject.words[0] == "git":
+        call = _Call(subject, env)
+        if call.words[0] == "stash" and not call.is_in_new_repository:
+            return _lost_with_stashes(call, is_own)
+    return [path for path in _lost_from_tree(subject, env, at_stake) if not is_own(path, None)]
+
+
+def _lost_from_tree(
+    subject: Command | Change, env: Mapping[str, str], at_stake: AtStake | None
+) -> list[Path]:
     if isinstance(subject, Change):
         return _lost_by_change(subject, env, at_stake or AtStake(env))
     if subject.words[0] == "git" and (lost := _lost_by_git(subject, env)) is not None:
@@ -189,7 +212,7 @@ def _lost_by_git(command: Command, env: Mapping[str, str]) -> list[Path] | None:
     if not (lose := _SUBCOMMANDS.get(call.words[0])):
         return None
     lost = set() if call.is_in_new_repository else {call.git.top / name for name in lose(call)}
-    return sorted(lost - _saved_by_chain(command, env) if lost and call.words[0] != "stash" else lost)
+    return sorted(lost - _saved_by_chain(command, env)) if lost else []
 
 
 def _saved_by_chain(command: Command, env: Mapping[str, str]) -> set[Path]:
@@ -282,19 +305,56 @@ def _really_cleans(call: _Call) -> bool:
     return call.options.has("-f --force") or call.git.setting("clean.requireForce") == "false"
 
 
-def _stash(call: _Call) -> list[str]:
-    verb, *named = call.options.operands or [""]
-    if verb == "clear":
-        return [name for stash in call.git.stashes() for name in call.git.stashed(stash)]
-    is_applied = any(each.words[:3] == ("git", "stash", "apply") for each in call.command.chained)
-    if verb != "drop" or is_applied:
+def _lost_with_stashes(call: _Call, is_own: _IsOwn) -> list[Path]:
+    verb = next(iter(call.options.operands), "")
+    if verb not in ("drop", "clear"):
         return []
-    if named and not _STASH.fullmatch(named[0]):
+    # Newest first, as the chain leaves them: a commit, the files of one that it makes, or none once applied.
+    stack: list[str | list[str]] = [*call.git.stashes()]
+    for each in call.earlier:
+        if each.words[0] != "stash" or each.is_in_new_repository or each.git.top != call.git.top:
+            continue
+        earlier_verb = next(iter(each.options.operands), "push")
+        if earlier_verb in ("push", "save") or "--" in each.words:
+            takes_all = each.options.has("-u --include-untracked -a --all")
+            names = [it.name for it in each.uncommitted() if takes_all or not it.is_untracked]
+            stack[:0] = [names] if names else []
+        elif earlier_verb in ("apply", "pop", "drop"):
+            stack[_named_stash(each)] = [[]] if earlier_verb == "apply" else []
+    lost: set[Path] = set()
+    for stash in stack if verb == "clear" else stack[_named_stash(call)]:
+        made = Stash(stash, call.git.committed_at(stash)) if isinstance(stash, str) else None
+        names = _unapplied(call.git, stash) if isinstance(stash, str) else stash
+        lost.update(path for name in names if not is_own(path := call.git.top / name, made))
+    return sorted(lost)
+
+
+def _named_stash(call: _Call) -> slice:
+    name = next(iter(call.options.operands[1:]), "0")
+    if not _STASH.fullmatch(name):
         raise GitError("the stash is not known before the command runs")
-    if any(each.words[:2] == ("git", "stash") and "list" not in each.words for each in call.command.chained):
-        return call.tracked()  # the stash that the line has just made
-    number = int(re.sub(r"\D", "", named[0])[:9]) if named else 0
-    return [name for stash in call.git.stashes()[number : number + 1] for name in call.git.stashed(stash)]
+    number = int(re.sub(r"\D", "", name)[:9])
+    return slice(number, number + 1)
+
+
+def _unapplied(git: Git, stash: str) -> list[str]:
+    """Returns the files whose stashed changes have not reached the working tree."""
+    names = git.stashed(stash)
+    bases = git.contents(f"{stash}^1", names)
+    stashed = git.contents(stash, names) | git.contents(f"{stash}^3", names)
+
+    def is_applied(name: str) -> bool:
+        path = git.top / name
+        versions = files.stored(bases, name), files.stored(stashed, name), files.read(path)
+        base, theirs, now = (distinct_lines(each.text if each else None) for each in versions)
+        if not theirs or theirs == base:  # it is binary or too large, or its lines have only moved
+            with suppress(OSError):
+                return path.stat().st_size == len(stashed[name] or b"") and path.read_bytes() == stashed[name]
+            return False
+        work, kept = (theirs - base, now) if theirs - base else (base - theirs, base - now)
+        return 2 * len(work & kept) > len(work)  # the file may have been edited since
+
+    return [name for name in stashed.keys() - git.conflicted_with(stash) if not is_applied(name)]
 
 
 def _remove(call: _Call) -> list[str]:
@@ -332,7 +392,6 @@ _SUBCOMMANDS: dict[str, Callable[[_Call], list[str]]] = {
     "restore": _restore,
     "reset": _reset,
     "clean": _clean,
-    "stash": _stash,
     "rm": _remove,
     "read-tree": _read_tree,
     "checkout-index": _checkout_index,
