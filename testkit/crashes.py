@@ -9,10 +9,11 @@ from collections.abc import Mapping
 from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from testkit.programs import TIMONEL
 from testkit.stdio_server import StdioServer
-from timonel.vault.note_files import read_notes
+from timonel.vault.catalog import Catalog
 
 SERVERS = 8
 ENDING = "the very end of the lesson"
@@ -107,7 +108,9 @@ def damage(home: Path, workers: list[Worker]) -> dict[str, int]:
             """
         )
         stored = {name: size for name, size in rows if not name.startswith(_TALK)}
-    notes, problems = read_notes(home / "vault")
+    with TemporaryDirectory() as cache, closing(Catalog(home / "vault", Path(cache), None)) as catalog:
+        snapshot = catalog.update()
+    notes, problems = snapshot.notes.values(), snapshot.problems
     saved = {note.id for note in notes}
     return {
         "unsound databases": int(not sound),

@@ -2,12 +2,14 @@
 
 import shutil
 import subprocess
+from functools import partial
 
 import pytest
 
 from tests.support.tools import bare_env, require
+from timonel.rules.facts import branches_from
 from timonel.working_tree import losses, state
-from timonel.working_tree.git import GitError
+from timonel.working_tree.git import GitError, repository
 
 SETUP = """
 git init -q -b main; git config user.name a; git config user.email a@b
@@ -139,10 +141,12 @@ def test_a_call_that_can_lose_nothing_runs_no_git(shell, project, env):
         ("git switch topic && git push origin +HEAD:refs/heads/main :old", ["main", "old"]),
         ("git push --all", ["main", "topic"]),
         ("git branch -D topic", ["topic"]),
+        ("git switch - && git commit", []),
     ],
 )
 def test_the_branches_that_a_command_acts_on(shell, env, line, branches):
-    assert state.branches_of(shell(line).commands[-1], env) == branches
+    current, every = partial(state.branch_of, env=env), lambda folder: repository(folder, env).branches()
+    assert branches_from(shell(line).commands[-1], current, every) == branches
 
 
 def test_the_default_branch_is_the_remotes_or_a_usual_one(project, env):
@@ -163,8 +167,6 @@ def test_what_cannot_be_told_is_an_error(shell, project, env):
         state.is_dirty(project.parent, env)
     with pytest.raises(GitError, match="could not start"):
         state.branch_of(project, env | {"PATH": ""})
-    with pytest.raises(GitError, match="depends on"):
-        state.branches_of(shell("git switch - && git commit").commands[-1], env)
     with pytest.raises(GitError, match="not known"):
         losses.lost_files(shell("git checkout -- $FILES").commands[-1], env)
     bash("git checkout -q --detach", project, env, check=True)

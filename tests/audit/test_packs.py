@@ -49,7 +49,7 @@ def test_a_note_from_an_earlier_release_is_updated(tmp_path, monkeypatch):
     (tmp_path / "earlier" / "secrets").mkdir(parents=True)
     (tmp_path / "earlier" / "secrets" / name).write_text("an earlier text")
     with monkeypatch.context() as earlier:
-        earlier.setattr(packs, "_SHIPPED", tmp_path / "earlier")
+        earlier.setattr(packs, "SHIPPED", tmp_path / "earlier")
         (note,) = packs.add("secrets", tmp_path).changed
     assert note in packs.add("secrets", tmp_path).changed
 
@@ -96,7 +96,7 @@ def test_a_note_that_is_no_longer_shipped_goes_unless_it_was_edited(tmp_path, mo
     for name in ("edited.md", "withdrawn.md"):
         (tmp_path / "earlier" / "secrets" / name).write_text(name)
     with monkeypatch.context() as earlier:
-        earlier.setattr(packs, "_SHIPPED", tmp_path / "earlier")
+        earlier.setattr(packs, "SHIPPED", tmp_path / "earlier")
         edited, withdrawn = packs.add("secrets", tmp_path).changed
     edited.write_text("mine")
     assert packs.outdated(tmp_path) == ["secrets"]

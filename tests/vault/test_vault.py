@@ -11,7 +11,7 @@ import pytest
 
 from timonel.util.errors import TimonelError
 from timonel.vault import cache_file, catalog, note_files, spot_check, watch
-from timonel.vault.note_files import could_hold_note, read_notes
+from timonel.vault.note_files import could_hold_note
 from timonel.vault.service import Vault
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links and pipes")
@@ -178,7 +178,6 @@ async def test_broken_notes_are_named_and_left_alone_and_other_pages_are_ignored
     assert all(expected[name] in cause for name, cause in causes.items())
     assert set(snapshot.notes) == {"good", "dated"}
     assert all((folder / name).read_bytes() == content for name, content in files.items())
-    assert read_notes(folder) == (list(snapshot.notes.values()), list(snapshot.problems))
 
 
 async def test_a_file_that_cannot_be_read_is_named_and_tried_again(vault, folder, monkeypatch):

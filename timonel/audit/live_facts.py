@@ -15,7 +15,7 @@ from timonel.audit.history import Record, read_record
 from timonel.audit.request import AuditRequest
 from timonel.core import Core
 from timonel.policy.policies import Policy
-from timonel.rules.facts import CheckResult, Facts, Unknown
+from timonel.rules.facts import CheckResult, Facts, Unknown, branches_from
 from timonel.rules.history import History
 from timonel.settings.checkouts import locate
 from timonel.util.errors import StoreError
@@ -39,9 +39,11 @@ class LiveFacts(Facts):
 
     def branches(self, subject: Command | Path) -> Sequence[str]:
         with self._on_this_machine():
-            if isinstance(subject, Command):
-                return state.branches_of(subject, self._env)
-            return [self._branch_of(subject)]
+            if found := branches_from(
+                subject, self._branch_of, lambda it: repository(it, self._env).branches()
+            ):
+                return found
+        raise Unknown("the branch depends on what the command line does before it")
 
     def default_branch(self, folder: Path) -> str:
         with self._on_this_machine():

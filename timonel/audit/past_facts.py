@@ -63,8 +63,7 @@ class PastFacts(Facts):
         return self._history
 
     def branches(self, subject: Command | Path) -> Sequence[str]:
-        folder = subject.folder if isinstance(subject, Command) else subject
-        return branches_from(subject, self._branch_in(folder)) or super().branches(subject)
+        return branches_from(subject, self._branch_in) or super().branches(subject)
 
     def default_branch(self, folder: Path) -> str:
         if known := self._repositories.default_branch(self._repositories.top_of(folder)):

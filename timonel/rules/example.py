@@ -56,7 +56,7 @@ class ExampleFacts(Facts):
         self._checks = _read_checks(fields) if fields.has("checks") else {}
 
     def branches(self, subject: Command | Path) -> Sequence[str]:
-        return branches_from(subject, self._branch) or super().branches(subject)
+        return branches_from(subject, lambda _: self._branch) or super().branches(subject)
 
     def default_branch(self, folder: Path) -> str:
         return _DEFAULT_BRANCH

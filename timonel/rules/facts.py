@@ -83,12 +83,20 @@ class Facts:
         raise self.unknown()
 
 
-def branches_from(subject: Command | Path, current: str) -> list[str]:
-    """Returns the branches that a command would act on, or nothing if only the repository can tell."""
+def branches_from(
+    subject: Command | Path, current: Callable[[Path], str], every: Callable[[Path], list[str]] | None = None
+) -> list[str]:
+    """Returns the branches that a command would act on, or nothing if one of them is not known.
+
+    `current` gives a folder's branch, and `every` all the branches of its repository.
+    """
     command = subject if isinstance(subject, Command) else Command((), subject)
-    meanings = {
-        CURRENT_BRANCH: current if command.switched_to is None else command.switched_to,
-        EVERY_BRANCH: "",
-    }
-    branches = [meanings.get(name, name) for name in command.named_branches or [CURRENT_BRANCH]]
+    branches = []
+    for name in command.named_branches or (CURRENT_BRANCH,):
+        if name == EVERY_BRANCH:
+            branches += every(command.folder) if every else [""]
+        elif name == CURRENT_BRANCH:
+            branches.append(current(command.folder) if command.switched_to is None else command.switched_to)
+        else:
+            branches.append(name)
     return branches if all(branches) else []

@@ -9,8 +9,8 @@ from timonel.util.errors import TimonelError
 from timonel.util.files import write_atomically
 from timonel.util.text import digest, one_line
 from timonel.util.translatable import gettext
+from timonel.vault.pack_notes import SHIPPED
 
-_SHIPPED = Path(__file__).parents[1] / "packs"
 _SUMMARIES = {
     "secrets": "Keys, tokens and passwords written into files, or read out of them",
     "security": "Injection, unsafe loading and disabled TLS checks, in Python and JavaScript",
@@ -21,7 +21,7 @@ _SUMMARIES = {
 # Digests of what was copied, so that a note from an earlier release is not taken for an edited one.
 _RECEIPT = ".shipped"
 # A receipt does not travel with a team's or a copied vault.
-_RELEASES = (_SHIPPED / "release-1.0.txt", _SHIPPED / "release-1.1.txt")
+_RELEASES = (SHIPPED / "release-1.0.txt", SHIPPED / "release-1.1.txt")
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class PackUpdate:
 
 def available() -> list[Pack]:
     return [
-        Pack(name, text, tuple(sorted((_SHIPPED / name).glob("*.md")))) for name, text in _SUMMARIES.items()
+        Pack(name, text, tuple(sorted((SHIPPED / name).glob("*.md")))) for name, text in _SUMMARIES.items()
     ]
 
 

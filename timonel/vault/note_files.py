@@ -26,7 +26,7 @@ from timonel.vault.note import (
     text_of,
     with_plain_line_ends,
 )
-from timonel.vault.snapshot import Problem, with_unique_ids
+from timonel.vault.snapshot import Problem
 from timonel.vault.spot_check import is_settled
 from timonel.vault.watch import Watched, Watcher
 
@@ -64,21 +64,6 @@ def could_hold_note(vault_folder: Path, path: Path) -> bool:
         for file in files
         if folder in file.parents
     )
-
-
-def read_notes(folder: Path) -> tuple[list[Note], list[Problem]]:
-    """Every note under the folder, of any status, with no cache and no index."""
-    walk = Walk(Watcher())
-    notes, problems = [], []
-    for name, _ in walk.pages(folder):
-        try:
-            note, cause = read_page(read_start(name), Path(name))
-        except OSError as error:
-            walk.failed(name, error)
-            continue
-        notes += [note] if note else []
-        problems += [Problem(Path(name), cause)] if cause else []
-    return list(with_unique_ids(notes, folder).values()), sorted(problems + walk.problems)
 
 
 class Walk:

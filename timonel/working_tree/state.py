@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from timonel.actions import commits
-from timonel.actions.model import CURRENT_BRANCH, EVERY_BRANCH, Action, Command
+from timonel.actions.model import Action, Command
 from timonel.settings.checkouts import git_root
 from timonel.working_tree import files
 from timonel.working_tree.git import Git, GitError, repository
@@ -24,23 +24,6 @@ def branch_of(folder: Path, env: Mapping[str, str]) -> str:
     if branch := git.symbolic("HEAD").removeprefix("refs/heads/"):
         return branch
     raise GitError(f"{git.top} is on no branch (its HEAD is detached)")
-
-
-def branches_of(command: Command, env: Mapping[str, str]) -> list[str]:
-    """The branches that the command would act on."""
-    branches = []
-    for name in command.named_branches or (CURRENT_BRANCH,):
-        if name == EVERY_BRANCH:
-            branches += repository(command.folder, env).branches()
-        elif name == CURRENT_BRANCH:
-            branches.append(
-                branch_of(command.folder, env) if command.switched_to is None else command.switched_to
-            )
-        else:
-            branches.append(name)
-    if "" in branches:
-        raise GitError("the branch depends on what the command line does before it")
-    return branches
 
 
 def default_branch(folder: Path, env: Mapping[str, str]) -> str:
