@@ -5,9 +5,11 @@ team, the person's own words and any waiting proposal are kept in the home's `un
 """
 
 import json
+import os
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 
@@ -17,9 +19,11 @@ from timonel.core import Core
 from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson, WitnessKind
 from timonel.lessons.stored import Keys, keys_of, read_lesson, split_unshared
+from timonel.settings.checkouts import git_root
 from timonel.settings.one_reading import end_reading
 from timonel.settings.places import Places
 from timonel.settings.projects import Project, Projects
+from timonel.settings.repository import NOTES_FOLDER
 from timonel.settings.team_layer import TEAM_SETTINGS
 from timonel.store import conversations
 from timonel.store.events import TIMONEL, Event
@@ -182,9 +186,20 @@ class Writer:
                 return Projects(core.settings, core.places).named(chat.project, chat.folder)
         return None
 
+    def free_path(self, folder: Path, stem: str, lesson: Lesson) -> Path:
+        """A file for the lesson, whose id no other has. A repository's note would replace the vault's."""
+
+        def is_free(path: Path) -> bool:
+            is_taken = self.library.has_id(path.stem) or path.stem in self._repository_ids
+            return not os.path.lexists(path) and (path.stem == lesson.path.stem or not is_taken)
+
+        paths = (folder / f"{stem}{f'-{number}' if number > 1 else ''}.md" for number in count(1))
+        return next(filter(is_free, paths))
+
     async def create(self, lesson: Lesson, name: str, actor: str) -> Lesson:
         """`name` is for its file, in place of the title."""
-        path, today = self._free_path(name or lesson.title), self._core.clock().date()
+        path = self.free_path(self._core.vault_folder / "lessons", file_stem(name or lesson.title), lesson)
+        today = self._core.clock().date()
         lesson = replace(lesson, id=path.stem, path=path, date=today)
         keys, unshared = _placed(lesson)
         saved = await self._write(lesson, render_note({**keys, "date": today}, lesson.body), unshared)
@@ -321,10 +336,14 @@ class Writer:
     def _log(self, lesson: Lesson, event: Event) -> None:
         self._events.append(replace(event, subject=lesson.id, project=next(iter(lesson.projects), "")))
 
-    def _free_path(self, name: str) -> Path:
-        stem, folder = file_stem(name), self._core.vault_folder / "lessons"
-        paths = (folder / f"{stem}{f'-{number}' if number > 1 else ''}.md" for number in count(1))
-        return next(path for path in paths if not self.library.has_id(path.stem) and not path.exists())
+    @cached_property
+    def _repository_ids(self) -> set[str]:
+        """Those of the trusted notes, and of the ones here that may yet be trusted. No note is read."""
+        core = self._core
+        entries = core.settings_source.trust.entries().values()
+        trusted = [name for each in entries if isinstance(each, dict) for name in each]
+        here = ((git_root(core.folder) or core.folder) / NOTES_FOLDER).glob("*.md")
+        return {Path(name).stem for name in (*trusted, *here)}
 
 
 def _placed(lesson: Lesson) -> tuple[Keys, Keys]:

@@ -1,7 +1,6 @@
 """The imported standards that wait for a person, and their move into the repository."""
 
 import os
-from itertools import count
 from pathlib import Path
 
 from timonel.core import Core
@@ -67,7 +66,7 @@ async def move_to_repository(
         for rule in approved.rules:
             rule.checked()
         offer = _offer_of(project, policies.repositories, core)
-        path = _free_path(offer.folder / NOTES_FOLDER, lesson.path.stem)
+        path = writer.free_path(offer.folder / NOTES_FOLDER, lesson.path.stem, lesson)
         decided = {key: keys_of(approved)[key] for key in ("rule", "drafted_by", "reminder_only")}
         keys = dict.fromkeys((*_VAULT_KEYS, *UNSHARED_KEYS)) | decided
         write_trusted(path, edit_note(lesson.path.read_bytes().decode(), keys), policies, core)
@@ -84,8 +83,3 @@ def _offer_of(project: Project, repositories: Repositories, core: Core) -> Offer
     if offer.problem or len(offer.files) >= MAX_NOTES:
         raise TimonelError(offer.problem or f"{folder / NOTES_FOLDER} is full. Keep it to {MAX_NOTES} notes.")
     return offer
-
-
-def _free_path(folder: Path, stem: str) -> Path:
-    paths = (folder / f"{stem}{f'-{number}' if number > 1 else ''}.md" for number in count(1))
-    return next(path for path in paths if not os.path.lexists(path))
