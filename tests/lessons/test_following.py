@@ -14,6 +14,7 @@ from tests.support.audits import commit_all
 from tests.support.command_model import CommandModel
 from tests.support.homes import write
 from tests.support.tools import TIMONEL
+from timonel.cli.batch_review import ImportBatch
 from timonel.hosts.events import Origin
 from timonel.learning import suggestions
 from timonel.learning.importing import changed_lines
@@ -250,3 +251,14 @@ async def test_review_asks_at_a_terminal(approved, chat, home):
     os.close(ours)
     os.close(theirs)
     assert not await chat.run("make deploy")
+
+
+@pytest.mark.parametrize("line", ["Use pnpm, not npm.", "Always use pnpm instead of npm."])
+async def test_the_repository_gets_the_files_words_and_not_the_persons(chat, later, home, line):
+    await chat.say("use pnpm, not npm, you idiot")
+    await writes(chat, home.shop / "CLAUDE.md", f"{START}- {line}\n")
+    await chat.end()
+    await (await ImportBatch.of(chat.app, Project("shop", home.shop), "repository")).decide("approve all")
+    [text] = [note.read_text() for note in (home.shop / ".timonel").glob("*.md")]
+    assert line in text and "imported_from: CLAUDE.md" in text and "idiot" not in text
+    assert await later.run("npm i")

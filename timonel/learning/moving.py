@@ -1,9 +1,11 @@
 """Moves a lesson into its repository's `.timonel/`, where clones and CI have it too, and back."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
 from timonel.core import Core
+from timonel.learning.importing.known import key_of
 from timonel.learning.intake import refuse_secrets
 from timonel.learning.previews import project_of
 from timonel.learning.review import LessonChanged, Person
@@ -14,7 +16,7 @@ from timonel.policy.listing import Listing
 from timonel.policy.policies import Policies
 from timonel.settings.checkouts import git_root, main_checkout
 from timonel.settings.projects import Projects
-from timonel.settings.repository import NOTES_FOLDER, digest_of, plain
+from timonel.settings.repository import MAX_NOTES, NOTES_FOLDER, digest_of, plain
 from timonel.store.events import Event
 from timonel.util.errors import TimonelError
 from timonel.util.files import keep_copy, write_atomically
@@ -22,7 +24,8 @@ from timonel.util.text import fold
 from timonel.vault.note import NoteStatus
 from timonel.vault.note_text import file_stem, render_note
 
-_COMMITTED_KEYS = ("type", "title", "area", "paths", "tags", "always", "rule", "former_ids")
+_COMMITTED_KEYS = ("type", "title", "area", "paths", "tags", "always", "rule", "reminder_only", "former_ids")
+_IMPORT_KEYS = ("imported_from", "imported_line", "imported_as", "also_in")
 _JUDGES_KEYS = ("languages", "triggers")
 
 
@@ -34,21 +37,48 @@ async def to_repository(
         raise TimonelError(f"{lesson.id} is already in its repository: {lesson.path}")
     if lesson.status is not NoteStatus.ACTIVE or lesson.is_waiting:
         raise TimonelError(f"Decide on it first: timonel lessons approve {lesson.short_id}")
-    folder, text = _folder_for(lesson, core), committed_text(lesson)
-    path = folder / NOTES_FOLDER / lesson.path.name
-    if path.exists():
+    folder = _folder_for(lesson, core)
+    if (path := folder / NOTES_FOLDER / lesson.path.name).exists():
         raise TimonelError(f"{path} already exists. Rename or remove it first.")
     is_worktree = main_checkout(git_root(folder) or folder) is not None  # the other checkouts lack the file
     stays = len(lesson.projects) != 1 or not listing.is_own(lesson) or is_worktree
+    path = await write_to_repository(lesson, lesson, folder, policies, lessons, core, person, stays=stays)
+    return path, stays
+
+
+async def write_to_repository(
+    shown: Lesson,
+    approved: Lesson,
+    folder: Path | None,
+    policies: Policies,
+    lessons: LessonFiles,
+    core: Core,
+    person: Person,
+    *,
+    stays: bool = False,
+) -> Path:
+    """Writes `approved` as a trusted note. Unless it `stays`, the vault loses the lesson that was `shown`."""
+    if not folder or os.path.realpath(folder / NOTES_FOLDER) == os.path.realpath(core.places.home):
+        raise TimonelError("This folder is in no repository. Keep the lesson in the vault instead.")
     async with lessons.writing() as writer:
-        if writer.library.find(lesson.id).version != lesson.version:
-            raise LessonChanged(lesson.id)
-        write_trusted(path, text, policies, core)
+        lesson = writer.library.get(shown.id)
+        if not lesson or lesson.version != shown.version:
+            raise LessonChanged(shown.id)
+        offer = policies.repositories.offer(folder, git_root(folder) or folder)
+        if offer.problem or len(offer.files) >= MAX_NOTES:
+            raise TimonelError(
+                offer.problem or f"{folder / NOTES_FOLDER} is full. Keep it to {MAX_NOTES} notes."
+            )
+        path = writer.free_path(folder / NOTES_FOLDER, lesson.path.stem, lesson)
+        write_atomically(path, text := _committed_text(approved))
+        policies.trusted.keep(content := plain(text.encode()))  # it stands in if the file changes
+        _set_trust(core, path, digest_of(content))
         if not stays:
             keep_copy(lesson.path, core.places.home / "moved")
-            writer.delete(lesson, person.actor, f"moved to {path}", NoteStatus.ACTIVE)
+            cause = f"approved by a person ({person.via}), and " * lesson.is_waiting + f"moved to {path}"
+            writer.delete(lesson, person.actor, cause, NoteStatus.ACTIVE)
     await core.store.record(Event("trust_granted", str(path), actor=person.actor))
-    return path, stays
+    return path
 
 
 async def to_vault(
@@ -72,11 +102,14 @@ async def to_vault(
     return saved.path
 
 
-def committed_text(lesson: Lesson) -> str:
+def _committed_text(lesson: Lesson) -> str:
     """Returns the note without its evidence and without the person's own words, or raises TimonelError."""
     words = fold(lesson.quote).strip(" .")
+    imported = lesson.imported if lesson.imported and lesson.imported.is_committed else None
 
     def is_theirs(text: str) -> bool:
+        if imported and key_of(text) == imported.key:  # the repository already has those words
+            return False
         return bool(words and text) and (
             words in fold(text) or fold(text).strip(" .…") == words[: len(text.strip(" .…"))]
         )
@@ -93,16 +126,9 @@ def committed_text(lesson: Lesson) -> str:
     )
     refuse_secrets(bare)
     keys = {"id": lesson.id if lesson.id != lesson.path.stem else None}
-    keys |= {key: value for key, value in keys_of(bare).items() if key in _COMMITTED_KEYS}
+    kept = _COMMITTED_KEYS + _IMPORT_KEYS * bool(imported)
+    keys |= {key: value for key, value in keys_of(bare).items() if key in kept}
     return render_note(keys | {key: list(getattr(lesson, key)) or None for key in _JUDGES_KEYS}, body)
-
-
-def write_trusted(path: Path, text: str, policies: Policies, core: Core) -> None:
-    """Writes a repository's note and trusts it, with a copy that stands in if the file changes."""
-    write_atomically(path, text)
-    content = plain(text.encode())
-    policies.trusted.keep(content)
-    _set_trust(core, path, digest_of(content))
 
 
 def _folder_for(lesson: Lesson, core: Core) -> Path:

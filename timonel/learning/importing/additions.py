@@ -100,8 +100,10 @@ def _linked(lesson: Lesson, new: Lesson) -> Lesson:
     if lesson.imported or not lesson.private:
         return lesson
     # A phrase saves the very words, and the file says it better than "and note that too".
-    if lesson.author == TIMONEL and was_only_noticed(lesson) and not lesson.rules:
-        lesson = replace(lesson, title=new.title, body=new.body, paths=new.paths)
+    if lesson.author == TIMONEL and was_only_noticed(lesson):
+        lesson = replace(lesson, body=new.body)
+        if not lesson.rules:
+            lesson = replace(lesson, title=new.title, paths=new.paths)
     return replace(lesson, imported=new.imported)
 
 
