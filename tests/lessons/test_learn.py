@@ -197,6 +197,26 @@ def test_a_hosts_conversations_go_to_no_other_host(home):
     assert "1 message in Gemini CLI" in done.stdout and "`hermes` is not a program" in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("file", "is_sent"),
+    [
+        ("~/.claude/projects/shop/memory/a.md", True),
+        ("~/.hermes/memories/USER.md", False),
+        ("api/AGENTS.md", False),
+    ],
+)
+def test_no_lesson_from_another_hosts_memory_or_a_skipped_file_is_sent(home, file, is_sent):
+    programs, asked = home.user_home / "bin", home.user_home / "asked"
+    answer = json.dumps({"is_error": False, "result": json.dumps(reply())})
+    write(programs / "claude", f"#!/bin/sh\ncat >> {asked}; echo '{answer}'\n").chmod(0o755)
+    home.env["PATH"] = f"{programs}:/usr/bin:/bin"
+    home.settings('[model]\nprovider = "host"\n[audit]\nskip_patterns = ["api/"]')
+    home.note("names", "Never abbreviate.", status="pending", imported_from=file)
+    conversation(home, "s1", WHY)
+    learn(home)
+    assert ("Never abbreviate" in asked.read_text()) == is_sent
+
+
 def test_a_batch_that_fails_stays_unread_and_the_others_are_kept(home, model):
     conversation(home, "s1", *tasks(4 * BATCH_MESSAGES), WHY)
     model.replies("no JSON", reply(), Failure("no credit"))

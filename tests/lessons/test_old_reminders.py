@@ -77,3 +77,10 @@ async def test_a_no_to_the_rule_keeps_a_lesson_that_rests_on_a_quote(app, home, 
     assert home.run("lessons", "reject", "shims").returncode == 0
     lesson = (await app.lessons.current()).get("shims")
     assert (lesson.status, lesson.proposal) == ("active", None)
+
+
+async def test_a_lesson_from_a_skipped_file_is_not_sent(app, home, model):
+    home.settings(model.settings('[audit]\nskip_patterns = ["api/"]'))
+    home.note("skipped", "Unsent four.", imported_from="api/AGENTS.md")
+    assert await offered(app) and "Unsent" not in "".join(model.requests)
+    assert not await without_offer(app.core, await app.lessons.current())

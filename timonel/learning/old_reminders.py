@@ -6,7 +6,7 @@ from timonel.audit.service import Auditor
 from timonel.core import Core
 from timonel.learning import quotes
 from timonel.learning.exchanges import Exchange, Message
-from timonel.learning.reader import Reader, Reading
+from timonel.learning.reader import Reader, Reading, may_send
 from timonel.lessons import changes
 from timonel.lessons.files import LessonFiles
 from timonel.lessons.library import Library
@@ -46,8 +46,10 @@ async def offer_rules(
     for name, lessons in by_project.items():
         policy = await auditor.policy_of(Projects(core.settings, core.places).named(name, core.folder))
         reader = Reader(core, models, library, policy)
-        for start in range(0, len(lessons), _A_CALL):
-            for lesson in await _offer(core, files, reader, host, lessons[start : start + _A_CALL]):
+        sent = [it for it in lessons if may_send(it, host, policy, core)]
+        await _note_offered(core, [it for it in lessons if it not in sent])  # or they would be due for ever
+        for start in range(0, len(sent), _A_CALL):
+            for lesson in await _offer(core, files, reader, host, sent[start : start + _A_CALL]):
                 yield lesson
 
 
@@ -62,8 +64,12 @@ async def _offer(
             proposal = _proposal([each for each in readings if each.exchange is exchange])
             if proposal and writer.library.get(lesson.id) == lesson:  # unless it has changed meanwhile
                 offered.append(await writer.save(lesson, changes.offer(lesson, proposal), READER))
-    await core.store.write(lambda tx: RULE_OFFERED.set(tx, [*RULE_OFFERED.get(tx.db), *map(_key, lessons)]))
+    await _note_offered(core, lessons)
     return offered
+
+
+async def _note_offered(core: Core, lessons: Sequence[Lesson]) -> None:
+    await core.store.write(lambda tx: RULE_OFFERED.set(tx, [*RULE_OFFERED.get(tx.db), *map(_key, lessons)]))
 
 
 def _proposal(readings: Sequence[Reading]) -> Proposal | None:

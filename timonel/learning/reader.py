@@ -4,9 +4,12 @@ import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from typing import Any
 
+from timonel.actions.model import Change
 from timonel.core import Core
+from timonel.hosts.registry import HOSTS
 from timonel.language.stance import words_of
 from timonel.learning import quotes
 from timonel.learning.exchanges import Exchange
@@ -17,6 +20,7 @@ from timonel.lessons.library import Library
 from timonel.lessons.model import READER, Lesson, Proposal
 from timonel.models.service import Models, Purpose, Request, Unavailable
 from timonel.policy.policies import Policy
+from timonel.settings.places import expand
 from timonel.util.text import one_line, to_json
 
 MAX_LESSON_CHARS = 500
@@ -60,17 +64,29 @@ class Reading:
         )
 
 
+def may_send(lesson: Lesson, host: str, policy: Policy, core: Core) -> bool:
+    """Whether that host's model may read it: not if it is from a skipped file, or another host's memory."""
+    if not lesson.imported:
+        return True
+    file = (policy.project.folder or core.folder) / expand(lesson.imported.files[0], core.places.user_home)
+    others = [it for name, it in HOSTS.items() if name != host and core.settings.model.provider == "host"]
+    memories = (glob for it in others for glob in it.own_files(core.places, core.env).memory)
+    is_anothers = any(fnmatchcase(file.as_posix(), glob) for glob in memories)
+    return not is_anothers and not policy.skips(Change(file, False, None, None))
+
+
 class Reader:
     """Reads the messages of one host in one project."""
 
     def __init__(self, core: Core, models: Models, library: Library, policy: Policy) -> None:
-        self._models, self._policy = models, policy
+        self._core, self._models, self._policy = core, models, policy
         self.verifier = Verifier(core, library, policy)
 
     async def read(
         self, exchanges: Sequence[Exchange], known: Sequence[Lesson] = (), task: str = ""
     ) -> list[Reading]:
         """`known` are the lessons that the messages may amend. Raises Unavailable."""
+        known = [it for it in known if may_send(it, exchanges[0].message.host, self._policy, self._core)]
         request = await asyncio.to_thread(request_for, exchanges, known, self._policy)
         found = await self._ask(request | {"task": task} if task else request, exchanges, known)
         readings = [await self._verify(each) for each in found]

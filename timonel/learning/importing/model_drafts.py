@@ -3,19 +3,16 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from typing import Any
 
-from timonel.actions.model import Change
 from timonel.core import Core
 from timonel.hosts.installer import installer_of
 from timonel.hosts.registry import HOSTS
 from timonel.learning import known_lessons
 from timonel.learning.importing import scopes
 from timonel.learning.importing.agent_drafts import without_rules
-from timonel.learning.importing.batch import place_of
 from timonel.learning.intake import Origin, Submission, take
-from timonel.learning.reader import AGAIN, BATCH_SECONDS
+from timonel.learning.reader import AGAIN, BATCH_SECONDS, may_send
 from timonel.learning.rule_language import RULE_LANGUAGE
 from timonel.learning.verification import Verified, Verifier, admitted
 from timonel.lessons.files import LessonFiles
@@ -23,7 +20,6 @@ from timonel.lessons.model import READER, Lesson, Proposal
 from timonel.models.service import Models, Purpose, Request, Unavailable
 from timonel.policy.policies import Policy
 from timonel.rules.fields import RuleError
-from timonel.settings.places import expand
 from timonel.store import readings
 from timonel.store.database import Transaction
 from timonel.util.text import digest, one_line, to_json
@@ -78,11 +74,11 @@ class Drafter:
         if not lent:
             return []
         usual = max(lent, key=lambda name: (lent[name].is_installed(), lent[name].is_present()))
-        read, top = await core.store.read(readings.digests), self._policy.project.folder or core.folder
+        read = await core.store.read(readings.digests)
         for lesson in without_rules(await self._lessons.current(), self._policy.project.name):
-            file = top / expand(place_of(lesson)[0], core.places.user_home)
-            if _digest(lesson) not in read and not self._policy.skips(Change(file, False, None, None)):
-                groups.setdefault(self._remembered_by(file.as_posix()) or usual, []).append(lesson)
+            hosts = (it for it in (usual, *HOSTS) if may_send(lesson, it, self._policy, core))
+            if _digest(lesson) not in read and (host := next(hosts, None)):
+                groups.setdefault(host, []).append(lesson)
         return [
             Drafting(host, standards[start : start + BATCH_STANDARDS])
             for host, standards in groups.items()
@@ -113,11 +109,6 @@ class Drafter:
 
         await self._core.store.write(record)
         return len(drafted)
-
-    def _remembered_by(self, file: str) -> str:
-        """A host's memory comes from its conversations, so no other host's model may read it."""
-        own = {name: host.own_files(self._core.places, self._core.env) for name, host in HOSTS.items()}
-        return next((name for name in own if any(fnmatchcase(file, it) for it in own[name].memory)), "")
 
     async def _ask(self, drafting: Drafting, more: Mapping[str, Any]) -> list[tuple[Lesson, dict[str, Any]]]:
         """Returns each standard that the reply quotes, with that item."""
