@@ -9,6 +9,7 @@ from timonel.learning.importing import scopes
 from timonel.learning.importing.passages import rule_passages
 from timonel.learning.importing.plain_rules import plain_rule
 from timonel.rules.compiler import compile_rule, try_on
+from timonel.rules.fields import RuleError
 
 
 def taken(text):
@@ -215,6 +216,31 @@ def test_a_rule_from_a_nested_file_stays_in_its_folder():
     assert places == {"web": True, "web/a": True, "api": False}
     files = compile_rule(drafted("Never edit `gen/`.", ("/web/",)))
     assert try_on(files, "web/gen/a.ts") and not try_on(files, "api/gen/a.ts")
+
+
+@pytest.mark.parametrize(
+    ("scope", "paths", "inside", "outside"),
+    [
+        (["src/api/**"], ["*.ts"], "src/api/v1/a.ts", ["src/a.ts", "src/api/a.py"]),
+        (["src/api"], ["*.{ts,tsx}"], "src/api/a.tsx", ["a.tsx"]),
+        (["/api/", "/web/"], ["*.ts", "!*.d.ts"], "web/a.ts", ["a.ts", "web/a.d.ts"]),
+        (["src/**/*.ts"], ["*.ts", "*.py"], "src/a.ts", ["a.ts", "src/a.py"]),
+        (["src/**/*.ts"], ["tests/"], "src/a/tests/b.ts", ["tests/b.ts", "src/tests/b.py", "src/b.ts"]),
+        (["*.ts", "!gen/"], ["src/**"], "src/a.ts", ["src/a.py", "a.ts", "src/gen/a.ts"]),
+    ],
+)
+def test_a_rules_own_paths_stay_within_its_files_globs(scope, paths, inside, outside):
+    rule = compile_rule(scopes.kept_within({"paths": paths}, scope))
+    assert [path for path in (inside, *outside) if try_on(rule, path)] == [inside]
+    assert scopes.kept_within({"regex": "log", "paths": paths}, scope)["paths"] == list(rule.matcher.globs)
+
+
+def test_a_rules_own_condition_stays_within_them_too_and_a_rule_for_other_files_is_refused():
+    rule = scopes.kept_within({"command": "^git push", "when": {"changed": ["*.ts"]}}, ["api/**"])
+    assert rule["when"] == {"changed": ["/api/**/*.ts"]}
+    assert try_on(compile_rule(drafted("Never edit `gen/`.", ["api/**"])), "api/gen/a.ts")
+    with pytest.raises(RuleError, match="only for"):
+        scopes.kept_within({"regex": "log", "paths": ["*.py"]}, ["*.ts"])
 
 
 def test_a_ban_in_a_list_that_holds_only_at_some_times_gets_no_rule():

@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import PurePosixPath
+from itertools import product
+from pathlib import Path, PurePosixPath
 from typing import Any
 
+from timonel.rules.fields import RuleError
+from timonel.rules.globs import Globs, Scope
 from timonel.rules.matchers.base import About
 from timonel.rules.rule import parse_rule
 
@@ -41,16 +44,56 @@ def kept_within(rule: Mapping[str, Any], scope: Sequence[str]) -> dict[str, Any]
         return dict(rule)
     matcher, folder = parse_rule(rule).matcher, _only_folder(scope)
     about, key = matcher.about, "paths" if matcher.about is About.LINE else matcher.key
-    if about is About.LINE and not rule.get(key):
-        return {**rule, key: list(scope)}
     if about in (About.LINE, About.PATH, About.READ):
-        moved = {key: [_under(folder, glob) for glob in listed(rule[key])]}
+        moved = {key: _narrowed(getattr(matcher, "globs", ()), scope)}
         for name in (name for name in ("bad", "good") if name in rule and about is not About.LINE):
-            moved[name] = [_example_under(folder, example) for example in listed(rule[name])]
+            moved[name] = [_example_within(scope, example) for example in listed(rule[name])]
         return {**rule, **moved}
-    when = rule.get("when") or {}
-    narrowed = {"folder": [folder]} if folder and about is About.COMMAND else {"changed": list(scope)}
-    return {**rule, "when": {**narrowed, **when}}
+    when, key = rule.get("when") or {}, "folder" if folder and about is About.COMMAND else "changed"
+    own = [
+        each for glob in listed(when.get(key) or ()) for each in _expanded(glob) if each not in (".", "./")
+    ]
+    return {**rule, "when": {**when, key: _narrowed(own, scope)}}
+
+
+def _narrowed(globs: Sequence[str], scope: Sequence[str]) -> list[str]:
+    """Globs for the files that are in both. Raises RuleError if their text shows none."""
+    if not globs:
+        return list(scope)
+    if folder := _only_folder(scope):
+        return [_under(folder, glob) for glob in globs]
+    spared = [glob for glob in scope if glob.startswith("!")]
+    common = (_common(*pair) for pair in product(globs, scope) if pair[1] not in spared)
+    kept = list(dict.fromkeys(filter(None, common)))
+    if all(glob.startswith("!") for glob in kept):
+        raise RuleError(f"The standard is only for {', '.join(scope)}. Name files among those.")
+    return kept + spared
+
+
+def _common(glob: str, other: str) -> str:
+    """One of the two, or else a mix of their folders and names, that lies within both."""
+    if glob.startswith(("!", "~/")):
+        return glob
+    (first, name), (second, other_name) = _folder_and_name(glob), _folder_and_name(other)
+    folders = (first, second, second + first, first + second)
+    mixes = ("/".join(it).replace("**/**", "**") for it in product(folders, (name, other_name)))
+    return next((it for it in (glob, other, *mixes) if _is_within(it, glob) and _is_within(it, other)), "")
+
+
+def _folder_and_name(glob: str) -> tuple[str, str]:
+    """`src/` gives `/src/**` and `*`, and `*.ts` gives `/**` and `*.ts`."""
+    whole = ("/" if "/" in glob.rstrip("/") else "/**/") + glob.removeprefix("./").lstrip("/")
+    if re.search(r"/[^/.*]+$", glob):
+        whole += "/"  # as `src/api`, which is likelier a folder than a file
+    folder, _, name = re.sub(r"/(?:\*\*)?$", "/**/*", whole).rpartition("/")
+    return folder, name
+
+
+def _is_within(glob: str, wide: str) -> bool:
+    """Tries the shallowest and a deep path that the glob stands for, with names that no other glob has."""
+    whole = "/".join(_folder_and_name(glob)).replace("\\", "")
+    paths = (whole.replace("/**", depth).replace("*", "§") for depth in ("", "/§/§"))
+    return all(Globs([wide], "paths").takes(Path(path), Scope()) for path in paths)
 
 
 def _only_folder(scope: Sequence[str]) -> str:
@@ -71,8 +114,11 @@ def _under(folder: str, glob: str) -> str:
     return f"{mark}{folder}{'**/' * at_any_depth}{bare}"
 
 
-def _example_under(folder: str, example: Any) -> Any:
-    start = folder[1:].replace("\\", "")
+def _example_within(scope: Sequence[str], example: Any) -> Any:
+    """Moves a path that lies outside into the scope's first folder."""
+    if isinstance(example, str) and Globs(scope, "paths").takes(Path("/", example), Scope()):
+        return example
+    start = f"{_folder_and_name(scope[0])[0]}/".partition("**")[0][1:].replace("\\", "")
     is_relative = isinstance(example, str) and not example.startswith((start, "~/", "/"))
     return start + example if is_relative else example
 
