@@ -158,6 +158,11 @@ def test_a_files_scope_is_read_as_editors_write_it(front, folder, globs):
         ("### NEVER RUN\n- `make deploy` - it is live", "make deploy", "make test"),
         ("**Do not edit:**\n- `go.sum`", "go.sum", "go.mod"),
         ("## Forbidden\n- `git reset --hard`", "git reset --hard HEAD", "git reset"),
+        (
+            "Run `make test` before committing.",
+            {"command": "git commit", "history": [{"ran": "make test-docs"}]},
+            "git commit-graph write",
+        ),
         ("Do not push unless explicitly asked.", "git push", "git pull"),
         (
             "Always run `./scripts/check -q` before committing.",

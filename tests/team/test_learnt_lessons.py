@@ -89,7 +89,7 @@ async def test_a_proposal_for_a_teams_lesson_waits_outside_its_file(pair, remote
     assert "Your team would get this" in question and '"bad":["npm install"]' in question
     assert "remind" in await Chat(chat.app, chat.fields["folder"], "another").run("npm i")
     await sync(one, two)
-    assert "npm\\b" not in remote.everything() and not await chat_of(two).run("npm i")
+    assert "^npm" not in remote.everything() and not await chat_of(two).run("npm i")
     await chat.type("approve")
     await sync(one, two)
     assert await blocks(two) and "we use pnpm here" not in remote.everything()

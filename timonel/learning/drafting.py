@@ -128,10 +128,10 @@ def _choice(stance: Stance, commands: Sequence[Sequence[str]]) -> Draft | None:
         # What was just run is meant only if the person named nothing else to avoid.
         unwanted = [name for name in named or run[: not stance.unwanted] if name not in wanted]
         if len(wanted) == 1 and unwanted:
-            programs = [*unwanted, *(["pip3"] if "pip" in unwanted else [])]
             title = f"Use {wanted[0]}, not {' or '.join(unwanted)}"
-            sources = [rf"^{name}\b" for name in programs]
-            rule = {"command": _one_or_all(sources), "fix": f"{title}.", "bad": [f"{unwanted[0]} install"]}
+            sources = [command_source(name.split()) for name in unwanted]
+            sources += [r"^pip3\b"] * ("pip" in unwanted)  # as pip3.12
+            rule = {"command": one_or_all(sources), "fix": f"{title}.", "bad": [f"{unwanted[0]} install"]}
             return Draft(title, WrittenRule(rule | {"good": [f"{wanted[0]} --version"]}), is_choice=True)
     return None
 
@@ -143,7 +143,7 @@ def _on_a_branch(against: set[str], asks: bool) -> Draft | None:
         return None
     example = f"git {deeds[0]}"
     rule = {
-        "command": _one_or_all([rf"^git {deed}\b" for deed in deeds]),
+        "command": one_or_all([command_source(["git", deed]) for deed in deeds]),
         "when": {"branch": branches},
         "bad": [{"command": example, "branch": branches[0]}],
         "good": [{"command": example, "branch": "feature"}],
@@ -205,13 +205,11 @@ def _named_tool(call: RecentCall, against: set[str], asks: bool) -> Draft | None
 
 
 def _against_command(head: Sequence[str], flags: Sequence[str], asks: bool) -> Draft:
-    source = "^" + " ".join(map(literal, head)) + (r"\b" if head[-1][-1:].isalnum() else "")
     # One spelling will do, since commands are matched in all of them.
-    if flags := [flag for flag in flags if flag not in head][:1]:
-        source += rf".* {literal(flags[0])}( |=|$)"
+    flags = [flag for flag in flags if flag not in head][:1]
     # The example has no more of the real call than the rule does, since a team may come to read it.
     shown = [word.replace(MASK, _ANY_VALUE) for word in (*head, *flags)]
-    rule = {"command": source, "bad": [shlex.join(shown)]}
+    rule = {"command": command_source(head, *flags), "bad": [shlex.join(shown)]}
     return _draft(f"run `{one_line(' '.join(shown), 60)}`", rule, asks)
 
 
@@ -219,9 +217,8 @@ def _against_files(
     key: str, paths: Sequence[str], asks: bool, *, are_globs: bool = False, by_hand: bool = False
 ) -> Draft:
     globs = list(paths) if are_globs else [exact_glob(path) for path in paths]
-    example = paths[0].replace("*", "a") + "a" * paths[0].endswith("/")
     deed = f"{'change' if key == 'paths' else 'read'} {' or '.join(f'`{path}`' for path in paths)}"
-    rule = {key: globs, "bad": [example]}
+    rule = {key: globs, "bad": [example_of(paths[0])]}
     return _draft(f"{deed} by hand", rule | {"by_hand": True}, asks) if by_hand else _draft(deed, rule, asks)
 
 
@@ -266,13 +263,24 @@ def head_of(words: Sequence[str]) -> Sequence[str]:
     return words[: 3 if goes_on and len(words) > 2 and _PLAIN_WORD.fullmatch(words[2]) else 2]
 
 
+def command_source(words: Sequence[str], flag: str = "") -> str:
+    """A regex for the commands that start with those whole words. `\\b` would take `pip-audit` for `pip`."""
+    program = "pip3?" if words[0] == "pip" else literal(words[0].rpartition("/")[2])
+    start = " ".join([program, *map(literal, words[1:])])
+    return f"^{start}( .*)? {literal(flag)}( |=|$)" if flag else f"^{start}( |$)"
+
+
+def example_of(glob: str) -> str:
+    return re.sub(r"\*+|(?<=/)$", "a", glob.lstrip("/"))
+
+
 def literal(word: str) -> str:
     """Returns a regex for the word, in which a mask or a cut end matches anything."""
     parts = re.split(f"{re.escape(MASK)}|…$", word)
     return ".*".join(re.sub(r"[.^$*+?()\[\]{}|\\]", r"\\\g<0>", part) for part in parts)
 
 
-def _one_or_all(sources: list[str]) -> str | list[str]:
+def one_or_all(sources: list[str]) -> str | list[str]:
     return sources[0] if len(sources) == 1 else sources
 
 

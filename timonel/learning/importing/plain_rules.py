@@ -10,7 +10,7 @@ from typing import Any
 
 from timonel.language.stance import stance_of, words_of
 from timonel.learning import drafting_words as known
-from timonel.learning.drafting import draft_from_words, literal
+from timonel.learning.drafting import command_source, draft_from_words, example_of, one_or_all
 from timonel.learning.importing import scopes
 from timonel.learning.importing.passages import Passage
 from timonel.rules.compiler import WrittenRule, try_on
@@ -182,14 +182,9 @@ def _listed_spans(text: str) -> list[str]:
 def _against_commands(commands: Sequence[Sequence[str]]) -> RuleKeys | None:
     if not commands:
         return None
-    sources = list(dict.fromkeys(map(_source_of, commands)))
-    return {"command": sources[0] if len(sources) == 1 else sources, "bad": [*map(shlex.join, commands)]}
-
-
-def _source_of(words: Sequence[str]) -> str:
-    """An option needs no gap before it, since a command is also matched with each of its options first."""
-    program = "pip3?" if words[0] == "pip" else literal(words[0].rpartition("/")[2])
-    return "^" + " ".join([program, *map(literal, words[1:])]) + "( |$)"
+    # An option needs no gap before it, since a command is also matched with each of its options first.
+    sources = list(dict.fromkeys(map(command_source, commands)))
+    return {"command": one_or_all(sources), "bad": [*map(shlex.join, commands)]}
 
 
 def _against_files(found: re.Match[str]) -> RuleKeys | None:
@@ -200,7 +195,7 @@ def _against_files(found: re.Match[str]) -> RuleKeys | None:
     if not all(map(_IS_PATH.search, paths)):
         return None
     paths = [path.removeprefix(".") if path.startswith("./") else path for path in paths]
-    example = paths[0].lstrip("/").replace("**", "a").replace("*", "a") + "a" * paths[0].endswith("/")
+    example = example_of(paths[0])
     if found["reads"]:
         return {"reads": paths, "bad": [example]}
     # Files that must not be edited are mostly generated, and their generator must still write them.
@@ -215,11 +210,9 @@ def _run_first(order: str) -> RuleKeys | None:
     while words[-1].startswith("-") and len(words) > 1:  # `pytest -q` is satisfied by any run of pytest
         words.pop()
     deed = "git commit" if found["commit"] else "git push"
-    # A command is matched without its program's folder.
-    needed = literal(" ".join([words[0].rpartition("/")[2], *words[1:]]))
     return {
-        "command": rf"^{deed}\b",
-        "needs": {"ran": f"^{needed}" + r"\b" * needed[-1:].isalnum()},
+        "command": command_source(deed.split()),
+        "needs": {"ran": command_source(words)},
         "bad": [{"command": deed, "history": []}],
         "good": [{"command": deed, "history": [{"ran": found["command"]}]}],
     }
