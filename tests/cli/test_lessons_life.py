@@ -217,3 +217,14 @@ def test_the_first_ctrl_c_ends_a_question(home, words, question, last):
     with at_terminal(person, TIMONEL, *words.split(), ready=question) as terminal:
         terminal.interrupt()
         terminal.wait_for(last)
+
+
+def test_review_keeps_a_rule_about_files_that_git_ignores(home):
+    write(home.shop / ".gitignore", "dist/\n.env*\n")
+    for name in ("web/dist/js/a.js", "api/.env", ".env.local", "web/a.ts"):
+        write(home.shop / name, "")
+    commit_all(home)
+    for number, glob in enumerate(["/web/**/dist/", ".env*", ".env", "web/dist/js/*.js"]):
+        home.note(f"there-{number}", rule={"paths": glob}, project="shop")
+    home.note("gone", rule={"paths": "/api/**/dist/"}, project="shop")
+    assert [name for name, it in review(home).items() if it["suggestion"]] == ["gone"]

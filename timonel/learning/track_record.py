@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from enum import StrEnum
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 from timonel.core import Core
@@ -22,19 +23,22 @@ from timonel.rules.compiler import WrittenRule
 from timonel.rules.globs import GlobSet, Scope
 from timonel.rules.matchers.files import FileMatcher
 from timonel.rules.rule import RuleAction
+from timonel.settings.checkouts import git_root
 from timonel.store import findings, history, notices
 from timonel.store.database import Database, Transaction
 from timonel.store.findings import OVERRIDING, Filter, Outcome, StoredFinding
 from timonel.util.errors import TimonelError
 from timonel.util.translatable import gettext, joined, ngettext
 from timonel.vault.note import NoteStatus
-from timonel.working_tree.git import GitError
+from timonel.working_tree.files import is_generated, walk
+from timonel.working_tree.git import Git, GitError
 from timonel.working_tree.revisions import files_at
 
 _MEMORY_WRITES = 200
 
 IN_A_ROW = 3
 _LOOKED_AT = 100  # of a lesson's latest findings
+_MAX_IGNORED = 2000  # of the files in folders that git ignores
 _MILD = (RuleAction.WARN, RuleAction.REMIND)
 _RETIRES = gettext("It would no longer be recalled or enforced.")
 
@@ -225,7 +229,7 @@ def _retiring(lesson: Lesson, core: Core, files_in: Callable[[Path], list[Path] 
         return None
     if not (folder := project_of(lesson, core).folder) or (files := files_in(folder)) is None:
         return None
-    # A file that git ignores, such as `.env`, is in no listing.
+    # The listing leaves out most of a large ignored folder.
     files = [*files, *(path for glob in named if (path := folder / glob.strip("/")).exists())]
     matching, scope = GlobSet({"": named}), Scope((folder,))
     if any(matching.taking([path], scope, is_folder=path.is_dir()) for path in files):
@@ -242,9 +246,17 @@ def _places_of(rule: WrittenRule) -> Sequence[str]:
 
 
 def _files_in(folder: Path, core: Core) -> list[Path] | None:
-    with suppress(GitError):
-        return list(files_at(folder, core.env)) if folder.is_dir() else None
-    return None
+    """With those that git ignores, since a rule often guards `.env` or `dist/`."""
+    if not folder.is_dir():
+        return None
+    try:
+        files, top = list(files_at(folder, core.env)), git_root(folder)
+        names = Git(top, top, core.env).ignored() if top else []
+    except GitError:
+        return None
+    ignored = [path for name in names if top and (path := top / name).is_relative_to(folder)]
+    inside = (path / name for path in ignored if not is_generated(path.name) for name in walk(path))
+    return [*files, *ignored, *islice(inside, _MAX_IGNORED)]
 
 
 async def memory_writes(core: Core, days: int) -> list[history.LoggedEvent]:
