@@ -155,6 +155,8 @@ def test_a_files_scope_is_read_as_editors_write_it(front, folder, globs):
         ("Never run:\n- `git add`\n- `git push`\n\nunless the user explicitly asks.", "git push", "git log"),
         ("Never run:\n```sh\nmake deploy\nmake reset\n```", "make reset", "make test"),
         ("Never run:\n```sh\nmake deploy\n```", "make deploy", "make test"),
+        ("Never run:\n```\nmake a\nmake b\nmake c\nmake d\nmake e\n```", "make e", "make test"),
+        ("Never edit src/**/*.gen.ts", "src/a/b/c.gen.ts", "src/a.ts"),
         ("### NEVER RUN\n- `make deploy` - it is live", "make deploy", "make test"),
         ("**Do not edit:**\n- `go.sum`", "go.sum", "go.mod"),
         ("## Forbidden\n- `git reset --hard`", "git reset --hard HEAD", "git reset"),
@@ -256,3 +258,24 @@ def test_a_ban_in_a_list_that_holds_only_at_some_times_gets_no_rule():
 def test_a_name_keeps_its_underscores_and_emphasis_loses_them():
     passages = rule_passages("- __Never__ add to __all__.\n- Never use __dirname or __filename.\n")
     assert [it.text for it in passages] == ["Never add to __all__.", "Never use __dirname or __filename."]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Never edit src/**/*.gen.ts or dist/**.",
+        "Never edit **/gen/**.",
+        "Never edit vendor/",
+        "**/*.lock must never be edited.",
+        "*.lock must never be edited.",
+        ".env must never be read.",
+        "/api must never be called.",
+        "Never pass **kwargs on.",
+        "Never remove `<!-- prettier-ignore -->`.",
+        "Never write `<!--` in a template.",
+        "Never write <!-- in a template.",
+    ],
+)
+def test_globs_and_comment_marks_are_kept_as_written(text):
+    for form in ("{}", "**{}**"):
+        assert taken(f"- {form.format(text)}\n- Never guess.") == [text, "Never guess."], form

@@ -8,7 +8,8 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 _PARSER = MarkdownIt("commonmark").enable("table").disable("inline")
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+CODE = re.compile(r"(?ms)^ *(```|~~~).*?(?:^ *\1|\Z)|(?<!`)`++[^`\n]++`+")
+_COMMENT = re.compile(rf"{CODE.pattern}|<!--.*?(?:(?P<end>-->)|\Z)")
 _TAG_LINE = re.compile(r"(?m)^[ \t]*</?[A-Za-z][^<>\n]{0,200}>[ \t]*$")  # as <rules> around a prompt's part
 _OTHER_BULLET = re.compile(r"(?m)^([ \t]*)(?:[•◦▪‣–—·][ \t]*|(?=[✅❌🚫⛔]))")
 _CHECKBOX = re.compile(r"^\[[ xX]\]\s+")
@@ -31,7 +32,9 @@ class Block:
 
 
 def read_blocks(text: str, first_line: int = 1) -> list[Block]:
-    text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text.replace("\xa0", " "))
+    text = _COMMENT.sub(
+        lambda it: "\n" * it[0].count("\n") if it["end"] else it[0], text.replace("\xa0", " ")
+    )
     text = _OTHER_BULLET.sub(r"\1- ", _TAG_LINE.sub("", _SEPARATOR.sub("", text)))
     return _Reader(first_line).blocks(SyntaxTreeNode(_PARSER.parse(text)).children)
 

@@ -19,10 +19,15 @@ _MAX_CODE_LINES = 4
 _MAX_FRAGMENT_WORDS = 25
 _CROSS, _TICK = ("❌", "🚫", "⛔"), ("✅", "✔")
 _CODE_SPAN = re.compile(r"(`+).+?\1", re.S)
+# The stars of src/**, **/gen, *.ts and **kwargs. Those of **/api** are bold.
+_STARS = r"(?<=/)\*\*|\*\*(?=/(?![^*]*[^/*\s]\*\*(?!/)))|\*(?=\.\w)|\*\*kwargs\b(?!\*)"
 # Code is kept as it is, and so is a name such as __init__ or __dirname.
 _EMPHASIS = re.compile(
-    r"(`+).+?\1|\b(__[a-z]+(?:__\b|\b(?!.{0,200}\S__(?!\w))))|\*\*|(?<!\w)__|__(?!\w)|^[^\w`\"'(@./~<\[-]+"
+    r"(?<![\w/*])\*\*(?P<bold>[^\s/*][^*]*/)\*\*(?![/*])"  # it only ends like a glob
+    rf"|(?P<kept>(?P<ticks>`+).+?(?P=ticks)|{_STARS}|\b__[a-z]+(?:__\b|\b(?!.{{0,200}}\S__(?!\w))))"
+    r"|\*\*|(?<!\w)__|__(?!\w)"
 )
+_OPENING_MARKS = re.compile(r"^(?:(?!\*\*?[./]\S)[^\w`\"'(@./~<\[-])+")
 _KIND_OF_MEMORY = re.compile(r"(?im)^\s*type:\s*[\"']?(feedback|reference)\b")
 _INDEX_ENTRY = re.compile(r"\[[^\]]*\]\([^)]*\.mdc?\)|@\S+$")
 _RUNS_ON = re.compile(r"(?:[,(]|\b(?:the|an?|and|or|to|of|in|with|for|is|are|be|you|we))$")
@@ -230,12 +235,13 @@ def _with_code(text: str, block: Block) -> str:
     lines = block.code.splitlines()
     if not lines or not text.endswith(":"):
         return text
-    shown = lines[:_MAX_CODE_LINES] + ["…"] * (len(lines) > _MAX_CODE_LINES)
+    is_cut = len(lines) > _MAX_CODE_LINES and not instructions.is_negative(text)  # a ban needs every line
+    shown = [*lines[:_MAX_CODE_LINES], "…"] if is_cut else lines
     return f"{text} `{lines[0]}`" if len(lines) == 1 else "\n".join([text, "```", *shown, "```"])
 
 
 def _clean(text: str) -> str:
-    return _EMPHASIS.sub(lambda found: found[0] if found[1] or found[2] else "", text.strip()).strip()
+    return _OPENING_MARKS.sub("", _EMPHASIS.sub(r"\g<bold>\g<kept>", text)).strip()
 
 
 def _passage(rule: str, text: str, block: Block) -> Passage:

@@ -14,6 +14,7 @@ from timonel.hosts.base import Host, HostRule
 from timonel.hosts.instruction_files import PAGES, is_instruction_file, project_patterns
 from timonel.hosts.registry import HOSTS
 from timonel.learning.importing import scopes
+from timonel.learning.importing.blocks import CODE
 from timonel.settings.checkouts import git_root
 from timonel.util.errors import TimonelError, describe
 from timonel.util.files import read_text
@@ -24,7 +25,6 @@ from timonel.working_tree.revisions import files_at
 
 MAX_FILE_BYTES = 200_000
 MAX_FILES = 500
-_CODE = re.compile(r"(?ms)^ *(```|~~~).*?(?:^ *\1|\Z)|`[^`\n]*`")
 _INCLUDE = re.compile(r"(?<!\S)@((?:\\ |[^\s,;)])*[^\s,;).:])")
 
 
@@ -156,7 +156,7 @@ class _Reader:
         return text
 
     def _includes(self, body: str, folder: Path) -> Iterator[Path]:
-        for typed in _INCLUDE.findall(_CODE.sub("", body)):
+        for typed in _INCLUDE.findall(CODE.sub("", body)):
             name = typed.replace("\\ ", " ")
             file = Path(os.path.normpath(self._home / name[2:] if name.startswith("~/") else folder / name))
             if file.suffix.lower() in PAGES and os.path.isfile(file):
