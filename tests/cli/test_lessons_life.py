@@ -228,3 +228,16 @@ def test_review_keeps_a_rule_about_files_that_git_ignores(home):
         home.note(f"there-{number}", rule={"paths": glob}, project="shop")
     home.note("gone", rule={"paths": "/api/**/dist/"}, project="shop")
     assert [name for name, it in review(home).items() if it["suggestion"]] == ["gone"]
+
+
+async def test_a_move_there_and_back_keeps_what_narrows_a_lesson(chat, home):
+    home.note("money", "Use cents.", project="shop", language="python", trigger=["price"], agent="ada")
+    for place in ("repository", "vault"):
+        run(home, "lessons", "move", "money", place)
+    [back] = await chat.lessons()
+    assert (back.id, back.languages, back.triggers, back.agents) == (
+        "money",
+        ("python",),
+        ("price",),
+        ("ada",),
+    )

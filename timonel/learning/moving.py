@@ -11,7 +11,7 @@ from timonel.learning.previews import project_of
 from timonel.learning.review import LessonChanged, Person
 from timonel.lessons.files import LessonFiles
 from timonel.lessons.model import Lesson, title_of
-from timonel.lessons.stored import keys_of
+from timonel.lessons.stored import keys_of, narrowing_keys
 from timonel.policy.listing import Listing
 from timonel.policy.policies import Policies
 from timonel.settings.checkouts import git_root, main_checkout
@@ -26,7 +26,6 @@ from timonel.vault.note_text import file_stem, render_note
 
 _COMMITTED_KEYS = ("type", "title", "area", "paths", "tags", "always", "rule", "reminder_only", "former_ids")
 _IMPORT_KEYS = ("imported_from", "imported_line", "imported_as", "also_in")
-_JUDGES_KEYS = ("languages", "triggers")
 
 
 async def to_repository(
@@ -128,7 +127,7 @@ def _committed_text(lesson: Lesson) -> str:
     keys = {"id": lesson.id if lesson.id != lesson.path.stem else None}
     kept = _COMMITTED_KEYS + _IMPORT_KEYS * bool(imported)
     keys |= {key: value for key, value in keys_of(bare).items() if key in kept}
-    return render_note(keys | {key: list(getattr(lesson, key)) or None for key in _JUDGES_KEYS}, body)
+    return render_note(keys | narrowing_keys(lesson), body)
 
 
 def _folder_for(lesson: Lesson, core: Core) -> Path:

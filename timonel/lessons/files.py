@@ -18,7 +18,7 @@ import anyio.to_thread
 from timonel.core import Core
 from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson, WitnessKind
-from timonel.lessons.stored import Keys, keys_of, read_lesson, split_unshared
+from timonel.lessons.stored import Keys, keys_of, narrowing_keys, read_lesson, split_unshared
 from timonel.settings.checkouts import git_root
 from timonel.settings.one_reading import end_reading
 from timonel.settings.places import Places
@@ -202,7 +202,8 @@ class Writer:
         today = self._core.clock().date()
         lesson = replace(lesson, id=path.stem, path=path, date=today)
         keys, unshared = _placed(lesson)
-        saved = await self._write(lesson, render_note({**keys, "date": today}, lesson.body), unshared)
+        text = render_note(keys | narrowing_keys(lesson) | {"date": today}, lesson.body)
+        saved = await self._write(lesson, text, unshared)
         written = Event("note_changed", "", "", NoteStatus.PENDING, actor, lesson.title, data=_wording(saved))
         self._log(saved, written)
         self._log_changes(

@@ -94,6 +94,11 @@ def keys_of(lesson: Lesson) -> Keys:
     return {key: value or None for key, value in keys.items()}
 
 
+def narrowing_keys(lesson: Lesson) -> Keys:
+    """The keys that only a person writes, which a new file for the lesson needs as well."""
+    return {key: list(getattr(lesson, key)) or None for key in ("agents", "languages", "triggers")}
+
+
 def split_unshared(keys: Keys) -> tuple[Keys, Keys]:
     """The keys for a shared file, and those that stay on this machine."""
     shared = keys | dict.fromkeys(UNSHARED_KEYS)
