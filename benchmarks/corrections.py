@@ -20,9 +20,9 @@ from timonel.hosts.instruction_files import is_instruction_file
 from timonel.language.corrections import find_correction
 from timonel.learning.drafting import draft_from_words
 from timonel.learning.importing.additions import Addition, added_keys, asked_for
-from timonel.learning.importing.known import key_of
 from timonel.learning.importing.passages import passages_of
 from timonel.learning.importing.sources import Source, page_of
+from timonel.learning.known_lessons import key_of
 
 VARIABLE = "TIMONEL_CORRECTIONS"
 HELD_OUT = ("melagiri/code-insights", "obsessiondb/chkit", "roo-oliv/monodreams")

@@ -10,7 +10,7 @@ from timonel.learning.likeness import agrees, is_rephrasing
 from timonel.lessons.files import Writer
 from timonel.lessons.library import Library
 from timonel.lessons.model import TASK_HEADING, Lesson, title_of
-from timonel.util.text import fold
+from timonel.util.text import digest, fold
 from timonel.vault.note import Note, NoteStatus, NoteType
 from timonel.vault.pack_notes import is_from_pack
 
@@ -26,6 +26,11 @@ def wording(text: str) -> list[str]:
     tokens = _TOKEN.findall(unicodedata.normalize("NFC", text.partition(TASK_HEADING)[0]))
     words = (token if token.startswith("-") else fold(token) for token in tokens)
     return [word for word in words if word not in _ARTICLES]
+
+
+def key_of(text: str) -> str:
+    """Stands for a source's words, so that a lesson is known however it is edited."""
+    return digest(*wording(text.replace("`", "")))[:12]
 
 
 def identical(library: Library, new: Lesson) -> Lesson | None:

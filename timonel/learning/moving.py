@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from timonel.core import Core
-from timonel.learning.importing.known import key_of
 from timonel.learning.intake import refuse_secrets
+from timonel.learning.known_lessons import key_of
 from timonel.learning.previews import project_of
 from timonel.learning.review import LessonChanged, Person
 from timonel.lessons.files import LessonFiles

@@ -15,6 +15,7 @@ from timonel.learning.importing.passages import Passage, memory_kind, passages_o
 from timonel.learning.importing.plain_rules import plain_rule
 from timonel.learning.importing.service import lessons_in, standard_of
 from timonel.learning.intake import Origin, Submission, Taken, scope_of, short_name, take, was_only_noticed
+from timonel.learning.known_lessons import key_of
 from timonel.lessons.files import Writer
 from timonel.lessons.model import Lesson, Proposal
 from timonel.settings.projects import Project, Projects
@@ -35,7 +36,7 @@ class Addition(NamedTuple):
 def added_keys(before: str, after: str) -> list[str]:
     """Returns the keys of the rules that an edit adds. A rule that was only reworded is not among them."""
     old, new = (
-        {known.key_of(it.text): it for it in passages_of(sources.page_of(text))} for text in (before, after)
+        {key_of(it.text): it for it in passages_of(sources.page_of(text))} for text in (before, after)
     )
     gone = [passage.text for key, passage in old.items() if key not in new]
     added = [key for key in new if key not in old]
@@ -53,7 +54,7 @@ def read_additions(noted: Iterable[tuple[Path, str]], project: Project, core: Co
         is_anothers = holder.folder not in (None, core.places.user_home) and holder.name != project.name
         if not is_anothers and (source := sources.read_source(file, holder.folder or top, core)):
             passages = passages_of(source.page)
-            additions += [Addition(it, source) for it in passages if (file, known.key_of(it.text)) in noted]
+            additions += [Addition(it, source) for it in passages if (file, key_of(it.text)) in noted]
     return additions
 
 

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from timonel.language.stance import stance_of
 from timonel.learning.importing import scopes
 from timonel.learning.importing.passages import Passage
-from timonel.learning.known_lessons import wording
+from timonel.learning.known_lessons import key_of, wording
 from timonel.learning.likeness import is_rephrasing
 from timonel.lessons.model import Lesson
 from timonel.rules.compiler import WrittenRule
@@ -30,11 +30,6 @@ def key_of_passage(passage: Passage) -> str:
     """A translated rule can change while its text does not."""
     key = key_of(passage.text)
     return digest(key, to_json(passage.translated))[:12] if passage.translated else key
-
-
-def key_of(text: str) -> str:
-    """Stands for a source's words, so that a lesson is known however it is edited."""
-    return digest(*wording(text.replace("`", "")))[:12]
 
 
 class Known:
