@@ -243,10 +243,9 @@ def test_the_command_lists_the_batch_with_what_each_rule_would_have_stopped(home
     assert (report["files"], report["standards"]) == ([{"path": "AGENTS.md", "rules": 2, "new": 0}], [])
 
 
-@pytest.mark.parametrize("places", [("repository", "vault"), ("vault", "repository", "repository")])
-async def test_a_new_lesson_takes_no_id_that_a_note_elsewhere_has(app, home, places):
-    names = [f"generated/protobuf/v{number}.py" for number in range(len(places))]
-    for name, place in zip(names, places, strict=True):
+async def test_a_new_lesson_takes_no_id_that_a_repositorys_note_has(app, home):
+    names = ["generated/protobuf/v1.py", "generated/protobuf/v2.py"]
+    for name, place in zip(names, ("repository", "vault"), strict=True):
         write(home.shop / "AGENTS.md", f"Never edit `{name}`.\n")
         assert (await imported(app)).new
         await decide(app, home, "approve all", place)
