@@ -54,6 +54,12 @@ async def test_the_branch_is_the_one_that_the_call_would_act_on(agent, home, lin
     assert ("The branch is `main`." in (await agent.shell(line)).block) == is_refused
 
 
+async def test_a_push_of_all_branches_acts_on_those_that_are_not_checked_out(agent, home):
+    home.note("no-release", rule={"command": "^git push", "when": {"branch": "release"}})
+    git(home, "branch", "release")
+    assert not (await agent.shell("git push")).block and (await agent.shell("git push --all")).block
+
+
 async def test_the_default_branch_is_the_repositorys_own(agent, home):
     home.note("not-on-trunk", rule=COMMIT | {"when": {"branch": "<default>"}})
     git(home, "branch", "-m", "trunk")

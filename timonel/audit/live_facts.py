@@ -20,7 +20,7 @@ from timonel.rules.history import History
 from timonel.settings.checkouts import locate
 from timonel.util.errors import StoreError
 from timonel.working_tree import files, losses, searches, state, tree
-from timonel.working_tree.git import Git, GitError
+from timonel.working_tree.git import Git, GitError, repository
 from timonel.working_tree.tree import Tree
 from timonel.working_tree.unversioned import Unversioned
 
