@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from timonel.actions.model import Action, Command, RunResult
 
@@ -25,8 +25,11 @@ class _Runner:
     is_silent: bool = False  # it prints nothing when all is well
 
     def result(self, output: str) -> RunResult | None:
-        signs = {RunResult.FAILED: self.failed, RunResult.OK: self.passed, RunResult.EMPTY: self.empty}
-        return next((result for result, lines in signs.items() if _found(lines, output)), None)
+        if _found(self.failed, output):
+            return RunResult.FAILED
+        if _found(self.passed, output):
+            return RunResult.OK
+        return RunResult.EMPTY if _found(self.empty, output) else None
 
 
 _PYTEST_TIME = r"\b.* in [\d.]+s"
@@ -70,12 +73,12 @@ _RUNNERS = (
         rf"{_NODE} (?:fail|cancelled) [1-9]",
         rf"{_NODE} pass 0$",
     ),
-    _Runner("mocha", _TESTS, r" +[1-9]\d* passing \(", r" +\d+ failing$", r" +0 passing \(", in_parts=True),
+    _Runner("mocha", _TESTS, r" ++[1-9]\d* passing \(", r" ++\d+ failing$", r" +0 passing \(", in_parts=True),
     _Runner(
         "playwright test",
         _TESTS,
         r"\n(?: +\d+ skipped\n)? +\d+ passed \(\d",
-        r" +\d+ (?:failed|interrupted)$",
+        r" ++\d+ (?:failed|interrupted)$",
     ),
     _Runner(
         "go test",
@@ -127,7 +130,7 @@ _RUNNERS = (
         in_parts=True,
         is_silent=True,
     ),
-    _Runner("tsc|vue-tsc", _LINT, "", r".*\berror TS\d+: ", is_silent=True),
+    _Runner("tsc|vue-tsc", _LINT, "", r".*error TS\d+: ", is_silent=True),
     _Runner("prettier", _LINT, "All matched files use Prettier", r"\[warn\] Code style issues"),
     _Runner("biome", _LINT, r"Checked [1-9]\d* files? in ", r"Found \d+ errors?\.$", in_parts=True),
     _Runner("golangci-lint", _LINT, r"0 issues\.$", r"[1-9]\d* issues:$"),
@@ -135,8 +138,8 @@ _RUNNERS = (
 )
 _ANY_RUNNER = "|".join(rf"(?P<r{place}>{each.command})(?: |$)" for place, each in enumerate(_RUNNERS))
 _TASK_FAILED = (
-    r"g?make(?:\[\d+\])?: \*\*\* |npm (?:ERR!|error) |.*\bELIFECYCLE\b|error Command failed|error: Recipe "
-    r"|error: script .* exited|.*\bERROR task failed"
+    r"g?make(?:\[\d+\])?: \*\*\* |npm (?:ERR!|error) |.*ELIFECYCLE\b|error Command failed|error: Recipe "
+    r"|error: script .* exited|.*ERROR task failed"
 )
 _TROUBLE = re.compile(r"(?i)(?<!\b0 )\b(?:error|fail(?:ed|ure)?)s?\b(?! 0\b|: 0\b)")
 # These run no tests. Any other program that is no runner is a task, such as `npm test`, and may start one.
@@ -174,7 +177,7 @@ def may_run_checks(command_text: str) -> bool:
 
 class _Reading:
     def __init__(self, action: Action, output: str, failed: bool) -> None:
-        self._action, self._output, self._failed = action, output, failed
+        self._action, self._output, self._failed = action, f"\n{output}", failed
         self._results: dict[_Runner, RunResult | None] = {}
 
     @cached_property
@@ -239,7 +242,7 @@ class _Reading:
 
     def _shows_the_end(self, command: Command) -> bool:
         """Whether a failure in the command's last lines would have got through its filters."""
-        lines = len(self._output.splitlines())
+        lines = len(self._output.splitlines()) - 1
         for index, text in enumerate(command.filters, 1):
             head = _HEAD.fullmatch(text)
             is_unfilled = (
@@ -264,7 +267,7 @@ class _Reading:
         """Whether a summary may come from an old log, or from `echo`."""
         written = {change.path for change in self._action.changes}
         echoes = (each.words[1:] for each in self._action.commands if each.words[0] in ("echo", "printf"))
-        echoed = "\n".join(map(" ".join, echoes))
+        echoed = "".join("\n" + " ".join(words) for words in echoes)
         is_echoed = any(_found(runner.passed, echoed) for runner in _RUNNERS)
         return is_echoed or any(read.path not in written for read in self._action.reads)
 
@@ -286,4 +289,10 @@ def _kind_of(task: Command) -> str:
 
 
 def _found(lines: str, output: str) -> list[re.Match[str]]:
-    return list(re.finditer(rf"(?m)^(?:{lines})", output)) if lines else []
+    """The output starts with a line end, since `re` finds those many times faster than a `^`."""
+    return list(_after_line_end(lines).finditer(output)) if lines else []
+
+
+@cache
+def _after_line_end(lines: str) -> re.Pattern[str]:
+    return re.compile(rf"\n(?:{lines})", re.M)
