@@ -41,9 +41,11 @@ def serve() -> None:
             answer = marshal.dumps(all_spans(root, queries, lines))
         except Exception as error:  # it raises that very class for some mistakes
             answer = marshal.dumps(str(error))
-        faulthandler.cancel_dump_traceback_later()
         sys.stdout.buffer.write(len(answer).to_bytes(8) + answer)
         sys.stdout.buffer.flush()
+        # Both take time, which the caller need not wait for.
+        faulthandler.cancel_dump_traceback_later()
+        del root
 
 
 if __name__ == "__main__":

@@ -114,7 +114,7 @@ class Baselines:
             if not work.is_over:
                 _save(tx, work, Baseline(work.folder, noted.to_text(), results))
 
-        await self._core.store.write(save)
+        await self._core.store.write_briefly(save)
 
     async def _noted(self, work: _Preparation) -> Tree:
         """Another process may have noted the tree, and ended before its checks did."""

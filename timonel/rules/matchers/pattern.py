@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any, Self
 
 from timonel.actions.model import Action, Change, lines_of, plain
@@ -105,14 +106,18 @@ def _check(pattern: _Pattern, language: str, *, has_bad_example: bool) -> None:
 
 def _worth_trying(matchers: Mapping[str, PatternMatcher], change: Change) -> dict[str, _Patterns]:
     """Returns the patterns whose words all occur in the change, by grammar."""
-    words = set(_WORD.findall(nfc(change.text))) if matchers else set()
+    has_word = cache(partial(_has_word, nfc(change.text) if matchers else ""))
     by_grammar: dict[str, _Patterns] = {}
     grammars = None if change.path == ANY_FILE else [_grammar_of(change)]
     for name, matcher in matchers.items():
         for grammar in grammars or matcher.languages:
-            for pattern in (each for each in matcher.patterns if each.words <= words):
+            for pattern in (each for each in matcher.patterns if all(map(has_word, each.words))):
                 by_grammar.setdefault(grammar, []).append((name, pattern))
     return by_grammar
+
+
+def _has_word(text: str, word: str) -> bool:
+    return word in text and re.search(rf"{word}\b(?<!\w{word})", text) is not None
 
 
 def _hits(
