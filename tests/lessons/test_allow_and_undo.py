@@ -9,6 +9,7 @@ from tests.support.audits import commit_all
 from tests.support.homes import write
 from timonel.hooks.dispatch import answer
 from timonel.hosts.events import Moment
+from timonel.learning.review import AT_TERMINAL
 from timonel.rules import packs
 from timonel.turns.commands import is_command
 
@@ -150,6 +151,15 @@ async def test_reject_retires_anothers_lesson_for_this_person_alone(chat, home, 
     assert note.read_text() == text and not await chat.run("npm i")
     await chat.type("undo")
     assert await chat.run("npm i")
+
+
+async def test_rejecting_the_rule_of_a_shared_lesson_leaves_its_text_to_the_team(chat):
+    await chat.say(PNPM)
+    await chat.remember("Use pnpm, never npm.", PNPM, NO_NPM)
+    [lesson] = await chat.lessons()
+    await chat.app.review.share(lesson.id, AT_TERMINAL)
+    await chat.app.review.reject(lesson.id, AT_TERMINAL)
+    assert await chat.standing() == [("active", 0, 0)]
 
 
 async def test_an_exception_outlasts_the_teams_change_and_a_damaged_file_excuses_nothing(chat, home):

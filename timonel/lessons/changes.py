@@ -62,8 +62,9 @@ def reject(lesson: Lesson, person: Witness) -> Lesson:
     """Turns down what waits. The lesson is retired too, unless it stood before the proposal came."""
     is_amendment = lesson.proposal and lesson.proposal.amends
     came_later = lesson.proposal and lesson.proposal.author == READER and not lesson.proposal.quote
+    is_vouched_for = not lesson.rests_on_quote or not lesson.private  # sharing it took a person's yes
     stood = lesson.status is NoteStatus.ACTIVE and bool(
-        is_amendment or came_later or lesson.rules or lesson.repeats or not lesson.rests_on_quote
+        is_amendment or came_later or lesson.rules or lesson.repeats or is_vouched_for
     )
     return decline(lesson) if stood and lesson.proposal else retire(lesson, person)
 
