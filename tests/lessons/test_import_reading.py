@@ -250,6 +250,14 @@ def test_a_rules_own_condition_stays_within_them_too_and_a_rule_for_other_files_
         scopes.kept_within({"regex": "log", "paths": ["*.py"]}, ["*.ts"])
 
 
+def test_a_ban_on_a_folder_is_whole_on_a_page_for_one_kind_of_file():
+    assert try_on(compile_rule(drafted("Do not edit `dist/`.", ["**/*.ts", "*.tsx"])), "dist/a.js")
+
+
+def test_a_long_run_of_backticks_does_not_stall_the_reading():
+    assert "Never run `npm`." in taken("- Never use " + "`" * 190_000 + "\n- Never run `npm`.")
+
+
 def test_a_ban_in_a_list_that_holds_only_at_some_times_gets_no_rule():
     *_, ban = rule_passages("The server is small, so take care during a deploy:\n- Never run `npm ci`.")
     assert (ban.text, plain_rule(ban, ())) == ("Never run `npm ci`.", None)

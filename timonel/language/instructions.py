@@ -18,7 +18,7 @@ def _any(words: str) -> str:
 
 _READ = 600  # characters of a sentence
 CODE = "§"  # stands for a code span, whose words are not the sentence's own
-_CODE_SPAN = re.compile(r"(`+).+?\1")
+_CODE_SPAN = re.compile(r"(?<!`)(`++).+?\1")
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 _DECORATION = re.compile(r"^[^\w§\"'(|]+|[*_]+")
 

@@ -18,13 +18,13 @@ MAX_PASSAGE = 1500
 _MAX_CODE_LINES = 4
 _MAX_FRAGMENT_WORDS = 25
 _CROSS, _TICK = ("❌", "🚫", "⛔"), ("✅", "✔")
-_CODE_SPAN = re.compile(r"(`+).+?\1", re.S)
+_CODE_SPAN = re.compile(r"(?<!`)(`++).+?\1", re.S)
 # The stars of src/**, **/gen, *.ts and **kwargs. Those of **/api** are bold.
 _STARS = r"(?<=/)\*\*|\*\*(?=/(?![^*]*[^/*\s]\*\*(?!/)))|\*(?=\.\w)|\*\*kwargs\b(?!\*)"
 # Code is kept as it is, and so is a name such as __init__ or __dirname.
 _EMPHASIS = re.compile(
     r"(?<![\w/*])\*\*(?P<bold>[^\s/*][^*]*/)\*\*(?![/*])"  # it only ends like a glob
-    rf"|(?P<kept>(?P<ticks>`+).+?(?P=ticks)|{_STARS}|\b__[a-z]+(?:__\b|\b(?!.{{0,200}}\S__(?!\w))))"
+    rf"|(?P<kept>(?<!`)(?P<ticks>`++).+?(?P=ticks)|{_STARS}|\b__[a-z]+(?:__\b|\b(?!.{{0,200}}\S__(?!\w))))"
     r"|\*\*|(?<!\w)__|__(?!\w)"
 )
 _OPENING_MARKS = re.compile(r"^(?:(?!\*\*?[./]\S)[^\w`\"'(@./~<\[-])+")

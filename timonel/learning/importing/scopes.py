@@ -10,6 +10,7 @@ from timonel.rules.fields import RuleError
 from timonel.rules.globs import Globs, Scope
 from timonel.rules.matchers.base import About
 from timonel.rules.rule import parse_rule
+from timonel.util.braces import without_braces
 
 _MAX_GLOBS = 100
 # Not read as YAML, since editors write `globs: *.ts, *.tsx`, which is none.
@@ -18,7 +19,7 @@ _EVERYWHERE = re.compile(r"(?im)^alwaysApply[ \t]*:[ \t\"']*true")
 _GLOB = re.compile(
     r"(?:\{[^{}]*\}|\[[^\[\]\s\"',]*\]|[^\s,\"'\[\]])(?:\{[^{}]*\}|\[[^\[\]\s\"',]*\]|[^\n,\"'\[\]])*"
 )
-_BRACES = re.compile(r"\{([^{}]*)\}")
+_KIND_OF_FILE = re.compile(r"(?:\*\*/)?\*\.[\w.]+")
 _ANYTHING = {"*", "**", "**/*", "**/*.*", "*.*"}
 
 
@@ -27,7 +28,7 @@ def of_file(front_matter: str, folder: PurePosixPath) -> tuple[str, ...]:
     inside = "/" + re.sub(r"[*?\[\]\\]", r"\\\g<0>", folder.as_posix()) + "/" if folder.parts else ""
     typed = "" if _EVERYWHERE.search(front_matter) else "\n".join(_SCOPE_KEY.findall(front_matter))
     typed = re.sub(r"(?m)^[ \t]*(?:- |-$|\[)|[ \t]#.*", "", typed)
-    globs = [each for glob in _GLOB.findall(typed) for each in _expanded(glob.strip()) if each != "null"]
+    globs = [each for glob in _GLOB.findall(typed) for each in without_braces(glob.strip()) if each != "null"]
     if not globs or not _ANYTHING.isdisjoint(globs):
         return (inside,) if inside else ()
     return tuple(dict.fromkeys(_under(inside, glob) for glob in globs))[:_MAX_GLOBS]
@@ -44,6 +45,8 @@ def kept_within(rule: Mapping[str, Any], scope: Sequence[str]) -> dict[str, Any]
         return dict(rule)
     matcher, folder = parse_rule(rule).matcher, _only_folder(scope)
     about, key = matcher.about, "paths" if matcher.about is About.LINE else matcher.key
+    if about in (About.PATH, About.READ) and all(map(_KIND_OF_FILE.fullmatch, scope)):
+        return dict(rule)  # "do not edit dist/" on a page for `*.ts` is about all of dist/
     if about in (About.LINE, About.PATH, About.READ):
         moved = {key: _narrowed(getattr(matcher, "globs", ()), scope)}
         for name in (name for name in ("bad", "good") if name in rule and about is not About.LINE):
@@ -51,7 +54,10 @@ def kept_within(rule: Mapping[str, Any], scope: Sequence[str]) -> dict[str, Any]
         return {**rule, **moved}
     when, key = rule.get("when") or {}, "folder" if folder and about is About.COMMAND else "changed"
     own = [
-        each for glob in listed(when.get(key) or ()) for each in _expanded(glob) if each not in (".", "./")
+        each
+        for glob in listed(when.get(key) or ())
+        for each in without_braces(glob)
+        if each not in (".", "./")
     ]
     return {**rule, "when": {**when, key: _narrowed(own, scope)}}
 
@@ -121,20 +127,6 @@ def _example_within(scope: Sequence[str], example: Any) -> Any:
     start = f"{_folder_and_name(scope[0])[0]}/".partition("**")[0][1:].replace("\\", "")
     is_relative = isinstance(example, str) and not example.startswith((start, "~/", "/"))
     return start + example if is_relative else example
-
-
-def _expanded(glob: str) -> list[str]:
-    """`*.{ts,tsx}` as two globs, since .gitignore syntax has no braces."""
-    done, waiting = list[str](), [glob]
-    while waiting and len(done) + len(waiting) <= _MAX_GLOBS:
-        each = waiting.pop(0)
-        if braces := _BRACES.search(each):
-            waiting += [
-                each[: braces.start()] + it.strip() + each[braces.end() :] for it in braces[1].split(",")
-            ]
-        else:
-            done.append(each)
-    return done
 
 
 def listed(value: Any) -> list[Any]:
