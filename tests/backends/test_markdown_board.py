@@ -1,7 +1,11 @@
+import time
+
 import pytest
 
 from tests.support.gates import OVERDUE, ask, gate
 from tests.support.homes import write
+from timonel.backends.markdown_board import MarkdownBoard
+from timonel.vault import spot_check
 
 
 async def board_gate(app, **options):
@@ -75,3 +79,26 @@ async def test_an_unchanged_board_is_judged_again_when_a_card_falls_due(app, hom
         clock.advance(hours=hours)
         states.append((await board_gate(app))["state"])
     assert states == ["PASS", "PASS", "BLOCK", "PASS"]
+
+
+async def test_old_files_are_not_read_again_and_any_change_counts_at_once(app, home, clock, monkeypatch):
+    monkeypatch.setattr(spot_check, "_CLOCK_TICK_NS", 20_000_000)
+    judge, readings = MarkdownBoard._judge, []
+    monkeypatch.setattr(MarkdownBoard, "_judge", lambda *given: readings.append(1) or judge(*given))
+    kanban = home.vault / ".obsidian" / "plugins" / "obsidian-kanban" / "data.json"
+    for change, state in [
+        (lambda: home.note("any"), "SKIP"),
+        (lambda: write(home.shop / "TODO.md", OVERDUE), "WARN"),
+        (lambda: home.board("- [ ] At one due:2027-01-15T13:00\n"), "PASS"),
+        (lambda: clock.advance(hours=2), "BLOCK"),
+        (lambda: home.board("- [ ] Soon @{01/02/2027}\n"), "WARN"),
+        (lambda: write(kanban, '{"date-format": "DD/MM/YYYY"}'), "PASS"),
+        (lambda: write(kanban, '{"date-format": "MM/DD/YYYY"}'), "BLOCK"),
+        (lambda: (home.vault / "boards" / "shop.md").unlink(), "WARN"),
+    ]:
+        change()
+        assert (await board_gate(app))["state"] == state
+        time.sleep(0.05)
+        await board_gate(app)
+        readings.clear()
+        assert (await board_gate(app))["state"] == state and not readings

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
@@ -62,6 +63,7 @@ _MARKED = (  # compiled on first use, since that takes long and a project may ha
     rf"(?:(?:(?=T)|,? (?:at |a las |às )?)(?P<time>{_TIME}))?|(?P<other>(?(sign)[^\s\]}})]+|(?:{_VAGUE}))))"
     r"(?: ?(?:\]\]|[\]})])|[>`]|\*\*)?"
 )
+_OBSIDIANS_FILES = ("daily-notes.json", "plugins/obsidian-kanban/data.json")
 _KANBAN_TIME = re.compile(rf"(?i)@@\{{({_TIME})\}}")
 
 _MAX_BYTES = 200_000
@@ -156,12 +158,19 @@ class KanbanSettings:
     @classmethod
     def around(cls, path: Path) -> Self:
         """Reads the settings of the vault around the path. The format defaults to the daily notes'."""
-        folders = (f"{folder}/.obsidian" for folder in upwards(str(path)))
-        if not (found := next(filter(os.path.isdir, folders), None)):
+        if not (found := next(filter(os.path.isdir, _obsidian_folders(path)), None)):
             return cls()
-        obsidian = Path(found)
-        daily = {"date-format": _json_in(obsidian / "daily-notes.json").get("format")}
-        return cls()._with(daily)._with(_json_in(obsidian / "plugins" / "obsidian-kanban" / "data.json"))
+        daily, kanban = (_json_in(Path(found, name)) for name in _OBSIDIANS_FILES)
+        return cls()._with({"date-format": daily.get("format")})._with(kanban)
+
+    @staticmethod
+    def sources(path: Path) -> Iterator[str]:
+        """The paths that `around` depends on."""
+        for folder in _obsidian_folders(path):
+            if os.path.isdir(folder):
+                yield from (f"{folder}/{name}" for name in _OBSIDIANS_FILES)
+                return
+            yield folder
 
     def on_board(self, front_matter: str, text: str) -> Self:
         own = self._with({key: value for key, _, value in _IN_FRONT_MATTER.findall(front_matter)})
@@ -197,6 +206,10 @@ class KanbanSettings:
     def _with(self, given: dict[str, Any]) -> Self:
         chosen = {key: given[key][:80] for key in _KEYS if given.get(key) and isinstance(given[key], str)}
         return replace(self, **{key.replace("-", "_"): value for key, value in chosen.items()})
+
+
+def _obsidian_folders(path: Path) -> Iterator[str]:
+    return (f"{folder}/.obsidian" for folder in upwards(str(path)))
 
 
 def _json_in(path: Path) -> dict[str, Any]:

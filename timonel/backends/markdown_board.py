@@ -2,10 +2,13 @@
 
 import os
 import re
+import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +35,7 @@ from timonel.util.files import (
 from timonel.util.scrub import scrub
 from timonel.util.text import fold, legible
 from timonel.util.translatable import gettext
+from timonel.vault.spot_check import are_as_seen, is_settled
 
 MAX_PAGE_BYTES = 1_000_000
 MAX_ENTRIES = 50_000
@@ -46,11 +50,24 @@ class _Judged(NamedTuple):
     answer: GateAnswer
 
 
+class _Unchanged(NamedTuple):
+    """An answer that stands until one of the files changes, or a card falls due."""
+
+    answer: GateAnswer
+    files: dict[str, Signature | None]
+    since: datetime
+    until: datetime
+
+    def holds(self, local: datetime) -> bool:
+        return self.since <= local < self.until and are_as_seen(self.files)
+
+
 class MarkdownBoard:
     def __init__(self, setup: Setup) -> None:
         self._core, self._settings = setup.core, setup.settings
         self._folders: defaultdict[Path, BoardFolder] = defaultdict(BoardFolder)
         self._last: dict[Path, _Judged] = {}  # most turns see the same boards
+        self._unchanged: dict[Hashable, _Unchanged] = {}
 
     async def start(self) -> None:
         """Files need no warming."""
@@ -60,8 +77,13 @@ class MarkdownBoard:
             return GateAnswer(GateState.SKIP, "No project.")
         loaded = self._core.settings_source.load()
         title = loaded.settings.project(query.project).board
+        project = query.project, query.earlier_names, query.project_folder
+        key = loaded.vault, title, project, query.now.utcoffset()
+        if (last := self._unchanged.get(key)) and last.holds(query.now.replace(tzinfo=None)):
+            return last.answer
         # On a thread, because the folder may be on a network drive that hangs.
-        return await anyio.to_thread.run_sync(self._judge, query, loaded.vault, title, abandon_on_cancel=True)
+        look = partial(self._look, key, query, loaded.vault, title)
+        return await anyio.to_thread.run_sync(look, abandon_on_cancel=True)
 
     async def projects(self) -> Sequence[str]:
         def names(vault: Path) -> list[str]:
@@ -70,6 +92,21 @@ class MarkdownBoard:
             return [legible(page.stem)[:MAX_NAME] for page in pages]
 
         return await anyio.to_thread.run_sync(names, self._core.vault_folder, abandon_on_cancel=True)
+
+    def _look(self, key: Hashable, query: Query, vault: Path, title: str | None) -> GateAnswer:
+        """Spares later turns the thread, if all is in the two folders that every hook looks at anyway."""
+        began, answer = time.time_ns(), self._judge(query, vault, title)
+        page, boards = Path(answer.location) if answer.location else None, _entry(vault, "boards")
+        paths = [vault, boards, None if page and page.parent == boards else query.project_folder, page]
+        if title or (page and not page.is_file()) or any(map(os.path.islink, filter(None, (boards, page)))):
+            return answer
+        with suppress(OSError):
+            names = [*map(str, filter(None, paths)), *(KanbanSettings.sources(page) if page else ())]
+            files = {name: signature(name) for name in names}
+            if all(is_settled(seen, began) for seen in files.values()):
+                until = self._last[page].until if page else datetime.max
+                self._unchanged[key] = _Unchanged(answer, files, query.now.replace(tzinfo=None), until)
+        return answer
 
     def _judge(self, query: Query, vault: Path, title: str | None) -> GateAnswer:
         name = f"{without_markdown_suffix(title or query.project)}.md"

@@ -25,12 +25,16 @@ class SpotCheck:
     scanned_at: float = field(default_factory=time.monotonic)
 
     def passes(self) -> bool:
-        try:
-            return all(signature(path) == seen for path, seen in self.signatures.items())
-        except OSError:
-            return False
+        return are_as_seen(self.signatures)
 
 
-def is_settled(seen: Signature | None) -> bool:
+def are_as_seen(signatures: Mapping[str, Signature | None]) -> bool:
+    try:
+        return all(signature(path) == seen for path, seen in signatures.items())
+    except OSError:
+        return False
+
+
+def is_settled(seen: Signature | None, at_ns: int = 0) -> bool:
     """Whether its last change is so long ago that the next one must change its signature."""
-    return not seen or time.time_ns() - max(seen[:2]) > _CLOCK_TICK_NS
+    return not seen or (at_ns or time.time_ns()) - max(seen[:2]) > _CLOCK_TICK_NS
