@@ -124,6 +124,15 @@ async def test_a_read_tool_asks_for_a_file_of_secrets(agent):
     assert not (await agent.call("Read", file_path=".env.example")).ask
 
 
+async def test_a_password_is_allowed_in_tests_alone(agent, monkeypatch):
+    monkeypatch.setattr(disk, "ignores_case", lambda folder: True)
+    tests = ["accounts/tests.py", "spec/models/user_spec.rb", "api/spec/factories/users.rb", "LoginTests.cs"]
+    others = ["Latest.cs", "contests.py", "spec/openapi.json", "config.cy.json"]
+    for line in ("password='testpass123'", "url = 'postgres://app:not-a-real-one@db.invalid/shop'"):
+        paths = [*tests, "Shop.Tests/Setup.cs", "login.cy.ts", *others]
+        assert [path for path in paths if (await agent.write(path, line)).block] == others
+
+
 async def test_the_conversation_may_discard_its_own_work(agent, home):
     await agent.start()
     await Agent(agent.app, home.shop, call_id="1").run("echo mine >> docs/a.md; echo mine > scratch")
