@@ -37,13 +37,11 @@ async def learnt(mate, standard):
 async def test_observations_and_counts_travel_apart_from_the_notes(pair, remote):
     one, two = pair
     notes_tip, member = remote.git("rev-parse", "main"), (await one.status())["member"]
-    await observe(one, "uv", "pip install a")
-    await observe(two, "uv", "pip install b")
+    await observe(one, "uv", "install_a()")
+    await observe(two, "uv", "install_b()")
     await sync(one, two, one)
     assert (
-        sorted(await learnt(one, "uv"))
-        == sorted(await learnt(two, "uv"))
-        == ["pip install a", "pip install b"]
+        sorted(await learnt(one, "uv")) == sorted(await learnt(two, "uv")) == ["install_a()", "install_b()"]
     )
     assert await two.app.team.counts(TODAY) == [
         TeamCount(member, TODAY, "uv", "BLOCK", 1),
@@ -51,7 +49,7 @@ async def test_observations_and_counts_travel_apart_from_the_notes(pair, remote)
     ]
     assert await two.app.team.counts(date(2027, 1, 16)) == []
     assert remote.git("rev-parse", "main") == notes_tip
-    assert "pip install b" not in remote.text(f"{member}.json", ACTIVITY_BRANCH)
+    assert "install_b()" not in remote.text(f"{member}.json", ACTIVITY_BRANCH)
     before = remote.tips()
     await sync(one, two)
     assert remote.tips() == before
@@ -75,20 +73,20 @@ async def test_nothing_leaves_of_standards_that_are_not_shared(pair, remote, clo
 
 async def test_the_setting_turns_both_directions_off(pair, remote):
     one, two = pair
-    await observe(one, "uv", "pip install a")
-    await observe(two, "uv", "pip install b")
+    await observe(one, "uv", "install_a()")
+    await observe(two, "uv", "install_b()")
     await sync(one, two, one)
     two.settings("[team]\nshare_observations = false")
     await observe(two, "logs", "UNSEEN")
     await sync(two, one)
-    assert (await learnt(one, "uv"), await learnt(two, "uv")) == (["pip install a"], ["pip install b"])
+    assert (await learnt(one, "uv"), await learnt(two, "uv")) == (["install_a()"], ["install_b()"])
     assert await one.app.team.counts(TODAY) == await two.app.team.counts(TODAY) == []
     assert "UNSEEN" not in remote.everything()
 
 
 async def test_a_removed_members_activity_goes(pair, remote):
     one, two = pair
-    await observe(two, "uv", "pip install b")
+    await observe(two, "uv", "install_b()")
     await sync(two, one)
     await one.app.team.remove("two")
     assert await learnt(one, "uv") == [] and remote.files(ACTIVITY_BRANCH) == set()
@@ -120,10 +118,19 @@ async def test_a_teammates_broken_file_stops_no_sync(pair, remote, content):
         (
             "a.py",
             "open(f, encoding='utf-8')  # noqa: it's swordfish",
-            "open(f, encoding='utf-8')  # noqa: …'…",
+            "open(…, encoding='utf-8')  # noqa: …'…",
         ),
         ("a.ts", "login(`swordfish`); // or open sesame", "login(`…`); // …"),
         ("a.go", "x := qZ8vLp2mWx7R", "x := …"),
+        ("a.py", "Refund Maria Lopez for the clinic visit", "… for …"),
+        ("a.py", "Lopez, Maria: 12 Elm St. (555) 123", "…, …: … (…) …"),
+        ("a.py", "Call Maria Lopez(patient) at maria.lopez@clinic.example", "…(…) …@…"),
+        ("a.py", 'the end" + login("swordfish")', '…"…"…")'),
+        ("a.py", "मारिया को 退款(门诊)", "…(…)"),
+        ("a.ts", "Dear ${title} Lopez, acme=swordfish", "… ${…} …, acme=…"),
+        ("a.tsx", "<p>Dear Maria Lopez</p>", "<…>…</…>"),
+        ("a.tsx", "<td>Maria</td>", "<…>…</…>"),
+        ("a.ts", "const rows = await db.query(sql, ids[0]);", "const rows = await db.query(…, ids[0]);"),
         (".env", "ACME=open sesame", "ACME=…"),
         ("a.yml", "acme: swordfish", "acme: …"),
         ("a.json", '"acme": "swordfish",', '"acme": "…",'),

@@ -1,5 +1,6 @@
 """Hides the values in a line of code before it leaves the machine. No pattern can know every secret."""
 
+import keyword
 import re
 from collections.abc import Collection
 
@@ -10,7 +11,12 @@ HIDDEN = "…"
 _CONTRACTION = r"(?<=[a-z])'(?:s|t|d|m|ll|re|ve)(?= )"
 # A string may be cut short, or go on in the next line.
 _STRING = r"(?P<quote>\"\"\"|'''|[\"'`])(?P<text>(?:\\.?|(?!(?P=quote))[^\\])*+)(?P<end>(?P=quote)?)"
-_CODE = rf"{_CONTRACTION}|{_STRING}|(?P<comment>#|//|/\*|-- |^\*)(?P<remark>.*)|(?P<word>\w[\w+/-]*)"
+_WORD = r"(?:\w|[^\x00-\x7f])(?:[\w+/.-]|[^\x00-\x7f])*+"
+_COMMENT = r"(?P<comment>#|//|/\*|-- |^\*)(?P<remark>.*)"
+_CODE = rf"{_CONTRACTION}|{_STRING}|{_COMMENT}|(?P<words>{_WORD}(?: {_WORD})*+)"
+# A name that is called, indexed or assigned, or a string's prefix.
+_USED_NAME = r"(?a)(?![\w.]*\d{4})[A-Za-z_][\w.]*(?:[(\[]| ?:?=(?![=>]))|[bfr]{1,2}[\"']"
+_KEYWORDS = {*map(str.lower, keyword.kwlist), "const", "let", "var", "func", "function", "new", "null", "nil"}
 _KEY = r"(?:export |- )?[\"']?(?P<key>[A-Za-z_][\w.-]*)[\"']? ?[:=](?= ?[^\s=])"
 _DATUM = r"[^\s\"'`=<>]+"
 _OPTION = r"--[a-z][a-z-]*|-[a-zA-Z]{1,3}|[|&;,:(){}\[\]\\-]{1,2}"
@@ -24,16 +30,21 @@ def words_in(text: str) -> set[str]:
 
 
 def hide_in_code(line: str, public: Collection[str]) -> str:
-    """Hides strings, long numbers and comments, except for those made of `public` words."""
+    """Keeps only what is plainly code, and `public` words: the line may be from the middle of a string."""
+    known = {*public, *_KEYWORDS}
 
     def hide(found: re.Match[str]) -> str:
         if quote := found["quote"]:
             return quote + (found["text"] if _is_public(found["text"], public) else HIDDEN) + found["end"]
         if found["comment"]:
             return found["comment"] + _hide_words(found["remark"], public)
-        word = found["word"] or ""
-        is_value = word == line.rstrip("\"'`,;)") or re.search(r"\d{4}|^0[xX]", word) or is_odd(word)
-        return HIDDEN if is_value and not _is_public(word, public) else found[0]
+        if not (words := found["words"]):
+            return found[0]
+        before, _, last = words.rpartition(" ")
+        name = re.match(_USED_NAME, line[found.end() - len(last) :])
+        is_name = name and not is_odd(last) and _is_public(before, known)
+        is_small_number = re.search(r"(?:= ?|\w[(\[])\d{1,3}$", line[: found.end()])
+        return words if is_name or is_small_number else _hide_words(words, known)
 
     return re.sub(_CODE, hide, line)
 
