@@ -2,12 +2,14 @@
 
 import asyncio
 import shutil
+from pathlib import Path
 
 import pytest
 
 from tests.support.homes import write
 from tests.team.teams import Remote, note, sync
 from timonel.learning.review import Person
+from timonel.rules import packs
 from timonel.team import vault_writes
 from timonel.team.repository import Repository
 from timonel.team.versions import merge_settings
@@ -23,6 +25,20 @@ async def clash(one, two):
     await sync(one, two)
     [rival] = (await two.snapshot()).pending
     return rival
+
+
+@pytest.mark.parametrize("texts", ["old new", "new old", "edited new", "new edited"])
+async def test_a_newcomers_pack_note_gives_way_unless_it_was_edited(new_mate, remote, texts):
+    path = "packs/destructive-commands/no-resetting-databases.md"
+    new = (packs.SHIPPED.parent / path).read_text()
+    old = (Path(__file__).parents[1] / "audit" / "packs-1.1" / Path(path).name).read_text()
+    teams, mine = ({"old": old, "new": new, "edited": f"{new}Ours.\n"}[name] for name in texts.split())
+    remote.put({path: teams})
+    newcomer = await new_mate("newcomer")
+    write(newcomer.vault / path, mine)
+    result = await newcomer.app.team.join(remote.url)
+    assert (newcomer.vault / path).read_text() == remote.text(path) == teams
+    assert len(result.conflicts) == len((await newcomer.snapshot()).pending) == texts.endswith("edited")
 
 
 async def test_two_edits_both_survive_and_a_person_is_asked(pair, remote):

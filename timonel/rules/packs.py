@@ -54,6 +54,11 @@ def outdated(vault: Path) -> list[str]:
     return [pack.name for pack in available() if _is_outdated(pack, _folder(pack.name, vault))]
 
 
+def is_unedited(text: str) -> bool:
+    """Whether it is a pack's note as this release or an earlier one shipped it."""
+    return any(digest(text.strip()) in _ever_shipped(pack) for pack in available())
+
+
 def upgrade_advice(names: Sequence[str]) -> str:
     return gettext("This release has newer rules. Run `timonel packs add {names}`.", names=" ".join(names))
 
@@ -128,8 +133,12 @@ def _is_outdated(pack: Pack, folder: Path) -> bool:
 
 
 def _shipped(pack: Pack, folder: Path) -> set[str]:
+    return _ever_shipped(pack) | _receipt(folder)
+
+
+def _ever_shipped(pack: Pack) -> set[str]:
     earlier = (each for release in _RELEASES for each in _released(pack, release).values())
-    return {*earlier, *_receipt(folder), *map(_digest, pack.notes)}
+    return {*earlier, *map(_digest, pack.notes)}
 
 
 def _receipt(folder: Path) -> set[str]:

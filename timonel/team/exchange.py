@@ -7,6 +7,7 @@ from anyio.to_thread import run_sync
 
 from timonel.core import Core
 from timonel.lessons.files import LessonFiles, vault_lock
+from timonel.rules import packs
 from timonel.team import losses, vault_writes, versions
 from timonel.team.paths import SETTINGS, folders_of, key_of, shown
 from timonel.team.plan import Delivery, Sides
@@ -191,7 +192,7 @@ class Exchange:
         vault, notes = self._vault.folder, snapshot.notes.values()
         ids = {key_of(relative(note.path, vault)): note.id for note in notes if not note.is_personal}
         mine = read_vault(vault, snapshot, self._base.texts, theirs)
-        return Sides(self._base.texts, mine, theirs, ids, self._counts_apart)
+        return Sides(self._base.texts, mine, theirs, ids, self._counts_apart, packs.is_unedited)
 
     def _needs_history(self) -> bool:
         """Whether an agreed note has changed. Only then is the repository's log worth reading."""

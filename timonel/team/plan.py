@@ -3,7 +3,7 @@
 Arrivals bring the base up to the team's side. Only then, and only where that was done, does a file leave.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from timonel.team import versions
@@ -38,6 +38,7 @@ class Sides:
     theirs: Side
     ids: Mapping[str, str] = field(default_factory=dict)  # of the vault's notes, by key
     counts_apart: bool = True  # False if a count may reach the vault by another way than a sync
+    is_shipped: Callable[[str], bool] = lambda text: False  # whether it is a pack's note, unedited
     waiting: set[str] = field(default_factory=set)  # the team's changes that a person has yet to confirm
 
     def my_text(self, key: str) -> str | None:
@@ -162,6 +163,8 @@ class Sides:
             merged = versions.merge_settings(base, mine.text, theirs.text)
         else:
             merged = versions.merge_note(base, mine.text, theirs.text, self.counts_apart)
+        if merged is None and base is None and is_in_pack(key) and self.is_shipped(mine.text):
+            return replaced
         if merged is None:
             return (
                 _make_room(replaced, mine, theirs)
