@@ -254,6 +254,23 @@ def test_a_ban_on_a_folder_is_whole_on_a_page_for_one_kind_of_file():
     assert try_on(compile_rule(drafted("Do not edit `dist/`.", ["**/*.ts", "*.tsx"])), "dist/a.js")
 
 
+@pytest.mark.parametrize(
+    ("ban", "path"),
+    [
+        ("Never edit `package-lock.json`.", "package-lock.json"),
+        ("Never read `.env`.", ".env"),
+        ("Never edit `*.lock`.", "uv.lock"),
+        ("Never edit `gen.ts` or `package-lock.json`.", "package-lock.json"),
+    ],
+)
+def test_a_ban_on_files_outside_the_pages_globs_is_whole(ban, path):
+    assert try_on(compile_rule(drafted(ban, ["src/**/*.ts"])), path)
+
+
+def test_globs_that_no_rule_can_take_leave_the_standard_without_one():
+    assert drafted("Never edit `gen/`.", ["src/[z-a].ts"]) is None
+
+
 def test_a_long_run_of_backticks_does_not_stall_the_reading():
     assert "Never run `npm`." in taken("- Never use " + "`" * 190_000 + "\n- Never run `npm`.")
 

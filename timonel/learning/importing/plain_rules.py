@@ -14,6 +14,7 @@ from timonel.learning.drafting import command_source, draft_from_words, example_
 from timonel.learning.importing import scopes
 from timonel.learning.importing.passages import Passage
 from timonel.rules.compiler import WrittenRule, try_on
+from timonel.rules.fields import RuleError
 from timonel.util.text import fold, one_line
 
 RuleKeys = dict[str, Any]
@@ -109,7 +110,10 @@ def plain_rule(passage: Passage, scope: Sequence[str]) -> RuleKeys | None:
         return None
     rule |= {"fix": one_line(passage.text, _MAX_FIX)} | ({"action": "ask"} if asks else {})
     rule = _sparing_the_remedy(rule, text)
-    is_sound = WrittenRule(rule).parsed and WrittenRule(rule := scopes.kept_within(rule, scope)).parsed
+    try:
+        is_sound = WrittenRule(rule).parsed and WrittenRule(rule := scopes.kept_within(rule, scope)).parsed
+    except RuleError:
+        return None
     return rule if is_sound else None
 
 

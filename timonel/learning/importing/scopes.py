@@ -45,10 +45,11 @@ def kept_within(rule: Mapping[str, Any], scope: Sequence[str]) -> dict[str, Any]
         return dict(rule)
     matcher, folder = parse_rule(rule).matcher, _only_folder(scope)
     about, key = matcher.about, "paths" if matcher.about is About.LINE else matcher.key
-    if about in (About.PATH, About.READ) and all(map(_KIND_OF_FILE.fullmatch, scope)):
-        return dict(rule)  # "do not edit dist/" on a page for `*.ts` is about all of dist/
+    globs = getattr(matcher, "globs", ())
+    if about in (About.PATH, About.READ) and not folder and _reaches_beyond(globs, scope):
+        return dict(rule)
     if about in (About.LINE, About.PATH, About.READ):
-        moved = {key: _narrowed(getattr(matcher, "globs", ()), scope)}
+        moved = {key: _narrowed(globs, scope)}
         for name in (name for name in ("bad", "good") if name in rule and about is not About.LINE):
             moved[name] = [_example_within(scope, example) for example in listed(rule[name])]
         return {**rule, **moved}
@@ -60,6 +61,15 @@ def kept_within(rule: Mapping[str, Any], scope: Sequence[str]) -> dict[str, Any]
         if each not in (".", "./")
     ]
     return {**rule, "when": {**when, key: _narrowed(own, scope)}}
+
+
+def _reaches_beyond(globs: Sequence[str], scope: Sequence[str]) -> bool:
+    """Whether a ban is about other files than its page, as "do not edit dist/" is on a page for `*.ts`."""
+    named = [glob for glob in globs if not _KIND_OF_FILE.fullmatch(glob)]
+    outside = [glob for glob in globs if not any(_common(glob, it) for it in scope if not it.startswith("!"))]
+    return (
+        all(map(_KIND_OF_FILE.fullmatch, scope)) or set(outside) == set(globs) or bool({*named} & {*outside})
+    )
 
 
 def _narrowed(globs: Sequence[str], scope: Sequence[str]) -> list[str]:
