@@ -174,3 +174,15 @@ def test_the_better_way_is_never_what_gets_blocked():
 def test_a_rule_against_editing_leaves_the_files_generator_alone(draft, lets_a_generator_write):
     generated = {"path": draft.rule.keys["bad"][0], "by_hand": False}
     assert bool(try_on(draft.rule.checked(), generated)) != lets_a_generator_write
+
+
+@pytest.mark.parametrize(
+    "reason", ["we rebase here", "just rebase", "always rebase", "we use pnpm here", "aquí usamos pnpm"]
+)
+def test_a_reason_after_never_is_not_what_gets_blocked(reason):
+    assert draft_on_request(reason, [ran("git merge main")])[0].title == "Do not run `git merge`"
+
+
+@pytest.mark.parametrize("text", ["--no-verify", "`git commit --no-verify`", "again use --no-verify"])
+def test_code_after_never_is_what_gets_blocked(text):
+    assert draft_on_request(text, [ran("ls")])[0].title == "Do not run `git commit --no-verify`"

@@ -58,7 +58,8 @@ def draft_on_request(text: str, calls: Sequence[RecentCall]) -> tuple[Draft | No
         for words in (f"never {text}",) if finishes_never(text) else filter(None, [text]):
             if (draft := draft_from_words(words, [call])) and draft.catches(call):
                 return draft, call
-    if text and not known.BETTER_WAY.search(text) and (draft := draft_from_words(f"never {text}", ())):
+    may_finish = finishes_never(text) or (known.OPENS_A_BAN.match(text) and not known.BETTER_WAY.search(text))
+    if may_finish and (draft := draft_from_words(f"never {text}", ())):
         return draft, None
     if finishes_never(text):
         return None, None

@@ -85,9 +85,12 @@ BETTER_WAY = re.compile(r"(?i)\b(?:instead|rather|mejor|melhor|e[nm] vez|en su l
 OPENS_A_REMARK = _set(
     """i im ive ill we were weve you youre it its that thats this those these they theyre there theres
     he she my our the a an because since as so only too not no again please thanks just
+    always here prefer siempre aqui aca usamos prefiero sempre prefiro
     yo me eso esto es son esta estan lo la los las el mi mis nos ya que porque pues otra mas solo
     eu isso isto e sao estao o os meu minha ja pois de mais so"""
 )
+# These open no verb, and yet may finish the sentence, as in "never --no-verify".
+OPENS_A_BAN = re.compile(r"(?i)--?\w|[`'\"]|(?:again|m[aá]i?s) ")
 # "Never do that again."
 POINTING = re.compile(
     r"\b(?:do(?:ing)? (?:that|this)|(?:hagas|hacer) (?:eso|esto)|lo hagas|hacerlo"
