@@ -186,3 +186,48 @@ def test_a_reason_after_never_is_not_what_gets_blocked(reason):
 @pytest.mark.parametrize("text", ["--no-verify", "`git commit --no-verify`", "again use --no-verify"])
 def test_code_after_never_is_what_gets_blocked(text):
     assert draft_on_request(text, [ran("ls")])[0].title == "Do not run `git commit --no-verify`"
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "you need to use pnpm instead of npm",
+        "No, you're supposed to use pnpm instead of npm",
+        "you just have to use pnpm",
+        "I'd prefer you used pnpm instead of npm",
+        "you're not using pnpm",
+        "no we use pnpm here",
+        "stop we use pnpm here",
+        "never use anything other than pnpm",
+        "don't use anything but pnpm",
+        "no aquí usamos pnpm",
+        "no uses nada que no sea pnpm",
+        "estás usando npm en vez de pnpm",
+        "não a gente usa pnpm",
+        "não use nada além de pnpm",
+        "você está usando npm em vez de pnpm",
+    ],
+)
+def test_what_is_recommended_is_never_read_as_banned(said):
+    assert draft_from_words(said, [ran("npm i")]).title == "Use pnpm, not npm"
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "no use pnpm",
+        "no rebase instead",
+        "why not use pnpm?",
+        "can't you use pnpm?",
+        "don't stop using pnpm",
+        "you always use npm instead of pnpm",
+        "you're going to use pnpm from now on",
+        "never pnpm is what we use",
+        "never push to any branch other than main",
+        "never commit anywhere but main",
+        "¿por qué no usas pnpm?",
+        "não deixe de usar pnpm",
+    ],
+)
+def test_a_sentence_that_reads_both_ways_gets_no_rule(said):
+    assert draft_from_words(said, [ran("npm i")]) is None

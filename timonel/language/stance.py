@@ -14,15 +14,27 @@ _TOKEN = re.compile(
     r"(?<![\w-])--?[a-z][\w^-]*|[^\W_]+|!=+|[<>=~+*&|^%$@#]+|[,;:.!?](?=\s|$)|[()\n—–]|(?<=\s)-(?=\s)"
 )
 _LEADS_IN = re.compile(r"\b(never|not|dont|nunca)(?::|, e\.g\.)")  # what follows is what must not be done
+_EXCEPT = (
+    "other than|except|besides|a(?:part|side) from|outside|excepto|salvo|mas que|que no sea|fuera de"
+    "|exceto|alem d[eoa]|que nao seja|a nao ser|fora d[eoa]"
+)
 _JOINERS = {
-    "instead of": "instead-of",
-    "rather than": "instead-of",
-    "in place of": "instead-of",
-    r"e[nm] (?:vez|lugar) d[eoa]l?": "instead-of",
-    r"(?:ao|em) inves d[eoa]": "instead-of",
+    r"instead of|rather than|in place of|e[nm] (?:vez|lugar) d[eoa]l?|(?:ao|em) inves d[eoa]": "insteadof",
     r"(?:deja|deje|para|pare|deixa|deixe) de(?= \w+r\b)|nada de|no longer|off limits": "never",
+    r"(?:is|are|were)nt(?= allowed| supposed)": "not",
+    rf"(?:never|dont|not|no|nunca|nao) uses? (?:anything|nada) (?:but|{_EXCEPT})": "use only",
+    # "No we use pnpm" lacks a comma.
+    r"^(?:no|nao|stop)(?= (?:we|you|i|its|this|please|always|just use|aqui|aca|a gente|mejor)\b)": ",",
 }
-_JOINED = [(re.compile(rf"\b(?:{phrase})\b"), word.replace("-", "")) for phrase, word in _JOINERS.items()]
+_JOINED = [(rf"\b(?:{phrase})\b", word) for phrase, word in _JOINERS.items()]
+# These can mean the opposite of what their words show. Like the joiners, they are compiled on first use.
+_UNCLEAR = (
+    rf"\b(?:{_EXCEPT}|any(?:thing|where)? (?:\w+ )?but|you (?:always|never)|you(?:re| are| were) going to"
+    r"|(?:never|dont|not|no|nunca|nao) (?:never|avoid|stop \w+ing)|never \w+ (?:is|are)|if not"
+    r"|(?<!why )(?:cant|didnt|shouldnt|wont) (?:you|we|i))\b"
+    r"|(?:^|[,;:.!?] )(?:why(?! (?:\w+ )?you)|por que|stop use"
+    r"|no (?:just|us[ae]|run|edit|haz|tienes que|[^,;.]*instead\w*))\b"
+)
 
 
 def _set(words: str) -> frozenset[str]:
@@ -44,8 +56,11 @@ _BREAKS = _set(", ; : . ! ? ( ) - — – but pero sino because porque since so"
 _FOR, _USING = _set("to for para"), _set("use using usa uses usar")
 _AND, _OR = _set("and y e"), _set("or nor ni nem ou")
 _COMPLAINT = re.compile(
-    r"\byou(?:re|ve)? (?:keep|just|are|were|did|didnt|ran|wrote|sent|forgot|still|\w+(?:ed|ing))\b"
+    r"\b(?<!want )(?<!prefer )(?<!rather )(?<!wish )(?<!sure )(?<!if )you(?:re(?: not)?|ve)? "
+    r"(?!(?:\w+ ){0,2}(?:need|(?:needed|supposed|expected|required|meant|told|allowed|have|are|never) to)\b)"
+    r"(?:keep|just(?! use\b)|are|were|did|didnt|ran|wrote|sent|forgot|still|\w+(?:ed|ing))\b"
     r"|\bwhy (?:\w+ )?you\b|\b(?:\w+[ai]ste(?<!existe)|sigues|usou|fez|esqueceu)\b"
+    r"|\b(?:(?:estas|voce (?:nao )?(?:es)?ta) \w+ndo|has usado)\b"
 )
 _PORTUGUESE = re.compile(r"\b(?:nao|voce|sempre|faca|fazer|com|em|sem|uma?|na|ao|gente|rode|mexa|jamais)\b")
 _EMPTY = _set(word_lists.STOP) | _set(
@@ -91,6 +106,11 @@ def stance_of(text: str) -> Stance:
     return Stance(**{name: tuple(dict.fromkeys(stems)) for name, stems in parts.items()})
 
 
+def is_unclear(text: str) -> bool:
+    """Whether its stance may be backwards, as that of "why not use pnpm?" is."""
+    return re.search(_UNCLEAR, " ".join(_tokens(text))) is not None
+
+
 def stems_of(tokens: list[str]) -> list[str]:
     return [
         stem(token) for token in tokens if not any(token in it for it in (_EMPTY, _NEGATIONS, _OMISSIONS))
@@ -107,7 +127,7 @@ def _tokens(text: str) -> list[str]:
     plain = respell(_SHORT_FLAG.sub(lambda flag: flag[0] + "^" * (not flag[0].islower()), text[:_READ]))
     plain = _LEADS_IN.sub(r"\1 ", plain)
     for phrase, word in _JOINED:
-        plain = phrase.sub(word, plain)
+        plain = re.sub(phrase, word, plain)
     tokens = _TOKEN.findall(plain)
     if _PORTUGUESE.search(plain):  # where "no" is "in the"
         return [token for token in tokens if token != "no"]

@@ -9,7 +9,7 @@ from typing import Any
 
 from timonel.actions.spellings import options_of
 from timonel.language.spelling import respell
-from timonel.language.stance import Stance, stance_of, words_of
+from timonel.language.stance import Stance, is_unclear, stance_of, words_of
 from timonel.learning import drafting_words as known
 from timonel.learning.recent_calls import RecentCall, last_deed, only_looks
 from timonel.lessons.model import Proposal
@@ -44,7 +44,7 @@ class Draft:
 
 def draft_from_words(words: str, calls: Sequence[RecentCall]) -> Draft | None:
     """Every word that the person is against must be accounted for. `calls` come oldest first."""
-    drafts = _drafts(words, stance_of(words), calls[::-1])
+    drafts = () if is_unclear(words) else _drafts(words, stance_of(words), calls[::-1])
     return next((draft for draft in drafts if draft and draft.rule.parsed), None)
 
 
