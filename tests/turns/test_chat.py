@@ -108,6 +108,10 @@ async def test_an_errand_is_no_correction_and_no_witness(app, home, errand):
         "Traduce siempre al inglés, nunca al francés",
         "Ask me to confirm before you send anything",
         "Tell the subagents to never use npm",
+        "ask before pushing to main",
+        "Please ask before deploying to production.",
+        "Ask Marta before you push to main",
+        "Ask for permission to push to main",
     ],
 )
 def test_an_order_to_the_agent_is_no_errand(order):

@@ -4,7 +4,10 @@ import re
 
 _LOOKED_AT = 4000
 _OPENING = r"(?im)((?:^|(?<=[.!?] ))[¿¡]?(?:(?:please|por favor|(?:can|could) you|puedes|pode|oye|y),? )*"
-_LISTENER = r"(?!(?:me|us|mí|mim|yourself|the user|(?:\w+ )?(?:sub-?)?agent\w*)\b)"
+_LISTENER = (
+    r"(?!(?:me|us|mí|mim|yourself|the user|(?:\w+ )?(?:sub-?)?agent\w*"
+    r"|before|first|if|when|(?:for )?(?:permission|approval|confirmation)|(?:\w+ ){1,2}before (?:you|\w+ing))\b)"
+)
 # "Dile al jardinero que …" and "tell the gardener to …", up to the end of that sentence.
 _MESSAGE = re.compile(
     rf"{_OPENING}(?:\w+[aeiír]-?(?:le|lhe)s? (?=al? |aos? |que )|(?:tell|ask|remind|text|email) "
