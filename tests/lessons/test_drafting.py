@@ -231,3 +231,10 @@ def test_what_is_recommended_is_never_read_as_banned(said):
 )
 def test_a_sentence_that_reads_both_ways_gets_no_rule(said):
     assert draft_from_words(said, [ran("npm i")]) is None
+
+
+@pytest.mark.parametrize("before", ["docker compose down -v", "docker compose up -d"])
+@pytest.mark.parametrize("command", ["docker compose down", "docker compose up", "docker stop"])
+def test_a_subcommand_that_is_a_common_word_is_kept(command, before):
+    draft = draft_from_words(f"never run {command}", [ran(before)])
+    assert_tells_apart(draft, command, "docker compose logs")

@@ -116,7 +116,7 @@ def _drafts(words: str, stance: Stance, calls: Sequence[RecentCall]) -> Iterator
     for command in (*commands, *known.WELL_KNOWN_COMMANDS):
         # In "never pnpm publish, only CI may publish", a word that is on both sides still names the command.
         if set(stance.unwanted) - against <= _stems(" ".join(command)):
-            yield _named_command(command, against, asks)
+            yield _named_command(command, words, against, asks)
     for call in calls:
         yield _named_tool(call, against, asks)
 
@@ -183,7 +183,7 @@ def _on_everything(words: str, against: set[str], asks: bool) -> Draft | None:
     return _against_command(command[:-1], command[-1:], asks)
 
 
-def _named_command(words: Sequence[str], against: set[str], asks: bool) -> Draft | None:
+def _named_command(words: Sequence[str], said: str, against: set[str], asks: bool) -> Draft | None:
     head = head_of(words) if words[0] in known.WITH_SUBCOMMANDS else words[:1]
     named = [at for at, word in enumerate(head) if _stems(word) & against]
     flags = [spellings for spellings in _options(words) if _stems(" ".join(spellings)) & against]
@@ -192,7 +192,12 @@ def _named_command(words: Sequence[str], against: set[str], asks: bool) -> Draft
         _stems(" ".join(head)), *(_stems(" ".join(it)) for it in flags)
     ):
         return None
-    return _against_command(head if flags else head[: named[-1] + 1], [it[0] for it in flags], asks)
+    meant = [*head[: named[-1] + 1]] if named else []
+    if meant and meant[-1] in known.WITH_SUBCOMMANDS | known.SUBCOMMANDS_THAT_GO_ON:
+        meant += re.findall(rf"\b{meant[-1]} ({known.SUBCOMMANDS_WITHOUT_STEM})\b", said.lower())[:1]
+    if flags and meant != [*head[: len(meant)]]:
+        return None
+    return _against_command(head if flags else meant, [it[0] for it in flags], asks)
 
 
 def _named_tool(call: RecentCall, against: set[str], asks: bool) -> Draft | None:

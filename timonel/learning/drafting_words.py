@@ -24,6 +24,7 @@ WITH_SUBCOMMANDS = WITH_TWO_SUBCOMMANDS | _set(
     gem bundle rails rake prisma supabase vercel fly heroku firebase wrangler alembic"""
 )
 SUBCOMMANDS_THAT_GO_ON = _set("run exec compose pip db migrate system volume")
+SUBCOMMANDS_WITHOUT_STEM = "up|down|stop|run"  # as common words, they are in no stance
 SAME_WHATEVER_FOLLOWS = _set("ssh scp sudo pkill killall reboot shutdown crontab sendmail mail")
 # Beside the point of a line, as in `cd app && npm install | tail`.
 INCIDENTAL = _set(
