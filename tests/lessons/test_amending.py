@@ -147,6 +147,21 @@ async def test_other_words_change_nothing(chat, home, words):
     assert not any(it.is_amended for it in await chat.lessons())
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        "forget the pathlib rule for now",
+        "for this task, forget the pathlib rule",
+        "drop the pathlib rule this time",
+        "Olvida la regla de pathlib para esta tarea",
+    ],
+)
+async def test_a_lesson_that_is_taken_back_for_a_task_is_offered_a_pause(chat, home, words):
+    home.note("paths", "Use pathlib, not os.path.", rule=NO_OS_PATH)
+    assert (await chat.send(Moment.TURN_START, message=words, typed=words)).notice.endswith("pause paths 1d")
+    assert not any(it.is_amended for it in await chat.lessons())
+
+
 async def test_a_change_that_was_not_shown_is_shown_first(learnt, chat, later):
     await chat.say("forget the pnpm rule")
     [lesson] = await chat.lessons()

@@ -108,11 +108,15 @@ def hear(typed: str) -> Heard | None:
     )
     return Heard(
         only,
-        frozenset(words_of(retiring[0])) - set(words_of(_ABOUT_RETIRING)) if retiring else None,
+        _naming(clauses[retiring[0]]) if retiring else None,
         [subject for clause in allowing for subject in _subjects(clause)],
         _FOR_TASK.search(_plain(typed)) is not None,
         ", ".join(others),
     )
+
+
+def _naming(clause: str) -> frozenset[str]:
+    return frozenset(words_of(_FOR_TASK.sub("", clause))) - set(words_of(_ABOUT_RETIRING))
 
 
 def _subjects(clause: str) -> list[str]:

@@ -67,10 +67,12 @@ async def hear_change(services: Services, event: HookEvent, heard: Heard) -> tup
         else:
             met = await _just_met(services, event)
             meant = in_force(filter(None, (listing.get(name, project.name) for name in met)))
-        if len(meant) == 1 and listing.is_own(meant[0]):
+        if len(meant) == 1 and not heard.is_for_task and listing.is_own(meant[0]):
             changes.append(_Change(meant[0], Proposal(ProposalKind.RETIRE, TIMONEL, quote=message)))
         else:
-            offers += [told(it, prefix, _TO_RETIRE) for it in meant[:_OFFERED]]
+            offers += [
+                told(it, prefix, _TO_PAUSE if heard.is_for_task else _TO_RETIRE) for it in meant[:_OFFERED]
+            ]
     against = [
         it
         for it in in_force(with_rules if heard.permitted else ())
