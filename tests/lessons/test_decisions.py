@@ -255,3 +255,16 @@ def test_only_a_person_changes_the_rules_in_force_and_every_state_can_be_stored(
             lesson.declined,
             lesson.quote,
         )
+
+
+@pytest.mark.parametrize("added", ["\n\nThe lock file is pnpm's.", " The lock file is pnpm's."])
+def test_sharing_keeps_the_text_that_a_person_typed_beside_their_quote(added):
+    lesson, person = new_lesson(PNPM, "shop", "Use pnpm", quote=PNPM), Witness("person")
+    change = Proposal(title="Install with pnpm", body=PNPM + added, private=False)
+    assert changes.edit(lesson, change, person).body == f"Install with pnpm.{added}"
+
+
+def test_sharing_keeps_a_paragraph_that_was_added_earlier():
+    lesson = new_lesson(f"{PNPM}\n\nIt is quicker.", "shop", "Use pnpm", quote=PNPM)
+    shared = changes.edit(lesson, Proposal(private=False), Witness("person"))
+    assert shared.body == "Use pnpm.\n\nIt is quicker."

@@ -4,6 +4,7 @@ Two things always hold. A rule comes into force, or leaves it, only in `apply`, 
 While a proposal waits, the lesson's present text and rules stay as they are.
 """
 
+import re
 from dataclasses import replace
 
 from timonel.lessons.model import READER, Lesson, Proposal, ProposalKind, Witness, WitnessKind, title_of
@@ -113,7 +114,8 @@ def edit(lesson: Lesson, change: Proposal, person: Witness) -> Lesson:
     edited = _reworded(lesson, apply(lesson, change, person), change)
     if change.body is not None and edited.rests_on_quote:  # the text is no longer the agent's account
         edited = replace(edited, witness=person)
-    return _without_own_words(edited) if lesson.private and not edited.private else edited
+    is_shared = lesson.private and not edited.private
+    return _without_own_words(edited, change.body not in (None, lesson.body)) if is_shared else edited
 
 
 def edit_proposal(lesson: Lesson, change: Proposal, person: Witness) -> Lesson:
@@ -169,8 +171,10 @@ def _reworded(before: Lesson, after: Lesson, change: Proposal) -> Lesson:
     return replace(after, rules=following(after.rules), proposal=waiting)
 
 
-def _without_own_words(lesson: Lesson) -> Lesson:
-    """For sharing. Where Timonel's title says it in other words than the person's, the title is the text."""
+def _without_own_words(lesson: Lesson, is_typed: bool) -> Lesson:
+    """For sharing. A title in other words replaces the quote's line, or in text just typed only the quote."""
     if lesson.quote and lesson.quote in lesson.body and lesson.title.rstrip("…") not in lesson.quote:
-        return replace(lesson, body=f"{lesson.title}.")
+        quote = re.escape(lesson.quote)
+        own = rf'^.* The user said: "{quote}"|{quote}\.?' if is_typed else rf"^.*{quote}.*"
+        return replace(lesson, body=re.sub(own, lambda _: f"{lesson.title}.", lesson.body, flags=re.M))
     return lesson
