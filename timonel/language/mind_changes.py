@@ -52,7 +52,7 @@ _ONLY_THESE = re.compile(
     rf"|(?:dont|do not|no|nao) {_CHANGE} (?:anything|any files?|nada|em nada)(?: else| mas)?"
     r" (?:but|except|outside|other than|salvo|excepto|fuera|que no sea|exceto|alem|fora))\b"
 )
-_PATH = re.compile(r"(?<![\w/.*-])(?:[\w.*-]+/[\w./*-]*|[\w*-]*(?:\.[A-Za-z]\w*)+)")
+PATH = re.compile(r"(?<![\w/.*-])(?:[\w.*-]+/[\w./*-]*|[\w*-]*(?:\.[A-Za-z]\w*)+)")
 _BETWEEN_FILES = "and|or|y|o|e|ou|of|in|the|files?|el|archivos?|de|do|en|em|no|arquivos?"
 _IN_A_LIST = re.compile(rf"[\s,`'\"@]*(?:(?:{_BETWEEN_FILES})[\s,]+[`'\"@]*)*")
 _ABOUT_RETIRING = """forget drop remove retire delete scrap get rid rule rules lesson timonel old whole
@@ -132,7 +132,7 @@ def _only_these_files(typed: str) -> list[str]:
     for line in (it for it in typed.splitlines() if "?" not in it):
         if found := _ONLY_THESE.search(plain := _plain(line)):
             rest, files = " ".join(line.split()[len(plain[: found.end()].split()) :]), []
-            while (gap := _IN_A_LIST.match(rest)) and (path := _PATH.match(rest, gap.end())):
+            while (gap := _IN_A_LIST.match(rest)) and (path := PATH.match(rest, gap.end())):
                 files.append(path[0].rstrip("."))
                 rest = rest[path.end() :]
             if files:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from timonel.actions.spellings import options_of
+from timonel.language.mind_changes import PATH
 from timonel.language.spelling import respell
 from timonel.language.stance import Stance, is_unclear, stance_of, words_of
 from timonel.learning import drafting_words as known
@@ -19,7 +20,6 @@ from timonel.store.events import TIMONEL
 from timonel.util.scrub import MASK
 from timonel.util.text import fold, one_line
 
-_PATH = re.compile(r"(?<![\w/.*-])(?:[\w.*-]+/[\w./*-]*|[\w*-]*(?:\.[A-Za-z]\w*)+)")
 _PLAIN_WORD = re.compile(r"[a-z][\w:-]*")
 _SITE = re.compile(r"https?://([\w.-]+)(?=[/:?#]|$)")
 _GIT_ON_EVERYTHING = re.compile(r"\bgit [a-z]+ \.(?![\w/])")
@@ -131,7 +131,6 @@ def _choice(stance: Stance, commands: Sequence[Sequence[str]]) -> Draft | None:
         if len(wanted) == 1 and unwanted:
             title = f"Use {wanted[0]}, not {' or '.join(unwanted)}"
             sources = [command_source(name.split()) for name in unwanted]
-            sources += [r"^pip3\b"] * ("pip" in unwanted)  # as pip3.12
             rule = {"command": one_or_all(sources), "fix": f"{title}.", "bad": [f"{unwanted[0]} install"]}
             return Draft(title, WrittenRule(rule | {"good": [f"{wanted[0]} --version"]}), is_choice=True)
     return None
@@ -153,7 +152,7 @@ def _on_a_branch(against: set[str], asks: bool) -> Draft | None:
 
 
 def _named_files(words: str, against: set[str], calls: Sequence[RecentCall], asks: bool) -> Draft | None:
-    named = [path.rstrip(".") for path in _PATH.findall(words)] or _named_folders(words, calls)
+    named = [path.rstrip(".") for path in PATH.findall(words)] or _named_folders(words, calls)
     paths = [path for path in named if _stems(path) & against]
     verbs = against - _stems(" ".join((*paths, known.FILE_WORDS)))
     # Files that must not be edited are mostly generated, and their generator must still write them.
@@ -271,7 +270,7 @@ def head_of(words: Sequence[str]) -> Sequence[str]:
 
 def command_source(words: Sequence[str], flag: str = "") -> str:
     """A regex for the commands that start with those whole words. `\\b` would take `pip-audit` for `pip`."""
-    program = "pip3?" if words[0] == "pip" else literal(words[0].rpartition("/")[2])
+    program = "pip[0-9.]*" if words[0] == "pip" else literal(words[0].rpartition("/")[2])
     start = " ".join([program, *map(literal, words[1:])])
     return f"^{start}( .*)? {literal(flag)}( |=|$)" if flag else f"^{start}( |$)"
 
