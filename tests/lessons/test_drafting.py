@@ -196,6 +196,9 @@ def test_code_after_never_is_what_gets_blocked(text):
         "you just have to use pnpm",
         "I'd prefer you used pnpm instead of npm",
         "you're not using pnpm",
+        "you forgot we need pnpm",
+        "I'm sure you used npm instead of pnpm",
+        "stop always using npm, use pnpm",
         "no we use pnpm here",
         "stop we use pnpm here",
         "never use anything other than pnpm",
@@ -216,6 +219,8 @@ def test_what_is_recommended_is_never_read_as_banned(said):
     "said",
     [
         "no use pnpm",
+        "no no use pnpm",
+        "if you used npm instead of pnpm, that is wrong",
         "no rebase instead",
         "why not use pnpm?",
         "can't you use pnpm?",

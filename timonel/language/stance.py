@@ -24,16 +24,17 @@ _JOINERS = {
     r"(?:is|are|were)nt(?= allowed| supposed)": "not",
     rf"(?:never|dont|not|no|nunca|nao) uses? (?:anything|nada) (?:but|{_EXCEPT})": "use only",
     # "No we use pnpm" lacks a comma.
-    r"^(?:no|nao|stop)(?= (?:we|you|i|its|this|please|always|just use|aqui|aca|a gente|mejor)\b)": ",",
+    r"^(?:no|nao)(?= (?:we|you|i|its|this|please|always|just use|aqui|aca|a gente|mejor)\b)": ",",
+    r"^stop(?= (?:we|you|i)\b)": ",",
 }
 _JOINED = [(rf"\b(?:{phrase})\b", word) for phrase, word in _JOINERS.items()]
 # These can mean the opposite of what their words show. Like the joiners, they are compiled on first use.
 _UNCLEAR = (
     rf"\b(?:{_EXCEPT}|any(?:thing|where)? (?:\w+ )?but|you (?:always|never)|you(?:re| are| were) going to"
-    r"|(?:never|dont|not|no|nunca|nao) (?:never|avoid|stop \w+ing)|never \w+ (?:is|are)|if not"
+    r"|(?:never|dont|not|no|nunca|nao) (?:never|avoid|stop \w+ing)|never \w+ (?:is|are)|if (?:not|you \w+ed)"
     r"|(?<!why )(?:cant|didnt|shouldnt|wont) (?:you|we|i))\b"
     r"|(?:^|[,;:.!?] )(?:why(?! (?:\w+ )?you)|por que|stop use"
-    r"|no (?:just|us[ae]|run|edit|haz|tienes que|[^,;.]*instead\w*))\b"
+    r"|no (?:no|just|us[ae]|run|edit|haz|tienes que|[^,;.]*instead\w*))\b"
 )
 
 
@@ -56,8 +57,9 @@ _BREAKS = _set(", ; : . ! ? ( ) - — – but pero sino because porque since so"
 _FOR, _USING = _set("to for para"), _set("use using usa uses usar")
 _AND, _OR = _set("and y e"), _set("or nor ni nem ou")
 _COMPLAINT = re.compile(
-    r"\b(?<!want )(?<!prefer )(?<!rather )(?<!wish )(?<!sure )(?<!if )you(?:re(?: not)?|ve)? "
-    r"(?!(?:\w+ ){0,2}(?:need|(?:needed|supposed|expected|required|meant|told|allowed|have|are|never) to)\b)"
+    r"\b(?<!want )(?<!prefer )(?<!rather )(?<!wish )(?<!make sure )you(?:re(?: not)?|ve)? "
+    r"(?!(?:(?:just|still|are|were|not|didnt) )*"
+    r"(?:need|(?:needed|supposed|expected|required|meant|told|allowed|have|are|never) to)\b)"
     r"(?:keep|just(?! use\b)|are|were|did|didnt|ran|wrote|sent|forgot|still|\w+(?:ed|ing))\b"
     r"|\bwhy (?:\w+ )?you\b|\b(?:\w+[ai]ste(?<!existe)|sigues|usou|fez|esqueceu)\b"
     r"|\b(?:(?:estas|voce (?:nao )?(?:es)?ta) \w+ndo|has usado)\b"
