@@ -131,6 +131,8 @@ def _choice(stance: Stance, commands: Sequence[Sequence[str]]) -> Draft | None:
         if len(wanted) == 1 and unwanted:
             title = f"Use {wanted[0]}, not {' or '.join(unwanted)}"
             sources = [command_source(name.split()) for name in unwanted]
+            # For pip3.12. One pattern for both could not be put in words for the person.
+            sources += [r"^pip3\b"] * ("pip" in unwanted)
             rule = {"command": one_or_all(sources), "fix": f"{title}.", "bad": [f"{unwanted[0]} install"]}
             return Draft(title, WrittenRule(rule | {"good": [f"{wanted[0]} --version"]}), is_choice=True)
     return None
@@ -270,7 +272,7 @@ def head_of(words: Sequence[str]) -> Sequence[str]:
 
 def command_source(words: Sequence[str], flag: str = "") -> str:
     """A regex for the commands that start with those whole words. `\\b` would take `pip-audit` for `pip`."""
-    program = "pip[0-9.]*" if words[0] == "pip" else literal(words[0].rpartition("/")[2])
+    program = "pip3?" if words[0] == "pip" else literal(words[0].rpartition("/")[2])
     start = " ".join([program, *map(literal, words[1:])])
     return f"^{start}( .*)? {literal(flag)}( |=|$)" if flag else f"^{start}( |$)"
 
