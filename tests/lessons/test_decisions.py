@@ -268,3 +268,10 @@ def test_sharing_keeps_a_paragraph_that_was_added_earlier():
     lesson = new_lesson(f"{PNPM}\n\nIt is quicker.", "shop", "Use pnpm", quote=PNPM)
     shared = changes.edit(lesson, Proposal(private=False), Witness("person"))
     assert shared.body == "Use pnpm.\n\nIt is quicker."
+
+
+def test_sharing_leaves_no_quote_in_a_fix_that_follows_the_text():
+    rule = WrittenRule({"command": "^npm ", "fix": "Use pnpm."})
+    lesson = new_lesson(PNPM, "shop", "Use pnpm", quote=PNPM, rules=(rule,))
+    change = Proposal(title="Install with pnpm", body=f"{PNPM} It is quicker.", private=False)
+    assert changes.edit(lesson, change, Witness("person")).rules[0].fix == "Install with pnpm. It is quicker."

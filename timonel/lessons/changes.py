@@ -176,5 +176,6 @@ def _without_own_words(lesson: Lesson, is_typed: bool) -> Lesson:
     if lesson.quote and lesson.quote in lesson.body and lesson.title.rstrip("…") not in lesson.quote:
         quote = re.escape(lesson.quote)
         own = rf'^.* The user said: "{quote}"|{quote}\.?' if is_typed else rf"^.*{quote}.*"
-        return replace(lesson, body=re.sub(own, lambda _: f"{lesson.title}.", lesson.body, flags=re.M))
+        body = re.sub(own, lambda _: f"{lesson.title}.", lesson.body, flags=re.M)
+        return _reworded(lesson, replace(lesson, body=body), Proposal(title=lesson.title, body=body))
     return lesson
