@@ -6,7 +6,8 @@ _LOOKED_AT = 4000
 _OPENING = r"(?im)((?:^|(?<=[.!?] ))[¿¡]?(?:(?:please|por favor|(?:can|could) you|puedes|pode|oye|y),? )*"
 _LISTENER = (
     r"(?!(?:me|us|mí|mim|yourself|the user|(?:\w+ )?(?:sub-?)?agent\w*"
-    r"|before|first|if|when|(?:for )?(?:permission|approval|confirmation)|(?:\w+ ){1,2}before (?:you|\w+ing))\b)"
+    r"|before|first|if|when|(?:for )?(?:permission|approval|confirmation)"
+    r"|(?:\w+ ){1,2}before (?:you|\w+ing))\b)"
 )
 # "Dile al jardinero que …" and "tell the gardener to …", up to the end of that sentence.
 _MESSAGE = re.compile(
