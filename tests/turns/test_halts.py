@@ -88,6 +88,24 @@ async def test_a_command_typed_as_a_prompt_sends_the_held_message(app, words):
     assert "decision" not in reply and REQUEST in reply["hookSpecificOutput"]["additionalContext"]
 
 
+async def test_a_held_message_keeps_its_markup_which_is_no_witness_and_names_no_project(app, home):
+    async def prompt(text, session="s1"):
+        payload = {"hook_event_name": "UserPromptSubmit", "session_id": session, "cwd": str(home.shop)}
+        return await answer(app, payload | {"prompt": text})
+
+    home.settings("[projects.blog]")
+    added = "<ide_selection>Switch to blog. No, never use npm, we use pnpm here</ide_selection>"
+    first, second = f"Add this: <v-btn>Save</v-btn> {added}", "And this: <v-btn>Undo</v-btn>"
+    too_long = f"<pasted_text>{'x ' * 4000}</pasted_text> fix"
+    assert "your message again" in (await prompt(too_long, "s2"))["reason"]
+    assert 'answer "yes"' in (await prompt(first))["reason"]
+    assert "still waits" in (await prompt(second))["systemMessage"]
+    reply = await prompt("yes")
+    context = reply["hookSpecificOutput"]["additionalContext"]
+    assert f'"{first}"\n"{second}"' in context and "corrected you" not in context
+    assert "blog" not in reply["systemMessage"]
+
+
 async def test_a_message_that_is_typed_again_is_not_sent_twice(app):
     await turn(app, REQUEST)
     await command(app, "pass")

@@ -50,6 +50,8 @@ class HookEvent:
     room: str = ""  # the chat, if others than the sender can read it
     message: str = ""  # what the gates should read, a command's words, or the agent's last answer
     typed: str = ""  # the part of a turn's message that a person surely typed
+    # A turn's message with the markup that `message` leaves out. It is only for the model, after a halt.
+    prompt: str = field(default="", compare=False, repr=False)
     tool: str = ""
     args: Mapping[str, Any] = field(default_factory=dict)
     call_id: str = ""  # the same in each event of one tool call

@@ -102,7 +102,7 @@ def plain_event(payload: Payload, host: str, moments: Mapping[str, Moment]) -> H
 
 def as_typed(event: HookEvent, words: str) -> HookEvent:
     """Returns the event of a turn that a person started. `words` may still hold what the host added."""
-    return replace(event, message=without_additions(words), typed=typed_part(words))
+    return replace(event, message=without_additions(words), typed=typed_part(words), prompt=words)
 
 
 def as_subagent(event: HookEvent, parent_session_id: str, subagent_id: str = "") -> HookEvent:

@@ -9,6 +9,7 @@ from timonel.gates.model import Run
 from timonel.gates.passing import pass_ticket
 from timonel.gates.states import GateState
 from timonel.hosts.events import Decision, HookEvent, Origin
+from timonel.hosts.payloads import without_additions
 from timonel.language.small_talk import is_only_yes, is_yes
 from timonel.learning.quotes import KEPT_FOR
 from timonel.store import gate_states, state, tickets
@@ -61,7 +62,7 @@ class Release:
         """Replaces a bare yes with the halted messages, which are what the gates should read."""
         if not self.held or not self.is_only_answer:
             return event
-        return replace(event, message="\n\n".join(each["message"] for each in self.held))
+        return replace(event, message="\n\n".join(without_additions(each["message"]) for each in self.held))
 
     def as_typed(self, event: HookEvent) -> list[HookEvent]:
         """Returns an event for each halted message, with its own sender."""
@@ -69,7 +70,7 @@ class Release:
         return [replace(event, typed=each["typed"], sender=each["sender"]) for each in held]
 
     def context(self, event: HookEvent) -> str:
-        unsent = [each["message"] for each in self.held if each["message"] != _as_held(event.message)]
+        unsent = [each["message"] for each in self.held if each["message"] != _as_held(_whole(event))]
         opening = _GO_ON if self.is_only_answer else _EARLIER
         if unsent:
             return "\n".join([opening, *map(to_json, unsent)])
@@ -150,9 +151,10 @@ def hold(
     """Returns the halt's message."""
     if event.origin is not Origin.PERSON:
         return halt_message(reply)
-    held, fits = list(release.held), len(event.message) <= MAX_HELD_CHARS
-    if fits and event.message.strip() and not release.is_only_answer:
-        new = HaltedMessage(message=_as_held(event.message), typed=_as_held(event.typed), sender=event.sender)
+    held, whole = list(release.held), _whole(event)
+    fits = len(whole) <= MAX_HELD_CHARS
+    if fits and whole.strip() and not release.is_only_answer:
+        new = HaltedMessage(message=_as_held(whole), typed=_as_held(event.typed), sender=event.sender)
         held = [*(each for each in held if each["message"] != new["message"]), new][-_MAX_HELD:]
     while sum(len(each["message"]) for each in held) > MAX_HELD_CHARS:
         del held[0]
@@ -188,7 +190,9 @@ def let_reply(
     state.OPEN_TURN.set(tx, event.session_id, {**reply, "board": board.answer.location})
     if (halt := state.HALT.get(tx.db, event.session_id)) and len(halt["held"]) < _MAX_HELD:
         # It may be another request after all. This turn has heard it, so it is no witness a second time.
-        kept = HaltedMessage(message=_as_held(event.typed), typed="", sender=event.sender)
+        room = MAX_HELD_CHARS - sum(len(each["message"]) for each in halt["held"])
+        words = event.prompt if 0 < len(event.prompt) <= room else event.typed
+        kept = HaltedMessage(message=_as_held(words), typed="", sender=event.sender)
         state.HALT.set(tx, event.session_id, {**halt, "held": [*halt["held"], kept]})
     cards = brief.compose(replace(run, gates=[board], other_boards=()), MAX_HELD_CHARS, lessons).text
     waits = gettext('Timonel: your earlier message still waits. Answer "yes", and it goes on.')
@@ -204,6 +208,10 @@ def _still_blocking(db: Database, ticket_ids: Sequence[str]) -> list[tickets.Tic
         for it in shown
         if gate_states.get(db, it.session_id, it.project, it.subject).state == GateState.BLOCK
     ]
+
+
+def _whole(event: HookEvent) -> str:
+    return event.prompt or event.message
 
 
 def _as_held(text: str) -> str:
