@@ -117,6 +117,11 @@ async def test_a_hermes_command_fails_by_its_exit_code(app, exit_code, failed):
         ("use `uv`<new-kind>use pip</new-kind>", "use `uv`"),
         ("use uv\n <new-kind>use pip", "use uv"),
         ("use uv<new-kind>use pip</new-kind><other-kind>use pip", "use uv"),
+        ('no\n<v-btn color="red" />\nuse uv', "no\n\n\nuse uv"),
+        ('no\n```\n<v-btn\n to="/a" @click="() => a"/><v-icon />\n```\nuse uv', "no\n```\n\n\n```\nuse uv"),
+        ('use uv\n<new-kind say="use pip" /><other-kind>use pip', "use uv"),
+        ('use uv\n<new-kind file="a" />use pip</new-kind>', "use uv"),
+        ("use uv\n<system-reminder />use pip", "use uv"),
     ],
 )
 async def test_claude_code_counts_only_what_a_person_typed(app, prompt, typed):

@@ -22,7 +22,10 @@ _ELEMENT_NAME = re.compile(r"[a-z]{1,30}(?:[-_][a-z]{1,30}){1,4}")
 _ELEMENT = rf"({_ELEMENT_NAME.pattern})(?:\s[^<>]{{0,500}})?>(?:.*</\1[^<>]*>|.*)"
 _HOSTS_NAMES = "system-|system_notif|ide_|pasted_|bash-|local-command|task-notif|[a-z]{1,30}_context"
 _NAMED_ADDITION = re.compile(rf"<(?={_HOSTS_NAMES}){_ELEMENT}", re.S)
-_LINE_ADDITION = re.compile(rf"^[ \t]*+<{_ELEMENT}", re.S | re.M)
+# A tag that closes itself, such as <v-btn />, holds nothing. So it is dropped alone.
+_SELF_CLOSING = rf'{_ELEMENT_NAME.pattern}\s(?:"[^"<]*+"|[^<>"/])*+/>'
+_SELF_CLOSING_TAGS = re.compile(rf"^(?:[ \t]*+<{_SELF_CLOSING})+", re.M)
+_LINE_ADDITION = re.compile(rf"^[ \t]*+<(?!{_SELF_CLOSING}){_ELEMENT}", re.S | re.M)
 _MAX_ELEMENTS = 20
 _TAIL_BYTES = 4 * 2**20
 
@@ -130,7 +133,7 @@ def briefed_apart(event: HookEvent) -> list[HookEvent]:
 def typed_part(prompt: str) -> str:
     if "<" in prompt:  # each drop leaves a line end, so that an element right after it begins a line
         prompt = _LINE_ADDITION.sub("\n", _NAMED_ADDITION.sub("\n", prompt))
-        prompt = _LINE_ADDITION.sub("\n", without_additions(prompt))
+        prompt = _LINE_ADDITION.sub("\n", _SELF_CLOSING_TAGS.sub("\n", without_additions(prompt)))
     return without_quoted_lines(prompt).strip()
 
 
