@@ -89,6 +89,20 @@ def test_the_commands_know_a_plugin_that_is_on_and_one_that_is_off(home, data):
         assert "Nothing is enforced" in said and "claude plugin enable timonel@timonel" in said
 
 
+async def test_hooks_that_outlived_an_earlier_release_are_to_be_uninstalled(home, data):
+    settings = home.user_home / ".claude" / "settings.json"
+    left = (ROOT / "tests/release/installs/1.1.0/claude/settings.json").read_text()
+    left = left.replace("@PYTHON@", str(home.user_home / "gone"))
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | json.loads(left)))
+    home.env["TIMONEL_PLUGIN"] = str(data)
+    said = [(await send(home, "SessionStart"))["systemMessage"]]
+    said += [home.run(*words).stdout for words in (["install", "claude-code"], ["status"])]
+    for each in said:
+        assert "`timonel uninstall claude-code`" in each and "Already installed" not in each
+    assert "through the plugin alone" in home.run("uninstall", "claude-code").stdout
+    assert await send(home, "SessionStart") == {}
+
+
 async def test_the_welcome_waits_for_a_person_and_lends_nothing(home, data):
     home.env |= {"TIMONEL_PLUGIN": str(data), "CLAUDE_CODE_ENTRYPOINT": "sdk-cli"}
     assert await send(home, "SessionStart") == {}

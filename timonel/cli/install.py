@@ -49,7 +49,8 @@ def install_into(host: Host, *, dry_run: bool = False) -> None:
     if dry_run:
         return _preview(plan)
     plan.install(places, click.echo)
-    done = f"Installed. {installer.restart}" if plan.changes else "Already installed; nothing changed."
+    unchanged = "Nothing changed." if plugin_command(os.environ) else "Already installed; nothing changed."
+    done = f"Installed. {installer.restart}" if plan.changes else unchanged
     return click.echo("\n".join([*plan.notices, done]))
 
 

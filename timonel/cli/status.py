@@ -11,7 +11,8 @@ from timonel.backends.health import check_backends
 from timonel.cli import checkup
 from timonel.cli.common import EXIT_ERROR, json_option, print_json, say, with_app
 from timonel.hosts.health import about_plugins, check_hosts, installed_hosts, outdated_hosts
-from timonel.hosts.registry import install_advice
+from timonel.hosts.installer import installer_of
+from timonel.hosts.registry import HOSTS, install_advice
 from timonel.learning.importing.service import Importer
 from timonel.models import lending
 from timonel.turns.status import gather_status, status_lines
@@ -42,7 +43,8 @@ async def status(app: App, as_json: bool) -> None:
     for line in about_plugins(app.core.places, app.core.env):
         say(f"         {line}")
     for name in outdated_hosts(app.core.places, app.core.env):
-        say(f"         The install in {name} is out of date. Run `timonel install {name}` again.")
+        remedy = installer_of(HOSTS[name], app.core.places, app.core.env).reinstall
+        say(f"         The install in {name} is out of date. {remedy}")
     say("\n".join([f"Home:    {facts['home']}", *lines]))
     if not_imported:
         rules = count(not_imported, "rule")

@@ -271,9 +271,9 @@ class Installer:
         try:
             if not self.has_hooks():
                 return ""
-            if self.why_outdated():
-                return _OUTDATED.format(name=self.host.name, title=self.host.title)
             fault = self.server_hooks and (self.hooks_fault() or self.server_fault(folder))
+            if not fault and self.why_outdated():
+                return _OUTDATED.format(name=self.host.name, title=self.host.title)
         except (TimonelError, OSError) as error:
             return f"Timonel's install is broken. {describe(error)}"
         return f"Timonel's install is broken. {' '.join(fault)}" if fault else ""

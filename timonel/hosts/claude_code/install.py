@@ -112,7 +112,8 @@ class ClaudeCodeInstaller(Installer):
     def own_install(self, settings: Settings) -> Plan:
         if plugin_command(self.env):
             cause = "This is the plugin's copy of Timonel, and an install of it would end with the plugin."
-            return Plan(notices=[f"{cause} {_WITHOUT_PLUGIN}"])
+            earlier = f"An earlier install is still there. {self.reinstall}"
+            return Plan(notices=[f"{cause} {_WITHOUT_PLUGIN}", *([earlier] if self.has_hooks() else [])])
         plan = super().install(settings)
         if plan.changes and self._is_plugin_enabled():
             plan.notices.append(f"The plugin {self._plugin_id()} will stand by, so that nothing runs twice.")
