@@ -73,6 +73,9 @@ sentence() {
     slow-es*) said="Timonel aún se está descargando y no comprueba nada hasta que reinicies Claude Code dentro de un minuto." ;;
     slow-pt*) said="O Timonel ainda está sendo baixado e não verifica nada até você reiniciar o Claude Code daqui a um minuto." ;;
     slow-*) said="Timonel is still downloading, so it checks nothing until you restart Claude Code in a minute." ;;
+    ready-es*) said="Timonel está listo, pero no comprueba nada hasta que reinicies Claude Code." ;;
+    ready-pt*) said="O Timonel está pronto, mas não verifica nada até você reiniciar o Claude Code." ;;
+    ready-*) said="Timonel is ready, but it checks nothing until you restart Claude Code." ;;
     failed-es*) said="Timonel está apagado porque uv no pudo instalarlo: mira $log y reinicia Claude Code." ;;
     failed-pt*) said="O Timonel está desligado porque o uv não conseguiu instalá-lo: veja $log e reinicie o Claude Code." ;;
     failed-*) said="Timonel is off because uv could not install it: see $log, then restart Claude Code." ;;
@@ -83,7 +86,8 @@ sentence() {
 # An MCP server with no tools, which allows everything. Its first hook's reply has the fields in $1.
 stand_by() {
   fields=$1 method='' id=''
-  LC_ALL=C grep --line-buffered -aoE '"method":"[^"]*"|"id":("[^"]*"|[0-9]+)' | while read -r part; do
+  wanted='"method":"[^"]*"|"id":("[^"]*"|[0-9]+)'
+  LC_ALL=C grep --label="timonel-off-$PPID." --line-buffered -aoE "$wanted" | while read -r part; do
     case $part in
       '"id"'*) id=$part ;;
       '"method":"notifications/'*) ;;
@@ -102,6 +106,16 @@ stand_by() {
   done
 }
 
+# Whether this Claude Code's server is `stand_by`. Its label is in the list of processes for just as long as
+# it runs, while a marker file could outlast it.
+is_standing_by() {
+  if [ -d /proc/self ]; then
+    grep -aqs "timonel-off-${PPID}[.]" /proc/[0-9]*/cmdline
+  else
+    ps -A -ww -o args= 2>/dev/null | grep -aq "timonel-off-${PPID}[.]"
+  fi
+}
+
 if has_own_install; then
   [ "$1" != serve ] || stand_by ''
   exit 0
@@ -109,6 +123,11 @@ fi
 [ "$1" = SessionEnd ] || update
 if ! is_built; then # an earlier version is better than none
   [ "$1" != serve ] || stand_by "$(sentence)"
+  exit 0
+fi
+if [ "$1" = SessionStart ] && is_standing_by; then # as after /clear, which keeps the server
+  trouble=ready
+  printf '{%s}\n' "$(sentence | tr -d '\\')"
   exit 0
 fi
 export TIMONEL_PLUGIN="$data"

@@ -103,6 +103,26 @@ async def test_hooks_that_outlived_an_earlier_release_are_to_be_uninstalled(home
     assert await send(home, "SessionStart") == {}
 
 
+def test_a_start_says_to_restart_for_as_long_as_its_own_server_stands_by(home, data, tmp_path):
+    env = home.env | {"CLAUDE_PLUGIN_ROOT": str(ROOT), "CLAUDE_PLUGIN_DATA": str(data)}
+
+    def start(*parent):
+        return subprocess.check_output([*parent, "sh", START, "SessionStart"], env=env, encoding="utf-8")
+
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(["sh", START, "serve"], env=env, **pipes) as server:
+        server.stdin.write(b'{"id":1,"method":"ping"}\n')
+        server.stdin.flush()
+        assert server.stdout.readline()
+        write(python := tmp_path / "python", "#!/bin/sh\necho on\n").chmod(0o755)
+        write(data / "built", f"checksum\n{python}\n")
+        assert "restart Claude Code" in json.loads(start())["systemMessage"]
+        assert start("sh", "-c", '"$@"; exit', "another-claude") == "on\n"
+        server.kill()  # so it can tidy nothing, and the next start has the same parent
+        server.communicate()
+    assert start() == "on\n"
+
+
 async def test_the_welcome_waits_for_a_person_and_lends_nothing(home, data):
     home.env |= {"TIMONEL_PLUGIN": str(data), "CLAUDE_CODE_ENTRYPOINT": "sdk-cli"}
     assert await send(home, "SessionStart") == {}

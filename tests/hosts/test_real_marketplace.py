@@ -106,6 +106,21 @@ def test_a_newcomer_gets_from_no_uv_to_an_enforced_lesson(claude):
     assert "runs Timonel as the plugin" in doctor and "It starts, answers hooks" in doctor
 
 
+def test_a_clear_after_a_late_build_says_to_restart(claude):
+    def later():
+        claude.get_uv()
+        waiting = 'for n in $(seq 1000); do [ -e "$0" ] && exit 0; sleep 0.2; done; exit 1'
+        yield "/clear"  # its hook builds Timonel
+        claude.succeed("sh", "-c", waiting, claude.settings.parent / "plugins/data/timonel-timonel/built")
+        yield from ("/clear", "hello")
+
+    claude.add_plugin()
+    told = claude.chat_with_person("hello", then=later()).output
+    assert "checks nothing until you restart" in told and "Timonel is on" not in told
+    told = claude.chat_with_person("hello").output
+    assert "Timonel is on" in told and "restart" not in told
+
+
 def test_a_plugin_from_a_git_url_is_updated(claude):
     address = "http://127.0.0.1/timonel.git"  # git is sent to the folder, so nothing listens there
     claude.succeed("git", "config", "--global", f"url.{claude.clone.as_uri()}.insteadOf", address)

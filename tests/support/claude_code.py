@@ -9,6 +9,7 @@ with ScriptedModel() as model:
 import json
 import subprocess
 import threading
+from itertools import chain
 
 from tests.support.host import Host, Turn, next_answer
 from tests.support.terminal import at_terminal
@@ -67,7 +68,7 @@ class ClaudeCode(Host):
             watchdog = threading.Timer(300, process.kill)
             watchdog.start()
             try:
-                return self._turn(list(_converse(process, [message, *then], iter(answers))))
+                return self._turn(list(_converse(process, chain([message], then), iter(answers))))
             finally:
                 watchdog.cancel()
                 process.kill()
