@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.support.tools import ROOT
 from timonel.util.errors import TimonelError
 
 THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "echo timonel"}]}
@@ -100,3 +101,25 @@ def test_an_install_drops_an_earlier_ones_places_and_names_the_users(cli, settin
     settings.write_text(json.dumps(load(settings) | {"env": load(settings)["env"] | mine}))
     assert "sets HERMES_HOME, TIMONEL_VAULT under `env`" in cli("install", "claude-code")
     assert load(settings)["env"] == mine
+
+
+@pytest.mark.parametrize("in_shell", [(), ("TIMONEL_DB_PATH",), ("TIMONEL_DB_PATH", "HERMES_HOME")])
+def test_uninstall_keeps_a_variable_that_was_added_by_hand(cli, settings, monkeypatch, tmp_path, in_shell):
+    before, mine = {"HERMES_HOME": "/mine"}, {"TIMONEL_VAULT": str(tmp_path / "vault")}
+    settings.write_text(json.dumps({"env": before}))
+    monkeypatch.delenv("HERMES_HOME", raising=False)
+    for name in in_shell:
+        monkeypatch.setenv(name, str(tmp_path / name))
+    cli("install", "claude-code")
+    settings.write_text(json.dumps(load(settings) | {"env": load(settings)["env"] | mine}))
+    monkeypatch.setenv("TIMONEL_VAULT", mine["TIMONEL_VAULT"])
+    cli("uninstall", "claude-code")
+    assert load(settings) == {"env": before | mine}
+
+
+def test_an_earlier_releases_variables_are_known_by_the_shells(cli, settings, monkeypatch, tmp_path):
+    left = load(ROOT / "tests/release/installs/1.1.0/claude/settings.json")
+    monkeypatch.setenv("TIMONEL_HOME", str(tmp_path))
+    settings.write_text(json.dumps(left | {"env": {"TIMONEL_HOME": str(tmp_path), "TIMONEL_VAULT": "/mine"}}))
+    cli("uninstall", "claude-code")
+    assert load(settings) == {"env": {"TIMONEL_VAULT": "/mine"}}

@@ -179,7 +179,12 @@ class ClaudeCodeInstaller(Installer):
 
     def take_out_the_rest(self, document: Document, original: Document) -> None:
         if document.path == self.home.hooks:
-            for name in (*VARIABLES, _ADDED):
+            users = _users_variables(document)
+            # Nothing records a value that an install replaced, or that 1.1 added. It came from the shell.
+            for name, value in chosen_places(self.places, self.env).items():
+                if users.get(name) == value and (original.has("env", name) or self.why_outdated()):
+                    del users[name]
+            for name in {*VARIABLES, _ADDED} - users.keys():
                 document.restore("env", name, original=original)
             document.remove_items("permissions", "allow", items=_REMEMBER, original=original)
 
