@@ -1,6 +1,7 @@
 """Which project a repository is, whatever its folder is called."""
 
 import json
+import os
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -276,3 +277,19 @@ async def test_the_status_counts_only_the_rules_that_hold_in_this_repository(hom
     south, renamed = make(home, "south/api", SOUTH), north.rename(north.with_name("api2"))
     found = [json.loads(home.run("status", "--json", cwd=each).stdout) for each in (renamed, south)]
     assert [(each["project"], each["notes"]["enforced"]) for each in found] == [("api", 1), ("south-api", 0)]
+
+
+@pytest.mark.parametrize("is_known", [False, True])
+async def test_a_path_in_another_letter_case_is_the_same_project(app, home, monkeypatch, is_known):
+    """As on macOS, both spellings open one folder, and `realpath` keeps the one that it is given."""
+    real, typed = make(home, "Code/api"), home.user_home / "code" / "api"
+    if not typed.exists():
+        typed.parent.symlink_to(real.parent)
+        monkeypatch.setattr("os.path.realpath", lambda path, **_: os.path.abspath(path))
+    if is_known:
+        assert names(app, real) == ["api"]
+    home.settings('[projects.api]\npath = "~/code/api"')
+    home.note("no-pip", rule=NO_PIP, project="api")
+    assert names(app, real, typed, real) == ["api"] * 3
+    assert await is_protected(app, real)
+    assert not projects_of(app).question_at(real, "timonel")

@@ -292,7 +292,8 @@ class Projects:
             own = [Path(each) for each in folders if self.records.at(each) in clones]
             if is_elsewhere(reserved, own):  # the settings have since given its name to another folder
                 with self.editing() as editor:
-                    if editor.records.of(name):
+                    members = editor.records.of(name)  # that folder is on record now, and may be among them
+                    if members and is_elsewhere(reserved, (Path(it.folder) for it in members if it.is_there)):
                         editor.contest(name, editor.records.of(editor.give_up_name(name))[0])
                     name = editor.register(Path(checkout.folder)).project
         return Project(self._names.get(spelling(name), name), top)

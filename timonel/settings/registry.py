@@ -71,7 +71,10 @@ class Checkout:
         # A team's repository that had no remote when it was shared can be known only by its history.
         is_teams = any(not it.folder and not it.identity.remotes for it in (self, other))
         is_teams = is_teams and self.identity.shares_history(other.identity)
-        return is_local_clone or is_teams or self.identity.matches(other.identity)
+        # One folder has several real paths where the file system ignores letter case.
+        is_same_folder = self.birthmark == other.birthmark and self.is_there and other.is_there
+        is_same_folder = is_same_folder and os.path.samefile(self.folder, other.folder)
+        return is_same_folder or is_local_clone or is_teams or self.identity.matches(other.identity)
 
 
 @dataclass
