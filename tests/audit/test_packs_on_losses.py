@@ -53,6 +53,7 @@ ASKED = [
     *("rm -rf ~/.othertool", "rm ~/notes.txt", "echo a > ~/notes.txt", "mv pics/b.png ~/notes.txt"),
     "mkdir sorted && mv pics/a.png sorted/ && rm -rf sorted",
     "mkdir -p a/b/c && mv pics/* a/b/c && rm -r a",
+    *("cp -n api/.env.example x && cp x .env", "mv -nf pics/b.png .env", "mv -n .env pics/b.png; rm .env"),
     "mv pics old && mv old older && rm -r older",
     "mv pics/a.png x && mv pics/b.png x",
     "mv .env .env.bak && cp api/.env.example .env && rm .env.bak",
@@ -80,6 +81,8 @@ ASKED = [
 PASSED = [
     *("rm -rf build node_modules lib env", "echo D=4 >> .env", "sed -i s/A=1/A=2/ .env", "rm api/.env"),
     *("rm data/run.log", "git clean -fdx build", "git clean -ndx", "mv .env .env.bak", "echo a > new.db"),
+    *("cp -n api/.env.example .env", "mv --no-clobber pics/b.png .env", "cp -rn api/. ."),
+    *("rmdir data", "python -c \"import os; os.rmdir('data')\""),
     "git clean -fdx -e '.env*' -e data -e uploads -e pics",
     *(
         "rm -rf ~/.cache/pip",

@@ -26,7 +26,7 @@ _PRINTS = (
     "sys.stderr.write",
     "sys.stdout.writelines",
 )
-_REMOVALS = ("os.remove", "os.unlink", "os.rmdir", "shutil.rmtree")
+_REMOVALS = ("os.remove", "os.unlink", "shutil.rmtree")
 _MOVES = ("os.rename", "os.replace", "shutil.move")
 _COPIES = ("shutil.copy", "shutil.copy2", "shutil.copyfile", "shutil.copytree")
 
@@ -202,6 +202,8 @@ class _Reader:
             self.opened.append(path)
         elif name == "os.chdir":
             self._folder = tidy(path)
+        elif name == "os.rmdir":
+            self._workspace.remove_if_empty(path)
         elif name in _REMOVALS:
             self._workspace.remove(path)
         elif name in _MOVES or name in _COPIES:

@@ -320,11 +320,16 @@ class Workspace:
                 self._erase_origin(own / file)
             self._record(own / file, Entry(path / file, None, None, erases=erases))
 
-    def copy(self, source: Path, target: Path, *, moving: bool = False) -> None:
+    def remove_if_empty(self, folder: Path) -> None:
+        if not self.children(folder):
+            self.remove(folder)
+
+    def copy(self, source: Path, target: Path, *, moving: bool = False, replaces: bool = True) -> None:
         if not self.is_folder(source):
-            self._copy_file(source, target, moving)
+            if replaces or not self.exists(target):
+                self._copy_file(source, target, moving)
             return
-        inside = self._files_under(source)
+        inside = [file for file in self._files_under(source) if replaces or not self.exists(target / file)]
         folder = Entry(target, None, UNKNOWN, is_folder=True, is_new=not self.exists(target), erases=False)
         self.make_folder(target)
         self._record(self.resolve(target), folder)

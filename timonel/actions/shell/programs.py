@@ -101,6 +101,14 @@ def remove(call: Invocation) -> str:
     return ""
 
 
+def remove_folder(call: Invocation) -> str:
+    if any(word.lower() in ("/s", "//s") for word in call.arguments):  # Windows removes the content too
+        return remove(call)
+    for name in filter(None, parse(call.arguments).operands):
+        call.workspace.remove_if_empty(call.path(name))
+    return ""
+
+
 def trash(call: Invocation) -> str:
     for name in filter(None, parse(call.arguments).operands):
         call.workspace.remove(call.path(name), erases=False)
@@ -113,7 +121,7 @@ def copy(call: Invocation, valued: str = _COPY_VALUED) -> str:
         if source in ("/dev/stdin", "/dev/null") or source in call.pipes:
             call.workspace.write(target, call.read(source), by_hand=call.is_fed_by_hand)
         else:
-            call.workspace.copy(call.path(source), target)
+            call.workspace.copy(call.path(source), target, replaces=_replaces(options))
     return ""
 
 
@@ -131,8 +139,10 @@ def rsync(call: Invocation) -> str:
 
 
 def move(call: Invocation) -> str:
-    for source, target in _destinations(call, parse(call.arguments, _COPY_VALUED)):
-        call.workspace.move(call.path(source), target)
+    options = parse(call.arguments, _COPY_VALUED)
+    for source, target in _destinations(call, options):
+        if _replaces(options) or not call.workspace.exists(target):
+            call.workspace.move(call.path(source), target)
     return ""
 
 
@@ -271,6 +281,12 @@ def _destinations(call: Invocation, options: Options) -> Iterator[tuple[str, Pat
         yield source, call.path(target) / call.path(source).name if keeps_name else call.path(target)
 
 
+def _replaces(options: Options) -> bool:
+    """Whether a cp or mv writes over an existing file. The last of these options decides."""
+    rivals = ("-n", "--no-clobber", "-f", "--force", "-i", "--interactive")
+    return next((name for name, _ in reversed(options.given) if name in rivals), "") not in rivals[:2]
+
+
 def _download(call: Invocation, names: list[str]) -> str:
     for name in names:
         call.write("" if name == "-" else name, UNKNOWN, by_hand=False)
@@ -303,7 +319,8 @@ PROGRAMS: dict[str, Callable[[Invocation], str]] = {
     **dict.fromkeys(SILENT, silent),
     **dict.fromkeys(("sed", "gsed"), sed.sed),
     "perl": sed.perl,
-    **dict.fromkeys(("rm", "rmdir", "unlink", "rimraf"), remove),
+    **dict.fromkeys(("rm", "unlink", "rimraf"), remove),
+    "rmdir": remove_folder,
     **dict.fromkeys(("trash", "trash-put"), trash),
     "shred": truncate,
     "cp": copy,
