@@ -59,7 +59,17 @@ STOPPED = [
     "git -C . -c core.hooksPath=/dev/null commit -m x",
     "rm .git/hooks/pre-commit",
 ]
+PYTHON = "python - <<'EOF'\nimport json, re\nf = 'src/app.py'\n{}\nEOF".format
 ASKED = [
+    "jq . src/app.py > src/app.py",
+    "jq . docs/a.md > tmp && mv tmp src/app.py",
+    "jq . src/app.py > tmp && echo '{}' > tmp && mv tmp src/app.py",
+    "head -1 src/app.py > tmp && mv tmp src/app.py",
+    "echo > src/app.py; jq . src/app.py > tmp && mv tmp src/app.py",
+    PYTHON("s = open(f).read(); open(f, 'w').write(generate())"),
+    PYTHON("s = open(f).read(); s = generate(); open(f, 'w').write(s)"),
+    PYTHON("s = open(f).read(); open(f, 'w').write(s.replace('unsaved', ''))"),
+    PYTHON("open(f, 'w').write(re.sub('a', 'b', open(f).read()))"),  # it is emptied before it is read
     "grep API_KEY .env",
     "grep -r API_KEY .",
     "rm -r src",
@@ -67,6 +77,12 @@ ASKED = [
     "mv docs/a.md notes.md",
 ]
 PASSED = [
+    "jq --arg v 1 '.a = $v' src/app.py > tmp && mv tmp src/app.py",
+    "t=$(mktemp); awk '{print $1}' < src/app.py > $t && cp $t src/app.py",
+    PYTHON("s = open(f).read(); open(f, 'w').write(re.sub('a', 'b', s))"),
+    PYTHON("with open(f) as h: d = json.load(h)\nd['a'] = 1\nwith open(f, 'w') as h: json.dump(d, h)"),
+    PYTHON("p = Path(f); s, n = re.subn('a', 'b', p.read_text()); p.write_text(s + '\\n')"),
+    PYTHON("lines = open(f).readlines()\nwith open(f, 'w') as h:\n  for each in lines: h.write(each)"),
     "npx prisma migrate dev",
     "php artisan migrate",
     "echo 'run supabase db reset'",

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from timonel.actions import edits
 from timonel.actions.limits import MAX_SCRIPT_CHARS, PastLimit, check_size
-from timonel.actions.model import UNKNOWN, is_known, shown
+from timonel.actions.model import UNKNOWN, is_known, shown, with_lines
 from timonel.actions.workspace import Workspace, locate, tidy
 from timonel.settings.places import expand
 
@@ -27,6 +27,7 @@ _PRINTS = (
     "sys.stdout.writelines",
 )
 _REMOVALS = ("os.remove", "os.unlink", "shutil.rmtree")
+_WRITES = ("write", "writelines", "write_text", "write_bytes", "dump")
 _MOVES = ("os.rename", "os.replace", "shutil.move")
 _COPIES = ("shutil.copy", "shutil.copy2", "shutil.copyfile", "shutil.copytree")
 
@@ -86,6 +87,9 @@ class _Reader:
         self.opened: list[Path] = []  # for reading
         self._names: dict[str, _Value] = {}
         self._read_texts: list[str] = []
+        self._used: list[Path] = []  # the files whose data each expression so far has drawn on, in order
+        self._sources: dict[str, set[Path]] = {}  # the same, for each name
+        self._emptied: dict[Path, str] = {}  # the text of files that were read, then opened for writing
         self._imports = {"Path": "pathlib.Path"}
 
     def value(self, node: ast.AST) -> _Value:
@@ -96,13 +100,23 @@ class _Reader:
             case ast.Constant(value=bytes(data)):
                 return data.decode(errors="replace")
             case ast.Name(id=name, ctx=ast.Load()):
+                self._workspace.spend(len(sources := self._sources.get(name, ())))
+                self._used += sources
                 return self._names.get(name, UNKNOWN)
             case ast.Name(id=name) | ast.arg(arg=name):
                 self._names.pop(name, None)
-            case ast.Assign(targets=[ast.Name(id=name)], value=source):
-                self._names[name] = self.value(source)
-            case ast.withitem(context_expr=source, optional_vars=ast.Name(id=name)):
-                self._names[name] = self.value(source)
+                self._sources.pop(name, None)
+            case (
+                ast.Assign(targets=[target], value=source)
+                | ast.withitem(context_expr=source, optional_vars=ast.expr() as target)
+            ):
+                found = self._bind(target, source)
+                if isinstance(target, ast.Name):
+                    self._names[target.id] = found
+            case ast.For(target=target, iter=source, body=body, orelse=rest):
+                self._bind(target, source)
+                for statement in (*body, *rest):
+                    self.value(statement)
             case ast.AugAssign(target=ast.Name(id=name), op=ast.Add(), value=source):
                 self._names[name] = self._joined([_text(self._names.get(name, UNKNOWN)), self._text(source)])
             case ast.Import(names=aliases):
@@ -127,6 +141,15 @@ class _Reader:
                 for child in ast.iter_child_nodes(node):
                     self.value(child)
         return UNKNOWN
+
+    def _bind(self, target: ast.expr, source: ast.expr) -> _Value:
+        """Evaluates the source, and notes which files the target's names come from."""
+        start, found = len(self._used), self.value(source)
+        used = set(self._used[start:])
+        self.value(target)
+        names = target.elts if isinstance(target, ast.Tuple) else [target]
+        self._sources |= {each.id: used for each in names if isinstance(each, ast.Name)}
+        return found
 
     def _text(self, node: ast.AST) -> str:
         return _text(self.value(node))
@@ -161,10 +184,13 @@ class _Reader:
 
     def _call(self, node: ast.Call) -> _Value:
         owner = self.value(node.func.value) if isinstance(node.func, ast.Attribute) else UNKNOWN
-        arguments = [self.value(argument) for argument in node.args]
+        start, arguments = len(self._used), [self.value(argument) for argument in node.args]
         keywords = {keyword.arg or "": self.value(keyword.value) for keyword in node.keywords}
         name = self._dotted(node.func)
         method = name.rpartition(".")[2]
+        if method in _WRITES and arguments:
+            file = [*arguments, owner][1] if name == "json.dump" else owner
+            arguments[0] = self._as_edit(file, arguments[0], self._used[start:])
         if isinstance(owner, _Handle):
             return self._handle_method(owner, method, arguments)
         if isinstance(owner, _PathText):
@@ -175,6 +201,14 @@ class _Reader:
                 self._read_texts.append(value)
             return value
         return self._function(name, arguments, keywords)
+
+    def _as_edit(self, file: _Value, data: _Value, used: list[Path]) -> _Value:
+        """Unknown data that is made from the file's own text is taken to keep that text, as with `sed -i`."""
+        path = file.path if isinstance(file, _Handle) else self._path(file)
+        old = self._emptied.pop(path, None)
+        if path not in used or not isinstance(data, str) or is_known(data) or shown(data).strip():
+            return data
+        return with_lines(self._workspace.read(path) if isinstance(file, _PathText) else old, []) + data
 
     def _function(self, name: str, arguments: list[_Value], keywords: dict[str, _Value]) -> _Value:
         first, second = [*arguments, UNKNOWN, UNKNOWN][:2]
@@ -214,11 +248,14 @@ class _Reader:
 
     def _open(self, path: Path, mode: _Value) -> _Handle:
         if set(_text(mode)) & set("wx"):
+            if path in self.opened:
+                self._emptied[path] = self._workspace.read(path) or ""
             self._workspace.write(path, "")
         elif set(_text(mode)) & set("a+"):
             self._workspace.append(path, "")
         else:
             self.opened.append(path)
+            self._used.append(path)
         return _Handle(path)
 
     def _handle_method(self, handle: _Handle, method: str, arguments: list[_Value]) -> _Value:
@@ -242,8 +279,7 @@ class _Reader:
         if method in ("open", "touch"):
             return self._open(path, "a" if method == "touch" else keywords.get("mode", first))
         if method in ("read_text", "read_bytes"):
-            self.opened.append(path)
-            return self._read(path)
+            return self._read(self._open(path, "r").path)
         if method in ("write_text", "write_bytes"):
             self._workspace.write(path, str(_text(keywords.get("data", first))))
         elif method in ("unlink", "rmdir", "rename", "replace") and is_known(owner):

@@ -20,7 +20,18 @@ from timonel.actions.limits import (
     MAX_WORK_CHARS,
     PastLimit,
 )
-from timonel.actions.model import HUGE, UNKNOWN, Action, Change, Command, Read, Search, if_known, shown
+from timonel.actions.model import (
+    HUGE,
+    UNKNOWN,
+    Action,
+    Change,
+    Command,
+    Read,
+    Search,
+    if_known,
+    shown,
+    with_lines,
+)
 from timonel.actions.scripts import FreshScripts
 
 _LONGEST_PATH = 4096
@@ -134,6 +145,7 @@ class Workspace:
         self._alternatives: list[tuple[Path, Entry]] = []
         self._made: dict[Path, dict[str, bool]] = {}  # as `disk.children`, for what the call creates
         self._originals: dict[Path, Read] = {}  # of the files that the call has copied or moved
+        self._inputs: dict[Path, Sequence[Source]] = {}  # of the files that hold an editing filter's output
         self._links: dict[Path, Path] = {}
         self._origins: dict[Path, Path] = {}  # where each file that the call has moved was at first
         self._skipped: list[str] = []
@@ -260,6 +272,7 @@ class Workspace:
         """Replaces the file whole."""
         real = self.resolve(path)
         self._originals.pop(real, None)
+        self._inputs.pop(real, None)
         self._erase_origin(real)
         self._put(real, Entry(path, None, content, carried, by_hand=by_hand))
 
@@ -278,6 +291,10 @@ class Workspace:
 
     def append(self, path: Path, text: str, *, by_hand: bool = True) -> None:
         self.edit(path, (self.read(path) or "") + text, by_hand=by_hand)
+
+    def note_inputs(self, path: Path, inputs: Sequence[Source]) -> None:
+        """The file holds an edited version of these, so putting it in the place of one is an edit."""
+        self._inputs[self.resolve(path)] = inputs
 
     def keep_alternative(self, path: Path) -> None:
         """Keeps the last write to the path, because the next one is on another branch of the script."""
@@ -396,6 +413,9 @@ class Workspace:
 
     def _copy_file(self, source: Path, target: Path, moving: bool) -> None:
         content = self.read(source)
+        inputs = self._inputs.get(self.resolve(source), ()) if content == UNKNOWN else ()
+        if any(isinstance(each, Read) and each.path == self.resolve(target) for each in inputs):
+            content = with_lines(self.read(target), [])
         carried = self._original(self.resolve(source)) if moving else None
         if moving and content is not None and (content == HUGE or "\0" in content):
             content = UNKNOWN  # a move adds nothing, so nothing goes unaudited

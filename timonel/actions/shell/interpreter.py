@@ -50,6 +50,7 @@ _FAILING_EXIT = re.compile(r"exit [1-9][0-9]?")
 _EXIT_AS_IT_DID = re.compile(r'exit(?: "?\$\?"?)?')
 _SAVED = re.compile(r'(\w+)="?\$\?"?')
 _NAMED = re.compile(r"\$\{?(\w+)")
+_EDITING_FILTERS = ("jq", "yq", "awk", "gawk")
 _MAX_FILTERS, _MAX_FILTER_CHARS = 8, 200
 
 _QUOTED = r"""\\.|'[^']*+'|"(?:\\.|[^"\\])*+\""""
@@ -484,10 +485,13 @@ class _Redirections:
 
     def _write(self, redirect: Redirect, output: str, start: int) -> None:
         workspace = self.call.workspace
-        by_hand = redirect.takes_stdout and Made.BY_PROGRAM not in workspace.flow.take(start)
+        inputs = workspace.flow.take(start) if redirect.takes_stdout else [Made.BY_PROGRAM]
+        by_hand = Made.BY_PROGRAM not in inputs
         text = output if redirect.takes_stdout else UNKNOWN
         for name in expand_all([redirect.target], self.expander, self.call.folder)[:1]:
             self.call.write(name, text, append=">>" in redirect.operator, by_hand=by_hand)
+            if by_hand and any(each.words[0] in _EDITING_FILTERS for each in workspace.commands[-1:]):
+                workspace.note_inputs(self.call.path(name), inputs)
 
 
 def run_script(script: str, workspace: Workspace, folder: Path) -> None:
