@@ -92,3 +92,34 @@ def test_the_turns_lines_stay_its_own_through_a_stash_or_a_branch(run, project, 
     before = tree.capture(project, env)
     run(f"echo mine >> shared; {detour}")
     assert blamed(tree.changes(before, tree.capture(project, env), env)) == {"shared": ["mine"]}
+
+
+TEAMMATE = """
+git clone -q . ../remote; git remote add origin ../remote; git fetch -q; git branch -u origin/main
+cd ../remote; git config user.name a; git config user.email a@b
+"""
+LATE = "(cd ../remote; echo late >> shared; git commit -qam late)"
+OWN = "echo mine >> {}; git commit -qam mine".format
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        (f"{LATE}; git pull; echo mine >> shared", {"shared": ["mine"]}),
+        (f"{LATE}; git fetch; git merge origin/main", {}),
+        (f"{LATE}; {OWN('clash')}; git pull --rebase", {"clash": ["mine"]}),
+        (f"{LATE}; {OWN('clash')}; git pull --no-rebase --no-edit", {"clash": ["mine"]}),
+        ("git revert --no-edit HEAD", {}),
+        (f"{OWN('shared')}; git revert --no-edit HEAD^", {"shared": ["1", "mine"]}),
+        (
+            f"git switch -c mine; {OWN('shared')}; git push origin mine; git switch main;"
+            "(cd ../remote; git merge --squash mine; git commit -m squashed); git pull",
+            {"shared": ["mine"]},
+        ),
+    ],
+)
+def test_a_pull_or_a_revert_brings_no_lines_of_the_turn_and_hides_none(run, project, env, line, expected):
+    run(f"export GIT_COMMITTER_DATE=2020-01-01T00:00:00Z; git reflog expire --expire=all HEAD; {TEAMMATE}")
+    before = tree.capture(project, env)
+    assert run(line).returncode == 0
+    assert blamed(tree.changes(before, tree.capture(project, env), env)) == expected

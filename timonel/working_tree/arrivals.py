@@ -1,4 +1,4 @@
-"""Lines that came from elsewhere in the repository, by a merge or a stash, and so are not new."""
+"""Lines that came from elsewhere in the repository, by a merge, a revert or a stash, and so are not new."""
 
 import re
 from collections import Counter
@@ -14,6 +14,11 @@ MAX_ARRIVALS = 10
 _MAX_COMPARED = 100  # files, in the search for a squashed branch
 
 _COMMIT = re.compile(r"^(?:commit )?([0-9a-f]{40,64})\b", re.MULTILINE)
+_MOVE_OF_HEAD = re.compile(r"^(\w+) (\w+) [^\t\n]*> (\d+) [-+]\d{4}\t?(.*)", re.MULTILINE)  # in its reflog
+_BRINGS = re.compile(
+    r"revert: |(?:pull\b.*|merge (?:origin|upstream)/\S+): (?:Fast-forward|Merge made)"
+    r"|pull\b[^:]* \(start\): |rebase \(start\): checkout (?:origin|upstream)/"
+)
 
 _Edit = tuple[files.Content | None, files.Content | None]  # a file before and after
 
@@ -24,6 +29,7 @@ class Arrival:
 
     base: str  # "" for none
     commit: str
+    left_out: frozenset[str] = frozenset()  # files
 
 
 def unfinished(git: Git, head: str) -> list[Arrival]:
@@ -57,6 +63,23 @@ def finished(git: Git, old_head: str, head: str, names: Sequence[str]) -> list[A
     return [Arrival(git.merge_base(old_head, each), each) for each in merged[:MAX_ARRIVALS]]
 
 
+def pulled_or_reverted(git: Git, since: int) -> list[Arrival]:
+    """Returns what pulls and reverts have brought since that Unix time, however new their commits are.
+
+    Files that were committed here meanwhile are left out, since the turn's own lines may have come back.
+    """
+    log = files.read(git.own_folder() / "logs" / "HEAD")
+    moves = [each for each in _MOVE_OF_HEAD.findall((log and log.text) or "") if int(each[2]) >= since]
+    brought = [(old, new) for old, new, _, why in moves if _BRINGS.match(why)][-MAX_ARRIVALS:]
+    if not brought or not all(old.strip("0") for old, *_ in moves):  # a first commit has nothing before it
+        return []
+    made = (
+        (old, new) for old, new, _, why in moves if not (_BRINGS.match(why) or why.startswith("checkout: "))
+    )
+    own = frozenset(name for old, new in made for name in git.between(old, new))
+    return [Arrival(git.merge_base(old, new), new, own) for old, new in brought]
+
+
 def stashed(git: Git, stashes: Iterable[str]) -> list[Arrival]:
     """Returns the changes in the stashes, whether or not they were applied."""
     found = []
@@ -73,6 +96,7 @@ def without(action: Action, arrivals: Sequence[Arrival], git: Git) -> Action:
     edits: dict[str, list[_Edit]] = {}
     for arrival in dict.fromkeys(arrivals):
         names = [name for name in git.between(arrival.base, arrival.commit) if name in changes]
+        names = [name for name in names if name not in arrival.left_out]
         bases = git.contents(arrival.base, names) if arrival.base else {}
         theirs = git.contents(arrival.commit, names)
         for name in names:

@@ -184,8 +184,10 @@ def _suspects(before: Tree, now: Tree, git: Git) -> tuple[list[str], str]:
 
 
 def _arrivals(before: Tree, now: Tree, names: list[str], git: Git) -> list[arrivals.Arrival]:
-    """Returns the stashes and merged commits that are older than the turn."""
+    """Returns pulls and reverts, and the stashes and merged commits that are older than the turn."""
     found = arrivals.stashed(git, before.stashes)
+    if before.head != now.head:
+        found += arrivals.pulled_or_reverted(git, before.taken_at)
     for each in (*arrivals.unfinished(git, now.head), *arrivals.finished(git, before.head, now.head, names)):
         if older := git.newest_before(before.taken_at, each.commit, ""):
             found.append(replace(each, commit=older))
