@@ -251,3 +251,59 @@ def test_a_file_system_is_asked_whether_it_ignores_case(tmp_path):
     if not (tmp_path / "NAME").exists():
         (tmp_path / "NAME").hardlink_to(tmp_path / "name")
     assert disk.ignores_case(tmp_path) and not disk.ignores_case(tmp_path / "missing")
+
+
+async def turns(agent, steps):
+    """Really runs the lines. None starts the next turn."""
+    await agent.start()
+    for step in steps:
+        if step:
+            await really(agent, f"sleep 0.02; {step}")
+        else:
+            await agent.stop()
+            await agent.end()
+            await agent.start()
+            await really(agent, "true")  # it waits until the tree is noted
+
+
+POP, RESTORE, DROP = "git stash pop -q", "git restore src/app.py", "git stash drop"
+OTHER_COMMIT = "sed -i '1i top' src/app.py; git commit -qam other"
+
+
+@pytest.mark.parametrize(
+    ("steps", "line", "outcome"),
+    [
+        (["git stash -qu", None, POP], RESTORE, "block"),
+        (["git stash -qu", None, None, POP, None], "git clean -fd", "block"),
+        ([STASH, None, POP, "git stash -qm again"], DROP, "block"),
+        ([STASH, None, POP, "git stash -qm again", None, POP], RESTORE, "block"),
+        ([EDIT, STASH, None], DROP, "block"),
+        ([STASH, OTHER_COMMIT, POP], RESTORE, "block"),
+        ([STASH, None, OTHER_COMMIT, POP, None], RESTORE, "block"),
+        ([STASH, None, EDIT], RESTORE, "pass"),
+        (["echo mine >> docs/a.md; git stash -q -- docs", None, POP], "git restore docs", "pass"),
+        ([STASH, None, POP, "git commit -qam x", EDIT], RESTORE, "pass"),
+    ],
+)
+async def test_a_users_work_stays_theirs_through_a_stash(agent, steps, line, outcome):
+    await turns(agent, steps)
+    assert await outcomes(agent, [line]) == {line: outcome}
+
+
+async def test_an_older_stash_is_still_the_users_once_it_is_popped(agent, home):
+    git(home, "stash", GIT_COMMITTER_DATE="2020-01-01T00:00:00Z")
+    await turns(agent, [POP])
+    assert (await agent.shell(RESTORE)).block
+
+
+@pytest.mark.parametrize(
+    ("steps", "outcome"),
+    [
+        (["git commit -qam x", EDIT], "pass"),
+        ([EDIT, "git commit -qam x", EDIT], "pass"),
+        (["sed -i /unsaved/d src/app.py; " + OTHER_COMMIT + "; echo unsaved >> src/app.py"], "block"),
+    ],
+)
+async def test_a_users_file_is_no_longer_theirs_once_it_is_committed(agent, steps, outcome):
+    await turns(agent, [*steps, None])
+    assert await outcomes(agent, [RESTORE]) == {RESTORE: outcome}

@@ -23,7 +23,6 @@ from timonel.store.database import Database, Transaction
 from timonel.store.events import PERSON, Event
 from timonel.store.findings import Outcome
 from timonel.util.text import legible
-from timonel.working_tree.tree import Tree
 
 MAX_SEEN_CHANGES = 2000
 _CLOCK_TICK = 0.005  # a file's time comes from a coarser clock than ours
@@ -178,14 +177,8 @@ def note_seen_changes(tx: Transaction, session_id: str, paths: Iterable[Path]) -
     state.SEEN_CHANGES.set(tx, session_id, dict(newest))
 
 
-def note_found_work(tx: Transaction, session_id: str, tree: Tree) -> None:
-    """Stores which uncommitted files contain someone else's work as the turn begins."""
-    if not tree.states and not state.FOUND_WORK.get(tx.db, session_id):
-        return
-    record, top = read_record(tx.db, session_id), Path(tree.top)
-    earlier = set(record.found_work[tree.top]["names"] if tree.top in record.found_work else ())
-    names = [name for name in tree.states if name in earlier or not record.wrote_last(top / name)]
-    state.FOUND_WORK.set(tx, session_id, {**record.found_work, tree.top: {"head": tree.head, "names": names}})
+def note_found_work(tx: Transaction, session_id: str, top: str, work: state.FoundWork) -> None:
+    state.FOUND_WORK.set(tx, session_id, {**state.FOUND_WORK.get(tx.db, session_id), top: work})
 
 
 def _is_for_its_moment(finding: Finding) -> bool:

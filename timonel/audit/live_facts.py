@@ -10,7 +10,7 @@ from pathlib import Path
 import anyio.from_thread
 
 from timonel.actions.model import Action, Change, Command, Read, Search, Unfinished
-from timonel.audit import call_summary
+from timonel.audit.found_work import Ownership
 from timonel.audit.history import Record, read_record
 from timonel.audit.request import AuditRequest
 from timonel.core import Core
@@ -20,7 +20,7 @@ from timonel.rules.history import History
 from timonel.settings.checkouts import locate
 from timonel.util.errors import StoreError
 from timonel.working_tree import files, losses, searches, state, tree
-from timonel.working_tree.git import Git, GitError, repository
+from timonel.working_tree.git import GitError, repository
 from timonel.working_tree.tree import Tree
 from timonel.working_tree.unversioned import Unversioned
 
@@ -36,6 +36,7 @@ class LiveFacts(Facts):
         self._is_dirty = cache(lambda folder: state.is_dirty(folder, core.env))
         self._check = cache(self._run_check)
         self._at_stake = losses.AtStake(core.env)
+        self._ownership = cache(lambda top: Ownership(self._record, top, core.env))
 
     def branches(self, subject: Command | Path) -> Sequence[str]:
         with self._on_this_machine():
@@ -114,19 +115,8 @@ class LiveFacts(Facts):
             return self._check(name)
 
     def _is_own(self, path: Path, stash: losses.Stash | None) -> bool:
-        record = self._record
-        if not stash:
-            return path not in self._found_work and record.wrote_last(path)
-        during = (it for it in record.calls if int(it.started_at) <= stash.made_at <= (it.ended_at or 0))
-        if not any("stash" in text for call in during for text in call_summary.commands_in(call.action)):
-            return False
-        # Whose work a file held is known only for the present turn.
-        is_older = stash.commit in self._older_stashes
-        return self.was_audited(path) if is_older else path not in self._found_work
-
-    @cached_property
-    def _older_stashes(self) -> set[str]:
-        return {stash for each in self._record.baselines for stash in Tree.from_text(each.tree).stashes}
+        top = self._at_stake.top_of(path.parent)
+        return top is not None and self._ownership(top).is_own(path.relative_to(top).as_posix(), stash)
 
     @contextmanager
     def _on_this_machine(self) -> Iterator[None]:
@@ -162,17 +152,6 @@ class LiveFacts(Facts):
         if self._request.is_stop and self._policy.project.folder:  # a call, though, is about one checkout
             _gather_worktrees(history, self._policy.project.folder)
         return history
-
-    @cached_property
-    def _found_work(self) -> set[Path]:
-        """Others' work from before the turn, less what has been committed since."""
-        found: set[Path] = set()
-        for top, work in self._record.found_work.items():
-            if work["names"]:
-                git = Git(Path(top), Path(top), self._env)
-                committed = git.between(work["head"], git.commit("HEAD")) if work["head"] else []
-                found.update(Path(top, name) for name in set(work["names"]).difference(committed))
-        return found
 
     def _run_check(self, name: str) -> CheckResult:
         from timonel.audit import needed_checks  # 2.5% of the imports of a one-shot hook for a write

@@ -10,6 +10,7 @@ from pathlib import Path
 import anyio
 
 from timonel.audit import history
+from timonel.audit.found_work import Ownership
 from timonel.core import Core
 from timonel.policy.policies import Policy
 from timonel.stopgate import checks
@@ -124,11 +125,19 @@ class Baselines:
                 return Tree.from_text(baseline.tree)
         captured = await self.capture(work.folder)
         if work.follows_changes:
-            await store.write(lambda tx: history.note_found_work(tx, work.session_id, captured))
+            await self._note_found_work(work.session_id, captured)
         if work.commands and not work.is_over:
             begun = Baseline(work.folder, captured.to_text(), {} if work.is_overtaken else None)
             await store.write(lambda tx: _save(tx, work, begun))
         return captured
+
+    async def _note_found_work(self, session_id: str, now: Tree) -> None:
+        store = self._core.store
+        earlier = await store.read(lambda db: state.FOUND_WORK.get(db, session_id))
+        if earlier or now.states or now.stashes:
+            record = await store.read(lambda db: history.read_record(db, session_id))
+            found = await asyncio.to_thread(Ownership(record, Path(now.top), self._core.env).found_in, now)
+            await store.write(lambda tx: history.note_found_work(tx, session_id, now.top, found))
 
 
 def _save(tx: Transaction, work: _Preparation, baseline: Baseline) -> None:

@@ -8,7 +8,7 @@ import sqlite3
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, Generic, Self, TypedDict, TypeVar
+from typing import Any, Generic, NotRequired, Self, TypedDict, TypeVar
 
 from timonel.store.database import Transaction
 from timonel.util.clock import to_stamp
@@ -97,6 +97,8 @@ class FoundWork(TypedDict):
 
     head: str
     names: list[str]
+    lines: NotRequired[dict[str, str]]  # each file's line hashes
+    stashes: NotRequired[dict[str, list[str]]]  # by commit: the names of the turn before it was first seen
 
 
 class HaltedMessage(TypedDict):

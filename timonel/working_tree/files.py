@@ -117,6 +117,10 @@ def hash_lines(text: str) -> str:
     return "".join(map(hash_line, lines_of(text)))
 
 
+def split_hashes(hashes: str) -> set[str]:
+    return {hashes[start : start + _HASH_WIDTH] for start in range(0, len(hashes), _HASH_WIDTH)}
+
+
 def lines_by_hash(texts: Iterable[str]) -> dict[str, str]:
     return {hash_line(line): line for text in texts for line in lines_of(text)}
 
