@@ -12,6 +12,7 @@ from tests.support.homes import write
 from timonel.actions import disk
 from timonel.core import pause
 from timonel.rules import packs
+from timonel.working_tree import files
 
 STOPPED = [
     "npx supabase db reset",
@@ -307,3 +308,24 @@ async def test_an_older_stash_is_still_the_users_once_it_is_popped(agent, home):
 async def test_a_users_file_is_no_longer_theirs_once_it_is_committed(agent, steps, outcome):
     await turns(agent, [*steps, None])
     assert await outcomes(agent, [RESTORE]) == {RESTORE: outcome}
+
+
+@pytest.mark.parametrize("later", [[], [None]], ids=["same turn", "next turn"])
+async def test_moving_or_unpacking_changes_nobodys_work(agent, home, later):
+    write(home.shop / "docs/b.md", "b\n")
+    write(home.shop / "pack/x.txt", "x\n")
+    write(home.shop / "draft.md", "draft\n")
+    subprocess.run("tar cf ../x.tar pack; rm -r pack", shell=True, cwd=home.shop, check=True)
+    git(home, "add", "docs")
+    git(home, "commit", "-m", "b")
+    await agent.start()
+    write(home.shop / "late.md", "typed during the turn\n")
+    own = ["git mv docs/a.md docs/c.md", "sed -i.bak s/b/c/ docs/b.md", "tar xf ../x.tar"]
+    theirs = ["mv notes.md old.md", "chmod +x late.md src/app.py", "mv draft.md d.md; echo more >> d.md"]
+    await turns(agent, [*own, *theirs, *later])
+    expected = {
+        **dict.fromkeys(["echo new > docs/c.md", "rm docs/b.md.bak", "git clean -fd docs"], "pass"),
+        **dict.fromkeys(["rm old.md", "rm late.md", "rm src/app.py", "rm d.md"], "ask"),
+        "rm -r pack": "pass" if files.created_at(home.shop / "pack") else "ask",
+    }
+    assert await outcomes(agent, expected) == expected

@@ -1,5 +1,6 @@
 """Tells the conversation's own uncommitted work from the work that it found. In doubt, it is not its own."""
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -12,6 +13,8 @@ from timonel.working_tree import files
 from timonel.working_tree.git import Git, GitError
 from timonel.working_tree.losses import Stash
 from timonel.working_tree.tree import Tree
+
+_UNPACKERS = {"tar", "bsdtar", "gtar", "unzip", "7z"}
 
 
 class Ownership:
@@ -26,7 +29,7 @@ class Ownership:
         """Whether the file's content in that stash, or else in the working tree, is the conversation's."""
         record, path = self._record, self._git.top / name
         if not stash:
-            return name not in self._uncommitted and record.wrote_last(path)
+            return name not in self._uncommitted and self._made(path) and not self._was_found_elsewhere(path)
         during = (it for it in record.calls if int(it.started_at) <= stash.made_at <= (it.ended_at or 0))
         if not any("stash" in text for call in during for text in call_summary.commands_in(call.action)):
             return False
@@ -40,6 +43,30 @@ class Ownership:
         lines = {name: state for name, state in states.items() if not self.is_own(name)}
         stashes = {each: self._stashes.get(each, [*self._found]) for each in tree.stashes}
         return {"head": tree.head, "names": [*lines], "lines": lines, "stashes": stashes}
+
+    def _made(self, path: Path) -> bool:
+        """Renaming and unpacking keep a file's time, so that alone does not say who put it there."""
+        record = self._record
+        with suppress(OSError, GitError):
+            status = os.lstat(path)
+            if record.was_writing(path, status.st_mtime):
+                return True
+            if record.was_writing(path, status.st_ctime):
+                born = files.created_at(path)
+                programs = {each.words[0] for action in record.running_at(born) for each in action.commands}
+                is_unpacked = status.st_mtime <= born and "mv" not in programs and bool(programs & _UNPACKERS)
+                return is_unpacked or self._git.is_committed(path)
+        return False
+
+    def _was_found_elsewhere(self, path: Path) -> bool:
+        """Whether half of its lines come from found files that are gone, as after a move."""
+        lines = _hashes(files.read(path)) if self._vanished_lines else set()
+        return 0 < len(lines) <= 2 * len(lines & self._vanished_lines)
+
+    @cached_property
+    def _vanished_lines(self) -> set[str]:
+        gone = (name for name in self._uncommitted if not os.path.lexists(self._git.top / name))
+        return {line for name in gone for line in self._found[name]} - {files.hash_line("")}
 
     @cached_property
     def _older_stashes(self) -> set[str]:

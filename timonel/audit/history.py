@@ -64,14 +64,13 @@ class Record:
                 history.add_seen_change(path, at)
         return history
 
-    def wrote_last(self, path: Path) -> bool:
-        return self.was_writing(path, _written_at(path))
+    def running_at(self, at: float) -> list[Action]:
+        during = (call for call in self.calls if call.started_at - _CLOCK_TICK <= at <= (call.ended_at or 0))
+        return [*map(self._action_of, during)]
 
     def was_writing(self, path: Path, at: float) -> bool:
         """Whether one of the conversation's calls that could write the file was running at that time."""
-        during = (call for call in self.calls if call.started_at - _CLOCK_TICK <= at <= (call.ended_at or 0))
-        actions = map(self._action_of, during)
-        return any(action.commands or path in {each.path for each in action.changes} for action in actions)
+        return any(it.commands or path in {each.path for each in it.changes} for it in self.running_at(at))
 
     def _action_of(self, call: StoredCall) -> Action:
         if call.action not in self._actions:

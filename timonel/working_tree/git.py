@@ -1,5 +1,6 @@
 """Reading a repository with git. Nothing is written, and no program that the repository names is run."""
 
+import hashlib
 import os
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
@@ -199,6 +200,14 @@ class Git:
         ids = (each.decode() if each.isalnum() else "" for each in answers)
         return [list(islice(ids, len(names))) for _ in commits]
 
+    def is_committed(self, path: Path) -> bool:
+        """Whether HEAD has the file's very content, under any name."""
+        if not path.is_file() or path.stat().st_size > MAX_FILE_CHARS:
+            return False
+        data = path.read_bytes()
+        blob = b"blob %d\0%b" % (len(data), data)
+        return any(hashlib.new(kind, blob).hexdigest() in self._committed_ids for kind in ("sha1", "sha256"))
+
     def own_folder(self) -> Path:
         if (self.top / ".git").is_dir():
             return self.top / ".git"
@@ -246,6 +255,10 @@ class Git:
             elif fields := {"1": 8, "u": 10}.get(entry[0]):
                 entries.append(Uncommitted(entry.split(" ", fields)[fields], entry[2:4]))
         return head, entries
+
+    @cached_property
+    def _committed_ids(self) -> set[str]:
+        return {entry.split()[2] for entry in _split(self._run("ls-tree", "-r", "-z", "HEAD"))}
 
     @cached_property
     def _no_filters(self) -> dict[str, str]:
