@@ -4,7 +4,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from timonel.actions.model import UNKNOWN, Action, Search, plain
 from timonel.actions.scripts import FreshScripts, Version
 from timonel.actions.workspace import Workspace, locate, tidy
 from timonel.settings.places import expand
+from timonel.util.immutable import immutable
 
 _SURROGATES = re.compile("[\ud800-\udfff]")
 
@@ -22,7 +23,7 @@ class Malformed(PastLimit):
     """The arguments are not what the tool takes."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Call:
     """A call's arguments, and the operations in which a host says what its tool does with them."""
 

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+from timonel.util.immutable import immutable
 
 FORGOTTEN = "\0"  # starts a line of `Change.before` of which only a hash was kept
 EVERY_BRANCH, CURRENT_BRANCH = "*", "HEAD"  # in `Command.named_branches`
@@ -29,7 +31,7 @@ class RunResult(StrEnum):
     HIDDEN = "hidden"  # its call's status says nothing about it
 
 
-@dataclass(frozen=True)
+@immutable
 class Command:
     """One simple command, without its assignments, its wrappers or its program's folder."""
 
@@ -56,7 +58,7 @@ class Command:
         return " ".join(self.words)
 
 
-@dataclass(frozen=True)
+@immutable
 class Change:
     path: Path  # absolute, with `..` and symlinks resolved
     deleted: bool
@@ -89,7 +91,7 @@ class Change:
         return added_lines(lines_of(plain(old or "")), lines_of(self.text))
 
 
-@dataclass(frozen=True)
+@immutable
 class Read:
     """A file whose content the model would be shown."""
 
@@ -102,7 +104,7 @@ class Read:
         return (self.path, self.named) if self.named else (self.path,)
 
 
-@dataclass(frozen=True)
+@immutable
 class Search:
     """A search through a folder. Which files it shows is worked out only for a rule that asks."""
 
@@ -122,7 +124,7 @@ class Unfinished(Exception):
         self.found = found
 
 
-@dataclass(frozen=True)
+@immutable
 class Action:
     """One tool call, in terms that fit every host."""
 

@@ -3,16 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property
 
 from timonel.actions.model import Action, Command, RunResult
+from timonel.util.immutable import immutable
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _TESTS, _LINT = "test|spec", "lint|fmt|format|type|tsc"  # in the names of tasks
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Runner:
     """Expressions for a program's command, and for the lines in which it sums up a run."""
 

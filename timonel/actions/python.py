@@ -4,7 +4,6 @@ import ast
 import re
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from timonel.actions import edits
@@ -12,6 +11,7 @@ from timonel.actions.limits import MAX_SCRIPT_CHARS, PastLimit, check_size
 from timonel.actions.model import UNKNOWN, is_known, shown, with_lines
 from timonel.actions.workspace import Workspace, locate, tidy
 from timonel.settings.places import expand
+from timonel.util.immutable import immutable
 
 Run = Callable[[str | list[str], Path], None]
 
@@ -42,7 +42,7 @@ class _PathText(str):
     """A pathlib.Path, whose `replace` moves a file where a string's edits text."""
 
 
-@dataclass(frozen=True)
+@immutable
 class _Handle:
     """An open file or database."""
 

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
 from itertools import permutations
+
+from timonel.util.immutable import immutable
 
 _MAX_OPTIONS = 20  # of one command, that are respelled
 _MAX_WORDS, _MAX_WORD_CHARS = 100, 200  # a longer command is respelled from its start
@@ -139,7 +140,7 @@ _MENTION = re.compile(r"(?<!\S)-+")
 _CLUSTER = re.compile(r"-[A-Za-z0-9]")
 
 
-@dataclass(frozen=True)
+@immutable
 class Option:
     """One option that a command is given."""
 
@@ -160,7 +161,7 @@ class Option:
                 yield spelling + ("=" if spelling.startswith("--") else "") + value
 
 
-@dataclass(frozen=True)
+@immutable
 class _Reading:
     head: tuple[str, ...]  # the program and its subcommand
     options: list[Option]

@@ -33,6 +33,7 @@ from timonel.actions.model import (
     with_lines,
 )
 from timonel.actions.scripts import FreshScripts
+from timonel.util.immutable import immutable
 
 _LONGEST_PATH = 4096
 _UNIX_DRIVE = re.compile(r"^[/\\](?:cygdrive[/\\])?([A-Za-z])(?:[/\\]|$)")
@@ -60,7 +61,7 @@ class Flow:
         return taken
 
 
-@dataclass(frozen=True)
+@immutable
 class Entry:
     """What a call has done to one path so far."""
 

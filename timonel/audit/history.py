@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from pathlib import Path
 
@@ -22,19 +22,20 @@ from timonel.store.calls import CallResult, StoredCall
 from timonel.store.database import Database, Transaction
 from timonel.store.events import PERSON, Event
 from timonel.store.findings import Outcome
+from timonel.util.immutable import immutable
 from timonel.util.text import legible
 
 MAX_SEEN_CHANGES = 2000
 _CLOCK_TICK = 0.005  # a file's time comes from a coarser clock than ours
 
 
-@dataclass(frozen=True)
+@immutable
 class PastCall:
     action: Action  # as `call_summary` keeps it
     result: CallResult
 
 
-@dataclass(frozen=True)
+@immutable
 class Record:
     """All that the store has of one conversation's work."""
 

@@ -4,7 +4,7 @@ import heapq
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -18,13 +18,14 @@ from timonel.hosts.tool_calls import action_of
 from timonel.hosts.transcripts import Step, Transcript
 from timonel.rules.matchers.base import Stop
 from timonel.store.calls import CallResult, StoredCall
+from timonel.util.immutable import immutable
 
 KEPT_ACTIONS = 4096
 _MAX_KEPT_CHARS = 1000
 _CALLS = (Moment.BEFORE_TOOL, Moment.AFTER_TOOL)
 
 
-@dataclass(frozen=True)
+@immutable
 class PastAction:
     """A call, or the end of a turn."""
 
@@ -35,7 +36,7 @@ class PastAction:
     key: tuple[str, float] | None = None  # the same in each copy of it, as in a conversation that was forked
 
 
-@dataclass(frozen=True)
+@immutable
 class PastConversation:
     id: str
     folder: Path | None  # where it began

@@ -1,14 +1,15 @@
 """Who or what asked for an audit."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from timonel.store.events import AGENT
+from timonel.util.immutable import immutable
 
 STOP = "stop"
 
 
-@dataclass(frozen=True)
+@immutable
 class AuditRequest:
     name: str  # a tool, STOP, or one of Timonel's own doors
     session_id: str = ""

@@ -1,7 +1,6 @@
 """A waiver lets through the findings that a person was shown, and no others."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -16,6 +15,7 @@ from timonel.store.findings import OVERRIDING, Outcome, StoredFinding
 from timonel.store.tickets import Ticket
 from timonel.util.clock import to_stamp
 from timonel.util.errors import TimonelError
+from timonel.util.immutable import immutable
 from timonel.util.text import digest
 from timonel.util.translatable import gettext, ngettext
 
@@ -26,7 +26,7 @@ _BEFORE_WAIVER: dict[str, Outcome] = {RuleAction.ASK: Outcome.ASKED, RuleAction.
 _ALREADY_WAIVED = gettext("This is already waived, so nothing has changed.")
 
 
-@dataclass(frozen=True)
+@immutable
 class _Target:
     """One finding that a waiver is for."""
 

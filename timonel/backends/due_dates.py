@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, datetime, time
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Self
 from timonel.util.dates import possible_dates, read_date
 from timonel.util.errors import TimonelError
 from timonel.util.files import read_text, upwards
+from timonel.util.immutable import immutable
 from timonel.util.text import one_line
 from timonel.util.translatable import gettext
 
@@ -147,7 +148,7 @@ def _clock(typed: str) -> time:
     return time.fromisoformat(f"{hour:0>2}:{rest.rstrip('APM')}")
 
 
-@dataclass(frozen=True)
+@immutable
 class KanbanSettings:
     """How Obsidian's Kanban plugin is set to write dates, on one board or in a whole vault."""
 

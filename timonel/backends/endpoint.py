@@ -3,7 +3,7 @@
 import hashlib
 import re
 from base64 import b64encode
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
@@ -18,6 +18,7 @@ from timonel.settings.gates import VARIABLE
 from timonel.settings.places import expand, variable
 from timonel.util.errors import TimonelError
 from timonel.util.files import read_text, signature
+from timonel.util.immutable import immutable
 from timonel.util.scrub import scrub
 from timonel.util.text import to_json
 
@@ -33,7 +34,7 @@ _MAX_CONFIG_BYTES = 2_000_000
 _HASH_ROUNDS = 20_000
 
 
-@dataclass(frozen=True, repr=False)
+@immutable(repr=False)
 class Endpoint:
     command: tuple[str, ...]
     env: dict[str, str]

@@ -6,7 +6,6 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
@@ -22,6 +21,7 @@ from timonel.backends.registry import Setup
 from timonel.gates.model import GateAnswer, Query
 from timonel.gates.states import GateState
 from timonel.settings.projects import GENERAL
+from timonel.util.immutable import immutable
 from timonel.util.text import fold, one_line
 from timonel.util.translatable import gettext
 
@@ -178,7 +178,7 @@ async def load_off_loop(load: Callable[[], T]) -> T:
     return await anyio.to_thread.run_sync(exclusively, abandon_on_cancel=True)
 
 
-@dataclass(frozen=True)
+@immutable
 class Board:
     id: str
     title: str

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
@@ -11,6 +10,7 @@ import anyio
 from timonel.core import Core
 from timonel.gates.model import Backend
 from timonel.settings.gates import BACKENDS, GateSettings
+from timonel.util.immutable import immutable
 from timonel.vault.service import Vault
 
 if TYPE_CHECKING:  # it loads the rule engine, which a server starts without
@@ -32,7 +32,7 @@ BACKEND_CLASSES = {
 START_SECONDS = 20
 
 
-@dataclass(frozen=True)
+@immutable
 class Setup:
     """What a back end is built from."""
 

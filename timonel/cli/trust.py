@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +17,14 @@ from timonel.settings.repository import NOTES_FOLDER, SETTINGS_FILE, Offer
 from timonel.settings.team_layer import TEAM_SETTINGS
 from timonel.store.events import PERSON, Event
 from timonel.util.errors import SettingsError
+from timonel.util.immutable import immutable
 from timonel.util.scrub import scrub
 from timonel.util.text import to_json
 from timonel.vault.note import Note
 from timonel.working_tree.revisions import files_at
 
 
-@dataclass(frozen=True)
+@immutable
 class _Proposal:
     place: Path
     content: Any  # what the trust file keeps

@@ -1,7 +1,6 @@
 """The shared parts that every feature is given."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -14,9 +13,10 @@ from timonel.store.notices import Once
 from timonel.store.projects import past_folders
 from timonel.util.background import Background
 from timonel.util.clock import Clock
+from timonel.util.immutable import immutable
 
 
-@dataclass(frozen=True)
+@immutable
 class Core:
     env: Mapping[str, str]
     places: Places

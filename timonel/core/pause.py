@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from timonel.core import Core
 from timonel.store.events import Event
 from timonel.util.errors import TimonelError, describe
 from timonel.util.files import write_atomically
+from timonel.util.immutable import immutable
 from timonel.util.text import digest, fold
 from timonel.util.translatable import gettext
 
@@ -26,7 +26,7 @@ _PART = (
 )
 
 
-@dataclass(frozen=True)
+@immutable
 class Pause:
     """One conversation's pause, which covers its subagents."""
 

@@ -1,7 +1,6 @@
 """The conversations, their timelines, and a person's way through a block."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Any
 
 from starlette.responses import Response
@@ -22,12 +21,13 @@ from timonel.store.conversations import Conversation, ListedConversation
 from timonel.store.database import Database
 from timonel.turns.passes import let_pass
 from timonel.util.errors import TimonelError
+from timonel.util.immutable import immutable
 
 PAGE_SIZE = 30
 _LAST_EVENTS = 4  # enough for a call and every stop after it
 
 
-@dataclass(frozen=True)
+@immutable
 class ConversationRow(ListedConversation):
     gates: str  # as they stand; empty if they never ran
     last_call: str

@@ -1,6 +1,6 @@
 """All that a person should see of a lesson before deciding on it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from timonel.dashboard.rule_terms import Term, terms_of
 from timonel.learning.describe import evidence_of
@@ -10,6 +10,7 @@ from timonel.policy.status import State
 from timonel.rules.compiler import ExampleResult, WrittenRule
 from timonel.rules.rule import Rule, RuleAction
 from timonel.rules.wording import in_words
+from timonel.util.immutable import immutable
 from timonel.vault.note import NoteStatus
 
 STALE = "stale"  # a version that no lesson has
@@ -19,7 +20,7 @@ _TONES = {State.PENDING: "pending", State.REMINDER: "reminder", State.JUDGED: "r
 )
 
 
-@dataclass(frozen=True)
+@immutable
 class Badge:
     """A lesson's status, as a page words and colours it."""
 
@@ -56,7 +57,7 @@ def is_enforced(lesson: Lesson, listing: Listing) -> bool:
     return has_force and badge_of(lesson, listing).word != UNKNOWN_PROJECT
 
 
-@dataclass(frozen=True)
+@immutable
 class RuleDetails:
     place: int  # among the lesson's rules, by which the editor knows it
     is_waiting: bool
@@ -67,7 +68,7 @@ class RuleDetails:
     examples: list[ExampleResult]
 
 
-@dataclass(frozen=True)
+@immutable
 class Details:
     lesson: Lesson
     badge: Badge

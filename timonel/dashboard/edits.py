@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+from timonel.util.immutable import immutable
 from timonel.util.text import digest
 
 Form = dict[str, str]
@@ -13,7 +13,7 @@ Marked = list[tuple[str, bool]]  # pieces of a text, and whether each differs
 _MAX_WORDS = 2000  # comparing takes quadratic time
 
 
-@dataclass(frozen=True)
+@immutable
 class Difference:
     label: str
     saved: Marked

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Protocol
 
 from timonel.dashboard import yaml_fields
 from timonel.util.errors import TimonelError
+from timonel.util.immutable import immutable
 
 _DIVIDER = re.compile(r"(?m)^---$")
 _COMMA = re.compile(r"\s*,\s*(?![^{}]*\})")  # not in `*.{js,ts}`
@@ -30,7 +30,7 @@ class Text:
         return text.strip()
 
 
-@dataclass(frozen=True)
+@immutable
 class Choice:
     options: Mapping[str, str]
 
@@ -51,7 +51,7 @@ class Names:
         return _one_or_all(names_in(text))
 
 
-@dataclass(frozen=True)
+@immutable
 class Lines:
     """One item a line. An item that opens with a brace and one of `keys` is a mapping."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from typing import Any
 
@@ -18,6 +18,7 @@ from timonel.store.database import Database
 from timonel.store.findings import OVERRIDING, STOPPING, Filter, Outcome, StoredFinding, TeamCount
 from timonel.store.history import LoggedEvent
 from timonel.util.errors import TimonelError
+from timonel.util.immutable import immutable
 from timonel.util.text import one_line
 
 PAGE_SIZE = 50
@@ -34,7 +35,7 @@ ACTIONS = _ANY | {
 }
 
 
-@dataclass(frozen=True)
+@immutable
 class Period:
     """The local days that a page covers."""
 
@@ -56,7 +57,7 @@ def period_of(typed: str, now: datetime) -> Period:
     return Period(name, [now.date() - timedelta(days=age) for age in reversed(range(LENGTHS[name]))], now)
 
 
-@dataclass(frozen=True)
+@immutable
 class ShownFinding(StoredFinding):
     host: str  # empty unless its hooks have reported a turn
     has_waiver: bool  # one that would let the same finding through now

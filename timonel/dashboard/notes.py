@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
@@ -23,6 +22,7 @@ from timonel.store import history
 from timonel.store.database import Database
 from timonel.store.events import Event
 from timonel.util.errors import StoreError
+from timonel.util.immutable import immutable
 from timonel.util.text import fold
 from timonel.vault.note import NoteStatus, NoteType
 
@@ -40,7 +40,7 @@ _STORY_LENGTH = 20  # of each kind of event
 _AROUND_WORDS = "\"'“”`()[],#"
 
 
-@dataclass(frozen=True)
+@immutable
 class Version:
     advice: str
     rules: list[RuleDetails]

@@ -4,7 +4,6 @@ import math
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from datetime import date, datetime
 from itertools import groupby
 from typing import Any
@@ -31,6 +30,7 @@ from timonel.store.database import Database
 from timonel.store.history import DailyCount, LoggedEvent
 from timonel.turns.status import gather_status, is_outage
 from timonel.util.errors import TimonelError
+from timonel.util.immutable import immutable
 from timonel.util.text import count
 from timonel.vault.note import NoteStatus
 
@@ -40,13 +40,13 @@ _TIMED_TURNS = 200
 _HEAT_LEVELS = 4
 
 
-@dataclass(frozen=True)
+@immutable
 class HeatRow:
     standard: str
     by_day: Counter[date]
 
 
-@dataclass(frozen=True)
+@immutable
 class HeatMap:
     days: Sequence[date]
     rows: list[HeatRow]
@@ -68,7 +68,7 @@ def heat_map(findings: Iterable[tuple[str, date, int]], days: Sequence[date]) ->
     return HeatMap(days, rows, max((max(row.by_day.values()) for row in rows), default=0))
 
 
-@dataclass(frozen=True)
+@immutable
 class Figures:
     findings: list[findings.DayCount]
     stopped: int

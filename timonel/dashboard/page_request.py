@@ -17,6 +17,7 @@ from timonel.dashboard.rendering import render
 from timonel.learning.review import Person
 from timonel.policy.listing import Listing
 from timonel.util.errors import TimonelError
+from timonel.util.immutable import immutable
 
 T = TypeVar("T")
 
@@ -26,7 +27,7 @@ _LONGEST_TRAIL = 600  # characters of `back` in an address
 _ADDRESS = re.compile(r"(?P<name>[a-z]*)(?:\?(?P<query>[^#]*))?(?P<anchor>#[a-z0-9-]+)?")
 
 
-@dataclass(frozen=True)
+@immutable
 class Message:
     text: str
     ok: bool = True
@@ -47,7 +48,7 @@ class Messages:
         return self._waiting.pop(key, None)
 
 
-@dataclass(frozen=True)
+@immutable
 class Save:
     """What an editor's form last saved, so that going Back to it makes no second note and no conflict."""
 
@@ -55,7 +56,7 @@ class Save:
     base: str
 
 
-@dataclass(frozen=True)
+@immutable
 class Slice(Generic[T]):
     rows: Sequence[T]
     number: int

@@ -1,10 +1,9 @@
 """The editor's field for each key of a rule."""
 
-from dataclasses import dataclass
-
 from timonel.dashboard.field_kinds import Choice, Globs, Kind, Lines, Names, Pairs, Text
 from timonel.rules.example import EXAMPLE_KEYS
 from timonel.rules.matchers.pattern import OBJECT_KEYS
+from timonel.util.immutable import immutable
 
 UNKNOWN = "other"  # stands for the matcher of a rule that has none
 MATCHERS = {
@@ -39,7 +38,7 @@ _ACTIONS = {
 _GLOBS = "One a line, as in `.gitignore`."
 
 
-@dataclass(frozen=True)
+@immutable
 class Field:
     name: str  # the rule's key. A dot reaches into `when` and `needs`
     label: str

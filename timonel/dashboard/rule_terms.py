@@ -1,12 +1,12 @@
 """A rule's keys and values as a page lists them, under the labels of the editor's fields."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from timonel.dashboard.field_kinds import Choice
 from timonel.dashboard.rule_fields import FIELDS
 from timonel.rules.fields import is_blank, plain_key
+from timonel.util.immutable import immutable
 from timonel.util.text import to_json
 
 # The editor has one field for all of these.
@@ -25,7 +25,7 @@ _SECTIONS = {"when": "Only when", "needs": "Needs first"}
 _IN_WORDS = ("fix", "language", "change")
 
 
-@dataclass(frozen=True)
+@immutable
 class Term:
     label: str
     values: list[str]

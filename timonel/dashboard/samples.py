@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from timonel.actions.workspace import tidy
 from timonel.hosts.registry import HOSTS
 from timonel.rules.matchers.base import EXAMPLE_FOLDER, EXAMPLE_HOME, About, Matcher
 from timonel.settings.places import expand
+from timonel.util.immutable import immutable
 
 SHELL, PLAIN = "shell", "plain"
 # What a sample is, by the rule's matcher, if it is no shell command.
@@ -35,7 +36,7 @@ _COMMON_PROGRAM = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@immutable
 class Sample:
     text: str
     reading: str  # SHELL, PLAIN, or empty to have it worked out

@@ -11,6 +11,7 @@ from timonel.store.database import Database
 from timonel.store.events import Event
 from timonel.store.history import LoggedEvent
 from timonel.util.clock import to_stamp
+from timonel.util.immutable import immutable
 
 MAX_EVENTS = 300
 MAX_TURNS = 15
@@ -32,7 +33,7 @@ class TimelineStep:
     times: int = 1  # clean audits of one tool in a row are one step
 
 
-@dataclass(frozen=True)
+@immutable
 class Passage:
     """The way through a stop by a gate or by self-protection, or else what has become of the stop."""
 
@@ -54,7 +55,7 @@ class TurnSteps:
         return worst(of_gates, last_verdict(step.entry.event for step in self.steps))
 
 
-@dataclass(frozen=True)
+@immutable
 class Timeline:
     turns: list[TurnSteps]  # newest first
     before: int  # 0 on the latest page

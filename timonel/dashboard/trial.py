@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import anyio.to_thread
 
@@ -25,6 +25,7 @@ from timonel.rules.matchers.files import FileMatcher
 from timonel.rules.rule import Rule, RuleAction
 from timonel.rules.wording import in_words
 from timonel.util.errors import TimonelError
+from timonel.util.immutable import immutable
 from timonel.vault.note import NoteStatus
 
 MAX_SAMPLE = 100_000
@@ -33,7 +34,7 @@ _PIPE = re.compile(r"([^()|]*[^()|\\] )\|( [^()]*)")
 _WORD = re.compile(r"\w+")
 
 
-@dataclass(frozen=True)
+@immutable
 class Replayed:
     tally: Tally
     calls: int
@@ -42,7 +43,7 @@ class Replayed:
     today: str  # empty for a rule that is not about files
 
 
-@dataclass(frozen=True)
+@immutable
 class Trial:
     examples: Sequence[ExampleResult] = ()
     problem: str = ""
@@ -56,7 +57,7 @@ class Trial:
     doubts: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
+@immutable
 class _Reading:
     words: str
     action: Action

@@ -1,12 +1,12 @@
 """Gate 1e's verdict on a board's open cards, whichever back end they came from."""
 
 from collections.abc import Collection, Mapping, Sequence, Set
-from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
 from timonel.gates.model import Card, GateAnswer, Reply
 from timonel.gates.states import GateState
+from timonel.util.immutable import immutable
 from timonel.util.text import digest, one_line
 from timonel.util.translatable import gettext, joined, ngettext
 
@@ -15,7 +15,7 @@ _NAMED = 3
 _NEAR_DAYS = 14
 
 
-@dataclass(frozen=True)
+@immutable
 class BoardContent:
     name: str  # as it starts a sentence
     cards: Sequence[Card]  # the open ones
@@ -65,7 +65,7 @@ def next_change(board: BoardContent, now: datetime) -> datetime:
     return min([datetime.combine(local, time.max), *(due for due in deadlines if due >= local)])
 
 
-@dataclass(frozen=True)
+@immutable
 class _Overdue:
     board: BoardContent
     late: Sequence[Card]  # the last to fall due first

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from timonel.core import Core
@@ -11,6 +10,7 @@ from timonel.language.small_talk import extract_topic
 from timonel.settings.projects import GENERAL, Mention, Project, Projects
 from timonel.store.conversations import Conversation
 from timonel.util.errors import TimonelError
+from timonel.util.immutable import immutable
 from timonel.util.scrub import scrub
 from timonel.util.text import one_line, printable
 
@@ -47,7 +47,7 @@ _QUANTITY = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@immutable
 class Request:
     message: str
     session_id: str

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import date, datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from timonel.gates.states import GateState
 from timonel.settings.gates import GateSettings
+from timonel.util.immutable import immutable
 from timonel.util.scrub import scrub, scrub_value
 from timonel.util.text import clip, one_line, to_json
 
@@ -20,7 +21,7 @@ _SNAPSHOT_ITEMS = 20
 Reply = dict[str, Any]
 
 
-@dataclass(frozen=True)
+@immutable
 class Query:
     message: str
     session_id: str
@@ -35,7 +36,7 @@ class Query:
     has_hooks: bool = False  # so its calls are audited
 
 
-@dataclass(frozen=True)
+@immutable
 class Card:
     id: str | int
     title: str
@@ -44,7 +45,7 @@ class Card:
     labels: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@immutable
 class Checkpoint:
     state: Any
     version: int
@@ -64,7 +65,7 @@ class Trouble(Protocol):
         """Returns a message that names the causes not yet excused."""
 
 
-@dataclass(frozen=True)
+@immutable
 class GateAnswer:
     state: GateState
     message: str
@@ -133,7 +134,7 @@ class CheckpointKeeper(Protocol):
         """Whether it was saved, and the checkpoint as it now stands. Version 0 is "none yet"."""
 
 
-@dataclass(frozen=True)
+@immutable
 class GateResult:
     name: str
     state: GateState
@@ -148,14 +149,14 @@ class GateResult:
         return self.mandatory and self.state is GateState.BLOCK
 
 
-@dataclass(frozen=True)
+@immutable
 class OtherBoard:
     project: str
     location: str
     cards: Sequence[Reply]  # most urgent first
 
 
-@dataclass(frozen=True)
+@immutable
 class Run:
     id: str
     query: Query

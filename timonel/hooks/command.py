@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 from timonel.hosts import outage
 from timonel.hosts.base import Host
@@ -14,6 +13,7 @@ from timonel.hosts.registry import HOSTS, host_of
 from timonel.hosts.replies import Output, Reply
 from timonel.settings.places import Places, is_disabled
 from timonel.util.errors import describe
+from timonel.util.immutable import immutable
 from timonel.util.imports import hidden
 from timonel.util.scrub import scrub
 
@@ -30,7 +30,7 @@ _CAN_BE_REFUSED = (Moment.TURN_START, Moment.BEFORE_TOOL)
 _BAD_INPUT = "timonel hook: stdin should hold one JSON event of up to 64 MB, with a hook_event_name."
 
 
-@dataclass(frozen=True)
+@immutable
 class HookRun:
     host: Host
     payload: Payload

@@ -8,7 +8,7 @@ import glob
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from fnmatch import fnmatchcase
 from pathlib import Path
 from pkgutil import resolve_name
@@ -21,6 +21,7 @@ from timonel.hosts.guarded import Guarded
 from timonel.hosts.payloads import Payload, mcp_aliases
 from timonel.hosts.replies import Output, Reply
 from timonel.settings.places import Places
+from timonel.util.immutable import immutable
 
 if TYPE_CHECKING:
     from timonel.hosts.transcripts import Transcript
@@ -66,7 +67,7 @@ class HostRule(NamedTuple):
     left_out: str = ""  # why it cannot be translated exactly
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable(kw_only=True)
 class Host(ABC):
     name: str  # as `timonel install` and `timonel hook --host` take it
     title: str  # as a person calls it

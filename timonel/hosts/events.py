@@ -1,11 +1,12 @@
 """What a host tells Timonel, and what Timonel answers, in terms that fit every host."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from timonel.util.immutable import immutable
 from timonel.util.translatable import joined
 
 MAX_OUTPUT_CHARS = 20_000
@@ -35,7 +36,7 @@ class Origin(StrEnum):
     HOST = "host"  # the host's own housekeeping, such as a background review
 
 
-@dataclass(frozen=True)
+@immutable
 class HookEvent:
     moment: Moment
     host: str
@@ -74,7 +75,7 @@ def output_end(*streams: str) -> str:
     return "\n".join(each[-(MAX_OUTPUT_CHARS // len(printed) - 1) :] for each in printed)
 
 
-@dataclass(frozen=True)
+@immutable
 class Decision:
     """All empty means: go on, and say nothing."""
 

@@ -1,7 +1,7 @@
 """Gets a verdict from the endpoint in `[audit.judge]`, on a question that its context holds."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -21,12 +21,13 @@ from timonel.policy.findings import Verdict
 from timonel.settings.schema import JudgeSettings
 from timonel.store.events import PERSON, Event
 from timonel.store.state import JUDGE_CALLS
+from timonel.util.immutable import immutable
 from timonel.util.text import count, digest, to_json
 
 EARLIER = "earlier_cases"
 
 
-@dataclass(frozen=True)
+@immutable
 class Question:
     standards: Sequence[Mapping[str, Any]]
     material: Mapping[str, Any]

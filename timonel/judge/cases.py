@@ -5,7 +5,6 @@ that failed or was mended costs no call, and no added text is stored.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from timonel.policy.findings import About, Finding
 from timonel.policy.policies import Policy
 from timonel.rules.rule import RuleAction
 from timonel.store.state import JudgeCase, JudgeVerdict
+from timonel.util.immutable import immutable
 from timonel.util.text import digest
 from timonel.working_tree import files
 
@@ -22,7 +22,7 @@ _NAMES = {About.PLAN: "(plan)", About.STOP: "(answer)"}
 _MAX_REMOVED = 200  # lines of one edit
 
 
-@dataclass(frozen=True)
+@immutable
 class Subject:
     """One file or call to judge, with the matches of its `judge` rules."""
 

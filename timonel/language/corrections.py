@@ -11,12 +11,12 @@ must open a clause. `@` stands for a Spanish or Portuguese verb that gives an or
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 
 from timonel.language.search_terms import edges
 from timonel.language.sentences import sentences_of
 from timonel.language.spelling import respell
+from timonel.util.immutable import immutable
 from timonel.util.text import clip
 
 # What may stand before a clause's first real word.
@@ -179,7 +179,7 @@ _PHRASE_START = r"(?:^|\b(?=\w)|(?=,))"  # so that the phrases are not all tried
 _FOR_NOW = re.compile(f"{_PHRASE_START}(?:{FOR_NOW})")
 
 
-@dataclass(frozen=True)
+@immutable
 class Correction:
     words: str  # the person's own sentences
     is_clear: bool  # it needs no model to tell that it is meant to last

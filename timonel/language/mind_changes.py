@@ -5,9 +5,9 @@ Each needs the lesson or the files to be named too, which the caller checks. So 
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from timonel.language.stance import words_of
+from timonel.util.immutable import immutable
 from timonel.util.text import fold
 
 _LONGEST, _LONGEST_TASK = 400, 4000
@@ -67,7 +67,7 @@ puedes podes pode voce si sim y e usar ejecutar rodar executar editar tocar leer
 permitido liberado el o"""
 
 
-@dataclass(frozen=True)
+@immutable
 class Heard:
     only: list[str]  # the files that the task may change
     retired: frozenset[str] | None  # the stems that name a lesson to retire. None of them for "that rule"

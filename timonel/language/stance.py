@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from timonel.language import word_lists
 from timonel.language.spelling import respell, stem
+from timonel.util.immutable import immutable
 
 _READ = 1000
 _SHORT_FLAG = re.compile(r"(?<![\w-])-[A-Za-z]{1,4}\b")
@@ -76,7 +77,7 @@ _EMPTY = _set(word_lists.STOP) | _set(
 )
 
 
-@dataclass(frozen=True)
+@immutable
 class Stance:
     """Each part lists the stems of its words, in their order."""
 

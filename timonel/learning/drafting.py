@@ -3,7 +3,6 @@
 import re
 import shlex
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -17,6 +16,7 @@ from timonel.lessons.model import Proposal
 from timonel.rules.compiler import WrittenRule
 from timonel.rules.globs import exact_glob
 from timonel.store.events import TIMONEL
+from timonel.util.immutable import immutable
 from timonel.util.scrub import MASK
 from timonel.util.text import fold, one_line
 
@@ -27,7 +27,7 @@ _MAX_OPERANDS = 4
 _ANY_VALUE = "…"
 
 
-@dataclass(frozen=True)
+@immutable
 class Draft:
     title: str  # in Timonel's words and not the person's, so that a team may read it
     rule: WrittenRule

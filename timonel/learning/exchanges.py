@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from timonel.actions.model import Action
@@ -20,6 +20,7 @@ from timonel.store import calls, user_messages
 from timonel.store.calls import CallResult, StoredCall
 from timonel.store.database import Database
 from timonel.util.errors import StoreError
+from timonel.util.immutable import immutable
 from timonel.util.text import digest
 
 ACTING_CALLS = 12  # before a message
@@ -29,7 +30,7 @@ STEPS_LOOKED_AT = 100
 _NEWEST_TRANSCRIPTS = 50
 
 
-@dataclass(frozen=True)
+@immutable
 class Message:
     host: str
     session_id: str
@@ -43,7 +44,7 @@ class Message:
         return digest(self.session_id, self.typed)
 
 
-@dataclass(frozen=True)
+@immutable
 class Exchange:
     message: Message
     asked: str = ""  # the person's message before it

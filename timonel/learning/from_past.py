@@ -24,6 +24,7 @@ from timonel.policy.policies import Policy
 from timonel.settings.projects import Project, Projects
 from timonel.store import readings
 from timonel.store.database import Transaction
+from timonel.util.immutable import immutable
 from timonel.vault.note import NoteStatus
 from timonel.vault.pack_notes import is_from_pack
 
@@ -39,7 +40,7 @@ _TASK = (
 )
 
 
-@dataclass(frozen=True)
+@immutable
 class Batch:
     """What one call reads."""
 

@@ -6,7 +6,7 @@ lets a witness activate the text, leaves any unapproved rule waiting, and writes
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,7 @@ from timonel.rules.matchers.tool import ToolMatcher
 from timonel.settings.projects import GENERAL, Project
 from timonel.store.events import TIMONEL
 from timonel.util.errors import TimonelError
+from timonel.util.immutable import immutable
 from timonel.util.scrub import holds_secret, line_with_secret, scrub
 from timonel.util.text import fold, one_line, printable
 from timonel.util.translatable import gettext
@@ -56,7 +57,7 @@ class Origin(Enum):
     IMPORTED = auto()  # from an instruction file
 
 
-@dataclass(frozen=True)
+@immutable
 class Submission:
     origin: Origin
     lesson: Lesson  # as `new_lesson` makes it. Only a WRITTEN one has rules of its own
@@ -79,7 +80,7 @@ class Offered(Enum):
     OTHER_WAITS = auto()  # the person's own correction brought another, which comes first
 
 
-@dataclass(frozen=True)
+@immutable
 class Taken:
     lesson: Lesson
     before: Lesson | None  # None if the lesson is new

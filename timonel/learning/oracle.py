@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from timonel.audit.service import Auditor
 from timonel.core import Core
@@ -39,6 +39,7 @@ from timonel.store.conversations import Conversation
 from timonel.store.events import AGENT, TIMONEL, Event
 from timonel.util.clock import to_iso
 from timonel.util.errors import StoreError
+from timonel.util.immutable import immutable
 from timonel.util.processes import run_command
 from timonel.util.text import one_line
 from timonel.vault.note import NoteStatus, NoteType
@@ -50,7 +51,7 @@ _AROUND_CALLS = 5
 _OUTPUT_KEPT = 400
 
 
-@dataclass(frozen=True)
+@immutable
 class Testimony:
     """With neither a witness nor a contradiction, there is no verdict."""
 
@@ -65,7 +66,7 @@ class Testimony:
         return self.witness.quote if self.witness else ""
 
 
-@dataclass(frozen=True)
+@immutable
 class ReportResult:
     status: str  # recorded, pending, duplicate or refused
     reason: str

@@ -14,12 +14,13 @@ from timonel.language.small_talk import is_only_yes
 from timonel.learning import quotes
 from timonel.learning.exchanges import Exchange, Message
 from timonel.settings.schema import Settings
+from timonel.util.immutable import immutable
 from timonel.util.text import digest
 
 _CALLS_BEFORE, _CALLS_AFTER = 16, 8  # that are analysed, which is the slow part
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class PastMessage:
     message: Message
     key: str  # a digest, which is the same in each fork of the conversation

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from timonel.language.corrections import find_correction
@@ -10,6 +9,7 @@ from timonel.language.sentences import sentence_ends, sentences_of
 from timonel.store import state, user_messages
 from timonel.store.conversations import Conversation
 from timonel.store.database import Database, Transaction
+from timonel.util.immutable import immutable
 from timonel.util.scrub import scrub
 from timonel.util.text import digest, printable
 
@@ -28,7 +28,7 @@ _LEAD_IN = re.compile(r"(?m)^.*:[ \t]*$")
 _QUOTATION_MARKS = " \t\n\"'“”‘’«»"
 
 
-@dataclass(frozen=True)
+@immutable
 class Quoted:
     sentence: str  # the user's whole sentence, so that "never use X" cannot become "use X"
     message: str

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -21,6 +21,7 @@ from timonel.lessons.model import READER, Lesson, Proposal
 from timonel.models.service import Models, Purpose, Request, Unavailable
 from timonel.policy.policies import Policy
 from timonel.settings.places import expand
+from timonel.util.immutable import immutable
 from timonel.util.text import one_line, to_json
 
 MAX_LESSON_CHARS = 500
@@ -33,7 +34,7 @@ AGAIN = (
 )
 
 
-@dataclass(frozen=True)
+@immutable
 class Reading:
     """One lesson that the model found in one message."""
 

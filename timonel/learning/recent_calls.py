@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from timonel.actions.calls import Reader, does_nothing
@@ -17,6 +16,7 @@ from timonel.rules.globs import Scope
 from timonel.rules.matchers.base import About
 from timonel.rules.rule import Rule
 from timonel.util.errors import StoreError
+from timonel.util.immutable import immutable
 from timonel.util.scrub import MASK
 from timonel.util.text import one_line, to_json
 
@@ -25,7 +25,7 @@ _MAX_SHOWN = 160
 _UNMASKED = "example"
 
 
-@dataclass(frozen=True)
+@immutable
 class RecentCall:
     tool: str = ""  # as a rule would name it
     commands: tuple[tuple[str, ...], ...] = ()

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 from timonel.lessons.model import READER, TASK_HEADING
 from timonel.store.events import AGENT, TIMONEL
 from timonel.util.errors import TimonelError
+from timonel.util.immutable import immutable
 from timonel.util.scrub import scrub
 from timonel.util.text import fold, one_line, printable
 from timonel.vault.note import NoteType
@@ -36,7 +37,7 @@ REPORTAR_RESULTADO = ArgumentNames("detalhe", "evidencia", "regra")
 REMEMBER = ArgumentNames("lesson", "quote", "rule")
 
 
-@dataclass(frozen=True)
+@immutable
 class LessonReport:
     """`reportar_resultado`'s arguments, in English. `remember` gives no task."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from timonel.core import Core
 from timonel.learning.intake import Origin, Submission, Taken, refuse_secrets, take
@@ -19,6 +19,7 @@ from timonel.store.events import PERSON, Event
 from timonel.store.findings import Outcome, StoredFinding
 from timonel.util.clock import to_iso
 from timonel.util.errors import StoreError, TimonelError
+from timonel.util.immutable import immutable
 from timonel.util.text import fold
 from timonel.util.translatable import gettext
 from timonel.vault.note import NoteStatus, parse_note
@@ -38,7 +39,7 @@ class LessonChanged(TimonelError):
         super().__init__(f"{lesson_id} has changed since you opened it. Look at it again.")
 
 
-@dataclass(frozen=True)
+@immutable
 class Person:
     via: str  # the door: cli, dashboard, elicitation, or a host's name
     actor: str = PERSON

@@ -1,14 +1,14 @@
 """Changes to lessons that `timonel review` suggests. None is stored until it is accepted."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from timonel.learning.review import LessonChanged, Person, Review
 from timonel.lessons.files import LessonFiles
 from timonel.lessons.model import Lesson, Proposal, ProposalKind
+from timonel.util.immutable import immutable
 
 
-@dataclass(frozen=True)
+@immutable
 class Suggestion:
     lesson: Lesson  # as the person is shown it
     reason: str

@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from enum import StrEnum
 from functools import cache
@@ -28,6 +28,7 @@ from timonel.store import findings, history, notices
 from timonel.store.database import Database, Transaction
 from timonel.store.findings import OVERRIDING, Filter, Outcome, StoredFinding
 from timonel.util.errors import TimonelError
+from timonel.util.immutable import immutable
 from timonel.util.translatable import gettext, joined, ngettext
 from timonel.vault.note import NoteStatus
 from timonel.working_tree.files import is_generated, walk
@@ -49,7 +50,7 @@ class Step(StrEnum):
     RETIRE = "retire"
 
 
-@dataclass(frozen=True)
+@immutable
 class Advice:
     step: Step
     reason: str
@@ -58,7 +59,7 @@ class Advice:
     change: Proposal | None = None  # what strengthening does, unless it approves the rule that waits
 
 
-@dataclass(frozen=True)
+@immutable
 class Record:
     lesson: Lesson
     stopped: int

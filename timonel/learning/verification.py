@@ -5,7 +5,6 @@ import json
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum
 from typing import Any, NamedTuple
 
@@ -28,6 +27,7 @@ from timonel.rules.engine import RuleSet, evaluate
 from timonel.rules.fields import RuleError
 from timonel.rules.matchers.base import About, Hit
 from timonel.rules.rule import Rule, RuleAction
+from timonel.util.immutable import immutable
 from timonel.util.scrub import MASK, scrub_value
 from timonel.util.text import one_line, to_json
 
@@ -51,7 +51,7 @@ class Mistake(Enum):
     UNSAID = "unsaid"
 
 
-@dataclass(frozen=True)
+@immutable
 class Verified:
     rules: tuple[WrittenRule, ...] = ()  # what may be offered
     fault: str = ""  # why that is not the draft as it came. With rules, it was too wide, and they are milder

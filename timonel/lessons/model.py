@@ -1,13 +1,14 @@
 """A lesson: its text, its evidence, its rules, and at most one change that waits for a person's yes."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 from typing import Any
 
 from timonel.rules.compiler import WrittenRule
 from timonel.rules.matchers.answer import AnswerMatcher
 from timonel.settings.projects import GENERAL
+from timonel.util.immutable import immutable
 from timonel.util.text import clip, digest, fold, one_line
 from timonel.vault.note import Note, NoteStatus, NoteType
 
@@ -28,7 +29,7 @@ class WitnessKind(StrEnum):
     DECLARED = "declared"  # the agent's own word, which the settings may allow
 
 
-@dataclass(frozen=True)
+@immutable
 class Witness:
     """On whose word a lesson was activated or retired."""
 
@@ -51,7 +52,7 @@ class Witness:
         return "the user's own words" if self.quote else 'the agent\'s word, under trust = "declared"'
 
 
-@dataclass(frozen=True)
+@immutable
 class Imported:
     """Where in a project's instruction files a lesson comes from."""
 
@@ -67,7 +68,7 @@ class ProposalKind(StrEnum):
     RETIRE = "retire"
 
 
-@dataclass(frozen=True)
+@immutable
 class Proposal:
     """A change to a lesson. None leaves that part as it is. A person's own change is applied at once."""
 
@@ -102,7 +103,7 @@ class Proposal:
         return (*filter(None, kept), *added)
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Lesson(Note):
     """A note with its keys read into types. `stored.py` has the format.
 

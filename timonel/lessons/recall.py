@@ -1,13 +1,13 @@
 """Lessons as a model is given them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
 from timonel.lessons.library import Library
 from timonel.lessons.model import Lesson
 from timonel.lessons.stored import read_lesson
+from timonel.util.immutable import immutable
 from timonel.util.text import clip, one_line, printable
 from timonel.vault.finder import RecallScope
 from timonel.vault.note import Note, NoteStatus, NoteType
@@ -54,7 +54,7 @@ def _witnessed_at(note: Note) -> str:
     return str(witness.get("at", "")) if isinstance(witness, dict) else ""
 
 
-@dataclass(frozen=True)
+@immutable
 class _IsRecent:
     """A test that equals itself from call to call, so that the snapshot remembers its answer."""
 

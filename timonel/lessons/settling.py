@@ -7,7 +7,7 @@ That work is done here, before the next turn. Every step can be repeated, so a k
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -24,11 +24,12 @@ from timonel.store import projects as rows
 from timonel.store.database import Database, Transaction
 from timonel.store.events import TIMONEL, Event
 from timonel.util.errors import StoreError, TimonelError
+from timonel.util.immutable import immutable
 from timonel.util.translatable import gettext
 from timonel.vault.note import NoteStatus
 
 
-@dataclass(frozen=True)
+@immutable
 class Origins:
     """What the database knows of where things were made."""
 

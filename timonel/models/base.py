@@ -1,10 +1,10 @@
 """What every model is asked, and how it fails."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Protocol
 
 from timonel.util.errors import BackendError
+from timonel.util.immutable import immutable
 
 MAX_REPLY_BYTES = 256 * 1024
 OUTAGE_SECONDS = "60"  # as a Retry-After, for a model that does not say when to ask again
@@ -22,7 +22,7 @@ class Unanswered(Unavailable):
     """The model could not be reached, or turned the call down, so the call is not counted."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Prompt:
     instructions: str
     text: str  # untrusted, so it never joins the instructions where a model keeps the two apart

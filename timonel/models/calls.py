@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import anyio
@@ -18,6 +18,7 @@ from timonel.store.database import Database, Transaction
 from timonel.store.events import Event
 from timonel.store.state import HomeValue
 from timonel.util.errors import StoreError
+from timonel.util.immutable import immutable
 from timonel.util.literals import hide_opaque
 from timonel.util.scrub import scrub, scrub_value
 from timonel.util.text import to_json
@@ -25,7 +26,7 @@ from timonel.util.text import to_json
 NO_LIMIT = sys.maxsize
 
 
-@dataclass(frozen=True)
+@immutable
 class Limit:
     counter: HomeValue[Mapping[str, int]]
     calls: int  # a day
@@ -35,7 +36,7 @@ class Limit:
         return self.counter.get(db).get(today, 0)
 
 
-@dataclass(frozen=True)
+@immutable
 class Call:
     model: Model
     prompt: Prompt

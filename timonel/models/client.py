@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,11 +11,12 @@ from timonel.models.base import MAX_REPLY_BYTES, Unanswered, Unavailable
 from timonel.models.dialects import OPTIONAL
 from timonel.util.errors import describe
 from timonel.util.http import new_http_client
+from timonel.util.immutable import immutable
 from timonel.util.scrub import scrub
 from timonel.util.text import to_json
 
 
-@dataclass(frozen=True)
+@immutable
 class Reply:
     status: int
     body: str

@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from timonel.models.base import Prompt, Unanswered, Unavailable
 from timonel.settings.schema import JudgeSettings
+from timonel.util.immutable import immutable
 from timonel.util.scrub import MASK, scrub
 from timonel.util.text import one_line
 
@@ -30,7 +31,7 @@ OPTIONAL = {name: name for name in ("temperature", "top_p", "response_format", "
 OPTIONAL["text"] = "format"
 
 
-@dataclass(frozen=True)
+@immutable
 class Preset:
     base_url: str = ""
     needs_key: bool = True

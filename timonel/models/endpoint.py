@@ -1,7 +1,7 @@
 """The model at the endpoint in `[audit.judge]`, and its key."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from http import HTTPStatus
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from timonel.settings.places import variable
 from timonel.settings.schema import JudgeSettings
 from timonel.util.errors import TimonelError, describe
 from timonel.util.files import read_text
+from timonel.util.immutable import immutable
 from timonel.util.scrub import MASK
 from timonel.util.text import digest
 
@@ -36,7 +37,7 @@ class Endpoints:
         await self.client.aclose()
 
 
-@dataclass(frozen=True, repr=False)
+@immutable(repr=False)
 class EndpointModel:
     endpoints: Endpoints
     settings: JudgeSettings

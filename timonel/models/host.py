@@ -2,7 +2,6 @@
 
 import json
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -16,9 +15,10 @@ from timonel.hosts.model_bridge import address_of, socket_path
 from timonel.models.base import MAX_REPLY_BYTES, Prompt, Unanswered, Unavailable
 from timonel.models.programs import empty_folder, last_words, run
 from timonel.util.errors import TimonelError, describe
+from timonel.util.immutable import immutable
 
 
-@dataclass(frozen=True)
+@immutable
 class LentByHost:
     core: Core
     host: Host

@@ -4,7 +4,6 @@ import math
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,6 +11,7 @@ from timonel.core import Core
 from timonel.models.base import Prompt, Unanswered
 from timonel.settings.places import expand
 from timonel.util.errors import describe
+from timonel.util.immutable import immutable
 from timonel.util.processes import ProgramResult, run_program
 from timonel.util.scrub import MASK, scrub
 from timonel.util.text import digest, one_line
@@ -21,7 +21,7 @@ IN_MODEL = "TIMONEL_IN_MODEL"
 _SAID_CHARS = 200
 
 
-@dataclass(frozen=True)
+@immutable
 class CommandModel:
     """The person's own program, which reads a request on stdin and prints the reply."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -21,6 +21,7 @@ from timonel.store.events import PERSON, Event
 from timonel.store.state import MODEL_CALLS
 from timonel.util.diagnosis import Diagnosis
 from timonel.util.errors import StoreError
+from timonel.util.immutable import immutable
 from timonel.util.scrub import scrub_value
 from timonel.util.text import count, digest, to_json
 
@@ -39,7 +40,7 @@ class Purpose(StrEnum):
     JUDGE = "judge"
 
 
-@dataclass(frozen=True)
+@immutable
 class Request:
     instructions: str
     text: str

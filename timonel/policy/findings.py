@@ -11,6 +11,7 @@ from timonel.lessons.model import Lesson
 from timonel.rules.globs import Scope
 from timonel.rules.matchers.base import About as About
 from timonel.rules.rule import RuleAction
+from timonel.util.immutable import immutable
 from timonel.util.scrub import MASK, scrub
 from timonel.util.text import digest, legible, one_line
 
@@ -27,7 +28,7 @@ class Verdict(StrEnum):
     BLOCK = "BLOCK"
 
 
-@dataclass(frozen=True)
+@immutable
 class Finding:
     standard: str  # a note's id, except for a check or an answer
     title: str

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from timonel.lessons.library import is_audited
 from timonel.lessons.stored import read_lesson
 from timonel.rules.compiler import first_problem
 from timonel.util.files import name_behind_placeholder
+from timonel.util.immutable import immutable
 from timonel.util.text import one_line
 from timonel.util.translatable import gettext, ngettext
 from timonel.vault.note import Note, NoteStatus, rules_in
@@ -17,7 +17,7 @@ from timonel.vault.note_files import misplaced_rule, read_page, read_start
 _MAX_IDS = 8
 
 
-@dataclass(frozen=True)
+@immutable
 class StandIn:
     """The last good version of a note."""
 

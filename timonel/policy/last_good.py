@@ -8,7 +8,7 @@ import json
 import os
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,13 +23,14 @@ from timonel.settings.last_good import RULES, Copy, VaultMarkers
 from timonel.store import notices
 from timonel.util.errors import StoreError
 from timonel.util.files import Signature, signature
+from timonel.util.immutable import immutable
 from timonel.util.text import digest, fold
 from timonel.vault.front_matter import Page
 from timonel.vault.note import Note, NoteType, build_note
 from timonel.vault.snapshot import Snapshot
 
 
-@dataclass(frozen=True)
+@immutable
 class InForce:
     """The same object for as long as it holds the same, so that callers can cache by identity."""
 
@@ -39,7 +40,7 @@ class InForce:
     problems: tuple[str, ...] = ()  # the stand-ins, in words
 
 
-@dataclass(frozen=True)
+@immutable
 class _Kept:
     """A note as it last worked."""
 

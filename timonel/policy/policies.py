@@ -29,6 +29,7 @@ from timonel.settings.schema import AuditSettings
 from timonel.settings.source import Loaded
 from timonel.settings.trusted_files import Trusted, TrustedFiles
 from timonel.util.errors import SettingsError, describe
+from timonel.util.immutable import immutable
 from timonel.util.text import fold, one_line, printable
 from timonel.util.translatable import gettext, ngettext
 from timonel.vault.note import NoteStatus, NoteType
@@ -40,7 +41,7 @@ _KEPT_POLICIES = 64
 _EXCEPTED = (State.ENFORCED, State.RETIRED)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Policy:
     project: Project
     scope: Scope  # where `paths` and `skip_patterns` start

@@ -1,7 +1,7 @@
 """Whether a lesson is in force in one place, and why not. The audit and every listing ask here."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from timonel.rules.compiler import WrittenRule, first_problem
 from timonel.rules.rule import RuleAction
 from timonel.settings.schema import AuditSettings
 from timonel.util.files import without_markdown_suffix
+from timonel.util.immutable import immutable
 from timonel.util.text import fold
 from timonel.util.translatable import gettext
 from timonel.vault.note import NoteStatus
@@ -29,7 +30,7 @@ class State(StrEnum):
     BROKEN = "broken"
 
 
-@dataclass(frozen=True)
+@immutable
 class Status:
     state: State
     reason: str = ""  # empty where the state says it all
@@ -50,7 +51,7 @@ class Status:
         return self.state in (State.ENFORCED, State.JUDGED, State.REMINDER)
 
 
-@dataclass(frozen=True)
+@immutable
 class Here:
     """All that decides whether a lesson is in force in one folder."""
 
@@ -62,7 +63,7 @@ class Here:
     stand_ins: Mapping[Path, tuple[Lesson, str]]  # by a faulty lesson's path: its last good version, and why
 
 
-@dataclass(frozen=True)
+@immutable
 class AppliedRule:
     lesson: Lesson
     rule: WrittenRule

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -13,12 +13,13 @@ from timonel.rules.fields import RuleError
 from timonel.rules.matchers.base import EXAMPLE_FOLDER, EXAMPLE_SCOPE, Hit, Matcher
 from timonel.rules.matchers.registry import matcher_of
 from timonel.rules.rule import Rule, parse_rule
+from timonel.util.immutable import immutable
 from timonel.util.text import digest, one_line, to_json
 
 _NOT_WHAT_IT_MATCHES = ("action", "fix", "bad", "good")
 
 
-@dataclass(frozen=True)
+@immutable
 class ExampleResult:
     text: str
     should_match: bool

@@ -1,7 +1,6 @@
 """Finds the rules that block what another rule asks for. It needs no model, and does no I/O."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from timonel.actions.model import Action
@@ -10,11 +9,12 @@ from timonel.rules.facts import Facts
 from timonel.rules.matchers.base import EXAMPLE_SCOPE, About, example_shell
 from timonel.rules.matchers.files import ContentMatcher
 from timonel.rules.rule import Rule, RuleAction
+from timonel.util.immutable import immutable
 
 Key = TypeVar("Key")
 
 
-@dataclass(frozen=True)
+@immutable
 class Conflict(Generic[Key]):
     blocker: Key
     blocked: Key

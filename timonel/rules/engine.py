@@ -1,7 +1,7 @@
 """The one evaluation of rules. It does no I/O: what it needs from outside, it asks of `Facts`."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from timonel.actions.model import Action
 from timonel.rules.conditions.base import Case
@@ -9,11 +9,12 @@ from timonel.rules.facts import Facts, Unknown
 from timonel.rules.globs import Scope
 from timonel.rules.matchers.base import Finder, Hit, Matcher
 from timonel.rules.rule import Rule
+from timonel.util.immutable import immutable
 
 _MANY_CHANGES = 100
 
 
-@dataclass(frozen=True)
+@immutable
 class Evaluation:
     hits: list[Hit] = field(default_factory=list)  # each breaks its rule
     doubts: list[Hit] = field(default_factory=list)  # each might, and its `doubt` says what is not known

@@ -1,7 +1,7 @@
 """A rule's `bad` and `good` examples: a call, and as much of its situation as the example states."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from timonel.rules.matchers.paths import example_change
 from timonel.rules.matchers.removes import RemovesMatcher
 from timonel.rules.matchers.staged import StagedMatcher
 from timonel.rules.matchers.tool import ANY_ARGUMENTS, example_call
+from timonel.util.immutable import immutable
 from timonel.util.text import to_json
 
 _TEXT_KEYS = ("code", "commit", "read", "answer")  # each stands for what an example in plain text would be
@@ -99,7 +100,7 @@ class ExampleFacts(Facts):
         return CheckResult(self._checks[name]) if name in self._checks else super().check(name)
 
 
-@dataclass(frozen=True)
+@immutable
 class Example:
     text: str  # as it is shown
     call: str  # the same, without its situation

@@ -1,18 +1,18 @@
 """What the engine may ask about the world. It asks only once a rule has matched."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from timonel.actions.model import CURRENT_BRANCH, EVERY_BRANCH, Action, Change, Command, Read, Search
 from timonel.rules.history import History
+from timonel.util.immutable import immutable
 
 
 class Unknown(Exception):
     """A fact cannot be worked out. The message says why."""
 
 
-@dataclass(frozen=True)
+@immutable
 class CheckResult:
     passed: bool | None  # None: it is still running
     output: str = ""

@@ -4,7 +4,6 @@ import fnmatch
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from timonel.actions.model import Change
 from timonel.rules.fields import Fields, RuleError, unquoted
 from timonel.rules.regexes import RegexSet
 from timonel.util.braces import MAX_GLOBS, without_braces
+from timonel.util.immutable import immutable
 from timonel.util.text import one_line
 
 TOP = "./"  # the name of the folder that globs start from
@@ -32,7 +32,7 @@ _FOR_HOST_FILES_TOO = ("staged", "audit.skip_patterns")
 _Entry = tuple[int, str, bool]  # a glob's place in its rule, the rule, and whether it includes
 
 
-@dataclass(frozen=True)
+@immutable
 class Scope:
     """Where globs start."""
 
@@ -209,7 +209,7 @@ def _listed(line: str) -> list[str]:
     return globs
 
 
-@dataclass(frozen=True)
+@immutable
 class _Glob:
     regex: Any
     includes: bool

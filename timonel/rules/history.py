@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from timonel.actions.model import Action, Command, RunResult
+from timonel.util.immutable import immutable
 
 _STEP_SECONDS = 1e-6  # between the commands of one call, which all end when the call does
 
 
-@dataclass(frozen=True)
+@immutable
 class CommandRun:
     command: Command
     ended_at: float

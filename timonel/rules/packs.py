@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from timonel.util.errors import TimonelError
 from timonel.util.files import write_atomically
+from timonel.util.immutable import immutable
 from timonel.util.text import digest, one_line
 from timonel.util.translatable import gettext
 from timonel.vault.pack_notes import SHIPPED
@@ -24,14 +25,14 @@ _RECEIPT = ".shipped"
 _RELEASES = (SHIPPED / "release-1.0.txt", SHIPPED / "release-1.1.txt")
 
 
-@dataclass(frozen=True)
+@immutable
 class Pack:
     name: str
     summary: str
     notes: tuple[Path, ...]
 
 
-@dataclass(frozen=True)
+@immutable
 class PackUpdate:
     changed: list[Path] = field(default_factory=list)  # written, or deleted
     kept: list[Path] = field(default_factory=list)  # the user's own, or edited by the user

@@ -1,7 +1,6 @@
 """A rule: a matcher, conditions and an action."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
@@ -12,6 +11,7 @@ from timonel.rules.example import Example, read_examples
 from timonel.rules.fields import Fields, RuleError
 from timonel.rules.matchers.base import Matcher
 from timonel.rules.matchers.registry import MATCHERS, matcher_of
+from timonel.util.immutable import immutable
 from timonel.util.text import one_line
 
 _COMMON_KEYS = ("when", "needs", "unless", "action", "fix", "bad", "good")
@@ -37,7 +37,7 @@ class RuleAction(StrEnum):
         return self in (RuleAction.BLOCK, RuleAction.ASK)
 
 
-@dataclass(frozen=True)
+@immutable
 class Rule:
     matcher: Matcher
     when: tuple[Condition, ...] = ()

@@ -5,7 +5,7 @@ Only an acceptance changes anything. With nobody there a host declines, so a dec
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import anyio
@@ -30,6 +30,7 @@ from timonel.turns.language import language_of
 from timonel.turns.reporting import as_reply, tell_person, watch_fix
 from timonel.util.catalogue import translated
 from timonel.util.errors import TimonelError
+from timonel.util.immutable import immutable
 from timonel.util.text import paragraphs
 from timonel.util.translatable import gettext
 
@@ -40,7 +41,7 @@ _KEY = "approval"
 _WARN_ONLY = gettext("Only warn, do not block")
 
 
-@dataclass(frozen=True)
+@immutable
 class _Question:
     """The SDK seals this while the client holds it."""
 

@@ -16,6 +16,7 @@ from timonel.server import arguments as given
 from timonel.settings.projects import GENERAL, Project, Projects
 from timonel.store.conversations import Conversation
 from timonel.turns.callers import caller
+from timonel.util.immutable import immutable
 from timonel.util.text import to_json
 from timonel.vault.finder import RecallScope
 from timonel.vault.note import NoteType
@@ -32,7 +33,7 @@ class Connection:
     last_session_id: str = ""  # a client with no hooks names its conversation only to the gate tools
 
 
-@dataclass(frozen=True)
+@immutable
 class ToolRequest:
     connection: Connection
     context: Context[Any, Any]
@@ -149,7 +150,7 @@ def _by_verdict(lessons: Sequence[Reply], total: int) -> Reply:
     return reply | {"left_out": total} if total else reply
 
 
-@dataclass(frozen=True)
+@immutable
 class Tool:
     arguments: type[given.Arguments]
     run: Callable[[ToolRequest, Any], Awaitable[Reply | InputRequiredResult]]

@@ -1,17 +1,17 @@
 """Git checkouts, read from their files: starting git would cost more than a whole audit."""
 
 import os
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from timonel.settings.one_reading import read_once
 from timonel.util.files import upwards
+from timonel.util.immutable import immutable
 
 _MAX_POINTER_BYTES = 4096
 
 
-@dataclass(frozen=True)
+@immutable
 class Location:
     """A path and the checkouts that hold it."""
 

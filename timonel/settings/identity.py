@@ -3,11 +3,11 @@
 import os
 import re
 import subprocess
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
 from timonel.settings.checkouts import git_folder, main_checkout
+from timonel.util.immutable import immutable
 from timonel.util.text import digest
 
 _SECONDS = 3
@@ -21,7 +21,7 @@ _HOST_EXTRAS = re.compile(r"^(?:www|ssh|altssh)\.")
 _PATH_EXTRAS = re.compile(r"^(?:v3|scm|~)/|(?<=/)_git/|/?\.git$")
 
 
-@dataclass(frozen=True)
+@immutable
 class Identity:
     """Addresses are kept only as digests, since a remote's URL may hold a token."""
 

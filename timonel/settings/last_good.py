@@ -3,13 +3,13 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 from timonel.settings.layer import read_settings_text
 from timonel.util.errors import SettingsError, describe
 from timonel.util.files import write_atomically
+from timonel.util.immutable import immutable
 from timonel.util.text import digest
 from timonel.util.translatable import gettext
 
@@ -82,7 +82,7 @@ class VaultMarkers:
             (self.folder / marker).unlink()
 
 
-@dataclass(frozen=True)
+@immutable
 class Unreadable:
     cause: str
 

@@ -2,9 +2,10 @@
 
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from timonel.util.immutable import immutable
 
 VARIABLES = (
     "TIMONEL_HOME",
@@ -16,7 +17,7 @@ VARIABLES = (
 )
 
 
-@dataclass(frozen=True)
+@immutable
 class Places:
     user_home: Path
     hermes_home: Path

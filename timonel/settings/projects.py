@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -24,6 +24,7 @@ from timonel.settings.registry import (
 from timonel.settings.schema import Settings
 from timonel.util.errors import TimonelError
 from timonel.util.files import upwards
+from timonel.util.immutable import immutable
 from timonel.util.text import fold, printable
 from timonel.util.translatable import gettext
 
@@ -45,7 +46,7 @@ _ARE_THEY_THIS_ONES = gettext(
 )
 
 
-@dataclass(frozen=True)
+@immutable
 class Project:
     name: str
     folder: Path | None = None
@@ -59,7 +60,7 @@ class Project:
         return self.folder if self.folder and is_outside else folder
 
 
-@dataclass(frozen=True)
+@immutable
 class Mention:
     """A project's name in a message, with the words around it in lower case and without accents."""
 

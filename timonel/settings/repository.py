@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -14,6 +13,7 @@ from timonel.settings.places import Places
 from timonel.settings.trust import TrustFile
 from timonel.util.errors import SettingsError, describe
 from timonel.util.files import Signature, is_markdown, signature
+from timonel.util.immutable import immutable
 
 SETTINGS_FILE = ".timonel.toml"
 NOTES_FOLDER = ".timonel"
@@ -22,7 +22,7 @@ _MAX_ENTRIES = 10 * MAX_NOTES
 _PROJECT_KEYS = ("checks", "stop_checks", "skip_rules")
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Offer:
     """The Timonel files of one folder of a repository. The same object until one of its files changes."""
 

@@ -4,7 +4,6 @@ While a file holds a mistake, its last good version stands in for it.
 """
 
 import os
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -16,11 +15,12 @@ from timonel.settings.schema import Settings
 from timonel.settings.team_layer import TEAM_SETTINGS, TeamLayer, parse_team_layer
 from timonel.settings.trust import TrustFile
 from timonel.util.errors import SettingsError
+from timonel.util.immutable import immutable
 
 _TEAM_MARKER = "team-settings"
 
 
-@dataclass(frozen=True)
+@immutable
 class Loaded:
     """The same object for as long as no file changes, so that callers can cache by identity."""
 
@@ -41,7 +41,7 @@ class Loaded:
         return [self.team.applied, self.user]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _User:
     layer: Layer
     problem: str

@@ -1,13 +1,14 @@
 """The team's settings: what applies at once, and what waits for each member's trust."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any
 
 from timonel.settings.layer import Layer, parse_layer
 from timonel.settings.schema import JudgeSettings
 from timonel.util.errors import SettingsError
+from timonel.util.immutable import immutable
 
 TEAM_SETTINGS = Path(".team", "settings.toml")
 _SHARED_TABLES = ("audit", "projects", "gates")
@@ -17,7 +18,7 @@ _HARMLESS_PROJECT_KEYS = ("aliases", "board")
 Sensitive = dict[str, Any]
 
 
-@dataclass(frozen=True)
+@immutable
 class TeamLayer:
     applied: Layer = field(default_factory=dict)
     sensitive: Sensitive = field(default_factory=dict)  # as the file has them now

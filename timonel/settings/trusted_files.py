@@ -2,19 +2,19 @@
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
 from timonel.settings.checkouts import Location, git_root, main_checkout
 from timonel.settings.last_good import Copy
 from timonel.settings.repository import NOTES_FOLDER, SETTINGS_FILE, Offer, Repositories, digest_of, plain
 from timonel.settings.trust import TrustFile
+from timonel.util.immutable import immutable
 
 Versions = Callable[[Path, str], Iterable[bytes]]  # a file's earlier contents, by its repository and name
 _Entries = dict[str, dict[str, str]]  # the trust file: by repository, each file's digest
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Trusted:
     """The trusted files of one folder. The same object until a file or the trust changes."""
 

@@ -8,7 +8,6 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from timonel.actions.model import Action
 from timonel.audit import call_summary
 from timonel.store import calls, state
 from timonel.store.database import Database, Transaction
+from timonel.util.immutable import immutable
 
 _CLOCK_TICK = 0.01  # seconds. A file's time comes from a coarser clock than ours
 _COARSE_TICK = 2.0  # on a file system that keeps whole seconds
@@ -25,7 +25,7 @@ _DELETES_NOTHING = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@immutable
 class OthersEdits:
     alone: frozenset[Path]  # someone else wrote last
     shared: frozenset[Path]  # the agent then edited the file too, in a call that was audited

@@ -25,6 +25,7 @@ from timonel.stopgate.baselines import Baselines
 from timonel.store import baselines, conversations, state
 from timonel.store.baselines import Baseline
 from timonel.store.database import Database, Transaction
+from timonel.util.immutable import immutable
 from timonel.util.text import digest
 from timonel.util.translatable import gettext
 from timonel.working_tree import tree
@@ -47,7 +48,7 @@ _OF_ONE_TURN = (
 )
 
 
-@dataclass(frozen=True)
+@immutable
 class TurnPlace:
     session_id: str
     folder: Path

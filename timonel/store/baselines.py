@@ -4,15 +4,16 @@ import json
 import os
 import sqlite3
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
 from pathlib import Path
 
 from timonel.store.database import Transaction
+from timonel.util.immutable import immutable
 from timonel.util.processes import Finished
 from timonel.util.text import to_json
 
 
-@dataclass(frozen=True)
+@immutable
 class Baseline:
     folder: Path
     tree: str  # as `Tree.to_text` gives it

@@ -3,10 +3,10 @@
 import sqlite3
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import StrEnum
 
 from timonel.store.database import Transaction
+from timonel.util.immutable import immutable
 
 KEPT = 2000  # calls of one conversation
 _TRIM_EVERY = 50
@@ -20,7 +20,7 @@ class CallResult(StrEnum):
     REFUSED = "refused"  # by Timonel, or by the person whom it asked
 
 
-@dataclass(frozen=True)
+@immutable
 class StoredCall:
     session_id: str
     key: str

@@ -1,18 +1,18 @@
 """The causes that have been excused: the agent's for its conversation, a person's for the project."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from datetime import datetime
 
 from timonel.store.database import Transaction
 from timonel.store.events import AGENT
 from timonel.util.clock import to_stamp
+from timonel.util.immutable import immutable
 from timonel.util.text import to_json
 
 _APPLICABLE = "project = ? AND session_id IN ('', ?) AND gate_name = ?"
 
 
-@dataclass(frozen=True)
+@immutable
 class Completion:
     cause: str
     actor: str

@@ -1,17 +1,17 @@
 """What is known of each conversation."""
 
 import sqlite3
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from timonel.store.database import Transaction
 from timonel.util.clock import from_stamp
+from timonel.util.immutable import immutable
 
 _RECENT_EVENTS = 1000
 
 
-@dataclass(frozen=True)
+@immutable
 class Conversation:
     id: str
     sender: str = ""
@@ -27,7 +27,7 @@ class Conversation:
         return bool(self.host) and ":" in self.sender
 
 
-@dataclass(frozen=True)
+@immutable
 class ListedConversation:
     id: str
     topic: str

@@ -1,8 +1,10 @@
 """Facts for the record. Each reaches the `events` table and audit.jsonl."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
+
+from timonel.util.immutable import immutable
 
 AGENT = "agent"
 PERSON = "person"
@@ -49,7 +51,7 @@ KINDS = {
 }
 
 
-@dataclass(frozen=True)
+@immutable
 class Event:
     kind: str
     subject: str = ""

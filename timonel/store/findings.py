@@ -3,12 +3,13 @@
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from datetime import date, datetime
 from enum import StrEnum
 
 from timonel.store.database import Transaction
 from timonel.util.clock import from_stamp, to_stamp
+from timonel.util.immutable import immutable
 from timonel.util.text import to_json
 
 
@@ -26,7 +27,7 @@ STOPPING = (Outcome.STOPPED, Outcome.ASKED, Outcome.REFUSED)
 OVERRIDING = (Outcome.ALLOWED, Outcome.WAIVED)
 
 
-@dataclass(frozen=True)
+@immutable
 class StoredFinding:
     id: int  # that of its `finding_raised` event
     at: datetime
@@ -52,7 +53,7 @@ class StoredFinding:
     pass_id: str
 
 
-@dataclass(frozen=True)
+@immutable
 class Filter:
     """An empty field takes any finding."""
 
@@ -65,7 +66,7 @@ class Filter:
     without_repeats: bool = False
 
 
-@dataclass(frozen=True)
+@immutable
 class DayCount:
     day: date
     lesson: str
@@ -75,7 +76,7 @@ class DayCount:
     total: int
 
 
-@dataclass(frozen=True)
+@immutable
 class TrackRecord:
     """A lesson's findings by outcome. The counts leave out the stop gate's repeats."""
 
@@ -85,7 +86,7 @@ class TrackRecord:
     last_fired: datetime | None = None
 
 
-@dataclass(frozen=True)
+@immutable
 class TeamCount:
     """A teammate's findings of one standard, on their local day."""
 

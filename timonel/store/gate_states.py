@@ -2,10 +2,10 @@
 
 import json
 import sqlite3
-from dataclasses import dataclass
 
 from timonel.store.database import Transaction
 from timonel.store.events import Event
+from timonel.util.immutable import immutable
 from timonel.util.text import to_json
 
 _SELECT = (
@@ -15,7 +15,7 @@ _SELECT = (
 _MAX_OPEN = 200
 
 
-@dataclass(frozen=True)
+@immutable
 class StoredGate:
     session_id: str
     project: str

@@ -3,15 +3,15 @@
 import json
 import sqlite3
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from timonel.store.database import Transaction
+from timonel.util.immutable import immutable
 from timonel.util.text import to_json
 
 _COLUMNS = "session_id, project, audience, requests, files, branch, answer, updated_at"
 
 
-@dataclass(frozen=True)
+@immutable
 class Handover:
     session_id: str
     project: str
@@ -58,7 +58,7 @@ def _from_row(row: sqlite3.Row | None) -> Handover | None:
     return Handover(**{**row, "requests": json.loads(row["requests"]), "files": json.loads(row["files"])})
 
 
-@dataclass(frozen=True)
+@immutable
 class StoredCheckpoint:
     state: str  # as JSON
     version: int

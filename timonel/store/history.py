@@ -3,11 +3,11 @@
 import json
 import sqlite3
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from datetime import date, datetime
 
 from timonel.store.events import Event
 from timonel.util.clock import from_stamp, to_stamp
+from timonel.util.immutable import immutable
 from timonel.util.text import to_json
 
 _FIELDS = ("kind", "subject", "from_state", "to_state", "actor", "cause", "session_id", "project", "run_id")
@@ -31,14 +31,14 @@ LESSON_KINDS = (
 )
 
 
-@dataclass(frozen=True)
+@immutable
 class LoggedEvent:
     id: int
     at: datetime
     event: Event
 
 
-@dataclass(frozen=True)
+@immutable
 class DailyCount:
     day: date
     kind: str

@@ -1,11 +1,11 @@
 """The `missions` table. Which status may follow which is the gates' business."""
 
 import sqlite3
-from dataclasses import dataclass
 from datetime import datetime
 
 from timonel.store.database import Transaction
 from timonel.util.clock import to_stamp
+from timonel.util.immutable import immutable
 
 _ONE = "session_id = ? AND project = ?"
 _ACTIVE = """
@@ -16,7 +16,7 @@ _ACTIVE = """
 """
 
 
-@dataclass(frozen=True)
+@immutable
 class ActiveMission:
     session_id: str
     project: str

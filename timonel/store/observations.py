@@ -3,17 +3,18 @@
 import json
 import sqlite3
 from collections.abc import Iterator
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, astuple
 from datetime import datetime
 
 from timonel.store.database import Transaction
 from timonel.util.clock import from_stamp, to_stamp
+from timonel.util.immutable import immutable
 from timonel.util.text import digest, to_json
 
 _COLUMNS = "standard, kind, project, path, bad, good"
 
 
-@dataclass(frozen=True)
+@immutable
 class Observation:
     standard: str
     kind: str  # "pair", a blocked line and its mended form, or "warn"
@@ -23,7 +24,7 @@ class Observation:
     good: str = ""
 
 
-@dataclass(frozen=True)
+@immutable
 class BlockedWrite:
     """A refused write, kept until its mended form comes and the two make an observation."""
 

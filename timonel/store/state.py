@@ -6,12 +6,13 @@ A new one is one line here, and needs no migration. A name that ends in a space 
 import json
 import sqlite3
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, Generic, NotRequired, Self, TypedDict, TypeVar
 
 from timonel.store.database import Transaction
 from timonel.util.clock import to_stamp
+from timonel.util.immutable import immutable
 from timonel.util.translatable import Recipe
 
 T = TypeVar("T")
@@ -19,7 +20,7 @@ T = TypeVar("T")
 HOME = ""  # in place of a conversation's id
 
 
-@dataclass(frozen=True)
+@immutable
 class ConversationValue(Generic[T]):
     """One value in each conversation. `T` is anything that comes back from JSON as it went in."""
 
@@ -67,7 +68,7 @@ class ConversationValue(Generic[T]):
         return value
 
 
-@dataclass(frozen=True)
+@immutable
 class HomeValue(Generic[T]):
     """One value for every conversation and process of a home."""
 

@@ -4,12 +4,12 @@ import json
 import secrets
 import sqlite3
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from timonel.store.database import Transaction
 from timonel.store.state import TICKET_WORDING
 from timonel.util.catalogue import restored
+from timonel.util.immutable import immutable
 from timonel.util.scrub import scrub, scrub_value
 from timonel.util.text import digest, to_json
 from timonel.util.translatable import Translatable
@@ -18,7 +18,7 @@ _LETTERS = "abcdefghjkmnpqrstuvwxyz"  # none that looks like a digit
 _DIGITS = "23456789"
 
 
-@dataclass(frozen=True)
+@immutable
 class Ticket:
     kind: Literal["gate", "finding"]
     session_id: str

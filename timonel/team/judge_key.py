@@ -6,7 +6,6 @@ Whoever can push can write any file, so an admission counts only with a proof th
 import hmac
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import pyrage
@@ -17,6 +16,7 @@ from timonel.team.state import Membership, TeamFolder
 from timonel.team.vault_writes import text_at
 from timonel.util.errors import TimonelError
 from timonel.util.files import write_atomically
+from timonel.util.immutable import immutable
 
 ENCRYPTED = ".team/judge-key.age"
 RECIPIENTS = ".team/judge-key.recipients"  # age does not say for whom a file was encrypted
@@ -25,7 +25,7 @@ MAX_KEY = 4096
 _MAX_FILE_BYTES = 1_000_000
 
 
-@dataclass(frozen=True)
+@immutable
 class SharedKey:
     exists: bool = False
     value: str | None = None  # None until I am admitted

@@ -4,25 +4,26 @@ Arrivals bring the base up to the team's side. Only then, and only where that wa
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from timonel.team import versions
 from timonel.team.paths import SETTINGS, is_in_pack, shown
 from timonel.team.sides import NOT_A_NOTE, File, Side
 from timonel.team.state import Texts
+from timonel.util.immutable import immutable
 from timonel.util.translatable import gettext
 
 MANY_NOTES = 20
 
 
-@dataclass(frozen=True)
+@immutable
 class Write:
     path: str
     before: str | None  # the write is dropped unless the file still has this text
     after: str | None
 
 
-@dataclass(frozen=True)
+@immutable
 class Delivery:
     base: Texts
     writes: tuple[Write, ...] = ()
@@ -31,7 +32,7 @@ class Delivery:
     is_conflict: bool = False
 
 
-@dataclass(frozen=True)
+@immutable
 class Sides:
     base: Mapping[str, str]
     mine: Side

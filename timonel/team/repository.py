@@ -17,6 +17,7 @@ from pathlib import Path
 
 from timonel.team.paths import key_of
 from timonel.util.errors import TimonelError, describe
+from timonel.util.immutable import immutable
 from timonel.util.processes import NOT_FOUND, run_program
 from timonel.util.scrub import scrub
 from timonel.util.text import one_line
@@ -91,7 +92,7 @@ def _complaint(stderr: bytes, code: int) -> str:
     return f"git: {one_line(said, 400).rstrip('.') or f'exit status {code}'}."
 
 
-@dataclass(frozen=True)
+@immutable
 class Commit:
     id: str = ""
     author: str = "someone"
@@ -135,7 +136,7 @@ def _blob_id(kind: str, text: str) -> str:
     return hashlib.new(kind, b"blob %d\0%s" % (len(content), content), usedforsecurity=False).hexdigest()
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class TreeEntry:
     blob: str
     size: int | None  # None for a symlink or a submodule

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 import anyio.to_thread
@@ -14,6 +13,7 @@ from timonel.team.paths import SETTINGS, folders_of, is_safe, is_vault_place, ke
 from timonel.team.repository import Repository, Tree
 from timonel.util.errors import SettingsError, TimonelError
 from timonel.util.files import is_conflict_copy, is_markdown, name_behind_placeholder
+from timonel.util.immutable import immutable
 from timonel.util.scrub import line_with_secret
 from timonel.vault.note import MAX_NOTE_BYTES, Note, NoteStatus, with_plain_line_ends
 from timonel.vault.note_files import read_page, read_start
@@ -26,7 +26,7 @@ _LINKED = "it is reached through a symbolic link. Move it into the vault."
 _EVICTED = "your cloud folder keeps only a placeholder for it. Set the vault to stay on this machine."
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class File:
     path: str
     text: str = ""

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
 from timonel.gates.model import GateResult, Reply, Run
 from timonel.gates.states import GateState
+from timonel.util.immutable import immutable
 from timonel.util.text import clip, count, digest, one_line, to_json
 from timonel.vault.note import NoteType
 
@@ -46,7 +46,7 @@ class Line(NamedTuple):
     lesson_id: str = ""
 
 
-@dataclass(frozen=True)
+@immutable
 class Lessons:
     """The candidates for one brief, each kind best first."""
 
@@ -56,7 +56,7 @@ class Lessons:
     more: int = 0  # recalled too, and past the number that a gate gives
 
 
-@dataclass(frozen=True)
+@immutable
 class Brief:
     text: str
     parts: frozenset[Part]  # those that made it in

@@ -1,7 +1,6 @@
 """Sends the brief, and remembers what the model's context holds, so that it is not sent twice."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 
 import anyio
 
@@ -20,6 +19,7 @@ from timonel.turns.lesson_choice import LessonChoice
 from timonel.turns.senders import is_owner, is_private
 from timonel.turns.services import Services
 from timonel.util.errors import StoreError
+from timonel.util.immutable import immutable
 from timonel.vault.snapshot import Snapshot
 
 # After this many turns, what the model was sent is far behind it.
@@ -28,7 +28,7 @@ STATE_AGAIN_AFTER, LESSONS_AGAIN_AFTER = 10, 20
 _VAULT_SECONDS, _VAULT_SECONDS_AFTER_FAILURE = 2.0, 0.25
 
 
-@dataclass(frozen=True)
+@immutable
 class Briefing:
     run: Run
     choice: LessonChoice

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from timonel.gates.model import Run
@@ -20,6 +20,7 @@ from timonel.turns.senders import actor_of, command_prefix, is_owner
 from timonel.turns.services import Services
 from timonel.turns.turn_state import halt_lines, halt_message, halting_gates
 from timonel.util.errors import StoreError
+from timonel.util.immutable import immutable
 from timonel.util.scrub import scrub
 from timonel.util.text import paragraphs, printable, to_json
 from timonel.util.translatable import gettext, joined
@@ -47,7 +48,7 @@ _TRY_AGAIN = (
 )
 
 
-@dataclass(frozen=True)
+@immutable
 class Release:
     """What a turn takes over from the halted turns before it."""
 

@@ -1,7 +1,6 @@
 """Which lessons are candidates for a conversation's brief."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
@@ -13,13 +12,14 @@ from timonel.lessons.recall import for_model, recent_notes
 from timonel.policy.exceptions import Exceptions
 from timonel.rules.matchers.answer import AnswerMatcher
 from timonel.turns.brief import LESSONS_SHOWN, Lessons
+from timonel.util.immutable import immutable
 from timonel.vault.finder import RecallScope
 from timonel.vault.note import Note, NoteStatus
 
 DIGEST_DAYS = 7
 
 
-@dataclass(frozen=True)
+@immutable
 class LessonChoice:
     query: Query
     library: Library

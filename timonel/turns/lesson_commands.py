@@ -5,7 +5,7 @@ A command with no id means what this conversation was shown, and a yes holds onl
 
 from collections.abc import Awaitable, Callable, Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from timonel.hosts.events import HookEvent
@@ -38,6 +38,7 @@ from timonel.turns.reporting import conflict_lines, news_for
 from timonel.turns.senders import actor_of, command_prefix
 from timonel.turns.services import Services
 from timonel.util.errors import StoreError, TimonelError, describe
+from timonel.util.immutable import immutable
 from timonel.util.text import to_json
 from timonel.util.translatable import gettext, joined
 from timonel.vault.note import NoteStatus, NoteType
@@ -62,7 +63,7 @@ _ASK_FOR_RULE = (
 )
 
 
-@dataclass(frozen=True)
+@immutable
 class Scene:
     """A conversation as a command finds it."""
 

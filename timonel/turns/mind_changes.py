@@ -5,7 +5,6 @@ It only offers. A lasting change waits as a proposal, and one for a task is a co
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 from timonel.hosts.events import Decision, HookEvent
 from timonel.language.corrections import find_correction
@@ -32,6 +31,7 @@ from timonel.turns.reporting import CHANGE_WAITS, tell_person
 from timonel.turns.senders import command_prefix
 from timonel.turns.services import Services
 from timonel.util.errors import StoreError
+from timonel.util.immutable import immutable
 from timonel.util.translatable import gettext, joined
 
 _OFFERED = 3
@@ -41,7 +41,7 @@ _TO_PAUSE = gettext(
 )
 
 
-@dataclass(frozen=True)
+@immutable
 class _Change:
     lesson: Lesson
     proposal: Proposal

@@ -1,7 +1,5 @@
 """The start of a turn: run the gates, then halt it or brief the model."""
 
-from dataclasses import dataclass
-
 from timonel.audit import messages
 from timonel.gates.context import Request
 from timonel.gates.envelope import as_reply
@@ -23,6 +21,7 @@ from timonel.turns.senders import audiences_of, command_prefix, is_owner, is_pri
 from timonel.turns.services import Services
 from timonel.turns.turn_state import TurnState, read_turn_state
 from timonel.util.errors import StoreError, describe
+from timonel.util.immutable import immutable
 from timonel.util.text import digest, one_line, paragraphs
 from timonel.util.translatable import gettext, joined, ngettext
 
@@ -78,7 +77,7 @@ async def _request(services: Services, event: HookEvent) -> tuple[Request, str]:
     return request, parents.halt
 
 
-@dataclass(frozen=True)
+@immutable
 class _TurnStart:
     event: HookEvent
     run: Run

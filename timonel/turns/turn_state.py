@@ -1,7 +1,7 @@
 """How a conversation stands before a tool call, in one look-up."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,13 @@ from timonel.core.pause import paused_until
 from timonel.store import baselines, conversations, state
 from timonel.store.database import Database
 from timonel.util.errors import StoreError
+from timonel.util.immutable import immutable
 from timonel.util.translatable import gettext, joined
 
 _BLOCK = "BLOCK"  # as text, so that a tool call's hook need not load the gates
 
 
-@dataclass(frozen=True)
+@immutable
 class TurnState:
     halt: str = ""  # why a gate has stopped the turn, and the way out
     project: str = ""

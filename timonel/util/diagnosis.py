@@ -1,9 +1,9 @@
 """One line of `timonel doctor`."""
 
-from dataclasses import dataclass
+from timonel.util.immutable import immutable
 
 
-@dataclass(frozen=True)
+@immutable
 class Diagnosis:
     name: str
     ok: bool

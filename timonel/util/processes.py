@@ -8,7 +8,6 @@ import sys
 import threading
 from collections.abc import Awaitable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
@@ -17,6 +16,7 @@ import anyio
 from anyio.abc import Process
 
 from timonel.util.errors import describe
+from timonel.util.immutable import immutable
 from timonel.util.scrub import scrub
 from timonel.util.text import printable
 
@@ -33,13 +33,13 @@ _LIFELINE = 'exec 3<&0; (read -r _ <&3; kill 0) >/dev/null 2>&1 & exec "$@" </de
 _Child = Process | asyncio.subprocess.Process
 
 
-@dataclass(frozen=True)
+@immutable
 class Finished:
     exit_code: int | None  # None is no verdict: the command could not start, was killed or ran out of time
     output: str  # the end of stdout and stderr, scrubbed; or why there is no verdict
 
 
-@dataclass(frozen=True)
+@immutable
 class ProgramResult:
     exit_code: int | None  # None if it ran out of time
     stdout: bytes

@@ -6,8 +6,9 @@ Round-trip libraries re-indent the whole file, and drop the comments that follow
 import re
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+from timonel.util.immutable import immutable
 
 _LINE_END = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 _LINE_REST = re.compile(r"([^\r\n]*)(?:\r\n?|\n)?")
@@ -52,7 +53,7 @@ def rewrite(
     return text
 
 
-@dataclass(frozen=True)
+@immutable
 class _Editor:
     text: str
     dump: Callable[[Data], str]

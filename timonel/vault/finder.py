@@ -2,13 +2,13 @@
 
 import heapq
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import date
 from functools import cache
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from timonel.language.search_terms import message_terms, search_terms
+from timonel.util.immutable import immutable
 from timonel.vault import ranking
 from timonel.vault.embeddings import Embeddings
 from timonel.vault.note import Note, NoteStatus, NoteType
@@ -20,7 +20,7 @@ _UNVERIFIED_WEIGHT = 0.7
 _PLACES_PER_CONFIRMATION = 4  # many loose corrections must not crowd out every confirmation
 
 
-@dataclass(frozen=True)
+@immutable
 class RecallQuery:
     text: str
     tags: Sequence[str]
@@ -31,7 +31,7 @@ class RecallQuery:
     has_rule: Callable[[str], bool] | None = None
 
 
-@dataclass(frozen=True)
+@immutable
 class RecallScope:
     """Where the conversation is. A missing part does not filter."""
 

@@ -3,7 +3,7 @@
 import datetime
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 from timonel.util.braces import without_braces
 from timonel.util.dates import read_date
 from timonel.util.errors import TimonelError
+from timonel.util.immutable import immutable
 from timonel.util.text import fold, legible
 from timonel.vault.front_matter import FrontMatterError, Page, lower_keys, read_front_matter, split_page
 
@@ -50,7 +51,7 @@ class NoteError(TimonelError):
         self.cause = cause
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Note:
     id: str
     path: Path

@@ -3,9 +3,10 @@
 import os
 from bisect import bisect_left, insort
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
+from timonel.util.immutable import immutable
 from timonel.util.text import legible
 from timonel.vault.note import Note, NoteStatus
 
@@ -13,7 +14,7 @@ Test = Callable[[Note], object]
 _KEPT_SELECTIONS = 64
 
 
-@dataclass(frozen=True, order=True)
+@immutable(order=True)
 class Problem:
     path: Path
     cause: str
@@ -22,7 +23,7 @@ class Problem:
         return f"{self.path}: {self.cause}"
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Snapshot:
     """The same object is handed out until something changes, so callers can cache by identity."""
 
@@ -58,7 +59,7 @@ class Snapshot:
         return Snapshot(notes, self.problems, self.legacy, selections)
 
 
-@dataclass(frozen=True)
+@immutable
 class Recall:
     notes: Sequence[Note]
     total: int

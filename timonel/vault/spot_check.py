@@ -7,9 +7,10 @@ place to have its first rule.
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from timonel.util.files import Signature, signature
+from timonel.util.immutable import immutable
 from timonel.vault.snapshot import Snapshot
 
 MIN_FILES = 250  # so a vault of that size is checked whole
@@ -18,7 +19,7 @@ MIN_RECENT_FILES = 20
 _CLOCK_TICK_NS = 2_100_000_000
 
 
-@dataclass(frozen=True)
+@immutable
 class SpotCheck:
     snapshot: Snapshot
     signatures: Mapping[str, Signature | None]

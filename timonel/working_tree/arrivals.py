@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from timonel.actions.model import Action, Change, added_lines, lines_of
+from timonel.util.immutable import immutable
 from timonel.working_tree import files
 from timonel.working_tree.git import Git
 
@@ -23,7 +24,7 @@ _BRINGS = re.compile(
 _Edit = tuple[files.Content | None, files.Content | None]  # a file before and after
 
 
-@dataclass(frozen=True)
+@immutable
 class Arrival:
     """The changes from one commit to another."""
 

@@ -7,12 +7,12 @@ import sys
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from timonel.actions import disk
 from timonel.actions.limits import MAX_FILE_CHARS
 from timonel.actions.model import BINARY, FORGOTTEN, Action, Change, lines_of
+from timonel.util.immutable import immutable
 
 # Tools fill these, and a project that forgot to ignore them has not written them.
 _GENERATED = frozenset(
@@ -22,7 +22,7 @@ _HASH_WIDTH = 8
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME = -100, 0x100, 0x800
 
 
-@dataclass(frozen=True)
+@immutable
 class Content:
     text: str | None
     why_not: str = ""  # completes "The file …" when there is no text; empty if nothing is lost by that

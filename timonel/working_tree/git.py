@@ -4,7 +4,6 @@ import hashlib
 import os
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -12,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from timonel.actions.limits import MAX_FILE_CHARS
 from timonel.settings.checkouts import git_root
 from timonel.util.errors import TimonelError, describe
+from timonel.util.immutable import immutable
 from timonel.util.text import one_line
 
 SECONDS = 10
@@ -31,7 +31,7 @@ class GitError(TimonelError):
     """git is missing, slow, or refuses the repository."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Uncommitted:
     name: str
     state: str  # as in `git status`: a letter or a dot for the index, and one for the working tree

@@ -13,6 +13,7 @@ from timonel.actions.shell.git_facts import split_git
 from timonel.actions.shell.options import Options, parse
 from timonel.settings.checkouts import git_root
 from timonel.settings.places import expand
+from timonel.util.immutable import immutable
 from timonel.working_tree import files
 from timonel.working_tree.git import Git, GitError, Uncommitted, repository
 
@@ -23,7 +24,7 @@ _A_SIDE = "--ours --theirs"
 _STASH = re.compile(r"\d+|stash@\{\d+\}")
 
 
-@dataclass(frozen=True)
+@immutable
 class Stash:
     commit: str
     made_at: int  # Unix time, in whole seconds

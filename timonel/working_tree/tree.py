@@ -7,7 +7,7 @@ import json
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from typing import Any
 from timonel.actions.model import Action
 from timonel.settings.checkouts import git_root, main_checkout
 from timonel.util.files import signature
+from timonel.util.immutable import immutable
 from timonel.util.text import count, digest
 from timonel.working_tree import arrivals, files
 from timonel.working_tree.files import Content
@@ -28,7 +29,7 @@ MAX_NESTED = 20  # repositories. The stop gate also notes any other that a call 
 _ABSENT, _OPAQUE, _UNREAD = "-", "!", "?"
 
 
-@dataclass(frozen=True)
+@immutable
 class Tree:
     folder: str
     top: str  # where names start

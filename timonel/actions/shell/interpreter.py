@@ -6,7 +6,7 @@ Each step returns what it would print, so that content flows through pipes and i
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ast_grep_py import SgNode
@@ -43,6 +43,7 @@ from timonel.actions.shell.syntax import (
 from timonel.actions.shell.words import Expander, Word, expand_all, expand_globs
 from timonel.actions.shell.wrappers import PYTHON, respelled, unwrap, with_typed_sql
 from timonel.actions.workspace import Made, Source, Workspace
+from timonel.util.immutable import immutable
 
 _BRANCHING = ("if_statement", "case_statement", "while_statement")
 _TESTED = "tested"  # among the shell's options: before `&&` or `||`, where `set -e` has no effect
@@ -447,7 +448,7 @@ def _declare(node: SgNode, shell: ShellState, expander: Expander) -> None:
                 shell.export(word)
 
 
-@dataclass(frozen=True)
+@immutable
 class _Redirections:
     """Where a command's input comes from, and where its output goes."""
 

@@ -13,6 +13,7 @@ from timonel.actions.model import UNKNOWN, is_known, lines_of, shown, with_lines
 from timonel.actions.shell.options import parse
 from timonel.actions.shell.state import Invocation
 from timonel.actions.workspace import Workspace
+from timonel.util.immutable import immutable
 
 _DELIMITED = r"(?:\\.|(?!(?P={0}))[^\\])*+"
 _ADDRESS = r"[0-9]{1,9}|\$|/(?:\\.|[^\\/\n])*+/I?"
@@ -34,7 +35,7 @@ _CONTROLS = {"n": "\n", "t": "\t"}
 _COST_OF_A_MATCH = 200  # in the workspace's characters
 
 
-@dataclass(frozen=True)
+@immutable
 class Instruction:
     verb: str
     first: str  # an address: a number, `$`, or `/` and an RE2 expression

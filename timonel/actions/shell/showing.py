@@ -1,7 +1,6 @@
 """Which files a program would show: viewers, git, and searches such as grep and ripgrep."""
 
 import re
-from dataclasses import dataclass
 
 from timonel.actions.model import Search, is_known
 from timonel.actions.shell.git_facts import git_call
@@ -9,6 +8,7 @@ from timonel.actions.shell.options import Options, parse
 from timonel.actions.shell.sed import as_re2
 from timonel.actions.shell.state import Invocation
 from timonel.actions.workspace import Made, Source
+from timonel.util.immutable import immutable
 
 _GREPS = ("grep", "egrep", "fgrep", "zgrep", "ggrep")
 _SEARCHERS = (*_GREPS, "rg", "ag", "ack")
@@ -22,7 +22,7 @@ _GREP_SILENT = (
 _PAGING = re.compile(r"(?:F?NR|print|if|[<>=]=|\$(?![1-9])|[\d\s.,;:<>&|+(){}\"dpq])*+")
 
 
-@dataclass(frozen=True)
+@immutable
 class _Viewer:
     valued: str = ""  # options that take a value
     silent: str = ""  # options with which no content is printed

@@ -4,13 +4,13 @@ import copy
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from timonel.actions.limits import MAX_CHAINED, MAX_FILE_CHARS, MAX_LOOP_ROUNDS
 from timonel.actions.model import HUGE, UNKNOWN, Command, Read, shown
 from timonel.actions.workspace import Made, Source, Workspace, locate
+from timonel.util.immutable import immutable
 
 STDOUT = ("/dev/stdout", "/dev/fd/1")
 SCREEN = ("/dev/stderr", "/dev/tty", *STDOUT)
@@ -206,7 +206,7 @@ class ShellState(ABC):
         return items[:MAX_LOOP_ROUNDS]
 
 
-@dataclass(frozen=True)
+@immutable
 class Succeeded:
     commands: tuple[Command, ...] = ()
     edits: int = 0  # the workspace's count; after any later edit, the commands say nothing about the files

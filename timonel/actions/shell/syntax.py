@@ -12,6 +12,7 @@ from ast_grep_py import SgNode, SgRoot
 
 from timonel.actions.limits import MAX_PARSE_SECONDS, MAX_UNTRIED_CHARS, MAX_WORK_CHARS, PastLimit
 from timonel.actions.workspace import Workspace
+from timonel.util.immutable import immutable
 
 _ANYWHERE = r"""\\.|`(?:\\.|[^`\\])*+`?|"|\$\(\(?"""
 _IN_QUOTES = re.compile(_ANYWHERE, re.DOTALL)
@@ -46,7 +47,7 @@ WORDS = (
 )
 
 
-@dataclass(frozen=True)
+@immutable
 class Heredoc:
     body: str
     expands: bool
@@ -155,7 +156,7 @@ def _try_in_subprocess(code: str, workspace: Workspace) -> None:
         raise PastLimit(f"its command could not be parsed in {MAX_PARSE_SECONDS} s") from None
 
 
-@dataclass(frozen=True)
+@immutable
 class Redirect:
     descriptor: str
     operator: str

@@ -5,7 +5,6 @@ Quoted characters that would otherwise be special are swapped for stand-ins unti
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from timonel.actions.limits import MAX_LISTED, check_size
 from timonel.actions.model import UNKNOWN, is_known, shown
 from timonel.actions.shell.syntax import closing
 from timonel.actions.workspace import Workspace, locate
+from timonel.util.immutable import immutable
 
 Variables = Mapping[str, tuple[str, ...]]  # a scalar is an array of one
 
@@ -49,13 +49,13 @@ _LETTERS = dict(zip("abefnrtv\\'\"", "\a\b\x1b\f\n\r\t\v\\'\"", strict=True))
 _LONGEST_GLOB = 1000
 
 
-@dataclass(frozen=True)
+@immutable
 class Word:
     text: str
     glob: str = ""  # for fnmatch, when the word holds an unquoted wildcard
 
 
-@dataclass(frozen=True)
+@immutable
 class Expander:
     workspace: Workspace
     variables: Variables

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import dropwhile
 from pathlib import Path
 
@@ -12,9 +12,10 @@ from timonel.actions.shell.git_facts import split_git
 from timonel.actions.shell.options import Options, parse
 from timonel.actions.shell.state import Invocation
 from timonel.actions.workspace import locate, tidy, with_drive
+from timonel.util.immutable import immutable
 
 
-@dataclass(frozen=True)
+@immutable
 class _Wrapper:
     valued: str = ""  # options that take a value
     chdir: str = ""  # those of them that name the working folder

@@ -7,7 +7,6 @@ a user's edit of it, and keeps whatever the user adds below it out of the sectio
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import click
 
@@ -18,6 +17,7 @@ from timonel.hosts.hermes.profiles import find_home
 from timonel.hosts.hermes.soul_text import LANGUAGES, PERSONA, TITLE, rules
 from timonel.settings.places import Places
 from timonel.util.errors import TimonelError
+from timonel.util.immutable import immutable
 from timonel.util.text import digest, fold
 
 HERMES_LIMIT = 20_000  # characters; with a small model, Hermes cuts the middle out of a longer file
@@ -40,7 +40,7 @@ class EditedError(TimonelError):
     """The user has changed our words."""
 
 
-@dataclass(frozen=True)
+@immutable
 class SoulSection:
     start: int
     end: int  # before its last line end

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ from timonel.settings.schema import Settings
 from timonel.store import schema
 from timonel.util.errors import TimonelError, describe
 from timonel.util.files import read_text
+from timonel.util.immutable import immutable
 from timonel.util.text import count, fold, one_line
 
 _MAPS_FILE = "project_maps.json"
@@ -28,7 +28,7 @@ _MAX_BYTES = 1_000_000
 _SECTIONS = {"decks", "collectives"}  # the file's earlier form: an id for each project
 
 
-@dataclass(frozen=True)
+@immutable
 class MappedProject:
     name: str
     aliases: tuple[str, ...]

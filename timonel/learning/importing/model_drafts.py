@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from timonel.core import Core
@@ -22,6 +22,7 @@ from timonel.policy.policies import Policy
 from timonel.rules.fields import RuleError
 from timonel.store import readings
 from timonel.store.database import Transaction
+from timonel.util.immutable import immutable
 from timonel.util.text import digest, one_line, to_json
 
 BATCH_STANDARDS = 30
@@ -51,7 +52,7 @@ _SCHEMA = {
 }
 
 
-@dataclass(frozen=True)
+@immutable
 class Drafting:
     """What one call drafts."""
 

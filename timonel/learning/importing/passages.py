@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -10,6 +10,7 @@ from timonel.language import instructions
 from timonel.language.instructions import Force, force_of
 from timonel.language.sentences import sentence_ends
 from timonel.learning.importing.blocks import Block, read_blocks
+from timonel.util.immutable import immutable
 from timonel.util.scrub import scrub
 from timonel.util.text import clip, printable
 from timonel.vault.front_matter import Page
@@ -34,7 +35,7 @@ _RUNS_ON = re.compile(r"(?:[,(]|\b(?:the|an?|and|or|to|of|in|with|for|is|are|be|
 _OPENING_LABEL = re.compile(r"(?i)^(?:important|critical|note|warning|rule|remember|importante)\s*[:!-]\s+")
 
 
-@dataclass(frozen=True)
+@immutable
 class Passage:
     rule: str  # the sentence that gives the order
     text: str  # with its reasons and details

@@ -18,6 +18,7 @@ from timonel.learning.importing.blocks import CODE
 from timonel.settings.checkouts import git_root
 from timonel.util.errors import TimonelError, describe
 from timonel.util.files import read_text
+from timonel.util.immutable import immutable
 from timonel.util.text import legible
 from timonel.vault.front_matter import Page, split_page
 from timonel.working_tree.git import Git, GitError
@@ -28,7 +29,7 @@ MAX_FILES = 500
 _INCLUDE = re.compile(r"(?<!\S)@((?:\\ |[^\s,;)])*[^\s,;).:])")
 
 
-@dataclass(frozen=True)
+@immutable
 class Source:
     page: Page
     names: tuple[str, ...]  # its own, then those of the links to it and of the files that include it

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
 from math import inf
 from pathlib import Path
 from typing import ClassVar
@@ -12,11 +11,12 @@ from timonel.rules.facts import Facts, Unknown
 from timonel.rules.fields import Fields
 from timonel.rules.globs import Scope
 from timonel.rules.matchers.base import About, Hit
+from timonel.util.immutable import immutable
 
 NOT_YET = inf  # the time of a change that the call itself would make first
 
 
-@dataclass(frozen=True)
+@immutable
 class Case:
     """One match, and what its conditions may look at."""
 

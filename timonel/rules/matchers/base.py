@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from pathlib import Path
 from typing import ClassVar, Self
@@ -13,6 +13,7 @@ from timonel.rules.facts import Facts
 from timonel.rules.fields import Fields
 from timonel.rules.globs import Scope
 from timonel.rules.regexes import Regex
+from timonel.util.immutable import immutable
 
 EXAMPLE_FOLDER, EXAMPLE_HOME = Path("/project"), Path("/home/user")
 EXAMPLE_SCOPE = Scope((EXAMPLE_FOLDER,), EXAMPLE_HOME)
@@ -33,14 +34,14 @@ class About(StrEnum):
     ANSWER = "answer"
 
 
-@dataclass(frozen=True)
+@immutable
 class Stop(Action):
     """The agent's wish to end its turn."""
 
     answer: str = ""
 
 
-@dataclass(frozen=True)
+@immutable
 class Hit:
     rule_id: str
     line: int | None

@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, Self
 
@@ -15,6 +14,7 @@ from timonel.rules.globs import Scope
 from timonel.rules.matchers.base import ANY_FILE, Finder, Hit
 from timonel.rules.matchers.files import ContentMatcher, Coverage, language_of
 from timonel.rules.syntax import BadQuery, Query, Span, Unparsed, find_spans
+from timonel.util.immutable import immutable
 from timonel.util.text import one_line, to_json
 from timonel.util.translatable import gettext
 
@@ -29,7 +29,7 @@ OBJECT_KEYS = ("pattern", "kind", "regex", "nthChild", "range", *_RELATIONS, "al
 _RELATION_KEYS = (*OBJECT_KEYS, "stopBy", "field")
 
 
-@dataclass(frozen=True)
+@immutable
 class _Pattern:
     query: Query
     is_object: bool

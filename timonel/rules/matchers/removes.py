@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property
 from itertools import islice
 from typing import Self
@@ -17,6 +17,7 @@ from timonel.rules.globs import Scope
 from timonel.rules.matchers.base import ANY_FILE, Finder, Hit
 from timonel.rules.matchers.files import ContentMatcher, Coverage
 from timonel.rules.regexes import Regex
+from timonel.util.immutable import immutable
 from timonel.util.text import one_line
 from timonel.util.translatable import gettext
 
@@ -25,7 +26,7 @@ _MAX_COMPARED = 100  # added lines, in the search for one removed line's rewrite
 _MAX_REWRITTEN = 200  # removed lines for which that search is made
 
 
-@dataclass(frozen=True)
+@immutable
 class _Line:
     change: Change
     number: int
