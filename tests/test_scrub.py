@@ -18,6 +18,7 @@ FAKE = "Zx9" * 12
         '--password "{}"',
         'STRIPE_KEY="{}"',
         "DB_PASS={}",
+        "export BUILD_PASS={}",
         "SECRET_KEY_BASE={}",
         "curl -s -u admin:{} https://example.org",
         "the key is sk-ant-{}",

@@ -190,6 +190,9 @@ def test_a_large_folder_does_not_hide_the_rest_of_the_line(shell, project):
         "sh < .env",
         "sed 's/^/login /' .env | sh",
         "su < .env",
+        "{ cat .env; echo login; } | sh",
+        "cat .env > copy; login $(cat copy)",
+        "python -c \"print(open('.env').read())\" > copy; login $(cat copy)",
         "set -a; source /dev/stdin < .env; login",
         "while read line; do login $line; done < .env",
         "read -d '' all < .env; login $all",
@@ -213,6 +216,10 @@ def test_a_files_text_is_not_turned_into_words(shell, project, line):
         "cat list; echo 'rm old' > s; cat s | sh",
         "cat list; echo old | xargs rm",
         "echo old > made; rm $(cat made)",
+        "echo a >> list; echo old > made; rm $(cat made)",
+        "sed -i s/a/b/ list; sh <<EOF\necho $(cat list)\nrm old\nEOF",
+        "{ cat list; echo 'rm old'; } | sh",
+        "echo ld > part; cat list part | xargs -I{} rm o{}",
     ],
 )
 def test_listed_paths_and_new_scripts_are_still_followed(shell, project, line):

@@ -43,6 +43,7 @@ STOPPED = [
     'mysql shop -e "SELECT 1;\r\nDELETE FROM orders\r\n"',
     "mongosh --eval 'use(shop)\ndb.dropDatabase()'",
     "ssh web 'cd shop\nbin/rails db:drop\necho done'",
+    "ssh web 'rails db:drop db:create\nRAILS_ENV=test rails db:prepare'",
     "git checkout -- src/",
     "git restore src/app.py",
     "git reset --hard",
@@ -205,6 +206,16 @@ async def test_stashing_a_users_work_does_not_make_it_the_conversations(agent, t
         await agent.start()
     expected = {"git stash drop": "pass", "git stash drop 1": "block"}
     assert await outcomes(agent, expected) == expected
+
+
+async def test_what_the_user_writes_during_the_turn_stays_theirs_in_a_stash(agent, home):
+    git(home, "add", "-A")
+    git(home, "commit", "-qm", "x")
+    await agent.start()
+    await really(agent, "ls")
+    write(home.shop / "notes.md", "mine\nand more\n")
+    await really(agent, STASH)
+    assert (await agent.shell("git stash drop")).block
 
 
 async def test_the_workflow_pack_asks_before_work_leaves_its_branch(agent, home):

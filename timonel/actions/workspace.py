@@ -140,6 +140,7 @@ class Workspace:
         self.erased: list[Path] = []
         self.edits = 0
         self.has_read_disk = False  # so what the call prints or writes may hold a file's text
+        self.typed_texts: set[str] = set()  # what it has written that holds none
         self.is_in_saved_script = False  # whose changes are a program's, and not made by hand
         self._scripts = scripts
         self._entries: dict[Path, Entry] = {}
@@ -263,6 +264,11 @@ class Workspace:
         """Returns the file's content if this call wrote it."""
         entry = self._entries.get(self.resolve(path))
         return entry.content if entry else None
+
+    def typed(self, path: Path) -> str | None:
+        """Returns the file's content if this call wrote it, and none of it can have come from the disk."""
+        content = self.written(path)
+        return content if not self.has_read_disk or content in self.typed_texts else None
 
     def fresh_script(self, path: Path) -> str | None:
         """Returns the text of a script on disk, if it is new work."""

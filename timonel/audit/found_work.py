@@ -34,7 +34,7 @@ class Ownership:
         if not any("stash" in text for call in during for text in call_summary.commands_in(call.action)):
             return False
         if stash.commit not in self._older_stashes:
-            return name not in self._found
+            return name not in self._found and path in record.first_changes
         return path in record.first_changes and name not in self._stashes.get(stash.commit, ())
 
     def found_in(self, tree: Tree) -> FoundWork:

@@ -9,12 +9,12 @@ from timonel.util.secret_values import is_odd, is_opaque, is_reference
 
 CUES = ("pass", "pw", "secret", "token", "key", "cred", "auth", "contrase", "senha", "clave", "chave")
 
-# After these words, `pass` is a round of work or its result.
+# After these words in lower case, `pass` is a round of work or its result.
 _ROUNDS = (
     "first second third 1st 2nd 3rd last next final tests specs checks lint build did does must should "
     "review cleanup refactor render forward backward"
 )
-_NO_ROUND = "".join(f"(?<!{word}.pass)" for word in _ROUNDS.split())
+_NO_ROUND = "".join(f"(?<!(?-i:{word}).pass)" for word in _ROUNDS.split())
 _PASSWORD = (
     r"pass(?:word|wd|phrase|code)|contrase[ñn]a|senha|(?<=_)pwd?"
     rf"|(?:(?<=[_-])|(?<=require)|(?<=store))pass{_NO_ROUND}"

@@ -353,7 +353,7 @@ def _unapplied(git: Git, stash: str) -> list[str]:
                 return path.stat().st_size == len(stashed[name] or b"") and path.read_bytes() == stashed[name]
             return False
         work, kept = (theirs - base, now) if theirs - base else (base - theirs, base - now)
-        return 2 * len(work & kept) > len(work)  # the file may have been edited since
+        return work <= kept
 
     return [name for name in stashed.keys() - git.conflicted_with(stash) if not is_applied(name)]
 

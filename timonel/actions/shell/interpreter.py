@@ -489,6 +489,8 @@ class _Redirections:
         inputs = workspace.flow.take(start) if redirect.takes_stdout else [Made.BY_PROGRAM]
         by_hand = Made.BY_PROGRAM not in inputs
         text = output if redirect.takes_stdout else UNKNOWN
+        if not inputs:
+            workspace.typed_texts.add(text)
         for name in expand_all([redirect.target], self.expander, self.call.folder)[:1]:
             self.call.write(name, text, append=">>" in redirect.operator, by_hand=by_hand)
             if by_hand and any(each.words[0] in _EDITING_FILTERS for each in workspace.commands[-1:]):

@@ -1,7 +1,7 @@
 """Programs and builtins that run other commands, or change the shell that runs them."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -222,7 +222,13 @@ def xargs(shell: ShellState, call: Invocation) -> str:
     if call.fed_files:  # of a file's text, only the names of other files are followed
         if len(items) > MAX_LISTED:
             call.workspace.skip(f"xargs takes more than {MAX_LISTED:,} words; the rest were not audited")
-        items = [item for item in items[:MAX_LISTED] if call.workspace.exists(call.path(item))]
+        places = [word for word in argv if placeholder and placeholder in word and " " not in word]
+        items = [
+            item
+            for item in items[:MAX_LISTED]
+            for names in [(item, *(word.replace(placeholder, item) for word in places))]
+            if any(call.workspace.exists(call.path(name)) for name in names)
+        ]
     child, unknown = shell.child(call.folder), UNKNOWN if call.fed_files else ""
     if not placeholder:
         return unknown + child.launch([*argv, *items])
@@ -259,7 +265,10 @@ def _script(call: Invocation, name: str) -> Iterator[str]:
     """Yields the text of a script that this call supplies, or that is fresh on disk, and else UNKNOWN."""
     workspace = call.workspace
     if name in _STDIN and call.fed_files:  # `sh < a` is `sh a`
-        name = next((str(path) for path in call.fed_files if workspace.read(path) == call.stdin), "")
+        texts = {str(path): workspace.read(path) or "" for path in call.fed_files}
+        if not (name := next((path for path, text in texts.items() if text == call.stdin), "")):
+            yield _without_texts(call, texts.values())
+            return
     if (supplied := _supplied(call, name)) is not None:
         yield supplied
         return
@@ -269,6 +278,17 @@ def _script(call: Invocation, name: str) -> Iterator[str]:
         yield (name and is_known(name) and workspace.fresh_script(call.path(name))) or UNKNOWN
     finally:
         workspace.is_in_saved_script = was_in_script
+
+
+def _without_texts(call: Invocation, texts: Iterable[str]) -> str:
+    """Returns the part of a script on stdin that the call typed itself."""
+    script = call.stdin
+    for text in sorted(filter(None, texts), key=len, reverse=True):
+        if text not in script:
+            call.workspace.skip("a script that is made from a file's text was not audited")
+            return UNKNOWN
+        script = script.replace(text, "\n")
+    return script
 
 
 def _supplied(call: Invocation, name: str) -> str | None:

@@ -50,7 +50,9 @@ class Invocation(NamedTuple):
     @property
     def fed_files(self) -> list[Path]:
         """The files whose text on disk may be in `stdin`. It must not become words, which are logged."""
-        return [each.path for each in self.fed if isinstance(each, Read) and self.workspace.has_read_disk]
+        withheld = set(map(id, self.workspace.flow.captured))  # `$(…)` gives none of it
+        reads = (each for each in self.fed if isinstance(each, Read) and id(each) not in withheld)
+        return [each.path for each in reads if self.workspace.has_read_disk]
 
     def is_folder(self, name: str) -> bool:
         return self.workspace.is_folder(self.path(name))
@@ -72,9 +74,7 @@ class Invocation(NamedTuple):
         if name == "/dev/null" or name in self.pipes:
             return self.pipes.get(name, "")
         # `$(cat token)` must not bring a secret from the disk into a command's words, which are logged.
-        if self.is_captured and self.workspace.has_read_disk:
-            return UNKNOWN
-        read = self.workspace.written if self.is_captured else self.workspace.read
+        read = self.workspace.typed if self.is_captured else self.workspace.read
         content = read(self.path(name))
         return UNKNOWN if content is None else content
 

@@ -26,6 +26,7 @@ class _Text(NamedTuple):
     text: str
     spelling: Command  # the command, or the variant of it, that the text stands for
     is_respelled: bool = False
+    is_joined: bool = False  # from several lines
 
 
 class CommandMatcher(Matcher):
@@ -87,6 +88,10 @@ class CommandMatcher(Matcher):
 
     def _taken(self, command: Command, texts: Sequence[_Text]) -> list[_Text]:
         taken = [each for each in texts if self.regex.finds(each.text)]
+        if not all(
+            each.is_joined for each in taken
+        ):  # joining lines must not bring one line's excuse to another
+            texts = [each for each in texts if not each.is_joined]
         return [] if taken and self._is_excused(command, texts) else taken
 
     def _is_excused(self, command: Command, texts: Sequence[_Text]) -> bool:
@@ -109,7 +114,7 @@ def _texts(command: Command) -> list[_Text]:
     spellings = (command, *command.variants)
     texts = [_Text(as_written(each.words), each) for each in spellings]
     # `.` stops at a line break, and SQL or a remote script often has some.
-    texts += [_Text(" ".join(each.text.split()), each.spelling, True) for each in texts if "\n" in each.text]
+    texts += [_Text(" ".join(it.text.split()), it.spelling, True, True) for it in texts if "\n" in it.text]
     if command.order <= _MAX_RESPELLED:
         texts += (_Text(text, each, True) for each in spellings for text in respellings(each.words))
     return texts
