@@ -1,5 +1,6 @@
 """What a tool call that breaks no rule waits for, among 200 rules of every kind."""
 
+import inspect
 import json
 import subprocess
 import sys
@@ -14,7 +15,9 @@ from testkit.stdio_server import StdioServer
 
 RULES = 200
 _SAMPLED_EVERY = 7
-_PRINTED = {"stdout": "Done.\n", "stderr": ""}  # a command's output is read for the results of tests
+# A command's output is read for the results of tests, and a task's for those of every runner.
+_TASK = ("Bash", {"command": "npm run build | tail -500"})
+_LONG_OUTPUT = inspect.getsource(subprocess)[:20_000]
 RELEASE_1_1 = "e556f78"
 
 Call = tuple[str, dict[str, str]]
@@ -35,10 +38,11 @@ def measure() -> list[Row]:
         others = [("mcp__docs__search", {"query": step.prompt[:200]}) for step in steps if step.prompt]
         with StdioServer([TIMONEL, "serve"], env) as server, StdioServer(BARE, env) as bare:
             _hook(server, shop, "UserPromptSubmit", prompt="Hello")
-            floor, command, read, other, ending = compare(
+            floor, command, read, other, ending, printing = compare(
                 lambda: bare.call("nothing"),
                 *(calling(server, shop, calls, "PreToolUse") for calls in (shell, reads, others)),
                 _whole_calls(server, shop, reads),
+                calling(server, shop, [_TASK], "PreToolUse", "PostToolUse", stdout=_LONG_OUTPUT),
                 rounds=40,
                 each=25,
             )
@@ -54,6 +58,11 @@ def measure() -> list[Row]:
         at_most(f"Another MCP server's tool, {about}", other.median / floor.median, 3, detail=str(other)),
         figure(
             "Both hooks of a read, before it and after it", ending.median / floor.median, detail=str(ending)
+        ),
+        figure(
+            f"Both hooks of a task that prints {len(_LONG_OUTPUT):,} characters",
+            printing.median / floor.median,
+            detail=str(printing),
         ),
         *_against_last_release(shell),
     ]
@@ -134,14 +143,16 @@ def _hook(server: StdioServer, shop: Path, event: str, **fields: object) -> dict
     return server.call("hook", hook_event_name=event, session_id="s", cwd=str(shop), **fields)
 
 
-def calling(server: StdioServer, shop: Path, calls: list[Call], *events: str) -> Callable[[], None]:
-    upcoming = enumerate(cycle(calls))
+def calling(
+    server: StdioServer, shop: Path, calls: list[Call], *events: str, stdout: str = "Done.\n"
+) -> Callable[[], None]:
+    upcoming, response = enumerate(cycle(calls)), {"stdout": stdout, "stderr": ""}
 
     def call() -> None:
         number, (tool, arguments) = next(upcoming)
         for event in events:
             fields = {"tool_name": tool, "tool_input": arguments, "tool_use_id": f"{events}{number}"}
-            printed = {"tool_response": _PRINTED} if (event, tool) == ("PostToolUse", "Bash") else {}
+            printed = {"tool_response": response} if (event, tool) == ("PostToolUse", "Bash") else {}
             reply = _hook(server, shop, event, **fields, **printed)
             assert "rule-" not in str(reply.get("hookSpecificOutput")), reply
 
