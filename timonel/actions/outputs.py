@@ -131,7 +131,7 @@ _RUNNERS = (
         in_parts=True,
         is_silent=True,
     ),
-    _Runner("tsc|vue-tsc", _LINT, "", r".*error TS\d+: ", is_silent=True),
+    _Runner("tsc|vue-tsc", _LINT, "", r".*error(?<!\werror) TS\d+: ", is_silent=True),
     _Runner("prettier", _LINT, "All matched files use Prettier", r"\[warn\] Code style issues"),
     _Runner("biome", _LINT, r"Checked [1-9]\d* files? in ", r"Found \d+ errors?\.$", in_parts=True),
     _Runner("golangci-lint", _LINT, r"0 issues\.$", r"[1-9]\d* issues:$"),
@@ -139,8 +139,8 @@ _RUNNERS = (
 )
 _ANY_RUNNER = "|".join(rf"(?P<r{place}>{each.command})(?: |$)" for place, each in enumerate(_RUNNERS))
 _TASK_FAILED = (
-    r"g?make(?:\[\d+\])?: \*\*\* |npm (?:ERR!|error) |.*ELIFECYCLE\b|error Command failed|error: Recipe "
-    r"|error: script .* exited|.*ERROR task failed"
+    r"g?make(?:\[\d+\])?: \*\*\* |npm (?:ERR!|error) |error Command failed|error: Recipe "
+    r"|error: script .* exited|.*ELIFECYCLE(?<!\wELIFECYCLE)\b|.*ERROR(?<!\wERROR) task failed"
 )
 _TROUBLE = re.compile(r"(?i)(?<!\b0 )\b(?:error|fail(?:ed|ure)?)s?\b(?! 0\b|: 0\b)")
 # These run no tests. Any other program that is no runner is a task, such as `npm test`, and may start one.

@@ -33,9 +33,9 @@ class Ownership:
         during = (it for it in record.calls if int(it.started_at) <= stash.made_at <= (it.ended_at or 0))
         if not any("stash" in text for call in during for text in call_summary.commands_in(call.action)):
             return False
-        if stash.commit not in self._older_stashes:
-            return name not in self._found and path in record.first_changes
-        return path in record.first_changes and name not in self._stashes.get(stash.commit, ())
+        is_older = stash.commit in self._older_stashes
+        found = self._stashes.get(stash.commit, ()) if is_older else self._found
+        return path in record.first_changes and name not in found
 
     def found_in(self, tree: Tree) -> FoundWork:
         """Returns what to store for a turn that begins with this tree."""
@@ -77,7 +77,7 @@ class Ownership:
     def _found(self) -> dict[str, set[str]]:
         """The line hashes of the files that held others' work as the turn began, or that a pop gave it."""
         git, lines = self._git, self._noted.get("lines", {})
-        found = {name: files.split_hashes(lines.get(name, "")) for name in self._noted["names"]}
+        found = {name: set(files.split_hashes(lines.get(name, ""))) for name in self._noted["names"]}
         for commit in self._stashes:
             with suppress(GitError):  # git may have pruned it
                 if commit not in self._listed_stashes:
@@ -110,4 +110,4 @@ class Ownership:
 
 
 def _hashes(content: files.Content | None) -> set[str]:
-    return files.split_hashes(files.hash_lines((content and content.text) or ""))
+    return set(files.split_hashes(files.hash_lines((content and content.text) or "")))

@@ -61,7 +61,7 @@ class Record:
             deleted.update(change.path for change in action.changes if change.deleted)
         seen = [(Path(name), at) for name, at in self.seen_changes.items()]
         for path, at in seen + [(path, _changed_at(path)) for path in seen_now]:
-            if path not in deleted or _written_at(path):  # a call's own time is surer than a folder's
+            if path not in deleted or written_at(path):  # a call's own time is surer than a folder's
                 history.add_seen_change(path, at)
         return history
 
@@ -190,10 +190,10 @@ def _is_for_its_moment(finding: Finding) -> bool:
 
 def _changed_at(path: Path) -> float:
     """Returns when the file was written or, if it is gone, when its nearest folder last changed."""
-    return next(filter(None, map(_written_at, (path, *path.parents))), 0)
+    return next(filter(None, map(written_at, (path, *path.parents))), 0)
 
 
-def _written_at(path: Path) -> float:
+def written_at(path: Path) -> float:
     """Returns 0 for a file that is gone."""
     try:
         return os.lstat(path).st_mtime

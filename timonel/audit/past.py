@@ -57,7 +57,7 @@ def find_transcripts(core: Core, paths: Sequence[Path] = ()) -> list[Transcript]
 
 
 def newest_first(transcripts: Sequence[Transcript]) -> list[Transcript]:
-    return sorted(transcripts, key=lambda each: _written_at(each.source))[::-1]
+    return sorted(transcripts, key=lambda each: history.written_at(each.source))[::-1]
 
 
 def in_transcripts(transcripts: Sequence[Transcript], core: Core) -> list[PastConversation]:
@@ -161,10 +161,4 @@ def _result_of(event: HookEvent) -> CallResult:
 def time_of(step: Step) -> float:
     with suppress(OverflowError, OSError, ValueError):
         return step.at.timestamp() if step.at else 0
-    return 0
-
-
-def _written_at(path: Path) -> float:
-    with suppress(OSError):
-        return path.stat().st_mtime
     return 0

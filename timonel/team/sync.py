@@ -83,7 +83,7 @@ class Sync:
     async def remove(self, typed: str | None) -> str:
         """Takes a member, or with None me, out of the team. Returns the member's id."""
         await self._connect()
-        _, _, team, _ = await self._read_tip()
+        team = await self._read_members()
         member = self._me.member if typed is None else members.find_member(team, typed)
         if typed is not None and member == self._me.member:
             raise TimonelError("That is you. Run `timonel team leave`.")
@@ -94,7 +94,7 @@ class Sync:
     async def admit(self, typed: str) -> str:
         """Gives a member the judge's key. Returns the member's id."""
         await self._connect()
-        _, _, team, _ = await self._read_tip()
+        team = await self._read_members()
         member = members.find_member(team, typed)
         await self._until_pushed(partial(self._give_key, member, team[member].key))
         return member
@@ -125,10 +125,18 @@ class Sync:
 
     async def _read_tip(self) -> tuple[str, str, dict[str, Member], SharedKey]:
         """Returns the notes' branch and its tip, with the members and the judge's key there."""
-        branch = notes_branch(self._me.branch, self._tips)
-        tree = await self._repository.tree(tip := self._tips.get(branch, ""))
+        branch, tip = self._notes_tip()
+        tree = await self._repository.tree(tip)
         key = await judge_key.read_key(self._repository, tree, self._folder, self._me)
         return branch, tip, await members.read_members(self._repository, tree), key
+
+    async def _read_members(self) -> dict[str, Member]:
+        _, tip = self._notes_tip()
+        return await members.read_members(self._repository, await self._repository.tree(tip))
+
+    def _notes_tip(self) -> tuple[str, str]:
+        branch = notes_branch(self._me.branch, self._tips)
+        return branch, self._tips.get(branch, "")
 
     async def _exchange_notes(self) -> None:
         branch, tip, team, key = await self._read_tip()

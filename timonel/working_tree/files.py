@@ -117,8 +117,8 @@ def hash_lines(text: str) -> str:
     return "".join(map(hash_line, lines_of(text)))
 
 
-def split_hashes(hashes: str) -> set[str]:
-    return {hashes[start : start + _HASH_WIDTH] for start in range(0, len(hashes), _HASH_WIDTH)}
+def split_hashes(hashes: str) -> list[str]:
+    return [hashes[start : start + _HASH_WIDTH] for start in range(0, len(hashes), _HASH_WIDTH)]
 
 
 def lines_by_hash(texts: Iterable[str]) -> dict[str, str]:
@@ -127,5 +127,5 @@ def lines_by_hash(texts: Iterable[str]) -> dict[str, str]:
 
 def restore_lines(hashes: str, known: Mapping[str, str]) -> str:
     """The hashed text, with a stand-in for each line that is no longer known."""
-    each = (hashes[start : start + _HASH_WIDTH] for start in range(0, len(hashes), _HASH_WIDTH))
+    each = split_hashes(hashes)
     return "".join(known.get(one, FORGOTTEN + one) + "\n" for one in each)

@@ -11,6 +11,7 @@ from pathlib import Path
 from timonel.actions.model import Change, Command, lines_of
 from timonel.actions.shell.git_facts import split_git
 from timonel.actions.shell.options import Options, parse
+from timonel.actions.workspace import tidy
 from timonel.settings.checkouts import git_root
 from timonel.settings.places import expand
 from timonel.util.immutable import immutable
@@ -73,7 +74,7 @@ class _Call:
                 place = "."
             case _:
                 return False
-        return Path(os.path.normpath(self.command.folder / place)) == folder
+        return tidy(self.command.folder / place) == folder
 
     def uncommitted(self, pathspecs: list[str] | None = None) -> list[Uncommitted]:
         """Lists the uncommitted files at the command's pathspecs, or in the whole repository for None."""

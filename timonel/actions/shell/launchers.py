@@ -10,14 +10,13 @@ from timonel.actions.limits import MAX_LISTED
 from timonel.actions.model import UNKNOWN, is_known
 from timonel.actions.scripts import holds_secrets
 from timonel.actions.shell.options import parse
-from timonel.actions.shell.state import Invocation, ShellState
+from timonel.actions.shell.state import STDIN, Invocation, ShellState
 from timonel.actions.shell.wrappers import PYTHON_VALUED
 from timonel.actions.workspace import Made, tidy
 
 _SET_OPTIONS = {"a": "allexport", "e": "errexit", "u": "nounset"}
 _SETTING = re.compile(r"(?<!\S)(\w++)=")
 _SHELL_LINE = re.compile(r"#!.*[/ ](?:ba|da|z|k|a)?sh\b")
-_STDIN = ("-", "/dev/stdin")
 _EXEC = ("-exec", "-execdir", "-ok", "-okdir")
 _TESTS = ("-name", "-iname", "-path", "-type", "-maxdepth", "-mindepth")
 _HARMLESS = ("-print", "-print0", "-depth", "-a", "-and", "-xdev")
@@ -219,17 +218,9 @@ def xargs(shell: ShellState, call: Invocation) -> str:
     placeholder = options.value("-I -i --replace") or ("{}" if options.has("-i --replace") else "")
     text = call.stdin.replace("\0", "\n")
     items = [item for item in text.split("\n" if placeholder else None) if item and item != UNKNOWN]
+    unknown, child = "", shell.child(call.folder)
     if call.fed_files:  # of a file's text, only the names of other files are followed
-        if len(items) > MAX_LISTED:
-            call.workspace.skip(f"xargs takes more than {MAX_LISTED:,} words; the rest were not audited")
-        places = [word for word in argv if placeholder and placeholder in word and " " not in word]
-        items = [
-            item
-            for item in items[:MAX_LISTED]
-            for names in [(item, *(word.replace(placeholder, item) for word in places))]
-            if any(call.workspace.exists(call.path(name)) for name in names)
-        ]
-    child, unknown = shell.child(call.folder), UNKNOWN if call.fed_files else ""
+        unknown, items = UNKNOWN, _naming_files(call, items, argv, placeholder)
     if not placeholder:
         return unknown + child.launch([*argv, *items])
     return unknown + _for_each(child, argv, placeholder, items or [UNKNOWN + placeholder])
@@ -254,6 +245,19 @@ def find(shell: ShellState, call: Invocation) -> str:
     return UNKNOWN if wanted.commands else "".join(f"{name}\n" for name in found)
 
 
+def _naming_files(call: Invocation, items: list[str], argv: list[str], placeholder: str) -> list[str]:
+    """Returns the items that are an existing path, alone or in a word such as `src/{}`."""
+    if len(items) > MAX_LISTED:
+        call.workspace.skip(f"xargs takes more than {MAX_LISTED:,} words; the rest were not audited")
+    words = [word for word in argv if placeholder and placeholder in word and " " not in word]
+
+    def names_a_file(item: str) -> bool:
+        names = (item, *(word.replace(placeholder, item) for word in words))
+        return any(call.workspace.exists(call.path(name)) for name in names)
+
+    return list(filter(names_a_file, items[:MAX_LISTED]))
+
+
 def _for_each(shell: ShellState, argv: list[str], placeholder: str, items: list[str]) -> str:
     return "".join(
         shell.launch([word.replace(placeholder, item) for word in argv]) for item in shell.rounds(items)
@@ -264,7 +268,7 @@ def _for_each(shell: ShellState, argv: list[str], placeholder: str, items: list[
 def _script(call: Invocation, name: str) -> Iterator[str]:
     """Yields the text of a script that this call supplies, or that is fresh on disk, and else UNKNOWN."""
     workspace = call.workspace
-    if name in _STDIN and call.fed_files:  # `sh < a` is `sh a`
+    if name in STDIN and call.fed_files:  # `sh < a` is `sh a`
         texts = {str(path): workspace.read(path) or "" for path in call.fed_files}
         if not (name := next((path for path, text in texts.items() if text == call.stdin), "")):
             yield _without_texts(call, texts.values())
@@ -292,7 +296,7 @@ def _without_texts(call: Invocation, texts: Iterable[str]) -> str:
 
 
 def _supplied(call: Invocation, name: str) -> str | None:
-    if name in _STDIN or name in call.pipes:
+    if name in STDIN or name in call.pipes:
         return call.read(name)
     is_withheld = call.workspace.has_read_disk and holds_secrets(call.path(name))
     return call.workspace.written(call.path(name)) if name and is_known(name) and not is_withheld else None

@@ -17,6 +17,7 @@ SCREEN = ("/dev/stderr", "/dev/tty", *STDOUT)
 _SINKS = ("", "/dev/null", *SCREEN)
 
 _VARIABLE = re.compile(rf"{UNKNOWN}\$(?:\{{(?=\w+(?:[%#][^}}]*)?\}}))?([A-Za-z_]\w*)(?:(?:[%#][^}}]*)?\}})?")
+STDIN = ("-", "/dev/stdin")
 _GAP = "\0"  # where an empty variable stood
 _EVERYTHING = r"(?:\.?\*+|\.|\.\[!\.\]\*)"
 _TOP_FOLDERS = "bin|boot|dev|etc|home|lib|mnt|opt|root|sbin|srv|tmp|usr|var|Users"
@@ -61,7 +62,7 @@ class Invocation(NamedTuple):
         """Returns where the output comes from, for a program that prints these files or else its input."""
         found: list[Source] = []
         for name in dict.fromkeys(names or ["-"]):
-            if name in ("-", "/dev/stdin") or name in self.pipes:
+            if name in STDIN or name in self.pipes:
                 found += self.substituted if name in self.pipes else self.fed
             elif name not in ("", ".", "/dev/null") and not self.is_folder(name):
                 found.append(self.workspace.as_read(self.path(name), is_whole=is_whole))
@@ -69,7 +70,7 @@ class Invocation(NamedTuple):
         return found
 
     def read(self, name: str) -> str:
-        if name in ("-", "/dev/stdin"):
+        if name in STDIN:
             return self.stdin
         if name == "/dev/null" or name in self.pipes:
             return self.pipes.get(name, "")

@@ -88,9 +88,8 @@ class CommandMatcher(Matcher):
 
     def _taken(self, command: Command, texts: Sequence[_Text]) -> list[_Text]:
         taken = [each for each in texts if self.regex.finds(each.text)]
-        if not all(
-            each.is_joined for each in taken
-        ):  # joining lines must not bring one line's excuse to another
+        # Joining lines must not bring one line's excuse to another.
+        if not all(each.is_joined for each in taken):
             texts = [each for each in texts if not each.is_joined]
         return [] if taken and self._is_excused(command, texts) else taken
 

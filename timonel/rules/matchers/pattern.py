@@ -117,6 +117,7 @@ def _worth_trying(matchers: Mapping[str, PatternMatcher], change: Change) -> dic
 
 
 def _has_word(text: str, word: str) -> bool:
+    """The word comes first in the expression, since `re` is slow to find one that starts with `\\b`."""
     return word in text and re.search(rf"{word}\b(?<!\w{word})", text) is not None
 
 
